@@ -32,6 +32,11 @@ def index(kind: str, identifier: str) -> str:
     return indexes(kind, [identifier])[0]
 
 
+def index_forms(kind: str, identifiers: Iterable[str]) -> list[tuple[str, ...]]:
+    """For each identifier, every index that its rows may be stored under, the current one first."""
+    return [(each,) for each in indexes(kind, identifiers)]
+
+
 def subject_tokens(identifiers: Iterable[str]) -> list[str]:
     """Always under the first key, so that a subject keeps one token in every dataset, for good."""
     key = ring().keys[Purpose.SUBJECTS][0]

@@ -5,7 +5,7 @@ from gateway.audit import views as audit_views
 from gateway.web import views
 
 urlpatterns = [
-    path("healthz", views.health, name="health"),
+    path("", include("gateway.monitoring.urls")),
     path("language", views.language, name="language"),
     path("developers", views.api_browser, name="api_browser"),
     path("audit", audit_views.search, name="audit"),

@@ -53,6 +53,13 @@ def percent_done(target_id: UUID) -> int:
     return Job.objects.filter(target_id=target_id).latest("created_at").percent
 
 
+@transaction.atomic
+def abandon(job: Job) -> None:
+    """Ends a job without running it again."""
+    _kinds[job.kind].give_up(job.target_id)
+    Job.objects.filter(id=job.id).update(state=Job.State.FAILED)
+
+
 def _send(job_id: UUID) -> None:
     try:
         with app.connection_for_write() as broker:

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy
 from gateway import mail
 from gateway.installation.models import Letter
 from gateway.messages import Message
-from gateway.settings import _mail_server
+from gateway.settings.mail import _mail_server
 from tests.gateway.helpers import set_clock
 from tests.gateway.test_nothing_in_clear import every_cell
 from tests.processes.watching import free_port

@@ -1,0 +1,114 @@
+"""Settings. Whatever an operator may change comes from the environment; docs/operations.md lists it."""
+
+from pathlib import Path
+
+import django_stubs_ext
+
+from gateway.settings.api import *
+from gateway.settings.database import *
+from gateway.settings.environment import *
+from gateway.settings.jobs import *
+from gateway.settings.keys import *
+from gateway.settings.mail import *
+from gateway.settings.middleware import *
+from gateway.settings.monitoring import *
+from gateway.settings.policy import *
+from gateway.settings.policy import PASSWORD_MIN_LENGTH
+from gateway.settings.storage import *
+from gateway.settings.transport import *
+from gateway.settings.uploads import *
+
+django_stubs_ext.monkeypatch()
+
+INSTALLED_APPS = [
+    "gateway.web",
+    "gateway.installation",
+    "gateway.audit",
+    "gateway.jobs",
+    "gateway.journal",
+    "gateway.rotation",
+    "gateway.monitoring",
+    "accounts",
+    "accounts.people",
+    "accounts.organizations",
+    "accounts.partners",
+    "accounts.tokens",
+    "accounts.approvals",
+    "accounts.factors",
+    "accounts.identity",
+    "accounts.entrance",
+    "release.ledger",
+    "release.catalog",
+    "release.credentials",
+    "release.grants",
+    "release.publications",
+    "release.standing",
+    "release.queries",
+    "release.joins",
+    "release.spending",
+    "release.drafts",
+    "release.listings",
+    "release.exact",
+    "release.rosters",
+    "release.webhooks",
+    "release.archives",
+    "release.subjects",
+    "release.surveys",
+    "release.federation",
+    "release.moving",
+    "release.oversight",
+    "release.recovery",
+    "release.retention",
+    "release",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "django_htmx",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+ROOT_URLCONF = "gateway.urls"
+APPEND_SLASH = False
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.template.context_processors.i18n",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "gateway.web.navigation.context",
+            ],
+            "builtins": ["django.templatetags.i18n", "gateway.web.templatetags.portal"],
+        },
+    }
+]
+FORM_RENDERER = "gateway.web.forms.Renderer"
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+CSRF_FAILURE_VIEW = "gateway.web.failures.csrf_failure"
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+AUTH_USER_MODEL = "people.User"
+LOGIN_URL = "login"
+PASSWORD_HASHERS = ["accounts.people.hashers.PBKDF2SM3PasswordHasher"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator"},
+    {
+        "NAME": "django.contrib.auth.password_validation.MinimumLengthValidator",
+        "OPTIONS": {"min_length": PASSWORD_MIN_LENGTH},
+    },
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {"NAME": "django.contrib.auth.password_validation.NumericPasswordValidator"},
+]
+
+LANGUAGE_CODE = "zh-hans"
+LANGUAGES = [("zh-hans", "简体中文"), ("en", "English")]
+LOCALE_PATHS = [Path(__file__).parents[1] / "locale"]
+TIME_ZONE = CELERY_TIMEZONE = "Asia/Shanghai"
