@@ -1,21 +1,25 @@
 """Every failure becomes an RFC 9457 problem document under /api/, and a page elsewhere."""
 
+import sys
 from collections.abc import Iterator
 from http import HTTPStatus
 from typing import Any
 
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.contrib.sessions.exceptions import SessionInterrupted
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse, UnreadablePostError
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from rest_framework import exceptions
 
 from gateway.errors import Forbidden, Invalid, NotFound, Refusal, TooOften
 from gateway.messages import Message
+from gateway.web.outages import outage_behind
 from gateway.web.text import say
 
 NOT_FOUND = Message("There is nothing at this address, or it is not yours to see.")
 EXPIRED = Message("This form has expired. Reload its page and try again.")
 BROKEN = Message("Something went wrong on our side. Nothing was half done; please try again.")
+RETRY_SECONDS = 5
 
 
 def _is_api(request: HttpRequest) -> bool:
@@ -75,6 +79,9 @@ def api_exception(exception: Exception, context: dict[str, Any]) -> HttpResponse
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    # Django takes any failure to save a session for a logout in another window.
+    if isinstance(exception, SessionInterrupted) and (outage := outage_behind(exception)):
+        return _unavailable(request, *outage)
     message = Message("The request is malformed, too large, or names a host that is not this gateway's.")
     if _is_api(request):
         return respond(request, Invalid("bad_request", message))
@@ -94,7 +101,19 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
     return respond(request, Forbidden("csrf", EXPIRED))
 
 
+def _unavailable(request: HttpRequest, code: str, message: Message) -> HttpResponse:
+    response = _problem(503, code, say(message), []) if _is_api(request) else _bare_page(503, message)
+    response["Retry-After"] = RETRY_SECONDS
+    return response
+
+
 def server_error(request: HttpRequest) -> HttpResponse:
+    """Django calls this while it handles the exception, whether a view or a middleware raised it."""
+    error = sys.exception()
+    if isinstance(error, UnreadablePostError):
+        return bad_request(request, error)
+    if outage := outage_behind(error):
+        return _unavailable(request, *outage)
     return _problem(500, "server_error", say(BROKEN), []) if _is_api(request) else _bare_page(500, BROKEN)
 
 
