@@ -9,3 +9,4 @@ api = [
     path("receipts/check", lookup_api.CheckReceipt.as_view()),
 ]
 pages = [path("receipts", receipt_views.index, name="receipts")]
+urlpatterns = [*(path(f"api/v1/{route.pattern}", route.callback) for route in api), *pages]
