@@ -1,4 +1,5 @@
 import gc
+import shutil
 from pathlib import Path
 
 import pytest
@@ -23,6 +24,14 @@ def quick_flush():
     post_migrate.disconnect(create_contenttypes)
     post_migrate.disconnect(dispatch_uid="django.contrib.auth.management.create_permissions")
     connection.ops.sql_flush = lambda style, tables, **_: [f'DELETE FROM "{table}"' for table in tables]
+
+
+@pytest.fixture(autouse=True)
+def empty_journal():
+    """Each test takes the database back, which the journal would rightly object to."""
+    from django.conf import settings
+
+    shutil.rmtree(settings.HOME / "journal", ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

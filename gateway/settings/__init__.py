@@ -5,6 +5,7 @@ from pathlib import Path
 import django_stubs_ext
 
 from gateway.settings.api import *
+from gateway.settings.audit import *
 from gateway.settings.database import *
 from gateway.settings.environment import *
 from gateway.settings.jobs import *
