@@ -1,0 +1,1 @@
+"""Holiday arrangements that an operator has loaded."""
