@@ -21,7 +21,8 @@ def take_upload(sent: dict[str, Any]) -> Upload:
     """Removes the upload's fields from what a form or a serializer has checked."""
     file = sent.pop("file")
     check_upload(file.size)
-    return Upload(file.read(), sent.pop("sheet", ""), sent.pop("header_row", None))
+    # Uploads are held in memory, and this shares the bytes where `read` would copy them.
+    return Upload(file.file.getvalue(), sent.pop("sheet", ""), sent.pop("header_row", None))
 
 
 class SheetUpload(serializers.Serializer):
@@ -35,7 +36,7 @@ class SheetForm(forms.Form):
 
     file = forms.FileField(
         label=_("Data file"),
-        help_text=_("CSV, XLSX or XLS, up to 512 MiB. It is encrypted as it is stored."),
+        help_text=_("CSV, XLSX or XLS, up to 1 GiB. It is encrypted as it is stored."),
         widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.xlsx,.xls"}),
     )
     sheet = forms.CharField(label=_("Sheet name"), max_length=100, required=False)

@@ -6,6 +6,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from gateway.jobs.actions import percent_done
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.api import Endpoint, PageQuery, page_of
@@ -48,12 +49,16 @@ class RoughSize(serializers.Serializer):
 
 
 class VersionShape(serializers.ModelSerializer):
+    percent = serializers.SerializerMethodField(help_text="How far it has come, while it is `importing`.")
     report = serializers.SerializerMethodField()
     error = serializers.SerializerMethodField()
 
     class Meta:
         model = Version
-        fields = ["id", "number", "state", "created_at", "report", "error"]
+        fields = ["id", "number", "state", "percent", "created_at", "report", "error"]
+
+    def get_percent(self, version: Version) -> int | None:
+        return percent_done(version.id) if version.state == Version.State.IMPORTING else None
 
     def get_report(self, version: Version) -> dict[str, Any] | None:
         if version.report is None:

@@ -1,6 +1,6 @@
 """The job that turns an upload into a snapshot."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
@@ -17,8 +17,9 @@ from release.catalog import actions, snapshots
 from release.catalog.members import Contents
 from release.catalog.models import Shard, Version
 from release.subjects.models import Bar, Part
-from release.tables.conform import Conformed, conform, expected_names
-from release.tables.reading import Sheet, read_sheet
+from release.tables.conform import conform, expected_names
+from release.tables.progress import stage
+from release.tables.reading import read_sheet
 from release.tables.schema import Schema
 
 SAMPLE_ROWS = 10
@@ -26,12 +27,18 @@ SKIPPED_LISTED = 200
 BROKEN = Refusal("import_failed", Message("The import failed on our side. Nothing was imported; try again."))
 
 
-def _report(sheet: Sheet, conformed: Conformed, schema: Schema) -> dict[str, Any]:
-    table = conformed.table
-    sample = table.head(SAMPLE_ROWS).cast(pl.String)
-    sample = sample.with_columns(pl.lit("••••").alias(field.name) for field in schema.identifiers)
-    rows_each = table[schema.unit].unique_counts() if schema.unit else None
-    return asdict(conformed.report) | {
+def _read(version: Version, progress: Progress) -> tuple[pl.DataFrame, dict[str, Any]]:
+    """The table, and how the file was read. Its text, which takes most memory, goes when this returns."""
+    schema = version.dataset.schema
+    sheet = read_sheet(
+        vault.get(version.upload),
+        sheet=version.sheet or None,
+        header_row=version.header_row,
+        expected=expected_names(schema),
+        progress=stage(progress, 0.15, 0.6),
+    )
+    conformed = conform(sheet, schema, stage(progress, 0.6, 1), consume=True)
+    return conformed.table, asdict(conformed.report) | {
         "sheet": sheet.name,
         "sheets": sheet.sheets,
         "header_row": sheet.header_row,
@@ -39,6 +46,14 @@ def _report(sheet: Sheet, conformed: Conformed, schema: Schema) -> dict[str, Any
         "skipped": [
             {"row": row.row, "reason": row.reason.to_json()} for row in sheet.skipped[:SKIPPED_LISTED]
         ],
+    }
+
+
+def _summary(table: pl.DataFrame, schema: Schema) -> dict[str, Any]:
+    sample = table.head(SAMPLE_ROWS).cast(pl.String)
+    sample = sample.with_columns(pl.lit("••••").alias(field.name) for field in schema.identifiers)
+    rows_each = table[schema.unit].unique_counts() if schema.unit else None
+    return {
         "units": table.height if rows_each is None else len(rows_each),
         "rows_over_limit": 0
         if rows_each is None
@@ -65,31 +80,27 @@ def _run(version_id: UUID, progress: Progress) -> None:
     if version is None:
         return
     schema = version.dataset.schema
+    progress(0.01)
     try:
-        sheet = read_sheet(
-            vault.get(version.upload),
-            sheet=version.sheet or None,
-            header_row=version.header_row,
-            expected=expected_names(schema),
-        )
-        progress(0.4)
-        conformed = conform(sheet, schema)
+        table, report = _read(version, stage(progress, 0, 0.5))
     except Refusal as refusal:
         _fail(version_id, refusal)
         return
-    progress(0.7)
-    contents, barred = Contents.of(conformed.table, schema), Bar.tokens(Part.DATASETS)
+    contents, barred = Contents.of(table, schema, stage(progress, 0.5, 0.8)), Bar.tokens(Part.DATASETS)
     deleted, contents = contents.about(barred), contents.without(barred)
-    report = _report(sheet, replace(conformed, table=conformed.table.filter(~deleted)), schema)
-    report["rows_of_deleted"] = deleted.sum()
-    files, shards = snapshots.write(version, contents), contents.shards(version)
+    report |= _summary(table.filter(~deleted), schema) | {"rows_of_deleted": deleted.sum()}
+    progress(0.83)
+    files = snapshots.write(version, contents)
+    progress(0.9)
+    shards = contents.shards(version)
+    progress(0.95)
     with transaction.atomic():
         version = Version.objects.select_for_update().get(id=version_id)
         if version.state == Version.State.IMPORTING:
             version.snapshot, version.identities = files
             version.state, version.report, version.upload = Version.State.PREVIEW, report, ""
             version.save()
-            Shard.objects.bulk_create(shards)
+            Shard.objects.bulk_create(shards, batch_size=256)
             if not version.needs_preview:
                 actions.make_current(None, version)
         vault.keep_only(version.folder, version.snapshot, version.identities)

@@ -1,8 +1,7 @@
 """Whom a version's rows are about, and whom else they name. An index answers that without a snapshot."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Self
 from uuid import UUID
@@ -13,6 +12,7 @@ from gateway import identifiers, keys
 from release.catalog.models import Shard, Version
 from release.exact.columns import is_id_number
 from release.tables.fields import identifier_format
+from release.tables.progress import Progress, in_slices, stage, unreported
 from release.tables.schema import Field, Schema
 
 # Where a snapshot keeps the token of a row's person, if the unit does not give it. No method is handed it.
@@ -38,10 +38,14 @@ def _person_column(schema: Schema) -> str | None:
     return numbered[0] if len(numbered) == 1 and numbered != [schema.unit] else None
 
 
-def tokens_of(cells: pl.Series) -> pl.Series:
+def tokens_of(cells: pl.Series, progress: Progress = unreported) -> pl.Series:
+    return pl.concat(map(_tokens, in_slices(cells, progress)), rechunk=False)
+
+
+def _tokens(cells: pl.Series) -> pl.Series:
     distinct = cells.drop_nulls().unique()
-    tokens = pl.Series(keys.subject_tokens(distinct), dtype=pl.String)
-    return cells.replace_strict(distinct, tokens, default=None, return_dtype=pl.String)
+    tokens = pl.Series(keys.subject_tokens(distinct.to_list()), dtype=pl.String)
+    return cells.replace_strict(distinct, tokens, default=None, return_dtype=pl.String).cast(pl.String)
 
 
 def is_number(cells: pl.Series) -> pl.Series:
@@ -57,13 +61,15 @@ class Contents:
     identities: pl.DataFrame
 
     @classmethod
-    def of(cls, table: pl.DataFrame, schema: Schema) -> Self:
+    def of(cls, table: pl.DataFrame, schema: Schema, progress: Progress = unreported) -> Self:
         rows = pl.DataFrame([table[field.name] for field in schema.attributes])
+        person = _person_column(schema)
+        between = 0 if not schema.unit else 0.5 if person else 1
         if schema.unit:
-            rows = rows.with_columns(tokens_of(table[schema.unit]))
-        if person := _person_column(schema):
+            rows = rows.with_columns(tokens_of(table[schema.unit], stage(progress, 0, between)))
+        if person:
             cells = table[person].set(is_number(table[schema.unit]), None) if schema.unit else table[person]
-            rows = rows.with_columns(tokens_of(cells).alias(OWNER))
+            rows = rows.with_columns(tokens_of(cells, stage(progress, between, 1)).alias(OWNER))
         return cls(schema, rows, pl.DataFrame([table[field.name] for field in schema.identifiers]))
 
     def about(self, tokens: Collection[str]) -> pl.Series:
@@ -104,14 +110,20 @@ class Contents:
             found.append((True, self.rows[unit].filter(is_number(self.identities[unit]))))
         if OWNER in self.rows.columns:
             found.append((True, self.rows[OWNER]))
-        tails = defaultdict(list)
-        for own, tokens in found:
-            for token in tokens.drop_nulls().unique():
-                tails[own, token[:_PREFIX]].append(_tail(token))
         return [
-            Shard(version=version, own=own, prefix=prefix, tails=" ".join(sorted(some)))
-            for (own, prefix), some in tails.items()
+            Shard(version=version, own=own, prefix=prefix, tails=tails)
+            for own in (False, True)
+            if (columns := [tokens for theirs, tokens in found if theirs == own])
+            for prefix, tails in _tails_by_prefix(pl.concat(columns, rechunk=False))
         ]
+
+
+def _tails_by_prefix(tokens: pl.Series) -> Iterator[tuple[str, str]]:
+    token = pl.col("token")
+    for digit in "0123456789abcdef":  # A sixteenth at a time, to sort in little memory.
+        some = tokens.filter(tokens.str.starts_with(digit)).unique().sort().to_frame("token")
+        groups = some.group_by(prefix=token.str.head(_PREFIX))
+        yield from groups.agg(token.str.slice(_PREFIX, _KEPT).str.join(" ")).iter_rows()
 
 
 def _tail(token: str) -> str:

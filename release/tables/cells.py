@@ -16,6 +16,10 @@ def _tidy(cells: pl.Series) -> pl.Series:
     return cells.str.normalize("NFKC").str.strip_chars(PADDING + "'")
 
 
+def _looked_up(cells: pl.Series, spelled: pl.Series, values: pl.Series) -> pl.Series:
+    return cells.replace_strict(spelled, values, default=None, return_dtype=values.dtype).cast(values.dtype)
+
+
 def _ambiguous(message: Message) -> Invalid:
     return Invalid("ambiguous_values", message, field="file")
 
@@ -33,10 +37,14 @@ def parse_numbers(cells: pl.Series, *, decimal: str | None = ".", percent: int |
     `percent` is what a value with a percent sign is divided by.
     """
     numbers = cells.cast(pl.Float64, strict=False)
-    if decimal != "." or (numbers.is_null() & (cells != "")).any():
-        spelled = cells.drop_nulls().unique(maintain_order=True)
+    unusual = (numbers.is_null() & (cells != "")).fill_null(False)
+    if decimal != "." or unusual.any():
+        # Among decimal points, a few dashes or thousands separators leave the plain numbers as they are.
+        apart = decimal == "." and "," not in decimal_marks(cells.filter(unusual))
+        spelled = (cells.filter(unusual) if apart else cells.drop_nulls()).unique(maintain_order=True)
         values = _parse_spelled_numbers(spelled, decimal, percent)
-        numbers = cells.replace_strict(spelled, values, default=None, return_dtype=pl.Float64)
+        read = _looked_up(cells, spelled, values)
+        numbers = numbers.fill_null(read) if apart else read
     return numbers.set(~numbers.is_finite().fill_null(True), None)
 
 
@@ -143,8 +151,7 @@ def parse_dates(cells: pl.Series, *, day_first: bool | None = None) -> pl.Series
     if day_first is None:
         day_first = _is_day_first(distinct)
     dates = pl.Series([_parse_date(text, day_first) for text in distinct], dtype=pl.Date)
-    dates = days.replace_strict(distinct, dates, default=None, return_dtype=pl.Date)
-    return cells.replace_strict(spelled, dates, default=None, return_dtype=pl.Date).cast(pl.Date)
+    return _looked_up(cells, spelled, _looked_up(days, distinct, dates))
 
 
 def _without_times(text: pl.Series) -> pl.Series:

@@ -13,6 +13,7 @@ from gateway.messages import Message
 from release.tables import formulas, subjects
 from release.tables.cells import decimal_marks, parse_dates, parse_numbers
 from release.tables.headers import copy_name
+from release.tables.progress import Progress, stage, unreported
 from release.tables.reading import Sheet
 from release.tables.schema import Field, Kind, Schema
 from release.tables.words import fold, is_placeholder
@@ -59,25 +60,35 @@ def expected_names(schema: Schema) -> list[str]:
     return [name for field in schema.fields for name in (field.name, field.title) if name]
 
 
-def conform(sheet: Sheet, schema: Schema) -> Conformed:
+def conform(
+    sheet: Sheet, schema: Schema, progress: Progress = unreported, *, consume: bool = False
+) -> Conformed:
+    """`consume` takes each column out of the sheet once it is read, which frees its memory."""
     sources = _match_columns(sheet, schema)
     if sheet.frame.is_empty():
         message = Message("The file has a header but no rows of data.")
         raise Invalid("empty_file", message, field="file")
-    texts = {
-        field: _text(sheet.frame.get_column(sources[field.name]), field, schema) for field in schema.fields
-    }
-    decimal = _assumed_decimal(sheet, texts)
+
+    def text_of(field: Field) -> pl.Series:
+        return _text(sheet.frame.get_column(sources[field.name]), field, schema)
+
+    numeric = (field for field in schema.fields if field.kind in (Kind.INTEGER, Kind.NUMBER))
+    decimal = _assumed_decimal(sheet, map(text_of, numeric))
+    ignored = [name for name in sheet.frame.columns if name not in sources.values()]
     columns, reports = [], []
-    for field, text in texts.items():
+    for done, field in enumerate(schema.fields):
+        text = text_of(field)
+        if consume:
+            sheet.frame.drop_in_place(sources[field.name])
+        step = stage(progress, done / len(schema.fields), (done + 1) / len(schema.fields))
         if field.name == schema.unit:
-            values, report = _unit(text, field, sheet.row_numbers)
+            values, report = _unit(text, field, sheet.row_numbers, step)
         else:
             values, report = _column(text, field, sheet.row_numbers, decimal)
         columns.append(values.cast(field.dtype).alias(field.name))
         reports.append(report)
-    ignored = [name for name in sheet.frame.columns if name not in sources.values()]
-    return Conformed(pl.DataFrame(columns), ImportReport(sheet.frame.height, ignored, reports))
+        step(1)
+    return Conformed(pl.DataFrame(columns), ImportReport(len(sheet.row_numbers), ignored, reports))
 
 
 def _match_columns(sheet: Sheet, schema: Schema) -> dict[str, str]:
@@ -120,21 +131,27 @@ def _match_columns(sheet: Sheet, schema: Schema) -> dict[str, str]:
 
 def _text(cells: pl.Series, field: Field, schema: Schema) -> pl.Series:
     """The column with null for what the schema calls missing."""
-    return cells.set(cells.is_in(["", *schema.missing_values, *field.missing_values]), None)
+    return _blanked(cells, cells.is_in(["", *schema.missing_values, *field.missing_values]))
 
 
-def _assumed_decimal(sheet: Sheet, texts: dict[Field, pl.Series]) -> str | None:
+def _blanked(cells: pl.Series, where: pl.Series) -> pl.Series:
+    """Spares a copy of the column if there is nothing to blank."""
+    return cells.set(where, None) if where.any() else cells
+
+
+def _assumed_decimal(sheet: Sheet, numeric: Iterable[pl.Series]) -> str | None:
     """Semicolons separate the cells where commas mark decimals, so there `1,234` needs evidence."""
     if sheet.separator != ";":
         return "."
-    numeric = [text for field, text in texts.items() if field.kind in (Kind.INTEGER, Kind.NUMBER)]
     marks = {mark for text in numeric for mark in decimal_marks(text)}
     return marks.pop() if len(marks) == 1 else None
 
 
-def _unit(text: pl.Series, field: Field, rows: pl.Series) -> tuple[pl.Series, ColumnReport]:
-    text = text.set(text.str.contains(_NO_IDENTIFIER).fill_null(False), None)
-    values, causes = subjects.unify(text, field.format)
+def _unit(
+    text: pl.Series, field: Field, rows: pl.Series, progress: Progress
+) -> tuple[pl.Series, ColumnReport]:
+    text = _blanked(text, text.str.contains(_NO_IDENTIFIER).fill_null(False))
+    values, causes = subjects.unify(text, field.format, progress)
     refused = values.is_null()
     if refused.any():
         blank = Message("The identifier is blank.")

@@ -1,7 +1,7 @@
 """A file's cells as a spreadsheet would show them, before any row is taken for the header."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 
@@ -32,28 +32,47 @@ class Grid:
     field_counts: Sequence[int] = ()
 
 
-def cells_from_rows(rows: Iterable[Sequence[str]]) -> pl.DataFrame:
-    """Takes rows of any lengths, in batches so that few Python strings are alive at once."""
-    source = iter(rows)
+def stacked(parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+    """Narrower parts are filled with blanks. No cell is copied."""
+    parts = [part for part in parts if part.height]
+    if not parts:
+        return pl.DataFrame()
+    names = max(parts, key=lambda part: part.width).columns
+    filled = (part.with_columns(pl.lit("").alias(name) for name in names[part.width :]) for part in parts)
+    return pl.concat(filled, rechunk=False)
+
+
+def cells_from_rows(rows: Iterable[Sequence[str]], most: int, *, above: int = 0) -> pl.DataFrame:
+    """Takes rows of any lengths, in batches so that few Python strings are alive at once.
+
+    With the rows `above` them they may span `most` cells.
+    """
+    source = _within(rows, most, above)
     parts = []
-    height = width = 0
     while batch := list(islice(source, _BATCH)):
-        height += len(batch)
-        width = max(width, *map(len, batch))
-        limits.check_extent(height, width)
         columns = list(zip_longest(*batch, fillvalue="")) or [("",) * len(batch)]
-        parts.append(pl.DataFrame([pl.Series(str(i), c, pl.String) for i, c in enumerate(columns)]))
-    return pl.concat(parts, how="diagonal").select(_TRIMMED) if parts else pl.DataFrame()
+        part = pl.DataFrame([pl.Series(str(i), c, pl.String) for i, c in enumerate(columns)])
+        parts.append(part.select(_TRIMMED))
+    return stacked(parts)
+
+
+def _within(rows: Iterable[Sequence[str]], most: int, above: int) -> Iterator[Sequence[str]]:
+    width = 1
+    for height, row in enumerate(rows, above + 1):
+        if len(row) > width or height * width > most or height > limits.MAX_ROWS:
+            width = max(width, len(row))
+            limits.check_extent(height, width, most)
+        yield row
 
 
 def cells_from_csv(data: bytes, *, width: int, separator: str = ",") -> pl.DataFrame:
     """Takes well-formed UTF-8 CSV. Raises a Polars error if a row is wider than `width`."""
+    names = [str(index) for index in range(width)]
     rows = pl.scan_csv(
-        data,
-        has_header=False,
+        # Polars would unpack text that begins like a compressed file, as `x^2` does.
+        separator.join(names).encode() + b"\n" + data,
         separator=separator,
-        schema={str(index): pl.String for index in range(width)},
-        missing_columns="insert",
+        schema=dict.fromkeys(names, pl.String),
         truncate_ragged_lines=False,
         empty_string_is_null=False,
     )

@@ -54,7 +54,7 @@ def column_names(cells: Row) -> list[str]:
     """Every column gets a name of its own, since a frame allows no others."""
     names: dict[str, None] = {}
     for number, cell in enumerate(cells, 1):
-        name = base = re.sub(r"\s*[\r\n]\s*", " ", cell) or f"column_{number}"
+        name = base = " ".join(filter(None, map(str.strip, re.split(r"[\r\n]", cell)))) or f"column_{number}"
         copy = 1
         while name in names:
             copy += 1

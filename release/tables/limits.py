@@ -5,16 +5,19 @@ from gateway.messages import Message
 
 MIB = 2**20
 
-MAX_UPLOAD_BYTES = 512 * MIB
+MAX_UPLOAD_BYTES = 1024 * MIB  # MAX_ROWS of an ID number and eight other columns take over 800 MiB.
 MAX_UNPACKED_BYTES = 2048 * MIB
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 1_000
-MAX_CELLS = 100_000_000
+MAX_CELLS = 120_000_000
 MAX_CELL_LENGTH = 32_767  # As in Excel.
 MAX_WORKBOOK_CELLS = 40_000_000
 MAX_WORKBOOK_MEMORY = 3072 * MIB
 MAX_WORKBOOK_SECONDS = 300
+MAX_PAGE_BYTES = 128 * MIB
 MAX_PAGE_CELLS = 5_000_000
+MAX_PAGE_DEPTH = 100
+MAX_TAG_LENGTH = MIB
 
 MAX_SCHEMA_BYTES = 2 * MIB
 MAX_SCHEMA_DEPTH = 16
@@ -31,6 +34,11 @@ _SPARE_ROWS = 1_000
 def workbook_memory(unpacked: int) -> int:
     """In proportion to the content, so that a tiny file with a vast extent fails at once."""
     return min(MAX_WORKBOOK_MEMORY, 768 * MIB + 16 * unpacked)
+
+
+def text_cells(size: int) -> int:
+    """A full table spends a byte on each cell at least. A wide line above many short ones does not."""
+    return min(MAX_CELLS, 2_000_000 + 4 * size)
 
 
 def too_large(message: Message) -> TooLarge:
@@ -52,7 +60,7 @@ def check_rows(rows: int) -> None:
         raise too_large(Message("The file has more than the limit of %(limit)s rows.", limit=f"{MAX_ROWS:,}"))
 
 
-def check_extent(rows: int, columns: int, *, workbook: bool = False) -> None:
+def check_extent(rows: int, columns: int, most: int) -> None:
     """Refuses a grid before it is built."""
     check_rows(rows - _SPARE_ROWS)
     if columns > MAX_COLUMNS:
@@ -63,9 +71,8 @@ def check_extent(rows: int, columns: int, *, workbook: bool = False) -> None:
                 limit=f"{MAX_COLUMNS:,}",
             )
         )
-    limit = MAX_WORKBOOK_CELLS if workbook else MAX_CELLS
-    if rows * columns > limit:
-        raise too_many_cells(limit)
+    if rows * columns > most:
+        raise too_many_cells(most)
 
 
 def too_many_cells(limit: int) -> TooLarge:

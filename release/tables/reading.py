@@ -1,27 +1,25 @@
 """From the bytes of an uploaded file to a table of text. Nothing is written to disk."""
 
-import codecs
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
-import charset_normalizer
 import polars as pl
 
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.tables import headers, limits
 from release.tables.asides import REASONS, find_asides
+from release.tables.decoding import utf8_blocks
 from release.tables.delimited import read_delimited
 from release.tables.grid import Grid
 from release.tables.headers import Header
+from release.tables.progress import Progress, stage, unreported
 from release.tables.webpages import is_markup, read_webpage
 from release.tables.workbooks import is_workbook, read_workbook
 
-_ENCODINGS = ["utf_8", "utf_16", "gb18030"]
-_NOT_TABLES = (b"%PDF-", b"{\\rtf")
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Skipped:
     row: int
     reason: Message
@@ -41,11 +39,28 @@ class Sheet:
 
 
 def read_sheet(
-    data: bytes, *, sheet: str | None = None, header_row: int | None = None, expected: Collection[str] = ()
+    data: bytes,
+    *,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    expected: Collection[str] = (),
+    progress: Progress = unreported,
 ) -> Sheet:
-    """`header_row` is 0 for a file with no header. If it is None, `expected` names help to find it."""
+    """`header_row` is 0 for a file with no header. If it is None, `expected` names help to find it.
+
+    A caller that keeps no reference to `data` lets a text file be freed before its cells are built.
+    """
     limits.check_upload(len(data))
-    grid = _read_grid(data, sheet, expected)
+    if is_workbook(data):
+        grid = read_workbook(data, sheet or None, expected)
+    elif sheet:
+        message = Message("The file is not a workbook, so it has no sheets. Leave the sheet's name blank.")
+        raise Invalid("no_such_sheet", message, field="sheet")
+    else:
+        blocks, size = utf8_blocks(data), len(data)
+        del data
+        grid = _read_text(blocks, size, expected, stage(progress, 0, 0.85))
+    progress(0.85)
     cells, numbers = _used_cells(grid)
     header = _locate_header(cells, numbers, header_row, expected)
     header_row = 0 if header.position is None else numbers[header.position]
@@ -75,33 +90,12 @@ def read_sheet(
     return Sheet(cells, numbers, skipped, grid.name, grid.sheets, header_row, grid.separator)
 
 
-def _read_grid(data: bytes, sheet: str | None, expected: Collection[str]) -> Grid:
-    if is_workbook(data):
-        return read_workbook(data, sheet or None, expected)
-    if sheet:
-        message = Message("The file is not a workbook, so it has no sheets. Leave the sheet's name blank.")
-        raise Invalid("no_such_sheet", message, field="sheet")
-    text = _as_utf8(data)
-    return read_webpage(text.decode()) if is_markup(text) else read_delimited(text, expected)
-
-
-def _as_utf8(data: bytes) -> bytes:
-    matches = charset_normalizer.from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
+def _read_text(blocks: Iterator[bytes], size: int, expected: Collection[str], progress: Progress) -> Grid:
+    first = next(blocks, b"")
+    blocks = chain([first], blocks)
+    return (
+        read_webpage(blocks, size) if is_markup(first) else read_delimited(blocks, size, expected, progress)
     )
-    # Ranking by language would read a lone × or é in valid UTF-8 as a Chinese character.
-    text: bytes | None
-    if any("utf_8" in match.could_be_from_charset for match in matches):
-        text = data
-    else:
-        text = str(matches[0]).encode() if matches else None
-    if text is None or text.startswith(_NOT_TABLES) or text[:1024].count(0) * 4 > len(text[:1024]):
-        message = Message(
-            "The file is neither a workbook nor a table in UTF-8, GB18030 or UTF-16 text. "
-            "Save it as XLSX, or as CSV in UTF-8."
-        )
-        raise Invalid("unreadable_file", message, field="file")
-    return text.removeprefix(codecs.BOM_UTF8)
 
 
 def _used_cells(grid: Grid) -> tuple[pl.DataFrame, pl.Series]:

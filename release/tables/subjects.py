@@ -8,16 +8,31 @@ import polars as pl
 from gateway import identifiers
 from gateway.errors import Invalid
 from gateway.messages import Message
+from release.tables.progress import Progress, in_slices, unreported
 
+_CAUSES = 1_000
 _DAMAGED = r"^\d(?:[.,]\d+)?[eE]\+\d+$"
 _PADDING = r"[\s\u200b-\u200f\u202a-\u202e\ufeff'‘’]"
 
 
-def unify(cells: pl.Series, kind: str) -> tuple[pl.Series, dict[str, Message]]:
-    """The values in one spelling, null where refused; and the cause for each refused cell's text.
+def unify(
+    cells: pl.Series, kind: str, progress: Progress = unreported
+) -> tuple[pl.Series, dict[str, Message]]:
+    """The values in one spelling, null where refused; and, by their text, why the first refused cells were.
 
     With no `kind`, only valid ID numbers and credit codes are respelled: "a1" and "A1" may be two people.
     """
+    parts = []
+    causes: dict[str, Message] = {}
+    for part in in_slices(cells, progress):
+        values, found = _unify(part, kind)
+        parts.append(values)
+        if len(causes) < _CAUSES:
+            causes |= found
+    return pl.concat(parts, rechunk=False), causes
+
+
+def _unify(cells: pl.Series, kind: str) -> tuple[pl.Series, dict[str, Message]]:
     distinct = cells.drop_nulls().unique()
     spellings: dict[str, str | None] = {}
     causes: dict[str, Message] = {}
@@ -37,7 +52,8 @@ def unify(cells: pl.Series, kind: str) -> tuple[pl.Series, dict[str, Message]]:
             causes[text] = shared.setdefault(error.message.template, error.message)
     if spellings:
         cells = cells.replace(list(spellings), pl.Series(list(spellings.values()), dtype=pl.String))
-    return cells.str.normalize("NFC"), causes
+    is_ascii = cells.str.len_bytes().sum() == cells.str.len_chars().sum()
+    return cells if is_ascii else cells.str.normalize("NFC"), causes
 
 
 def _respell(distinct: pl.Series) -> dict[str, str]:

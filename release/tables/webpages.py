@@ -1,38 +1,50 @@
 """Web pages that hold a table, which many government sites offer for download as `.xls`."""
 
 import re
+from collections.abc import Iterable
 from html.parser import HTMLParser
 
-from gateway.errors import Invalid
+from gateway.errors import Invalid, TooLarge
 from gateway.messages import Message
 from release.tables import limits
 from release.tables.grid import Grid, cells_from_rows
 
 _MARKUP = re.compile(rb"\s*(<(!|\?xml|html|head|body|meta|style|table|div)|MIME-Version:)", re.IGNORECASE)
+_PIECE = 2**18
 
 
 def is_markup(text: bytes) -> bool:
     return _MARKUP.match(text) is not None
 
 
-def read_webpage(text: str) -> Grid:
+def read_webpage(blocks: Iterable[bytes], size: int) -> Grid:
     """Reads the page's largest table: the others hold its title, its notes or its layout."""
-    parser = _TableParser()
+    if size > limits.MAX_PAGE_BYTES:
+        raise _too_intricate()
+    parser, text = _TableParser(), b"".join(blocks).decode()
     # A web archive wraps its page in an encoding of its own.
-    if not text.lstrip().upper().startswith("MIME"):
+    if text.lstrip()[:4].upper() != "MIME":
         try:
-            parser.feed(text)
-            parser.close()
-        except AssertionError:  # How html.parser reports a broken declaration.
-            parser.tables.clear()
-    table = max(parser.tables, key=lambda table: table.filled, default=None)
-    if table is None or not table.filled:
+            parser.read(text)
+        except (AssertionError, ValueError):  # A broken declaration, or a character's number without end.
+            parser.largest = _Table()
+    table = parser.largest
+    if not table.filled:
         message = Message(
             "The file is a web page or an XML document, and no table can be read from it. "
             "Open it in a spreadsheet program and save it as XLSX or CSV."
         )
         raise Invalid("unreadable_file", message, field="file")
-    return Grid(cells_from_rows(table.rows))
+    return Grid(cells_from_rows(table.rows, min(limits.MAX_PAGE_CELLS, limits.text_cells(size))))
+
+
+def _too_intricate() -> TooLarge:
+    return limits.too_large(
+        Message(
+            "The web page is too large or too deeply nested to be read. "
+            "Open it in a spreadsheet program and save it as XLSX or CSV."
+        )
+    )
 
 
 class _Table:
@@ -53,9 +65,11 @@ class _Table:
         before = len(row)
         self.carry()
         for part in [text] + [""] * (width - 1):
-            self.carried[len(row)] = (len(self.rows) + height - 1, part)
+            if height > 1:
+                self.carried[len(row)] = (len(self.rows) + height - 1, part)
             row.append(part)
         self.carry()
+        limits.check_extent(1, len(row), limits.MAX_PAGE_CELLS)
         return sum(1 + len(cell) // 100 for cell in row[before:])
 
     def carry(self) -> None:
@@ -67,14 +81,15 @@ class _Table:
 class _TableParser(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
-        self.tables: list[_Table] = []
+        self.largest = _Table()
         self.open: list[_Table] = []
         self.size = 0
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag == "table":
-            self.tables.append(_Table())
-            self.open.append(self.tables[-1])
+            if len(self.open) == limits.MAX_PAGE_DEPTH:
+                raise _too_intricate()
+            self.open.append(_Table())
         elif tag in ("br", "p"):
             self.handle_data(" ")
         elif self.open and tag in ("tr", "td", "th"):
@@ -82,6 +97,7 @@ class _TableParser(HTMLParser):
             self._end_cell()
             if tag == "tr" or not table.rows:
                 table.rows.append([])
+                self.size += 1
             if tag != "tr":
                 table.text, table.span = [], (_span(attrs, "rowspan"), _span(attrs, "colspan"))
 
@@ -89,14 +105,19 @@ class _TableParser(HTMLParser):
         if self.open and tag in ("table", "tr", "td", "th"):
             self._end_cell()
             if tag == "table":
-                self.open.pop()
+                self.largest = max(self.largest, self.open.pop(), key=lambda table: table.filled)
 
     def handle_data(self, data: str) -> None:
         if self.open and self.open[-1].text is not None and self.cdata_elem is None:
             self.open[-1].text.append(data)
 
-    def close(self) -> None:
-        super().close()
+    def read(self, text: str) -> None:
+        """Never calls `close`, which takes quadratic time over tags that do not end."""
+        for start in range(0, len(text), _PIECE):
+            self.feed(text[start : start + _PIECE])
+            if len(self.rawdata) > limits.MAX_TAG_LENGTH:
+                raise _too_intricate()
+        self.feed("\n")  # Lets go of text that could have been the start of an entity.
         while self.open:
             self.handle_endtag("table")
 

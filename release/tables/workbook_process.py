@@ -99,7 +99,7 @@ def _merit(sheet: CalamineSheet, expected: set[str]) -> int:
     """A sheet with the expected names beats a table, which beats a cover, which beats an empty sheet."""
     if sheet.end is None:
         return _EMPTY
-    limits.check_extent(sheet.end[0] + 1, sheet.width, workbook=True)
+    limits.check_extent(sheet.end[0] + 1, sheet.width, limits.MAX_WORKBOOK_CELLS)
     rows = [{fold(cell_text(value)) for value in row} - {""} for row in sheet.to_python(nrows=50)]
     if expected and any(len(row & expected) >= min(2, len(expected), sheet.width) for row in rows):
         return _WANTED
@@ -127,7 +127,7 @@ def _rows(sheet: CalamineSheet, merges: list[Merge]) -> Iterator[list[str]]:
         for column, _, text in carried:
             row[column] = row[column] or text
             copied += len(text)
-        if copied > limits.MAX_UPLOAD_BYTES:
+        if copied > limits.MAX_UPLOAD_BYTES // 2:
             raise MemoryError  # The copies would pile up in the parent, which has no limit.
         carried += [(column, bottom, row[column]) for column, bottom in starting.get(index, ())]
         yield row
