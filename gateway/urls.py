@@ -5,6 +5,8 @@ from gateway.audit import views as audit_views
 from gateway.web import views
 
 urlpatterns = [
+    # First: the busiest, and patterns are tried in order.
+    path("", include("release.credentials.lookup_urls")),
     path("", include("gateway.monitoring.urls")),
     path("language", views.language, name="language"),
     path("developers", views.api_browser, name="api_browser"),

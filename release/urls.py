@@ -4,7 +4,6 @@ from release.archives import urls as archives
 from release.catalog import api as catalog_api
 from release.catalog import views as catalog
 from release.credentials import api as registry_api
-from release.credentials import lookup_urls
 from release.credentials import views as credentials
 from release.drafts import views as drafts
 from release.exact import urls as exact
@@ -44,7 +43,6 @@ APPS = (
 )
 
 api = [
-    *lookup_urls.api,
     *(route for app in APPS for route in app.api),
     path("registries", registry_api.Registries.as_view()),
     path("registries/<slug:slug>/imports", registry_api.Imports.as_view()),
@@ -128,6 +126,5 @@ urlpatterns = [
     path("registries/<slug:slug>/records/new", credentials.record, name="new_record"),
     path("registries/<slug:slug>/records/<int:id>", credentials.record, name="record"),
     path("audit/receipt", credentials.receipt, name="receipt"),
-    *lookup_urls.pages,
     path("api/v1/", include(api)),
 ]
