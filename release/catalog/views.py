@@ -25,6 +25,7 @@ from release.catalog.permissions import (
 )
 from release.drafts.models import Draft
 from release.grants.permissions import authority_over
+from release.listings.terms import check_shared
 from release.publications.permissions import visible_publications
 from release.spending.statements import check_may_read
 from release.uploads import SheetForm, take_upload
@@ -39,6 +40,7 @@ def dataset(request: UserRequest, slug: str) -> HttpResponse:
         "is_steward": is_steward_of(user, found),
         "shows_schema": may_see_schema(user, found),
         "shows_spending": passes(check_may_read, user, found),
+        "is_shared": passes(check_shared, found),
         "may_request": passes(authority_over, user, found),
         "publications": visible_publications(user).filter(version__dataset=found)[:10],
         "siblings": visible_datasets(user).filter(population=found.population).exclude(id=found.id),

@@ -24,6 +24,10 @@ NOT_PROTECTED = (
     Message("Staff who saw the true data decided to publish. That decision is outside the guarantee."),
     Message("Exact lookups about the same people are outside the guarantee."),
 )
+PARTIAL_CHANGE = Message(
+    "A change to only some of a unit's rows, such as leaving one of several sources, counts as a removal and "
+    "an addition, and so is covered at twice the ε."
+)
 NOT_PROTECTED_IF_EXACT = (
     Message("Whether a person is in the data, and their sensitive values, may be worked out from the rows."),
     Message("Two extracts can be laid side by side to narrow their classes. Do not pass this one on."),
@@ -45,6 +49,10 @@ def _unit(schema: Schema) -> Message:
         unit=schema.field(schema.unit).title or schema.unit,
         limit=schema.max_rows,
     )
+
+
+def _not_protected(schema: Schema) -> tuple[Message, ...]:
+    return (*NOT_PROTECTED, PARTIAL_CHANGE) if schema.max_rows > 1 else NOT_PROTECTED
 
 
 def _in_words(option: Option, schema: Schema, value: Any) -> str:
@@ -97,7 +105,8 @@ def label(publication: Publication, draw: Draw) -> dict[str, Any]:
         "error_bounds": draw.facts,
         "notes": [say(note) for note in draw.notes],
         "not_protected": [
-            say(message) for message in (NOT_PROTECTED_IF_EXACT if recipient else NOT_PROTECTED)
+            say(message)
+            for message in (NOT_PROTECTED_IF_EXACT if recipient else _not_protected(dataset.schema))
         ],
     }
 

@@ -22,6 +22,7 @@ BUSY_SECONDS = 3600
 TABLES = (
     "CREATE TABLE IF NOT EXISTS ceiling (epsilon TEXT NOT NULL, delta TEXT NOT NULL)",
     "CREATE TABLE IF NOT EXISTS runs (id TEXT PRIMARY KEY, terms TEXT NOT NULL, rho TEXT NOT NULL)",
+    "CREATE TABLE IF NOT EXISTS parties (run TEXT PRIMARY KEY, client_id TEXT NOT NULL)",
     "CREATE TABLE IF NOT EXISTS updates (run TEXT NOT NULL REFERENCES runs, round INTEGER NOT NULL,"
     " body TEXT NOT NULL, delivered INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (run, round))",
 )
@@ -81,6 +82,15 @@ class Journal:
 
     def _spent(self, db: sqlite3.Connection) -> Fraction:
         return sum((Fraction(rho) for (rho,) in db.execute("SELECT rho FROM runs")), Fraction(0))
+
+    def reserve(self, run: str, client_id: str) -> None:
+        """A second party in this folder would send the first one's updates as its own."""
+        with self._open() as db:
+            db.execute("INSERT OR IGNORE INTO parties VALUES (?, ?)", [run, client_id])
+            (holder,) = db.execute("SELECT client_id FROM parties WHERE run = ?", [run]).fetchone()
+        if holder != client_id:
+            message = Message("Another party joined this run from this folder. Choose another --state.")
+            raise Conflict("folder_in_use", message)
 
     def pay(self, run: str, terms: dict[str, Any], rho: Fraction) -> None:
         """For the whole run, once, before any row is read. Its terms are then fixed."""

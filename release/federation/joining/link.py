@@ -50,7 +50,7 @@ class Link:
         if not _is_safe(url):
             message = Message("--gateway must be an https address, or http on this machine.")
             raise Invalid("invalid_gateway", message)
-        self._root, self._patience = f"{url.rstrip('/')}/api/v1/", patience
+        self._root, self._patience, self.client_id = f"{url.rstrip('/')}/api/v1/", patience, client_id
         self._client = {"grant_type": "client_credentials", "client_id": client_id, "client_secret": secret}
         self._session = requests.Session()
         self._session.headers["Accept-Language"] = language

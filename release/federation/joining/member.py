@@ -82,6 +82,7 @@ class Member:
                 "categories of its columns."
             )
             raise Conflict("schema_differs", message)
+        journal.reserve(run, link.client_id)
 
     @cached_property
     def _party(self) -> Party:

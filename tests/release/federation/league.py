@@ -34,8 +34,8 @@ def asking(partners, **changes):
 
 
 class ClientLink:
-    def __init__(self, client):
-        self.client = client
+    def __init__(self, client, client_id):
+        self.client, self.client_id = client, client_id
 
     def call(self, path, body=None):
         url = f"/api/v1/{path}"
@@ -61,9 +61,10 @@ class League:
             self.run = self.world.approve(self.run, self.world.approver)
         return self.run
 
-    def member(self, position, *, limit=LIMIT, schema=SCHEMA):
-        self.link = ClientLink(self.world.api(self.partners[position]))
-        self.journal = Journal(self.folder / str(position), limit)
+    def member(self, position, *, limit=LIMIT, schema=SCHEMA, folder=None):
+        partner = self.partners[position]
+        self.link = ClientLink(self.world.api(partner), partner.client_id)
+        self.journal = Journal(self.folder / (folder or str(position)), limit)
         return Member(
             self.link, self.journal, str(self.run.id), schema, self.tables[position], lambda _: None
         )

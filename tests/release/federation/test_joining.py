@@ -33,6 +33,13 @@ def test_the_limit_lasts_across_runs_and_restarts(league):
     assert (status["limit"], status["epsilon_spent"]) == (LIMIT.to_json(), "3")
 
 
+def test_two_parties_cannot_share_a_folder(league):
+    league.request()
+    league.member(0).step()
+    assert refusal(league.member, 1, folder="0") == "folder_in_use"
+    assert Update.objects.count() == 1
+
+
 def test_a_stored_update_is_resent_and_never_drawn_again(league, monkeypatch):
     run = league.request()
     member = league.member(0)

@@ -142,6 +142,13 @@ def test_a_grant_stops_working_while_its_dataset_is_listed_as_not_shared(world):
     assert len(api.post(*asked).json()["rows"]) == 1
 
 
+def test_what_is_not_shared_offers_no_application(world):
+    dataset, portal = world.dataset(), world.portal(world.person())
+    assert "Apply for this dataset" in portal.get("/datasets/people").text
+    listed(world, dataset, **NOT_SHARED)
+    assert "Apply for this dataset" not in portal.get("/datasets/people").text
+
+
 def test_an_adverse_assessment_stops_a_listing_even_one_that_is_waiting(world):
     dataset, api = world.dataset(), world.api(world.steward)
     assess(world, dataset)

@@ -117,3 +117,13 @@ def test_nothing_is_handed_over_if_the_audit_row_cannot_be_written(world, publis
         for path in paths:
             answer = client.get(path)
             assert (answer.status_code, "农业" in answer.text) == (500, False), path
+
+
+def test_the_label_says_what_a_change_to_part_of_a_unit_costs(world):
+    fields = [{"name": "id", "role": "identifier"}, {"name": "field", "constraints": {"enum": ["a", "b"]}}]
+    rows = "id,field\n" + "".join(f"p{n // 2},{'ab'[n % 2]}\n" for n in range(40))
+    for most in (1, 2):
+        schema = {"fields": fields, "privacy": {"unit": "id", "maxRows": most}}
+        id = world.publication(world.dataset(f"most{most}", rows=rows, schema=schema)).id
+        limits = show(world.api(world.steward), id)["label"]["not_protected"]
+        assert any("twice the ε" in line or "两倍" in line for line in limits) == (most > 1)
