@@ -84,13 +84,13 @@ def submit(
     organization = person.acting_for
     sent = [person.actor_id, organization and str(organization.id), type, title, details]
     # Keyed, since an ID number in the details could be guessed from a plain hash.
-    digest = keys.index("request", json.dumps(sent, sort_keys=True))
+    digests = keys.forms_of("request", json.dumps(sent, sort_keys=True))
     terms = {"user": person, "organization": organization, "type": type, "title": title, "details": details}
     request, is_new = BusinessRequest.objects.get_or_create(
-        partner=actor, reference=reference, defaults=terms | {"digest": digest}
+        partner=actor, reference=reference, defaults=terms | {"digest": digests[0]}
     )
     if not is_new:
-        if request.digest != digest:
+        if request.digest not in digests:
             raise Conflict(
                 "reference_used", Message("This reference belongs to a different request."), field="reference"
             )

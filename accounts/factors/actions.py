@@ -26,11 +26,14 @@ class Offer:
     secret: str
 
     @property
+    def tickets(self) -> list[str]:
+        """Each vouches that the gateway drew the secret, for this account as it is now."""
+        forms = keys.forms_of("factor offer", f"{self.user.id}:{self.user.stamp}:{self.secret}")
+        return [f"{self.secret}.{form}" for form in forms]
+
+    @property
     def ticket(self) -> str:
-        """Vouches that the gateway drew the secret, for this account as it is now."""
-        return (
-            f"{self.secret}.{keys.index('factor offer', f'{self.user.id}:{self.user.stamp}:{self.secret}')}"
-        )
+        return self.tickets[0]
 
     @property
     def uri(self) -> str:
@@ -44,7 +47,7 @@ def offer(user: User) -> Offer:
 
 def offer_behind(user: User, ticket: str) -> Offer | None:
     made = Offer(user, ticket.partition(".")[0])
-    return made if constant_time_compare(made.ticket, ticket) else None
+    return made if any(constant_time_compare(each, ticket) for each in made.tickets) else None
 
 
 def enrol(*, actor: User, ticket: str, code: str, password: str = "", otp: str = "") -> list[str]:

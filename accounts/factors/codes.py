@@ -30,15 +30,15 @@ def step_of(secret: str, typed: str) -> int | None:
     return next((step for step in steps if strings_equal(totp.generate_otp(step), _plain(typed))), None)
 
 
-def _index(factor: Factor, code: str) -> str:
-    return keys.index("recovery code", f"{factor.pk}:{_plain(code)}")
+def _forms(factor: Factor, code: str) -> tuple[str, ...]:
+    return keys.forms_of("recovery code", f"{factor.pk}:{_plain(code)}")
 
 
 def new_recovery_codes(factor: Factor) -> list[str]:
     drawn = ["".join(secrets.choice(_ALPHABET) for _ in range(10)) for _ in range(RECOVERY_CODES)]
     factor.recovery_codes.all().delete()
     RecoveryCode.objects.bulk_create(
-        RecoveryCode(factor=factor, code_index=_index(factor, code)) for code in drawn
+        RecoveryCode(factor=factor, code_index=_forms(factor, code)[0]) for code in drawn
     )
     return [f"{code[:5]}-{code[5:]}" for code in drawn]
 
@@ -48,7 +48,7 @@ def accept(user: User, typed: str) -> bool:
     factor = user.factor
     if (step := step_of(factor.secret, typed)) is not None:
         return bool(Factor.objects.filter(pk=factor.pk, last_step__lt=step).update(last_step=step))
-    if not factor.recovery_codes.filter(code_index=_index(factor, typed)).delete()[0]:
+    if not factor.recovery_codes.filter(code_index__in=_forms(factor, typed)).delete()[0]:
         return False
     log.record(user, "factor.recovery_code_used", user, left=factor.recovery_codes.count())
     return True

@@ -18,11 +18,12 @@ from accounts.people import actions as people
 from accounts.people import emails, login
 from accounts.people.models import Standing, User
 from accounts.people.staff import ADMINISTRATORS
-from gateway import mail
+from gateway import identifiers, mail
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden
 from gateway.messages import Message
 from gateway.roles import Role
+from gateway.rotation import locks
 
 # GB 32100: a credit code begins with who registered it, and as what.
 _KINDS = {
@@ -39,6 +40,7 @@ def _on_the_word_of(vouched: Vouched) -> Iterator[None]:
         with transaction.atomic():
             if not providers.in_force().contains(vouched.provider):
                 raise attempts.stale()
+            locks.sole_forms(identifiers.RESIDENT_ID, vouched.id_number)
             yield
     except IntegrityError:
         raise Conflict(
@@ -51,7 +53,7 @@ def _lock(user: User) -> User:
 
 
 def bound_user(vouched: Vouched) -> User | None:
-    binding = Binding.objects.select_related("user").filter(**vouched.key).first()
+    binding = Binding.objects.select_related("user").filter(**vouched.search).first()
     return binding.user if binding else None
 
 
@@ -65,8 +67,8 @@ def rival(vouched: Vouched, user: User | None = None) -> User | None:
     if user and _keeps_no_number(user):
         return None
     # Spelled as the constraint is, so that its index serves.
-    holders = User.objects.filter(standing=Standing.VERIFIED, id_index=vouched.id_index).exclude(id_index="")
-    return next((holder for holder in holders if holder != user), None)
+    holders = User.objects.filter(standing=Standing.VERIFIED, id_index__in=vouched.id_forms)
+    return next((holder for holder in holders.exclude(id_index="") if holder != user), None)
 
 
 def check_may_displace(vouched: Vouched, holder: User) -> None:
@@ -178,7 +180,8 @@ def check_may_bind(user: User, vouched: Vouched) -> None:
     _check_unbound(vouched)
     _check_staff_factor(user)
     is_settled = user.id_index and (user.is_verified or Displacement.objects.filter(user=user).exists())
-    if (is_settled and user.id_index != vouched.id_index) or user.bindings.exclude(id_index=vouched.id_index):
+    forms = vouched.id_forms
+    if (is_settled and user.id_index not in forms) or user.bindings.exclude(id_index__in=forms):
         message = Message("The identity provider named another person than the one whose account this is.")
         raise Conflict("another_person", message)
     if vouched.credit_code and _keeps_no_number(user):
@@ -214,7 +217,7 @@ def recognize(*, vouched: Vouched, user: User) -> User:
             )
             raise Forbidden("second_factor_required", message)
         seen = {"provider_title": vouched.provider.title, "organization_name": vouched.organization_name}
-        if not user.bindings.filter(**vouched.key).update(used_at=timezone.now(), **seen):
+        if not user.bindings.filter(**vouched.search).update(used_at=timezone.now(), **seen):
             raise attempts.stale()
         log.record(user, "identity.vouched_for", user, provider=vouched.provider.slug)
         _take_details(user, vouched)

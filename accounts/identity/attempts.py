@@ -3,6 +3,7 @@
 import base64
 import json
 import secrets
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 from typing import Any
@@ -13,6 +14,7 @@ from django.utils import timezone
 from accounts.identity.claims import Vouched
 from accounts.identity.models import Provider
 from gateway import keys
+from gateway.crypto import VerificationError
 from gateway.crypto.keyring import Purpose
 from gateway.errors import Invalid
 from gateway.messages import Message
@@ -51,11 +53,12 @@ def _seal(value: Any) -> str:
 
 def _open(sealed: str | None) -> Any:
     if sealed:
-        until, value = json.loads(
-            keys.ring().open(Purpose.FIELDS, base64.b64decode(sealed), "identity.session")
-        )
-        if until > timezone.now().timestamp():
-            return value
+        # Too short-lived to be sealed again, so a key that has just been retired still opens it.
+        with suppress(VerificationError):
+            text = keys.held().open(Purpose.FIELDS, base64.b64decode(sealed), "identity.session")
+            until, value = json.loads(text)
+            if until > timezone.now().timestamp():
+                return value
     raise stale()
 
 

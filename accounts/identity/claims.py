@@ -34,10 +34,25 @@ class Vouched:
         return keys.index(identifiers.RESIDENT_ID, self.id_number)
 
     @property
+    def id_forms(self) -> tuple[str, ...]:
+        return keys.forms_of(identifiers.RESIDENT_ID, self.id_number)
+
+    @property
+    def _subject_forms(self) -> tuple[str, ...]:
+        """Providers number persons and legal persons apart, so subjects can clash."""
+        return keys.forms_of("provider subject", json.dumps([self.credit_code, self.subject]))
+
+    @property
     def key(self) -> dict[str, str]:
-        """What finds its binding. Providers number persons and legal persons apart, so subjects can clash."""
-        subject_index = keys.index("provider subject", json.dumps([self.credit_code, self.subject]))
+        """What its binding is stored under."""
+        subject_index = self._subject_forms[0]
         return {"issuer": self.provider.issuer, "subject_index": subject_index, "id_index": self.id_index}
+
+    @property
+    def search(self) -> dict[str, Any]:
+        """What finds its binding."""
+        forms = {"subject_index__in": self._subject_forms, "id_index__in": self.id_forms}
+        return {"issuer": self.provider.issuer, **forms}
 
 
 def _fault(code: str, message: Message, answer: Any) -> ProviderFault:

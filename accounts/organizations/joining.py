@@ -40,6 +40,7 @@ from gateway.audit import log
 from gateway.errors import Conflict, Invalid, blaming, passes
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
+from gateway.rotation import rows
 from gateway.web import rates
 
 INVITATION_LASTS = timedelta(days=14)
@@ -148,23 +149,21 @@ JOINING = Kind(
 )
 
 
-def _name_index(name: str) -> str:
-    return keys.index("name", "".join(unicodedata.normalize("NFKC", name).casefold().split()))
+def _name_forms(name: str) -> tuple[str, ...]:
+    return keys.forms_of("name", "".join(unicodedata.normalize("NFKC", name).casefold().split()))
 
 
-def _address(account: str) -> dict[str, Any]:
+def _address(account: str) -> tuple[str, tuple[str, ...]]:
+    """A username, or else the forms of an ID number's index."""
     username = fold_username(account)
     if username[:1].isdigit():
         with blaming("account"):
-            return {
-                "username": "",
-                "id_index": keys.index(identifiers.RESIDENT_ID, identifiers.resident_id(account)),
-            }
+            return "", keys.forms_of(identifiers.RESIDENT_ID, identifiers.resident_id(account))
     if not re.fullmatch(r"[a-z][a-z0-9._-]{2,39}", username) or re.search(r"([0-9][._-]*){11}", username):
         raise Invalid(
             "invalid_account", Message("This is neither a username nor an ID number."), field="account"
         )
-    return {"username": username, "id_index": ""}
+    return username, ("",)
 
 
 def _standing_invitations() -> QuerySet[Invitation]:
@@ -184,8 +183,9 @@ def invitations_to(user: User) -> QuerySet[Invitation]:
     """Only once the name and number are verified, so that typing another's captures nothing."""
     if not user.is_verified:
         return Invitation.objects.none()
-    addressed = Q(username=user.username) | Q(username="", id_index=user.id_index)
-    found = _standing_invitations().filter(addressed, name_index=_name_index(user.name), declined=False)
+    id_forms = keys.forms_of(identifiers.RESIDENT_ID, user.id_number)
+    addressed = Q(username=user.username) | Q(username="", id_index__in=id_forms)
+    found = _standing_invitations().filter(addressed, name_index__in=_name_forms(user.name), declined=False)
     return found.exclude(organization__in=organizations_of(user))
 
 
@@ -195,7 +195,7 @@ def invite(*, actor: User, organization: Organization, name: str, account: str) 
     lock_tree(organization)
     require_org_role(actor, organization, OrgRole.ADMIN)
     authority: Any = longest_held(actor, organization, OrgRole.ADMIN)
-    address = _address(account)
+    (username, id_forms), name_forms = _address(account), _name_forms(name)
     rates.take(
         actor.actor_id,
         limit=INVITATIONS_A_DAY,
@@ -205,9 +205,12 @@ def invite(*, actor: User, organization: Organization, name: str, account: str) 
     )
     invitation, created = Invitation.objects.update_or_create(
         organization=organization,
-        name_index=_name_index(name),
-        **address,
+        username=username,
+        name_index__in=name_forms,
+        id_index__in=id_forms,
         defaults={
+            "name_index": name_forms[0],
+            "id_index": id_forms[0],
             "name": name,
             "authority": authority,
             "expires_at": timezone.now() + INVITATION_LASTS,
@@ -222,8 +225,12 @@ def invite(*, actor: User, organization: Organization, name: str, account: str) 
 
 def _notify(invitation_id: UUID, progress: jobs.Progress) -> None:
     if invitation := Invitation.objects.filter(id=invitation_id).first():
-        named = Q(username=invitation.username) if invitation.username else Q(id_index=invitation.id_index)
-        for user in User.objects.filter(named, standing=Standing.VERIFIED, is_active=True):
+        users = User.objects.filter(standing=Standing.VERIFIED, is_active=True)
+        if invitation.username:
+            named = users.filter(username=invitation.username)
+        else:
+            named = rows.matching(users, "id_index", invitation.id_index)
+        for user in named:
             if invitations_to(user).contains(invitation):
                 body = Message(
                     "%(where)s invites you to join it. Log in and open Organizations to answer.",

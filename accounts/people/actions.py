@@ -18,6 +18,7 @@ from gateway.audit import log
 from gateway.errors import Conflict, Invalid, blaming
 from gateway.messages import Message
 from gateway.roles import Role
+from gateway.rotation import locks
 from gateway.web import rates
 
 REGISTRATIONS_AN_HOUR = 120
@@ -120,6 +121,11 @@ def _verify(actor: User, user: User) -> None:
     user.standing = Standing.VERIFIED
     try:
         with transaction.atomic():
+            if user.id_number:
+                forms = locks.sole_forms(identifiers.RESIDENT_ID, user.id_number)
+                holders = User.objects.filter(standing=Standing.VERIFIED, id_index__in=forms)
+                if holders.exclude(id_index="").exclude(id=user.id).exists():
+                    raise IntegrityError
             user.save(update_fields=["standing"])
     except IntegrityError:
         raise Conflict(

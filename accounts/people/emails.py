@@ -68,14 +68,14 @@ def _dead_link() -> Invalid:
 
 def owner_of(token: str, purpose: str) -> User:
     links = Link.objects.filter(purpose=purpose, expires_at__gt=timezone.now()).select_related("user")
-    link = links.filter(token_index=keys.index("link", token)).first()
+    link = links.filter(token_index__in=keys.forms_of("link", token)).first()
     if link is None or link.user is None or link.user.stamp != link.stamp:
         raise _dead_link()
     return link.user
 
 
 def _use(token: str, user: User) -> None:
-    if not Link.objects.filter(user=user, token_index=keys.index("link", token)).delete()[0]:
+    if not Link.objects.filter(user=user, token_index__in=keys.forms_of("link", token)).delete()[0]:
         raise _dead_link()
 
 
@@ -85,7 +85,8 @@ def propose_address(*, actor: User, email: str, password: str = "") -> None:
     checked_address(email)
     login.confirm(actor, password)
     _ration(actor.actor_id, LETTERS_AN_HOUR)
-    _ration(keys.index("email", email.lower()), LETTERS_AN_HOUR)
+    for form in keys.forms_of("email", email.lower()):
+        _ration(form, LETTERS_AN_HOUR)
     with transaction.atomic():
         actor.unconfirmed_email = email
         # First, as it locks the row: no link may outlive the address that it was sent to.
@@ -131,7 +132,8 @@ def ask_for_reset(*, username: str) -> None:
     """The same answer for the same work, whatever the name. A worker finds out whether to write."""
     _check_mail()
     _ration(log.client_address.get(), RESETS_AN_HOUR_FROM_AN_ADDRESS)
-    _ration(login.failures_key(username), RESETS_AN_HOUR_FOR_A_NAME)
+    for form in login.name_forms(username):
+        _ration(form, RESETS_AN_HOUR_FOR_A_NAME)
     user = User.objects.filter(username=login.fold_username(username)).only("id", "stamp").first()
     with transaction.atomic():
         link = Link.objects.create(

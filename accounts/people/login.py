@@ -22,6 +22,7 @@ from gateway import keys
 from gateway.audit import log
 from gateway.errors import Forbidden, Invalid, Refusal, TooOften, Unauthenticated
 from gateway.messages import Message
+from gateway.rotation import locks
 
 TIME_FOR_A_CODE = timedelta(minutes=5)
 _VOUCHED_FOR = "vouched_for"
@@ -34,8 +35,17 @@ def fold_username(text: str) -> str:
     return unicodedata.normalize("NFKC", text).strip().lower()
 
 
-def failures_key(username: str) -> str:
-    return keys.index("username", fold_username(username))
+def name_forms(username: str) -> tuple[str, ...]:
+    return keys.forms_of("username", fold_username(username))
+
+
+def _locked_failures(username: str) -> LoginFailures:
+    forms, rows = (
+        locks.sole_forms("username", fold_username(username)),
+        LoginFailures.objects.select_for_update(),
+    )
+    found = rows.filter(pk__in=forms).first()
+    return found or rows.get_or_create(pk=forms[0], defaults={"forgotten_at": timezone.now()})[0]
 
 
 def _lock_on(failures: LoginFailures | None) -> Refusal | None:
@@ -50,12 +60,10 @@ def _lock_on(failures: LoginFailures | None) -> Refusal | None:
     return TooOften("account_locked", message, retry_after=math.ceil(seconds))
 
 
-def _counted(key: str, user: User | None, is_right: Callable[[], bool], *, factor: str) -> bool:
+def _counted(username: str, user: User | None, is_right: Callable[[], bool], *, factor: str) -> bool:
     now = timezone.now()
     with transaction.atomic():
-        failures, _ = LoginFailures.objects.select_for_update().get_or_create(
-            pk=key, defaults={"forgotten_at": now}
-        )
+        failures = _locked_failures(username)
         # Under the lock, so that guesses sent at once get no more answers than guesses sent in turn.
         if locked := _lock_on(failures):
             raise locked
@@ -75,15 +83,14 @@ def _counted(key: str, user: User | None, is_right: Callable[[], bool], *, facto
 
 def check_password(*, username: str, password: str) -> User:
     """The first factor alone, which is not yet a login."""
-    key = failures_key(username)
-    if locked := _lock_on(LoginFailures.objects.filter(pk=key).first()):
+    if locked := _lock_on(LoginFailures.objects.filter(pk__in=name_forms(username)).first()):
         raise locked
     user = User.objects.filter(username=fold_username(username)).first()
     # An unknown name costs as much as a known one. The slow hash runs outside any lock.
     if user is None:
         make_password(password)
     right = user is not None and passwords.matches(user, password) and user.is_active
-    if not _counted(key, user, lambda: right, factor="password") or user is None:
+    if not _counted(username, user, lambda: right, factor="password") or user is None:
         raise Unauthenticated("invalid_credentials", Message("The username or password is wrong."))
     if user.password_lapses_at and user.password_lapses_at <= timezone.now():
         message = Message("This one-time password has lapsed. Ask an administrator for another.")
@@ -99,7 +106,7 @@ def check_code(user: User, otp: str, *, refusal: type[Refusal] = Invalid) -> Non
     if not otp.strip():
         message = Message("Give the code from your authenticator app, or a recovery code.")
         raise refusal("otp_required", message, field="otp")
-    if not _counted(failures_key(user.username), user, lambda: codes.accept(user, otp), factor="code"):
+    if not _counted(user.username, user, lambda: codes.accept(user, otp), factor="code"):
         message = Message("The code is wrong, or has been used. Wait for the next one and try again.")
         raise refusal("invalid_otp", message, field="otp")
 
@@ -173,7 +180,7 @@ def _enter(request: HttpRequest, user: User, wanted: str) -> HttpResponse:
 
 
 def clear_failures(user: User) -> None:
-    LoginFailures.objects.filter(pk=failures_key(user.username)).delete()
+    LoginFailures.objects.filter(pk__in=name_forms(user.username)).delete()
 
 
 def forget_old_failures(**_: object) -> None:

@@ -1,4 +1,5 @@
 import uuid
+from collections.abc import Iterator
 from datetime import datetime
 from functools import cached_property
 from importlib import import_module
@@ -9,6 +10,7 @@ from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.sessions.base_session import AbstractBaseSession
 from django.db import models
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
 from gateway.fields import SealedField
@@ -139,7 +141,12 @@ class User(AbstractBaseUser):
         self.stamp = uuid.uuid4()
 
     def get_session_auth_hash(self) -> str:
-        return f"{super().get_session_auth_hash()}{self.stamp.hex}"
+        """Not under SECRET_KEY: at each rotation Django would change the cookie beneath other open tabs."""
+        return salted_hmac("session", self.password, secret=self.stamp.hex, algorithm="sha256").hexdigest()
+
+    def get_session_auth_fallback_hash(self) -> Iterator[str]:
+        """As sessions stored by earlier releases have it."""
+        return (f"{each}{self.stamp.hex}" for each in super().get_session_auth_fallback_hash())
 
 
 class HeldRole(models.Model):

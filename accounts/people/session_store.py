@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
 
 from accounts.people.models import PortalSession, User
+from gateway import keys
 from gateway.audit.log import client_address
 
 LOGIN = "login"
@@ -21,6 +22,14 @@ class SessionStore(db.SessionStore):
     @classmethod
     def get_model_class(cls) -> Any:
         return PortalSession
+
+    def encode(self, session_dict: dict[str, Any]) -> str:
+        keys.ring()  # Brings SECRET_KEY up to date.
+        return super().encode(session_dict)
+
+    def decode(self, session_data: str | bytes) -> dict[str, Any]:
+        keys.ring()  # Or refuses, where a missing key would look like a forged session.
+        return super().decode(session_data)
 
     def create_model_instance(self, data: dict[str, Any]) -> Any:
         session: Any = super().create_model_instance(data)

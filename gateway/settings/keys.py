@@ -6,8 +6,9 @@ from gateway.settings.environment import HOME
 KEY_FILE = HOME / "keys.json"
 try:
     _ring: KeyRing | None = KeyRing.load(KEY_FILE)
-except (OSError, ValueError, LookupError, TypeError, AttributeError):
+except (OSError, ValueError):
     _ring = None  # The commands that need keys say what is wrong with them.
 KEY_RING_ID = _ring.id if _ring else ""
 # Django refuses to use an empty secret, so there is no default one; file commands never ask for it.
+# `gateway.keys` keeps it and its fallbacks in step with rotation.
 SECRET_KEY = _ring.current(Purpose.SESSIONS).secret.hex() if _ring else ""

@@ -32,13 +32,13 @@ def idempotent(handler: Callable[..., Response]) -> Callable[..., Response]:
         if not (0 < len(key) <= 200 and key.isprintable()):
             raise Invalid("invalid_idempotency_key", Message("An Idempotency-Key has 1 to 200 characters."))
         # Keyed, since an ID number in the body could be guessed from a plain hash.
-        digest = keys.index("request", json.dumps([request.path, request.data], sort_keys=True))
+        digests = keys.forms_of("request", json.dumps([request.path, request.data], sort_keys=True))
         # The departments behind one exchange platform choose their keys unaware of each other.
         caller = "/".join(filter(None, [view.actor.actor_id, end_department_of(view.actor)]))
         # A twin that arrives meanwhile waits on the unique index. A refusal rolls back and frees the key.
         with transaction.atomic():
             stored, first = StoredResponse.objects.get_or_create(
-                actor_id=caller, key=key, defaults={"request_digest": digest}
+                actor_id=caller, key=key, defaults={"request_digest": digests[0]}
             )
             if first:
                 response = handler(view, request, **kwargs)
@@ -46,7 +46,7 @@ def idempotent(handler: Callable[..., Response]) -> Callable[..., Response]:
                 stored.body = json.loads(json.dumps(response.data, cls=JSONEncoder))
                 stored.save()
                 return response
-        if stored.request_digest != digest:
+        if stored.request_digest not in digests:
             raise Conflict(
                 "idempotency_key_reused", Message("This Idempotency-Key was used for a different request.")
             )

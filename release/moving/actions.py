@@ -8,6 +8,7 @@ from django.db import IntegrityError, transaction
 from accounts.people import recipes
 from accounts.people.actions import username_taken
 from accounts.people.models import ReservedName, User
+from gateway import keys
 from gateway.audit import log
 from gateway.errors import Conflict, Invalid, Refusal
 from gateway.jobs import actions as jobs
@@ -101,6 +102,9 @@ def _fail(move: Move, problem: Refusal) -> None:
 
 def _admit_all(move: Move) -> None:
     users = {new.row: User(password=new.password, **new.details) for new in move.newcomers.all()}
+    for user in users.values():
+        # The key may have been rotated since the table was read.
+        user.id_index = keys.renewed_index(user.id_index)
     # A registration may have slipped in as the names were being reserved.
     if faults := _clashes({user.username: row for row, user in users.items()}, User):
         _fail(move, _bad_rows(faults))

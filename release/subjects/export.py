@@ -61,7 +61,9 @@ def _rows(subject: Subject) -> list[dict[str, Any]]:
 
 
 def _replaced_credentials(subject: Subject) -> list[Credential]:
-    indexes = [keys.index(kind.subject_type, subject.number) for kind in registries_for(subject)]
+    indexes = [
+        form for kind in registries_for(subject) for form in keys.forms_of(kind.subject_type, subject.number)
+    ]
     retired = Credential.objects.filter(subject_index__in=indexes).exclude(retired_by=None)
     return list(retired.select_related("credential_type").order_by("id"))
 

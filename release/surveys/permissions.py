@@ -9,7 +9,7 @@ from accounts.organizations.models import ANCESTORS
 from accounts.organizations.permissions import organizations_of
 from accounts.partners.models import Partner
 from accounts.people.models import User
-from gateway import keys
+from gateway import identifiers, keys
 from gateway.errors import Conflict, Forbidden, NotFound
 from gateway.messages import Message
 from gateway.roles import Role
@@ -32,7 +32,8 @@ def _invitations(actor: Caller) -> Q:
     places = [
         above.id for place in organizations_of(actor).select_related(ANCESTORS) for above in place.lineage
     ]
-    on_file = Credential.objects.filter(subject_index=actor.id_index, retired_by=None).defer("particulars")
+    forms = keys.forms_of(identifiers.RESIDENT_ID, actor.id_number)
+    on_file = Credential.objects.filter(subject_index__in=forms, retired_by=None).defer("particulars")
     held = [each.credential_type_id for each in on_file if each.holds_on(timezone.localdate())]
     return (
         Q(audience=Audience.EVERYONE)

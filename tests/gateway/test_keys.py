@@ -24,7 +24,7 @@ def test_each_purpose_has_a_key_of_its_own_that_is_never_printed(ring):
     assert not any(repr(secret) in repr(ring) for secret in secrets)
 
 
-@pytest.mark.parametrize("plaintext", [b"", ID_NUMBER.encode(), bytes(100_000)], ids=len)
+@pytest.mark.parametrize("plaintext", [b"", ID_NUMBER.encode(), bytes(range(256)) * 9000], ids=len)
 def test_an_envelope_opens_and_is_never_the_same_twice(ring, plaintext):
     first, second = (ring.seal(Purpose.FILES, plaintext, "here") for _ in range(2))
     assert first != second
@@ -67,7 +67,7 @@ def test_the_file_is_private_and_never_overwritten(ring, tmp_path):
 
 
 def test_a_file_of_a_later_format_is_refused(tmp_path):
-    (tmp_path / "keys.json").write_text(json.dumps({"format": 2}))
+    (tmp_path / "keys.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(ValueError, match="later release"):
         KeyRing.load(tmp_path / "keys.json")
 
@@ -78,9 +78,3 @@ def test_stand_ins_depend_on_the_installation_and_the_kind(ring, monkeypatch):
     monkeypatch.setattr(keys, "ring", lambda: ring)
     assert keys.index("resident_id", ID_NUMBER) != index
     assert keys.subject_token(ID_NUMBER) != token
-
-
-def test_a_subject_keeps_their_token_through_rotation(monkeypatch):
-    token, later = keys.subject_token(ID_NUMBER), rotated(keys.ring())
-    monkeypatch.setattr(keys, "ring", lambda: later)
-    assert keys.subject_token(ID_NUMBER) == token

@@ -101,7 +101,7 @@ def test_health_needs_the_keys_that_belong_to_the_database(client, settings, mon
     Installation.objects.update(key_ring_id=keys.ring().id)
     assert client.get("/healthz").json() == {"status": "ok"}
     settings.KEY_FILE = tmp_path / "missing"
-    monkeypatch.setattr(keys, "ring", keys.ring.__wrapped__)
+    monkeypatch.setattr(keys, "ring", keys.held)
     assert client.get("/healthz").status_code == 503
 
 

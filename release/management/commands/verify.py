@@ -6,6 +6,7 @@ from django.conf import settings
 from django.utils.translation import gettext
 
 from gateway import commands, keys
+from gateway.crypto.keyring import Purpose
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.tables import manifest
@@ -25,7 +26,8 @@ class Command(commands.Command):
         if options["key"]:
             trusted = [manifest.from_pem(options["key"].read_bytes())]
         else:
-            trusted = keys.public_signing_keys() if settings.KEY_FILE.exists() else []
+            own = keys.held().keys[Purpose.SIGNING] if settings.KEY_FILE.exists() else []
+            trusted = [keys.public_key(key) for key in own]
         if not trusted:
             message = Message(
                 "The package is whole, but anyone could have signed it. Pass the gateway's public key "

@@ -35,8 +35,8 @@ def erase(subject: Subject) -> None:
             # Previews go stale. `updated_at` stays, since every lookup shows it.
             CredentialType.objects.filter(id=kind.id).update(revision=F("revision") + 1)
             # Retired rows too, which a rollback would bring back.
-            index = keys.index(kind.subject_type, subject.number)
-            Credential.objects.filter(credential_type=kind, subject_index=index).delete()
+            forms = keys.forms_of(kind.subject_type, subject.number)
+            Credential.objects.filter(credential_type=kind, subject_index__in=forms).delete()
     for change in Change.objects.exclude(mode=Change.Mode.CORRECTION):
         _check_idle(change)
         files.replace(change, ("upload", "report"), partial(_without, subject), when_locked=_check_idle)
