@@ -93,4 +93,4 @@ def retry_due(**_: object) -> None:
                 jobs.enqueue(POSTING.name, letter_id)
 
 
-POSTING = jobs.Kind("mail", _post, _drop)
+POSTING = jobs.Kind("mail", _post, _drop, long=False)

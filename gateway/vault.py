@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db import transaction
+from django.db import IntegrityError, transaction
 
 from gateway import keys
 from gateway.crypto.keyring import Purpose
@@ -26,12 +26,16 @@ def get(name: str) -> bytes:
 @contextmanager
 def staged(folder: str, content: bytes) -> Iterator[str]:
     """Stores a file, then opens the transaction that records it. If that fails, the file goes."""
-    name = put(folder, content)
+    name, committing = put(folder, content), False
     try:
         with transaction.atomic():
             yield name
-    except Exception:
-        default_storage.delete(name)
+            committing = True
+    except Exception as error:
+        # If the answer to COMMIT was lost, the row may be there and need its file.
+        if not committing or isinstance(error, IntegrityError):
+            with suppress(OSError):
+                default_storage.delete(name)
         raise
 
 

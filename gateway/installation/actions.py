@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection
@@ -5,6 +7,7 @@ from django.db import connection
 from gateway import keys
 from gateway.crypto.keyring import KeyRing
 from gateway.errors import Conflict
+from gateway.installation import schema
 from gateway.installation.models import Installation
 from gateway.messages import Message
 
@@ -61,17 +64,32 @@ def check_initialized() -> None:
         raise Conflict("not_initialized", message)
 
 
-def prepare(*, demo: bool) -> Installation:
-    """Makes whatever is missing of the home folder, keys and tables. Safe to repeat."""
+def check_fit_to_serve(*, demo: bool = False) -> None:
+    """What every web, worker and scheduler process asks before it takes any work."""
+    if settings.DEBUG:
+        raise Conflict("debug_on", Message("DEBUG is on, which would show data and keys. Turn it off."))
+    check_initialized()
+    _check_ours(_recorded(), demo=demo)
+    schema.check_current()
+
+
+def prepare(*, demo: bool, then: Callable[[], None] = lambda: None) -> Installation:
+    """Makes whatever is missing of the home folder, keys and tables. Safe to repeat, even at once."""
     settings.HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
-    installation = _recorded()
-    # Before anything changes, since the database or the folder may be another installation's.
-    _check_ours(installation, demo=demo)
-    settings.HOME.chmod(0o700)
-    settings.BROKER_FOLDER.mkdir(exist_ok=True)
-    if demo:
-        (settings.HOME / DEMO_MARK).touch()
-    if not settings.KEY_FILE.exists():
-        KeyRing.generate().save_new(settings.KEY_FILE)
-    call_command("migrate", verbosity=0, skip_checks=True)
-    return installation or Installation.objects.create(id=1, key_ring_id=keys.ring().id, is_demo=demo)
+    with schema.alone():
+        installation = _recorded()
+        # Before anything changes, since the database or the folder may be another installation's.
+        _check_ours(installation, demo=demo)
+        settings.HOME.chmod(0o700)
+        settings.BROKER_FOLDER.mkdir(exist_ok=True)
+        if demo:
+            (settings.HOME / DEMO_MARK).touch()
+        if not settings.KEY_FILE.exists():
+            KeyRing.generate().save_new(settings.KEY_FILE)
+        if schema.is_behind():
+            call_command("migrate", verbosity=0, skip_checks=True)
+        installation = installation or Installation.objects.create(
+            id=1, key_ring_id=keys.ring().id, is_demo=demo
+        )
+        then()
+    return installation

@@ -1,10 +1,8 @@
-"""Runs the web server, a worker and the scheduler on one machine, and stops them together."""
+"""Runs the web server, the workers and the scheduler on one machine, and stops them together."""
 
 import contextlib
-import errno
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -12,9 +10,8 @@ from collections.abc import Callable
 from http.client import HTTPConnection
 from typing import Self
 
-from django.conf import settings
-
 from gateway.errors import Conflict
+from gateway.installation import roles
 from gateway.messages import Message
 
 GRACE_SECONDS = 5
@@ -29,34 +26,14 @@ def port_number(text: str) -> int:
 class Services:
     """Each process starts by exec, because Polars hangs in a child forked after it has computed."""
 
-    def __init__(self, *, host: str, port: int) -> None:
+    def __init__(self, *, host: str, port: int, demo: bool = False) -> None:
         self.host, self.port = host, port
+        self.env = os.environ | ({roles.DEMO_PARENT: str(os.getpid())} if demo else {})
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
 
     @property
     def url(self) -> str:
-        return f"http://{self.host}:{self.port}"
-
-    def _commands(self, listener: int) -> dict[str, list[str]]:
-        celery = ["celery", "--quiet", "--skip-checks", "--app=gateway.celery"]
-        return {
-            "web": [
-                *("gunicorn", "gateway.wsgi", f"--bind=fd://{listener}", "--workers=2", "--threads=4"),
-                *("--timeout=120", "--log-level=warning", "--no-control-socket"),
-            ],
-            "worker": [*celery, "worker", "--concurrency=2", "--without-mingle", "--without-gossip"],
-            "scheduler": [*celery, "beat", f"--schedule={settings.HOME / 'schedule'}"],
-        }
-
-    def _listen(self) -> socket.socket:
-        """Bound here, so that a port in use is one clear error before anything has started."""
-        try:
-            return socket.create_server((self.host, self.port))
-        except OSError as error:
-            if error.errno != errno.EADDRINUSE:
-                raise
-            message = Message("Port %(port)s is in use. Choose another with --port.", port=self.port)
-            raise Conflict("port_in_use", message) from None
+        return roles.url(self.host, self.port)
 
     def __enter__(self) -> Self:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -69,11 +46,12 @@ class Services:
         return self
 
     def _start(self) -> None:
-        with self._listen() as listener:
+        with roles.listen(self.host, self.port) as listener:
             self.port = listener.getsockname()[1]
-            for name, command in self._commands(listener.fileno()).items():
+            for name in roles.NAMES:
                 self.processes[name] = subprocess.Popen(  # noqa: S603
-                    [sys.executable, "-m", *command],
+                    roles.command(name, listener),
+                    env=self.env,
                     pass_fds=[listener.fileno()] if name == "web" else [],
                     process_group=0,
                     stdin=subprocess.DEVNULL,

@@ -17,11 +17,16 @@ from django.db.models import F, Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
+from gateway.audit import log
 from gateway.celery import app
+from gateway.errors import Refusal, TooLarge
+from gateway.jobs import limits
 from gateway.jobs.models import Job
+from gateway.messages import Message
 
 logger = logging.getLogger(__name__)
 MAX_ATTEMPTS = 3
+GIVING_UP_SECONDS = 300
 Progress = Callable[[float], None]
 
 # Sent hourly, for whoever keeps rows that expire.
@@ -35,6 +40,10 @@ class Kind:
     name: str
     run: Callable[[UUID, Progress], None]
     give_up: Callable[[UUID], None]
+    # A long job has its own queue and process, and limits. A quick one takes seconds and reads no table.
+    long: bool = True
+    # Called in place of `give_up` for a job that went over a limit, where its owner may be told why.
+    refuse: Callable[[UUID, Refusal], None] | None = None
 
 
 _kinds: dict[str, Kind] = {}
@@ -46,7 +55,7 @@ def register(*kinds: Kind) -> None:
 
 def enqueue(kind: str, target_id: UUID) -> None:
     job = Job.objects.create(kind=kind, target_id=target_id)
-    transaction.on_commit(lambda: _send(job.id))
+    transaction.on_commit(lambda: _send(job.id, kind))
 
 
 def percent_done(target_id: UUID) -> int:
@@ -60,19 +69,23 @@ def abandon(job: Job) -> None:
     Job.objects.filter(id=job.id).update(state=Job.State.FAILED)
 
 
-def _send(job_id: UUID) -> None:
+def _send(job_id: UUID, kind: str) -> bool:
+    task = "run" if kind in _kinds and not _kinds[kind].long else "run_long"
     try:
         with app.connection_for_write() as broker:
             broker.ensure_connection(max_retries=0)
-            app.send_task("gateway.jobs.tasks.run", [str(job_id)], connection=broker, retry=False)
+            app.send_task(
+                f"gateway.jobs.tasks.{task}", [str(job_id)], connection=broker, retry=False, confirm_timeout=5
+            )
     except Exception as error:  # Each transport has errors of its own, and the sweeper covers them all.
         logger.warning("Job %s waits for the broker (%s).", job_id, type(error).__name__)
-    else:
-        _postpone(Job.objects.filter(id=job_id, state=Job.State.QUEUED))
+        return False
+    _postpone(Job.objects.filter(id=job_id, state=Job.State.QUEUED))
+    return True
 
 
 def _postpone(job: QuerySet[Job]) -> None:
-    with suppress(DatabaseError):  # At worst the job is sent twice.
+    with suppress(DatabaseError, InterfaceError):  # At worst the job is sent twice.
         job.update(overdue_at=timezone.now() + settings.JOB_LEASE)
 
 
@@ -80,8 +93,9 @@ def sweep() -> None:
     overdue = Job.objects.filter(
         state__in=[Job.State.QUEUED, Job.State.RUNNING], overdue_at__lte=timezone.now()
     )
-    for job_id in overdue.values_list("id", flat=True):
-        _send(job_id)
+    for job_id, kind in overdue.order_by("created_at").values_list("id", "kind"):
+        if not _send(job_id, kind):
+            return
 
 
 @contextmanager
@@ -102,34 +116,70 @@ def _heartbeat(attempt: QuerySet[Job]) -> Iterator[None]:
         thread.join()
 
 
-def run(job_id: UUID) -> None:
+def _claim(job_id: UUID) -> Job | None:
     now = timezone.now()
     claimable = Q(state=Job.State.QUEUED) | Q(state=Job.State.RUNNING, overdue_at__lte=now)
-    if not Job.objects.filter(claimable, id=job_id).update(
+    claimed = Job.objects.filter(claimable, id=job_id).update(
         state=Job.State.RUNNING, attempts=F("attempts") + 1, overdue_at=now + settings.JOB_LEASE
-    ):
-        return
-    job = Job.objects.get(id=job_id)
+    )
+    return Job.objects.get(id=job_id) if claimed else None
+
+
+def _attempt(job: Job) -> QuerySet[Job]:
+    """Empty once a later attempt has begun."""
+    return Job.objects.filter(id=job.id, attempts=job.attempts)
+
+
+@transaction.atomic
+def _give_up(job: Job) -> None:
     kind = _kinds[job.kind]
-    attempt = Job.objects.filter(id=job_id, attempts=job.attempts)
+    if job.problem and kind.refuse:
+        kind.refuse(job.target_id, TooLarge(job.problem["code"], Message.from_json(job.problem["message"])))
+    else:
+        kind.give_up(job.target_id)
+    if _attempt(job).update(state=Job.State.FAILED) and job.problem:
+        log.record(None, "job.over_limit", job, kind=job.kind, code=job.problem["code"])
+
+
+def _work(job: Job) -> None:
+    kind, attempt = _kinds[job.kind], _attempt(job)
 
     def progress(share: float) -> None:
         attempt.update(percent=round(100 * share))
 
-    if job.attempts <= MAX_ATTEMPTS:
+    if job.attempts <= MAX_ATTEMPTS and not job.problem:
         try:
-            with _heartbeat(attempt):
-                kind.run(job.target_id, progress)
+            kind.run(job.target_id, progress)
         except (OperationalError, InterfaceError, OSError) as error:
-            logger.warning("Job %s was interrupted (%s) and will run again.", job_id, type(error).__name__)
+            logger.warning("Job %s was interrupted (%s) and will run again.", job.id, type(error).__name__)
             return
         except Exception as error:
             # Not retried, since it may follow from what was drawn. Its text could quote a row.
             where = "".join(traceback.format_tb(error.__traceback__))
-            logger.error("Job %s failed with %s:\n%s", job_id, type(error).__name__, where)
+            logger.error("Job %s failed with %s:\n%s", job.id, type(error).__name__, where)
         else:
             attempt.update(state=Job.State.DONE, percent=100)
             return
-    with transaction.atomic():
-        kind.give_up(job.target_id)
-        attempt.update(state=Job.State.FAILED)
+    _give_up(job)
+
+
+def run(job_id: UUID) -> None:
+    """In this process, with no limits."""
+    if job := _claim(job_id):
+        with _heartbeat(_attempt(job)):
+            _work(job)
+
+
+def run_within_limits(job_id: UUID) -> None:
+    """In a process of its own. One that dies otherwise than by a limit runs again when its lease ends."""
+    if not (job := _claim(job_id)):
+        return
+    try:
+        child = limits.Child(lambda: _work(job))
+        with _heartbeat(_attempt(job)):
+            child.wait(seconds=settings.JOB_SECONDS, mib=None if job.problem else settings.JOB_MIB)
+    except TooLarge as refusal:
+        logger.error("Job %s (%s) is over a limit. %s", job.id, job.kind, refusal)
+        job.problem = refusal.to_json()
+        if _attempt(job).filter(state=Job.State.RUNNING).update(problem=job.problem):
+            limits.Child(lambda: _give_up(job)).wait(seconds=GIVING_UP_SECONDS)

@@ -17,6 +17,8 @@ class Job(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     attempts = models.PositiveSmallIntegerField(default=0)
     percent = models.PositiveSmallIntegerField(default=0)
+    # The limit that it went over, as a stored refusal. Such a job never runs again.
+    problem = models.JSONField(null=True)
     # When the sweeper steps in: a queued job's message is presumed lost, a running job's worker dead.
     overdue_at = models.DateTimeField(default=timezone.now)
     created_at = models.DateTimeField(auto_now_add=True)

@@ -1,27 +1,46 @@
+"""What workers run. Only `run_long` is on the long queue; the time limits free a process that is stuck."""
+
 from uuid import UUID
 
 from django.core.management import call_command
+from django.dispatch import Signal, receiver
 
 from gateway.celery import app
 from gateway.jobs import actions
 
 
-@app.task
+def _tell_all(signal: Signal) -> None:
+    """A receiver that fails is logged, and fails the task only once the others have run."""
+    for _, outcome in signal.send_robust(sender=None):
+        if isinstance(outcome, Exception):
+            raise outcome
+
+
+@receiver(actions.tidying)
+def _forget_sessions(**_: object) -> None:
+    call_command("clearsessions")
+
+
+@app.task(time_limit=600)
 def run(job_id: str) -> None:
     actions.run(UUID(job_id))
 
 
 @app.task
+def run_long(job_id: str) -> None:
+    actions.run_within_limits(UUID(job_id))
+
+
+@app.task(time_limit=600)
 def sweep() -> None:
     actions.sweep()
 
 
-@app.task
+@app.task(time_limit=3000)
 def tidy() -> None:
-    call_command("clearsessions")
-    actions.tidying.send(sender=None)
+    _tell_all(actions.tidying)
 
 
-@app.task
+@app.task(time_limit=600)
 def tick() -> None:
-    actions.ticking.send(sender=None)
+    _tell_all(actions.ticking)

@@ -2,25 +2,44 @@
 
 from datetime import timedelta
 
-from gateway.settings.environment import HOME, env
+from django.core.exceptions import ImproperlyConfigured
+
+from gateway.settings.environment import HOME, env, whole
 from gateway.settings.keys import KEY_RING_ID
 
-JOB_LEASE = timedelta(seconds=env.int("SHUZHA_JOB_LEASE_SECONDS", 30))
+WEB_PROCESSES = whole("SHUZHA_WEB_PROCESSES", 2, 1, 256)
+WEB_THREADS = whole("SHUZHA_WEB_THREADS", 4, 1, 64)
+QUICK_JOBS_AT_ONCE = whole("SHUZHA_QUICK_JOBS", 4, 2, 64)
+LONG_JOBS_AT_ONCE = whole("SHUZHA_LONG_JOBS", 2, 1, 64)
+JOB_LEASE = timedelta(seconds=whole("SHUZHA_JOB_LEASE_SECONDS", 30, 1, 3600))
+JOB_SECONDS = whole("SHUZHA_JOB_SECONDS", 6 * 3600, 1, 30 * 24 * 3600)
+JOB_MIB = whole("SHUZHA_JOB_MIB", 6144, 1, 2**22)
+
 BROKER_FOLDER = HOME / "broker"
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "filesystem://localhost"
-_embedded = CELERY_BROKER_URL.startswith("filesystem")
-CELERY_BROKER_TRANSPORT = "gateway.jobs.broker:Transport" if _embedded else None
-CELERY_BROKER_TRANSPORT_OPTIONS = (
-    {
+# A request that queues a job must not wait long for a broker that is silent.
+_OPTIONS: dict[str, dict[str, object]] = {
+    "filesystem": {
         "data_folder_in": str(BROKER_FOLDER),
         "data_folder_out": str(BROKER_FOLDER),
         "polling_interval": 0.2,
-    }
-    if _embedded
-    else {"socket_connect_timeout": 2, "socket_timeout": 10}
-)
+    },
+    "redis": {"socket_connect_timeout": 2, "socket_timeout": 10, "socket_keepalive": True},
+    "amqp": {"read_timeout": 10, "write_timeout": 10, "confirm_publish": True},
+}
+_scheme = CELERY_BROKER_URL.partition("://")[0]
+_transport = {"rediss": "redis", "amqps": "amqp"}.get(_scheme, _scheme)
+if _transport not in _OPTIONS:
+    raise ImproperlyConfigured("CELERY_BROKER_URL must begin redis://, rediss://, amqp:// or amqps://.")
+CELERY_BROKER_TRANSPORT = "gateway.jobs.broker:Transport" if _transport == "filesystem" else None
+CELERY_BROKER_TRANSPORT_OPTIONS = _OPTIONS[_transport]
+CELERY_BROKER_CONNECTION_TIMEOUT = 2
+# RabbitMQ closes the channel of a worker that holds a message for half an hour, as a busy one does.
+CELERY_BROKER_CHANNEL_ERROR_RETRY = True
 # Installations that share a broker must not take each other's messages.
 CELERY_TASK_DEFAULT_QUEUE = f"shuzha-{KEY_RING_ID}"
+LONG_QUEUE = f"{CELERY_TASK_DEFAULT_QUEUE}-long"
+CELERY_TASK_ROUTES = {"gateway.jobs.tasks.run_long": {"queue": LONG_QUEUE}}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False

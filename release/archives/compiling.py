@@ -171,4 +171,4 @@ def _compile(compilation_id: UUID, progress: jobs.Progress) -> None:
         _fail(compilation_id, refusal)
 
 
-COMPILE = jobs.Kind("archive.compile", run=_compile, give_up=_fail)
+COMPILE = jobs.Kind("archive.compile", run=_compile, give_up=_fail, refuse=_fail)

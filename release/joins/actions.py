@@ -117,4 +117,4 @@ def _build(version_id: UUID, progress: jobs.Progress) -> None:
         vault.keep_only(version.folder, version.snapshot)
 
 
-BUILD = jobs.Kind("view.build", run=_build, give_up=IMPORT.give_up)
+BUILD = jobs.Kind("view.build", run=_build, give_up=IMPORT.give_up, refuse=IMPORT.refuse)

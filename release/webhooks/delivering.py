@@ -106,4 +106,4 @@ def _send(delivery_id: UUID, progress: jobs.Progress) -> None:
     _settle(delivery_id, *transport.post(webhook.url, delivery.body, headers, loopback=loopback_allowed()))
 
 
-SEND = jobs.Kind(name="webhook.send", run=_send, give_up=_interrupt)
+SEND = jobs.Kind(name="webhook.send", run=_send, give_up=_interrupt, long=False)

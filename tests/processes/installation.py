@@ -83,7 +83,8 @@ def _drop_queue(url, key_file):
     if key_file.exists():
         queue = f"shuzha-{KeyRing.load(key_file).id}"
         with redis.Redis.from_url(url) as broker:
-            broker.delete(queue, f"_kombu.binding.{queue}")
+            for name in (queue, f"{queue}-long"):
+                broker.delete(name, f"_kombu.binding.{name}")
 
 
 @contextmanager

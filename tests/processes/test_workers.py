@@ -69,10 +69,12 @@ def test_a_killed_worker_is_retried_under_the_same_charge(world, site, token, se
         job = eventually(Job.objects.filter(state="running").first)
         eventually(lambda: fresh(job).overdue_at > job.overdue_at)  # Its heartbeat.
         started = descendants(site.server.pid)
-        (worker,) = (pid for pid in children(site.server.pid) if "worker" in arguments(pid))
+        (worker,) = (
+            pid for pid in children(site.server.pid) if f"--queues={settings.LONG_QUEUE}" in arguments(pid)
+        )
         os.killpg(worker, signal.SIGKILL)
         assert site.server.wait(120) == 1
-    assert "The worker process has stopped" in site.log.read_text()
+    assert "The long-worker process has stopped" in site.log.read_text()
     eventually(lambda: all_gone(started))
     charge, draw = Charge.objects.get(), Draw.objects.get()
     assert (draw.state, draw.rows) == ("computing", "")

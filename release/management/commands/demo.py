@@ -47,7 +47,7 @@ class Command(commands.Command):
         if not seeded:
             kept.unlink(missing_ok=True)
             _clear_unfinished_seeding()
-        with Services(host="127.0.0.1", port=port) as services:
+        with Services(host="127.0.0.1", port=port, demo=True) as services:
             if not seeded:
                 self._say(gettext("Generating the demo's records…"))
                 _write(kept, Seeder(services.wait_until).seed())

@@ -13,7 +13,9 @@ class Command(commands.Command):
     help = "Make the keys, the database and the first administrators. Run it again after an upgrade."
 
     def handle(self, *args: Any, **options: Any) -> None:
-        prepare(demo=False)
+        prepare(demo=False, then=self._found)
+
+    def _found(self) -> None:
         if User.objects.exists():
             self.stdout.write(gettext("Already set up. The database is up to date."))
             return

@@ -1,0 +1,65 @@
+"""Whether the database's tables are those that this code expects, and who may change them."""
+
+import fcntl
+import os
+import pkgutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.apps import apps
+from django.conf import settings
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
+
+from gateway.errors import Conflict
+from gateway.messages import Message
+
+LOCK = int.from_bytes(b"shuzha")
+
+
+def _written() -> set[tuple[str, str]]:
+    """By their file names, since loading them all would slow every start."""
+    return {
+        (app.label, module.name)
+        for app in apps.get_app_configs()
+        for module in pkgutil.iter_modules([str(Path(app.path, "migrations"))])
+    }
+
+
+def is_behind() -> bool:
+    """Refuses a database that is ahead."""
+    applied, written = set(MigrationRecorder(connection).applied_migrations()), _written()
+    if unknown := applied - written:
+        message = Message(
+            "The database belongs to a later version of Shuzha (it has %(migration)s). Upgrade this machine.",
+            migration=".".join(min(unknown)),
+        )
+        raise Conflict("schema_ahead", message)
+    return applied != written
+
+
+def check_current() -> None:
+    if is_behind():
+        message = Message("The database belongs to an earlier version of Shuzha. Run `shuzha init`.")
+        raise Conflict("schema_behind", message)
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Waits for any other process that is setting up this database. A lock ends with its holder."""
+    if connection.vendor == "postgresql":
+        # On a connection of its own, which nothing that happens meanwhile will close.
+        holder = connection.copy()
+        try:
+            holder.cursor().execute("SELECT pg_advisory_lock(%s)", [LOCK])
+            yield
+        finally:
+            holder.close()
+    else:
+        home = os.open(settings.HOME, os.O_RDONLY)
+        try:
+            fcntl.flock(home, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(home)

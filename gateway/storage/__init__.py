@@ -1,0 +1,18 @@
+"""The two places where files can rest, which behave alike.
+
+`save` never overwrites, and a file is whole or absent. `replace` is the one way to change a file. A missing
+file is a FileNotFoundError, and any other failure an OSError.
+"""
+
+from typing import Protocol, cast
+
+from django.core.files.storage import storages
+
+
+class Replacing(Protocol):
+    def replace(self, name: str, content: bytes) -> None: ...
+
+
+def replace(alias: str, name: str, content: bytes) -> None:
+    """A reader gets the old content or the new. A file that has been deleted stays so: FileNotFoundError."""
+    cast(Replacing, storages[alias]).replace(name, content)

@@ -1,0 +1,99 @@
+"""A bucket on the one S3 server that the settings name, failing as a folder would."""
+
+import errno
+import io
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+import boto3
+import botocore.session
+from boto3.exceptions import Boto3Error
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+from django.core.files import File
+from storages.backends import s3
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+CONFIG = Config(
+    s3={"addressing_style": "path"},
+    signature_version="s3v4",
+    connect_timeout=3,
+    read_timeout=30,
+    retries={"mode": "standard", "total_max_attempts": 2},
+    proxies={},
+    # Many servers other than Amazon's refuse the newer checksums. Files carry their own seal.
+    request_checksum_calculation="when_required",
+    response_checksum_validation="when_required",
+)
+# Each is (name in a file, variable, default, conversion). Mode "auto" would ask a metadata service.
+NOTHING_FROM_THE_MACHINE = {
+    "profile": (None, None, None, None),
+    "config_file": (None, None, "/dev/null", None),
+    "credentials_file": (None, None, "/dev/null", None),
+    "defaults_mode": (None, None, "legacy", None),
+    "csm_enabled": (None, None, False, None),
+    "use_fips_endpoint": (None, None, False, None),
+    "use_dualstack_endpoint": (None, None, False, None),
+}
+
+
+def _as_os_error(method: Callable[P, T]) -> Callable[P, T]:
+    @wraps(method)
+    def translated(*args: P.args, **kwargs: P.kwargs) -> T:
+        try:
+            return method(*args, **kwargs)
+        except ClientError as error:
+            code = error.response.get("Error", {}).get("Code")
+            if code == "NoSuchKey":
+                raise FileNotFoundError(errno.ENOENT, "No such object", args[1]) from None
+            raise OSError(errno.EIO, f"The S3 server answered {code} to {error.operation_name}") from error
+        except (BotoCoreError, Boto3Error) as error:
+            raise OSError(errno.EIO, f"The S3 server cannot be reached ({type(error).__name__})") from error
+
+    return translated
+
+
+class BucketStorage(s3.S3Storage):
+    def get_default_settings(self) -> dict[str, Any]:
+        ours = {"client_config": CONFIG, "file_overwrite": False}
+        return super().get_default_settings() | ours | {"security_token": None, "session_profile": None}
+
+    def _create_session(self) -> Any:
+        """With its keys given, it never looks for others."""
+        core = botocore.session.Session(session_vars=NOTHING_FROM_THE_MACHINE)
+        return boto3.Session(self.access_key, self.secret_key, botocore_session=core)
+
+    def _address(self, name: str) -> dict[str, str]:
+        return {"Bucket": self.bucket_name, "Key": self._normalize_name(s3.clean_name(name))}
+
+    @_as_os_error
+    def _open(self, name: str, mode: str = "rb") -> File:
+        """In one request and in memory, so never pieces of two versions, and no error after it returns."""
+        if mode != "rb":
+            raise ValueError("Objects open only as 'rb'.")
+        content = self.connection.meta.client.get_object(**self._address(name))["Body"].read()
+        return File(io.BytesIO(content), name)
+
+    @_as_os_error
+    def replace(self, name: str, content: bytes) -> None:
+        client, address = self.connection.meta.client, self._address(name)
+        try:
+            client.put_object(**address, Body=content, IfMatch=client.head_object(**address)["ETag"])
+        except ClientError:
+            if not self.exists(name):
+                raise FileNotFoundError(errno.ENOENT, "No such object", name) from None
+            raise
+
+    @_as_os_error
+    def get_modified_time(self, name: str) -> Any:
+        self.size(name)  # It tells a missing object from a failure.
+        return super().get_modified_time(name)
+
+    _save = _as_os_error(s3.S3Storage._save)
+    delete = _as_os_error(s3.S3Storage.delete)
+    exists = _as_os_error(s3.S3Storage.exists)
+    listdir = _as_os_error(s3.S3Storage.listdir)
+    size = _as_os_error(s3.S3Storage.size)
