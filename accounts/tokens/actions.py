@@ -5,6 +5,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.organizations.models import Organization
@@ -17,6 +18,7 @@ from accounts.tokens.models import TokenFamily
 from gateway.audit import log
 from gateway.errors import Forbidden, Unauthenticated
 from gateway.messages import Message
+from gateway.statements import Prepared
 
 ISSUED_TO_PARTNERS = (codec.ACCESS, codec.SIGN_IN, codec.SIGN_IN_REFRESH)
 
@@ -100,14 +102,17 @@ def log_in_partner(*, partner: Partner, secret_serial: int) -> dict[str, Any]:
     return _tokens(family)
 
 
+@Prepared
+def _families(id: uuid.UUID) -> QuerySet[TokenFamily]:
+    return TokenFamily.objects.select_related("user", "partner", "audience").filter(id=id)
+
+
 def _live(text: str, *kinds: str) -> Token:
     kind, claims = codec.decode(text, *kinds)
-    family = (
-        TokenFamily.objects.select_related("user", "partner", "audience").filter(id=claims["sid"]).first()
-    )
-    if family is None or not family.is_live:
+    found = _families(uuid.UUID(claims["sid"]))
+    if not (found and found[0].is_live):
         raise codec.invalid_token()
-    return Token(family, kind, claims)
+    return Token(found[0], kind, claims)
 
 
 def _recheck_organization(token: Token) -> None:

@@ -12,7 +12,7 @@ END_DEPARTMENT = "X-End-Department"
 
 
 def bearer_token(request: Request) -> str | None:
-    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    scheme, _, token = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else None
 
 
@@ -23,6 +23,6 @@ class BearerAuthentication(BaseAuthentication):
         caller = actions.holder_of(token)
         if isinstance(caller, Partner):
             check_address(caller)
-        if END_DEPARTMENT in request.headers:
-            caller = relay.on_behalf_of(caller, request.headers[END_DEPARTMENT], field=END_DEPARTMENT)
+        if (department := request.META.get("HTTP_X_END_DEPARTMENT")) is not None:
+            caller = relay.on_behalf_of(caller, department, field=END_DEPARTMENT)
         return caller, token

@@ -1,7 +1,9 @@
 """JWTs under HMAC-SM3. Claims are ids and times only: whoever holds a token can read them."""
 
 import hmac
+import time
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
@@ -11,7 +13,7 @@ from jwt.algorithms import HMACAlgorithm
 
 from gateway import keys
 from gateway.crypto import VerificationError, sm3
-from gateway.crypto.keyring import Purpose
+from gateway.crypto.keyring import Key, Purpose
 from gateway.errors import Unauthenticated
 from gateway.messages import Message
 
@@ -59,8 +61,9 @@ def encode(
     return jwt.encode(claims | times, key.secret, ALGORITHM, headers={"kid": key.id, "typ": kind})
 
 
-def decode(token: str, *kinds: str) -> tuple[str, dict[str, Any]]:
-    """Its kind and its claims."""
+@lru_cache(maxsize=4096)
+def _verified(token: str) -> tuple[Key, str | None, dict[str, Any]]:
+    """A caller sends the same token many times, and its signature need be checked only once."""
     try:
         header = jwt.get_unverified_header(token)
         key = keys.ring().find(Purpose.TOKENS, header.get("kid"))
@@ -70,6 +73,13 @@ def decode(token: str, *kinds: str) -> tuple[str, dict[str, Any]]:
         )
     except (jwt.InvalidTokenError, VerificationError):
         raise invalid_token() from None
-    if header.get("typ") not in kinds:
+    return key, header.get("typ"), claims
+
+
+def decode(token: str, *kinds: str) -> tuple[str, dict[str, Any]]:
+    """Its kind and its claims."""
+    key, kind, claims = _verified(token)
+    expired = int(claims["exp"]) <= time.time() - CLOCK_SKEW_SECONDS
+    if kind is None or kind not in kinds or expired or key not in keys.ring().keys[Purpose.TOKENS]:
         raise invalid_token()
-    return header["typ"], claims
+    return kind, dict(claims)

@@ -20,7 +20,7 @@ def end_department_of(party: object) -> str:
     return getattr(party, "end_department", "")
 
 
-def record(
+def entry(
     actor: Actor | None,
     action: str,
     target: models.Model | None = None,
@@ -30,9 +30,9 @@ def record(
     end_department: str = "",
     **detail: Any,
 ) -> Event:
-    """`actor` is None for the gateway itself and for callers who are not logged in."""
+    """A row that is not written yet, for a caller that writes it together with another."""
     organization = getattr(actor, "acting_for", None)
-    return Event.objects.create(
+    return Event(
         actor_id=actor.actor_id if actor else "",
         actor_name=actor.actor_name if actor else "",
         organization_id=organization.id if organization else None,
@@ -44,3 +44,10 @@ def record(
         subject=subject,
         detail=detail,
     )
+
+
+def record(actor: Actor | None, action: str, target: models.Model | None = None, /, **about: Any) -> Event:
+    """`actor` is None for the gateway itself and for callers who are not logged in."""
+    event = entry(actor, action, target, **about)
+    event.save(force_insert=True)
+    return event

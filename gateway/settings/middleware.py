@@ -3,16 +3,19 @@
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "django.contrib.sessions.middleware.SessionMiddleware",
     "gateway.web.middleware.EnvelopeMiddleware",
     "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
-    "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "accounts.people.session_store.ActivityMiddleware",
-    "accounts.organizations.middleware.ActingMiddleware",
-    "django.contrib.messages.middleware.MessageMiddleware",
+    "gateway.web.middleware.PortalMiddleware",
     # Before the CSRF check, which reads the body: only those who may upload get a large one read.
     "gateway.web.access.AccessMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+PORTAL_MIDDLEWARE = [
+    "gateway.web.middleware.SessionMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "accounts.people.session_store.ActivityMiddleware",
+    "accounts.organizations.middleware.ActingMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
 ]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from django.conf import settings
+from django.contrib.auth.models import AnonymousUser
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -75,7 +76,7 @@ class AccessMiddleware(MiddlewareMixin):
         if getattr(getattr(view, "cls", None), "checks_own_gate", False):
             return None
         try:
-            gate_of(view).check(request, request.user)
+            gate_of(view).check(request, getattr(request, "user", AnonymousUser()))
         except Unauthenticated:
             return _leave_for(request, redirect_to_login(request.get_full_path()))
         except DutyOwed as owed:

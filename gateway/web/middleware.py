@@ -1,14 +1,21 @@
 import codecs
+from collections.abc import Callable
+from functools import lru_cache
 from ipaddress import ip_address
+from typing import Any
 
 from django.conf import settings
+from django.contrib.sessions import middleware as sessions
+from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
+from django.utils.module_loading import import_string
 
 from gateway.audit.log import client_address
 from gateway.errors import Refusal
 from gateway.web.failures import bad_request, respond
 
+API = "/api/"
 CONTENT_POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'"
@@ -17,15 +24,18 @@ CONTENT_POLICY = (
 CHARSETS = {"utf-8", "ascii", "iso8859-1", "gb2312", "gbk", "gb18030"}
 
 
-def _address(request: HttpRequest) -> str:
-    # Only the last hop was written by our own proxy; the rest is the caller's word.
-    forwarded = request.headers.get("X-Forwarded-For", "") if settings.BEHIND_TLS_PROXY else ""
+@lru_cache(maxsize=1024)
+def _spelling(address: str) -> str:
     try:
-        return str(ip_address(forwarded.rpartition(",")[2].strip() or request.META.get("REMOTE_ADDR", "")))[
-            :45
-        ]
+        return str(ip_address(address))[:45]
     except ValueError:
         return ""
+
+
+def _address(request: HttpRequest) -> str:
+    # Only the last hop was written by our own proxy; the rest is the caller's word.
+    forwarded = request.META.get("HTTP_X_FORWARDED_FOR", "") if settings.BEHIND_TLS_PROXY else ""
+    return _spelling(forwarded.rpartition(",")[2].strip() or request.META.get("REMOTE_ADDR", ""))
 
 
 class EnvelopeMiddleware(MiddlewareMixin):
@@ -33,9 +43,6 @@ class EnvelopeMiddleware(MiddlewareMixin):
 
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
         client_address.set(_address(request))
-        # A quoted cookie can spell NUL, which PostgreSQL cannot even search for.
-        if not (request.session.session_key or "").isprintable():
-            request.session = type(request.session)()
         if request.encoding and codecs.lookup(request.encoding).name not in CHARSETS:
             return bad_request(request, LookupError(request.encoding))
         return None
@@ -48,3 +55,33 @@ class EnvelopeMiddleware(MiddlewareMixin):
         response.headers.setdefault("Content-Security-Policy", CONTENT_POLICY)
         response.headers.setdefault("Cache-Control", "no-store")
         return response
+
+
+class SessionMiddleware(sessions.SessionMiddleware):
+    def process_request(self, request: HttpRequest) -> None:
+        super().process_request(request)
+        # A quoted cookie can spell NUL, which PostgreSQL cannot even search for.
+        if not (request.session.session_key or "").isprintable():
+            request.session = type(request.session)()
+
+
+class PortalMiddleware:
+    """Passes pages through `PORTAL_MIDDLEWARE`. The API knows callers by token, and has no use for it."""
+
+    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
+        self.directly = self.through_portal = get_response
+        self.view_hooks: list[Callable[..., HttpResponse | None]] = []
+        for name in reversed(settings.PORTAL_MIDDLEWARE):
+            layer = import_string(name)(self.through_portal)
+            self.through_portal = convert_exception_to_response(layer)
+            if hasattr(layer, "process_view"):
+                self.view_hooks.insert(0, layer.process_view)
+
+    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+        return self.directly(request) if request.path.startswith(API) else self.through_portal(request)
+
+    def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
+        for hook in () if request.path.startswith(API) else self.view_hooks:
+            if response := hook(request, *view):
+                return response
+        return None

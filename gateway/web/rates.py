@@ -1,46 +1,116 @@
 """Rate limits that hold across processes and machines."""
 
 import math
-from collections.abc import Callable
-from datetime import timedelta
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 
-from django.db import connection
+from django.db import Error
+from django.db.models import F
 from django.utils import timezone
 
+from gateway import statements
 from gateway.errors import TooOften
 from gateway.messages import Message
+from gateway.web.models import Counter
 
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
+OnExcess = Callable[[str], object]
 
 # One statement that counts and reads, the same on SQLite and PostgreSQL.
 _COUNT = """
-    INSERT INTO web_counter ("key", "count", expires_at) VALUES (%s, 1, %s)
-    ON CONFLICT ("key") DO UPDATE SET "count" = web_counter."count" + 1
+    INSERT INTO web_counter ("key", "count", expires_at) VALUES (%s, %s, %s)
+    ON CONFLICT ("key") DO UPDATE SET "count" = web_counter."count" + excluded."count"
     RETURNING "count"
 """
+_COUNT_UNFLUSHED = _COUNT + ", set_config('synchronous_commit', 'off', true)"
+
+
+@dataclass(frozen=True)
+class Limit:
+    calls: int
+    per: timedelta
+    code: str
+    message: Message
+
+
+class _Window:
+    """Windows follow the local clock: a day ends at midnight in Asia/Shanghai."""
+
+    def __init__(self, key: str, limit: Limit, now: datetime) -> None:
+        midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+        self.limit, self.now = limit, now
+        self.ends = midnight + limit.per * ((now - midnight) // limit.per + 1)
+        self.key = f"{key}:{limit.code}:{self.ends.timestamp():.0f}"
+
+    def add(self, calls: int, *, flush: bool) -> int:
+        """How much room there was before these calls. Below 0 if one has been refused already."""
+        db = statements.database()
+        # Inside a transaction the setting would be that of all its other writes too.
+        unflushed = not flush and db.vendor == "postgresql" and not db.in_atomic_block
+        values = [self.key, calls, db.ops.adapt_datetimefield_value(self.ends)]
+        (row,) = statements.run(db, _COUNT_UNFLUSHED if unflushed else _COUNT, values)
+        return self.limit.calls - (row[0] - calls)
+
+    def give_back(self, calls: int) -> None:
+        if calls > 0:
+            Counter.objects.filter(key=self.key).update(count=F("count") - calls)
+
+    def refusal(self) -> TooOften:
+        wait = math.ceil((self.ends - self.now).total_seconds())
+        return TooOften(self.limit.code, self.limit.message, retry_after=wait)
+
+
+def _now() -> datetime:
+    return timezone.now().astimezone(timezone.get_default_timezone())
 
 
 def take(
-    key: str,
-    *,
-    limit: int,
-    per: timedelta,
-    code: str,
-    message: Message,
-    on_excess: Callable[[str], object] | None = None,
+    key: str, *, limit: int, per: timedelta, code: str, message: Message, on_excess: OnExcess | None = None
 ) -> None:
-    """Windows follow the local clock: a day ends at midnight in Asia/Shanghai.
-
-    `on_excess` is told the code once a window, so that a flood is logged and does not flood the log.
-    """
-    now = timezone.localtime(timezone=timezone.get_default_timezone())
-    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
-    ends = midnight + per * ((now - midnight) // per + 1)
-    with connection.cursor() as cursor:
-        window = f"{key}:{code}:{ends.timestamp():.0f}"
-        cursor.execute(_COUNT, [window, connection.ops.adapt_datetimefield_value(ends)])
-        (count,) = cursor.fetchone()
-    if count == limit + 1 and on_excess:
+    """`on_excess` is told the code once a window, so that a flood is logged and does not flood the log."""
+    window = _Window(key, Limit(limit, per, code, message), _now())
+    room = window.add(1, flush=True)
+    if room == 0 and on_excess:
         on_excess(code)
-    if count > limit:
-        raise TooOften(code, message, retry_after=math.ceil((ends - now).total_seconds()))
+    if room <= 0:
+        raise window.refusal()
+
+
+@contextmanager
+def allowance(
+    key: str, limits: Sequence[Limit], calls: int, *, on_excess: OnExcess
+) -> Iterator[tuple[int, TooOften | None]]:
+    """How many of these calls pass each limit in turn, and why the rest do not. Raises if none does.
+
+    Call it outside a transaction, and commit a write in the block. A counter is then locked for one statement
+    and never while the disk is flushed, yet that commit flushes it too, since PostgreSQL's log is in order.
+    If the block fails, its calls are given back.
+    """
+    now, allowed = _now(), calls
+    counted: list[tuple[_Window, int]] = []
+    refusal, first_refusal = None, False
+    for limit in limits:
+        if not allowed:
+            break
+        window = _Window(key, limit, now)
+        room = window.add(allowed, flush=False)
+        counted.append((window, allowed))
+        if room < allowed:
+            allowed, refusal, first_refusal = max(room, 0), window.refusal(), room >= 0
+    if refusal:
+        # As if they had come one by one, and stopped at the first to be refused.
+        for window, added in counted:
+            window.give_back(added - allowed - 1)
+        if first_refusal:
+            on_excess(refusal.code)
+        if not allowed:
+            raise refusal
+    try:
+        yield allowed, refusal
+    except Exception:
+        with suppress(Error):
+            for window, _ in counted:
+                window.give_back(allowed)
+        raise

@@ -1,5 +1,7 @@
+from functools import cache
 from typing import Any
 
+from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -39,11 +41,12 @@ class Asking(serializers.Serializer):
         required=False, allow_null=True, help_text="Today in Asia/Shanghai by default."
     )
 
-    def validate(self, attrs: dict) -> dict:
+    def to_internal_value(self, data: dict) -> dict:
+        sent = super().to_internal_value(data)
         # A misspelt `as_of` would be answered for today.
-        if unknown := sorted(set(self.initial_data) - set(self.fields)):
+        if unknown := sorted(set(data) - set(self.fields)):
             raise serializers.ValidationError(dict.fromkeys(unknown, NO_SUCH_FIELD))
-        return attrs
+        return sent
 
 
 class Question(Asking):
@@ -133,12 +136,19 @@ class ReceiptFilter(serializers.Serializer):
     until = serializers.DateField(required=False, help_text="The last.")
 
 
+@cache
+def _reader(language: str) -> Question:
+    """Making a serializer takes longer than using one. Its messages keep the language of their first use."""
+    return Question()
+
+
 class Lookups(Endpoint):
     @admit(LOGGED_IN)
     @extend_schema(request=Question, responses=Answer)
     def post(self, request: Request) -> Response:
         """Whether one subject holds a credential on a day. Exact and audited; not under DP."""
-        return Response(lookups.look_up(actor=self.actor, **self.valid(Question)))
+        question = _reader(get_language()).run_validation(request.data)
+        return Response(lookups.look_up(actor=self.actor, **question))
 
 
 def _malformed(error: serializers.ValidationError) -> dict[str, Any]:

@@ -1,10 +1,12 @@
 """The exact path: does this one subject hold this credential on this day?"""
 
+from contextlib import AbstractContextManager
 from datetime import date
-from functools import partial
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from accounts.partners.models import Partner
@@ -13,18 +15,27 @@ from gateway import keys
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid, Refusal, TooOften
 from gateway.messages import Message
+from gateway.statements import Prepared
 from gateway.web import rates
 from release.credentials import receipts, records
 from release.credentials.models import Credential, CredentialType
 from release.grants.models import Basis, Disclosure, Grant
-from release.grants.permissions import in_force
-from release.listings.terms import check_shared
+from release.grants.permissions import in_force_on, may_use_grants
+from release.listings.terms import barring, check_shared
 from release.subjects.consents import consenting
 from release.tables.words import fold
 
 MAX_BATCH = 100
 Answer = dict[str, Any]
 NO_CONSENT = Message("This grant rests on consent, and there is none from this subject for this purpose.")
+_ZONE = timezone.get_default_timezone()
+# The disclosures that are sealed in a record's particulars.
+_TEXTS = frozenset({Disclosure.NAME.value, Disclosure.NUMBER.value, Disclosure.SCOPE.value})
+# What is read of a grant, here and by `consenting`.
+_TERMS = (
+    *("user", "partner", "end_department", "purpose", "basis_kind", "discloses", "per_minute", "per_day"),
+    *("dataset", "columns", "region_column"),
+)
 
 
 def credential_type_named(slug: str) -> CredentialType:
@@ -33,12 +44,24 @@ def credential_type_named(slug: str) -> CredentialType:
     raise Invalid("unknown_credential", Message("There is no such kind of credential."), field="credential")
 
 
-def _grant_for(actor: User | Partner, kind: CredentialType, purpose: str) -> Grant:
-    # The newest first: it was applied for to change the terms of the one before.
-    grants = list(in_force(actor).filter(credential_type=kind).order_by("-created_at"))
+@Prepared
+def _grants(partner_id: UUID, end_department: str, slug: str, today: date) -> QuerySet[Grant]:
+    """The newest first: it was applied for to change the terms of the one before."""
+    held = in_force_on(today).filter(partner=partner_id, end_department=end_department)
+    return (
+        held.filter(credential_type__slug=slug)
+        .annotate(is_barred=Exists(barring().filter(credential_type=OuterRef("credential_type"))))
+        .select_related("credential_type")
+        .only(*_TERMS, *(f"credential_type__{name}" for name in ("slug", "subject_type", "updated_at")))
+        .order_by("-created_at")
+    )
+
+
+def _choose(grants: list[Any], purpose: str) -> Grant:
     if not grants:
         raise Forbidden("no_grant", Message("You have no grant in force for this credential."))
-    check_shared(kind)
+    if grants[0].is_barred:
+        check_shared(grants[0].credential_type)
     for grant in grants:
         if fold(grant.purpose) == fold(purpose):
             return grant
@@ -46,35 +69,45 @@ def _grant_for(actor: User | Partner, kind: CredentialType, purpose: str) -> Gra
     raise Forbidden("purpose_not_granted", message, field="purpose")
 
 
-def _grant(actor: User | Partner, kind: CredentialType, purpose: str) -> Grant:
+def _grant(actor: User | Partner, credential: str, purpose: str, today: date) -> tuple[Grant, CredentialType]:
+    grants: list[Any] = []
+    if isinstance(actor, Partner) and may_use_grants(actor):
+        grants = _grants(actor.id, actor.end_department, credential.lower(), today)
+    kind = grants[0].credential_type if grants else credential_type_named(credential)
     try:
-        return _grant_for(actor, kind, purpose)
+        return _choose(grants, purpose), kind
     except Forbidden as refusal:
         log.record(actor, "lookup.refused", kind, credential=kind.slug, code=refusal.code)
         raise
 
 
-def _count_against(actor: User | Partner, grant: Grant) -> None:
-    take = partial(
-        rates.take,
+def _allowance(
+    actor: User | Partner, grant: Grant, lookups: int
+) -> AbstractContextManager[tuple[int, TooOften | None]]:
+    too_fast = Message("This grant allows %(limit)s lookups a minute.", limit=grant.per_minute)
+    too_many = Message("This grant allows %(limit)s lookups a day.", limit=grant.per_day)
+    limits = [
+        rates.Limit(grant.per_minute, rates.MINUTE, "rate_limited", too_fast),
+        rates.Limit(grant.per_day, rates.DAY, "quota_exceeded", too_many),
+    ]
+    return rates.allowance(
         str(grant.id),
+        limits,
+        lookups,
         on_excess=lambda code: log.record(actor, "lookup.refused", grant, code=code),
     )
-    too_fast = Message("This grant allows %(limit)s lookups a minute.", limit=grant.per_minute)
-    take(limit=grant.per_minute, per=rates.MINUTE, code="rate_limited", message=too_fast)
-    too_many = Message("This grant allows %(limit)s lookups a day.", limit=grant.per_day)
-    take(limit=grant.per_day, per=rates.DAY, code="quota_exceeded", message=too_many)
 
 
 def _extras(grant: Grant, on_file: list[Credential], held: list[Credential]) -> dict[str, Any]:
     """Particulars are those of records that hold: a lapsed one tells nothing."""
-    texts = [
-        name for name in (Disclosure.NAME, Disclosure.NUMBER, Disclosure.SCOPE) if name in grant.discloses
-    ]
+    texts = sorted(_TEXTS.intersection(grant.discloses))
     dates = ["valid_from", "valid_until"] if Disclosure.VALIDITY in grant.discloses else []
     extras: dict[str, Any] = {"known": bool(on_file)} if Disclosure.KNOWN in grant.discloses else {}
-    if names := [*map(str, texts), *dates]:
-        extras["records"] = [{name: getattr(records.Record.of(row), name) for name in names} for row in held]
+    if texts or dates:
+        extras["records"] = [
+            {name: row.particulars[name] for name in texts} | {name: getattr(row, name) for name in dates}
+            for row in held
+        ]
     return extras
 
 
@@ -85,45 +118,44 @@ def _number(kind: CredentialType, subject: dict[str, Any]) -> str:
     return records.normal_subject(kind, subject["id"])
 
 
+def _log_malformed(actor: User | Partner, grant: Grant, kind: CredentialType, count: int) -> None:
+    """Many of these are a sign that someone is guessing numbers."""
+    log.record(actor, "lookup.refused", grant, credential=kind.slug, code="malformed", count=count)
+
+
 def _check_loaded(kind: CredentialType) -> None:
     if kind.updated_at is None:
         raise Conflict("registry_empty", Message("This registry has not been loaded, so it cannot answer."))
 
 
-@transaction.atomic(savepoint=False)
 def _answer(
-    actor: User | Partner, grant: Grant, kind: CredentialType, asked: list[tuple[str, date | None]]
-) -> list[Answer]:
-    """`asked` holds normalized numbers, each with its day. If a row cannot be logged, nothing is sent."""
-    numbers, today = [number for number, _ in asked], timezone.localdate()
-    found = records.held_by_each(kind, numbers, particulars=bool(grant.discloses))
+    actor: User | Partner, grant: Grant, kind: CredentialType, asked: list[tuple[str, date]]
+) -> list[Answer | Refusal]:
+    """`asked` holds normalized numbers, each with its day. If a row cannot be logged, nothing is sent.
+
+    The registry is not read without consent, so holders, strangers and those who withdrew look the same.
+    """
+    numbers = [number for number, _ in asked]
+    tokens = keys.subject_tokens(numbers)
+    agreed = set(consenting(grant, among=tokens) if grant.basis_kind == Basis.CONSENT else tokens)
+    allowed = [number for number, token in zip(numbers, tokens, strict=True) if token in agreed]
+    found = iter(records.held_by_each(kind, allowed, particulars=not _TEXTS.isdisjoint(grant.discloses)))
     terms = {"credential": kind.slug, "purpose": grant.purpose, "disclosed": grant.discloses}
-    about = {"registry_updated_at": timezone.localtime(kind.updated_at).isoformat()}
-    answers, events = [], []
-    for (_, as_of), token, on_file in zip(asked, keys.subject_tokens(numbers), found, strict=True):
-        day = as_of or today
+    about = {"registry_updated_at": timezone.localtime(kind.updated_at, _ZONE).isoformat()}
+    results: list[Answer | Refusal] = []
+    for (_, day), token in zip(asked, tokens, strict=True):
+        if token not in agreed:
+            refusal = Forbidden("consent_required", NO_CONSENT)
+            log.record(actor, "lookup.refused", grant, subject=token, credential=kind.slug, code=refusal.code)
+            results.append(refusal)
+            continue
+        on_file = next(found)
         held = [row for row in on_file if row.holds_on(day)]
         said: Answer = {"holds": bool(held), "as_of": day.isoformat()}
-        events.append(log.record(actor, "lookup.answered", grant, subject=token, **terms, **said))
-        answers.append(said | about | _extras(grant, on_file, held))
-    issued = receipts.issue(grant, events)
-    return [answer | {"receipt": receipt} for answer, receipt in zip(answers, issued, strict=True)]
-
-
-def _answer_consenting(
-    actor: User | Partner, grant: Grant, kind: CredentialType, asked: list[tuple[str, date | None]]
-) -> list[Answer | Refusal]:
-    """The registry is not read for the rest, so holders, strangers and those who withdrew look the same."""
-    if grant.basis_kind != Basis.CONSENT:
-        return [*_answer(actor, grant, kind, asked)]
-    tokens = keys.subject_tokens(number for number, _ in asked)
-    agreed = set(consenting(grant, among=tokens))
-    allowed = [question for question, token in zip(asked, tokens, strict=True) if token in agreed]
-    answers, refusal = iter(_answer(actor, grant, kind, allowed)), Forbidden("consent_required", NO_CONSENT)
-    for token in tokens:
-        if token not in agreed:
-            log.record(actor, "lookup.refused", grant, subject=token, credential=kind.slug, code=refusal.code)
-    return [next(answers) if token in agreed else refusal for token in tokens]
+        answer = said | about | _extras(grant, on_file, held)
+        event = log.entry(actor, "lookup.answered", grant, subject=token, **terms, **said)
+        results.append(answer | {"receipt": receipts.issue(grant, event)})
+    return results
 
 
 def look_up(
@@ -134,12 +166,16 @@ def look_up(
     purpose: str,
     as_of: date | None = None,
 ) -> Answer:
-    kind = credential_type_named(credential)
-    grant = _grant(actor, kind, purpose)
-    number = _number(kind, subject)
+    today = timezone.localdate(timezone=_ZONE)
+    grant, kind = _grant(actor, credential, purpose, today)
+    try:
+        number = _number(kind, subject)
+    except Invalid:
+        _log_malformed(actor, grant, kind, 1)
+        raise
     _check_loaded(kind)
-    _count_against(actor, grant)
-    (result,) = _answer_consenting(actor, grant, kind, [(number, as_of)])
+    with _allowance(actor, grant, 1):
+        (result,) = _answer(actor, grant, kind, [(number, as_of or today)])
     if isinstance(result, Refusal):
         raise result
     return result
@@ -154,28 +190,20 @@ def look_up_each(
     as_of: date | None = None,
 ) -> dict[int, Answer | Refusal]:
     """What single lookups would get in turn, under the same keys. A subject may have its own `as_of`."""
-    kind = credential_type_named(credential)
-    grant = _grant(actor, kind, purpose)
+    today = timezone.localdate(timezone=_ZONE)
+    grant, kind = _grant(actor, credential, purpose, today)
     _check_loaded(kind)
     results: dict[int, Answer | Refusal] = {}
-    asked, spent = {}, None
-    with transaction.atomic():
-        # Batches take turns: as the minute changes, two could each hold a counter that the other wants.
-        Grant.objects.select_for_update(no_key=True).only("id").get(id=grant.id)
-        for index, subject in subjects.items():
-            try:
-                number = _number(kind, subject)
-                if spent:
-                    results[index] = spent
-                else:
-                    _count_against(actor, grant)
-                    asked[index] = number, subject.get("as_of") or as_of
-            except Invalid as refusal:
-                results[index] = refusal
-            except TooOften as refusal:
-                results[index] = spent = refusal
-        results.update(zip(asked, _answer_consenting(actor, grant, kind, list(asked.values())), strict=True))
-    # After the commit, which keeps the refusal's audit row.
-    if spent and not asked:
-        raise spent
-    return results
+    asked = {}
+    for index, subject in subjects.items():
+        try:
+            asked[index] = _number(kind, subject), subject.get("as_of") or as_of or today
+        except Invalid as refusal:
+            results[index] = refusal
+    if results:
+        _log_malformed(actor, grant, kind, len(results))
+    with _allowance(actor, grant, len(asked)) as (allowed, spent), transaction.atomic():
+        answers = _answer(actor, grant, kind, list(asked.values())[:allowed])
+    if spent:
+        answers += [spent] * (len(asked) - allowed)
+    return results | dict(zip(asked, answers, strict=True))

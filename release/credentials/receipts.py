@@ -12,7 +12,7 @@ from django.utils import timezone
 from accounts.organizations.actions import represented_by
 from accounts.partners.models import Partner
 from accounts.people.models import User
-from gateway import identifiers, keys
+from gateway import identifiers, keys, statements
 from gateway.audit import log
 from gateway.audit.actions import EARLIEST
 from gateway.audit.models import Event
@@ -31,21 +31,29 @@ def _said(event: Event) -> dict[str, Any]:
     return {name: event.detail.get(name) for name in ("credential", "purpose", "as_of", "holds")}
 
 
-def _seal(receipt: Receipt, key: Key) -> str:
-    event = receipt.event
+def _seal(event: Event, key: Key) -> str:
     sealed = [event.reference.hex, int(event.at.timestamp()), event.actor_id, event.subject, _said(event)]
     sealed += [event.actor_name, event.end_department, event.target, event.detail.get("disclosed")]
     seal = sm3.hmac(key.secret, json.dumps(sealed).encode())[:16].hex()
     return f"r1.{key.id}.{event.reference.hex}.{seal}"
 
 
-def issue(grant: Grant, events: list[Event]) -> list[str]:
-    key = keys.ring().current(Purpose.RECEIPTS)
-    holder = {"partner_id": grant.partner_id, "end_department": grant.end_department}
-    made = [Receipt(event=event, **holder) for event in events]
-    for receipt in made:
-        receipt.text = _seal(receipt, key)
-    return [receipt.text for receipt in Receipt.objects.bulk_create(made)]
+def issue(grant: Grant, event: Event) -> str:
+    """Writes the audit row with its receipt."""
+    text = _seal(event, keys.ring().current(Purpose.RECEIPTS))
+    receipt = Receipt(partner_id=grant.partner_id, end_department=grant.end_department, text=text)
+    statements.create_pair(event, receipt)
+    return text
+
+
+def _vouches_for(text: str, event: Event) -> bool:
+    sealings = (_seal(event, key).encode() for key in keys.ring().keys[Purpose.RECEIPTS])
+    return any(hmac.compare_digest(text.encode(), sealed) for sealed in sealings)
+
+
+def is_whole(receipt: Receipt) -> bool:
+    """Whether its audit row still says what it said when the receipt was issued."""
+    return _vouches_for(receipt.text, receipt.event)
 
 
 def _given_to(actor: User | Partner) -> QuerySet[Receipt]:
@@ -85,9 +93,7 @@ def check(*, actor: User | Partner, receipt: str, subject: dict[str, str] | None
     visible = Receipt.objects.all() if Role.AUDITOR in actor.roles else _given_to(actor)
     form = _FORM.fullmatch(receipt)
     kept = visible.select_related("event").filter(event__reference=form[1]).first() if form else None
-    if kept is None or not any(
-        hmac.compare_digest(receipt, _seal(kept, key)) for key in keys.ring().keys[Purpose.RECEIPTS]
-    ):
+    if kept is None or not _vouches_for(receipt, kept.event):
         raise NotFound(
             "unknown_receipt", Message("This receipt matches no lookup that you may see."), field="receipt"
         )

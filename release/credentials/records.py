@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 from gateway import identifiers, keys
 from gateway.errors import Invalid, blaming
 from gateway.messages import Message
+from gateway.statements import Prepared
 from release.credentials.models import Credential, CredentialType
 
 EARLIEST, LATEST = date(1949, 1, 1), date(2200, 1, 1)
@@ -43,23 +44,32 @@ class Record:
         return {"subject": self.subject, "name": self.name, "number": self.number, "scope": self.scope}
 
 
-def current(kind: CredentialType) -> QuerySet[Credential]:
+def current(kind: CredentialType | int) -> QuerySet[Credential]:
     return Credential.objects.filter(credential_type=kind, retired_by=None)
 
 
 def held_by(kind: CredentialType, subject: str) -> QuerySet[Credential]:
     """`subject` is normalized."""
-    return current(kind).filter(subject_index=keys.index(kind.subject_type, subject)).order_by("valid_from")
+    (indexes,) = keys.index_forms(kind.subject_type, [subject])
+    return _under(kind, *indexes)
+
+
+def _under(kind: CredentialType | int, *indexes: str) -> QuerySet[Credential]:
+    return current(kind).filter(subject_index__in=indexes).order_by("valid_from")
+
+
+_whole = Prepared(_under)
+_dates_only = Prepared(lambda *values: _under(*values).defer("particulars", "added_by", "retired_by"))
 
 
 def held_by_each(kind: CredentialType, subjects: list[str], *, particulars: bool) -> list[list[Credential]]:
-    """`held_by` for many, in one query. Opening the particulars is most of its work."""
-    indexes = keys.indexes(kind.subject_type, subjects)
-    rows = current(kind).filter(subject_index__in=indexes).order_by("valid_from")
-    found: dict[str, list[Credential]] = {index: [] for index in indexes}
-    for row in rows if particulars else rows.defer("particulars"):
-        found[row.subject_index].append(row)
-    return [found[index] for index in indexes]
+    """`held_by` for up to a batch of lookups, in one query. Opening the particulars is most of its work."""
+    forms = keys.index_forms(kind.subject_type, subjects)
+    held: dict[tuple[str, ...], list[Credential]] = {indexes: [] for indexes in forms}
+    by_index = {index: rows for indexes, rows in held.items() for index in indexes}
+    for row in (_whole if particulars else _dates_only)(kind.id, *by_index) if subjects else ():
+        by_index[row.subject_index].append(row)
+    return [held[indexes] for indexes in forms]
 
 
 def normal_subject(kind: CredentialType, text: str) -> str:

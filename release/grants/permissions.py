@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from datetime import date
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -22,14 +23,21 @@ from release.privacy.accounting import Spend
 OVERSEERS = (Role.APPROVER, Role.AUDITOR, Role.SECURITY)
 
 
+def may_use_grants(holder: User | Partner) -> bool:
+    """An end department's grants work only while its relay is a confirmed platform."""
+    return not (isinstance(holder, Partner) and holder.end_department and not holder.is_platform)
+
+
+def in_force_on(day: date) -> QuerySet[Grant]:
+    started = Q(starts_on=None) | Q(starts_on__lte=day)
+    return Grant.objects.filter(started, state=Grant.State.ACTIVE, expires_on__gte=day)
+
+
 def in_force(holder: User | Partner) -> QuerySet[Grant]:
     """Those that end soonest first, so that they are used up first."""
-    if isinstance(holder, Partner) and holder.end_department and not holder.is_platform:
+    if not may_use_grants(holder):
         return Grant.objects.none()
-    today = timezone.localdate()
-    started = Q(starts_on=None) | Q(starts_on__lte=today)
-    grants = Grant.objects.filter(started, state=Grant.State.ACTIVE, expires_on__gte=today)
-    return grants.filter(**Grant.by(holder)).order_by("expires_on", "created_at")
+    return in_force_on(timezone.localdate()).filter(**Grant.by(holder)).order_by("expires_on", "created_at")
 
 
 def authority_over(

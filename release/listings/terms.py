@@ -1,6 +1,6 @@
 """What a listing means for those who apply."""
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from gateway.errors import Conflict, Forbidden
 from gateway.messages import Message
@@ -18,15 +18,16 @@ def sharing_class(resource: Resource) -> SharingClass:
     return SharingClass(listing.sharing_class) if listing else SharingClass.CONDITIONAL
 
 
+def barring() -> QuerySet[Listing]:
+    return Listing.objects.filter(state=Listing.State.LIVE, sharing_class=SharingClass.NOT_SHARED)
+
+
 def check_shared(resource: Resource) -> None:
     """Refuses, with the legal basis, what is listed as not shared, and a view that is joined from it."""
     concerned = Q(**of(resource))
     if isinstance(resource, Dataset) and resource.is_view:
         concerned |= Q(dataset__in=resource.sources.all())
-    barring = Listing.objects.filter(
-        concerned, state=Listing.State.LIVE, sharing_class=SharingClass.NOT_SHARED
-    )
-    if barred := barring.values_list("name", "legal_basis").first():
+    if barred := barring().filter(concerned).values_list("name", "legal_basis").first():
         name, basis = barred
         raise Forbidden(
             "not_shared",

@@ -8,6 +8,7 @@ from unittest import mock
 
 import xlsxwriter
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import DatabaseError, connection
 
 from release.credentials.models import CredentialType
 from release.demo.records import credit_code, resident_id
@@ -49,6 +50,19 @@ def counted(change):
 @contextmanager
 def clock_at(moment):
     with mock.patch("django.utils.timezone.now", return_value=datetime.fromisoformat(moment)):
+        yield
+
+
+@contextmanager
+def failing_to_write(value):
+    """The database refuses any INSERT that holds a text which begins so."""
+
+    def refuse(execute, sql, params, *more):
+        if "INSERT" in sql and any(str(param).startswith(value) for param in params):
+            raise DatabaseError("refused")
+        return execute(sql, params, *more)
+
+    with connection.execute_wrapper(refuse):
         yield
 
 

@@ -1,5 +1,5 @@
 import pytest
-from django.db import DatabaseError, connection
+from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from rest_framework.test import APIClient
@@ -10,7 +10,7 @@ from release.credentials.models import Receipt
 from release.demo.records import credit_code
 from release.grants import actions as grants
 from tests.gateway.helpers import at_once
-from tests.release.credentials.office import ANN, BO, CAI, Office, clock_at, refusal, table
+from tests.release.credentials.office import ANN, BO, CAI, Office, clock_at, failing_to_write, refusal, table
 from tests.release.listings import office as listings
 from tests.world import COMMISSIONER, PURPOSE
 
@@ -68,6 +68,7 @@ def test_a_bad_item_is_refused_alone_without_its_number_and_uses_no_quota(world)
     assert ANN[:-1] not in response.text
     assert response.json()["results"][3]["error"]["detail"].startswith("subject.id: Send it as a string")
     assert Event.objects.filter(action="lookup.answered").count() == 1
+    assert Event.objects.get(detail__code="malformed").detail["count"] == 2
 
 
 def test_what_refuses_a_whole_batch(office, world):
@@ -124,17 +125,10 @@ def test_a_full_batch_reads_the_registry_once(office):
     assert sum('credentials_credential"' in query["sql"] for query in queries) == 1
 
 
-def test_nothing_leaves_or_counts_if_one_item_cannot_be_audited(world, monkeypatch):
-    partner, save = Office(world, per_day=2).partner, Event.save
-
-    def full(event, **options):
-        if event.subject == keys.subject_token(BO):
-            raise DatabaseError("disk full")
-        save(event, **options)
-
+def test_nothing_leaves_or_counts_if_one_item_cannot_be_audited(world):
+    partner = Office(world, per_day=2).partner
     partner.raise_request_exception = False
-    with monkeypatch.context() as patch:
-        patch.setattr(Event, "save", full)
+    with failing_to_write(keys.subject_token(BO)):
         assert refusal(partner.post(URL, batch(person(ANN), person(BO)))) == (500, "server_error")
     assert not Event.objects.filter(action="lookup.answered").exists()
     assert outcomes(partner.post(URL, batch(person(ANN), person(BO)))) == [True, False]

@@ -1,7 +1,6 @@
 from datetime import timedelta
 
 import pytest
-from django.db import DatabaseError
 from rest_framework.test import APIClient
 
 from gateway import keys
@@ -9,7 +8,7 @@ from gateway.audit.models import Event
 from release.credentials import importing
 from release.credentials.models import Credential
 from tests.gateway.helpers import at_once
-from tests.release.credentials.office import ANN, BO, CAI, Office, clock_at, refusal, table
+from tests.release.credentials.office import ANN, BO, CAI, Office, clock_at, failing_to_write, refusal, table
 
 ROWS = table(
     f"{ANN},2020-01-01,,,甲村,K2,张三", f"{ANN},2010-01-01,2011-01-01,,乙村,K1", f"{BO},2010-01-01,2011-01-01"
@@ -78,6 +77,7 @@ def test_a_bad_question_is_refused_and_uses_no_quota(loaded, world):
         assert refusal(response) == (400, code), change
         assert ANN[:-1] not in response.text
     assert asker.partner.post("/api/v1/lookups", []).status_code == 400
+    assert Event.objects.filter(detail__code="malformed", detail__count=1, subject="").count() == 3
     assert asker.answers(ANN, "9999-12-31") == "Y"
 
 
@@ -130,15 +130,17 @@ def test_each_answer_is_audited_under_the_subjects_token(loaded):
     assert (event.detail["as_of"], event.detail["holds"]) == ("2015-01-01", False)
 
 
-def test_no_answer_leaves_if_it_cannot_be_audited(loaded, monkeypatch):
-    def full(*args, **kwargs):
-        raise DatabaseError("disk full")
-
-    loaded.partner.raise_request_exception = False
-    monkeypatch.setattr(Event, "save", full)
-    response = loaded.ask(ANN)
-    assert refusal(response) == (500, "server_error")
-    assert not PLAIN & set(response.json())
+@pytest.mark.django_db(transaction=True)
+def test_no_answer_leaves_without_both_its_audit_row_and_its_receipt(loaded, world):
+    asker = Office(world, per_day=1)
+    asker.partner.raise_request_exception = False
+    for value in ("lookup.answered", "r1."):
+        with failing_to_write(value):
+            response = asker.ask(ANN)
+        assert refusal(response) == (500, "server_error")
+        assert not PLAIN & set(response.json())
+        assert not Event.objects.filter(action="lookup.answered").exists()
+    assert asker.answers(ANN) == "Y"
 
 
 def test_a_receipt_keeps_what_was_said_after_the_registry_changes(loaded, world):
