@@ -17,10 +17,12 @@ class Report:
     def line(self, text):
         print(f"  {text}", flush=True)
 
-    def figure(self, name, value, *, unit="", at_most=None):
+    def figure(self, name, value, *, unit="", at_most=None, at_least=None):
         verdict = ""
-        if at_most is not None:
-            verdict = f"  target ≤ {at_most}{unit}: {'met' if value <= at_most else 'MISSED'}"
-            if not value <= at_most:
+        if at_most is not None or at_least is not None:
+            met = value >= at_least if at_most is None else value <= at_most
+            target = f"≥ {at_least}" if at_most is None else f"≤ {at_most}"
+            verdict = f"  target {target}{unit}: {'met' if met else 'MISSED'}"
+            if not met:
                 self.missed.append(name)
         self.line(f"{name:<58}{value:>9.3g}{unit}{verdict}")

@@ -1,0 +1,100 @@
+"""wrk against lookups and the bare view by turns, with every answer checked afterwards."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import median
+
+from django.db import connection
+
+CREDENTIAL, PURPOSE = "sci-tech-commissioner", "资格核验"
+JSON = {"Content-Type": "application/json"}
+SECONDS, ROUNDS, CONNECTIONS = int(os.environ.get("SHUZHA_BENCH_SECONDS", "5")), 3, 16
+# More than either side can ask in a second. Each run asks about subjects of its own, while they last.
+SUBJECTS_A_SECOND = 2_000
+
+
+def question(number):
+    subject = {"type": "resident_id", "id": number}
+    return json.dumps({"credential": CREDENTIAL, "purpose": PURPOSE, "subject": subject})
+
+
+def check_answers(answers, expected):
+    """Each has a receipt of its own, whose audit row names a subject for whom that answer is right."""
+    from gateway import keys
+    from release.credentials.models import Receipt
+
+    right = dict(zip(keys.subject_tokens(expected), expected.values(), strict=True))
+    told = {answer["receipt"]: answer["holds"] for answer in answers}
+    logged = Receipt.objects.filter(text__in=told, event__action="lookup.answered")
+    rows = logged.values_list("text", "event__subject", "event__detail__holds")
+    assert len(rows) == len(answers), "An answer has no audit row."
+    assert all(told[text] == holds == right[subject] for text, subject, holds in rows), "An answer is wrong."
+    assert set(told.values()) == {True, False}
+
+
+class Race(ExitStack):
+    def __init__(self, folder, url, headers):
+        super().__init__()
+        self.folder, self.url, self.headers = folder, url, headers
+        with connection.cursor() as cursor:
+            cursor.execute("CREATE TABLE bare_log (id bigserial PRIMARY KEY, subject text, holds boolean)")
+
+    def __enter__(self):
+        """The bare view with threads, as the product is served, and without. The quicker is the rival."""
+        self.rivals = [self._serve_bare(threads) for threads in (1, 4)]
+        return self
+
+    def _serve_bare(self, threads):
+        listener = self.enter_context(socket.create_server(("127.0.0.1", 0)))
+        command = [sys.executable, "-m", "gunicorn", "tests.benchmarks.bare", "--workers=2"]
+        command += [f"--threads={threads}", f"--bind=fd://{listener.fileno()}"]
+        command += ["--log-level=warning", "--no-control-socket"]
+        server = self.enter_context(subprocess.Popen(command, pass_fds=[listener.fileno()]))
+        self.callback(server.terminate)
+        return f"http://127.0.0.1:{listener.getsockname()[1]}/lookups"
+
+    def wrk(self, url, bodies, seconds):
+        """Requests a second, the 99th percentile of milliseconds, and the answers."""
+        sent, received = self.folder / "requests", self.folder / "answers"
+        sent.write_text("\n".join(islice(bodies, seconds * SUBJECTS_A_SECOND)))
+        command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}", "--timeout=30"]
+        command += [f"-H{name}: {value}" for name, value in (self.headers | JSON).items()]
+        command += ["-s", Path(__file__).with_name("post.lua"), url, "--", sent, received]
+        summary = json.loads(subprocess.check_output(command).splitlines()[-1])
+        lines = received.read_text().splitlines()
+        assert (len(lines), summary["lost"]) == (summary["requests"], 0), summary
+        assert all(line.startswith("200 ") for line in lines), max(lines)
+        return len(lines) / summary["seconds"], summary["p99"], [json.loads(line[4:]) for line in lines]
+
+    def run(self, report, size, expected):
+        """The median rates of lookups and of the bare view."""
+        from gateway import keys
+
+        with connection.cursor() as cursor:
+            # Or the import's housekeeping would fall into one side's runs.
+            cursor.execute("VACUUM ANALYZE credentials_credential")
+            cursor.execute("CHECKPOINT")
+        questions = cycle([question(number) for number in expected])
+        # From the other end, so that neither side finds its pages read in by the other.
+        indexes = cycle([json.dumps({"index": each}) for each in keys.indexes("resident_id", expected)][::-1])
+        for _ in range(2):  # The first time warms them up.
+            self.wrk(self.url, questions, 1)
+            rival = max(self.rivals, key=lambda url: self.wrk(url, indexes, 1)[0])
+        ours, bare = [], []
+        for _ in range(ROUNDS):
+            bare.append(self.wrk(rival, indexes, SECONDS))
+            ours.append(self.wrk(self.url, questions, SECONDS))
+        answers = [answer for *_, run in ours for answer in run]
+        check_answers(answers, expected)
+        for name, runs in (("bare view", bare), ("lookups", ours)):
+            rates = ", ".join(f"{rate:.0f}" for rate, *_ in runs)
+            slow = median(p99 for _, p99, _ in runs)
+            report.line(f"{size:,} credentials, {name}: {rates} a second; 99% within {slow:.0f} ms")
+        report.line(f"{len(answers):,} answers were all right, each with its audit row")
+        return median(rate for rate, *_ in ours), median(rate for rate, *_ in bare)
