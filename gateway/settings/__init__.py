@@ -29,6 +29,7 @@ INSTALLED_APPS = [
     "gateway.journal",
     "gateway.rotation",
     "gateway.monitoring",
+    "gateway.calendars",
     "accounts",
     "accounts.people",
     "accounts.organizations",
