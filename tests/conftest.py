@@ -27,11 +27,12 @@ def quick_flush():
 
 
 @pytest.fixture(autouse=True)
-def empty_journal():
-    """Each test takes the database back, which the journal would rightly object to."""
+def nothing_kept_outside():
+    """Each test takes the database back, which the journal and the checkpoints would rightly object to."""
     from django.conf import settings
 
-    shutil.rmtree(settings.HOME / "journal", ignore_errors=True)
+    for folder in ("journal", "checkpoints"):
+        shutil.rmtree(settings.HOME / folder, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")
