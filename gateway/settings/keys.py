@@ -1,9 +1,13 @@
 """The key file, and what Django needs of it before anything else has loaded."""
 
+from datetime import timedelta
+
 from gateway.crypto.keyring import KeyRing, Purpose
-from gateway.settings.environment import HOME
+from gateway.settings.environment import HOME, whole
 
 KEY_FILE = HOME / "keys.json"
+# After this long in use, `shuzha doctor` asks for a rotation.
+KEY_LIFE = timedelta(days=whole("SHUZHA_KEY_DAYS", 365, 1, 3650))
 try:
     _ring: KeyRing | None = KeyRing.load(KEY_FILE)
 except (OSError, ValueError):

@@ -1,0 +1,52 @@
+"""Sealing stored files again, each in place and under its own name."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from django.core.files.storage import default_storage
+
+from gateway import keys, storage
+from gateway.crypto import VerificationError
+from gateway.crypto.keyring import ENVELOPE, HEADER_BYTES, Purpose
+
+logger = logging.getLogger(__name__)
+
+
+def _under(folder: str) -> Iterator[str]:
+    with suppress(FileNotFoundError):
+        folders, files = default_storage.listdir(folder)
+        yield from (folder + name for name in files)
+        for name in folders:
+            yield from _under(f"{folder}{name}/")
+
+
+def names() -> list[str]:
+    return sorted(_under(""))
+
+
+def _key_id(name: str) -> str | None:
+    with suppress(FileNotFoundError):
+        if (header := storage.head("default", name, HEADER_BYTES)).startswith(ENVELOPE):
+            return header.removeprefix(ENVELOPE).hex()
+    return None
+
+
+def count() -> Counter[str]:
+    """How many files there are under each key."""
+    return Counter(filter(None, map(_key_id, names())))
+
+
+def renew(name: str) -> None:
+    """A stored file is never changed, only deleted, and `replace` does not undo that."""
+    if _key_id(name) not in [key.id for key in keys.ring().keys[Purpose.FILES][:-1]]:
+        return
+    try:
+        with default_storage.open(name) as file:
+            content = keys.ring().open(Purpose.FILES, file.read(), name)
+        storage.replace("default", name, keys.ring().seal(Purpose.FILES, content, name))
+    except FileNotFoundError:
+        pass
+    except VerificationError:
+        logger.error("The file %s is damaged, and stays under its old key.", name)

@@ -1,0 +1,46 @@
+"""Waiting until no process can still be acting on what it knew before a change of keys."""
+
+from datetime import datetime, timedelta
+from time import sleep
+
+from django.db import connection
+from django.utils import timezone
+
+from gateway import keys
+from gateway.jobs.models import Job
+from gateway.rotation.models import KeyState
+
+RESEAL = "reseal"
+# The lease, and time for a request that began just before it ended.
+GRACE = timedelta(seconds=keys.LEASE_SECONDS + 12)
+_OLDER_WRITERS = """
+    SELECT count(*) FROM pg_stat_activity
+    WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'
+        AND backend_xid IS NOT NULL AND xact_start < clock_timestamp() - %s
+"""
+
+
+def _has_writer_from(moment: datetime) -> bool:
+    """On SQLite the next write waits for such a one anyway."""
+    if connection.vendor != "postgresql":
+        return False
+    with connection.cursor() as cursor:
+        cursor.execute(_OLDER_WRITERS, [timezone.now() - moment])
+        return bool(cursor.fetchone()[0])
+
+
+def wait() -> None:
+    sleep(GRACE.total_seconds())
+    heard = timezone.now()
+    while _has_writer_from(heard):
+        sleep(1)
+
+
+def is_settled(*purposes: str) -> bool:
+    """A job may seal something, and store it minutes later."""
+    switched = KeyState.objects.filter(state=KeyState.State.CURRENT, purpose__in=purposes)
+    heard = max((state.since + GRACE for state in switched), default=None)
+    if heard is None:
+        return True
+    jobs = Job.objects.filter(state=Job.State.RUNNING, created_at__lt=heard).exclude(kind=RESEAL)
+    return heard <= timezone.now() and not jobs.exists() and not _has_writer_from(heard)
