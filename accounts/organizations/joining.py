@@ -239,7 +239,7 @@ def _notify(invitation_id: UUID, progress: jobs.Progress) -> None:
                 mail.send(user, _("Invitation to an organization"), body)
 
 
-NOTIFYING = jobs.Kind("invitation", _notify, lambda invitation_id: None)
+NOTIFYING = jobs.Kind("invitation", _notify, lambda invitation_id: None, long=False)
 
 
 def _lock_own(actor: User, invitation: Invitation) -> None:

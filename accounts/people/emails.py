@@ -187,4 +187,4 @@ def forget_old_links(**_: object) -> None:
     Link.objects.filter(expires_at__lt=timezone.now()).delete()
 
 
-RESET_LETTER = jobs.Kind("reset_letter", _write_reset, give_up=lambda link_id: None)
+RESET_LETTER = jobs.Kind("reset_letter", _write_reset, give_up=lambda link_id: None, long=False)

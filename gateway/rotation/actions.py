@@ -50,7 +50,9 @@ def announce(*, purposes: Sequence[Purpose]) -> list[str]:
                 for state in in_force.first_states(keys.held(), purpose):
                     state.save()
             for key in own:
-                KeyState.objects.get_or_create(purpose=purpose, key_id=key.id, defaults={"state": State.ANNOUNCED})
+                KeyState.objects.get_or_create(
+                    purpose=purpose, key_id=key.id, defaults={"state": State.ANNOUNCED}
+                )
         waiting = KeyState.objects.filter(purpose__in=purposes, state=State.ANNOUNCED)
         return list(waiting.values_list("key_id", flat=True))
 
@@ -105,7 +107,9 @@ def rotate(*, purposes: Sequence[Purpose] = ()) -> dict[Purpose, str]:
 def _in_the_way(purpose: Purpose, key_id: str, left: int) -> Message:
     facts = {"purpose": purpose.value, "key": key_id, "left": left}
     if purpose in resealing.PURPOSES:
-        return Message("%(purpose)s %(key)s: %(left)s are still stored under it. See `shuzha keys reseal`.", **facts)
+        return Message(
+            "%(purpose)s %(key)s: %(left)s are still stored under it. See `shuzha keys reseal`.", **facts
+        )
     if purpose is Purpose.PSEUDONYMS:
         return Message("%(purpose)s %(key)s: %(left)s recipients' pseudonyms would change.", **facts)
     return Message("%(purpose)s %(key)s: %(left)s logins would end. Wait for them to expire.", **facts)
@@ -135,7 +139,9 @@ def retire(*, purposes: Sequence[Purpose] = (), leaked: bool = False) -> list[Ke
     standing.check_ours()
     keys.refresh()
     # Counted outside the transaction, which on SQLite would stop every lookup. Once settled, counts only fall.
-    found = [_retirable(each, named=bool(purposes), leaked=leaked) for each in dict.fromkeys(purposes or Purpose)]
+    found = [
+        _retirable(each, named=bool(purposes), leaked=leaked) for each in dict.fromkeys(purposes or Purpose)
+    ]
     if reasons := [reason for _, reasons in found for reason in reasons]:
         raise Conflict("key_needed", Message("Nothing was retired."), details=reasons)
     retired = [state for states, _ in found for state in states]
@@ -143,7 +149,9 @@ def retire(*, purposes: Sequence[Purpose] = (), leaked: bool = False) -> list[Ke
         locks.hold(LOCK)
         if leaked:
             # A leaked key file holds those that were retired earlier too.
-            earlier = KeyState.objects.filter(purpose__in=purposes or Purpose, state=State.RETIRED, leaked=False)
+            earlier = KeyState.objects.filter(
+                purpose__in=purposes or Purpose, state=State.RETIRED, leaked=False
+            )
             retired += earlier
         for state in retired:
             state.state, state.since, state.leaked = State.RETIRED, timezone.now(), leaked

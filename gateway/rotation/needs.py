@@ -18,7 +18,9 @@ def _tokens() -> Counter[str]:
     """Tokens are not stored, so this counts the logins that began before each key went out of use."""
     live = apps.get_model("tokens.TokenFamily").objects.filter(expires_at__gt=timezone.now())
     old = KeyState.objects.filter(purpose=Purpose.TOKENS, state=KeyState.State.OLD)
-    return Counter({each.key_id: live.filter(created_at__lt=each.since + settling.GRACE).count() for each in old})
+    return Counter(
+        {each.key_id: live.filter(created_at__lt=each.since + settling.GRACE).count() for each in old}
+    )
 
 
 def _sessions() -> Counter[str]:

@@ -13,6 +13,8 @@ from gateway.rotation.models import KeyState
 RESEAL = "reseal"
 # The lease, and time for a request that began just before it ended.
 GRACE = timedelta(seconds=keys.LEASE_SECONDS + 12)
+# A job whose lease ended this long ago will start afresh, under the keys of that time.
+DEAD_AFTER = timedelta(minutes=2)
 _OLDER_WRITERS = """
     SELECT count(*) FROM pg_stat_activity
     WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'
@@ -42,5 +44,6 @@ def is_settled(*purposes: str) -> bool:
     heard = max((state.since + GRACE for state in switched), default=None)
     if heard is None:
         return True
-    jobs = Job.objects.filter(state=Job.State.RUNNING, created_at__lt=heard).exclude(kind=RESEAL)
+    running = Job.objects.filter(state=Job.State.RUNNING, overdue_at__gt=timezone.now() - DEAD_AFTER)
+    jobs = running.filter(created_at__lt=heard).exclude(kind=RESEAL)
     return heard <= timezone.now() and not jobs.exists() and not _has_writer_from(heard)

@@ -46,7 +46,9 @@ def of(purpose: Purpose) -> list[Standing]:
     ]
     if not found:
         began = Installation.objects.values_list("created_at", flat=True).first()
-        found = [Standing(each.key_id, each.state, began) for each in in_force.first_states(keys.held(), purpose)]
+        found = [
+            Standing(each.key_id, each.state, began) for each in in_force.first_states(keys.held(), purpose)
+        ]
     return found + [Standing(key.id, STAGED, datetime.fromisoformat(key.made_at)) for key in staged(purpose)]
 
 

@@ -131,4 +131,6 @@ class Command(commands.Command):
         gone = key_files.prune(copy=options["file"])
         self._say(gettext("Keys taken off this machine: %(count)s.") % {"count": len(gone)})
         if gone:
-            self._say(gettext("To restore an older backup, first run `shuzha keys import %(file)s`.") % options)
+            self._say(
+                gettext("To restore an older backup, first run `shuzha keys import %(file)s`.") % options
+            )

@@ -1,0 +1,31 @@
+import shutil
+from datetime import timedelta
+
+import pytest
+
+from gateway import keys
+from gateway.installation.models import Installation
+from gateway.rotation import actions, holders, settling
+from tests.accounts.conftest import mailbox  # noqa: F401
+from tests.accounts.identity.conftest import provider, province  # noqa: F401
+
+
+@pytest.fixture(autouse=True)
+def _rotating(db, settings, tmp_path, monkeypatch):
+    """A key file and a store of its own, keys that follow the database, and no waiting for other processes."""
+    usual = settings.KEY_FILE
+    settings.KEY_FILE = tmp_path / "home" / "keys.json"
+    settings.KEY_FILE.parent.mkdir()
+    shutil.copy(usual, settings.KEY_FILE)
+    settings.MEDIA_ROOT = tmp_path / "files"
+    folder = {"BACKEND": "gateway.storage.folder.FolderStorage", "OPTIONS": {"location": settings.MEDIA_ROOT}}
+    settings.STORAGES = settings.STORAGES | {"default": folder}
+    monkeypatch.setattr(settling, "GRACE", timedelta(0))
+    monkeypatch.setattr(actions, "LOOKS_AWAITED", 0)
+    monkeypatch.setattr(holders, "_start", lambda process_id: None)
+    Installation.objects.create(id=1, key_ring_id=keys.held().id)
+    keys.follows_database = True
+    keys.refresh()
+    yield
+    keys.follows_database, settings.KEY_FILE = False, usual
+    keys.refresh()
