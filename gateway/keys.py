@@ -61,9 +61,8 @@ def refresh() -> KeyRing:
     found = in_force.compose(held(), states)
     if _in_force and _in_force[0] == found:
         found = _in_force[0]
-    else:
-        settings.SECRET_KEY_FALLBACKS = [key.secret.hex() for key in found.keys[Purpose.SESSIONS]]
-        settings.SECRET_KEY = found.current(Purpose.SESSIONS).secret.hex()
+    settings.SECRET_KEY_FALLBACKS = [key.secret.hex() for key in found.keys[Purpose.SESSIONS]]
+    settings.SECRET_KEY = found.current(Purpose.SESSIONS).secret.hex()
     _in_force = (found, until)
     return found
 

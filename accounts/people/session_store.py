@@ -6,13 +6,16 @@ from typing import Any
 
 from django.contrib import auth
 from django.contrib.sessions.backends import db
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.deprecation import MiddlewareMixin
 
 from accounts.people.models import PortalSession, User
 from gateway import keys
 from gateway.audit.log import client_address
+from gateway.errors import Refusal
+from gateway.web.text import say
 
 LOGIN = "login"
 JUST_NOW = timedelta(minutes=10)
@@ -48,10 +51,16 @@ def note_login(*, request: HttpRequest, **_: object) -> None:
 
 
 class ActivityMiddleware(MiddlewareMixin):
-    def process_view(self, request: HttpRequest, *_: Any) -> None:
-        login = request.session.get(LOGIN)
+    def process_view(self, request: HttpRequest, *_: Any) -> HttpResponse | None:
+        try:
+            login = request.session.get(LOGIN)
+        except Refusal as refusal:
+            # Without the request, whose session cannot be read.
+            facts = {"status": refusal.status, "detail": say(refusal.message)}
+            return HttpResponse(render_to_string("web/refused.html", facts), status=refusal.status)
         if login and isinstance(request.user, User):
             request.user.just_logged_in = login["at"] > (timezone.now() - JUST_NOW).timestamp()
             # Saving puts off its end. A page that polls by itself shows nothing of whether anyone is there.
             if request.method != "GET" or "HX-Request" not in request.headers:
                 request.session.modified = True
+        return None

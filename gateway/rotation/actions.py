@@ -138,7 +138,7 @@ def retire(*, purposes: Sequence[Purpose] = (), leaked: bool = False) -> list[Ke
     """Every old key of these purposes, or none. They stay in the key file, for backups and the journal."""
     standing.check_ours()
     keys.refresh()
-    # Counted outside the transaction, which on SQLite would stop every lookup. Once settled, counts only fall.
+    # Counted outside the transaction, which on SQLite would stop every lookup. Settled counts only fall.
     found = [
         _retirable(each, named=bool(purposes), leaked=leaked) for each in dict.fromkeys(purposes or Purpose)
     ]

@@ -12,7 +12,7 @@ from tests.accounts.identity.conftest import provider, province  # noqa: F401
 
 @pytest.fixture(autouse=True)
 def _rotating(db, settings, tmp_path, monkeypatch):
-    """A key file and a store of its own, keys that follow the database, and no waiting for other processes."""
+    """A key file and a store of its own, keys that follow the database, and no waiting."""
     usual = settings.KEY_FILE
     settings.KEY_FILE = tmp_path / "home" / "keys.json"
     settings.KEY_FILE.parent.mkdir()

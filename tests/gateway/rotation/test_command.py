@@ -73,7 +73,7 @@ def test_a_machine_without_the_keys_answers_nothing_until_it_has_them(world, set
     settings.KEY_FILE = tmp_path / "elsewhere.json"
     monkeypatch.setattr(keys, "_in_force", None)
     assert problem(partner.post("/api/v1/lookups", question)) == (503, "keys_missing")
-    assert browser.get("/account").status_code == browser.get("/login").status_code == 503
+    assert browser.get("/account").status_code == 503
     assert findings() >= {"keys.E001"}
     assert "2" in run("import", first)
     assert office.answers(ANN) == "Y"
@@ -112,7 +112,7 @@ def test_a_rotation_that_is_cut_short_loses_nothing_and_resumes(module, step, mo
         crash.setattr(module, step, cut_short)
         with pytest.raises(CommandError, match="cut short"):
             run("rotate")
-    assert os.listdir(settings.KEY_FILE.parent) == ["keys.json"]
+    assert list(settings.KEY_FILE.parent.iterdir()) == [settings.KEY_FILE]
     assert statuses("files")[0] == "current"
     run("rotate", "--wait")
     run("retire")

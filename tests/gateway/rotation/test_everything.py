@@ -78,7 +78,8 @@ class InUse:
         self.steward = self.office.steward
         self.approvers = world.api(world.approver), world.api(world.staff("second", "approver"))
         self.asked = ask(self.steward, key="once").json()["id"]
-        self.packages, self.pseudonyms = [], self.extract()
+        self.packages = []
+        self.pseudonyms = self.extract()
         self.token = keys.subject_token(ANN)
 
     def extract(self):
@@ -125,7 +126,7 @@ def test_everything_works_before_during_and_after(world, mailbox, tmp_path, monk
     activate(announced)
     used.check()
     assert left().keys() == {"files", "fields", "index", "tokens", "pseudonyms", "sessions"}
-    with pytest.raises(CommandError, match="index .* still stored"):
+    with pytest.raises(CommandError, match=r"index .* still stored"):
         run("retire", "index")
     monkeypatch.setattr(rows, "BATCH", 1)
     half = resealing.one_pass(Resealing.objects.get())
