@@ -1,5 +1,9 @@
 from django.urls import path
 
-from gateway.web import views
+from gateway.monitoring import views
 
-urlpatterns = [path("healthz", views.health, name="health")]
+urlpatterns = [
+    path("healthz", views.health, name="health"),
+    path("readyz", views.ready),
+    path("metrics", views.metrics),
+]

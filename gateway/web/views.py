@@ -1,26 +1,13 @@
 from functools import cache
 
-from django.db import DatabaseError
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import get_language
 from django.views import i18n
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.renderers import OpenApiJsonRenderer
 
-from gateway import keys
-from gateway.errors import Refusal
-from gateway.installation.models import Installation
 from gateway.web.access import ANYONE, admit
-
-
-@admit(ANYONE)
-def health(request: HttpRequest) -> HttpResponse:
-    try:
-        healthy = Installation.objects.filter(key_ring_id=keys.ring().id).exists()
-    except (DatabaseError, Refusal):
-        healthy = False
-    return JsonResponse({"status": "ok" if healthy else "unavailable"}, status=200 if healthy else 503)
 
 
 @cache
