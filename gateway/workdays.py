@@ -4,7 +4,10 @@ from datetime import date, timedelta
 from functools import cache
 
 import holidays
+from cachetools.func import ttl_cache
 from django.conf import settings
+
+from gateway.calendars.models import Arrangement
 
 SATURDAY = 5
 
@@ -15,9 +18,25 @@ def _calendar(year: int) -> holidays.HolidayBase:
     return holidays.country_holidays("CN", years=(year, year + 1))
 
 
+@ttl_cache(maxsize=1, ttl=60)
+def loaded() -> tuple[frozenset[int], dict[date, bool]]:
+    """The years that an operator has loaded, and whether each day that they name is worked."""
+    arrangements = Arrangement.objects.order_by("year")
+    days = {
+        date.fromisoformat(day): worked
+        for each in arrangements
+        for worked, listed in ((False, each.days_off), (True, each.days_worked))
+        for day in listed
+    }
+    return frozenset(each.year for each in arrangements), days
+
+
 def is_working_day(day: date) -> bool:
     if day in settings.EXTRA_HOLIDAYS or day in settings.EXTRA_WORKING_DAYS:
         return day in settings.EXTRA_WORKING_DAYS
+    years, days = loaded()
+    if day in days or day.year in years:
+        return days.get(day, day.weekday() < SATURDAY)
     return _calendar(day.year).is_working_day(day)
 
 
@@ -36,4 +55,4 @@ def is_arranged(year: int) -> bool:
     Every arrangement has made some weekend a working day, and the statute alone makes none.
     """
     worked = _calendar(year).weekend_workdays | settings.EXTRA_WORKING_DAYS
-    return any(day.year == year and day.weekday() >= SATURDAY for day in worked)
+    return year in loaded()[0] or any(day.year == year and day.weekday() >= SATURDAY for day in worked)

@@ -7,11 +7,13 @@ class PeopleConfig(AppConfig):
     def ready(self) -> None:
         from django.contrib.auth.signals import user_logged_in
 
+        from accounts import home
         from accounts.approvals import kinds
-        from accounts.people import actions, emails, login, resets, session_store
+        from accounts.people import actions, checks, emails, login, recovery, resets, session_store  # noqa: F401
         from gateway.jobs import actions as jobs
 
         kinds.register(resets.RESET, resets.ADMINISTRATOR_RESET)
+        home.register(recovery.SECTION)
         jobs.register(emails.RESET_LETTER)
         jobs.tidying.connect(emails.forget_old_links)
         user_logged_in.connect(session_store.note_login)

@@ -49,23 +49,28 @@ def propose(*, actor: User, user: User, password: bool, factor: bool, reason: st
     return one_time
 
 
+def restore_access(user: User, *, password: str, clears_factor: bool) -> None:
+    """`password` is the hash of a one-time password, or blank. The caller writes the audit row."""
+    if password:
+        passwords.replace(user, password, is_one_time=True)
+        emails.notify(user, Message("Administrators have reset its password and removed this email address."))
+    if clears_factor:
+        Factor.objects.filter(user=user).delete()
+        passwords.restamp(user)
+        emails.notify(user, Message("Administrators have removed its second factor."))
+    if password:
+        # A thief may have set the address or bound a provider, and would come back through either.
+        emails.set_address(user, "")
+        user.bindings.all().delete()
+    login.clear_failures(user)
+
+
 def _carry_out(actor: User, reset: Reset) -> None:
     user = reset.user
     if user.stamp != reset.stamp:
         message = Message("The account's password, factor or state has changed since. Reject this request.")
         raise Conflict("account_changed", message)
-    if reset.password:
-        passwords.replace(user, reset.password, is_one_time=True)
-        emails.notify(user, Message("Administrators have reset its password and removed this email address."))
-    if reset.clears_factor:
-        Factor.objects.filter(user=user).delete()
-        passwords.restamp(user)
-        emails.notify(user, Message("Administrators have removed its second factor."))
-    if reset.password:
-        # A thief may have set the address or bound a provider, and would come back through either.
-        emails.set_address(user, "")
-        user.bindings.all().delete()
-    login.clear_failures(user)
+    restore_access(user, password=reset.password, clears_factor=reset.clears_factor)
     log.record(actor, "user.reset", user, password=bool(reset.password), factor=reset.clears_factor)
 
 

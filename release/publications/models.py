@@ -26,6 +26,8 @@ class Draw(models.Model):
         COMPUTING = "computing"
         STORED = "stored"
         FAILED = "failed"
+        # Retention has removed its files. It still holds its question, which is never drawn again.
+        EXPIRED = "expired"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     question = models.CharField(max_length=64)

@@ -1,0 +1,1 @@
+"""Removing what has outlived its use. Records of disclosure, charges and assessments are never touched."""

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from copy import copy
 from typing import Any
 
+from django.conf import settings
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -25,7 +26,7 @@ from release.subjects.models import Bar, Part, Petition
 from release.subjects.permissions import Subject, check_speaks_for, subjects_of
 
 ERASE_JOB = "subject.erase"
-REPLY_WORKING_DAYS, PER_DAY, MAX_TEXT = 10, 10, 2000
+PER_DAY, MAX_TEXT = 10, 2000
 HANDLERS = (Role.APPROVER, Role.STEWARD, Role.AUDITOR)
 
 
@@ -63,7 +64,7 @@ def submit(
                 identity={"type": subject.type, "number": subject.number, "name": subject.name},
                 parts=parts,
                 details=details,
-                reply_days=REPLY_WORKING_DAYS,
+                reply_days=settings.SUBJECT_REPLY_DAYS,
             )
             approvals.submit(KINDS[kind], petition, requester=requester, summary=str(petition))
             _log(actor, "submitted", petition)

@@ -4,6 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
@@ -80,7 +81,7 @@ def ask(request: UserRequest, whose: str, kind: Petition.Kind) -> HttpResponse:
             made = petitions.submit(actor=request.user, subject=subject, kind=kind, **form.cleaned_data)
             return redirect("petition", whose, made.id)
     context = {"subject": subject, "form": form, "title": kind.label, "deleting": deleting}
-    return render(request, "subjects/ask.html", context | {"days": petitions.REPLY_WORKING_DAYS})
+    return render(request, "subjects/ask.html", context | {"days": settings.SUBJECT_REPLY_DAYS})
 
 
 @admit(LOGGED_IN)

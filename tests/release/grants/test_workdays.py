@@ -7,6 +7,7 @@ import pytest
 
 from gateway import workdays
 
+pytestmark = pytest.mark.django_db
 day = date.fromisoformat
 
 
