@@ -37,7 +37,9 @@ class Utility(ManagementUtility):
             )
             for name in names
         ]
-        return "\n".join(["Usage: shuzha COMMAND [options]", "", *lines, "", "`shuzha COMMAND --help` says more."])
+        return "\n".join(
+            ["Usage: shuzha COMMAND [options]", "", *lines, "", "`shuzha COMMAND --help` says more."]
+        )
 
 
 def main() -> None:

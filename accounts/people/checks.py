@@ -19,7 +19,7 @@ def _has_a_way_in(user: User) -> bool:
 
 def _is_locked(user: User) -> bool:
     locks = LoginFailures.objects.filter(count__gte=settings.LOGIN_TRIES, forgotten_at__gt=timezone.now())
-    return locks.filter(pk=login.failures_key(user.username)).exists()
+    return locks.filter(pk__in=login.name_forms(user.username)).exists()
 
 
 @check
@@ -33,7 +33,9 @@ def administrators() -> Iterator[CheckMessage]:
                 gettext("%(role)s: nobody can log in.") % facts,
                 gettext("Have the other two reset the account, or run `shuzha recover_administrator`."),
             )
-        elif all(user.must_change_password or (user.must_have_factor and not user.has_factor) for user in able):
+        elif all(
+            user.must_change_password or (user.must_have_factor and not user.has_factor) for user in able
+        ):
             yield Warning(
                 gettext("%(role)s: %(names)s has yet to choose a password or a second factor.") % facts,
                 gettext("Have its owner log in now. Until then, a password alone opens the account."),

@@ -23,14 +23,18 @@ def _problem(year: int, off: Set[date], worked: Set[date]) -> Message | None:
     if days := off & worked:
         return Message("These days are given as both off and worked: %(days)s.", days=_listed(days))
     if days := {day for day in worked if day.weekday() < workdays.SATURDAY}:
-        return Message("A make-up day is a Saturday or Sunday, and these are not: %(days)s.", days=_listed(days))
+        return Message(
+            "A make-up day is a Saturday or Sunday, and these are not: %(days)s.", days=_listed(days)
+        )
     # The package also lists the days off of arrangements that it knows, which an operator may correct.
     statutory = holidays.country_holidays("CN", years=year, observed=False, language="en_US")
     weekdays = {
         day for day, name in statutory.items() if day.weekday() < workdays.SATURDAY and "Day off" not in name
     }
     if days := weekdays - off:
-        return Message("Give the whole year. These statutory holidays are missing: %(days)s.", days=_listed(days))
+        return Message(
+            "Give the whole year. These statutory holidays are missing: %(days)s.", days=_listed(days)
+        )
     if not worked:
         return Message("Give the weekend days that are worked, too. Every year has some.")
     return None

@@ -100,7 +100,9 @@ def processes() -> Findings:
         else:
             yield Error(
                 gettext("The %(role)s has given no sign of life for two minutes.") % {"role": role},
-                gettext("Start it and wait 30 s. Workers also look silent while the scheduler or broker is down."),
+                gettext(
+                    "Start it and wait 30 s. Workers also look silent while the scheduler or broker is down."
+                ),
             )
 
 
@@ -112,7 +114,8 @@ def jobs() -> Findings:
     failed = Job.objects.filter(state=Job.State.FAILED, created_at__gte=now - timedelta(days=1)).count()
     if abandoned:
         yield Error(
-            gettext("Jobs whose worker died, and that no other has taken up: %(count)s.") % {"count": abandoned},
+            gettext("Jobs whose worker died, and that no other has taken up: %(count)s.")
+            % {"count": abandoned},
             gettext("They go on by themselves once the scheduler, broker and workers run."),
         )
     if waiting:

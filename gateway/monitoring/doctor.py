@@ -51,7 +51,11 @@ def _within(seconds: float) -> Iterator[None]:
 
 def _place(each: Any) -> tuple[bool, str, int]:
     """The foundations first, since a fault there explains the others."""
-    return each.__module__ != "gateway.monitoring.checks", each.__module__, getattr(each, "order", each.__code__.co_firstlineno)
+    return (
+        each.__module__ != "gateway.monitoring.checks",
+        each.__module__,
+        getattr(each, "order", each.__code__.co_firstlineno),
+    )
 
 
 def _findings(each: Any, seconds: float, *, after_fault: bool) -> list[CheckMessage]:
@@ -61,7 +65,9 @@ def _findings(each: Any, seconds: float, *, after_fault: bool) -> list[CheckMess
             return list(each(app_configs=None, databases=["default"]))
     except _Overdue:
         message = gettext("%(name)s got no answer in time.") % facts
-        return [Error(message, gettext("Look for a service that hangs, or a firewall that drops its traffic."))]
+        return [
+            Error(message, gettext("Look for a service that hangs, or a firewall that drops its traffic."))
+        ]
     except Refusal as refusal:
         return [Error(say(refusal.message))]
     except Exception as error:

@@ -16,6 +16,7 @@ from uuid import UUID
 
 from pythonjsonlogger.json import JsonFormatter
 
+from gateway.errors import Refusal
 from gateway.monitoring.context import job_id, request_id
 
 OWN = ("gateway.", "accounts.", "release.")
@@ -41,7 +42,7 @@ def _is_literal(text: object) -> bool:
 
 def _argument(value: object, *, own: bool) -> object:
     if isinstance(value, BaseException):
-        return type(value).__name__
+        return value.code if isinstance(value, Refusal) else type(value).__name__
     # Large enough for a process id, and too small for a phone number.
     small = isinstance(value, int | float) and abs(value) < 10**7
     return value if own or small or isinstance(value, UUID) else WITHHELD

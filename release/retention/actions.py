@@ -124,7 +124,9 @@ def remove_expired(*, hour: int | None = None) -> dict[str, int]:
     removed = {}
     for rule in RULES:
         if cutoff := _cutoff(rule.period):
-            removed[rule.name] = _close_each(rule, rule.close, cutoff) if rule.close else _delete_all(rule, cutoff)
+            removed[rule.name] = (
+                _close_each(rule, rule.close, cutoff) if rule.close else _delete_all(rule, cutoff)
+            )
     if cutoff := _cutoff("orphans"):
         removed["orphans"] = _delete_orphans(cutoff, hour)
     return removed

@@ -38,7 +38,10 @@ def drafts(cutoff: datetime) -> QuerySet[Draft]:
     paid = Charge.objects.filter(version_id=OuterRef("id"), created_at__gte=cutoff)
     imports = Version.objects.filter(Q(created_at__gte=cutoff) | Q(state=Version.State.IMPORTING))
     return Draft.objects.filter(
-        _idle(cutoff), ~Exists(paid), ~Exists(imports.filter(id=OuterRef("version"))), state=Draft.State.EDITING
+        _idle(cutoff),
+        ~Exists(paid),
+        ~Exists(imports.filter(id=OuterRef("version"))),
+        state=Draft.State.EDITING,
     ).exclude(id__in=_acted_on(cutoff, "dataset.domains_declared_public"))
 
 
@@ -82,7 +85,9 @@ def results(cutoff: datetime) -> QuerySet[Draw]:
 def _with_older_views() -> QuerySet[Dataset]:
     """Deletion finds a person's rows in a view through the version of the source that it was built from."""
     current = Dataset.objects.exclude(current=None).values("current")
-    later = Version.objects.filter(id__in=current, dataset=OuterRef("dataset"), created_at__gt=OuterRef("created_at"))
+    later = Version.objects.filter(
+        id__in=current, dataset=OuterRef("dataset"), created_at__gt=OuterRef("created_at")
+    )
     # Either it has rows itself, or it has yet to replace the view's present ones.
     others = Version.objects.filter(~Q(snapshot="") | ~Exists(later)).exclude(id__in=current)
     return Dataset.objects.filter(views__versions__in=others)
@@ -111,7 +116,9 @@ def deliveries(cutoff: datetime) -> QuerySet[Delivery]:
     """Those who were told of a publication must still be told if it is withdrawn."""
     published = Publication.objects.filter(state=State.PUBLISHED).values("id")
     return (
-        Delivery.objects.filter(state__in=[Delivery.State.DELIVERED, Delivery.State.FAILED], created_at__lt=cutoff)
+        Delivery.objects.filter(
+            state__in=[Delivery.State.DELIVERED, Delivery.State.FAILED], created_at__lt=cutoff
+        )
         .exclude(attempted_at__gte=cutoff)
         .exclude(object_state=State.PUBLISHED, object_id__in=published)
     )

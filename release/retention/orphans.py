@@ -45,7 +45,7 @@ def _is_ours(name: str) -> bool:
     """Another installation may have been pointed at the same place."""
     with default_storage.open(name) as file:
         header = file.read(len(ENVELOPE) + KEY_ID_BYTES)
-    return any(header == ENVELOPE + bytes.fromhex(key.id) for key in keys.ring().keys[Purpose.FILES])
+    return any(header == ENVELOPE + bytes.fromhex(key.id) for key in keys.held().keys[Purpose.FILES])
 
 
 def _in(folder: str, model: Any, owner_id: UUID, cutoff: datetime) -> Iterator[str]:

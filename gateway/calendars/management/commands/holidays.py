@@ -41,7 +41,9 @@ def _days(lists: list[str], year: int) -> Iterator[date]:
             if not first <= last <= first + LONGEST_HOLIDAY:
                 raise ValueError(item)
         except ValueError:
-            message = Message("“%(text)s” is not a day like 10-01, or a short run like 10-01..10-07.", text=item)
+            message = Message(
+                "“%(text)s” is not a day like 10-01, or a short run like 10-01..10-07.", text=item
+            )
             raise Invalid("invalid_calendar", message) from None
         yield from _between(first, last)
 
@@ -62,7 +64,9 @@ class Command(commands.Command):
         if options["forget"]:
             actions.forget(year=year, operator=at_the_shell())
         elif off or work:
-            actions.load(year=year, off={*_days(off, year)}, worked={*_days(work, year)}, operator=at_the_shell())
+            actions.load(
+                year=year, off={*_days(off, year)}, worked={*_days(work, year)}, operator=at_the_shell()
+            )
         self._show(year)
 
     def _show(self, year: int) -> None:

@@ -25,6 +25,8 @@ class Command(commands.Command):
             for name in names if options["list"] else ():
                 self.stdout.write(f"  {name}")
         if options["remove"]:
-            self.stdout.write(gettext("Removed: %(count)s.") % {"count": sum(actions.remove_expired().values())})
+            self.stdout.write(
+                gettext("Removed: %(count)s.") % {"count": sum(actions.remove_expired().values())}
+            )
         else:
             self.stdout.write(gettext("Nothing was removed."))
