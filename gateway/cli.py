@@ -13,7 +13,7 @@ PACKAGES = ("gateway", "accounts", "release")
 # Django's own, which know nothing of the audit log, the ledger or the three administrators.
 CLOSED = {
     "createsuperuser": "There is no superuser. `shuzha init` makes the first administrators.",
-    "changepassword": "Two administrators reset a password in the portal. See also `shuzha recover_administrator`.",
+    "changepassword": "Two administrators do that in the portal. See also `shuzha recover_administrator`.",
     "flush": "It would erase the audit log and the budget that has been spent.",
     "dumpdata": "It would write personal data in clear text. Use `shuzha backup`.",
     "loaddata": "It would change records with no approval and no audit row. Use `shuzha restore`.",

@@ -70,7 +70,7 @@ def recover(*, username: str, reason: str, operator: str, keep_factor: bool, ano
             _check_first(user)
         facts: dict[str, Any] = {"username": user.username, "operator": operator, "reason": reason}
         letter = Message(
-            "The account %(username)s was recovered at the server by %(operator)s. Reason given: %(reason)s\n\n"
+            "The account %(username)s was recovered at the server by %(operator)s. Reason: %(reason)s\n\n"
             "Check with its owner that they asked for this and hold the new password.",
             **facts,
         )

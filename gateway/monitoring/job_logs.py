@@ -21,7 +21,7 @@ def _sending(headers: dict[str, Any], **_: object) -> None:
 
 def _starting(task: Any, args: list[str], **_: object) -> None:
     if task.name.startswith("gateway.jobs.tasks.run"):
-        request_id.set(task.request.get(HEADER) or "")
+        request_id.set((task.request.headers or {}).get(HEADER, ""))
         job_id.set(args[0])
         logger.info("A job was received.")
 

@@ -89,6 +89,8 @@ def entry(record: logging.LogRecord) -> dict[str, Any]:
     if record.name.startswith(OWN):
         line["message"] = _filled(record, own=True)
         line |= getattr(record, "facts", {})
+    elif record.name == "django.request":
+        line["message"] = "The request failed."
     else:
         caller = next(_callers())
         module = caller.f_globals.get("__name__")

@@ -1,4 +1,4 @@
-"""Signs of life. The scheduler gives one as it sends a probe down each queue, and a worker as it takes one."""
+"""Signs of life: the scheduler's as it sends a probe down each queue, and a worker's as it takes one."""
 
 from contextlib import closing, suppress
 from datetime import datetime, timedelta

@@ -1,4 +1,4 @@
-"""Whether this process should be sent requests. The broker has no say: jobs wait for it, and lookups go on."""
+"""Whether this process should be sent requests. The broker has no say, since lookups need none."""
 
 import logging
 import threading

@@ -3,10 +3,18 @@ import json
 import logging
 
 import pytest
+from rest_framework.test import APIClient
 
 from gateway import keys
 from gateway.installation.models import Installation
 from gateway.monitoring import logs
+
+
+@pytest.fixture
+def api():
+    client = APIClient(raise_request_exception=False)
+    client.default_format = "json"
+    return client
 
 
 @pytest.fixture

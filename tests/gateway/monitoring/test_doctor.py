@@ -123,10 +123,10 @@ def test_mail(db, mailbox, settings):  # noqa: F811
     assert levels(checks.mail_server) == [WARN]
 
 
-def test_administrators(world, client):
+def test_administrators(world, api):
     assert levels(people.administrators) == [OK] * 3
     User.objects.filter(username="admin").update(password_lapses_at=timezone.now())
     User.objects.filter(username="security").update(must_change_password=True)
     for _ in range(5):
-        log_in(client, "auditor", "wrong")
+        log_in(api, "auditor", "wrong")
     assert levels(people.administrators) == [FAULT, WARN, WARN]

@@ -32,13 +32,13 @@ def assert_clean(written):
     assert not [secret for secret in (ID_NUMBER, NAME, PHONE) if secret in text]
 
 
-def test_a_request_is_logged_by_its_pattern(client, written):
+def test_a_request_is_logged_by_its_pattern(client, api, written):
     headers = {"X-Request-ID": ID_NUMBER, "User-Agent": ID_NUMBER, "Referer": f"http://testserver/{PHONE}"}
     responses = [
         client.get(f"/api/v1/datasets/{ID_NUMBER}?name={NAME}", headers=headers),
         client.get(f"/{NAME}/{ID_NUMBER}"),
         client.generic(ID_NUMBER, "/login"),
-        client.post("/api/v1/auth/login", {"username": NAME, "password": ID_NUMBER}),
+        api.post("/api/v1/auth/login", {"username": NAME, "password": ID_NUMBER}),
         client.get("/login", headers={"Host": f"{PHONE}.example"}),
     ]
     assert [(line["method"], line["route"], line["status"]) for line in written.lines] == [
@@ -55,7 +55,7 @@ def test_a_request_is_logged_by_its_pattern(client, written):
 
 
 @pytest.mark.parametrize("address", ["/login", "/api/v1/auth/login"])
-def test_a_crash_is_logged_without_its_text_and_shows_its_id(address, written, monkeypatch):
+def test_a_crash_is_logged_without_its_text_and_shows_its_id(address, api, written, monkeypatch):
     def crash(username, **_):
         try:
             connection.cursor().execute(f'SELECT * FROM "{username}"')
@@ -64,7 +64,7 @@ def test_a_crash_is_logged_without_its_text_and_shows_its_id(address, written, m
             raise ValueError(PLANTED) from error
 
     monkeypatch.setattr(login, "check_password", crash)
-    response = Client(raise_request_exception=False).post(
+    response = (api if "api" in address else Client(raise_request_exception=False)).post(
         f"{address}?next=/{PHONE}", {"username": ID_NUMBER, "password": NAME}
     )
     crashed, request = written.lines

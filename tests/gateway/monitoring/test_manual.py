@@ -63,26 +63,26 @@ def test_upgrading(world, installed):
     assert "ok     The database answers, and its tables are up to date." in run(examine)
 
 
-def test_resetting_a_password_without_email(world, client):
+def test_resetting_a_password_without_email(world, api):
     person = world.person()
     asked = {"password": True, "reason": "Seen in person"}
     password = (
         world.api(world.admin).post(f"/api/v1/users/{person.id}/reset", asked).json()["one_time_password"]
     )
-    assert log_in(client, "person", password).status_code == 401
+    assert log_in(api, "person", password).status_code == 401
     decide(world, world.security, Reset.objects.get())
     assert world.portal().post(
         "/login", {"username": "person", "password": password}, follow=True
     ).redirect_chain[-1] == ("/password", 302)
 
 
-def test_recovering_the_last_administrator(world, installed, client, mailbox):  # noqa: F811
+def test_recovering_the_last_administrator(world, installed, api, mailbox):  # noqa: F811
     world.enrol(world.admin)
     for user in (world.admin, world.security):
         emails.set_address(fresh(user), f"{user.username}@example.org")
     thief, roles = world.portal(world.admin), set(HeldRole.objects.values_list("user", "role"))
     for _ in range(5):
-        log_in(client, "admin", "forgotten")
+        log_in(api, "admin", "forgotten")
     (recover,) = steps("Recovering the last administrator")
     password = run(recover).split()[-1]
 

@@ -21,6 +21,8 @@ from tests.gateway.urls.callers import (
 
 TABLE = {
     "/healthz": page(ANYONE),
+    "/readyz": page(ANYONE),
+    "/metrics": page(set()),  # Off, and then opened by a token that is no account's.
     "/language": page(ANYONE),
     "/developers": page(ANYONE),
     "/audit": page(AUDITOR),

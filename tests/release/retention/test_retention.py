@@ -1,5 +1,5 @@
 import io
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import uuid4
 
 import pytest
@@ -38,9 +38,13 @@ def later(monkeypatch):
     """Runs something as if that many days had passed."""
 
     def later(days, act=actions.remove_expired):
-        moment = timezone.now() + timedelta(days=days)
+        class Clock(datetime):
+            @staticmethod
+            def now(tz=None):
+                return datetime.now(tz) + timedelta(days=days)
+
         with monkeypatch.context() as patch:
-            patch.setattr(timezone, "now", lambda: moment)
+            patch.setattr(timezone, "datetime", Clock)
             return act()
 
     return later
