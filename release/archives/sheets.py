@@ -15,10 +15,10 @@ from release.archives import entries
 from release.archives.columns import Choice, Column, Number, Year
 from release.archives.sections import Section
 from release.tables import limits
-from release.tables.cells import decimal_marks, parse_dates, parse_numbers
+from release.tables.cells import assumed_decimal, parse_dates, parse_numbers
 from release.tables.headers import copy_name
 from release.tables.reading import Sheet, read_sheet
-from release.tables.words import fold, is_placeholder
+from release.tables.words import fold, is_placeholder, whole_digits
 from release.tables.writing import to_csv
 from release.uploads import Upload
 
@@ -101,7 +101,7 @@ def _years(cells: pl.Series, column: Column) -> list[Any]:
     days = parse_dates(distinct, day_first=True).fill_null(parse_dates(distinct, day_first=False))
     years: dict[str, Any] = {"": None}
     for text, day in zip(distinct, days, strict=True):
-        if match := _YEAR.fullmatch(fold(text)):
+        if match := _YEAR.fullmatch(whole_digits(fold(text))):
             years[text] = int(match[1])
         elif text:
             years[text] = day.year if day else column.hint
@@ -134,14 +134,6 @@ def _typed(cells: pl.Series, column: Column, decimal: str | None) -> list[Any]:
     return cells.str.strip_prefix("'").to_list()
 
 
-def _decimal_mark(sheet: Sheet, figures: list[str]) -> str | None:
-    """Semicolons separate the cells where commas mark decimals, so there `1,234` needs evidence."""
-    if sheet.separator != ";":
-        return "."
-    marks = {mark for heading in figures for mark in decimal_marks(sheet.frame[heading])}
-    return marks.pop() if len(marks) == 1 else None
-
-
 def read(section: Section, upload: Upload) -> tuple[list[entries.Entry], dict[str, Any]]:
     """The entries, and what was passed over."""
     columns = entries.columns_of(section)
@@ -152,7 +144,8 @@ def read(section: Section, upload: Upload) -> tuple[list[entries.Entry], dict[st
     headings = _match(columns, sheet)
     if sheet.frame.is_empty():
         raise Invalid("empty_file", Message("The file has a header but no rows of data."), field="file")
-    decimal = _decimal_mark(sheet, [headings[c.name] for c in columns if isinstance(c, Number)])
+    figures = [sheet.frame[headings[c.name]] for c in columns if isinstance(c, Number)]
+    decimal = assumed_decimal(figures, sheet.separator)
     typed = {c.name: _typed(sheet.frame[headings[c.name]], c, decimal) for c in columns if c.name in headings}
     rows = (dict(zip(typed, cells, strict=True)) for cells in zip(*typed.values(), strict=True))
     skipped = sheet.skipped[: entries.MAX_NAMED]

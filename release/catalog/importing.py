@@ -106,4 +106,4 @@ def _run(version_id: UUID, progress: Progress) -> None:
         vault.keep_only(version.folder, version.snapshot, version.identities)
 
 
-IMPORT = Kind(actions.IMPORT_JOB, run=_run, give_up=_fail)
+IMPORT = Kind(actions.IMPORT_JOB, run=_run, give_up=_fail, refuse=_fail)

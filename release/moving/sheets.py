@@ -12,7 +12,7 @@ from gateway.errors import Invalid
 from gateway.messages import Message
 from release.tables import limits
 from release.tables.reading import read_sheet
-from release.tables.words import fold, is_placeholder
+from release.tables.words import fold, is_placeholder, whole_digits
 from release.uploads import Upload
 
 MAX_ACCOUNTS, MAX_BYTES = 20_000, 16 * limits.MIB
@@ -135,7 +135,7 @@ def _entry(cells: dict[str, str], recipe_name: str) -> Entry:
     user = new_user(
         username=cells["username"],
         name=given.get("name", ""),
-        phone=given.get("phone", ""),
+        phone=whole_digits(given.get("phone", "")),
         id_number=given.get("id_number"),
     )
     if len(user.name) > 60 or any(len(cell) > 254 for cell in cells.values()):

@@ -1,15 +1,17 @@
 """What a cell's text means. The parsers take a whole column, since its cells explain one another."""
 
 import re
+from collections.abc import Sequence
 from datetime import date, timedelta
 
 import polars as pl
 
 from gateway.errors import Invalid
 from gateway.messages import Message
+from release.tables.progress import in_slices
 from release.tables.words import PADDING, fold
 
-__all__ = ["decimal_marks", "fold", "parse_dates", "parse_numbers"]
+__all__ = ["assumed_decimal", "decimal_marks", "fold", "has_thousands_points", "parse_dates", "parse_numbers"]
 
 
 def _tidy(cells: pl.Series) -> pl.Series:
@@ -40,7 +42,7 @@ def parse_numbers(cells: pl.Series, *, decimal: str | None = ".", percent: int |
     unusual = (numbers.is_null() & (cells != "")).fill_null(False)
     if decimal != "." or unusual.any():
         # Among decimal points, a few dashes or thousands separators leave the plain numbers as they are.
-        apart = decimal == "." and "," not in decimal_marks(cells.filter(unusual))
+        apart = decimal == "." and not _has_decimal_commas(cells.filter(unusual))
         spelled = (cells.filter(unusual) if apart else cells.drop_nulls()).unique(maintain_order=True)
         values = _parse_spelled_numbers(spelled, decimal, percent)
         read = _looked_up(cells, spelled, values)
@@ -50,7 +52,29 @@ def parse_numbers(cells: pl.Series, *, decimal: str | None = ".", percent: int |
 
 def decimal_marks(cells: pl.Series) -> set[str]:
     """The decimal marks that some cell shows beyond doubt."""
-    return set(_evidence(_bare(cells.unique()).str.strip_suffix("%")))
+    parts = in_slices(cells)
+    return {mark for part in parts for mark in _evidence(_bare(part.unique()).str.strip_suffix("%"))}
+
+
+def assumed_decimal(columns: Sequence[pl.Series], separator: str | None) -> str | None:
+    """What a file's number columns, taken together, give `parse_numbers` as `decimal`."""
+    # Semicolons separate the cells where commas mark decimals, so there `1,234` needs evidence.
+    if separator == ";":
+        marks = {mark for cells in columns for mark in decimal_marks(cells)}
+        return marks.pop() if len(marks) == 1 else None
+    commas = any(map(_has_decimal_commas, columns))
+    return None if commas and not any("." in decimal_marks(cells) for cells in columns) else "."
+
+
+def _has_decimal_commas(cells: pl.Series) -> bool:
+    candidates = cells.filter(cells.str.contains("[,，﹐︐]"))
+    return not candidates.is_empty() and "," in decimal_marks(candidates)
+
+
+def has_thousands_points(cells: pl.Series) -> bool:
+    """Whether a column of whole numbers holds a `1.500`, beside which `2.000` may well not be 2."""
+    dotted = cells.filter(cells.str.contains(r"^[+-]?[1-9]\d{0,2}\.\d{3}$"))
+    return not dotted.str.ends_with("000").all() and "." not in decimal_marks(cells)
 
 
 def _bare(cells: pl.Series) -> pl.Series:

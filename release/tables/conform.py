@@ -11,7 +11,7 @@ import polars as pl
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.tables import formulas, subjects
-from release.tables.cells import decimal_marks, parse_dates, parse_numbers
+from release.tables.cells import assumed_decimal, has_thousands_points, parse_dates, parse_numbers
 from release.tables.headers import copy_name
 from release.tables.progress import Progress, stage, unreported
 from release.tables.reading import Sheet
@@ -73,7 +73,7 @@ def conform(
         return _text(sheet.frame.get_column(sources[field.name]), field, schema)
 
     numeric = (field for field in schema.fields if field.kind in (Kind.INTEGER, Kind.NUMBER))
-    decimal = _assumed_decimal(sheet, map(text_of, numeric))
+    decimal = assumed_decimal(list(map(text_of, numeric)), sheet.separator)
     ignored = [name for name in sheet.frame.columns if name not in sources.values()]
     columns, reports = [], []
     for done, field in enumerate(schema.fields):
@@ -137,14 +137,6 @@ def _text(cells: pl.Series, field: Field, schema: Schema) -> pl.Series:
 def _blanked(cells: pl.Series, where: pl.Series) -> pl.Series:
     """Spares a copy of the column if there is nothing to blank."""
     return cells.set(where, None) if where.any() else cells
-
-
-def _assumed_decimal(sheet: Sheet, numeric: Iterable[pl.Series]) -> str | None:
-    """Semicolons separate the cells where commas mark decimals, so there `1,234` needs evidence."""
-    if sheet.separator != ";":
-        return "."
-    marks = {mark for text in numeric for mark in decimal_marks(text)}
-    return marks.pop() if len(marks) == 1 else None
 
 
 def _unit(
@@ -214,6 +206,8 @@ def parse_cells(text: pl.Series, field: Field, decimal: str | None) -> pl.Series
         dates = dates.set((dates.dt.year() < 1000).fill_null(False), None)  # Polars takes "23" for a year.
         day_first = field.format.index("%d") < field.format.index("%m")
         return dates.fill_null(parse_dates(text.set(dates.is_not_null(), None), day_first=day_first))
+    if field.kind is Kind.INTEGER and decimal == "." and has_thousands_points(text):
+        decimal = None
     numbers = parse_numbers(text, decimal="," if field.decimal_comma else decimal, percent=_percent(field))
     return numbers.set((numbers % 1 != 0).fill_null(False), None) if field.kind is Kind.INTEGER else numbers
 

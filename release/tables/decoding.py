@@ -16,6 +16,7 @@ _SAMPLE = 2**16
 _NOT_TABLES = ("%PDF-", "{\\rtf")
 # No such byte is part of a longer character, in either encoding.
 _BOUNDARY = re.compile(rb"[\x00-\x2f]")
+_LONE_ACCENT = re.compile(rb"(?<=[A-Za-z])[\xc0-\xff](?=[A-Za-z])|(?<![\x80-\xff])[\xc0-\xff](?=[a-z]{2})")
 _FOREIGN_WORD = re.compile(r"[A-Za-z]*+[^\x00-\x7f][A-Za-z\x80-\U0010ffff]*+|[A-Za-z]++")
 _LATIN = r"[A-Za-z\xa0-\u024f\u02bb\u02bc\u0300-\u036f]"
 _REAL_WORD = re.compile(
@@ -56,6 +57,9 @@ def _encoding(data: bytes) -> str:
     # Ranking by language would read a lone × or é in valid UTF-8 as a Chinese character.
     if data.startswith(codecs.BOM_UTF8) or any("utf_8" in match.could_be_from_charset for match in matches):
         return "gb18030" if _is_utf8_by_chance(sample) else "utf_8"
+    # The ül of Müller in a Western code page is a valid, and very rare, character of GB18030.
+    if 2 * len(_LONE_ACCENT.findall(sample)) > len(sample.translate(None, bytes(range(128)))):
+        raise _unreadable()
     return "gb18030"
 
 
@@ -68,7 +72,7 @@ def _telling_part(data: bytes) -> bytes:
 
 
 def _is_utf8_by_chance(sample: bytes) -> bool:
-    """女 and 硕士 in GB18030 are also valid UTF-8, for Ů and ˶ʿ: everyday Chinese, or words of no language."""
+    """女 and 硕士 in GB18030 are also valid UTF-8, as Ů and ˶ʿ, which are words of no language."""
     if not re.fullmatch(rb"(?:[\x00-\x7f]++|[\xc2-\xd7][\xa1-\xbf])*+", sample):
         return False
     return not all(map(_REAL_WORD.fullmatch, set(_FOREIGN_WORD.findall(sample.decode()))))

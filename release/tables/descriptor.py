@@ -1,6 +1,7 @@
 """Schemas as Frictionless Table Schema documents, read strictly: a slip here weakens the privacy promise."""
 
 import json
+import re
 from collections import Counter
 from typing import Any
 
@@ -103,7 +104,7 @@ def _check_values(value: Any, depth: int) -> None:
         for child in [*value, *value.values()] if isinstance(value, dict) else value:
             _check_values(child, depth + 1)
     # JSON can spell these, but neither UTF-8 nor PostgreSQL can store them.
-    elif isinstance(value, str) and any(c == "\0" or "\ud800" <= c <= "\udfff" for c in value):
+    elif isinstance(value, str) and re.search(r"[\0\ud800-\udfff]", value):
         raise invalid_schema(Message("The schema holds a null or broken character. Remove it."))
 
 

@@ -7,6 +7,7 @@ MIB = 2**20
 
 MAX_UPLOAD_BYTES = 1024 * MIB  # MAX_ROWS of an ID number and eight other columns take over 800 MiB.
 MAX_UNPACKED_BYTES = 2048 * MIB
+MAX_ZIP_MEMBERS = 20_000
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 1_000
 MAX_CELLS = 120_000_000
@@ -17,7 +18,7 @@ MAX_WORKBOOK_SECONDS = 300
 MAX_PAGE_BYTES = 128 * MIB
 MAX_PAGE_CELLS = 5_000_000
 MAX_PAGE_DEPTH = 100
-MAX_TAG_LENGTH = MIB
+MAX_TAG_LENGTH = MIB // 2
 
 MAX_SCHEMA_BYTES = 2 * MIB
 MAX_SCHEMA_DEPTH = 16
@@ -34,6 +35,30 @@ _SPARE_ROWS = 1_000
 def workbook_memory(unpacked: int) -> int:
     """In proportion to the content, so that a tiny file with a vast extent fails at once."""
     return min(MAX_WORKBOOK_MEMORY, 768 * MIB + 16 * unpacked)
+
+
+def workbook_text(unpacked: int) -> int:
+    """Characters in all of a sheet's cells."""
+    return min(512 * MIB, 32 * MIB + 4 * unpacked)
+
+
+def workbook_seconds(unpacked: int) -> int:
+    """Of processor time. Ten times what is usual, and soon over for an archive that lies about its size."""
+    return min(MAX_WORKBOOK_SECONDS, 10 + unpacked // MIB)
+
+
+def workbook_unpacked(size: int) -> int:
+    """Real sheets pack to between a fifth and a fortieth."""
+    return min(MAX_UNPACKED_BYTES, 32 * MIB + 100 * size)
+
+
+def package_unpacked(size: int) -> int:
+    return min(4 * MAX_UNPACKED_BYTES, 256 * MIB + 300 * size)
+
+
+def has_too_many_members(archive: bytes) -> bool:
+    """Told without opening the ZIP file, which costs ten times the size of its directory."""
+    return archive.count(b"PK\x01\x02") > MAX_ZIP_MEMBERS
 
 
 def text_cells(size: int) -> int:

@@ -6,6 +6,9 @@ import struct
 import textwrap
 import zipfile
 import zlib
+from functools import partial
+
+from cryptography.hazmat.primitives import hashes
 
 from gateway.crypto import VerificationError, sm2, sm3
 from gateway.errors import Invalid
@@ -38,7 +41,17 @@ def fingerprint(public: bytes) -> str:
 
 def _line(archive: zipfile.ZipFile, name: str) -> str:
     """As `openssl dgst -sm3 -r` prints it."""
-    return f"{sm3.digest(archive.read(name)).hex()} *{name}\n"
+    state = hashes.Hash(hashes.SM3())
+    with archive.open(name) as member:
+        for piece in iter(partial(member.read, limits.MIB), b""):
+            state.update(piece)
+    return f"{state.finalize().hex()} *{name}\n"
+
+
+def _head(archive: zipfile.ZipFile, name: str) -> bytes:
+    """More than a manifest, a key or a signature ever is. `archive.read` would unpack any amount."""
+    with archive.open(name) as member:
+        return member.read(limits.MIB)
 
 
 def sign(package: bytes, private: bytes) -> bytes:
@@ -61,6 +74,10 @@ def _broken(message: Message) -> Invalid:
     return Invalid("invalid_package", message)
 
 
+def _damaged() -> Invalid:
+    return _broken(Message("The file is not a ZIP package, or is damaged."))
+
+
 def _is_seamless(archive: zipfile.ZipFile, package: bytes) -> bool:
     """Whether the listed files fill it. A tool that unpacks as it reads would also find any unlisted one."""
     end = 0
@@ -72,15 +89,20 @@ def _is_seamless(archive: zipfile.ZipFile, package: bytes) -> bool:
     return end == archive.start_dir
 
 
-def _check(archive: zipfile.ZipFile) -> bytes:
+def _check(archive: zipfile.ZipFile, size: int) -> bytes:
     names = archive.namelist()
-    if sum(member.file_size for member in archive.infolist()) > 4 * limits.MAX_UNPACKED_BYTES:
+    if sum(member.file_size for member in archive.infolist()) > limits.package_unpacked(size):
         raise _broken(Message("The package unpacks to more than any release can hold."))
+    # The other methods cannot be unpacked a piece at a time.
+    if {member.compress_type for member in archive.infolist()} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise _damaged()
     if not {MANIFEST, SIGNATURE, SIGNER} <= set(names):
         raise _broken(Message("The package has no signed manifest."))
-    manifest, signer = archive.read(MANIFEST), from_pem(archive.read(SIGNER))
+    manifest, signer = _head(archive, MANIFEST), from_pem(_head(archive, SIGNER))
+    if any(archive.getinfo(name).file_size > limits.MIB for name in (MANIFEST, SIGNATURE, SIGNER)):
+        raise _damaged()
     try:
-        sm2.verify(signer, manifest, archive.read(SIGNATURE))
+        sm2.verify(signer, manifest, _head(archive, SIGNATURE))
     except VerificationError:
         raise _broken(Message("The signature does not match the manifest.")) from None
     listed = {line.partition(" *")[2]: line + "\n" for line in manifest.decode().splitlines()}
@@ -94,12 +116,14 @@ def _check(archive: zipfile.ZipFile) -> bytes:
 
 def verify(package: bytes) -> bytes:
     """Returns the public key that signed it. Whether to trust that key is for the caller to settle."""
+    if limits.has_too_many_members(package):
+        raise _damaged()
     try:
         with zipfile.ZipFile(io.BytesIO(package)) as archive:
             if not _is_seamless(archive, package):
                 raise _broken(
                     Message("The package holds bytes that are none of its files. Download it again.")
                 )
-            return _check(archive)
+            return _check(archive, len(package))
     except (zipfile.BadZipFile, zlib.error, struct.error, EOFError, RuntimeError, ValueError):
-        raise _broken(Message("The file is not a ZIP package, or is damaged.")) from None
+        raise _damaged() from None

@@ -1,7 +1,7 @@
 """From the bytes of an uploaded file to a table of text. Nothing is written to disk."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 
 import polars as pl
@@ -23,6 +23,8 @@ from release.tables.workbooks import is_workbook, read_workbook
 class Skipped:
     row: int
     reason: Message
+    # What a title or a banner says.
+    text: str = field(default="", compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,7 @@ def read_sheet(
     start = header.body + header.units
     above = {position: "title" if position < header.first else "tier" for position in range(header.body)}
     above |= {header.body: "units"} if header.units else {}
-    skipped = [Skipped(numbers[p], REASONS[kind]) for p, kind in above.items() if p != header.position]
+    skipped = [_skipped(numbers[p], kind, cells, p) for p, kind in above.items() if p != header.position]
     repeated = None if header.position is None else cells.row(header.position)
     cells, numbers = cells.slice(start), numbers.slice(start)
 
@@ -79,8 +81,8 @@ def read_sheet(
     asides = find_asides(cells, repeated, numbers.is_in([row + 1 for row in grid.spanning_rows]))
     aside = asides.is_not_null()
     if aside.any():
-        found = zip(numbers.filter(aside), asides.drop_nulls(), strict=True)
-        skipped += [Skipped(row, REASONS[kind]) for row, kind in found]
+        found = zip(numbers.filter(aside), asides.drop_nulls(), aside.arg_true(), strict=True)
+        skipped += [_skipped(row, kind, cells, position) for row, kind, position in found]
         cells, numbers = cells.filter(~aside), numbers.filter(~aside)
         cells = cells.select(_used_columns(cells, names) or cells.columns)
 
@@ -88,6 +90,11 @@ def read_sheet(
     _check_overflow(grid, cells, numbers, header_row)
     cells.columns = headers.column_names(tuple(names[key] for key in cells.columns))
     return Sheet(cells, numbers, skipped, grid.name, grid.sheets, header_row, grid.separator)
+
+
+def _skipped(row: int, kind: str, cells: pl.DataFrame, position: int) -> Skipped:
+    text = " ".join(filter(None, cells.row(position))) if kind in ("title", "banner") else ""
+    return Skipped(row, REASONS[kind], text)
 
 
 def _read_text(blocks: Iterator[bytes], size: int, expected: Collection[str], progress: Progress) -> Grid:

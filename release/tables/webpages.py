@@ -10,7 +10,7 @@ from release.tables import limits
 from release.tables.grid import Grid, cells_from_rows
 
 _MARKUP = re.compile(rb"\s*(<(!|\?xml|html|head|body|meta|style|table|div)|MIME-Version:)", re.IGNORECASE)
-_PIECE = 2**18
+_PIECE = 2**17
 
 
 def is_markup(text: bytes) -> bool:

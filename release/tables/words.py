@@ -19,3 +19,13 @@ def fold(text: str) -> str:
 def is_placeholder(text: str) -> bool:
     """Whether the cell is blank, or holds what people and programs write for "no value"."""
     return _PLACEHOLDER.fullmatch(fold(text)) is not None
+
+
+def whole_digits(text: str) -> str:
+    """A year or a phone number that was saved as `2,024`, `2024.0` or `2.024E+03`, if no digit was lost."""
+    if re.fullmatch(r"[1-9][0-9]{0,2}(?:(?:,[0-9]{3})+|(?:\.[0-9]{3})+)", text):
+        return re.sub("[,.]", "", text)
+    match = re.fullmatch(r"([1-9])\.([0-9]+)[eE]\+?([0-9]{1,2})", text)
+    if match and len(match[2]) == int(match[3]):
+        return match[1] + match[2]
+    return re.sub(r"^([0-9]+)\.0+$", r"\1", text)

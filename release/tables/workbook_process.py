@@ -111,7 +111,7 @@ def _merit(sheet: CalamineSheet, expected: set[str]) -> int:
     return _TABLE if expected else _WANTED
 
 
-def _rows(sheet: CalamineSheet, merges: list[Merge]) -> Iterator[list[str]]:
+def _rows(sheet: CalamineSheet, merges: list[Merge], room: int) -> Iterator[list[str]]:
     """From row 1 and the first used column. A cell merged down several rows belongs to each of them."""
     left = sheet.start[1] if sheet.start else 0
     starting = defaultdict(list)
@@ -119,21 +119,21 @@ def _rows(sheet: CalamineSheet, merges: list[Merge]) -> Iterator[list[str]]:
         if bottom > top and 0 <= column - left < sheet.width:
             starting[top].append((column - left, bottom))
     carried: list[tuple[int, int, str]] = []
-    copied = 0
     cells: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
     for index, values in enumerate(cells):
         row = [value if type(value) is str else cell_text(value) for value in values]
         carried = [entry for entry in carried if entry[1] >= index]
         for column, _, text in carried:
             row[column] = row[column] or text
-            copied += len(text)
-        if copied > limits.MAX_UPLOAD_BYTES // 2:
-            raise MemoryError  # The copies would pile up in the parent, which has no limit.
+        # Shared strings and merged cells multiply text, which would pile up in the parent. It has no limit.
+        room -= sum(map(len, row))
+        if room < 0:
+            raise MemoryError
         carried += [(column, bottom, row[column]) for column, bottom in starting.get(index, ())]
         yield row
 
 
-def _convert(data: bytes, wanted: str | None, expected: set[str], out: io.TextIOBase) -> None:
+def _convert(data: bytes, wanted: str | None, expected: set[str], room: int, out: io.TextIOBase) -> None:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
     except PasswordError:
@@ -144,17 +144,19 @@ def _convert(data: bytes, wanted: str | None, expected: set[str], out: io.TextIO
     facts = {"name": sheet.name, "sheets": names, "width": sheet.width, "spanning_rows": spanning}
     print(json.dumps(facts), file=out)
     if sheet.end is not None:
-        csv.writer(out, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(_rows(sheet, merges))
+        csv.writer(out, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(_rows(sheet, merges, room))
 
 
 def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump would put the file on disk in clear.
-    wanted, expected, memory = json.loads(sys.stdin.buffer.readline())
+    wanted, expected, memory, seconds, room = json.loads(sys.stdin.buffer.readline())
     with suppress(ValueError):  # A stricter limit is already in force.
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+    with suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds + 1))
     with io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8", errors="replace", newline="") as out:
         try:
-            _convert(sys.stdin.buffer.read(), wanted, set(map(fold, expected)), out)
+            _convert(sys.stdin.buffer.read(), wanted, set(map(fold, expected)), room, out)
         except Refusal as error:
             refusal = {"code": error.code, "field": error.field, "message": error.message.to_json()}
             print(json.dumps({"refusal": refusal, "status": error.status}), file=out)

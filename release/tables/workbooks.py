@@ -2,6 +2,7 @@
 
 import io
 import json
+import signal
 import subprocess
 import sys
 import zipfile
@@ -24,8 +25,8 @@ def is_workbook(data: bytes) -> bool:
 
 
 def read_workbook(data: bytes, sheet: str | None, expected: Collection[str]) -> Grid:
-    memory = limits.workbook_memory(_unpacked_size(data) if data.startswith(_ZIP) else len(data))
-    line, _, body = _convert(data, sheet, expected, memory).partition(b"\n")
+    unpacked = _unpacked_size(data) if data.startswith(_ZIP) else len(data)
+    line, _, body = _convert(data, sheet, expected, unpacked).partition(b"\n")
     facts = json.loads(line)
     if refusal := facts.get("refusal"):
         kind = TooLarge if facts["status"] == TooLarge.status else Invalid
@@ -36,39 +37,39 @@ def read_workbook(data: bytes, sheet: str | None, expected: Collection[str]) -> 
 
 def _unpacked_size(data: bytes) -> int:
     """Trusts the declared sizes. An archive that lies meets the limits on memory and time instead."""
+    if limits.has_too_many_members(data):
+        raise _damaged()
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             size = sum(member.file_size for member in archive.infolist())
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         raise _damaged() from None
-    if size > limits.MAX_UNPACKED_BYTES:
+    if size > (most := limits.workbook_unpacked(len(data))):
         raise limits.too_large(
             Message(
                 "The workbook unpacks to more than the limit of %(limit)s MiB. Save the sheet as CSV.",
-                limit=limits.MAX_UNPACKED_BYTES // limits.MIB,
+                limit=most // limits.MIB,
             )
         )
     return size
 
 
-def _convert(data: bytes, sheet: str | None, expected: Collection[str], memory: int) -> bytes:
+def _convert(data: bytes, sheet: str | None, expected: Collection[str], unpacked: int) -> bytes:
+    memory, seconds = limits.workbook_memory(unpacked), limits.workbook_seconds(unpacked)
+    request = [sheet, list(expected), memory, seconds, limits.workbook_text(unpacked)]
     try:
         done = subprocess.run(
             [sys.executable, "-m", "release.tables.workbook_process"],
-            input=json.dumps([sheet, list(expected), memory]).encode() + b"\n" + data,
+            input=json.dumps(request).encode() + b"\n" + data,
             capture_output=True,
             cwd=Path(__file__).parents[2],
             timeout=limits.MAX_WORKBOOK_SECONDS,
             check=False,
         )
     except subprocess.TimeoutExpired:
-        raise limits.too_large(
-            Message(
-                "The workbook takes longer to open than the limit of %(limit)s seconds. "
-                "Save the sheet as CSV.",
-                limit=limits.MAX_WORKBOOK_SECONDS,
-            )
-        ) from None
+        raise _too_slow(limits.MAX_WORKBOOK_SECONDS) from None
+    if done.returncode == -signal.SIGXCPU:
+        raise _too_slow(seconds)
     if done.returncode == 0:
         return done.stdout
     if b"Cell limit exceeded" in done.stderr:
@@ -82,6 +83,15 @@ def _convert(data: bytes, sheet: str | None, expected: Collection[str], memory: 
             )
         )
     raise _damaged()
+
+
+def _too_slow(seconds: int) -> TooLarge:
+    return limits.too_large(
+        Message(
+            "The workbook takes longer to open than the limit of %(limit)s seconds. Save the sheet as CSV.",
+            limit=seconds,
+        )
+    )
 
 
 def _damaged() -> Invalid:

@@ -22,6 +22,8 @@ LOGISTIC, SVM, LINEAR = "logistic", "svm", "linear"
 MAX_BYTES = 32 * limits.MIB
 # Far beyond any trained weight, and small enough that no score overflows.
 _MAX_NUMBER = 1e100
+# An empty list takes three bytes in the file and twenty times that in memory.
+_MAX_CONTAINERS = 1_000_000
 
 # The columns of `Model.table`.
 COLUMNS = (
@@ -121,6 +123,8 @@ def load(data: bytes) -> Model:
         raise _refuse(
             Message("The model is larger than the limit of %(limit)s MiB.", limit=MAX_BYTES // limits.MIB)
         )
+    if data.count(b"[") + data.count(b"{") > _MAX_CONTAINERS:
+        raise _refuse(Message("This file is not a model. Use a model's JSON download."))
     try:
         document = json.loads(data)
     except (ValueError, RecursionError):

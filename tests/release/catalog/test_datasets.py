@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import polars as pl
 import pytest
 
@@ -202,3 +204,31 @@ def test_the_catalogue_is_for_verified_accounts(world):
         assert world.api(user).get("/api/v1/datasets").json()["count"] == count
         assert ("/datasets/people" in world.portal(user).get("/datasets?q=peo").text) == bool(count)
         assert upload(world.api(user), "mine", schema=SCHEMA).status_code == 403
+
+
+def test_progress_moves_for_the_steward_alone(world, monkeypatch):
+    world.dataset()
+    steward, portal, requester = (
+        world.api(world.steward),
+        world.portal(world.steward),
+        world.api(world.partner()),
+    )
+    before = shown(requester)
+    version = upload_version(steward, ROWS).json()
+    seen = [version["percent"]]
+
+    def watched(version_id, progress):
+        def look(share):
+            progress(share)
+            seen.append(shown(steward)["last_import"]["percent"])
+            if seen[-1] in (50, 90):
+                assert f'aria-valuenow="{seen[-1]}"' in portal.get(f"/datasets/imports/{version_id}").text
+                assert shown(requester) == before
+
+        importing.IMPORT.run(version_id, look)
+
+    monkeypatch.setitem(jobs._kinds, importing.IMPORT.name, replace(importing.IMPORT, run=watched))
+    run_jobs()
+    assert seen == sorted(seen)
+    assert {0, 50, 90} < set(seen)
+    assert (shown(steward)["version"], shown(steward)["last_import"]["percent"]) == (2, None)

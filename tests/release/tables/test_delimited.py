@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gateway.errors import Invalid, Refusal, TooLarge
-from release.tables import limits
+from release.tables import decoding, limits
 from release.tables.reading import read_sheet
 
 TEXT = "姓名,地区,经费\n张三,贵阳市,12.5\n王㛃,遵义市,7\n"
@@ -27,7 +27,7 @@ def test_one_table_however_it_is_saved(encoding, separator, line_end):
     assert sheet.row_numbers.to_list() == [2, 3]
 
 
-@pytest.mark.parametrize("value", ["×", "é", "Гуто"])
+@pytest.mark.parametrize("value", ["×", "é", "Гуто", "José", "Łódź", "µm", "°C", "Ελλάδα", "m²"])
 def test_utf8_that_is_also_valid_gb18030_stays_utf8(value):
     assert rows(f"a,b\n{value},1\n") == [(value, "1")]
 
@@ -133,3 +133,40 @@ def test_any_text_is_read_or_refused(pieces, header_row, expected):
         return
     assert sheet.frame.height == len(sheet.row_numbers)
     assert not any(column.has_nulls() for column in sheet.frame)
+
+
+@pytest.mark.parametrize("value", ["女", "硕士", "小学", "专业", "5元", "毛", "一", "A专业"])
+def test_gb18030_that_is_also_valid_utf8_is_chinese(value):
+    data = f"a,b\n{value},1\n".encode("gb18030")
+    assert data.decode() != f"a,b\n{value},1\n"
+    assert read_sheet(data).frame.rows() == [(value, "1")]
+
+
+def test_a_western_code_page_is_not_taken_for_chinese():
+    with pytest.raises(Invalid, match="as CSV in UTF-8"):
+        read_sheet("name,city\nMüller,Köln\n".encode("cp1252"))
+
+
+def test_the_encoding_is_told_from_beyond_a_long_plain_start():
+    data = ("a,b\n" + f"{'x' * 999},1\n" * 500 + "贵阳市,2\n").encode("gb18030")
+    assert read_sheet(data).frame.row(-1) == ("贵阳市", "2")
+
+
+def test_text_that_begins_like_a_compressed_file_is_text():
+    assert read_sheet(b"x^2,y\n4,2\n").frame.to_dicts() == [{"x^2": "4", "y": "2"}]
+
+
+@pytest.mark.parametrize("last", ["z,9", '5" disk,9', "z,9,,"])
+@pytest.mark.parametrize("block", range(12, 30, 3))
+def test_where_blocks_end_changes_nothing(monkeypatch, block, last):
+    data = ("a,b\r\n" + '贵阳,1\r\n\r\n"x\r\n""y""\r\nz",2\r\nw\r\n' * 3 + last).encode("gb18030")
+    monkeypatch.setattr(decoding, "BLOCK", block)
+    sheet = read_sheet(data, header_row=1)
+    assert sheet.frame.rows() == [("贵阳", "1"), ('x\n"y"\nz', "2"), ("w", "")] * 3 + [
+        (last.split(",")[0], "9")
+    ]
+    assert sheet.row_numbers.to_list() == [2, 4, 5, 6, 8, 9, 10, 12, 13, 14]
+
+
+def test_a_title_keeps_its_words():
+    assert [left.text for left in read_sheet(f"撤销名单\n{TEXT}".encode()).skipped] == ["撤销名单"]
