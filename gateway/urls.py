@@ -11,8 +11,11 @@ urlpatterns = [
     path("language", views.language, name="language"),
     path("developers", views.api_browser, name="api_browser"),
     path("audit", audit_views.search, name="audit"),
+    path("audit/checkpoint", audit_views.checkpoint, name="audit_checkpoint"),
     path("api/v1/schema", views.openapi, name="openapi"),
     path("api/v1/audit/search", audit_api.Search.as_view()),
+    path("api/v1/audit/seal", audit_api.Seal.as_view()),
+    path("api/v1/audit/checkpoint", audit_api.LatestCheckpoint.as_view()),
     path("", include("accounts.urls")),
     path("", include("release.urls")),
 ]

@@ -13,10 +13,12 @@ from release.joins import api as joins_api
 from release.joins import views as joins
 from release.listings import urls as listings
 from release.moving import urls as moving
+from release.oversight import urls as oversight
 from release.publications import api as publications_api
 from release.publications import request_views as requesting
 from release.publications import urls as publication_urls
 from release.publications import views as publications
+from release.publications.signing_keys import SigningKeys
 from release.queries import api as queries_api
 from release.queries import views as queries
 from release.rosters import urls as rosters
@@ -40,6 +42,7 @@ APPS = (
     archives,
     subjects,
     moving,
+    oversight,
 )
 
 api = [
@@ -83,6 +86,7 @@ api = [
     path("datasets/<slug:slug>/budget/cohorts", spending_api.Cohorts.as_view()),
     path("datasets/<slug:slug>/views", joins_api.Views.as_view()),
     path("signing-key", publications_api.SigningKey.as_view(), name="signing_key"),
+    path("signing-keys", SigningKeys.as_view()),
     path("series", standing_api.AllSeries.as_view()),
     path("series/<uuid:id>", standing_api.OneSeries.as_view()),
     path("series/<uuid:id>/approve", standing_api.Decide.as_view(approves=True)),

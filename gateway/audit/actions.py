@@ -1,5 +1,6 @@
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -7,8 +8,9 @@ from django.utils import timezone
 
 from gateway import identifiers, keys
 from gateway.audit import log
-from gateway.audit.models import Event
-from gateway.errors import Invalid, blaming
+from gateway.audit.models import CheckpointCopy, Event
+from gateway.errors import Conflict, Invalid, blaming
+from gateway.messages import Message
 from gateway.roles import Actor, Role, require_role
 
 # Nothing is older, and the first hours of the year 1 have no time in UTC.
@@ -33,9 +35,8 @@ def _acting_for(text: str) -> Q:
         return Q(organization_name__icontains=text)
 
 
-def search(
+def matching(
     *,
-    actor: Actor,
     who: str = "",
     organization: str = "",
     end_department: str = "",
@@ -44,9 +45,8 @@ def search(
     subject: str = "",
     since: date | None = None,
     until: date | None = None,
-) -> QuerySet[Event]:
-    """Newest first. Reading the log is logged, without the free text, which could hold an ID number."""
-    require_role(actor, Role.AUDITOR)
+) -> tuple[QuerySet[Event], dict[str, Any]]:
+    """The entries, and what to log of the search: not the free text, which could hold an ID number."""
     tokens = _subject_tokens(subject) if subject else []
     with blaming("end_department"):
         department = end_department and identifiers.credit_code(end_department)
@@ -62,8 +62,30 @@ def search(
         "until": until and Q(at__lte=datetime.combine(until, time.max, zone)),
     }
     used = {name: condition for name, condition in conditions.items() if isinstance(condition, Q)}
-    reading = log.record(actor, "audit.read", about=tokens[0] if tokens else "", filters=list(used))
-    return Event.objects.filter(*used.values(), id__lt=reading.id).order_by("-id")
+    return Event.objects.filter(*used.values()), {"about": tokens[0] if tokens else "", "filters": list(used)}
+
+
+def search(*, actor: Actor, before: int | None = None, **filters: Any) -> tuple[QuerySet[Event], int]:
+    """Newest first, with the id that they are all before. Passing that back keeps later pages still."""
+    require_role(actor, Role.AUDITOR)
+    found, searched = matching(**filters)
+    reading = log.record(actor, "audit.read", **searched, **({"before": before} if before else {}))
+    before = min(before or reading.id, reading.id)
+    return found.filter(id__lt=before).order_by("-id"), before
+
+
+def last_begun(actor: Actor) -> int | None:
+    """Where the actor's latest search started, for a client that numbers pages and follows no links."""
+    readings = Event.objects.filter(action="audit.read", actor_id=actor.actor_id)
+    return readings.exclude(detail__has_key="before").values_list("id", flat=True).order_by("id").last()
+
+
+def download_checkpoint(*, actor: Actor) -> CheckpointCopy:
+    require_role(actor, Role.AUDITOR)
+    if (latest := CheckpointCopy.objects.order_by("batch").last()) is None:
+        raise Conflict("no_checkpoint", Message("No checkpoint has been signed yet."))
+    log.record(actor, "audit.checkpoint_downloaded", batch=latest.batch)
+    return latest
 
 
 def digest(*, actor: Actor) -> dict[str, int]:

@@ -1,10 +1,15 @@
+from urllib.parse import urlencode
+
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from gateway.audit import actions
-from gateway.audit.models import Event
+from gateway.audit import actions, sealing
+from gateway.audit.models import MAX_ID, Event
+from gateway.audit.views import checkpoint_file
 from gateway.roles import Role
 from gateway.web.access import admit
 from gateway.web.api import Endpoint, PageQuery, page_of
@@ -42,9 +47,76 @@ class AuditEvent(serializers.ModelSerializer):
         ]
 
 
+class SearchPage(PageQuery):
+    before = serializers.IntegerField(
+        min_value=1,
+        max_value=MAX_ID,
+        required=False,
+        help_text="Set in `next` and `previous`: where the search began.",
+    )
+    below = serializers.IntegerField(
+        min_value=1, max_value=MAX_ID, required=False, help_text="Set in `next`: where the page before ended."
+    )
+
+
 class Search(Endpoint):
     @admit(Role.AUDITOR)
-    @extend_schema(request=AuditSearch, parameters=[PageQuery], responses=page_of(AuditEvent(), "AuditEvent"))
+    @extend_schema(
+        request=AuditSearch, parameters=[SearchPage], responses=page_of(AuditEvent(), "AuditEvent")
+    )
     def post(self, request: Request) -> Response:
         """Search the audit log, newest first. A POST, so that an ID number never stands in a URL."""
-        return self.paged(actions.search(actor=self.actor, **self.valid(AuditSearch)), AuditEvent)
+        asked = self.valid(SearchPage, request.query_params)
+        number, size, below = asked["page"], asked["page_size"], asked.get("below")
+        before = asked.get("before") or (actions.last_begun(self.actor) if number > 1 else None)
+        events, before = actions.search(actor=self.actor, before=before, **self.valid(AuditSearch))
+        # By id where possible, since an entry that commits late shifts every offset.
+        found = list((events.filter(id__lt=below) if below else events[(number - 1) * size :])[: size + 1])
+
+        def link(page: int, **more: int) -> str:
+            query = urlencode({"page": page, "page_size": size, "before": before, **more})
+            return request.build_absolute_uri(f"{request.path}?{query}")
+
+        return Response(
+            {
+                "count": events.count(),
+                "next": link(number + 1, below=found[size - 1].id) if len(found) > size else None,
+                "previous": link(number - 1) if number > 1 else None,
+                "results": AuditEvent(found[:size], many=True).data,
+            }
+        )
+
+
+class SealedBatch(serializers.Serializer):
+    number = serializers.IntegerField()
+    digest = serializers.CharField()
+    sealed_at = serializers.DateTimeField()
+
+
+class SignedCheckpoint(serializers.Serializer):
+    batch = serializers.IntegerField()
+    digest = serializers.CharField()
+    signed_at = serializers.DateTimeField()
+
+
+class SealState(serializers.Serializer):
+    head = SealedBatch(allow_null=True)
+    checkpoint = SignedCheckpoint(allow_null=True)
+    unsealed = serializers.IntegerField(help_text="Entries that wait, counted up to a million.")
+    waiting_since = serializers.DateTimeField(allow_null=True)
+
+
+class Seal(Endpoint):
+    @admit(Role.AUDITOR)
+    @extend_schema(responses=SealState)
+    def get(self, request: Request) -> Response:
+        """How far the log is sealed, and the latest checkpoint."""
+        return self.show(SealState, sealing.state())
+
+
+class LatestCheckpoint(Endpoint):
+    @admit(Role.AUDITOR)
+    @extend_schema(responses={(200, "text/plain"): OpenApiTypes.STR})
+    def get(self, request: Request) -> HttpResponse:
+        """The latest signed checkpoint, to keep somewhere else. 409 `no_checkpoint` before the first."""
+        return checkpoint_file(self.actor)

@@ -6,6 +6,8 @@ from django.utils import timezone
 
 from gateway.audit.titles import TITLES
 
+MAX_ID = 2**63 - 1
+
 
 class Event(models.Model):
     """Actors and targets are plain ids, so that the log outlives them."""
@@ -39,3 +41,61 @@ class Event(models.Model):
     @property
     def title(self) -> str:
         return str(TITLES.get(self.action, ""))
+
+
+class Batch(models.Model):
+    """One link of the chain. It seals the entries with ids above `after_id`, up to `last_id`."""
+
+    class Kind(models.TextChoices):
+        ENTRIES = "entries"
+        # These two seal no entries, and say what happened in `note`.
+        GAP = "gap"
+        EXPIRY = "expiry"
+
+    number = models.BigIntegerField(primary_key=True)
+    format = models.PositiveSmallIntegerField()
+    kind = models.CharField(max_length=10, choices=Kind)
+    after_id = models.BigIntegerField()
+    last_id = models.BigIntegerField()
+    sealed_at = models.DateTimeField()
+    # Seconds since the first batch, leaving out jumps of the clock.
+    elapsed = models.BigIntegerField()
+    # Each entry's id and short digest, which name an entry that differs. Emptied when the entries expire.
+    marks = models.BinaryField()
+    marks_digest = models.CharField(max_length=64)
+    entries_digest = models.CharField(max_length=64)
+    # JSON, as text so that no database respells it.
+    note = models.TextField(blank=True)
+    previous = models.CharField(max_length=64)
+    digest = models.CharField(max_length=64)
+    key_id = models.CharField(max_length=16)
+    mac = models.CharField(max_length=64)
+
+    class Meta:
+        indexes = [models.Index(fields=["kind", "number"])]
+
+    def __str__(self) -> str:
+        return str(self.number)
+
+
+class Fence(models.Model):
+    """Entries up to `last_id` can be sealed once these PostgreSQL transactions have ended."""
+
+    last_id = models.BigIntegerField(primary_key=True)
+    writers = models.JSONField()
+
+    def __str__(self) -> str:
+        return str(self.last_id)
+
+
+class CheckpointCopy(models.Model):
+    """The latest checkpoint, for the portal. Verification trusts only the files."""
+
+    batch = models.BigIntegerField(primary_key=True)
+    digest = models.CharField(max_length=64)
+    name = models.CharField(max_length=120)
+    text = models.TextField()
+    signed_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

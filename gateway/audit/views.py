@@ -1,13 +1,18 @@
+from typing import Any
+
 from django import forms
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 
-from gateway.audit import actions
+from gateway.audit import actions, sealing
+from gateway.audit.models import MAX_ID, Event
 from gateway.roles import Role
 from gateway.web.access import admit
 from gateway.web.forms import DateInput, refusals_on
-from gateway.web.paging import page
+from gateway.web.paging import PAGE_SIZE
 
 AREAS = (
     ("", _("Everything")),
@@ -31,6 +36,7 @@ AREAS = (
     ("organization", _("Organizations")),
     ("partner", _("Partners")),
     ("webhook", _("Webhooks")),
+    ("alert", _("Alerts")),
     ("audit", _("Readings of this log")),
 )
 
@@ -46,11 +52,43 @@ class SearchForm(forms.Form):
     until = forms.DateField(label=_("To"), widget=DateInput, required=False)
 
 
+class TurnForm(forms.Form):
+    """Pages are told apart by ids, because new entries shift every offset."""
+
+    older = forms.IntegerField(min_value=1, max_value=MAX_ID, required=False)
+    newer = forms.IntegerField(min_value=1, max_value=MAX_ID, required=False)
+
+
+def _page(events: QuerySet[Event], newer: int | None, older: int | None) -> dict[str, Any]:
+    if newer:
+        found = list(events.filter(id__gt=newer).reverse()[: PAGE_SIZE + 1])
+        return {"events": found[:PAGE_SIZE][::-1], "has_newer": len(found) > PAGE_SIZE, "has_older": True}
+    found = list(events[: PAGE_SIZE + 1])
+    return {"events": found[:PAGE_SIZE], "has_newer": bool(older), "has_older": len(found) > PAGE_SIZE}
+
+
+def search_page(request: HttpRequest, form: SearchForm, **page: Any) -> HttpResponse:
+    return render(request, "audit/search.html", {"form": form, "seal": sealing.state(), **page})
+
+
 @admit(Role.AUDITOR)
 def search(request: HttpRequest) -> HttpResponse:
     # Posted, so that an ID number never stands in a URL.
-    form, events = SearchForm(request.POST), None
+    form, turn = SearchForm(request.POST), TurnForm(request.POST)
+    newer, older = (turn.cleaned_data[way] if turn.is_valid() else None for way in ("newer", "older"))
     if form.is_valid():
         with refusals_on(form):
-            events = page(request, actions.search(actor=request.user, **form.cleaned_data))  # type: ignore[arg-type]
-    return render(request, "audit/search.html", {"form": form, "events": events})
+            events, _before = actions.search(actor=request.user, before=older, **form.cleaned_data)  # type: ignore[arg-type]
+            return search_page(request, form, **_page(events, newer, older))
+    return search_page(request, form)
+
+
+def checkpoint_file(actor: Any) -> HttpResponse:
+    latest = actions.download_checkpoint(actor=actor)
+    headers = {"Content-Disposition": content_disposition_header(True, latest.name)}
+    return HttpResponse(latest.text, "text/plain; charset=utf-8", headers=headers)
+
+
+@admit(Role.AUDITOR)
+def checkpoint(request: HttpRequest) -> HttpResponse:
+    return checkpoint_file(request.user)

@@ -16,10 +16,11 @@ from gateway.roles import Role
 from gateway.web.access import ANYONE, LOGGED_IN, admit
 from gateway.web.api import Endpoint, PageQuery, page_of
 from gateway.web.files import attachment
-from gateway.web.idempotency import idempotent
+from gateway.web.idempotency import KEY_HEADER, idempotent
 from gateway.web.text import say
 from release.catalog.permissions import dataset_named, is_trusted_with
 from release.ledger.shapes import Amount, Balances
+from release.oversight.refusals import noting_refusal
 from release.privacy.method import Forecast
 from release.privacy.registry import METHODS
 from release.publications import actions, downloads, labels, quotes
@@ -191,12 +192,16 @@ class Publications(PublicationEndpoint):
         """Your requests, and what is published from datasets that you have a grant on."""
         return self.paged(visible_publications(self.actor), PublicationShape)
 
-    @admit(LOGGED_IN)
-    @extend_schema(request=ReleaseRequest, responses={201: PublicationShape})
     @idempotent
+    def _request(self, request: Request) -> Response:
+        return self.show(PublicationShape, actions.request(**self.question(ReleaseRequest)), 201)
+
+    @admit(LOGGED_IN)
+    @extend_schema(request=ReleaseRequest, responses={201: PublicationShape}, parameters=[KEY_HEADER])
     def post(self, request: Request) -> Response:
         """Request a release. Nothing is spent until it is approved."""
-        return self.show(PublicationShape, actions.request(**self.question(ReleaseRequest)), 201)
+        with noting_refusal(self.actor):
+            return self._request(request)
 
 
 class OnePublication(PublicationEndpoint):

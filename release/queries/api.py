@@ -19,6 +19,7 @@ from gateway.web.text import say
 from release.catalog.permissions import dataset_named, dataset_with_open_schema
 from release.exact import serving
 from release.ledger.shapes import Amount, Balances
+from release.oversight.refusals import noting_refusal
 from release.privacy import queries
 from release.queries import actions, quotes
 from release.queries.models import Inquiry
@@ -179,7 +180,8 @@ class Ask(QueryEndpoint):
         """
         if exact := serving.covered(**self.question):
             return _exact_answer(exact)
-        id = self._pay(request, slug=slug).data["id"]
+        with noting_refusal(self.actor):
+            id = self._pay(request, slug=slug).data["id"]
         return self.answer(self.made or self.inquiry(id))
 
 

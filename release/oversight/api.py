@@ -1,0 +1,81 @@
+from uuid import UUID
+
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from gateway.audit.api import AuditSearch
+from gateway.roles import Role
+from gateway.web.access import admit
+from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.files import MEDIA_TYPES
+from release.oversight import alerts, exporting
+from release.oversight.models import Alert
+
+
+class AuditExport(AuditSearch):
+    format = serializers.RegexField(r"\A(csv|xlsx)\Z", default="csv", help_text="`csv` or `xlsx`.")
+
+
+class AuditAlert(serializers.ModelSerializer):
+    kind = serializers.CharField(help_text=", ".join(Alert.Kind.values))
+    title = serializers.CharField(source="get_kind_display")
+    details = serializers.ListField(source="lines", child=serializers.CharField())
+    search = serializers.DictField(child=serializers.CharField(), help_text="A body for `audit/search`.")
+    acknowledged_by = serializers.CharField(allow_null=True)
+
+    class Meta:
+        model = Alert
+        fields = [
+            "id",
+            "kind",
+            "title",
+            "about",
+            "name",
+            "details",
+            "search",
+            "raised_at",
+            "seen_at",
+            "acknowledged_at",
+            "acknowledged_by",
+            "note",
+        ]
+
+
+class Acknowledgement(serializers.Serializer):
+    note = serializers.CharField(max_length=500)
+
+
+class Export(Endpoint):
+    @admit(Role.AUDITOR)
+    @extend_schema(
+        request=AuditExport,
+        responses={
+            (200, MEDIA_TYPES[name].partition(";")[0]): OpenApiTypes.BINARY for name in exporting.MOST_ROWS
+        },
+    )
+    def post(self, request: Request) -> HttpResponseBase:
+        """A search of the log as a file. 400 `too_many_rows` if it would not hold every match."""
+        return exporting.export(actor=self.actor, **self.valid(AuditExport))
+
+
+class Alerts(Endpoint):
+    @admit(Role.AUDITOR)
+    @extend_schema(parameters=[PageQuery], responses=page_of(AuditAlert(), "AuditAlert"))
+    def get(self, request: Request) -> Response:
+        """Alerts on enumeration, spending and the log's verification. Open ones come first."""
+        return self.paged(alerts.visible(self.actor), AuditAlert)
+
+
+class Acknowledge(Endpoint):
+    @admit(Role.AUDITOR)
+    @extend_schema(request=Acknowledgement, responses=AuditAlert)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Close an alert with a note, which is logged."""
+        alert = get_object_or_404(alerts.visible(self.actor), id=id)
+        alerts.acknowledge(actor=self.actor, alert=alert, **self.valid(Acknowledgement))
+        return self.show(AuditAlert, alert)

@@ -1,0 +1,115 @@
+"""The whole verification: on demand, and on a schedule."""
+
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from functools import partial
+from uuid import UUID
+
+from django.core import checks
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext
+
+from gateway.audit import checking, log
+from gateway.audit.report import Report, when
+from gateway.jobs import actions as jobs
+from gateway.messages import Message
+from release.oversight import alerts, reconciling
+from release.oversight.models import Alert, Verification
+
+EVERY = timedelta(days=1)
+# A few minutes' work, so that a job's time limit is never near.
+ENTRIES_A_RUN = 2_000_000
+LISTED_IN_ALERT = 10
+
+
+def verify(
+    *,
+    checkpoints: Mapping[str, bytes] | None = None,
+    signers: Sequence[bytes] = (),
+    after_id: int = 0,
+    most_entries: int | None = None,
+) -> Report:
+    """Writes nothing. `checkpoints` are files kept elsewhere, by name."""
+    report = Report()
+    checking.check_checkpoints(report, checkpoints or {}, signers)
+    checking.check_chain(report, after_id=after_id, most_entries=most_entries)
+    for comparison in (
+        reconciling.budgets,
+        reconciling.entries,
+        reconciling.charges,
+        reconciling.results,
+        reconciling.surveys,
+        partial(reconciling.lookups, after_id, report.stopped_at_id),
+    ):
+        try:
+            for problem in comparison():
+                report.add(problem)
+        except (ValueError, TypeError, AttributeError, ArithmeticError, ValidationError) as error:
+            # SQLite stores anything in any column. What was found so far must still be told.
+            report.add(
+                Message("A stored value is too damaged to compare (%(error)s).", error=type(error).__name__)
+            )
+    return report
+
+
+def latest() -> Verification | None:
+    """A failure stands until the whole log has been read again without one."""
+    finished = Verification.objects.exclude(finished_at=None)
+    if failed := finished.exclude(problem_count=0).last():
+        fresh = finished.filter(created_at__gt=failed.created_at, after_id=0).first()
+        if not (fresh and finished.filter(created_at__gte=fresh.created_at, stopped_at_id=None).exists()):
+            return failed
+    return finished.last()
+
+
+@transaction.atomic
+def schedule(**_: object) -> None:
+    now = timezone.now()
+    # Those dated ahead are from before the clock was put back.
+    Verification.objects.exclude(created_at__range=(now - 30 * EVERY, now + timedelta(hours=1))).delete()
+    last = Verification.objects.last()
+    if last is None or last.stopped_at_id or now - last.created_at >= EVERY:
+        run = Verification.objects.create(after_id=(last and last.stopped_at_id) or 0)
+        jobs.enqueue(VERIFY.name, run.id)
+
+
+@transaction.atomic
+def _finish(id: UUID, report: Report) -> None:
+    outcome = {"problem_count": report.problem_count, "stopped_at_id": report.stopped_at_id}
+    notes = [note.to_json() for note in report.notes]
+    if Verification.objects.filter(id=id, finished_at=None).update(
+        finished_at=timezone.now(), notes=notes, **outcome
+    ):
+        log.record(None, "audit.verified", entries=report.entries, problems=report.problem_count)
+        if not report.ok:
+            listed = report.problems[:LISTED_IN_ALERT]
+            alerts.raise_alert(Alert.Kind.VERIFICATION, "log", size=report.problem_count, messages=listed)
+
+
+def _run(id: UUID, progress: jobs.Progress) -> None:
+    if run := Verification.objects.filter(id=id, finished_at=None).first():
+        _finish(id, verify(after_id=run.after_id, most_entries=ENTRIES_A_RUN))
+
+
+def _give_up(id: UUID) -> None:
+    report = Report()
+    report.add(Message("The verification could not finish. Ask the operator to run `shuzha audit verify`."))
+    _finish(id, report)
+
+
+VERIFY = jobs.Kind("verify_log", _run, _give_up)
+
+
+def log_was_verified(**_: object) -> list[checks.CheckMessage]:
+    last, hint = latest(), gettext("Run `shuzha audit verify`.")
+    if last is None or last.finished_at is None:
+        return [checks.Info(gettext("The audit log has had no scheduled verification yet."))]
+    values = {"time": when(last.finished_at)}
+    if last.problem_count:
+        text = gettext("The audit log failed its verification at %(time)s.") % values
+        return [checks.Error(text, hint, id="oversight.E001")]
+    text = gettext("The audit log was last verified at %(time)s.") % values
+    is_old = timezone.now() - last.finished_at > 3 * EVERY
+    return [checks.Warning(text, hint, id="oversight.W001") if is_old else checks.Info(text)]

@@ -1,0 +1,64 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import pytest
+from django.db import connection, connections, transaction
+
+from gateway.audit import fences, log, sealing
+from gateway.audit.models import Event
+from tests.gateway.audit.tools import checked, problems
+from tests.gateway.helpers import at_once
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def write():
+    return log.record(None, "login.failed").id
+
+
+@contextmanager
+def open_transaction():
+    """One that has written an entry. Yields a function that ends it."""
+    with ThreadPoolExecutor(1) as other:
+        other.submit(transaction.set_autocommit, False).result()
+        other.submit(write).result()
+        try:
+            yield lambda end: other.submit(end).result()
+        finally:
+            other.submit(connections.close_all).result()
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="ids commit out of order only on PostgreSQL")
+def test_no_range_closes_over_an_open_transaction(monkeypatch):
+    monkeypatch.setattr(fences, "PAUSES", (0,))
+    with open_transaction() as end_first:
+        write()
+        assert sealing.seal() == 0
+        with open_transaction() as end_second:
+            write()
+            assert sealing.seal() == 0
+            end_first(transaction.commit)
+            # There has been no moment without a writer, and yet what the first held up is sealed.
+            assert sealing.seal() == 2
+            end_second(transaction.rollback)
+            assert sealing.seal() == 1
+    report = checked()
+    assert (problems(report), report.entries, report.unsealed) == ([], 3, 0)
+
+
+def test_writers_two_sealers_and_a_verifier_at_once(monkeypatch):
+    monkeypatch.setattr(sealing, "BATCH_SIZE", 7)
+
+    def writer():
+        for turn in range(20):
+            with transaction.atomic():
+                write()
+                write()
+                transaction.set_rollback(turn % 5 == 0)
+
+    def sealer():
+        return sum(sealing.seal() for _ in range(3))
+
+    *_, one, other, found = at_once(writer, writer, writer, sealer, sealer, lambda: problems() + problems())
+    assert one + other + sealing.seal() == Event.objects.count() == 96
+    assert found + problems() == []

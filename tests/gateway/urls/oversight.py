@@ -1,0 +1,21 @@
+from gateway.messages import Message
+from release.oversight import alerts
+from release.oversight.models import Alert
+from tests.gateway.urls.callers import AUDITOR, allow, page
+
+TABLE = {
+    "/api/v1/audit/seal": allow(get=AUDITOR),
+    "/api/v1/audit/checkpoint": allow(get=AUDITOR),
+    "/api/v1/audit/export": allow(post=AUDITOR),
+    "/api/v1/audit/alerts": allow(get=AUDITOR),
+    "/api/v1/audit/alerts/{alert}/acknowledge": allow(post=AUDITOR),
+    "/audit/checkpoint": page(AUDITOR),
+    "/audit/export/csv": page(AUDITOR),
+    "/alerts": page(AUDITOR),
+    "/alerts/{alert}": page(AUDITOR),
+}
+
+
+def objects(world, made):
+    alerts.raise_alert(Alert.Kind.VERIFICATION, "log", size=1, messages=[Message("Damaged.")])
+    return {"alert": Alert.objects.get()}
