@@ -4,7 +4,7 @@ Building a query's SQL takes Django several times as long as PostgreSQL takes to
 """
 # ruff: noqa: S608 (only the models' own names are written into SQL)
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Generic, TypeVar
@@ -15,6 +15,7 @@ from django.db.models.query import get_related_populators  # type: ignore[attr-d
 from psycopg import Cursor
 
 M = TypeVar("M", bound=Model)
+ANALYZE_AFTER_ROWS = 10_000
 
 
 def database() -> Any:
@@ -140,7 +141,7 @@ def create_pair(row: Model, companion: Model) -> None:
     row.pk = companion.pk = key
 
 
-def load(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def load(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     """Inserts many rows of values ready for the database. `bulk_create` takes several times as long."""
     db, target = database(), f"{model._meta.db_table} ({', '.join(columns)})"
     with db.cursor() as cursor:
@@ -150,3 +151,6 @@ def load(model: type[Model], columns: Sequence[str], rows: Iterable[Sequence[Any
         with db.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)
+        # Plans made for the table as it was could read the whole of it for each query.
+        if len(rows) >= ANALYZE_AFTER_ROWS:
+            cursor.execute(f"ANALYZE {model._meta.db_table}")

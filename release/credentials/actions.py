@@ -13,6 +13,7 @@ from gateway.errors import Conflict
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.rotation.rows import align
 from release.credentials import importing, records, reports
 from release.credentials.differences import Line, Outcome, closeness
 from release.credentials.models import Change, Credential, CredentialType
@@ -88,13 +89,15 @@ def discard(*, actor: User, change: Change) -> None:
 def _is_built_upon(change: Change) -> bool:
     """A later file counts on the rows that it lists unchanged, and a replacing one on all the rest too."""
     later = change.credential_type.changes.filter(state=Change.State.APPLIED, revision__gt=change.revision)
-    subjects = Credential.objects.filter(Q(added_by=change) | Q(retired_by=change)).values("subject_index")
+    ours = Q(added_by=change) | Q(retired_by=change)
+    subjects = Credential.objects.filter(ours).values("subject_index")
     for mode, confirms in later.values_list("mode", "confirms"):
         if str(change.id) in confirms or (mode == Change.Mode.REPLACE and subjects.exists()):
             return True
-    return Credential.objects.filter(
-        Q(added_by__in=later) | Q(retired_by__in=later), subject_index__in=subjects
-    ).exists()
+    theirs = Q(added_by__in=later) | Q(retired_by__in=later)
+    # While the index key rotates, one subject's rows may be stored under different indexes.
+    align(Credential.objects.filter(ours | theirs))
+    return Credential.objects.filter(theirs, subject_index__in=subjects).exists()
 
 
 @transaction.atomic

@@ -10,6 +10,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from gateway.jobs.actions import percent_done
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.api import Endpoint, PageQuery, page_of
@@ -40,10 +41,15 @@ class ChangeShape(serializers.ModelSerializer):
     credential = serializers.CharField(source="credential_type.slug")
     reading = serializers.JSONField(allow_null=True)
     error = serializers.SerializerMethodField()
+    percent = serializers.SerializerMethodField(help_text="Of the work, while it is checking or applying.")
 
     class Meta:
         model = Change
-        fields = ["id", "credential", "mode", "state", "counts", "reading", "error", "created_at"]
+        fields = ["id", "credential", "mode", "state", "percent", "counts", "reading", "error", "created_at"]
+
+    def get_percent(self, change: Change) -> int | None:
+        at_work = change.state in (Change.State.CHECKING, Change.State.APPLYING)
+        return percent_done(change.id) if at_work else None
 
     def get_error(self, change: Change) -> dict[str, Any] | None:
         return stored_problem(change.problem)

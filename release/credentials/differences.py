@@ -1,11 +1,13 @@
 """What a file would do to a registry."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import date
+from typing import NamedTuple, TypeVar
+from uuid import UUID
 
 from django.db import models
+from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from gateway import keys
@@ -14,6 +16,7 @@ from release.credentials.models import Credential, CredentialType
 from release.credentials.records import Record, current, with_term
 from release.tables.words import fold
 
+Item = TypeVar("Item")
 BATCH = 900
 # One subject's rows are compared in pairs. More than this is a column filled down by mistake.
 MAX_PER_SUBJECT = 200
@@ -30,8 +33,7 @@ class Outcome(models.TextChoices):
     UNCHANGED = "unchanged", _("Unchanged")
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+class Line(NamedTuple):
     """`row` is None for a record that a replacing file no longer lists."""
 
     row: int | None
@@ -42,17 +44,21 @@ class Line:
     note: Message | None = None
 
 
-def _by_subject(stored: Iterable[Credential]) -> dict[str, dict[int, Record]]:
-    found: dict[str, dict[int, Record]] = defaultdict(dict)
-    for row in stored:
-        found[row.particulars["subject"]][row.id] = Record.of(row)
-    return found
+class Comparison(NamedTuple):
+    lines: list[Line]
+    # The earlier changes whose records the file lists unchanged.
+    confirms: set[UUID]
 
 
-def _stored(kind: CredentialType, subjects: list[str]) -> Iterator[Credential]:
-    indexes = keys.indexes(kind.subject_type, subjects)
-    for start in range(0, len(indexes), BATCH):
-        yield from current(kind).filter(subject_index__in=indexes[start : start + BATCH])
+def batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+    return (items[at : at + BATCH] for at in range(0, len(items), BATCH))
+
+
+def _stored(rows: QuerySet[Credential]) -> Iterator[tuple[int, UUID, Record]]:
+    """Each with its id and the change that added it."""
+    columns = rows.values_list("id", "added_by", "valid_from", "valid_until", "revoked_on", "particulars")
+    for id, author, first, last, revoked, of in columns:
+        yield id, author, Record(of["subject"], first, last, revoked, of["name"], of["number"], of["scope"])
 
 
 def _over_before(earlier: Record, later: Record) -> bool:
@@ -76,16 +82,16 @@ def _merged(kind: CredentialType, old: Record, new: Record) -> Record:
     """A blank cell erases nothing: above all, an old list does not undo a revocation."""
     if new == old:
         return old
-    given = {field.name: value for field in fields(Record) if (value := getattr(new, field.name))}
+    given = {name: value for name, value in new._asdict().items() if value}
     # An end that the term gave moves with the start.
-    termless = replace(old, valid_until=None)
-    return replace(termless if with_term(kind, termless) == old else old, **given)
+    termless = old._replace(valid_until=None)
+    return (termless if with_term(kind, termless) == old else old)._replace(**given)
 
 
 def _with_known_start(record: Record, held: Iterable[Record]) -> Record:
     """A default start dates new records. It must not move, or double, one that the registry has."""
     day = min(record.valid_from, record.revoked_on or date.max)
-    same = [old for old in held if closeness(old, replace(record, valid_from=old.valid_from))]
+    same = [old for old in held if closeness(old, record._replace(valid_from=old.valid_from))]
     # By its number it is the same even after its end; without one, that would be a new appointment.
     fitting = [old for old in same if _in_force_from(old, day) or old.revoked_on == day] or [
         old for old in same if record.number and old.number
@@ -93,7 +99,7 @@ def _with_known_start(record: Record, held: Iterable[Record]) -> Record:
     starts = [old.valid_from for old in fitting if old.valid_from <= (record.valid_until or date.max)]
     if not starts or record.valid_from in (old.valid_from for old in same):
         return record
-    return replace(record, valid_from=max(starts))
+    return record._replace(valid_from=max(starts))
 
 
 def _distinct(kind: CredentialType, listed: dict[int, Record]) -> Iterator[Line]:
@@ -122,7 +128,9 @@ def _compare_subject(
     """Takes out of `held` each record that a row stands for. The surest matches are settled first."""
     if len(listed) > 1:
         yield from _distinct(kind, listed)
-    for wanted in (4, 3, 2, 1) if held else ():
+    for wanted in (4, 3, 2, 1):
+        if not (held and listed):
+            break
         for row, record in list(listed.items()):
             whole = with_term(kind, record)
             matches = [id for id, old in held.items() if closeness(old, whole) == wanted]
@@ -132,9 +140,13 @@ def _compare_subject(
             elif matches:
                 old = held.pop(matches[0])
                 new = whole if replacing else with_term(kind, _merged(kind, old, record))
-                revoked = new.revoked_on and not old.revoked_on
-                outcome = Outcome.UNCHANGED if new == old else Outcome.REVOKED if revoked else Outcome.CHANGED
-                yield Line(row, outcome, new, old, matches[0])
+                if new == old:
+                    # The file's own copy where it can be, so that the registry is not kept in memory too.
+                    same = record if record == old else old
+                    yield Line(row, Outcome.UNCHANGED, same, same, matches[0])
+                else:
+                    revoked = new.revoked_on and not old.revoked_on
+                    yield Line(row, Outcome.REVOKED if revoked else Outcome.CHANGED, new, old, matches[0])
             if matches:
                 del listed[row]
     for row, record in listed.items():
@@ -158,6 +170,15 @@ def _outlasts(old: Record, revoked: Record) -> bool:
     return _in_force_from(old, revoked.revoked_on or date.max)
 
 
+def _no_longer_listed(kind: CredentialType, lines: list[Line], today: date) -> Iterator[Line]:
+    matched = {line.old_id for line in lines}
+    rest = [id for id in current(kind).values_list("id", flat=True).iterator() if id not in matched]
+    for ids in batches(rest):
+        for id, _author, old in _stored(Credential.objects.filter(id__in=ids)):
+            if _in_force_from(old, today):
+                yield Line(None, Outcome.REVOKED, old._replace(revoked_on=today), old, id)
+
+
 def compare(
     kind: CredentialType,
     rows: dict[int, Record | Message],
@@ -165,24 +186,35 @@ def compare(
     replacing: bool,
     today: date,
     undated: Collection[int] = (),
-) -> list[Line]:
+    progress: Callable[[float], None] = lambda share: None,
+) -> Comparison:
     """Replacing revokes, from today, what the file no longer lists. Answers about the past stay true."""
-    lines = [Line(row, Outcome.ERROR, note=note) for row, note in rows.items() if isinstance(note, Message)]
-    listed: dict[str, dict[int, Record]] = defaultdict(dict)
+    lines: list[Line] = []
+    confirms: set[UUID] = set()
+    listed: dict[str, list[tuple[int, Record]]] = defaultdict(list)
     for row, record in rows.items():
         if isinstance(record, Record):
-            listed[record.subject][row] = record
-    held = _by_subject(current(kind).iterator() if replacing else _stored(kind, list(listed)))
-    for subject, records in listed.items():
-        own = held.get(subject, {})
-        records |= {row: _with_known_start(records[row], own.values()) for row in records if row in undated}
-        lines += _compare_subject(kind, records, own, replacing)
+            listed[record.subject].append((row, record))
+        else:
+            lines.append(Line(row, Outcome.ERROR, note=record))
+    for subjects in batches(list(listed)):
+        indexes = [index for forms in keys.index_forms(kind.subject_type, subjects) for index in forms]
+        held: dict[str, dict[int, Record]] = defaultdict(dict)
+        authors: dict[int | None, UUID] = {}
+        for id, author, old in _stored(current(kind).filter(subject_index__in=indexes)):
+            held[old.subject][id], authors[id] = old, author
+        found: list[Line] = []
+        for subject in subjects:
+            records, own = dict(listed.pop(subject)), held[subject]
+            if undated and own:
+                records |= {
+                    row: _with_known_start(records[row], own.values()) for row in records if row in undated
+                }
+            found += _compare_subject(kind, records, own, replacing)
+        confirms |= {authors[line.old_id] for line in found if line.outcome is Outcome.UNCHANGED}
+        lines += found
+        progress(len(lines) / len(rows))
     # A row with an error may be the very one that seems to be missing.
     if replacing and not any(line.outcome is Outcome.ERROR for line in lines):
-        lines += [
-            Line(None, Outcome.REVOKED, replace(old, revoked_on=today), old, id)
-            for unlisted in held.values()
-            for id, old in unlisted.items()
-            if _in_force_from(old, today)
-        ]
-    return lines
+        lines += list(_no_longer_listed(kind, lines, today))
+    return Comparison(lines, confirms)

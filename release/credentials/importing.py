@@ -1,21 +1,24 @@
 """The jobs that check a registry's file and, once the steward agrees, apply it."""
 
+import gc
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from operator import itemgetter
 from typing import Any
 from uuid import UUID
 
-from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db import transaction
 from django.utils import timezone
 
-from gateway import keys, vault
+from gateway import keys, statements, vault
 from gateway.audit import log
 from gateway.errors import Invalid, Refusal
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from release.credentials import reports
-from release.credentials.differences import BATCH, Line, Outcome, compare
+from release.credentials.differences import Comparison, Line, Outcome, batches, compare
 from release.credentials.models import Change, Credential, CredentialType
 from release.credentials.records import Record
 from release.credentials.sheets import Registry, read_registry
@@ -27,12 +30,10 @@ DELETED = Message(
     "This subject has had their data deleted. Only they can allow registries to list them again."
 )
 WRITTEN = (Outcome.ADDED, Outcome.CHANGED, Outcome.REVOKED)
-# bulk_create takes several times as long, most of it to build the statements.
-_INSERT = """
-    INSERT INTO credentials_credential
-        (credential_type_id, added_by_id, subject_index, particulars, valid_from, valid_until, revoked_on)
-    VALUES (%s, %s, %s, %s, %s, %s, %s)
-"""
+_COLUMNS = (
+    *("subject_index", "particulars", "valid_from", "valid_until", "revoked_on"),
+    *("credential_type_id", "added_by_id"),
+)
 
 
 def locked(change_id: UUID) -> Change:
@@ -57,48 +58,41 @@ def mark_changed(kind: CredentialType) -> None:
     kind.save()
 
 
-def _sealed(change: Change, lines: Sequence[Line]) -> list[tuple[Any, ...]]:
-    """The values for _INSERT. Making them is the slow part, and needs no lock."""
-    kind = change.credential_type
+def _sealed(change: Change, lines: Sequence[Line], progress: jobs.Progress) -> list[tuple[Any, ...]]:
+    """The values for _COLUMNS. Making them is the slow part, and needs no lock."""
+    kind, db = change.credential_type, statements.database()
     field: Any = Credential._meta.get_field
     records = [line.new for line in lines if line.new and line.outcome in WRITTEN]
-    indexes = keys.indexes(kind.subject_type, (record.subject for record in records))
-    author = field("added_by").get_db_prep_save(change.id, connection)
-    seal, day = field("particulars").get_prep_value, connection.ops.adapt_datefield_value
-    return [
-        (
-            kind.id,
-            author,
-            index,
-            seal(new.particulars),
-            *map(day, (new.valid_from, new.valid_until, new.revoked_on)),
-        )
-        for new, index in zip(records, indexes, strict=True)
-    ]
+    owners = kind.id, str(field("added_by").get_db_prep_save(change.id, db))
+    seal, day = field("particulars").get_prep_value, cache(db.ops.adapt_datefield_value)
+    rows: list[tuple[Any, ...]] = []
+    for batch in batches(records):
+        indexes = keys.indexes(kind.subject_type, (record.subject for record in batch))
+        rows += [
+            (
+                index,
+                seal(new.particulars),
+                day(new.valid_from),
+                day(new.valid_until),
+                day(new.revoked_on),
+                *owners,
+            )
+            for new, index in zip(batch, indexes, strict=True)
+        ]
+        progress(len(rows) / len(records))
+    return rows
 
 
 def write(change: Change, lines: Sequence[Line], sealed: list[tuple[Any, ...]] | None = None) -> None:
     """The caller holds the registry's lock, which on SQLite makes every lookup wait."""
     kind = change.credential_type
-    for batch in _batches([line for line in lines if line.outcome in WRITTEN]):
-        batch.update(retired_by=change)
-    with connection.cursor() as cursor:
-        cursor.executemany(_INSERT, _sealed(change, lines) if sealed is None else sealed)
-    change.confirms = _authors([line for line in lines if line.outcome is Outcome.UNCHANGED])
+    for ids in batches([line.old_id for line in lines if line.old_id and line.outcome in WRITTEN]):
+        Credential.objects.filter(id__in=ids).update(retired_by=change)
+    rows = _sealed(change, lines, lambda share: None) if sealed is None else sealed
+    statements.load(Credential, _COLUMNS, rows)
     change.revision, change.counts = kind.revision + 1, _count(lines)
     close(change, Change.State.APPLIED)
     mark_changed(kind)
-
-
-def _batches(lines: list[Line]) -> list[QuerySet[Credential]]:
-    """The stored records that these lines stand for."""
-    ids = [line.old_id for line in lines if line.old_id]
-    return [Credential.objects.filter(id__in=ids[at : at + BATCH]) for at in range(0, len(ids), BATCH)]
-
-
-def _authors(lines: list[Line]) -> list[str]:
-    found = (batch.values_list("added_by", flat=True).distinct() for batch in _batches(lines))
-    return sorted({str(id) for ids in found for id in ids})
 
 
 def _count(lines: Sequence[Line]) -> dict[str, int]:
@@ -117,20 +111,42 @@ def _leave_out_deleted(registry: Registry) -> list[Line]:
     return [Line(row, Outcome.SKIPPED, note=DELETED) for row in rows]
 
 
-def _compare(change: Change, progress: jobs.Progress) -> tuple[Registry, list[Line]]:
+def _part(progress: jobs.Progress, start: float, end: float) -> jobs.Progress:
+    """Progress through one part of a job. Each report is a write, so only every twentieth is passed on."""
+    passed = 0
+
+    def report(share: float) -> None:
+        nonlocal passed
+        if (step := int(20 * share)) > passed:
+            passed = step
+            progress(start + (end - start) * step / 20)
+
+    return report
+
+
+@contextmanager
+def _no_cycle_search() -> Iterator[None]:
+    """Millions of records hold no cycles, and Python would walk them all again and again to find that out."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+def _compare(change: Change, progress: jobs.Progress) -> tuple[Registry, Comparison]:
     upload = Upload(vault.get(change.upload), change.sheet, change.header_row)
-    registry = read_registry(change.credential_type, upload, change.default_start)
-    progress(0.4)
-    replacing = change.mode == Change.Mode.REPLACE
-    lines = _leave_out_deleted(registry)
-    lines += compare(
+    registry = read_registry(change.credential_type, upload, change.default_start, _part(progress, 0, 0.5))
+    left_out = _leave_out_deleted(registry)
+    lines, confirms = compare(
         change.credential_type,
         registry.rows,
-        replacing=replacing,
+        replacing=change.mode == Change.Mode.REPLACE,
         today=timezone.localdate(),
         undated=registry.undated,
+        progress=_part(progress, 0.5, 1),
     )
-    progress(0.7)
+    lines += left_out
     sheet = registry.sheet
     lines += [Line(row.row, Outcome.SKIPPED, note=row.reason) for row in sheet.skipped]
     lines += [
@@ -138,7 +154,7 @@ def _compare(change: Change, progress: jobs.Progress) -> tuple[Registry, list[Li
         for name in sheet.sheets
         if name != sheet.name
     ]
-    return registry, lines
+    return registry, Comparison(lines, confirms)
 
 
 def _rows_refused(errors: list[Line]) -> Refusal:
@@ -163,13 +179,14 @@ def _fail(change_id: UUID, refusal: Refusal = BROKEN) -> None:
         _record_failure(change, refusal)
 
 
+@_no_cycle_search()
 def _check(change_id: UUID, progress: jobs.Progress) -> None:
     change = Change.objects.get(id=change_id)
     if change.state != Change.State.CHECKING:
         return
     revision = change.credential_type.revision
     try:
-        registry, lines = _compare(change, progress)
+        registry, (lines, _) = _compare(change, _part(progress, 0, 0.8))
     except Refusal as refusal:
         _fail(change_id, refusal)
         return
@@ -193,12 +210,15 @@ def check_again(change: Change) -> None:
     jobs.enqueue(CHECK.name, change.id)
 
 
+@_no_cycle_search()
 def _apply(change_id: UUID, progress: jobs.Progress) -> None:
     change = Change.objects.get(id=change_id)
     if change.state != Change.State.APPLYING:
         return
-    _, lines = _compare(change, progress)
-    sealed = _sealed(change, lines)
+    lines, confirms = _compare(change, _part(progress, 0, 0.4))[1]
+    sealed = _sealed(change, lines, _part(progress, 0.4, 0.7))
+    # In the order of their index, each page of which is then visited once.
+    sealed.sort(key=itemgetter(0))
     with transaction.atomic():
         change = locked(change_id)
         if change.state != Change.State.APPLYING:
@@ -207,9 +227,10 @@ def _apply(change_id: UUID, progress: jobs.Progress) -> None:
         if change.revision != change.credential_type.revision or change.counts != _count(lines):
             check_again(change)
             return
+        change.confirms = sorted(map(str, confirms))
         write(change, lines, sealed)
         log.record(None, "registry.imported", change, credential=change.credential_type.slug, **change.counts)
 
 
-CHECK = jobs.Kind("registry.check", run=_check, give_up=_fail)
-APPLY = jobs.Kind("registry.apply", run=_apply, give_up=_fail)
+CHECK = jobs.Kind("registry.check", run=_check, give_up=_fail, refuse=_fail)
+APPLY = jobs.Kind("registry.apply", run=_apply, give_up=_fail, refuse=_fail)

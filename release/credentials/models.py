@@ -102,10 +102,18 @@ class Credential(models.Model):
     # The first day not held.
     revoked_on = models.DateField(null=True)
     added_by = models.ForeignKey(Change, models.PROTECT, related_name="added")
-    retired_by = models.ForeignKey(Change, models.PROTECT, null=True, related_name="retired")
+    retired_by = models.ForeignKey(Change, models.PROTECT, null=True, related_name="retired", db_index=False)
 
     class Meta:
-        indexes = [models.Index(fields=["subject_index", "credential_type"])]
+        indexes = [
+            models.Index(fields=["subject_index", "credential_type"]),
+            # Without the current rows, or a search for those could be planned by it.
+            models.Index(
+                fields=["retired_by"],
+                condition=models.Q(retired_by__isnull=False),
+                name="retired_credentials",
+            ),
+        ]
         constraints = [
             models.CheckConstraint(
                 condition=models.Q(valid_until=None) | models.Q(valid_until__gte=models.F("valid_from")),

@@ -2,26 +2,28 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from typing import Any, Self
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 
 from gateway import identifiers, keys
-from gateway.errors import Invalid, blaming
+from gateway.errors import Invalid
 from gateway.messages import Message
 from gateway.statements import Prepared
 from release.credentials.models import Credential, CredentialType
 
 EARLIEST, LATEST = date(1949, 1, 1), date(2200, 1, 1)
 MAX_TEXT = 200
+DATES = ("valid_from", "valid_until", "revoked_on")
 # An end that says "never", as a blank one does not.
 FOREVER = date.max
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+class Record(NamedTuple):
+    """A tuple, which is quick to make and compare by the million."""
+
     subject: str
     valid_from: date
     valid_until: date | None = None
@@ -31,7 +33,7 @@ class Record:
     scope: str = ""
 
     @classmethod
-    def of(cls, stored: Credential) -> Self:
+    def of(cls, stored: Credential) -> "Record":
         dates: dict[str, Any] = {
             "valid_from": stored.valid_from,
             "valid_until": stored.valid_until,
@@ -73,10 +75,14 @@ def held_by_each(kind: CredentialType, subjects: list[str], *, particulars: bool
 
 
 def normal_subject(kind: CredentialType, text: str) -> str:
-    with blaming("subject"):
+    try:
         return identifiers.normalize(kind.subject_type, text)
+    except Invalid as refusal:
+        refusal.field = "subject"
+        raise
 
 
+@lru_cache(maxsize=2**14)
 def last_day_of_term(start: date, years: int) -> date:
     """The day before the anniversary, which for 29 February falls on 1 March."""
     return date(start.year + years, start.month, 1) + timedelta(days=start.day - 2)
@@ -86,15 +92,18 @@ def _refuse(field: str, message: Message) -> Invalid:
     return Invalid("invalid_record", message, field=field)
 
 
+@cache
+def _mask_pattern(mask: str) -> re.Pattern[str]:
+    return re.compile("".join("[0-9]" if mark == "#" else re.escape(mark) for mark in mask.upper()))
+
+
 def _number(kind: CredentialType, text: str) -> str:
     number = "".join(unicodedata.normalize("NFKC", text).split()).upper()
-    if number and kind.number_mask:
-        pattern = "".join("[0-9]" if mark == "#" else re.escape(mark) for mark in kind.number_mask.upper())
-        if not re.fullmatch(pattern, number):
-            message = Message(
-                "A certificate number looks like %(mask)s, where # is a digit.", mask=kind.number_mask
-            )
-            raise _refuse("number", message)
+    if number and kind.number_mask and not _mask_pattern(kind.number_mask).fullmatch(number):
+        message = Message(
+            "A certificate number looks like %(mask)s, where # is a digit.", mask=kind.number_mask
+        )
+        raise _refuse("number", message)
     return number
 
 
@@ -112,17 +121,15 @@ def normalized(kind: CredentialType, record: Record) -> Record:
         message = Message("The revocation date is before 1949. Leave it blank if there is none.")
         raise _refuse("revoked_on", message)
     revoked_on = None if record.revoked_on == FOREVER else record.revoked_on
-    return replace(
-        record,
-        revoked_on=revoked_on,
-        subject=normal_subject(kind, record.subject),
-        number=_number(kind, record.number),
+    subject, number = normal_subject(kind, record.subject), _number(kind, record.number)
+    return Record(
+        subject, record.valid_from, record.valid_until, revoked_on, record.name, number, record.scope
     )
 
 
 def with_term(kind: CredentialType, record: Record) -> Record:
     if record.valid_until == FOREVER and not kind.term_years:
-        return replace(record, valid_until=None)
+        return record._replace(valid_until=None)
     if record.valid_until or not kind.term_years:
         return record
-    return replace(record, valid_until=last_day_of_term(record.valid_from, kind.term_years))
+    return record._replace(valid_until=last_day_of_term(record.valid_from, kind.term_years))

@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Sequence
+from datetime import date
+from functools import lru_cache, partial
 from typing import Any
 
 import polars as pl
@@ -11,8 +13,9 @@ from django.utils.translation import gettext_lazy as _
 from gateway import keys
 from gateway.web.text import say
 from release import stored_tables
-from release.credentials.differences import Line, Outcome
+from release.credentials.differences import Line, Outcome, batches
 from release.credentials.models import Change, SubjectType
+from release.credentials.records import DATES
 
 FIELD_TITLES = {
     "subject": _("ID number or credit code"),
@@ -40,16 +43,26 @@ def _shown(field: str, value: object, personal: bool) -> str:
     return _ID_NUMBER.sub(r"…\1\2", value)
 
 
-def _changes(line: Line, personal: bool) -> list[tuple[str, str, str]]:
-    if line.outcome is Outcome.UNCHANGED:
-        return []
-    names = FIELD_TITLES if line.old else ("valid_from", "valid_until", "revoked_on")
-    values = [(name, getattr(line.old, name, None), getattr(line.new, name, None)) for name in names]
-    return [
-        (name, _shown(name, old, personal), _shown(name, new, personal))
-        for name, old, new in values
-        if old != new
-    ]
+@lru_cache(maxsize=2**15)
+def _given(name: str, day: date) -> str:
+    return json.dumps([name, "", str(day)])
+
+
+def _changes(line: Line, personal: bool) -> str:
+    """As JSON: each field that differs, with its old and new value. Of a new record, its dates."""
+    old, new = line.old, line.new
+    if new is None or new == old:
+        return "[]"
+    if old is None:
+        return f"[{', '.join([_given(name, day) for name in DATES if (day := getattr(new, name))])}]"
+    values = [(name, getattr(old, name), getattr(new, name)) for name in FIELD_TITLES]
+    return json.dumps(
+        [
+            (name, _shown(name, was, personal), _shown(name, now, personal))
+            for name, was, now in values
+            if was != now
+        ]
+    )
 
 
 def _stored_line(line: Line, personal: bool, token: str) -> tuple[Any, ...]:
@@ -57,24 +70,25 @@ def _stored_line(line: Line, personal: bool, token: str) -> tuple[Any, ...]:
     if line.new:
         subject, name = f"…{line.new.subject[4:][-4:]}", _shown("name", line.new.name, personal)
     note = json.dumps(line.note.to_json()) if line.note else None
-    return line.row, line.outcome.value, subject, name, json.dumps(_changes(line, personal)), note, token
+    return line.row, line.outcome, subject, name, _changes(line, personal), note, token
 
 
 def store(change: Change, lines: Sequence[Line]) -> str:
     """Each line keeps its subject's token, by which a deletion finds it."""
     personal = change.credential_type.subject_type != SubjectType.USCC
-    tokens = keys.subject_tokens(line.new.subject if line.new else "" for line in lines)
-    stored = [_stored_line(line, personal, token) for line, token in zip(lines, tokens, strict=True)]
-    table = pl.DataFrame(stored, schema=_COLUMNS, orient="row")
-    return stored_tables.put(change.folder, table.sort("outcome", "row"))
+    parts = [pl.DataFrame(schema=_COLUMNS)]
+    for batch in batches(lines):
+        tokens = keys.subject_tokens(line.new.subject if line.new else "" for line in batch)
+        stored = [_stored_line(line, personal, token) for line, token in zip(batch, tokens, strict=True)]
+        parts.append(pl.DataFrame(stored, schema=_COLUMNS, orient="row"))
+    return stored_tables.put(change.folder, pl.concat(parts).sort("outcome", "row"))
 
 
-def _detail(line: dict[str, Any]) -> str:
-    if line["note"]:
-        return say(json.loads(line["note"]))
+def _detail(changes: str, note: str | None, titles: dict[str, str]) -> str:
+    if note:
+        return say(json.loads(note))
     return "; ".join(
-        f"{FIELD_TITLES[name]}: {f'{old} → ' if old else ''}{new or '—'}"
-        for name, old, new in json.loads(line["changes"])
+        f"{titles[name]}: {f'{old} → ' if old else ''}{new or '—'}" for name, old, new in json.loads(changes)
     )
 
 
@@ -87,8 +101,11 @@ class Report:
     def __len__(self) -> int:
         return self.table.height
 
+    def worded(self, span: slice = slice(None)) -> pl.DataFrame:
+        lines, titles = self.table[span], {name: str(title) for name, title in FIELD_TITLES.items()}
+        word = lru_cache(maxsize=2**12)(partial(_detail, titles=titles))
+        details = pl.Series(list(map(word, lines["changes"], lines["note"])), dtype=pl.String)
+        return lines.select("row", pl.col("outcome").cast(pl.String), "subject", "name", detail=details)
+
     def __getitem__(self, span: slice) -> list[dict[str, Any]]:
-        return [
-            {name: line[name] for name in ("row", "outcome", "subject", "name")} | {"detail": _detail(line)}
-            for line in self.table[span].iter_rows(named=True)
-        ]
+        return self.worded(span).to_dicts()

@@ -1,8 +1,12 @@
 """Reading a registry's spreadsheet into records, under the headings that offices give its columns."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from datetime import date
+from functools import cache
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import polars as pl
 from django.utils import timezone
@@ -11,7 +15,7 @@ from gateway import identifiers
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.credentials.models import CredentialType
-from release.credentials.records import FOREVER, Record, last_day_of_term, normalized, with_term
+from release.credentials.records import DATES, FOREVER, Record, last_day_of_term, normalized, with_term
 from release.tables.cells import parse_dates
 from release.tables.reading import Sheet, read_sheet
 from release.tables.words import fold, is_placeholder
@@ -47,7 +51,6 @@ HEADINGS = {
     "period": "有效期 有效期限 聘期 任期 服务期 服务期限 派驻期限 选派期限 起止时间 起止日期 validity",
     "status": "状态 资格状态 当前状态 认定状态 在岗状态 任职状态 是否有效 是否在任 是否在岗 status",
 }
-DATES = ("valid_from", "valid_until", "revoked_on")
 # Words that may lead a heading without changing what it means, as in 特派员姓名 or 服务开始时间.
 _LEAD = re.compile(
     r"科技特派员|特派员|高新技术企业|高企|企业|单位|人员|本人|证书|资格|有效期限?|[任聘]期|服务期?|派驻|选派|聘任|任职"
@@ -190,24 +193,62 @@ def _texts(sheet: Sheet, columns: dict[str, str]) -> pl.DataFrame:
     for field, heading in columns.items():
         cells = sheet.frame[heading]
         if field not in ("subject", "name"):
-            dashes = [cell for cell in cells.unique() if is_placeholder(cell)]
+            wordy = cells.filter(~cells.str.contains("[0-9]")).unique()
+            dashes = [cell for cell in wordy if is_placeholder(cell)]
             if field not in ("number", "scope"):
                 dashes = [cell for cell in dashes if not _UNKNOWN.fullmatch(fold(cell))]
             cells = cells.replace(dashes, "") if dashes else cells
         texts[field] = cells
     if "period" in texts:
-        parts = zip(*map(_period_parts, texts.pop("period")), strict=True)
+        parts = zip(*map(cache(_period_parts), texts.pop("period")), strict=True)
         texts |= dict(zip(("period_from", "period_until", "years"), map(pl.Series, parts), strict=True))
     return pl.DataFrame(texts)
 
 
-def _day(field: str, text: dict[str, str], days: dict[str, date | None]) -> date | None:
-    cell, day = text.get(field), days.get(field)
-    if day or not cell:
-        return day
-    if field.endswith("_until") and fold(cell) in _OPEN_ENDED | _RUNNING:
-        return FOREVER if fold(cell) in _OPEN_ENDED else None
-    raise _refuse("invalid_date", Message("A date cannot be read. Write it like 2023-05-01."))
+class _Row(NamedTuple):
+    """A date that cannot be read is left as its text."""
+
+    subject: str
+    name: str
+    number: str
+    scope: str
+    years: str
+    status: str
+    valid_from: date | str | None
+    valid_until: date | str | None
+    revoked_on: date | str | None
+    period_from: date | str | None
+    period_until: date | str | None
+
+
+def _days(field: str, cells: pl.Series) -> Iterator[date | str | None]:
+    """Each spelling is read once, and its rows share the one date."""
+    spelled = cells.unique(maintain_order=True)
+    days: dict[str, date | str | None] = dict(zip(spelled, parse_dates(spelled), strict=True))
+    for cell, day in days.items():
+        if day or not cell:
+            continue
+        if field.endswith("_until") and fold(cell) in _OPEN_ENDED | _RUNNING:
+            days[cell] = FOREVER if fold(cell) in _OPEN_ENDED else None
+        else:
+            days[cell] = cell
+    return map(days.__getitem__, cells)
+
+
+def _rows(texts: pl.DataFrame) -> Iterator[_Row]:
+    columns: list[Iterable[Any]] = []
+    for field in _Row._fields:
+        if field in (*DATES, "period_from", "period_until"):
+            columns.append(_days(field, texts[field]) if field in texts else repeat(None, texts.height))
+        else:
+            columns.append(texts[field] if field in texts else repeat("", texts.height))
+    return map(_Row._make, zip(*columns, strict=True))
+
+
+def _day(cell: date | str | None) -> date | None:
+    if isinstance(cell, str):
+        raise _refuse("invalid_date", Message("A date cannot be read. Write it like 2023-05-01."))
+    return cell
 
 
 def _agreed(one: date | None, other: date | None) -> date | None:
@@ -216,22 +257,17 @@ def _agreed(one: date | None, other: date | None) -> date | None:
     return one or other
 
 
-def _record(
-    kind: CredentialType, text: dict[str, str], days: dict[str, date | None], start: date | None
-) -> Record:
-    valid_from = _agreed(_day("valid_from", text, days), _day("period_from", text, days)) or start
+def _record(kind: CredentialType, row: _Row, start: date | None) -> Record:
+    valid_from = _agreed(_day(row.valid_from), _day(row.period_from)) or start
     if valid_from is None:
         raise _refuse("invalid_date", Message("The start date is blank."))
-    valid_until = _agreed(_day("valid_until", text, days), _day("period_until", text, days))
-    particulars = {field: text.get(field, "") for field in ("subject", "name", "number", "scope")}
-    if kind.subject_type == identifiers.CODE and is_placeholder(text["subject"]):
-        particulars["subject"] = ""
-    revoked_on = _day("revoked_on", text, days)
+    valid_until = _agreed(_day(row.valid_until), _day(row.period_until))
+    subject = "" if kind.subject_type == identifiers.CODE and is_placeholder(row.subject) else row.subject
     record = normalized(
-        kind, Record(valid_from=valid_from, valid_until=valid_until, revoked_on=revoked_on, **particulars)
+        kind, Record(subject, valid_from, valid_until, _day(row.revoked_on), row.name, row.number, row.scope)
     )
-    if text.get("years") and not valid_until:
-        return replace(record, valid_until=last_day_of_term(valid_from, int(text["years"])))
+    if row.years and not valid_until:
+        return record._replace(valid_until=last_day_of_term(valid_from, int(row.years)))
     return record
 
 
@@ -247,7 +283,12 @@ def _check_status(kind: CredentialType, record: Record, status: str, today: date
         raise _refuse("invalid_status", Message("The status is not “in force”, but no date says since when."))
 
 
-def read_registry(kind: CredentialType, upload: Upload, default_start: date | None) -> Registry:
+def read_registry(
+    kind: CredentialType,
+    upload: Upload,
+    default_start: date | None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> Registry:
     known = [name for names in headings(kind).values() for name in names]
     sheet = read_sheet(
         upload.content, sheet=upload.sheet or None, header_row=upload.header_row, expected=known
@@ -256,16 +297,14 @@ def read_registry(kind: CredentialType, upload: Upload, default_start: date | No
     if sheet.frame.is_empty():
         raise _refuse("empty_file", Message("The file has a header but no rows of data."))
     ended, texts = _said_to_have_ended(sheet, columns), _texts(sheet, columns)
-    dated = [field for field in (*DATES, "period_from", "period_until") if field in texts]
-    dates = pl.DataFrame({field: parse_dates(texts[field]) for field in dated})
-    row_days = dates.iter_rows(named=True) if dated else [{}] * texts.height
-
     registry, today = Registry({}, sheet, columns, set()), timezone.localdate()
-    for number, text, days in zip(sheet.row_numbers, texts.iter_rows(named=True), row_days, strict=True):
+    for done, (number, row) in enumerate(zip(sheet.row_numbers, _rows(texts), strict=True)):
+        if done % 1000 == 999:
+            progress(done / texts.height)
         try:
-            registry.rows[number] = record = _record(kind, text, days, default_start)
-            if status := text.get("status"):
-                _check_status(kind, record, fold(status), today)
+            registry.rows[number] = record = _record(kind, row, default_start)
+            if row.status:
+                _check_status(kind, record, fold(row.status), today)
             if number in ended and not record.revoked_on:
                 message = Message(
                     "Column “%(column)s” says that this was revoked, but no date says since when. "
@@ -275,6 +314,6 @@ def read_registry(kind: CredentialType, upload: Upload, default_start: date | No
                 raise _refuse("invalid_status", message)
         except Invalid as refusal:
             registry.rows[number] = refusal.message
-        if not (days.get("valid_from") or days.get("period_from")):
+        if not (row.valid_from or row.period_from):
             registry.undated.add(number)
     return registry

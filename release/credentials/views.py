@@ -1,8 +1,6 @@
-from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
-import polars as pl
 from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import HttpResponse
@@ -120,8 +118,8 @@ def change(request: UserRequest, id: UUID) -> HttpResponse:
 
 @admit(Role.STEWARD)
 def report(request: UserRequest, id: UUID) -> HttpResponse:
-    lines = actions.read_report(actor=request.user, change=get_object_or_404(Change, id=id))[:]
-    return attachment(to_csv(pl.DataFrame(lines, infer_schema_length=None)), "import-report.csv")
+    lines = actions.read_report(actor=request.user, change=get_object_or_404(Change, id=id)).worded()
+    return attachment(to_csv(lines), "import-report.csv")
 
 
 @admit(Role.STEWARD)
@@ -129,7 +127,7 @@ def record(request: UserRequest, slug: str, id: int | None = None) -> HttpRespon
     user, kind = request.user, get_object_or_404(CredentialType, slug=slug)
     old = None if id is None else get_object_or_404(records.current(kind), id=id)
     form = bind(
-        request, RecordForm, initial=asdict(actions.read_record(actor=user, stored=old)) if old else {}
+        request, RecordForm, initial=actions.read_record(actor=user, stored=old)._asdict() if old else {}
     )
     removing = old is not None and "remove" in request.POST
     if removing or form.is_valid():
