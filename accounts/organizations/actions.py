@@ -59,7 +59,9 @@ def admit_legal_representative(user: User, credit_code: str, name: str, kind: st
     if not membership.is_legal_representative or (organization.name, organization.kind) != (name, kind):
         organization.name, organization.kind = name, kind
         organization.save(update_fields=["name", "kind"])
-        organization.membership_set.filter(is_legal_representative=True).update(is_legal_representative=False)
+        for former in organization.membership_set.filter(is_legal_representative=True):
+            former.is_legal_representative = False
+            former.save(update_fields=["is_legal_representative"])
         membership.is_legal_representative = True
         membership.save()
         install(membership)

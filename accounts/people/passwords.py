@@ -13,6 +13,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
+from gateway.journal import watching
 from accounts.people import recipes
 from accounts.people.models import User
 from gateway.audit import log
@@ -87,6 +88,7 @@ def restamp(user: User, **changes: object) -> None:
         raise Conflict("account_changed", Message("The account has changed meanwhile. Start again."))
     for name, value in changes.items():
         setattr(user, name, value)
+    watching.changed(User, [user], changes)
 
 
 def unwrap(user: User, password: str) -> None:

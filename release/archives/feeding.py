@@ -9,6 +9,7 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from gateway.journal import watching
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway import keys, vault
@@ -124,6 +125,7 @@ def _store(wanted: dict[str, Record | None]) -> Counter[str]:
         else:
             counts["changed" if key in held else "added"] += 1
             new.append(record)
+    watching.removing(Record.objects.filter(key__in=[key for key in held if wanted[key] is None]))
     Record.objects.filter(key__in=held).delete()
     Record.objects.bulk_create(new)
     return counts

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db import transaction
 
+from gateway.journal import watching
 from gateway.audit import log
 from gateway.roles import Actor
 from release.archives import shelves
@@ -37,6 +38,7 @@ def erase(*, actor: Actor | None, subject_token: str) -> int:
     if held:
         marks = {*held.values(), *shelves.id_marks((subject_token, key) for key in held)}
         Tombstone.objects.bulk_create(map(Tombstone, marks), shelves.BATCH, ignore_conflicts=True)
+        watching.changed(Tombstone, map(Tombstone, marks))
         records.delete()
         log.record(actor, "archive.erased", subject=subject_token, records=len(held))
     return len(held)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext_lazy as _
 
+from gateway.journal import watching
 from accounts.approvals import actions as approvals
 from accounts.approvals.kinds import Kind
 from accounts.partners.models import Partner
@@ -56,7 +57,9 @@ def end(*, actor: User, permit: Permit, remove_records: bool = False) -> None:
         if Permit.objects.filter(partner=permit.partner, state=Permit.State.ACTIVE).exists():
             message = Message("The system still has leave to feed. End that to remove its records.")
             raise Conflict("still_feeding", message, field="remove_records")
-        removed = Record.objects.filter(source__partner=permit.partner).delete()[0]
+        records = Record.objects.filter(source__partner=permit.partner)
+        watching.removing(records)
+        removed = records.delete()[0]
     log.record(actor, "archive.permit_ended", permit, partner=permit.partner_id, removed=removed)
 
 
@@ -66,7 +69,8 @@ def _set_state(permit: Permit, state: Permit.State) -> None:
 
 
 def _grant(actor: User, permit: Permit) -> None:
-    Permit.objects.filter(partner=permit.partner, state=Permit.State.ACTIVE).update(state=Permit.State.ENDED)
+    for earlier in Permit.objects.filter(partner=permit.partner, state=Permit.State.ACTIVE):
+        _set_state(earlier, Permit.State.ENDED)
     _set_state(permit, Permit.State.ACTIVE)
     log.record(
         actor, "archive.permit_granted", permit, partner=permit.partner_id, sections=permit.section_names

@@ -9,6 +9,7 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
+from gateway.journal import writing as journal
 from accounts.approvals import actions as approvals
 from accounts.partners.models import Partner
 from gateway import vault
@@ -39,8 +40,16 @@ def _owed(run: Run, party: Party) -> int | None:
     return next((number for number in (0, run.round) if number not in party.sent), None)
 
 
-@transaction.atomic
 def assign(*, actor: Partner, run: Run) -> dict[str, Any]:
+    """A party draws as soon as it is told to, so the charge is in the journal first."""
+    assigned = _assign(actor, run)
+    if assigned["round"] is not None:
+        journal.flush()
+    return assigned
+
+
+@transaction.atomic
+def _assign(actor: Partner, run: Run) -> dict[str, Any]:
     lock(run)
     party = party_of(actor, run)
     number, task = _owed(run, party), None

@@ -8,6 +8,8 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Model, QuerySet
 
+from release.ledger import journalling
+from gateway.journal import writing as journal
 from accounts.people.models import User
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid
@@ -137,6 +139,7 @@ def _deduct(locked: Sequence[Budget], paid: Charge, spend: Spend) -> None:
     for budget in locked:
         budget.save(update_fields=Budget.BORNE)
     Entry.objects.bulk_create(entries)
+    journalling.note(paid, entries)
 
 
 @transaction.atomic
@@ -154,6 +157,7 @@ def charge(
     *, actor: Actor | None, requester: Actor, budgets: Sequence[Budget], spend: Spend, version_id: UUID
 ) -> Charge:
     """Takes the cost from every budget or from none."""
+    journal.check_writable()
     cost, reach = spend.cost, asdict(spend.reach) if spend.reach else None
     paid = Charge.objects.create(
         epsilon=cost.epsilon,
@@ -171,6 +175,11 @@ def charge(
 
 
 def check_committed(permit: Model) -> None:
-    """Durable refuses to run inside another transaction, where the permit could still be rolled back."""
+    """And, for a charge, that it is in the journal.
+
+    Durable refuses to run inside another transaction, where the permit could still be rolled back.
+    """
     with transaction.atomic(durable=True):
         permit.refresh_from_db()
+    if isinstance(permit, Charge):
+        journal.flush()

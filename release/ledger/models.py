@@ -181,15 +181,18 @@ class Budget(Priced):
     def bear(self, spend: Spend) -> Load:
         """Counts a charge, without saving."""
         self.tallies, load = self._weigh(spend)
+        self.add(load)
+        if spend.standing:
+            self.reserved_amount, self.reserved_delta = astuple(self.reserved - load)
+        return load
+
+    def add(self, load: Load) -> None:
         self.delta_spent += load.delta
         if self.in_rho:
             self.rho_spent += load.amount
             self.epsilon_spent = min(self.epsilon, epsilon_of(self.rho_spent, self.conversion_delta))
         else:
             self.epsilon_spent += load.amount
-        if spend.standing:
-            self.reserved_amount, self.reserved_delta = astuple(self.reserved - load)
-        return load
 
 
 class Population(models.Model):
@@ -197,7 +200,8 @@ class Population(models.Model):
 
     slug = models.SlugField(max_length=80, unique=True, allow_unicode=True)
     budget = models.OneToOneField(Budget, models.PROTECT)
-    created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    # Null if a restore brought it back from the journal.
+    created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     confirmed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
 
     class Meta:

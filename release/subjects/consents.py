@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from gateway.journal import watching
 from accounts.people.models import User
 from gateway import identifiers, keys
 from gateway.audit import log
@@ -89,12 +90,13 @@ def _write(actor: User, grant: Grant, words: Sequence[Consent], *, standing: Con
     """`standing` are the subjects whose earlier withdrawal stays on file, being the stronger."""
     withdrawn = [word.subject for word in words if not word.given]
     Consent.objects.filter(grant__in=_same_use(grant), subject__in=withdrawn, given=True).delete()
-    Consent.objects.bulk_create(
+    written = Consent.objects.bulk_create(
         [word for word in words if word.subject not in standing],
         update_conflicts=True,
         unique_fields=["grant", "subject"],
         update_fields=["given", "source", "signed_on", "evidence"],
     )
+    watching.changed(Consent, written)
     for word in words:
         action = "consent.given" if word.given else "consent.withdrawn"
         log.record(

@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
+from gateway.journal import watching
 from accounts.people.models import User
 from gateway.audit import log
 from gateway.crypto import sm3
@@ -77,6 +78,7 @@ def revoke(*, actor: User, subject: Subject, proof: Proof) -> None:
     if of(subject).filter(id=proof.id, revoked=False).update(revoked=True):
         log.record(actor, "proof.revoked", proof, subject=subject.token)
     proof.refresh_from_db()
+    watching.changed(Proof, [proof])
 
 
 def of(subject: Subject) -> QuerySet[Proof]:

@@ -5,10 +5,10 @@ from operator import itemgetter
 from typing import Any
 
 import polars as pl
-from django.db import transaction
 from django.http import HttpResponse
 from django.utils.translation import gettext as _
 
+from gateway.journal import writing as journal
 from gateway.audit import log
 from gateway.errors import Conflict, Invalid, NotFound
 from gateway.messages import Message
@@ -37,7 +37,6 @@ NOTES = (
 )
 
 
-@transaction.atomic
 def read(*, actor: Caller, survey: Survey, number: int, format: str = "") -> Round:
     round = survey.rounds.filter(number=number).first()
     if round is None:
@@ -51,6 +50,8 @@ def read(*, actor: Caller, survey: Survey, number: int, format: str = "") -> Rou
             closed=BATCH,
         )
         raise Conflict("too_few_responses", message)
+    # After the round was read, so that all who are counted in it have paid in the journal too.
+    journal.flush()
     log.record(actor, "survey.results_read", survey, round=number, counted=round.counted, format=format)
     return round
 

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
+from gateway.journal import watching
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway import identifiers, keys
@@ -25,6 +26,8 @@ from release.surveys.models import Participation, Respondent, Round, State, Surv
 from release.surveys.permissions import check_collects, check_invited, participations_of
 
 MAX_BATCH = 1000
+# The subject of a respondent, if there is one, whose spending every new respondent starts with.
+EVERYONE_ELSE = ""
 
 
 def open_round(survey: Survey, number: int | None = None) -> Round:
@@ -37,9 +40,26 @@ def open_round(survey: Survey, number: int | None = None) -> Round:
     return round
 
 
+def _spent(subject: str) -> Decimal:
+    own_first = Respondent.objects.filter(subject__in=[subject, EVERYONE_ELSE]).order_by("-subject")
+    return own_first.values_list("spent", flat=True).first() or Decimal(0)
+
+
+def enrol(subjects: Sequence[str]) -> None:
+    spent = _spent(EVERYONE_ELSE)
+    new = [Respondent(subject=each, spent=spent, limit=spent) for each in subjects]
+    Respondent.objects.bulk_create(new, ignore_conflicts=True)
+
+
+def write_off_all() -> None:
+    """For a restore that cannot know who has spent what, nor who has responded at all."""
+    enrol([EVERYONE_ELSE])
+    ceiling = settings.EPSILON_CEILING
+    Respondent.objects.filter(spent__lt=ceiling).update(spent=ceiling, limit=ceiling)
+
+
 def remaining(subject: str) -> Decimal:
-    respondent = Respondent.objects.filter(subject=subject).first()
-    return max(Decimal(0), settings.EPSILON_CEILING - (respondent.spent if respondent else 0))
+    return max(Decimal(0), settings.EPSILON_CEILING - _spent(subject))
 
 
 def check_affordable(actor: User, epsilon: Decimal) -> None:
@@ -62,8 +82,8 @@ def choose(*, actor: User, survey: Survey, epsilon: Any) -> Participation:
     part = participations_of(actor).filter(survey=survey).first()
     if part is None:
         check_affordable(actor, level)
-        respondent = Respondent.objects.get_or_create(subject=keys.subject_token(actor.id_number))[0]
-        part = survey.participations.create(respondent=respondent, epsilon=level)
+        enrol([subject := keys.subject_token(actor.id_number)])
+        part = survey.participations.create(respondent_id=subject, epsilon=level)
         log.record(actor, "survey.joined", survey)
     elif part.epsilon != level:
         message = Message(
@@ -76,7 +96,7 @@ def choose(*, actor: User, survey: Survey, epsilon: Any) -> Participation:
 def _count(round: Round, reports: dict[str, Report], *, collected: bool) -> set[str]:
     """Returns the subjects who were counted: those who had yet to respond, and could pay."""
     subjects, survey = sorted(reports), round.survey
-    Respondent.objects.bulk_create([Respondent(subject=each) for each in subjects], ignore_conflicts=True)
+    enrol(subjects)
     earlier = {part.respondent_id: part for part in survey.participations.filter(respondent__in=subjects)}
     paying, parts = [], []
     for respondent in Respondent.objects.select_for_update().filter(subject__in=subjects).order_by("subject"):
@@ -97,6 +117,8 @@ def _count(round: Round, reports: dict[str, Report], *, collected: bool) -> set[
     Participation.objects.bulk_create(
         parts, update_conflicts=True, unique_fields=["id"], update_fields=["spent", "last_round", "collected"]
     )
+    watching.changed(Respondent, paying)
+    watching.changed(Participation, parts)
     tallying.count(round, [reports[respondent.subject] for respondent in paying])
     return {respondent.subject for respondent in paying}
 
@@ -143,11 +165,10 @@ def collect(
 
 def spending(subject: str) -> dict[str, Any]:
     """All that is kept about one person. What they have spent outlasts a deletion."""
-    respondent = Respondent.objects.filter(subject=subject).first()
     parts = Participation.objects.filter(respondent=subject).select_related("survey__collector")
     return {
         "total": plain(settings.EPSILON_CEILING),
-        "spent": plain(respondent.spent if respondent else Decimal(0)),
+        "spent": plain(_spent(subject)),
         "remaining": plain(remaining(subject)),
         "surveys": [
             {

@@ -99,19 +99,24 @@ def _erase_from_draft(draft: Draft, subject: Subject) -> None:
     files.replace(draft, ("upload",), lambda draft: staged.without(draft, subject, owner=draft.unit))
 
 
-def erase(petition: Petition, subject: Subject) -> None:
-    held = members.versions_holding(subject.token)
+def erase_rows(token: str, petition: Petition | None) -> None:
+    held = members.versions_holding(token)
     own = [id for id, has_own_rows in held.items() if has_own_rows]
     # A dataset with no accepted version can still be replaced, and nothing has been released from it.
-    petition.datasets.add(*Dataset.objects.filter(versions__in=own, versions__state=Version.State.READY))
+    if petition:
+        petition.datasets.add(*Dataset.objects.filter(versions__in=own, versions__state=Version.State.READY))
     for dataset in Dataset.objects.filter(versions__in=held).distinct():
-        _erase_from_dataset(dataset, list(dataset.versions.filter(id__in=held)), subject.token)
+        _erase_from_dataset(dataset, list(dataset.versions.filter(id__in=held)), token)
     # An import that was killed as it finished may have left its upload behind.
     for version in Version.objects.defer("report", "problem"):
         with transaction.atomic(), suppress(Version.DoesNotExist):
             files.lock(version)
             if version.state != Version.State.IMPORTING:
                 files.purge(version.folder, [version.snapshot, version.identities])
+
+
+def erase(petition: Petition, subject: Subject) -> None:
+    erase_rows(subject.token, petition)
     for draft in Draft.objects.all():
         _erase_from_draft(draft, subject)
     memory.forget_deleted()

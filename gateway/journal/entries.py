@@ -1,0 +1,95 @@
+"""The journal's files. Entries are numbered without gaps, and each is sealed and names the one before.
+
+An empty file under `ends/` repeats the last number, so that the loss of the last entry shows too.
+"""
+
+import json
+import secrets
+import zlib
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from django.core.files.base import ContentFile
+from django.core.files.storage import Storage, storages
+
+from gateway import keys
+from gateway.crypto import VerificationError
+from gateway.crypto.keyring import Purpose
+
+FORMAT = 1
+PER_FOLDER = 1000
+
+
+@dataclass(frozen=True)
+class Entry:
+    number: int
+    previous_id: str
+    notes: list[dict[str, Any]]
+    id: str = field(default_factory=lambda: secrets.token_hex(16))
+
+
+def _storage() -> Storage:
+    return storages["journal"]
+
+
+def _path(*parts: object) -> str:
+    """Under the key file's id, so that installations can share a folder or a bucket."""
+    return "/".join(map(str, (keys.held().id, *parts)))
+
+
+def _name(number: int) -> str:
+    return _path("entries", f"{number // PER_FOLDER:09}", f"{number:012}")
+
+
+def _context(number: int) -> str:
+    return f"journal:{FORMAT}:{number}"
+
+
+def exists(number: int) -> bool:
+    return _storage().exists(_name(number))
+
+
+def read(number: int) -> Entry | None:
+    """None if it is missing, damaged, or sealed under a key that the key file lacks."""
+    if not exists(number):
+        return None
+    with _storage().open(_name(number)) as file:
+        sealed = file.read()
+    try:
+        packed = keys.held().open(Purpose.FILES, sealed, _context(number))
+    except VerificationError:
+        return None
+    return Entry(**json.loads(zlib.decompress(packed)))
+
+
+def write(entry: Entry) -> None:
+    packed = zlib.compress(json.dumps(asdict(entry)).encode(), 1)
+    sealed, name = keys.ring().seal(Purpose.FILES, packed, _context(entry.number)), _name(entry.number)
+    if (stored := _storage().save(name, ContentFile(sealed))) != name:
+        _storage().delete(stored)
+        raise FileExistsError(f"Another database has written entry {entry.number} of the journal.")
+
+
+def mark_end(number: int) -> None:
+    if not _storage().exists(name := _path("ends", number)):
+        _storage().save(name, ContentFile(b""))
+    _storage().delete(_path("ends", number - 1))
+
+
+def probe() -> None:
+    """Raises unless something can be written."""
+    _storage().delete(_storage().save(_path("probes", secrets.token_hex(8)), ContentFile(b"probe")))
+
+
+def _listed(*parts: str) -> list[str]:
+    with suppress(FileNotFoundError):
+        folders, files = _storage().listdir(_path(*parts))
+        return sorted(filter(str.isdecimal, folders + files), key=int)
+    return []
+
+
+def last_number() -> int:
+    """The last entry that there is any trace of, or 0."""
+    last = [name for folder in _listed("entries")[-1:] for name in _listed("entries", folder)]
+    return max(map(int, last + _listed("ends")), default=0)

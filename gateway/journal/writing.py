@@ -1,0 +1,154 @@
+"""From a transaction to the journal.
+
+A note commits with its act and is copied out afterwards, so the journal holds only what happened. An entry
+with notes that the database does not know therefore proves that the database is an old copy.
+"""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+from uuid import uuid4
+
+from botocore.exceptions import BotoCoreError, ClientError
+from django.db import DatabaseError, transaction
+
+from gateway.errors import Conflict
+from gateway.journal import entries
+from gateway.journal.entries import Entry
+from gateway.journal.models import Head, Note
+from gateway.messages import Message
+
+logger = logging.getLogger(__name__)
+NOTES_IN_AN_ENTRY = 100
+BEHIND = Message(
+    "This database is older than the journal, and would hand back spent budget. "
+    "Stop Shuzha and run `shuzha restore --replay`."
+)
+_replaying: ContextVar[bool] = ContextVar("replaying", default=False)
+
+
+class Unwritable(OSError):
+    """An outage like any other: a caller gets a 503, and a job waits."""
+
+
+class Behind(Unwritable):
+    def __init__(self) -> None:
+        super().__init__(str(BEHIND))
+
+
+@contextmanager
+def reaching() -> Iterator[None]:
+    try:
+        yield
+    except Unwritable:
+        raise
+    except (OSError, BotoCoreError, ClientError) as error:
+        raise Unwritable(f"The journal cannot be written: {error}") from error
+
+
+@contextmanager
+def replaying() -> Iterator[None]:
+    """What is done inside is in the journal already."""
+    token = _replaying.set(True)
+    try:
+        yield
+    finally:
+        _replaying.reset(token)
+
+
+def note(kind: str, **facts: Any) -> None:
+    """Call it in the transaction of the act, which stands even if the journal is out. No ID numbers."""
+    if not _replaying.get():
+        Note.objects.create(body=json.loads(json.dumps(facts | {"kind": kind}, default=str)))
+        transaction.on_commit(flush_if_possible)
+
+
+def head() -> Head:
+    return Head.objects.first() or Head(id=1)
+
+
+def _adopted(last: Head) -> Entry:
+    """The next entry, if a writer of this database stored it and then died."""
+    entry = entries.read(last.number + 1)
+    if entry is None or entry.previous_id != last.entry_id:
+        raise Behind
+    references = [each["reference"] for each in entry.notes]
+    if Note.objects.filter(reference__in=references).delete()[0] != len(references):
+        raise Behind
+    return entry
+
+
+@transaction.atomic
+def _advance() -> bool:
+    """Puts the oldest notes in one entry. Returns whether there may be more to do."""
+    last = Head.objects.select_for_update().get_or_create(id=1)[0]
+    if more := entries.exists(last.number + 1):
+        entry = _adopted(last)
+    elif waiting := list(Note.objects.order_by("id")[:NOTES_IN_AN_ENTRY]):
+        notes = [each.body | {"reference": str(each.reference)} for each in waiting]
+        entries.write(entry := Entry(last.number + 1, last.entry_id, notes))
+        Note.objects.filter(id__in=[each.id for each in waiting]).delete()
+        more = len(waiting) == NOTES_IN_AN_ENTRY
+    else:
+        return False
+    entries.mark_end(entry.number)
+    last.number, last.entry_id = entry.number, entry.id
+    last.save()
+    return more
+
+
+def flush() -> None:
+    """Returns once all that has committed is in the journal. Call it, in no transaction, before a release."""
+    with reaching():
+        more = Note.objects.exists() or entries.exists(head().number + 1)
+        while more:
+            more = _advance()
+
+
+def flush_if_possible(**_: object) -> None:
+    """After each commit, and at each tick for what an outage or a crash left."""
+    try:
+        if Note.objects.exists():
+            flush()
+    except (Unwritable, DatabaseError) as error:
+        logger.error("Notes are waiting for the journal. %s", error)
+
+
+def check_writable() -> None:
+    """Before a charge, so that an outage that is known already costs no budget."""
+    with reaching():
+        if Note.objects.exists():
+            entries.probe()
+
+
+def check_current() -> None:
+    """At start-up. It refuses an old copy of the database."""
+    # Read first: other processes can only take the database further.
+    last = entries.last_number()
+    try:
+        if not last and not head().number:
+            with transaction.atomic():
+                note("opened")
+        flush()
+    except Behind:
+        raise Conflict("database_behind", BEHIND) from None
+    except Unwritable as error:  # Lookups need no journal.
+        logger.error("%s", error)
+        return
+    if head().number < last:
+        raise Conflict("database_behind", BEHIND)
+
+
+def take_over(after: int, previous_id: str, **facts: Any) -> None:
+    """Ends a restore, with an entry that no other copy of the database knows. So none can spend again."""
+    entry = Entry(after + 1, previous_id, [facts | {"kind": "restored", "reference": str(uuid4())}])
+    with reaching():
+        if entries.exists(entry.number):
+            raise Unwritable("The journal has grown meanwhile. Stop the gateway that still writes to it.")
+        entries.write(entry)
+        entries.mark_end(entry.number)
+    Head(id=1, number=entry.number, entry_id=entry.id).save()
+    transaction.on_commit(flush_if_possible)

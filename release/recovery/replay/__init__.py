@@ -1,0 +1,1 @@
+"""Bringing an old database level with the journal. Every step can be run again."""

@@ -1,0 +1,126 @@
+"""What may no longer leave, and what has been spent outside the ledger."""
+
+from decimal import Decimal
+from typing import Any
+
+from django.db.models import QuerySet
+
+from accounts.approvals import actions as approvals
+from release.archives.models import Permit
+from release.catalog.models import Dataset
+from release.exact.models import Declaration
+from release.federation import models as federation
+from release.grants.models import Grant, Step
+from release.ledger.models import Population
+from release.publications.models import Publication, State
+from release.recovery.replay.rules import Rule, Values, end, ending, revive
+from release.rosters.actions import follow_grant
+from release.spending.models import Division
+from release.standing.models import Series
+from release.subjects.models import Consent, Proof
+from release.surveys import models as surveys
+from release.surveys import responding, tallying
+from release.webhooks.models import Delivery, Webhook
+
+_IN_FORCE = (Grant.State.ACTIVE, Grant.State.SUSPENDED)
+_STEPS = {
+    Grant.State.ACTIVE: Step.Kind.RESUMED,
+    Grant.State.SUSPENDED: Step.Kind.SUSPENDED,
+    Grant.State.ENDED: Step.Kind.ENDED,
+    Grant.State.REJECTED: Step.Kind.REJECTED,
+}
+
+
+def _grant(rows: QuerySet[Grant], key: Values, values: Values) -> bool:
+    grant, state = rows.first(), values["state"]
+    if grant is None or grant.state == state or grant.state in (Grant.State.ENDED, Grant.State.REJECTED):
+        return False
+    if grant.state not in _IN_FORCE and state in _IN_FORCE:
+        if state == Grant.State.ACTIVE:  # Its approval is lost, and can be given again.
+            return False
+        state = Grant.State.ENDED
+    end(rows, key, values | {"state": state})
+    grant.refresh_from_db()
+    grant.steps.create(kind=_STEPS[state], actor_name="shuzha restore", reason=grant.reason)
+    follow_grant(grant)
+    return True
+
+
+def _webhook(rows: QuerySet[Webhook], key: Values, values: Values) -> int:
+    if values.get("state") in (Webhook.State.REMOVED, Webhook.State.REJECTED):
+        waiting = Delivery.objects.filter(webhook__in=rows, state=Delivery.State.PENDING)
+        waiting.update(state=Delivery.State.FAILED, due_at=None)
+        return end(rows, key, values)
+    return rows.update(secret=values["secret"]) if "secret" in values else 0
+
+
+def _move_population(rows: QuerySet[Dataset], key: Values, values: Values) -> bool:
+    population = Population.objects.filter(slug=values["population__slug"]).first()
+    if population is None or not rows.exclude(population=population).update(population=population):
+        return False
+    Dataset.objects.filter(join__base__in=rows).update(population=population)
+    return True
+
+
+def _end_division(rows: QuerySet[Division], key: Values, values: Values) -> int:
+    """It has admitted members whom the backup lacks, and who could now be put in further cohorts free."""
+    return rows.filter(is_current=True).update(is_current=False)
+
+
+def _respondent(rows: QuerySet[surveys.Respondent], key: Values, values: Values) -> bool:
+    return not rows.filter(spent__gte=Decimal(values["spent"])).exists() and revive(rows, key, values)
+
+
+def _participation(rows: QuerySet[surveys.Participation], key: Values, values: Values) -> bool:
+    """A choice of ε stands even if they have yet to spend anything."""
+    responding.enrol([key["respondent_id"]])
+    return revive(rows, key, values)
+
+
+def _survey(rows: QuerySet[surveys.Survey], key: Values, values: Values) -> int:
+    for round in surveys.Round.objects.filter(survey__in=rows, is_open=True):
+        tallying.finish(round)
+    if values["state"] == surveys.State.CLOSED:
+        return rows.filter(state=surveys.State.OPEN).update(**values)
+    for survey in rows:
+        approvals.withdraw(survey)
+    # One that had not been submitted has no design, which a rejected one needs.
+    return rows.update(state=surveys.State.WITHDRAWN)
+
+
+def _run(rows: QuerySet[Any], key: Values, values: Values) -> int:
+    federation.Checkpoint.objects.filter(run__in=rows).delete()
+    federation.Update.objects.filter(party__run__in=rows).update(body=None)
+    return end(rows, key, values | {"deadline": None})
+
+
+RULES = [
+    Rule(Grant, ("state", "reason"), only=lambda grant: grant.state in _STEPS, apply=_grant),
+    Rule(
+        Consent,
+        ("given", "source", "signed_on", "evidence"),
+        key=("grant_id", "subject"),
+        only=lambda word: not word.given,
+        deletions=True,
+        apply=revive,
+    ),
+    Rule(Proof, ("revoked",), only=lambda proof: proof.revoked),
+    ending(Publication, State.WITHDRAWN, State.REJECTED, also=("ground", "reason")),
+    ending(Series, Series.State.ENDED, Series.State.STOPPED, Series.State.REJECTED, also=("notice", "closed_at")),
+    ending(Declaration, Declaration.State.REVOKED, Declaration.State.REJECTED, also=("reason",)),
+    ending(Permit, Permit.State.ENDED, Permit.State.REJECTED),
+    ending(federation.Run, federation.State.WITHDRAWN, federation.State.REJECTED, also=("reason",), apply=_run),
+    Rule(Webhook, ("state", "secret"), apply=_webhook),
+    Rule(Dataset, ("population__slug",), apply=_move_population),
+    Rule(Division, ("members",), apply=_end_division),
+    ending(surveys.Survey, surveys.State.CLOSED, surveys.State.WITHDRAWN, surveys.State.REJECTED, apply=_survey),
+    Rule(surveys.Respondent, ("spent", "limit"), key=("subject",), apply=_respondent),
+    Rule(
+        surveys.Participation,
+        ("epsilon", "spent", "last_round", "collected"),
+        key=("survey_id", "respondent_id"),
+        creations=True,
+        deletions=True,
+        apply=_participation,
+    ),
+]
