@@ -180,4 +180,4 @@ def _read_file(feed_id: UUID, progress: jobs.Progress) -> None:
         _fail(feed_id, refusal)
 
 
-READ_FILE = jobs.Kind("archive.feed", run=_read_file, give_up=_fail)
+READ_FILE = jobs.Kind("archive.feed", run=_read_file, give_up=_fail, refuse=_fail)

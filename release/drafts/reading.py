@@ -151,5 +151,5 @@ def _find(finding_id: UUID, progress: Progress) -> None:
             _store(finding_id, refusal=refusal)
 
 
-READ = Kind(actions.READ_JOB, run=_read, give_up=_fail_reading)
+READ = Kind(actions.READ_JOB, run=_read, give_up=_fail_reading, refuse=_fail_reading)
 FIND = Kind(actions.FIND_JOB, run=_find, give_up=_store)

@@ -148,4 +148,4 @@ def _give_up(run_id: UUID) -> None:
         take_step(None, run, "failed")
 
 
-ADVANCE = jobs.Kind("federation.advance", advance, _give_up)
+ADVANCE = jobs.Kind("federation.advance", advance, _give_up, long=False)
