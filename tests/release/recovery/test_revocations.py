@@ -1,0 +1,122 @@
+"""What was deleted or revoked stays so."""
+
+from django.contrib.auth.hashers import check_password
+
+from accounts.organizations import joining
+from accounts.organizations.models import Membership
+from accounts.partners import actions as partners
+from accounts.people import actions as people
+from accounts.people import staff
+from gateway import keys
+from gateway.errors import passes
+from release.catalog import snapshots
+from release.credentials import actions as registries
+from release.credentials.models import Credential
+from release.demo.exact import declare_firms
+from release.exact import actions as declarations
+from release.grants import actions as grants
+from release.listings.terms import check_shared
+from release.publications import actions as publications
+from release.standing import actions as standing
+from release.subjects import consents
+from release.subjects.models import Bar, Consent, Petition
+from release.subjects.permissions import subject_for
+from release.surveys import actions as surveys
+from tests.release.archives import office as archives
+from tests.release.exact import lists
+from tests.release.listings import office as catalogue
+from tests.release.recovery.disaster import shuzha
+from tests.release.subjects.calls import ME, OTHER, have_deleted, listing, look_up
+from tests.release.surveys import office
+from tests.world import PASSWORD, fresh
+
+NEW_PASSWORD = "another long passphrase"
+
+
+def test_those_who_were_shut_out_stay_out(disaster, world):
+    partner, disabled = world.partner(), world.partner("停用的系统")
+    person, approver, steward = world.person(), world.approver, world.steward
+    member = Membership.objects.create(user=person, organization=partner.organization, standing="verified")
+    token, portal = world.api(steward), world.portal(steward)
+    path = disaster.back_up()
+    people.change_password(actor=person, current_password=PASSWORD, new_password=NEW_PASSWORD)
+    staff.remove_role(actor=world.security, user=approver, role="approver")
+    staff.set_active(actor=world.admin, user=fresh(approver), active=False)
+    joining.end_membership(actor=fresh(person), membership=member)
+    partners.set_active(actor=world.admin, partner=disabled, active=False)
+    partners.replace_secret(actor=world.admin, partner=partner)
+
+    disaster.restore(path)
+    assert check_password(NEW_PASSWORD, fresh(person).password)
+    assert (fresh(approver).is_active, fresh(approver).roles) == (False, set())
+    assert (fresh(member).standing, fresh(disabled).is_active) == ("ended", False)
+    old = {"client_id": partner.client_id, "client_secret": world.secrets[partner.name]}
+    assert not passes(lambda: partners.authenticate(**old))
+    assert token.get("/api/v1/datasets").status_code == 401
+    assert portal.get("/").status_code == 302
+    assert world.api(fresh(steward)).get("/api/v1/datasets").status_code == 200
+
+
+def test_what_was_withdrawn_stays_withdrawn(disaster, world):
+    dataset, partner, me = world.dataset(), world.partner(), world.person(id_number=ME)
+    ended, resumed = world.dataset_grant(partner, dataset), world.dataset_grant(me, dataset)
+    consented = world.lookup_grant(partner, basis_kind="consent")
+    waiting = world.lookup_grant(world.partner("另一系统"), approved=False)
+    word = {"actor": me, "subject": subject_for(me, "me"), "grant": consented}
+    consents.decide(**word, given=True)
+    publication, series = world.publication(dataset), world.series(dataset, epsilon="0.5")
+    survey = office.survey(world)
+    catalogue.listed(world, dataset)
+    path = disaster.back_up()
+    by = {"actor": world.approver, "reason": "不再需要"}
+    grants.end(grant=ended, **by)
+    grants.suspend(grant=resumed, **by)
+    grants.resume(grant=resumed, **by)
+    grants.suspend(grant=world.approve(waiting, world.approver), **by)
+    consents.decide(**word, given=False)
+    grants.suspend(grant=consented, **by)
+    publications.withdraw(publication=publication, **by)
+    standing.end(actor=world.steward, series=series)
+    surveys.close_round(actor=world.steward, survey=survey)
+    catalogue.listed(world, dataset, **catalogue.NOT_SHARED)
+
+    disaster.restore(path)
+    states = [fresh(each).state for each in (ended, resumed, consented, waiting, publication, series, survey)]
+    assert states == ["ended", "active", "suspended", "ended", "withdrawn", "ended", "closed"]
+    assert not Consent.objects.get().given
+    assert not passes(check_shared, dataset)
+
+
+def test_a_registry_gives_no_stale_yes(disaster, world):
+    third, fourth = lists.PEOPLE[6][0], lists.PEOPLE[7][0]
+    world.registry(listing(ME, OTHER, third))
+    mistake = world.registry(listing(fourth))
+    world.lookup_grant(partner := world.partner())
+    path = disaster.back_up()
+    registries.roll_back(actor=world.steward, change=mistake)
+    registries.roll_back(actor=world.steward, change=world.registry(listing(ME, OTHER), mode="replace"))
+    world.registry(listing(OTHER, third), mode="replace")
+
+    assert "Records taken out: 2." in disaster.restore(path)
+    api = world.api(fresh(partner))
+    assert [look_up(api, each).json()["holds"] for each in (ME, OTHER, third, fourth)] == [False, True, True, False]
+
+
+def test_a_subject_is_erased_again_by_token_alone(disaster, world):
+    dataset, me, token = lists.dataset(world), world.person(id_number=ME), keys.subject_token(ME)
+    world.registry(listing(ME, OTHER))
+    preview, draft = world.registry(listing(ME, scope="乙县"), apply=False), world.draft(lists.as_csv(lists.PEOPLE))
+    archives.feed(world, archives.project(subject=ME), archives.project("P2", OTHER))
+    before = disaster.back_up()
+    have_deleted(world, me, run=False)
+    half_way = disaster.back_up()
+
+    for path in (before, half_way):
+        assert "erasures 1" in disaster.restore(path)
+        rows = snapshots.contents(fresh(dataset).current)
+        assert (rows.about([token]).any(), rows.rows.height) == (False, len(lists.PEOPLE) - 1)
+        assert [each.particulars["subject"] for each in Credential.objects.all()] == [OTHER]
+        assert (len(archives.held(ME)), len(archives.held(OTHER))) == (0, 1)
+        assert (fresh(preview).upload, fresh(draft).upload) == ("", "")
+        assert Bar.objects.filter(subject=token).count() == 2
+    assert (Petition.objects.get().state, Petition.objects.get().identity) == ("done", None)
