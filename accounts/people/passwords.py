@@ -13,11 +13,11 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from gateway.journal import watching
 from accounts.people import recipes
 from accounts.people.models import User
 from gateway.audit import log
 from gateway.errors import Conflict, Invalid, passes
+from gateway.journal import watching
 from gateway.messages import Message
 
 ONE_TIME_LIFE = timedelta(days=3)

@@ -46,7 +46,10 @@ def changed(model: type[Model], rows: Iterable[Model], fields: Iterable[str] | N
         if written is None or name.partition("__")[0].removesuffix("_id") in written
     ]
     if names or written is None:
-        noted = [{"key": _values(row, watch.key), "values": _values(row, names)} for row in filter(watch.only, rows)]
+        noted = [
+            {"key": _values(row, watch.key), "values": _values(row, names)}
+            for row in filter(watch.only, rows)
+        ]
         _note("changed", watch, noted)
 
 

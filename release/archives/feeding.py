@@ -9,13 +9,13 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from gateway.journal import watching
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway import keys, vault
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid, Refusal, TooLarge
 from gateway.jobs import actions as jobs
+from gateway.journal import watching
 from gateway.messages import Message
 from release.archives import entries, sheets, shelves
 from release.archives.entries import Entry

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.db import transaction
 
-from gateway.journal import watching
 from gateway.audit import log
+from gateway.journal import watching
 from gateway.roles import Actor
 from release.archives import shelves
 from release.archives.models import Record, Tombstone

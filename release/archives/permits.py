@@ -5,13 +5,13 @@ from collections.abc import Collection
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext_lazy as _
 
-from gateway.journal import watching
 from accounts.approvals import actions as approvals
 from accounts.approvals.kinds import Kind
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.audit import log
 from gateway.errors import Conflict, Invalid
+from gateway.journal import watching
 from gateway.messages import Message
 from gateway.roles import Role, require_role
 from release.archives import shelves

@@ -9,7 +9,6 @@ from uuid import UUID
 from django.db import transaction
 from django.utils import timezone
 
-from gateway.journal import writing as journal
 from accounts.approvals import actions as approvals
 from accounts.partners.models import Partner
 from gateway import vault
@@ -18,6 +17,7 @@ from gateway.crypto import sm3
 from gateway.errors import Conflict
 from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
+from gateway.journal import writing as journal
 from gateway.messages import Message
 from release.federation import labels
 from release.federation.actions import REVIEW

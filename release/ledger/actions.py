@@ -8,13 +8,13 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Model, QuerySet
 
-from release.ledger import journalling
-from gateway.journal import writing as journal
 from accounts.people.models import User
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid
+from gateway.journal import writing as journal
 from gateway.messages import Message
 from gateway.roles import Actor
+from release.ledger import journalling
 from release.ledger.models import Accounting, Budget, Charge, Entry, Population
 from release.privacy.accounting import Spend, conversion_delta
 from release.privacy.cost import Cost, plain

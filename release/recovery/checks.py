@@ -16,7 +16,9 @@ def backups(**_: object) -> list[checks.CheckMessage]:
     hint = gettext("Run `shuzha backup` every day.")
     last = Event.objects.filter(action=MADE).order_by("at").last()
     if last is None:
-        return [checks.Warning(gettext("No backup has been made of this database."), hint, id="recovery.W001")]
+        return [
+            checks.Warning(gettext("No backup has been made of this database."), hint, id="recovery.W001")
+        ]
     made = gettext("The last backup was made at %(time)s.") % {
         "time": f"{timezone.localtime(last.at):%Y-%m-%d %H:%M}"
     }

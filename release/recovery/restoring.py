@@ -13,10 +13,10 @@ from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
+from gateway.audit.gaps import declare_gap
 
 from gateway import keys
 from gateway.audit import log
-from gateway.audit.gaps import declare_gap
 from gateway.errors import Conflict, Invalid
 from gateway.journal import entries, reading
 from gateway.journal import writing as journal
@@ -55,7 +55,9 @@ def _make_tables(migrations: set[tuple[str, str]]) -> None:
     last_of_each_app = [
         key
         for key in sorted(migrations)
-        if not any(child.key in migrations and child.key[0] == key[0] for child in graph.node_map[key].children)
+        if not any(
+            child.key in migrations and child.key[0] == key[0] for child in graph.node_map[key].children
+        )
     ]
     executor.migrate(last_of_each_app)
 
@@ -119,7 +121,9 @@ def restore(file: BinaryIO, *, without_journal: bool = False) -> tuple[backing_u
     except (DataError, IntegrityError) as error:
         # The first line names the column or the rule. Later ones may quote a row.
         cause = str(error).partition("\n")[0]
-        message = Message("The database refused the backup's rows, and is still empty: %(cause)s", cause=cause)
+        message = Message(
+            "The database refused the backup's rows, and is still empty: %(cause)s", cause=cause
+        )
         raise Conflict("rows_refused", message) from None
     return manifest, outcome
 

@@ -9,11 +9,11 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from gateway.journal import watching
 from accounts.people.models import User
 from gateway import identifiers, keys
 from gateway.audit import log
 from gateway.errors import Conflict, blaming
+from gateway.journal import watching
 from gateway.messages import Message
 from gateway.roles import Role, require_role
 from release.catalog.permissions import check_steward

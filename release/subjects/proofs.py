@@ -12,11 +12,11 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from gateway.journal import watching
 from accounts.people.models import User
 from gateway.audit import log
 from gateway.crypto import sm3
 from gateway.errors import Conflict, NotFound, Refusal
+from gateway.journal import watching
 from gateway.messages import Message
 from gateway.web import rates
 from release.credentials import records

@@ -8,9 +8,9 @@ import polars as pl
 from django.http import HttpResponse
 from django.utils.translation import gettext as _
 
-from gateway.journal import writing as journal
 from gateway.audit import log
 from gateway.errors import Conflict, Invalid, NotFound
+from gateway.journal import writing as journal
 from gateway.messages import Message
 from gateway.web.files import attachment
 from gateway.web.text import say

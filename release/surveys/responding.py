@@ -9,12 +9,12 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
-from gateway.journal import watching
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway import identifiers, keys
 from gateway.audit import log
 from gateway.errors import Conflict, Invalid
+from gateway.journal import watching
 from gateway.messages import Message
 from release.privacy.cost import plain
 from release.privacy.local.design import Report

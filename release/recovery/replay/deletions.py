@@ -37,7 +37,9 @@ def _petition(rows: QuerySet[Petition], key: Values, values: Values) -> int:
     state = values["state"]
     if values["kind"] == Petition.Kind.DELETION and state in _GRANTED:
         state = Petition.State.DONE
-        bars = [Bar(subject=values["subject"], part=part) for part in values["parts"] if part != Part.ARCHIVES]
+        bars = [
+            Bar(subject=values["subject"], part=part) for part in values["parts"] if part != Part.ARCHIVES
+        ]
         Bar.objects.bulk_create(bars, ignore_conflicts=True)
     elif state in Petition.OPEN:
         return 0

@@ -28,7 +28,9 @@ def note(instance: Listing, **_: object) -> None:
             dataset=instance.dataset_id,
             slug=instance.resource.slug,
             values=_values(instance, *WORDING, "author_id", "published_on", "effective_on"),
-            assessments={name: _values(getattr(instance, name), *_ASSESSED) for name in ("secrecy", "impact")},
+            assessments={
+                name: _values(getattr(instance, name), *_ASSESSED) for name in ("secrecy", "impact")
+            },
         )
 
 

@@ -50,7 +50,9 @@ def _retire(kind: CredentialType, noted: dict[str, Any]) -> int:
     if total:
         counts = dict.fromkeys(Outcome.values, 0)
         defaults = {"author": author(noted["author"]), "mode": Change.Mode.CORRECTION, "counts": counts}
-        change = Change.objects.get_or_create(id=_stand_in_id(noted), credential_type=kind, defaults=defaults)[0]
+        change = Change.objects.get_or_create(
+            id=_stand_in_id(noted), credential_type=kind, defaults=defaults
+        )[0]
         change.state, change.revision = Change.State.APPLIED, kind.revision + 1
         change.counts[Outcome.REVOKED] += total
         change.save()

@@ -106,14 +106,20 @@ RULES = [
     ),
     Rule(Proof, ("revoked",), only=lambda proof: proof.revoked),
     ending(Publication, State.WITHDRAWN, State.REJECTED, also=("ground", "reason")),
-    ending(Series, Series.State.ENDED, Series.State.STOPPED, Series.State.REJECTED, also=("notice", "closed_at")),
+    ending(
+        Series, Series.State.ENDED, Series.State.STOPPED, Series.State.REJECTED, also=("notice", "closed_at")
+    ),
     ending(Declaration, Declaration.State.REVOKED, Declaration.State.REJECTED, also=("reason",)),
     ending(Permit, Permit.State.ENDED, Permit.State.REJECTED),
-    ending(federation.Run, federation.State.WITHDRAWN, federation.State.REJECTED, also=("reason",), apply=_run),
+    ending(
+        federation.Run, federation.State.WITHDRAWN, federation.State.REJECTED, also=("reason",), apply=_run
+    ),
     Rule(Webhook, ("state", "secret"), apply=_webhook),
     Rule(Dataset, ("population__slug",), apply=_move_population),
     Rule(Division, ("members",), apply=_end_division),
-    ending(surveys.Survey, surveys.State.CLOSED, surveys.State.WITHDRAWN, surveys.State.REJECTED, apply=_survey),
+    ending(
+        surveys.Survey, surveys.State.CLOSED, surveys.State.WITHDRAWN, surveys.State.REJECTED, apply=_survey
+    ),
     Rule(surveys.Respondent, ("spent", "limit"), key=("subject",), apply=_respondent),
     Rule(
         surveys.Participation,

@@ -12,7 +12,6 @@ from gateway.errors import passes
 from release.catalog import snapshots
 from release.credentials import actions as registries
 from release.credentials.models import Credential
-from release.demo.exact import declare_firms
 from release.exact import actions as declarations
 from release.grants import actions as grants
 from release.listings.terms import check_shared
@@ -25,7 +24,6 @@ from release.surveys import actions as surveys
 from tests.release.archives import office as archives
 from tests.release.exact import lists
 from tests.release.listings import office as catalogue
-from tests.release.recovery.disaster import shuzha
 from tests.release.subjects.calls import ME, OTHER, have_deleted, listing, look_up
 from tests.release.surveys import office
 from tests.world import PASSWORD, fresh
@@ -67,6 +65,7 @@ def test_what_was_withdrawn_stays_withdrawn(disaster, world):
     publication, series = world.publication(dataset), world.series(dataset, epsilon="0.5")
     survey = office.survey(world)
     catalogue.listed(world, dataset)
+    declared = lists.declare(world, lists.experts(world))
     path = disaster.back_up()
     by = {"actor": world.approver, "reason": "不再需要"}
     grants.end(grant=ended, **by)
@@ -76,6 +75,7 @@ def test_what_was_withdrawn_stays_withdrawn(disaster, world):
     consents.decide(**word, given=False)
     grants.suspend(grant=consented, **by)
     publications.withdraw(publication=publication, **by)
+    declarations.revoke(declaration=declared, **by)
     standing.end(actor=world.steward, series=series)
     surveys.close_round(actor=world.steward, survey=survey)
     catalogue.listed(world, dataset, **catalogue.NOT_SHARED)
@@ -83,7 +83,7 @@ def test_what_was_withdrawn_stays_withdrawn(disaster, world):
     disaster.restore(path)
     states = [fresh(each).state for each in (ended, resumed, consented, waiting, publication, series, survey)]
     assert states == ["ended", "active", "suspended", "ended", "withdrawn", "ended", "closed"]
-    assert not Consent.objects.get().given
+    assert (Consent.objects.get().given, fresh(declared).state) == (False, "revoked")
     assert not passes(check_shared, dataset)
 
 
@@ -99,13 +99,21 @@ def test_a_registry_gives_no_stale_yes(disaster, world):
 
     assert "Records taken out: 2." in disaster.restore(path)
     api = world.api(fresh(partner))
-    assert [look_up(api, each).json()["holds"] for each in (ME, OTHER, third, fourth)] == [False, True, True, False]
+    assert [look_up(api, each).json()["holds"] for each in (ME, OTHER, third, fourth)] == [
+        False,
+        True,
+        True,
+        False,
+    ]
 
 
 def test_a_subject_is_erased_again_by_token_alone(disaster, world):
-    dataset, me, token = lists.dataset(world), world.person(id_number=ME), keys.subject_token(ME)
+    dataset, me, token = lists.experts(world), world.person(id_number=ME), keys.subject_token(ME)
     world.registry(listing(ME, OTHER))
-    preview, draft = world.registry(listing(ME, scope="乙县"), apply=False), world.draft(lists.as_csv(lists.PEOPLE))
+    preview, draft = (
+        world.registry(listing(ME, scope="乙县"), apply=False),
+        world.draft(lists.as_csv(lists.PEOPLE)),
+    )
     archives.feed(world, archives.project(subject=ME), archives.project("P2", OTHER))
     before = disaster.back_up()
     have_deleted(world, me, run=False)

@@ -6,6 +6,7 @@ from decimal import Decimal
 import pytest
 from django.core import checks
 from django.core.management import CommandError
+from django.db import transaction
 
 from gateway import keys
 from gateway.audit.models import Event
@@ -114,7 +115,10 @@ def test_an_entry_whose_writer_died_is_adopted(disaster, monkeypatch):
         patch.setattr(entries, "mark_end", die)
         writing.note("opened")
     writing.note("backup")
-    assert [[each["kind"] for each in entries.read(number).notes] for number in (1, 2)] == [["opened"], ["backup"]]
+    assert [[each["kind"] for each in entries.read(number).notes] for number in (1, 2)] == [
+        ["opened"],
+        ["backup"],
+    ]
     assert reading.tail(1, entries.read(1).id).fault is None
     writing.check_current()
 
@@ -154,7 +158,7 @@ def test_an_old_database_put_back_by_other_means_spends_nothing_until_it_has_cau
     path = disaster.back_up()
     ask(world.api(world.steward), epsilon="2")
     disaster.strike()
-    with path.open("rb") as file, writing.transaction.atomic():
+    with path.open("rb") as file, transaction.atomic():
         restoring._load(file)
     with pytest.raises(Conflict, match="older than the journal"):
         writing.check_current()

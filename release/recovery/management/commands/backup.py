@@ -18,7 +18,9 @@ class Command(commands.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("path", type=Path, help="A new file, or a folder to make one in.")
         parser.add_argument(
-            "--check", action="store_true", help="Read this backup and the journal through, and change nothing."
+            "--check",
+            action="store_true",
+            help="Read this backup and the journal through, and change nothing.",
         )
 
     def handle(self, *args: Any, **options: Any) -> None:

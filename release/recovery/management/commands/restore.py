@@ -51,7 +51,9 @@ class Command(commands.Command):
         source = parser.add_mutually_exclusive_group(required=True)
         source.add_argument("path", type=Path, nargs="?", help="A file that `shuzha backup` wrote.")
         source.add_argument(
-            "--replay", action="store_true", help="Only replay, on a database that was put back by other means."
+            "--replay",
+            action="store_true",
+            help="Only replay, on a database that was put back by other means.",
         )
         parser.add_argument(
             "--without-journal",
