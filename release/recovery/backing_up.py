@@ -164,7 +164,7 @@ def make(path: Path) -> Totals:
             totals = _write_whole(file)
             file.flush()
             os.fsync(file.fileno())
-        os.rename(partial, path)
+        Path(partial).rename(path)
     finally:
         Path(partial).unlink(missing_ok=True)
     folder = os.open(path.parent, os.O_RDONLY)

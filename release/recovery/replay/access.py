@@ -1,4 +1,4 @@
-"""Who may no longer come in, or act. Rights that were given after the backup are lost, and asked for again."""
+"""Who may no longer come in, or act. Rights given since the backup are lost, and asked for again."""
 
 from typing import Any
 from uuid import uuid4

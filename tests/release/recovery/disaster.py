@@ -26,6 +26,7 @@ def entry_files():
 
 
 def ask(api, slug="people", **question):
+    api.raise_request_exception = False
     return api.post(f"/api/v1/datasets/{slug}/queries", COUNT | question)
 
 

@@ -15,6 +15,7 @@ from accounts.people.models import User
 from gateway import keys, vault
 from gateway.audit import log
 from gateway.audit.models import Event
+from gateway.crypto.keyring import Purpose
 from gateway.errors import Refusal
 from release.catalog.models import Version
 from release.recovery import archive, backing_up, restoring, tables
@@ -85,17 +86,22 @@ def test_a_restore_that_is_refused_or_interrupted_leaves_nothing_to_serve(disast
     (cut := disaster.folder / "cut").write_bytes(path.read_bytes()[:-1])
     with pytest.raises(CommandError, match="damaged or cut short"):
         shuzha("restore", cut)
-    with monkeypatch.context() as patch, pytest.raises(CommandError, match="other keys"):
-        patch.setattr(keys, "held", lambda other=replace(keys.held(), id="0" * 16): other)
-        shuzha("restore", path)
+    ours = keys.held()
+    older = replace(ours, keys=ours.keys | {Purpose.FIELDS: []})
+    for ring, cause in ((replace(ours, id="0" * 16), "other keys"), (older, "the key file lacks")):
+        with monkeypatch.context() as patch:
+            patch.setattr(keys, "held", lambda ring=ring: ring)
+            with pytest.raises(CommandError, match=cause):
+                shuzha("restore", path)
     assert not list(backing_up.stored_files())
 
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patch:
         patch.setattr(restoring, "replay", interrupt)
-        shuzha("restore", path)
+        with pytest.raises(KeyboardInterrupt):
+            shuzha("restore", path)
     assert tables.is_empty()
     shuzha("restore", path)
     assert User.objects.filter(username="steward").exists()
