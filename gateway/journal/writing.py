@@ -14,6 +14,7 @@ from uuid import uuid4
 
 from botocore.exceptions import BotoCoreError, ClientError
 from django.db import DatabaseError, transaction
+from django.db.models import QuerySet
 
 from gateway.errors import Conflict
 from gateway.journal import entries
@@ -70,15 +71,15 @@ def head() -> Head:
     return Head.objects.first() or Head(id=1)
 
 
-def _adopted(last: Head) -> Entry:
-    """The next entry, if a writer of this database stored it and then died."""
+def _notes_in(entry: Entry) -> QuerySet[Note]:
+    return Note.objects.filter(reference__in=[each["reference"] for each in entry.notes])
+
+
+def _own_next(last: Head) -> Entry | None:
+    """The next entry, if a writer of this database stored it and has died or has yet to commit."""
     entry = entries.read(last.number + 1)
-    if entry is None or entry.previous_id != last.entry_id:
-        raise Behind
-    references = [each["reference"] for each in entry.notes]
-    if Note.objects.filter(reference__in=references).delete()[0] != len(references):
-        raise Behind
-    return entry
+    follows = entry and entry.previous_id == last.entry_id and _notes_in(entry).count() == len(entry.notes)
+    return entry if follows else None
 
 
 @transaction.atomic
@@ -86,7 +87,9 @@ def _advance() -> bool:
     """Puts the oldest notes in one entry. Returns whether there may be more to do."""
     last = Head.objects.select_for_update().get_or_create(id=1)[0]
     if more := entries.exists(last.number + 1):
-        entry = _adopted(last)
+        if (entry := _own_next(last)) is None:
+            raise Behind
+        _notes_in(entry).delete()
     elif waiting := list(Note.objects.order_by("id")[:NOTES_IN_AN_ENTRY]):
         notes = [each.body | {"reference": str(each.reference)} for each in waiting]
         entries.write(entry := Entry(last.number + 1, last.entry_id, notes))
@@ -120,6 +123,10 @@ def flush_if_possible(**_: object) -> None:
 def check_writable() -> None:
     """Before a charge, so that an outage that is known already costs no budget."""
     with reaching():
+        last = head()
+        # Without the lock, so the head is read again: a writer may have committed meanwhile.
+        if entries.exists(last.number + 1) and not _own_next(last) and head().number == last.number:
+            raise Behind
         if Note.objects.exists():
             entries.probe()
 

@@ -77,7 +77,9 @@ def records(file: BinaryIO) -> Iterator[Record]:
     header, ring, parts = _header(file), keys.held(), []
     for place in count():
         at = file.tell()
-        sealed = file.read(min(int.from_bytes(file.read(_LENGTH_BYTES)), _LONGEST_CHUNK))
+        length = int.from_bytes(file.read(_LENGTH_BYTES))
+        if length > _LONGEST_CHUNK or len(sealed := file.read(length)) < length:
+            raise _damaged(at)
         try:
             chunk = ring.open(Purpose.FILES, sealed, f"{header.hex()}:{place}")
         except VerificationError:

@@ -53,7 +53,7 @@ def test_rows_files_and_counters_come_back_exactly_and_nothing_is_in_clear(disas
     assert vault.get(large) == content
     api = world.api(fresh(world.steward))
     assert ask(api, epsilon="0.123457").json()["rows"] == answer["rows"]
-    assert ask(api, dataset.slug).status_code < 300
+    assert ask(api, dataset.slug, epsilon="0.1").status_code < 300
 
 
 def test_every_cut_flip_swap_and_addition_is_found(db):

@@ -41,7 +41,7 @@ def test_spending_survives_restore_after_restore_even_where_the_backup_lacks_the
     ask(world.api(partner), epsilon="1.5")
     world.publication(dataset)
     world.dataset("later", epsilon="2", delta="1e-6", accounting="zcdp")
-    ask(world.api(world.steward), "later")
+    ask(world.api(world.steward), "later", epsilon="0.1")
     office.collect(survey, [1])
     later = Population.objects.get(slug="later").budget
 
