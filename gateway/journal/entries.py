@@ -93,3 +93,10 @@ def last_number() -> int:
     """The last entry that there is any trace of, or 0."""
     last = [name for folder in _listed("entries")[-1:] for name in _listed("entries", folder)]
     return max(map(int, last + _listed("ends")), default=0)
+
+
+def are_present(first: int, last: int) -> bool:
+    """By their names alone, which is quick."""
+    folders = range(first // PER_FOLDER, last // PER_FOLDER + 1)
+    found = {int(name) for folder in folders for name in _listed("entries", f"{folder:09}")}
+    return found.issuperset(range(first, last + 1))

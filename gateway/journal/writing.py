@@ -28,6 +28,11 @@ BEHIND = Message(
     "This database is older than the journal, and would hand back spent budget. "
     "Stop Shuzha and run `shuzha restore --replay`."
 )
+MISSING = Message(
+    "The journal is missing, or older than this database. Put it back. If it is lost, run "
+    "`shuzha restore --new-journal` if this database has been in use all along, and "
+    "`shuzha restore --replay --without-journal` if it is a copy."
+)
 _replaying: ContextVar[bool] = ContextVar("replaying", default=False)
 
 
@@ -131,22 +136,28 @@ def check_writable() -> None:
             entries.probe()
 
 
+def _check_level() -> None:
+    # In this order, since other processes can only take either further.
+    before, last = head().number, entries.last_number()
+    if last < before:
+        raise Conflict("journal_missing", MISSING)
+    if not last:
+        with transaction.atomic():
+            note("opened")
+    flush()
+    if head().number < last:
+        raise Behind
+
+
 def check_current() -> None:
-    """At start-up. It refuses an old copy of the database."""
-    # Read first: other processes can only take the database further.
-    last = entries.last_number()
+    """At start-up. It refuses an old copy of the database, and any copy that has come without its journal."""
     try:
-        if not last and not head().number:
-            with transaction.atomic():
-                note("opened")
-        flush()
+        with reaching():
+            _check_level()
     except Behind:
         raise Conflict("database_behind", BEHIND) from None
     except Unwritable as error:  # Lookups need no journal.
         logger.error("%s", error)
-        return
-    if head().number < last:
-        raise Conflict("database_behind", BEHIND)
 
 
 def take_over(after: int, previous_id: str, **facts: Any) -> None:

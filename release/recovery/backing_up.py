@@ -153,7 +153,8 @@ def _check_ready(path: Path) -> None:
 def make(path: Path) -> Totals:
     """`path` appears only once it is whole."""
     _check_ready(path)
-    # So that the journal reaches back to this backup, even if it was lost before.
+    journal.check_current()
+    # So that the journal reaches back to this backup, whatever it has lost before.
     with transaction.atomic():
         journal.note("backup")
     journal.flush()

@@ -22,8 +22,7 @@ def backups(**_: object) -> list[checks.CheckMessage]:
     made = gettext("The last backup was made at %(time)s.") % {
         "time": f"{timezone.localtime(last.at):%Y-%m-%d %H:%M}"
     }
-    # Looking for each would be slow, and a journal that was lost or moved lacks this one.
-    if not entries.exists(last.detail["journal_number"]) or not entries.exists(journal.head().number):
+    if not entries.are_present(last.detail["journal_number"], journal.head().number):
         message = gettext("The journal does not reach back to the last backup.")
         hint = gettext("Put the journal back, or make a new backup now.")
         return [checks.Error(message, hint, id="recovery.E001")]

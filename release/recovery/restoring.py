@@ -133,7 +133,7 @@ def catch_up(*, without_journal: bool = False) -> Outcome:
     backing_up.check_own_keys()
     _migrate()
     head = journal.head()
-    if head.number and head.number == entries.last_number() and not without_journal:
+    if head.number and head.number == entries.last_number():
         raise Conflict("nothing_to_replay", Message("The database is level with the journal already."))
     tail = _tail(head.number, head.entry_id, without_journal=without_journal)
     declare_gap(backup_made_at=None)
@@ -141,3 +141,14 @@ def catch_up(*, without_journal: bool = False) -> Outcome:
     outcome = replay(tail)
     _finish(tail, outcome, None)
     return outcome
+
+
+def begin_new_journal() -> None:
+    """On the operator's word that the journal alone was lost, and the database is the one that was in use."""
+    backing_up.check_own_keys()
+    number = journal.head().number
+    if entries.last_number() >= number:
+        raise Conflict("journal_present", Message("The journal is not lost. Nothing was changed."))
+    with transaction.atomic():
+        log.record(None, "backup.journal_begun", entries_lost=number)
+        journal.take_over(number, "", back_to=number)

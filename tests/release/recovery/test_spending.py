@@ -168,3 +168,14 @@ def test_an_old_database_put_back_by_other_means_spends_nothing_until_it_has_cau
     check_ledger()
     writing.check_current()
     assert spent() == 2
+
+
+def test_a_database_without_its_journal_starts_only_on_the_operators_word(disaster):
+    writing.check_current()
+    with pytest.raises(CommandError, match="not lost"):
+        shuzha("restore", "--new-journal")
+    shutil.rmtree(JOURNAL)
+    with pytest.raises(Conflict, match="journal is missing"):
+        writing.check_current()
+    shuzha("restore", "--new-journal")
+    assert "whole too" in shuzha("backup", "--check", disaster.back_up())

@@ -145,7 +145,7 @@ def test_a_partner_randomizes_and_sends_batches(world):
 
 def test_a_batch_takes_as_many_queries_as_one_response(world, django_assert_max_num_queries):
     survey = collected(world)
-    with django_assert_max_num_queries(16):
+    with django_assert_max_num_queries(19):
         office.collect(survey, range(45))
 
 

@@ -55,6 +55,9 @@ class Command(commands.Command):
             action="store_true",
             help="Only replay, on a database that was put back by other means.",
         )
+        source.add_argument(
+            "--new-journal", action="store_true", help="Only begin a journal, if nothing else was lost."
+        )
         parser.add_argument(
             "--without-journal",
             action="store_true",
@@ -62,6 +65,10 @@ class Command(commands.Command):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
+        if options["new_journal"]:
+            restoring.begin_new_journal()
+            self.stdout.write(say(Message("A new journal has begun. Make a backup now.")))
+            return
         if options["replay"]:
             outcome = restoring.catch_up(without_journal=options["without_journal"])
         else:
