@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CATALOGUES := $(wildcard gateway/locale/*/LC_MESSAGES/*.po)
 
-.PHONY: install demo test lint bench messages lock
+.PHONY: install demo test lint bench chaos messages lock
 
 install: .venv/installed
 
@@ -32,6 +32,9 @@ lint: install
 
 bench: install
 	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+chaos: install
+	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m tests.chaos $(ARGS)
 
 messages: install
 	$(BIN)/python -m tests.catalogue
