@@ -2,14 +2,13 @@
 
 from collections import Counter, defaultdict
 
-from release.oversight.verifying import verify
-
 from gateway import vault
 from gateway.audit.models import Event
 from gateway.jobs.models import Job
 from release.catalog.models import Version
 from release.credentials.models import Change, Receipt
 from release.ledger.models import Budget, Charge
+from release.oversight.verifying import verify
 from release.publications.models import Draw, Publication
 from release.queries.models import Inquiry
 

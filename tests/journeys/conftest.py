@@ -30,6 +30,7 @@ def browser():
 def office(browser, tmp_path_factory):
     """A new installation, staffed by following the checklist."""
     with installation(tmp_path_factory.mktemp("office")) as shuzha:
+        shuzha.env["DJANGO_SETTINGS_MODULE"] = "tests.journeys.settings"
         passwords = dict(re.findall(r"^  (\w+) +(\S+)$", shuzha.run("init").stdout, re.MULTILINE))
         with shuzha.serving("serve") as url:
             staff = {name: first_login(browser, url, name, password) for name, password in passwords.items()}

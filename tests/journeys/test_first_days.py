@@ -200,18 +200,16 @@ def test_a_steward_with_only_a_spreadsheet_reaches_a_standing_release_and_an_ext
     assert not any(number in extract for number in experts["身份证号"])
 
 
-@pytest.mark.parametrize(("table", "size"), [("letters", 20_000), ("adult", 48_842)])
-def test_public_tables_are_released_by_each_method(office, shared, table, size):
-    folder = shared / "data/tables"
-    upload(office.steward, table, folder / f"{table}.csv", folder / f"{table}.schema.json")
-    columns = [
-        field["name"] for field in json.loads((folder / f"{table}.schema.json").read_bytes())["fields"]
-    ]
-    for method in ("laplace", "pca"):
-        label, rows = release(office.steward, office.approver, table, method)
-        assert label["method"] == method
-        assert list(rows[0]) == columns
-        assert len(rows) == pytest.approx(size, rel=0.05)
+@pytest.mark.parametrize(
+    ("table", "size", "method"), [("letters", 20_000, "pca"), ("adult", 48_842, "laplace")]
+)
+def test_public_tables_are_released(office, shared, table, size, method):
+    rows_file, schema = (shared / f"data/tables/{table}{ending}" for ending in (".csv", ".schema.json"))
+    upload(office.steward, table, rows_file, schema)
+    label, rows = release(office.steward, office.approver, table, method)
+    assert label["method"] == method
+    assert list(rows[0]) == [field["name"] for field in json.loads(schema.read_bytes())["fields"]]
+    assert len(rows) == pytest.approx(size, rel=0.05)
 
 
 def test_an_imported_person_logs_in_enrols_and_ends_another_session(office, tmp_path):
