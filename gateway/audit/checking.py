@@ -100,8 +100,8 @@ def _disagreement(name: str, checkpoint: Checkpoint) -> Message | None:
 
 def _describe(gap: gaps.Gap, lost: int) -> Message:
     return Message(
-        "A gap was declared at %(time)s in batch %(batch)s (%(reason)s). Entries written from %(since)s until "
-        "then may be lost. Checkpoints that vouch for lost entries: %(lost)s.",
+        "A gap was declared at %(time)s in batch %(batch)s (%(reason)s). Entries written from %(since)s "
+        "until then may be lost. Checkpoints that vouch for lost entries: %(lost)s.",
         time=when(gap.batch.sealed_at),
         batch=gap.batch.number,
         reason=gap.reason or Message("restored from a backup"),

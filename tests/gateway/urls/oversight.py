@@ -1,9 +1,10 @@
 from gateway.messages import Message
 from release.oversight import alerts
 from release.oversight.models import Alert
-from tests.gateway.urls.callers import AUDITOR, allow, page
+from tests.gateway.urls.callers import ANYONE, AUDITOR, allow, page
 
 TABLE = {
+    "/api/v1/signing-keys": allow(get=ANYONE),
     "/api/v1/audit/seal": allow(get=AUDITOR),
     "/api/v1/audit/checkpoint": allow(get=AUDITOR),
     "/api/v1/audit/export": allow(post=AUDITOR),
