@@ -1,6 +1,7 @@
 """What every request passes through."""
 
 MIDDLEWARE = [
+    "gateway.monitoring.middleware.ObservingMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "gateway.web.middleware.EnvelopeMiddleware",
