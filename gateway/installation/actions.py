@@ -23,7 +23,7 @@ def _key_ring_id() -> str | None:
     if not settings.KEY_FILE.exists():
         return None
     try:
-        return keys.ring().id
+        return keys.held().id
     except (ValueError, LookupError, TypeError, AttributeError):
         message = Message(
             "The key file %(file)s cannot be read. Restore it from its offline copy.", file=settings.KEY_FILE
@@ -58,7 +58,7 @@ def _check_ours(installation: Installation | None, *, demo: bool) -> None:
 def check_initialized() -> None:
     """For `serve`, where `prepare` would set up an empty database with nobody who can log in."""
     if _key_ring_id() is None:
-        keys.ring()  # Refuses, and says what to run.
+        keys.held()  # Refuses, and says what to run.
     if _recorded() is None:
         message = Message("This database has not been set up. Check DATABASE_URL, or run `shuzha init`.")
         raise Conflict("not_initialized", message)
@@ -71,6 +71,7 @@ def check_fit_to_serve(*, demo: bool = False) -> None:
     check_initialized()
     _check_ours(_recorded(), demo=demo)
     schema.check_current()
+    keys.refresh()  # Refuses a key file that lacks a key in use.
 
 
 def prepare(*, demo: bool, then: Callable[[], None] = lambda: None) -> Installation:
@@ -89,7 +90,7 @@ def prepare(*, demo: bool, then: Callable[[], None] = lambda: None) -> Installat
         if schema.is_behind():
             call_command("migrate", verbosity=0, skip_checks=True)
         installation = installation or Installation.objects.create(
-            id=1, key_ring_id=keys.ring().id, is_demo=demo
+            id=1, key_ring_id=keys.held().id, is_demo=demo
         )
         then()
     return installation

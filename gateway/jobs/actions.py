@@ -59,7 +59,9 @@ def enqueue(kind: str, target_id: UUID) -> None:
 
 
 def percent_done(target_id: UUID) -> int:
-    return Job.objects.filter(target_id=target_id).latest("created_at").percent
+    """0 once retention has removed the job."""
+    latest = Job.objects.filter(target_id=target_id).order_by("created_at").last()
+    return latest.percent if latest else 0
 
 
 @transaction.atomic

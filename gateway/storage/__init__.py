@@ -9,10 +9,16 @@ from typing import Protocol, cast
 from django.core.files.storage import storages
 
 
-class Replacing(Protocol):
+class Backend(Protocol):
     def replace(self, name: str, content: bytes) -> None: ...
+    def head(self, name: str, size: int) -> bytes: ...
 
 
 def replace(alias: str, name: str, content: bytes) -> None:
     """A reader gets the old content or the new. A file that has been deleted stays so: FileNotFoundError."""
-    cast(Replacing, storages[alias]).replace(name, content)
+    cast(Backend, storages[alias]).replace(name, content)
+
+
+def head(alias: str, name: str, size: int) -> bytes:
+    """The first bytes, without fetching the rest."""
+    return cast(Backend, storages[alias]).head(name, size)

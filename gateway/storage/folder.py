@@ -61,6 +61,10 @@ class FolderStorage(FileSystemStorage):
                 else:
                     return name
 
+    def head(self, name: str, size: int) -> bytes:
+        with self.open(name) as file:
+            return file.read(size)
+
     def replace(self, name: str, content: bytes) -> None:
         path = Path(self.path(name))
         with self._draft([content]) as draft, _changing(path.parent, alone=True):

@@ -78,6 +78,16 @@ class BucketStorage(s3.S3Storage):
         return File(io.BytesIO(content), name)
 
     @_as_os_error
+    def head(self, name: str, size: int) -> bytes:
+        try:
+            found = self.connection.meta.client.get_object(**self._address(name), Range=f"bytes=0-{size - 1}")
+        except ClientError as error:
+            if error.response["Error"]["Code"] == "InvalidRange":  # It is empty.
+                return b""
+            raise
+        return found["Body"].read()
+
+    @_as_os_error
     def replace(self, name: str, content: bytes) -> None:
         client, address = self.connection.meta.client, self._address(name)
         try:

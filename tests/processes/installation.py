@@ -35,6 +35,7 @@ class Installation:
         # The output of the latest `serving`, whose process is `server`.
         self.log = folder / "server.log"
         self.server = None
+        self.program, self.cwd = [sys.executable, "-m", "gateway"], ROOT
         self.env = {name: value for name, value in os.environ.items() if name != "LC_ALL"} | {
             "SHUZHA_HOME": str(self.home),
             "DJANGO_SETTINGS_MODULE": "gateway.settings",
@@ -42,12 +43,17 @@ class Installation:
             "OPENBLAS_NUM_THREADS": "1",
         }
 
+    def use(self, program):
+        """Runs an installed `shuzha` from now on, out of the checkout's reach."""
+        self.program, self.cwd = [program], self.home.parent
+        self.env.pop("PYTHONPATH", None)
+
     def _command(self, *args):
-        return [sys.executable, "-m", "gateway", *map(str, args)]
+        return [*self.program, *map(str, args)]
 
     def run(self, *args):
         options = {"capture_output": True, "text": True, "timeout": PATIENCE_SECONDS}
-        return subprocess.run(self._command(*args), env=self.env, cwd=ROOT, **options)
+        return subprocess.run(self._command(*args), env=self.env, cwd=self.cwd, **options)
 
     def _announced_url(self):
         output = self.log.read_text()
@@ -60,7 +66,7 @@ class Installation:
         """Runs `serve` (the default) or `demo` on a free port, and yields its URL once it is ready."""
         with self.log.open("w") as log:
             command = self._command(*(args or ["serve"]), "--port", 0)
-            self.server = subprocess.Popen(command, env=self.env, cwd=ROOT, stdout=log, stderr=log)
+            self.server = subprocess.Popen(command, env=self.env, cwd=self.cwd, stdout=log, stderr=log)
         try:
             yield eventually(self._announced_url)
         finally:
