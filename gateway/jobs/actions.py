@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from uuid import UUID
 
 from django.conf import settings
@@ -23,9 +24,13 @@ from gateway.errors import Refusal, TooLarge
 from gateway.jobs import limits
 from gateway.jobs.models import Job
 from gateway.messages import Message
+from gateway.web.outages import outage_behind
 
 logger = logging.getLogger(__name__)
-MAX_ATTEMPTS = 3
+# Those that an outage ended do not count, until the job is as old as PATIENCE.
+MAX_ATTEMPTS = 10
+PATIENCE = timedelta(days=1)
+LONGEST_PAUSE_IN_LEASES = 10
 GIVING_UP_SECONDS = 300
 Progress = Callable[[float], None]
 
@@ -143,17 +148,30 @@ def _give_up(job: Job) -> None:
         log.record(None, "job.over_limit", job, kind=job.kind, code=job.problem["code"])
 
 
+def _excuse(job: Job) -> None:
+    """Giving up could waste a charge, so the job waits for the outage to end, a little longer each time."""
+    now, outages = timezone.now(), job.outages + 1
+    if now < job.created_at + PATIENCE:
+        pause = settings.JOB_LEASE * min(outages, LONGEST_PAUSE_IN_LEASES)
+        with suppress(DatabaseError, InterfaceError):  # No attempt is made while the database is out.
+            if not connection.in_atomic_block:
+                connection.close_if_unusable_or_obsolete()
+            _attempt(job).update(outages=outages, overdue_at=now + pause)
+
+
 def _work(job: Job) -> None:
     kind, attempt = _kinds[job.kind], _attempt(job)
 
     def progress(share: float) -> None:
         attempt.update(percent=round(100 * share))
 
-    if job.attempts <= MAX_ATTEMPTS and not job.problem:
+    if job.attempts - job.outages <= MAX_ATTEMPTS and not job.problem:
         try:
             kind.run(job.target_id, progress)
         except (OperationalError, InterfaceError, OSError) as error:
             logger.warning("Job %s was interrupted (%s) and will run again.", job.id, type(error).__name__)
+            if outage_behind(error) and not isinstance(error, FileNotFoundError):
+                _excuse(job)
             return
         except Exception as error:
             # Not retried, since it may follow from what was drawn. Its text could quote a row.

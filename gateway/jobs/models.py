@@ -15,7 +15,9 @@ class Job(models.Model):
     kind = models.CharField(max_length=40)
     target_id = models.UUIDField(db_index=True)
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
-    attempts = models.PositiveSmallIntegerField(default=0)
+    attempts = models.PositiveIntegerField(default=0)
+    # Those of the attempts that ended because the database or a storage was out.
+    outages = models.PositiveIntegerField(default=0)
     percent = models.PositiveSmallIntegerField(default=0)
     # The limit that it went over, as a stored refusal. Such a job never runs again.
     problem = models.JSONField(null=True)

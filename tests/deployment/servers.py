@@ -113,8 +113,9 @@ class Proxy:
         }
         site = replaced((DEPLOY / "nginx/shuzha.conf").read_text(), changes)
         spools = "".join(f"{spool.name}_temp_path {spool};" for spool in self.spools)
+        user = "user root;" if os.geteuid() == 0 else ""
         (folder / "nginx.conf").write_text(
-            f"daemon off; master_process off; pid {folder}/nginx.pid; events {{}}\n"
+            f"{user} daemon off; master_process off; pid {folder}/nginx.pid; events {{}}\n"
             f"http {{ access_log off; {spools}\n{site}\n{upstream} }}"
         )
         self.command = [program("nginx"), "-e", "stderr", "-c", folder / "nginx.conf"]

@@ -1,4 +1,4 @@
-"""What Compose and systemd would run, run natively: each process has a home of its own, as on its own machine."""
+"""What Compose and systemd would run, run natively. Each process has its own home, like a machine."""
 
 import json
 import os

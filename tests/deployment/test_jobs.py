@@ -8,6 +8,7 @@ from uuid import uuid4
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
+from django.db import OperationalError
 from django.dispatch import Signal
 from django.utils import timezone
 
@@ -89,10 +90,25 @@ def test_a_long_job_has_its_own_process_at_the_lowest_priority(job_that, told):
     assert told.read_text() == f"{os.getpid()} 19"
 
 
-def test_a_job_whose_process_is_killed_is_retried_and_at_last_given_up(job_that, told):
+def test_a_job_whose_process_is_killed_is_retried_and_at_last_given_up(job_that, told, monkeypatch):
+    monkeypatch.setattr(jobs, "MAX_ATTEMPTS", 2)
     job = job_that(lambda: os.kill(os.getpid(), signal.SIGKILL))
     states = [deliver(job).state for _ in range(jobs.MAX_ATTEMPTS + 1)]
     assert (states, told.read_text()) == (["running"] * jobs.MAX_ATTEMPTS + ["failed"], "given up")
+
+
+@pytest.mark.parametrize(
+    ("error", "state"), [(OSError, "running"), (OperationalError, "running"), (FileNotFoundError, "failed")]
+)
+def test_an_outage_uses_up_no_attempts_for_a_day(job_that, monkeypatch, error, state):
+    def work():
+        raise error
+
+    monkeypatch.setattr(jobs, "MAX_ATTEMPTS", 1)
+    job = job_that(work)
+    assert deliver(deliver(deliver(job))).state == state
+    Job.objects.update(created_at=timezone.now() - jobs.PATIENCE)
+    assert deliver(deliver(job)).state == "failed"
 
 
 def test_only_letters_notices_and_rounds_share_the_schedules_queue(monkeypatch, settings):

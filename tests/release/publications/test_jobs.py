@@ -109,6 +109,8 @@ def test_an_interrupted_job_is_retried_and_at_last_given_up(computing, monkeypat
         raise error
 
     monkeypatch.setattr(drawing, "deliver", interrupted)
+    monkeypatch.setattr(jobs, "MAX_ATTEMPTS", 2)
+    Job.objects.update(created_at=timezone.now() - jobs.PATIENCE)
     for attempt in range(1, jobs.MAX_ATTEMPTS + 1):
         jobs.run(job_of(computing).id)
         jobs.run(job_of(computing).id)  # Its lease still holds.
