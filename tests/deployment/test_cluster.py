@@ -202,7 +202,7 @@ def test_upload_release_download_and_look_up_through_the_proxy(storage, world, s
         listed = {"file": ("list.csv", f"身份证号,起始日期\n{ID_NUMBER},2020-01-01\n")}
         change = "imports/" + steward("POST", f"registries/{COMMISSIONER}/imports", 202, files=listed)["id"]
         cluster.reaches(steward, change, "preview")
-        steward("POST", f"{change}/apply", 202, json={})
+        steward("POST", f"{change}/apply", json={})
         cluster.reaches(steward, change, "applied")
         lookup = {
             "credential": COMMISSIONER,

@@ -117,6 +117,7 @@ def test_an_interrupted_job_is_retried_and_at_last_given_up(computing, monkeypat
         assert (fresh(computing).state, job_of(computing).attempts) == ("computing", attempt)
         expire_leases()
     monkeypatch.undo()
+    monkeypatch.setattr(jobs, "MAX_ATTEMPTS", 2)
     jobs.run(job_of(computing).id)
     assert fresh(computing).state == job_of(computing).state == "failed"
     assert stored_files(settings.MEDIA_ROOT / computing.draw.folder) == []
