@@ -87,7 +87,7 @@ class InUse:
         id = extracts.release(self.steward, self.approvers, recipient="guest", options=options)
         api = self.world.api(self.guest)
         self.packages.append(self.folder / f"{id}.zip")
-        self.packages[-1].write_bytes(download(api, id, "zip").content)
+        self.packages[-1].write_bytes(download(api, id, "package").content)
         return {row["身份证号"] for row in extracts.rows(api, id)}
 
     def check(self):
