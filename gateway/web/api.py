@@ -1,8 +1,7 @@
 """The base of every endpoint."""
 
-import json
 from collections.abc import Sequence
-from typing import IO, Any
+from typing import Any
 
 from django.core.paginator import Paginator
 from drf_spectacular.utils import inline_serializer
@@ -15,37 +14,8 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
-from gateway.errors import Invalid
-from gateway.messages import Message
 from gateway.web.access import gate_of
-
-MAX_JSON_DEPTH = 20
-
-
-def _too_deep(value: Any, room: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    inside = value.values() if isinstance(value, dict) else value
-    return room == 0 or any(_too_deep(item, room - 1) for item in inside)
-
-
-class JSONParser(parsers.JSONParser):
-    def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
-        try:
-            data = super().parse(stream, media_type, parser_context)
-            # What PostgreSQL or a response could not hold: NUL, half a surrogate pair, an infinity.
-            written = json.dumps(data, ensure_ascii=False, allow_nan=False).encode()
-            if not _too_deep(data, MAX_JSON_DEPTH) and rb"\u0000" not in written.replace(rb"\\", b""):
-                return data
-        except (RecursionError, ValueError):
-            pass
-        raise Invalid(
-            "parse_error",
-            Message(
-                "The JSON is nested more than %(depth)s deep, or holds a number or character out of range.",
-                depth=MAX_JSON_DEPTH,
-            ),
-        )
+from gateway.web.bodies import JSONParser, check_framing, check_lengths
 
 
 class FirstRenderer(DefaultContentNegotiation):
@@ -61,6 +31,7 @@ class Admitted(BasePermission):
         if method not in view.allowed_methods:
             raise MethodNotAllowed(method)
         gate_of(getattr(view, method.lower())).check(request._request, request.user)
+        check_framing(request._request)
         return True
 
 
@@ -96,6 +67,7 @@ class Endpoint(APIView):
 
     def valid(self, shape: type[serializers.Serializer], data: Any = None) -> dict[str, Any]:
         serializer = shape(data=self.request.data if data is None else data)
+        check_lengths(serializer, serializer.initial_data)
         serializer.is_valid(raise_exception=True)
         return serializer.validated_data
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from http import HTTPStatus
+from itertools import islice
 from typing import Any
 
 from django.contrib.sessions.exceptions import SessionInterrupted
@@ -13,6 +14,7 @@ from rest_framework import exceptions
 
 from gateway.errors import Forbidden, Invalid, NotFound, Refusal, TooOften
 from gateway.messages import Message
+from gateway.monitoring.context import request_id
 from gateway.web.outages import outage_behind
 from gateway.web.text import say
 
@@ -20,6 +22,7 @@ NOT_FOUND = Message("There is nothing at this address, or it is not yours to see
 EXPIRED = Message("This form has expired. Reload its page and try again.")
 BROKEN = Message("Something went wrong on our side. Nothing was half done; please try again.")
 RETRY_SECONDS = 5
+MAX_FIELD_ERRORS = 1000
 
 
 def _is_api(request: HttpRequest) -> bool:
@@ -28,6 +31,8 @@ def _is_api(request: HttpRequest) -> bool:
 
 def _problem(status: int, code: str, detail: str, errors: list[dict[str, Any]]) -> HttpResponse:
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "code": code}
+    if status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        body["request_id"] = request_id.get()
     response = JsonResponse(
         body | {"detail": detail, "errors": errors},
         status=status,
@@ -70,7 +75,7 @@ def api_exception(exception: Exception, context: dict[str, Any]) -> HttpResponse
     if isinstance(exception, Http404):
         return not_found(context["request"], exception)
     if isinstance(exception, exceptions.ValidationError):
-        errors = list(field_errors(exception.detail))
+        errors = list(islice(field_errors(exception.detail), MAX_FIELD_ERRORS))
         detail = " ".join(": ".join(filter(None, error.values())) for error in errors[:5])
         return _problem(400, "invalid", detail, errors)
     if isinstance(exception, exceptions.APIException):
@@ -119,5 +124,5 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 def _bare_page(status: int, message: Message) -> HttpResponse:
     """Without the request, whose session or database may be what failed."""
-    page = render_to_string("web/refused.html", {"status": status, "detail": say(message)})
-    return HttpResponse(page, status=status)
+    context = {"status": status, "detail": say(message), "request_id": request_id.get()}
+    return HttpResponse(render_to_string("web/refused.html", context), status=status)

@@ -7,6 +7,7 @@ from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 
 from gateway.web.access import LOGGED_IN, gate_of
+from gateway.web.files import MEDIA_TYPES
 
 RELAYED_FOR = OpenApiParameter(
     "X-End-Department",
@@ -14,7 +15,10 @@ RELAYED_FOR = OpenApiParameter(
     OpenApiParameter.HEADER,
     description="For a confirmed exchange platform: the credit code of the department that it calls for.",
 )
-ANY_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+BINARY = {"schema": {"type": "string", "format": "binary"}}
+ANY_FILE = {"application/octet-stream": BINARY}
+# What a download that is declared as any file may really be. JSON has a shape of its own, so none is stated.
+EACH_FILE = {kind.partition(";")[0]: BINARY for kind in MEDIA_TYPES.values()} | {"application/json": {}}
 
 
 class ProblemField(serializers.Serializer):
@@ -29,6 +33,7 @@ class Problem(serializers.Serializer):
     code = serializers.CharField(help_text="Stable; `detail` is for people and follows Accept-Language.")
     detail = serializers.CharField()
     errors = ProblemField(many=True)  # type: ignore[assignment]
+    request_id = serializers.CharField(required=False, help_text="With a 5xx: what finds it in the logs.")
 
 
 def _generators_read(media_type: str) -> bool:
@@ -50,10 +55,13 @@ class Schema(AutoSchema):
         refused = {"description": "An RFC 9457 problem document.", "content": content}
         responses = super()._get_response_bodies(direction)
         for response in responses.values():
+            if response.get("content") == ANY_FILE:
+                response["content"] |= EACH_FILE
             # A generator drops a response whose every type is strange to it.
             if "content" in response and not any(map(_generators_read, response["content"])):
                 response["content"] |= ANY_FILE
-        return {"4XX": refused} | responses
+        out = {"description": "The database or the file store is out. See Retry-After.", "content": content}
+        return {"4XX": refused} | responses | {"503": out}
 
     def get_operation_id(self) -> str:
         words = self.path.removeprefix("/api/v1/").replace("{", "by_").replace("}", "").split("/")

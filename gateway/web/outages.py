@@ -5,6 +5,7 @@ import sqlite3
 from botocore.exceptions import BotoCoreError, ClientError
 from django.db import Error, InterfaceError, OperationalError
 
+from gateway.journal.writing import Unwritable
 from gateway.messages import Message
 
 # Connection, read-only standby, login, deadlock, resources, lock timeout, shutdown, input and output.
@@ -22,6 +23,10 @@ DATABASE = (
     Message("The database is not available just now. Please try again shortly."),
 )
 STORAGE = "storage_unavailable", Message("The file store is full or not available. Please try again shortly.")
+JOURNAL = (
+    "journal_unavailable",
+    Message("Spending cannot be recorded just now, so nothing is released. Please try again shortly."),
+)
 
 
 def _database_is_out(error: Error) -> bool:
@@ -38,6 +43,8 @@ def outage_behind(error: BaseException | None) -> tuple[str, Message] | None:
     while error:
         if isinstance(error, Error) and _database_is_out(error):
             return DATABASE
+        if isinstance(error, Unwritable):
+            return JOURNAL
         if isinstance(error, OSError | BotoCoreError | ClientError):
             return STORAGE
         error = error.__cause__ or error.__context__

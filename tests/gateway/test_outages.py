@@ -61,6 +61,8 @@ def test_a_database_that_cannot_be_reached(world, closed_port, tmp_path):
     assert problem(answer) == (503, "database_unavailable")
     assert (page.status_code, page["Retry-After"], answer["Retry-After"]) == (503, "5", "5")
     assert "The database is not available" in page.text
+    assert page["X-Request-ID"] in page.text
+    assert answer.json()["request_id"] == answer["X-Request-ID"]
     assert api.get("/api/v1/me").status_code == portal.get("/users").status_code == 200
 
 
