@@ -19,6 +19,7 @@ REASONS = {
     "note": Message("A note."),
     "banner": Message("A banner that heads a group of rows."),
 }
+_KIND = pl.Enum(list(REASONS))
 
 _CHINESE_TOTAL = (
     r"^(?:.{0,12}(?:合\s*计|总\s*计|小\s*计)|共\s*计|累\s*计|总\s*和|汇\s*总)\s*(?:[:：(（].*|\d.*)?$"
@@ -46,17 +47,20 @@ _SAMPLE = 2_000
 def find_asides(cells: pl.DataFrame, header: Sequence[str] | None, spanning: pl.Series) -> pl.Series:
     """For each row, none of them blank, a key of REASONS or null. `spanning` marks rows merged across."""
     if cells.width < 2 or cells.is_empty():
-        return pl.repeat(None, cells.height, dtype=pl.String, eager=True)
+        return pl.repeat(None, cells.height, dtype=_KIND, eager=True)
     columns = [pl.col(name) for name in cells.columns]
     facts = cells.select(
         filled=pl.sum_horizontal(column != "" for column in columns),
-        lead=pl.coalesce(pl.when(column != "").then(column) for column in columns),
         leftmost=columns[0] != "",
         spanning=spanning,
         repeat=pl.all_horizontal(c == name for c, name in zip(columns, header, strict=True))
         if header
         else False,
     )
+    # Where no row starts with a blank, the first column serves as it is and need not be copied.
+    first = pl.coalesce(pl.when(column != "").then(column) for column in columns)
+    leads = cells.to_series() if facts["leftmost"].all() else cells.select(first).to_series()
+    facts = facts.hstack([leads.alias("lead")])
     filled, lead = pl.col("filled"), pl.col("lead")
     lone = filled == 1
     usual = facts["filled"].median()
@@ -71,13 +75,13 @@ def find_asides(cells: pl.DataFrame, header: Sequence[str] | None, spanning: pl.
     note = note | (closing & (closing & (note | banner | (lone & prose))).cum_max())
     return facts.select(
         pl.when("repeat")
-        .then(pl.lit("header"))
+        .then(pl.lit("header", _KIND))
         .when(_totals(cells, facts.select("lead", sparse=sparse)))
-        .then(pl.lit("total"))
+        .then(pl.lit("total", _KIND))
         .when(note)
-        .then(pl.lit("note"))
+        .then(pl.lit("note", _KIND))
         .when(banner)
-        .then(pl.lit("banner"))
+        .then(pl.lit("banner", _KIND))
     ).to_series()
 
 
@@ -85,7 +89,7 @@ def _totals(cells: pl.DataFrame, facts: pl.DataFrame) -> pl.Series:
     """A word for "total" with nothing but amounts beside it."""
     chinese, english = (facts["lead"].str.contains(pattern) for pattern in (_CHINESE_TOTAL, _ENGLISH_TOTAL))
     # In English it is also an ordinary value ("total" or "partial"), so it has to stand out as well.
-    last = pl.int_range(cells.height, eager=True) >= cells.height - 3
+    last = pl.int_range(cells.height, dtype=pl.Int32, eager=True) >= cells.height - 3
     labelled = chinese | (english & (facts["sparse"] | (last & (english.sum() == 1))))
     rows = labelled.arg_true()
     lead = facts["lead"].gather(rows)

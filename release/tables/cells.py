@@ -8,18 +8,36 @@ import polars as pl
 
 from gateway.errors import Invalid
 from gateway.messages import Message
-from release.tables.progress import in_slices
+from release.tables.progress import SLICE_ROWS, in_slices
 from release.tables.words import PADDING, fold
 
-__all__ = ["assumed_decimal", "decimal_marks", "fold", "has_thousands_points", "parse_dates", "parse_numbers"]
+__all__ = [
+    "assumed_decimal",
+    "decimal_marks",
+    "distinct_cells",
+    "fold",
+    "has_thousands_points",
+    "looked_up",
+    "parse_dates",
+    "parse_numbers",
+]
 
 
 def _tidy(cells: pl.Series) -> pl.Series:
     return cells.str.normalize("NFKC").str.strip_chars(PADDING + "'")
 
 
-def _looked_up(cells: pl.Series, spelled: pl.Series, values: pl.Series) -> pl.Series:
-    return cells.replace_strict(spelled, values, default=None, return_dtype=values.dtype).cast(values.dtype)
+def distinct_cells(cells: pl.Series) -> pl.Series:
+    """In the order in which they first appear, and without null."""
+    parts = [part.unique(maintain_order=True) for part in in_slices(cells)]
+    return pl.concat(parts).unique(maintain_order=True).drop_nulls()
+
+
+def looked_up(cells: pl.Series, spelled: pl.Series, values: pl.Series) -> pl.Series:
+    """For each cell, the value that stands beside its spelling, or null."""
+    parts = in_slices(cells) if len(spelled) < SLICE_ROWS else [cells]
+    found = (part.replace_strict(spelled, values, default=None, return_dtype=values.dtype) for part in parts)
+    return pl.concat([part.cast(values.dtype) for part in found], rechunk=False)
 
 
 def _ambiguous(message: Message) -> Invalid:
@@ -43,9 +61,9 @@ def parse_numbers(cells: pl.Series, *, decimal: str | None = ".", percent: int |
     if decimal != "." or unusual.any():
         # Among decimal points, a few dashes or thousands separators leave the plain numbers as they are.
         apart = decimal == "." and not _has_decimal_commas(cells.filter(unusual))
-        spelled = (cells.filter(unusual) if apart else cells.drop_nulls()).unique(maintain_order=True)
+        spelled = distinct_cells(cells.filter(unusual) if apart else cells)
         values = _parse_spelled_numbers(spelled, decimal, percent)
-        read = _looked_up(cells, spelled, values)
+        read = looked_up(cells, spelled, values)
         numbers = numbers.fill_null(read) if apart else read
     return numbers.set(~numbers.is_finite().fill_null(True), None)
 
@@ -169,13 +187,13 @@ def parse_dates(cells: pl.Series, *, day_first: bool | None = None) -> pl.Series
 
     A time of day is dropped, after moving one that names its zone to China's.
     """
-    spelled = cells.drop_nulls().unique(maintain_order=True)
+    spelled = distinct_cells(cells)
     days = _without_times(_tidy(spelled))
     distinct = days.unique(maintain_order=True)
     if day_first is None:
         day_first = _is_day_first(distinct)
     dates = pl.Series([_parse_date(text, day_first) for text in distinct], dtype=pl.Date)
-    return _looked_up(cells, spelled, _looked_up(days, distinct, dates))
+    return looked_up(cells, spelled, looked_up(days, distinct, dates))
 
 
 def _without_times(text: pl.Series) -> pl.Series:

@@ -11,7 +11,14 @@ import polars as pl
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.tables import formulas, subjects
-from release.tables.cells import assumed_decimal, has_thousands_points, parse_dates, parse_numbers
+from release.tables.cells import (
+    assumed_decimal,
+    distinct_cells,
+    has_thousands_points,
+    looked_up,
+    parse_dates,
+    parse_numbers,
+)
 from release.tables.headers import copy_name
 from release.tables.progress import Progress, stage, unreported
 from release.tables.reading import Sheet
@@ -185,7 +192,7 @@ def _column(
         outside = bounded.ne_missing(values)
         values, changed, clamped = bounded, failed | outside, int(outside.sum())
     elif other := next((name for name in field.categories if fold(name) in _OTHER), None):
-        values = values.set(failed, other)
+        values = pl.select(pl.when(failed).then(pl.lit(other, field.dtype)).otherwise(values)).to_series()
     count = int(failed.sum())
     undeclared, unreadable = (count, 0) if field.kind is Kind.CATEGORY else (0, count)
     first_rows = rows.filter(changed if changed.any() else missing).head(_FIRST_ROWS).to_list()
@@ -227,10 +234,9 @@ def _categories(text: pl.Series, field: Field) -> pl.Series:
     pairs += field.spellings
     exact = dict(reversed(pairs))
     folded, numeric = _index(pairs, fold), _index(pairs, _as_number)
-    distinct = text.drop_nulls().unique()
+    distinct = distinct_cells(text)
     found = [exact.get(cell) or folded.get(fold(cell)) or numeric.get(_as_number(cell)) for cell in distinct]
-    meant = pl.Series(found, dtype=pl.String)
-    return text.replace_strict(distinct, meant, default=None, return_dtype=pl.String)
+    return looked_up(text, distinct, pl.Series(found, dtype=field.dtype))
 
 
 def _index(pairs: Iterable[tuple[str, str]], key: Callable[[str], object]) -> dict[object, str]:

@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 import requests
 
-from tests.processes.installation import eventually, installation
+from tests.processes.installation import installation
 
 CATEGORIES = {
     "地区": ["贵阳市", "遵义市", "六盘水市", "安顺市", "毕节市", "铜仁市", "黔东南州", "黔南州", "黔西南州"],
@@ -42,6 +42,19 @@ SCHEMA = {
     "privacy": {"unit": "身份证号", "maxRows": 2},
 }
 PART_ROWS = 500_000
+SET_UP = """
+import json
+from django.conf import settings
+from gateway.installation.actions import prepare
+from tests.world import PASSWORD, World
+
+def appoint_a_steward():
+    world = World()
+    login = {"username": "steward", "password": PASSWORD, "otp": world.enrol(world.steward)[0]}
+    (settings.HOME / "login.json").write_text(json.dumps(login))
+
+prepare(demo=False, then=appoint_a_steward)
+"""
 
 
 def days_after(first, days):
@@ -94,26 +107,38 @@ def family(pid):
     ]
 
 
-def gigabytes(pid, measure):
-    return int(Path(f"/proc/{pid}/status").read_text().split(f"{measure}:")[1].split()[0]) * 1024 / 1e9
+def gigabytes(pid, measure, source="status"):
+    return int(Path(f"/proc/{pid}/{source}").read_text().split(f"{measure}:")[1].split()[0]) * 1024 / 1e9
+
+
+def resident(pid):
+    """Pages that several processes share count once among them."""
+    return gigabytes(pid, "Pss", "smaps_rollup")
+
+
+def processor_seconds(pid):
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 @contextmanager
-def watching_memory(server):
-    """Yields a list of totals over all the server's processes, and each one's own exact peak."""
-    totals, peaks, done = [], {}, threading.Event()
+def watching(server):
+    """Yields the memory of all its processes together over time, and each one's peak and CPU time."""
+    totals, peaks, worked, done = [], {}, {}, threading.Event()
+    before = {pid: processor_seconds(pid) for pid in family(server.pid)}
 
     def watch():
-        while not done.wait(0.05):
+        while not done.wait(0.25):
             with suppress(OSError, IndexError):  # A process has just ended.
                 members = family(server.pid)
-                totals.append(sum(gigabytes(pid, "VmRSS") for pid in members))
+                totals.append(sum(map(resident, members)))
                 peaks.update({pid: gigabytes(pid, "VmHWM") for pid in members})
+                worked.update({pid: processor_seconds(pid) - before.get(pid, 0) for pid in members})
 
     thread = threading.Thread(target=watch)
     thread.start()
     try:
-        yield totals, peaks
+        yield totals, peaks, worked
     finally:
         done.set()
         thread.join()
@@ -125,16 +150,11 @@ def imported(api, steward, path):
     files = {"file": path.read_bytes(), "schema": json.dumps(SCHEMA)}
     steward.post(f"{api}/datasets", fields, files=files).raise_for_status()
     shown = []
-
-    def finished():
-        time.sleep(0.5)
-        last = steward.get(f"{api}/datasets/residents").json()["last_import"]
-        if last["state"] != "importing":
-            return last
+    while (last := steward.get(f"{api}/datasets/residents").json()["last_import"])["state"] == "importing":
         shown.append(last["percent"])
-        return None
-
-    return eventually(finished), shown
+        assert len(shown) < 3600, "The import never finished."
+        time.sleep(1)
+    return last, shown
 
 
 def large_import(report):
@@ -145,12 +165,14 @@ def large_import(report):
         path = Path(folder, "residents.csv")
         regions = write_table(path, size)
         report.figure("The file", path.stat().st_size / 2**20, unit=" MiB")
-        with shuzha.serving("demo") as url:
+        shuzha.env["SHUZHA_ACCESS_TOKEN_MINUTES"] = "60"
+        shuzha.run("shell", "--command", SET_UP).check_returncode()
+        with shuzha.serving() as url:
             api, steward = f"{url}/api/v1", requests.Session()
-            login = json.loads((shuzha.home / "demo.json").read_bytes())["users"]["steward"]
+            login = json.loads((shuzha.home / "login.json").read_bytes())
             token = steward.post(f"{api}/auth/login", json=login).json()["access_token"]
             steward.headers["Authorization"] = f"Bearer {token}"
-            with watching_memory(shuzha.server) as (totals, peaks):
+            with watching(shuzha.server) as (totals, peaks, worked):
                 start = time.perf_counter()
                 version, shown = imported(api, steward, path)
                 seconds = time.perf_counter() - start
@@ -161,10 +183,12 @@ def large_import(report):
             answer = steward.post(f"{api}/datasets/residents/queries", json=question).json()
     counts = {row["地区"]: row["value"] for row in answer["rows"]}
     report.figure("From the upload's start until ready", seconds, unit=" s", at_most=300)
+    report.figure("Processor time of all processes", sum(worked.values()), unit=" s")
     report.figure("Peak memory of all processes together", max(totals), unit=" GB", at_most=4)
     report.figure("  before the upload", totals[0], unit=" GB")
     report.figure("  the largest process's own peak", max(peaks.values()), unit=" GB")
+    report.figure("  the two added, in case a moment was missed", totals[0] + max(peaks.values()), unit=" GB")
     report.figure("Different percentages shown", len(set(shown)))
-    report.figure("Polls for which one percentage stood, at most", max(map(shown.count, shown), default=0))
+    report.figure("Most polls, a second apart, with one percentage", max(map(shown.count, shown), default=0))
     error = max(abs(counts[name] - count) for name, count in regions.items())
     report.figure("Largest error of a count by region at ε 1", error, at_most=50)
