@@ -1,7 +1,6 @@
 from collections.abc import Callable
 
 from django.conf import settings
-from django.core.management import call_command
 from django.db import connection
 
 from gateway import keys
@@ -9,6 +8,7 @@ from gateway.crypto.keyring import KeyRing
 from gateway.errors import Conflict
 from gateway.installation import schema
 from gateway.installation.models import Installation
+from gateway.journal import writing as journal
 from gateway.messages import Message
 
 DEMO_MARK = "is-demo"
@@ -72,6 +72,8 @@ def check_fit_to_serve(*, demo: bool = False) -> None:
     _check_ours(_recorded(), demo=demo)
     schema.check_current()
     keys.refresh()  # Refuses a key file that lacks a key in use.
+    if not demo:
+        journal.check_current()
 
 
 def prepare(*, demo: bool, then: Callable[[], None] = lambda: None) -> Installation:
@@ -87,10 +89,11 @@ def prepare(*, demo: bool, then: Callable[[], None] = lambda: None) -> Installat
             (settings.HOME / DEMO_MARK).touch()
         if not settings.KEY_FILE.exists():
             KeyRing.generate().save_new(settings.KEY_FILE)
-        if schema.is_behind():
-            call_command("migrate", verbosity=0, skip_checks=True)
+        schema.bring_up_to_date()
         installation = installation or Installation.objects.create(
             id=1, key_ring_id=keys.held().id, is_demo=demo
         )
+        if not demo:
+            journal.check_current()
         then()
     return installation

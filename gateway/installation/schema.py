@@ -1,7 +1,7 @@
 """Whether the database's tables are those that this code expects, and who may change them."""
 
 import fcntl
-import os
+import gc
 import pkgutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from django.apps import apps
 from django.conf import settings
+from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
@@ -45,6 +46,15 @@ def check_current() -> None:
         raise Conflict("schema_behind", message)
 
 
+def bring_up_to_date() -> None:
+    if is_behind():
+        gc.disable()  # Collecting the models that each step builds is a quarter of the time.
+        try:
+            call_command("migrate", verbosity=0, skip_checks=True)
+        finally:
+            gc.enable()
+
+
 @contextmanager
 def alone() -> Iterator[None]:
     """Waits for any other process that is setting up this database. A lock ends with its holder."""
@@ -57,9 +67,6 @@ def alone() -> Iterator[None]:
         finally:
             holder.close()
     else:
-        home = os.open(settings.HOME, os.O_RDONLY)
-        try:
-            fcntl.flock(home, fcntl.LOCK_EX)
+        with (settings.HOME / "setup.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
             yield
-        finally:
-            os.close(home)

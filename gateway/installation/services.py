@@ -76,7 +76,7 @@ class Services:
             for name, process in self.processes.items():
                 if process.poll() is not None:
                     raise Conflict("service_stopped", Message("The %(name)s process has stopped.", name=name))
-            time.sleep(0.2)
+            time.sleep(0.05)
 
     def is_healthy(self) -> bool:
         with contextlib.closing(HTTPConnection(self.host, self.port, timeout=5)) as connection:

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
+from django.conf import settings
 from django.db import connections
 
 from gateway.errors import TooLarge
@@ -20,7 +21,6 @@ from gateway.messages import Message
 
 logger = logging.getLogger(__name__)
 PR_SET_PDEATHSIG = 1
-NICENESS = 19
 LOOK_EVERY_SECONDS = 0.05
 
 
@@ -30,7 +30,7 @@ def _live(work: Callable[[], None], parent: int) -> NoReturn:
         # A service manager signals every process. Ending this one is for the parent.
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, signal.SIG_IGN)
-        os.nice(NICENESS)
+        os.nice(settings.JOB_NICENESS)
         with suppress(OSError):  # If the machine runs out of memory, this goes first.
             Path("/proc/self/oom_score_adj").write_text("1000")
         if os.getppid() == parent:

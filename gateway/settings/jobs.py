@@ -14,6 +14,7 @@ LONG_JOBS_AT_ONCE = whole("SHUZHA_LONG_JOBS", 2, 1, 64)
 JOB_LEASE = timedelta(seconds=whole("SHUZHA_JOB_LEASE_SECONDS", 30, 1, 3600))
 JOB_SECONDS = whole("SHUZHA_JOB_SECONDS", 6 * 3600, 1, 30 * 24 * 3600)
 JOB_MIB = whole("SHUZHA_JOB_MIB", 6144, 1, 2**22)
+JOB_NICENESS = whole("SHUZHA_JOB_NICENESS", 10, 0, 19)
 
 BROKER_FOLDER = HOME / "broker"
 CELERY_BROKER_URL = env.str("CELERY_BROKER_URL", "") or "filesystem://localhost"
@@ -22,7 +23,7 @@ _OPTIONS: dict[str, dict[str, object]] = {
     "filesystem": {
         "data_folder_in": str(BROKER_FOLDER),
         "data_folder_out": str(BROKER_FOLDER),
-        "polling_interval": 0.2,
+        "polling_interval": 0.1,
     },
     "redis": {"socket_connect_timeout": 2, "socket_timeout": 10, "socket_keepalive": True},
     "amqp": {"read_timeout": 10, "write_timeout": 10, "confirm_publish": True},

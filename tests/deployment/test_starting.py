@@ -11,6 +11,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from gateway.installation import roles, schema
 from gateway.installation.models import Installation as Record
+from gateway.journal.models import Head
 from gateway.web.middleware import CONTENT_POLICY
 from tests.deployment.files import run
 from tests.processes.installation import ROOT, Installation
@@ -32,6 +33,7 @@ FAULTS = {
     "earlier version": lambda settings: MigrationRecorder(connection).record_unapplied(
         "jobs", "0001_initial"
     ),
+    "older than the journal": lambda settings: Head.objects.all().delete(),
     "later version": lambda settings: MigrationRecorder(connection).record_applied("jobs", "9999_later"),
 }
 
@@ -106,3 +108,9 @@ def test_pages_the_api_errors_and_static_files_carry_the_same_headers(db, client
     answer = client.get(path)
     assert (answer.status_code == 404) == (path == "/absent")
     assert {name: answer.get(name) for name in expected} == expected
+
+
+def test_the_demo_keeps_out_of_a_real_journal(monkeypatch, settings, tmp_path):
+    monkeypatch.setenv("SHUZHA_JOURNAL", str(tmp_path))
+    with pytest.raises(CommandError, match="SHUZHA_JOURNAL"):
+        call_command("demo", home=settings.HOME)

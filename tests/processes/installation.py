@@ -41,6 +41,7 @@ class Installation:
             "DJANGO_SETTINGS_MODULE": "gateway.settings",
             "LANG": "C.UTF-8",
             "OPENBLAS_NUM_THREADS": "1",
+            "SHUZHA_JOB_NICENESS": "0",  # Or other tests would starve its jobs.
         }
 
     def use(self, program):

@@ -18,6 +18,7 @@ from gateway import commands, keys
 from gateway.errors import Conflict
 from gateway.installation.actions import DEMO_MARK, prepare
 from gateway.installation.services import Services, port_number
+from gateway.journal.models import Head
 from gateway.messages import Message
 from release.demo.seeding import Seeder
 
@@ -31,6 +32,7 @@ class Command(commands.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         home = options["home"].expanduser().resolve()
+        _refuse_outside_storage()
         if home != settings.HOME:
             _start_again(home, options["port"])
         prepare(demo=True)
@@ -81,6 +83,14 @@ def _only_demo_in(home: Path) -> Iterator[None]:
         yield
 
 
+def _refuse_outside_storage() -> None:
+    """In an operator's shell, generated charges would go into the real journal."""
+    for name in ("SHUZHA_FILES", "SHUZHA_JOURNAL", "SHUZHA_CHECKPOINTS"):
+        if os.environ.get(name):
+            message = Message("The demo keeps its files in its own folder. Unset %(name)s.", name=name)
+            raise Conflict("real_data", message)
+
+
 def _start_again(home: Path, port: int) -> NoReturn:
     """Settings depend on the home folder and its keys, and were read before either was known."""
     arguments = [sys.executable, "-m", "gateway", "demo", f"--port={port}"]
@@ -89,6 +99,9 @@ def _start_again(home: Path, port: int) -> NoReturn:
 
 def _clear_unfinished_seeding() -> None:
     """`prepare` has made sure that this database is this folder's, and a demo."""
+    # An emptied database would be older than the journal.
+    shutil.rmtree(settings.HOME / "journal", ignore_errors=True)
+    Head.objects.all().delete()
     if User.objects.exists():
         call_command("flush", interactive=False, verbosity=0)
         shutil.rmtree(settings.MEDIA_ROOT, ignore_errors=True)
