@@ -14,6 +14,7 @@ from django.utils import timezone
 from gateway import identifiers
 from gateway.errors import Invalid
 from gateway.messages import Message
+from release.credentials.captions import ENDED, listed_as_revoked
 from release.credentials.models import CredentialType
 from release.credentials.records import DATES, FOREVER, Record, last_day_of_term, normalized, with_term
 from release.tables.cells import parse_dates
@@ -68,19 +69,18 @@ _OWN = {
     "选派",
     "聘任",
 }
-_OPEN_ENDED = {"长期", "长期有效", "永久", "永久有效", "无固定期限"}
+_OPENENDED = {"长期", "长期有效", "永久", "永久有效", "无固定期限"}
 _RUNNING = {"至今", "今"}
 _UNKNOWN = re.compile(r"未知|不详|缺失|unknown|\?+")
 _IN_FORCE = {"有效", "正常", "在任", "在岗", "在聘", "有效期内", "是", "valid", "active"}
 _EXPIRED = {"到期", "已到期", "过期", "已过期", "期满", "届满", "expired"}
-_ENDED = re.compile(r"撤[销消回]|取消|[注吊]销|解聘|作废|失效|终止|离[任岗]|退出|revo[kc]|cancel")
 # An unread column of this kind could mean that a record has ended, and so turn a "no" into a "yes".
 _MAY_END_A_RECORD = re.compile(
-    _ENDED.pattern
+    ENDED.pattern
     + r"|有效(?!发明|专利|知识)|到期|过期|截[止至]|结束|起止|届满|期满|[任聘]期|服务期|期限|年限"
     r"|(?<!婚姻)(?<!健康)(?<!经营)状态|在[任岗聘]|expir|valid|status|until|^end|end(?:date)?$"
 )
-_WHY_ENDED = re.compile(rf"(?:{_ENDED.pattern}).*(?:原因|理由|依据|文号|reason)")
+_WHY_ENDED = re.compile(rf"(?:{ENDED.pattern}).*(?:原因|理由|依据|文号|reason)")
 _REMARKS = re.compile(r"备注|说明|remark|note|comment")
 _DAY = r"\d{8}|\d{4}[-/.年]\d\d?[-/.月]\d\d?[日号]?"
 _RANGE = re.compile(rf"自?({_DAY})起?(?:[-—–~〜至到]+|to|(?=至今))(.+?)止?")
@@ -153,9 +153,9 @@ def _match_columns(kind: CredentialType, sheet: Sheet, dated: bool) -> dict[str,
     return {field: min(found[field])[1] for field in wanted if field in found}
 
 
-def _said_to_have_ended(sheet: Sheet, columns: dict[str, str]) -> dict[int, str]:
-    """Rows that an unread column marks as revoked, with its heading. Refuses a column that may hold ends."""
-    marked: dict[int, str] = {}
+def _said_to_have_ended(sheet: Sheet, columns: dict[str, str]) -> dict[int, Message]:
+    """Rows that an unread column marks as revoked. Refuses a column that may hold ends."""
+    marked: dict[int, Message] = {}
     for heading in sheet.frame.columns:
         if heading in columns.values():
             continue
@@ -171,10 +171,15 @@ def _said_to_have_ended(sheet: Sheet, columns: dict[str, str]) -> dict[int, str]
             )
             raise _refuse("unknown_column", message)
         elif _REMARKS.search(name):
-            telling = [cell for cell in cells.unique() if _ENDED.search(fold(cell))]
+            telling = [cell for cell in cells.unique() if ENDED.search(fold(cell))]
         else:
             continue
-        marked |= dict.fromkeys(sheet.row_numbers.filter(cells.is_in(telling)), heading)
+        message = Message(
+            "Column “%(column)s” says that this was revoked, but no date says since when. "
+            "Give one under 撤销日期, or clear the cell.",
+            column=heading,
+        )
+        marked |= dict.fromkeys(sheet.row_numbers.filter(cells.is_in(telling)), message)
     return marked
 
 
@@ -228,8 +233,8 @@ def _days(field: str, cells: pl.Series) -> Iterator[date | str | None]:
     for cell, day in days.items():
         if day or not cell:
             continue
-        if field.endswith("_until") and fold(cell) in _OPEN_ENDED | _RUNNING:
-            days[cell] = FOREVER if fold(cell) in _OPEN_ENDED else None
+        if field.endswith("_until") and fold(cell) in _OPENENDED | _RUNNING:
+            days[cell] = FOREVER if fold(cell) in _OPENENDED else None
         else:
             days[cell] = cell
     return map(days.__getitem__, cells)
@@ -297,6 +302,7 @@ def read_registry(
     if sheet.frame.is_empty():
         raise _refuse("empty_file", Message("The file has a header but no rows of data."))
     ended, texts = _said_to_have_ended(sheet, columns), _texts(sheet, columns)
+    ended |= listed_as_revoked(sheet, any_dated="revoked_on" in texts and (texts["revoked_on"] != "").any())
     registry, today = Registry({}, sheet, columns, set()), timezone.localdate()
     for done, (number, row) in enumerate(zip(sheet.row_numbers, _rows(texts), strict=True)):
         if done % 1000 == 999:
@@ -306,12 +312,7 @@ def read_registry(
             if row.status:
                 _check_status(kind, record, fold(row.status), today)
             if number in ended and not record.revoked_on:
-                message = Message(
-                    "Column “%(column)s” says that this was revoked, but no date says since when. "
-                    "Give one under 撤销日期, or clear the cell.",
-                    column=ended[number],
-                )
-                raise _refuse("invalid_status", message)
+                raise _refuse("invalid_status", ended[number])
         except Invalid as refusal:
             registry.rows[number] = refusal.message
         if not (row.valid_from or row.period_from):

@@ -8,6 +8,7 @@ from gateway.jobs.models import Job
 from release.credentials import importing
 from release.credentials.differences import MAX_PER_SUBJECT
 from release.credentials.models import Credential
+from release.demo.records import resident_id
 from tests.release.credentials.office import (
     ANN,
     BO,
@@ -278,3 +279,17 @@ def test_only_a_steward_reads_or_changes_a_registry(office, world):
         assert client.get(f"/api/v1/imports/{change['id']}/rows").status_code == 403
         assert client.post(f"/api/v1/imports/{change['id']}/apply").status_code == 403
         assert client.post(f"{office.url}/search", {"subject": ANN}).status_code == 403
+
+
+def test_a_file_of_several_batches_reports_progress_and_replaces_what_is_in_any(office, monkeypatch):
+    monkeypatch.setattr("release.credentials.differences.BATCH", 2)
+    rows = [f"{resident_id(serial, 1970)},2020-01-01" for serial in range(9)]
+    office.load(table(*rows))
+    change = office.preview(table(*rows[3:8], f"{rows[8]},2030-01-01", f"{ANN},2020-01-01"), mode="replace")
+    assert counted(change) == {"revoked": 3, "changed": 1, "added": 1, "unchanged": 5}
+    assert (change["percent"], office.step(change, "apply").json()["percent"]) == (None, 0)
+    shares = []
+    importing.APPLY.run(change["id"], shares.append)
+    assert len(shares) > 4
+    assert shares == sorted(shares)
+    assert "".join(office.answers(resident_id(serial, 1970)) for serial in (0, 2, 3, 8)) == "nnYY"

@@ -168,3 +168,56 @@ def test_a_column_that_could_change_answers_is_never_ignored(heading, code):
 
 def test_a_placeholder_is_nobodys_code():
     assert "blank" in str(read("代码,起始日期", "无,2020-05-01", subject_type="code")[0])
+
+
+def titled(*lines):
+    upload = Upload("\n".join(lines).encode())
+    return list(read_registry(CredentialType(subject_type="resident_id"), upload, None).rows.values())
+
+
+@pytest.mark.parametrize(
+    "title",
+    [
+        "撤销科技特派员名单",
+        "关于取消张三等2人科技特派员资格的公告",
+        "解 聘 、注 销 名 单",
+        "Revoked certificates",
+    ],
+)
+def test_a_list_that_only_its_title_calls_revoked_is_refused(title):
+    for header in ("身份证号,起始日期,姓名", "身份证号,起始日期,撤销日期"):
+        with pytest.raises(Invalid, match="no date says since when") as refused:
+            titled(title, header, f"{ANN},2020-05-01,", f"{BO},2020-05-01,")
+        assert refused.value.code == "undated_revocations"
+    dated, blank = titled(title, header, f"{ANN},2020-05-01,2023-04-30", f"{BO},2020-05-01,")
+    assert dated.revoked_on == END
+    assert "no date says since when" in str(blank)
+
+
+@pytest.mark.parametrize(
+    ("title", "revoked_on"),
+    [
+        ("特派员名单（不含已撤销、注销的）", ""),
+        ("名单（已解聘人员除外）", ""),
+        ("在任者的撤销日期请留空", ""),
+        ("认定及撤销名单", "2023-04-30"),
+    ],
+)
+def test_a_title_may_mention_revocations_without_listing_them(title, revoked_on):
+    rows = titled(title, "身份证号,起始日期,撤销日期", f"{ANN},2020-05-01,{revoked_on}", f"{BO},2020-05-01,")
+    assert rows[1] == Record(BO, START)
+
+
+def test_a_banner_of_revocations_stands_over_its_own_rows_only():
+    rows = titled(
+        "身份证号,起始日期,撤销日期",
+        *(f"{ANN},2020-05-01,2023-04-30", "二、取消资格,,", f"{BO},2020-05-01,"),
+        *("三、新增,,", f"{CAI},2020-05-01,"),
+    )
+    assert [isinstance(row, Record) for row in rows] == [True, False, True]
+
+
+def test_a_sheet_named_for_revocations_adds_nobody(office):
+    change = office.preview(workbook(撤销名单=[["身份证号", "起始日期"], [ANN, START]]))
+    assert (change["state"], change["error"]["code"]) == ("failed", "undated_revocations")
+    assert "“撤销”" in change["error"]["detail"]
