@@ -6,13 +6,16 @@ Building a query's SQL takes Django several times as long as PostgreSQL takes to
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, Generic, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connections, transaction
+import psycopg
+from django.db import DEFAULT_DB_ALIAS, InterfaceError, OperationalError, connections, transaction
 from django.db.models import Expression, Model, QuerySet, Value
-from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
-from psycopg import Cursor
+from django.db.models.base import ModelState
+from psycopg.adapt import PyFormat, Transformer
+from psycopg.pq import ExecStatus, TransactionStatus
+from psycopg.pq.abc import PGresult
 
 M = TypeVar("M", bound=Model)
 ANALYZE_AFTER_ROWS = 10_000
@@ -23,24 +26,76 @@ def database() -> Any:
     return connections[DEFAULT_DB_ALIAS]
 
 
+class _Plan:
+    """A statement that one PostgreSQL session has prepared.
+
+    It goes to libpq directly: a cursor's own work would be several times the server's.
+    """
+
+    def __init__(self, session: psycopg.Connection[Any], name: str, sql: str) -> None:
+        self.name, self.values, self.described = name.encode(), Transformer(session), False
+        self.formats = [PyFormat.TEXT] * sql.count("%s")
+        numbered = sql % tuple(f"${place + 1}" for place in range(len(self.formats)))
+        self._check(session, session.pgconn.prepare(self.name, numbered.encode()))
+
+    def _check(self, session: psycopg.Connection[Any], result: PGresult) -> None:
+        if result.status not in (ExecStatus.TUPLES_OK, ExecStatus.COMMAND_OK):
+            if session.broken:
+                raise psycopg.OperationalError(session.pgconn.get_error_message())
+            raise psycopg.errors.error_from_result(result)
+
+    def __call__(self, session: psycopg.Connection[Any], values: Sequence[Any]) -> list[tuple[Any, ...]]:
+        result = session.pgconn.exec_prepared(self.name, self.values.dump_sequence(values, self.formats))
+        self._check(session, result)
+        self.values.set_pgresult(result, set_loaders=not self.described)
+        self.described = True
+        return self.values.load_rows(0, result.ntuples, tuple)
+
+
+def _run_planned(
+    sql: str, values: Sequence[Any], many: bool, context: dict[str, Any]
+) -> list[tuple[Any, ...]]:
+    db = context["connection"]
+    session = db.connection
+    plans = vars(session).setdefault("shuzha_plans", {})
+    with db.wrap_database_errors:
+        if not session.autocommit and session.pgconn.transaction_status == TransactionStatus.IDLE:
+            session.execute("SELECT")  # psycopg sends BEGIN only before a statement of its own.
+        if sql not in plans:
+            plans[sql] = _Plan(session, f"shuzha_{len(plans)}", sql)
+        return plans[sql](session, values)
+
+
 def run(db: Any, sql: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
     """The rows of a statement that returns some. PostgreSQL keeps its plan, as SQLite always does."""
     if db.vendor != "postgresql":
         with db.cursor() as cursor:
             return cursor.execute(sql, values).fetchall()
+    # What Django does around a cursor.
     db.close_if_health_check_failed()
-    db.ensure_connection()
-    session = db.connection
-    if db.queries_logged:  # Django's own logging finds no text in a prepared statement.
+    if db.connection is None:
+        db.ensure_connection()
+    db.validate_no_broken_transaction()
+    if db.queries_logged:
         db.queries_log.append({"sql": sql, "time": "0"})
-    # Django's own cursors write values into the SQL, so theirs are never worth preparing.
-    usual, session.prepare_threshold = session.prepare_threshold, 0
+    execute = _run_planned
+    for wrapper in reversed(db.execute_wrappers):
+        execute = partial(wrapper, execute)
+    return execute(sql, values, False, {"connection": db})
+
+
+def _read(db: Any, sql: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
+    """A read can be repeated, so a request's first stands in for Django's check of a kept connection."""
+    if db.health_check_done or db.connection is None or db.in_atomic_block:
+        return run(db, sql, values)
+    db.health_check_done = True
     try:
-        with db.wrap_database_errors, Cursor(session) as cursor:
-            db.make_cursor(cursor).execute(sql, values)
-            return cursor.fetchall()
-    finally:
-        session.prepare_threshold = usual
+        return run(db, sql, values)
+    except (OperationalError, InterfaceError):
+        if db.is_usable():
+            raise
+    db.close()
+    return run(db, sql, values)
 
 
 class _Slot(Expression):
@@ -54,16 +109,37 @@ class _Slot(Expression):
         return "%s", [self]
 
 
+class _Instances:
+    """Makes a model's instances from its columns of a row, as unpickling does: `__init__` is slow."""
+
+    def __init__(self, described: dict[str, Any], columns: list[Any]) -> None:
+        self.model, own = described["model"], described["select_fields"]
+        self.own = slice(own[0], own[-1] + 1)
+        self.names = [column.target.attname for column in columns[self.own]]
+        self.key = own[0] + self.names.index(self.model._meta.pk.attname)
+        self.related = [
+            (each["local_setter"], _Instances(each, columns))
+            for each in described.get("related_klass_infos", ())
+        ]
+
+    def __call__(self, row: list[Any]) -> Any:
+        if row[self.key] is None:
+            return None
+        found, state = self.model.__new__(self.model), ModelState()
+        state.db, state.adding = DEFAULT_DB_ALIAS, False
+        vars(found).update(zip(self.names, row[self.own], strict=True), _state=state)
+        for attach, instances in self.related:
+            attach(found, instances(row))
+        return found
+
+
 class _Select:
     def __init__(self, query: QuerySet[Any]) -> None:
         compiler: Any = query.query.get_compiler(DEFAULT_DB_ALIAS)
         self.sql, self.params = compiler.as_sql()
-        self.model, own = query.model, compiler.klass_info["select_fields"]
-        self.own = slice(own[0], own[-1] + 1)
         columns = [column for column, *_ in compiler.select]
-        self.names = [column.target.attname for column in columns[self.own]]
         self.converters = compiler.get_converters(columns).items()
-        self.related = get_related_populators(compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS)
+        self.instances = _Instances(compiler.klass_info, columns)
         self.annotations = compiler.annotation_col_map.items()
 
     def __call__(self, values: list[Any]) -> Iterator[Any]:
@@ -72,13 +148,11 @@ class _Select:
             param.output_field.get_db_prep_value(values[param.place], db) if type(param) is _Slot else param
             for param in self.params
         ]
-        for row in map(list, run(db, self.sql, params)):
+        for row in map(list, _read(db, self.sql, params)):
             for place, (converters, column) in self.converters:
                 for convert in converters:
                     row[place] = convert(row[place], column, db)
-            found = self.model.from_db(DEFAULT_DB_ALIAS, self.names, row[self.own])
-            for relation in self.related:
-                relation.populate(row, found)
+            found = self.instances(row)
             for name, place in self.annotations:
                 setattr(found, name, row[place])
             yield found

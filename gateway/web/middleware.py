@@ -8,6 +8,7 @@ from django.conf import settings
 from django.contrib.sessions import middleware as sessions
 from django.core.handlers.exception import convert_exception_to_response
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.utils import translation
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.module_loading import import_string
 
@@ -66,7 +67,7 @@ class SessionMiddleware(sessions.SessionMiddleware):
 
 
 class PortalMiddleware:
-    """Passes pages through `PORTAL_MIDDLEWARE`. The API knows callers by token, and has no use for it."""
+    """Passes pages through `PORTAL_MIDDLEWARE`. Of all that, the API needs only its caller's language."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.directly = self.through_portal = get_response
@@ -78,7 +79,13 @@ class PortalMiddleware:
                 self.view_hooks.insert(0, layer.process_view)
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        return self.directly(request) if request.path.startswith(API) else self.through_portal(request)
+        if not request.path.startswith(API):
+            return self.through_portal(request)
+        language = translation.get_language_from_request(request)
+        translation.activate(language)
+        response = self.directly(request)
+        response.headers["Content-Language"] = language
+        return response
 
     def process_view(self, request: HttpRequest, *view: Any) -> HttpResponse | None:
         for hook in () if request.path.startswith(API) else self.view_hooks:

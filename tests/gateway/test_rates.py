@@ -1,6 +1,7 @@
 from datetime import datetime
 
 import pytest
+from django.db import connection
 
 from gateway.errors import TooOften
 from gateway.messages import Message
@@ -44,3 +45,37 @@ def test_the_limit_is_exact_across_connections(monkeypatch):
     set_clock(monkeypatch, EVENING)
     waits = at_once(*[lambda: [wait_for(limit=17) for _ in range(5)]] * 8)
     assert sum(thread.count(0) for thread in waits) == 17
+
+
+def passed(calls, per_minute, per_day):
+    limits = [
+        rates.Limit(per_minute, rates.MINUTE, "minute", Message("Too often.")),
+        rates.Limit(per_day, rates.DAY, "day", Message("Too often.")),
+    ]
+    try:
+        with rates.allowance("grant", limits, calls, on_excess=lambda code: None) as (allowed, _):
+            return allowed
+    except TooOften:
+        return 0
+
+
+@pytest.mark.django_db(transaction=True)
+def test_calls_that_one_limit_refuses_use_none_of_the_next(monkeypatch):
+    for minutes, expected in [(-2, 17), (-1, 17), (0, 6)]:
+        set_clock(monkeypatch, EVENING + rates.MINUTE * minutes)
+        assert sum(at_once(*[lambda: passed(1, 17, 40) + passed(5, 17, 40)] * 4)) == expected
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_allowance_holds_no_lock_while_it_is_used():
+    limits = [rates.Limit(9, rates.DAY, "day", Message("Too often."))]
+    with rates.allowance("grant", limits, 5, on_excess=print):
+        assert at_once(lambda: passed(3, 9, 9)) == [3]
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="only PostgreSQL can put off a flush")
+def test_counting_leaves_the_transaction_around_it_durable(db):
+    with connection.cursor() as cursor:
+        cursor.execute("SET LOCAL synchronous_commit = on")
+        assert passed(1, 1, 1) == 1
+        assert cursor.execute("SHOW synchronous_commit").fetchone() == ("on",)

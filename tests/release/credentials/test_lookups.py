@@ -1,10 +1,16 @@
+import time
+from dataclasses import replace
 from datetime import timedelta
+from unittest import mock
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from rest_framework.test import APIClient
 
 from gateway import keys
 from gateway.audit.models import Event
+from gateway.crypto.keyring import Key, Purpose
 from release.credentials import importing
 from release.credentials.models import Credential
 from tests.gateway.helpers import at_once
@@ -182,3 +188,28 @@ def test_a_receipt_fails_once_its_audit_row_is_changed(loaded, world):
         assert check(auditor, receipt).status_code == 404, (field, value)
         rows.update(**{field: getattr(event, field)})
     assert check(auditor, receipt).status_code == 200
+
+
+def test_a_lookup_takes_few_statements_and_no_session(loaded):
+    question, partner = loaded.question(ANN), loaded.partner
+    with CaptureQueriesContext(connection) as queries:
+        response = partner.post("/api/v1/lookups", question)
+    assert response.json()["holds"] is True
+    # Token, grant, two counters, records; then audit row and receipt, which PostgreSQL takes together.
+    assert len(queries) == (6 if connection.vendor == "postgresql" else 7)
+    assert not hasattr(response.wsgi_request, "session")
+    too_long = question | {"purpose": "长" * 201}
+    said = [
+        partner.post("/api/v1/lookups", too_long, headers={"Accept-Language": language}).json()["detail"]
+        for language in ("en", "zh-CN")
+    ]
+    assert [detail.isascii() for detail in said] == [True, False]
+
+
+def test_a_token_that_has_been_used_ends_with_its_time_or_its_key(loaded):
+    assert loaded.answers(ANN) == "Y"
+    later, ring = time.time() + 3600, keys.ring()
+    replaced = replace(ring, keys=ring.keys | {Purpose.TOKENS: [Key.generate(Purpose.TOKENS)]})
+    for target, value in [("time.time", later), ("gateway.keys.ring", replaced)]:
+        with mock.patch(target, return_value=value):
+            assert refusal(loaded.ask(ANN)) == (401, "invalid_token")
