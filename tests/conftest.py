@@ -5,7 +5,13 @@ from pathlib import Path
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-SLOW = ("tests/journeys/test_first_days", "tests/gateway/test_every_url", "tests/processes", "tests/journeys")
+SLOW = (
+    "tests/deployment/test_cluster",
+    "tests/journeys/test_first_days",
+    "tests/gateway/test_every_url",
+    "tests/processes",
+    "tests/journeys",
+)
 gc.set_threshold(50_000)
 
 

@@ -7,12 +7,15 @@ import sys
 
 from tests.benchmarks import (
     accuracy,
+    audit,
     coverage,
+    datasets,
     federated,
     lda,
     lists,
     models,
     queries,
+    registry,
     rules,
     scale,
     surveys,
@@ -37,6 +40,9 @@ BENCHMARKS = {
     "survey-speed": surveys.speed,
     "federated": federated.training,
     "rules": rules.itemsets,
+    "credentials": registry.credentials,
+    "dataset-import": datasets.large_import,
+    "audit": audit.seal,
     "aim": synthetic.aim,
 }
 # These take too long to run unless they are named.

@@ -132,11 +132,12 @@ class Machines:
     def __exit__(self, *_):
         self._stopping.set()
         self._supervisor.join()
-        if postgres := self.services.pop("postgres", None):
-            postgres.process.send_signal(signal.SIGQUIT)  # Unlike a kill, it frees the shared memory.
-            postgres.process.wait()
+        for name, service in self.services.items():
+            if name == "postgres":
+                service.process.send_signal(signal.SIGQUIT)  # Unlike a kill, it frees the shared memory.
+            else:
+                service.kill()
         for service in self.services.values():
-            service.kill()
             service.process.wait()
         for disk in self.disks:
             subprocess.run(["umount", "--lazy", disk], check=True)

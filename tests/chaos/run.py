@@ -3,6 +3,7 @@
 import random
 import time
 from collections import Counter
+from functools import partial
 
 from django.core.management import call_command
 from django.db import connection
@@ -26,16 +27,21 @@ def _within(seconds, look):
     return True
 
 
+def _grows(count, by):
+    goal = count() + by
+    return _within(STALL_SECONDS, lambda: count() >= goal)
+
+
 def _strike(machines, told, count, chance):
-    """Faults overlap, but each waits until the gateway has done something since the last."""
+    """Faults overlap, but each waits for two writes since the last, and every fifth for a job to end."""
     struck = Counter()
     for number, fault in enumerate(faults.schedule(count, chance), 1):
-        before = told.writes
         if not (
-            _within(STALL_SECONDS, lambda fault=fault: fault(machines, chance))
-            and _within(STALL_SECONDS, lambda before=before: told.writes > before + 1)
+            _within(STALL_SECONDS, partial(fault, machines, chance))
+            and _grows(lambda: told.writes, 2)
+            and (number % 5 or _grows(lambda: told.jobs_ended, 1))
         ):
-            told.wrong_answers.append(f"Nothing was written for {STALL_SECONDS} s after fault {number}.")
+            told.wrong_answers.append(f"The gateway stalled for {STALL_SECONDS} s at fault {number}.")
             break
         struck[fault.__name__] += 1
         time.sleep(chance.uniform(0, 1.5))

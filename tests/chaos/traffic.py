@@ -35,6 +35,7 @@ class Told:
     # Each registry import, and whether it was accepted for applying.
     imports: dict = field(default_factory=dict)
     added_holders: list = field(default_factory=list)
+    jobs_ended: int = 0
 
     @property
     def writes(self):
@@ -78,8 +79,11 @@ class Caller:
             self.pause(0.3)
 
     def wait_out(self, who, path, *passing):
+        waited = False
         while (shown := self.send(who, path, "GET").json())["state"] in passing:
+            waited = True
             self.pause(0.5)
+        self.told.jobs_ended += waited
         return shown["state"]
 
     def look_up(self):

@@ -47,6 +47,7 @@ AREAS = [
         "subjects",
         "surveys",
         "federation",
+        "oversight",
     )
 ]
 TABLE = core.TABLE | {address: line for area in AREAS for address, line in area.TABLE.items()}

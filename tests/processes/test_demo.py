@@ -3,6 +3,7 @@ import socket
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
+from tests.deployment import package
 from tests.processes.installation import eventually, installation
 from tests.processes.watching import all_gone, call, descendants
 
@@ -29,8 +30,9 @@ def published_file(url, token):
     return content
 
 
-def test_the_demo_from_first_start_to_restart(tmp_path):
+def test_the_demo_from_an_installed_wheel_through_a_restart(tmp_path):
     with installation(tmp_path) as site:
+        site.use(package.install(package.wheel(package.sources(tmp_path)), tmp_path / "installed"))
         site.env["SHUZHA_HOME"] = str(tmp_path / "overruled")
         command, announced = ("demo", "--home", site.home), site.home / "demo.json"
         with site.serving(*command) as url:
