@@ -40,7 +40,7 @@ BENCHMARKS = {
     "survey-speed": surveys.speed,
     "federated": federated.training,
     "rules": rules.itemsets,
-    "credentials": registry.credentials,
+    "registry": registry.credentials,
     "dataset-import": datasets.large_import,
     "audit": audit.seal,
     "aim": synthetic.aim,
