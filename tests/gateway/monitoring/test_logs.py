@@ -56,14 +56,14 @@ def test_a_request_is_logged_by_its_pattern(client, api, written):
 
 @pytest.mark.parametrize("address", ["/login", "/api/v1/auth/login"])
 def test_a_crash_is_logged_without_its_text_and_shows_its_id(address, api, written, monkeypatch):
-    def crash(username, **_):
+    def crash(username):
         try:
             connection.cursor().execute(f'SELECT * FROM "{username}"')
         except Exception as error:
             assert ID_NUMBER in str(error)  # noqa: PT017
             raise ValueError(PLANTED) from error
 
-    monkeypatch.setattr(login, "check_password", crash)
+    monkeypatch.setattr(login, "name_forms", crash)
     response = (api if "api" in address else Client(raise_request_exception=False)).post(
         f"{address}?next=/{PHONE}", {"username": ID_NUMBER, "password": NAME}
     )
