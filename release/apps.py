@@ -8,11 +8,13 @@ class ReleaseConfig(AppConfig):
         from accounts import home
         from accounts.approvals import kinds
         from gateway.jobs import actions as jobs
+        from gateway.monitoring import gauges
         from release.catalog.actions import imported
         from release.catalog.importing import IMPORT
         from release.credentials.importing import APPLY, CHECK
         from release.drafts.actions import forget_imported
         from release.drafts.reading import FIND, READ
+        from release.gauges import audit_log, backups
         from release.grants.actions import GRANT
         from release.home import SECTIONS
         from release.joins.actions import BUILD, follow_source
@@ -30,3 +32,4 @@ class ReleaseConfig(AppConfig):
         jobs.ticking.connect(advance_all)
         imported.connect(forget_imported)
         home.register(*SECTIONS)
+        gauges.register(audit_log, backups)

@@ -25,6 +25,7 @@ from gateway.celery import app
 from gateway.installation import schema
 from gateway.installation.actions import check_initialized
 from gateway.installation.models import Installation, Letter
+from gateway.jobs.actions import MAX_ATTEMPTS
 from gateway.jobs.models import Job
 from gateway.monitoring import pulses
 from gateway.monitoring.doctor import check, reason
@@ -110,6 +111,7 @@ def processes() -> Findings:
 def jobs() -> Findings:
     now = timezone.now()
     abandoned = Job.objects.filter(state=Job.State.RUNNING, overdue_at__lt=now - pulses.SILENCE).count()
+    looping = Job.objects.filter(state=Job.State.RUNNING, attempts__gt=2 * MAX_ATTEMPTS).count()
     waiting = Job.objects.filter(state=Job.State.QUEUED, created_at__lt=now - LONG_WAIT).count()
     failed = Job.objects.filter(state=Job.State.FAILED, created_at__gte=now - timedelta(days=1)).count()
     if abandoned:
@@ -117,6 +119,11 @@ def jobs() -> Findings:
             gettext("Jobs whose worker died, and that no other has taken up: %(count)s.")
             % {"count": abandoned},
             gettext("They go on by themselves once the scheduler, broker and workers run."),
+        )
+    if looping:
+        yield Error(
+            gettext("Jobs that can be neither finished nor given up: %(count)s.") % {"count": looping},
+            gettext("The workers' log says where."),
         )
     if waiting:
         yield Warning(
@@ -128,7 +135,7 @@ def jobs() -> Findings:
             gettext("Jobs that failed in the last day: %(count)s.") % {"count": failed},
             gettext("The workers' log says where."),
         )
-    if not (abandoned or waiting or failed):
+    if not (abandoned or looping or waiting or failed):
         yield Info(gettext("No job is stuck."))
 
 

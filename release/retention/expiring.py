@@ -78,6 +78,8 @@ def results(cutoff: datetime) -> QuerySet[Draw]:
         | Q(version__in=may_ask_again)
         | Q(id__in=_acted_on(cutoff, *steps))
         | Q(id__in=_acted_on(recorded, "publication.withdrawn"), published_at__isnull=False)
+        # A withdrawal that a restore replayed has no row of its own in the log.
+        | Q(published_at__gte=recorded)
     )
     return Draw.objects.filter(~Exists(holding.filter(draw=OuterRef("id"))), state=Draw.State.STORED)
 

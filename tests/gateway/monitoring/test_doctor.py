@@ -91,10 +91,10 @@ def test_processes_and_jobs(db, monkeypatch):
     pulses.pulse("worker")
     assert levels(checks.processes) == [FAULT, OK, FAULT]
     for state in ("running", "queued", "failed"):
-        Job.objects.create(kind="mail", target_id=uuid4(), state=state)
+        Job.objects.create(kind="mail", target_id=uuid4(), state=state, attempts=7)
     set_clock(monkeypatch, timezone.now() + timedelta(hours=2))
     assert levels(checks.processes) == [FAULT] * 3
-    assert levels(checks.jobs) == [FAULT, WARN, WARN]
+    assert levels(checks.jobs) == [FAULT, FAULT, WARN, WARN]
     elsewhere = checks.app.connection_for_write(f"redis://127.0.0.1:{free_port()}", transport="redis")
     monkeypatch.setattr(checks.app, "connection_for_write", lambda: elsewhere)
     assert levels(checks.broker) == [FAULT]

@@ -12,8 +12,10 @@ from django.db.migrations.recorder import MigrationRecorder
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
+from gateway.audit import log
 from gateway.jobs.models import Job
 from gateway.monitoring import pulses, readiness, views
+from release.recovery.backing_up import MADE
 from tests.gateway.helpers import ID_NUMBER
 
 TOKEN = "a token for the scraper"
@@ -105,6 +107,13 @@ def test_jobs_and_signs_of_life(scrape):
     assert (found["shuzha_database_up",], found["shuzha_metrics_unread",]) == (1, 0)
     with connection.execute_wrapper(down):
         assert scrape() == {("shuzha_database_up",): 0}
+
+
+def test_the_seal_and_the_last_backup(scrape):
+    made = log.record(None, MADE)
+    found = scrape()
+    assert found["shuzha_audit_unsealed_rows",] == 1
+    assert found["shuzha_backup_timestamp_seconds",] == pytest.approx(made.at.timestamp(), abs=1)
 
 
 def test_readiness_needs_database_keys_tables_and_storage(client, installed, monkeypatch, written):
