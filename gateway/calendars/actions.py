@@ -20,7 +20,7 @@ def _listed(days: Set[date]) -> str:
 def _problem(year: int, off: Set[date], worked: Set[date]) -> Message | None:
     if days := {day for day in off | worked if not date(year - 1, 12, 20) <= day <= date(year, 12, 31)}:
         return Message("These days are not in %(year)s: %(days)s.", year=year, days=_listed(days))
-    if days := off & worked:
+    if days := {*off} & {*worked}:
         return Message("These days are given as both off and worked: %(days)s.", days=_listed(days))
     if days := {day for day in worked if day.weekday() < workdays.SATURDAY}:
         return Message(
@@ -31,7 +31,7 @@ def _problem(year: int, off: Set[date], worked: Set[date]) -> Message | None:
     weekdays = {
         day for day, name in statutory.items() if day.weekday() < workdays.SATURDAY and "Day off" not in name
     }
-    if days := weekdays - off:
+    if days := weekdays - {*off}:
         return Message(
             "Give the whole year. These statutory holidays are missing: %(days)s.", days=_listed(days)
         )
@@ -47,7 +47,7 @@ def load(*, year: int, off: Set[date], worked: Set[date], operator: str) -> None
         raise Invalid("invalid_calendar", problem)
     days = {"days_off": sorted(map(str, off)), "days_worked": sorted(map(str, worked))}
     arrangement, _ = Arrangement.objects.update_or_create(year=year, defaults=days)
-    log.record(None, "calendar.loaded", arrangement, operator=operator, **days)  # type: ignore[arg-type]
+    log.record(None, "calendar.loaded", arrangement, operator=operator, **days)
     transaction.on_commit(workdays.loaded.cache_clear)
 
 

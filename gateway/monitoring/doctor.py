@@ -80,7 +80,9 @@ def examine(*, seconds: float) -> Iterator[CheckMessage]:
     """Each finding once, as it is made."""
     said: set[str] = set()
     after_fault = False
-    tagged = [each for each in registry.get_checks(include_deployment_checks=True) if TAG in each.tags]
+    tagged: list[Any] = [
+        each for each in registry.get_checks(include_deployment_checks=True) if TAG in each.tags
+    ]
     for each in sorted(tagged, key=_place):
         findings = _findings(each, seconds, after_fault=after_fault)
         for finding in findings or [Info(each.__name__.replace("_", " ").strip())]:

@@ -6,6 +6,7 @@ None may depend on a dataset's rows, or name a person.
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db import Error
 from django.db.models import Count, Min, Q
@@ -44,7 +45,7 @@ def _by(label: str, name: str, meaning: str, figures: dict[str, float]) -> Gauge
 def _jobs() -> Iterator[Gauge]:
     queued, running = Q(state=Job.State.QUEUED), Q(state=Job.State.RUNNING)
     failed = Q(state=Job.State.FAILED, created_at__gte=timezone.now() - timedelta(days=1))
-    rows = (
+    rows: Iterable[Any] = (
         Job.objects.filter(queued | running | failed)
         .values("kind")
         .annotate(

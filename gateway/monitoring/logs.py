@@ -120,7 +120,7 @@ class Text(logging.Formatter):
         return "\n".join([" ".join([*words, *(f"{name}={value}" for name, value in line.items())]), *errors])
 
 
-class Handler(logging.StreamHandler):  # type: ignore[type-arg]
+class Handler(logging.StreamHandler):
     def handleError(self, record: logging.LogRecord) -> None:
         """Python's own would print the record's arguments."""
         print(f"A line from {record.name} could not be logged.", file=sys.stderr)

@@ -30,7 +30,7 @@ def _acted_on(since: datetime, *actions: str) -> list[str]:
 
 def _idle(cutoff: datetime) -> Q:
     jobs = Job.objects.filter(created_at__gte=cutoff) | UNFINISHED_JOBS
-    return Q(created_at__lt=cutoff) & ~Exists(jobs.filter(target_id=OuterRef("id")))
+    return Q(~Exists(jobs.filter(target_id=OuterRef("id"))), created_at__lt=cutoff)
 
 
 def drafts(cutoff: datetime) -> QuerySet[Draft]:

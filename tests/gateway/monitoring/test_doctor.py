@@ -91,7 +91,7 @@ def test_processes_and_jobs(db, monkeypatch):
     pulses.pulse("worker")
     assert levels(checks.processes) == [FAULT, OK, FAULT]
     for state in ("running", "queued", "failed"):
-        Job.objects.create(kind="mail", target_id=uuid4(), state=state, attempts=7)
+        Job.objects.create(kind="mail", target_id=uuid4(), state=state, attempts=99)
     set_clock(monkeypatch, timezone.now() + timedelta(hours=2))
     assert levels(checks.processes) == [FAULT] * 3
     assert levels(checks.jobs) == [FAULT, FAULT, WARN, WARN]
