@@ -16,6 +16,7 @@ from django.core.files.storage import FileSystemStorage, default_storage
 from django.core.mail import get_connection
 from django.db import DatabaseError, connection
 from django.db.migrations.recorder import MigrationRecorder
+from django.db.models import F
 from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext
@@ -111,7 +112,9 @@ def processes() -> Findings:
 def jobs() -> Findings:
     now = timezone.now()
     abandoned = Job.objects.filter(state=Job.State.RUNNING, overdue_at__lt=now - pulses.SILENCE).count()
-    looping = Job.objects.filter(state=Job.State.RUNNING, attempts__gt=2 * MAX_ATTEMPTS).count()
+    looping = Job.objects.filter(
+        state=Job.State.RUNNING, attempts__gt=F("outages") + 2 * MAX_ATTEMPTS
+    ).count()
     waiting = Job.objects.filter(state=Job.State.QUEUED, created_at__lt=now - LONG_WAIT).count()
     failed = Job.objects.filter(state=Job.State.FAILED, created_at__gte=now - timedelta(days=1)).count()
     if abandoned:
