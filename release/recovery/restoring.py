@@ -13,10 +13,10 @@ from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
-from gateway.audit.gaps import declare_gap
 
 from gateway import keys
 from gateway.audit import log
+from gateway.audit.gaps import declare_gap
 from gateway.errors import Conflict, Invalid
 from gateway.journal import entries, reading
 from gateway.journal import writing as journal
@@ -43,6 +43,13 @@ def _tail(number: int, entry_id: str, *, without_journal: bool) -> reading.Tail:
     return tail
 
 
+def _defer_foreign_keys() -> None:
+    """On PostgreSQL, a migration leaves those that it has added immediate until the transaction ends."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SET CONSTRAINTS ALL DEFERRED")
+
+
 def _make_tables(migrations: set[tuple[str, str]]) -> None:
     """As they were when the backup was made."""
     executor = MigrationExecutor(connection)
@@ -59,7 +66,9 @@ def _make_tables(migrations: set[tuple[str, str]]) -> None:
             child.key in migrations and child.key[0] == key[0] for child in graph.node_map[key].children
         )
     ]
-    executor.migrate(last_of_each_app)
+    if migrations != set(executor.loader.applied_migrations):
+        executor.migrate(last_of_each_app)
+        _defer_foreign_keys()
 
 
 def _store(name: str, chunks: Iterator[bytes]) -> None:
@@ -95,6 +104,8 @@ def _load(file: BinaryIO) -> None:
 def _migrate() -> None:
     if not backing_up.is_migrated():
         call_command("migrate", verbosity=0, skip_checks=True)
+        if connection.in_atomic_block:
+            _defer_foreign_keys()
     keys.refresh()
 
 

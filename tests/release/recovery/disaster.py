@@ -9,8 +9,9 @@ from django.core.management import call_command
 from django.db import connection, transaction
 
 from gateway import keys
+from gateway.audit import sealing
 from gateway.installation.models import Installation
-from release.ledger.models import Budget
+from release.oversight.verifying import verify
 
 JOURNAL = settings.HOME / "journal"
 COUNT = {"statistic": "count", "epsilon": "1"}
@@ -30,11 +31,11 @@ def ask(api, slug="people", **question):
     return api.post(f"/api/v1/datasets/{slug}/queries", COUNT | question)
 
 
-def check_ledger():
-    for budget in Budget.objects.all():
-        entries = budget.entries.all()
-        assert sum(each.amount for each in entries) == budget.capacity - budget.unspent.amount
-        assert sum(each.delta for each in entries) == budget.delta_spent - budget.conversion_delta
+def check_proof():
+    """What `shuzha audit verify` checks: the chain, its checkpoints, and the ledger against the log."""
+    sealing.seal()
+    report = verify()
+    assert report.ok, report
 
 
 class Disaster:
@@ -43,6 +44,7 @@ class Disaster:
         Installation.objects.create(id=1, key_ring_id=keys.ring().id)
 
     def back_up(self):
+        sealing.seal()
         shuzha("backup", path := self.folder / f"{next(self.serials)}.backup")
         return path
 
@@ -55,5 +57,5 @@ class Disaster:
     def restore(self, path, *flags):
         self.strike()
         said = shuzha("restore", path, *flags)
-        check_ledger()
+        check_proof()
         return said

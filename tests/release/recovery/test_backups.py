@@ -8,7 +8,7 @@ import pytest
 from django.apps import apps
 from django.core import checks
 from django.core.files.storage import default_storage
-from django.core.management import CommandError, call_command
+from django.core.management import CommandError
 from django.db import connection
 
 from accounts.people.models import User
@@ -126,14 +126,24 @@ def test_a_file_replaced_meanwhile_is_caught_up_with_and_a_lost_one_is_named(dis
     assert sorted(path.name for path in disaster.folder.iterdir()) == ["0.backup", "1.backup"]
 
 
-def test_a_backup_of_an_earlier_schema_is_migrated_and_the_doctor_knows_of_the_last(disaster):
+def test_a_backup_of_an_earlier_schema_goes_into_a_database_with_no_tables(disaster, world):
+    dataset, everything = world.dataset(), connection.introspection.table_names()
+    with connection.cursor() as cursor:
+        cursor.execute("DROP TABLE django_session")
+        cursor.execute("DELETE FROM django_migrations WHERE app = 'sessions'")
+    with (path := disaster.folder / "earlier").open("wb") as file:
+        backing_up.write(file)
+    with connection.constraint_checks_disabled(), connection.cursor() as cursor:
+        for name in connection.introspection.table_names():
+            cursor.execute(connection.SchemaEditorClass.sql_delete_table % {"table": f'"{name}"'})
+    shuzha("restore", path)
+    assert sorted(connection.introspection.table_names()) == sorted(everything)
+    assert ask(world.api(fresh(world.steward)), dataset.slug).status_code == 200
+
+
+def test_the_doctor_knows_of_the_last_backup(disaster):
     assert [found.level for found in backups()] == [checks.WARNING]
     disaster.back_up()
     assert [found.level for found in backups()] == [checks.INFO]
-    call_command("migrate", "sessions", "zero", verbosity=0, skip_checks=True)
-    with (path := disaster.folder / "earlier").open("wb") as file:
-        backing_up.write(file)
-    disaster.restore(path)
-    assert "django_session" in connection.introspection.table_names()
     JOURNAL.rename(disaster.folder / "moved")
     assert [found.level for found in backups()] == [checks.ERROR]

@@ -23,7 +23,7 @@ from release.recovery import restoring
 from release.spending import divisions
 from release.surveys import responding
 from tests.release.federation.league import League
-from tests.release.recovery.disaster import JOURNAL, ask, check_ledger, entry_files, shuzha
+from tests.release.recovery.disaster import JOURNAL, ask, check_proof, entry_files, shuzha
 from tests.release.spending import test_lasting as lasting
 from tests.release.surveys import office
 from tests.world import fresh, run_jobs
@@ -165,7 +165,7 @@ def test_an_old_database_put_back_by_other_means_spends_nothing_until_it_has_cau
     assert [found.id for found in journal()] == ["journal.E002"]
     assert ask(world.api(fresh(world.steward))).status_code == 503
     assert "charges 1," in shuzha("restore", "--replay")
-    check_ledger()
+    check_proof()
     writing.check_current()
     assert spent() == 2
 
