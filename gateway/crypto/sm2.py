@@ -4,6 +4,7 @@ gmssl is not constant-time: sign only in workers, never while a caller can time 
 """
 
 import secrets
+from contextlib import suppress
 
 from cryptography.hazmat.primitives.asymmetric.utils import decode_dss_signature, encode_dss_signature
 from gmssl.sm2 import CryptSM2, default_ecc_table
@@ -50,13 +51,22 @@ def sign(private: bytes, message: bytes) -> bytes:
     return encode_dss_signature(int(pair[:64], 16), int(pair[64:], 16))
 
 
+def _is_on_curve(public: bytes) -> bool:
+    x, y = int.from_bytes(public[:32]), int.from_bytes(public[32:])
+    p, a, b = (int(default_ecc_table[name], 16) for name in "pab")
+    return len(public) == 64 and max(x, y) < p and (y * y - x**3 - a * x - b) % p == 0
+
+
 def verify(public: bytes, message: bytes, signature: bytes) -> None:
+    if not _is_on_curve(public):
+        raise VerificationError("The public key is not a point of the curve.")
     try:
         r, s = decode_dss_signature(signature)
     except ValueError:
         raise VerificationError("The signature is not DER.") from None
-    in_range = 0 < r < ORDER and 0 < s < ORDER
-    if not (
-        in_range and _engine(public=public).verify(f"{r:064x}{s:064x}", _message_digest(public, message))
-    ):
-        raise VerificationError("The signature does not match.")
+    # gmssl raises TypeError where a sum is the point at infinity.
+    with suppress(TypeError):
+        digest, in_range = _message_digest(public, message), 0 < r < ORDER and 0 < s < ORDER
+        if in_range and _engine(public=public).verify(f"{r:064x}{s:064x}", digest):
+            return
+    raise VerificationError("The signature does not match.")

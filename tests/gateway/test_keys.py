@@ -4,7 +4,7 @@ import stat
 import pytest
 
 from gateway import keys
-from gateway.crypto import VerificationError
+from gateway.crypto import VerificationError, sm2
 from gateway.crypto.keyring import Key, KeyRing, Purpose
 from tests.gateway.helpers import ID_NUMBER
 
@@ -78,3 +78,9 @@ def test_stand_ins_depend_on_the_installation_and_the_kind(ring, monkeypatch):
     monkeypatch.setattr(keys, "ring", lambda: ring)
     assert keys.index("resident_id", ID_NUMBER) != index
     assert keys.subject_token(ID_NUMBER) != token
+
+
+def test_a_public_key_off_the_curve_is_refused(ring):
+    signature = sm2.sign(ring.current(Purpose.SIGNING).secret, b"m")
+    with pytest.raises(VerificationError, match="not a point"):
+        sm2.verify(bytes(64), b"m", signature)

@@ -163,7 +163,7 @@ def test_everything_works_before_during_and_after(world, mailbox, tmp_path, monk
         "web_counter"
     }
 
-    listed = SigningKeys.as_view()(APIRequestFactory().get("/")).data["keys"]
+    listed = world.api().get("/api/v1/signing-keys").json()["keys"]
     assert [key["status"] for key in listed] == ["retired", "retired", "current"]
     assert world.api().get("/api/v1/signing-key").text == listed[2]["pem"]
     for package, key in zip(used.packages, (listed[0], listed[2]), strict=True):
