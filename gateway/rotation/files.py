@@ -27,8 +27,8 @@ def names() -> list[str]:
 
 
 def _key_id(name: str) -> str | None:
-    with suppress(FileNotFoundError), default_storage.open(name) as file:
-        if (header := file.read(HEADER_BYTES)).startswith(ENVELOPE):
+    with suppress(FileNotFoundError):
+        if (header := storage.head("default", name, HEADER_BYTES)).startswith(ENVELOPE):
             return header.removeprefix(ENVELOPE).hex()
     return None
 

@@ -13,6 +13,9 @@ from gateway.crypto.keyring import Key, Purpose
 from gateway.rotation import files, rows, settling
 from gateway.rotation.models import KeyState, Recipient
 
+# Retiring these takes nothing away.
+NEVER_IN_THE_WAY = (Purpose.SUBJECTS, Purpose.RECEIPTS, Purpose.SIGNING)
+
 
 def _tokens() -> Counter[str]:
     """Tokens are not stored, so this counts the logins that began before each key went out of use."""

@@ -14,6 +14,7 @@ from gateway.rotation.models import KeyState, Resealing
 
 def _keys_of(purpose: Purpose, *, counting: bool) -> list[dict[str, Any]]:
     own, at_hand = standing.of(purpose), keys.held().ids
+    counting = counting and purpose not in needs.NEVER_IN_THE_WAY
     old = [each.id for each in own if each.status == KeyState.State.OLD and counting]
     left = needs.count(purpose) if old else {}
     return [

@@ -10,7 +10,6 @@ from django.apps import apps
 from django.core.management import CommandError, call_command
 from django.db import models
 from django.utils import timezone
-from rest_framework.test import APIRequestFactory
 
 from accounts.entrance.models import BusinessRequest
 from accounts.factors import actions as factors
@@ -22,7 +21,6 @@ from gateway import keys, vault
 from gateway.crypto.keyring import Purpose
 from gateway.rotation import columns, files, resealing, rows
 from gateway.rotation.models import Recipient, Resealing
-from release.publications.signing_keys import SigningKeys
 from tests.accounts.entrance.office import System
 from tests.accounts.entrance.test_requests import Desk
 from tests.accounts.identity.province import through, who

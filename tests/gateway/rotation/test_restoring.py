@@ -1,0 +1,37 @@
+import pytest
+from django.core.management import CommandError
+
+from gateway import keys
+from gateway.installation.models import Installation
+from tests.gateway.rotation.steps import run
+from tests.release.credentials.office import ANN, Office, table
+from tests.release.publications.calls import budget
+from tests.release.recovery.disaster import Disaster, ask
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_backup_and_the_journal_outlive_their_keys(world, tmp_path):
+    Installation.objects.all().delete()
+    disaster, copy, token = Disaster(tmp_path), tmp_path / "offline.json", keys.subject_token(ANN)
+    office = Office(world)
+    office.load(table(f"{ANN},2020-01-01"))
+    world.dataset()
+    assert office.answers(ANN) == "Y"
+    run("rotate")
+    half_rotated = disaster.back_up()
+    for epsilon in ("1", "2"):
+        assert ask(office.steward, epsilon=epsilon).status_code < 300
+        run("rotate", "--wait")
+    spent = budget(office.steward)
+    run("retire", "--leaked")
+    run("export", copy)
+    run("prune", copy)
+    with pytest.raises(CommandError, match="key"):
+        disaster.restore(half_rotated)
+    run("import", copy)
+    disaster.restore(half_rotated)
+    run("rotate", "--wait")
+    run("retire", "--leaked")
+    steward, office.partner = world.api(world.steward), world.api(office.grant.partner)
+    assert (budget(steward), office.answers(ANN), keys.subject_token(ANN)) == (spent, "Y", token)
+    assert ask(steward, epsilon="0.5").status_code < 300
