@@ -1,6 +1,7 @@
 """Callers who seem to be walking through numbers. Subjects are known here by their tokens alone."""
 
 from collections import Counter
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -40,7 +41,7 @@ def _name(about: str, who: Q, since: datetime) -> str:
     return code if sort == "department" else events.values_list("actor_name", flat=True).first() or ""
 
 
-def _judge(about: str, who: Q, totals: dict[str, Any], since: datetime) -> bool:
+def _judge(about: str, who: Q, totals: Mapping[str, Any], since: datetime) -> bool:
     asked, missed, malformed, least = (
         totals["asks"],
         totals["misses"],
@@ -87,4 +88,4 @@ def look() -> None:
             flagged.append(code)
     others = ~Q(end_department__in=flagged)
     for each in recent.filter(others).values("actor_id").annotate(**TOTALS):
-        _judge(each["actor_id"], others & Q(actor_id=each["actor_id"]), dict(each), since)
+        _judge(each["actor_id"], others & Q(actor_id=each["actor_id"]), each, since)

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
 from typing import Any
+from uuid import UUID
 
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Sum
 from django.db.models.fields.json import KT
@@ -56,7 +57,7 @@ def entries() -> Iterator[Message]:
         yield Message("No budget bears charge %(id)s.", id=id)
     # Under plain addition, and outside cohorts, an entry is at least the price. A write-off has no price.
     whole = Entry.objects.filter(budget__conversion_delta=0, charge__reach__isnull=True).exclude(
-        charge__version_id=0
+        charge__version_id=UUID(int=0)
     )
     for budget, id, amount, epsilon in whole.values_list(
         "budget", "charge", "amount", "charge__epsilon"
@@ -100,10 +101,10 @@ def charges() -> Iterator[Message]:
         yield Message("The log records %(target)s more than once.", target=target)
     # Those made since the first reading are in the second.
     logged = _logged_charges()[0] if doubted else {}
-    for id, price in doubted.items():
+    for id, paid in doubted.items():
         if f"charge:{id}" not in logged:
             yield Message("Charge %(id)s has no entry in the log.", id=id)
-        elif logged[f"charge:{id}"] != price:
+        elif logged[f"charge:{id}"] != paid:
             yield Message("Charge %(id)s has another price in the log.", id=id)
 
 

@@ -1,6 +1,7 @@
 """Hourly counts of each caller's lookups. Only sealed entries are read, since none can join them later."""
 
 from datetime import UTC, timedelta
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Count, F, IntegerField, Q, Sum
@@ -24,7 +25,8 @@ def watch() -> Watch:
         recent = Event.objects.filter(at__gte=timezone.now() - HISTORY).order_by("at")
         return (recent.values_list("id", flat=True).first() or 1) - 1
 
-    return Watch.objects.get_or_create(id=1, defaults={"counted_id": start})[0]
+    defaults: dict[str, Any] = {"counted_id": start}
+    return Watch.objects.get_or_create(id=1, defaults=defaults)[0]
 
 
 def count_sealed() -> None:
@@ -34,7 +36,7 @@ def count_sealed() -> None:
     waiting = Event.objects.filter(id__gt=counted_id, id__lte=head.last_id)
     last_id = waiting.order_by("id").values_list("id", flat=True)[IDS_A_PASS:].first() or head.last_id
     times = Coalesce(Cast(KT("detail__count"), IntegerField()), 1)
-    found = list(
+    found: list[Any] = list(
         waiting.filter(LOOKUPS, id__lte=last_id)
         .values("actor_id", "end_department", hour=TruncHour("at", tzinfo=UTC))
         .annotate(
