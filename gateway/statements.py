@@ -45,7 +45,8 @@ class _Plan:
             raise psycopg.errors.error_from_result(result)
 
     def __call__(self, session: psycopg.Connection[Any], values: Sequence[Any]) -> list[tuple[Any, ...]]:
-        result = session.pgconn.exec_prepared(self.name, self.values.dump_sequence(values, self.formats))
+        sent: Any = self.values.dump_sequence(values, self.formats)
+        result = session.pgconn.exec_prepared(self.name, sent)
         self._check(session, result)
         self.values.set_pgresult(result, set_loaders=not self.described)
         self.described = True
@@ -105,8 +106,8 @@ class _Slot(Expression):
         super().__init__(Value(example).output_field)
         self.place = place
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
-        return "%s", [self]
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        return "%s", (self,)
 
 
 class _Instances:

@@ -70,7 +70,8 @@ class PortalMiddleware:
     """Passes pages through `PORTAL_MIDDLEWARE`. Of all that, the API needs only its caller's language."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
-        self.directly = self.through_portal = get_response
+        self.directly = get_response
+        self.through_portal: Callable[[HttpRequest], Any] = get_response
         self.view_hooks: list[Callable[..., HttpResponse | None]] = []
         for name in reversed(settings.PORTAL_MIDDLEWARE):
             layer = import_string(name)(self.through_portal)

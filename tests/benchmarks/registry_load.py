@@ -5,12 +5,15 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
 from django.db import connection
+
+from tests.processes.installation import eventually
 
 CREDENTIAL, PURPOSE = "sci-tech-commissioner", "资格核验"
 JSON = {"Content-Type": "application/json"}
@@ -36,6 +39,19 @@ def check_answers(answers, expected):
     assert len(rows) == len(answers), "An answer has no audit row."
     assert all(told[text] == holds == right[subject] for text, subject, holds in rows), "An answer is wrong."
     assert set(told.values()) == {True, False}
+
+
+def seconds_to_seal():
+    """The sealer wakes twice a minute, so a short run would leave its work to be done in the rival's."""
+    from gateway.audit import sealing
+
+    def all_sealed():
+        sealing.seal()
+        return not sealing.state().unsealed
+
+    start = time.perf_counter()
+    eventually(all_sealed)
+    return time.perf_counter() - start
 
 
 class Race(ExitStack):
@@ -86,13 +102,15 @@ class Race(ExitStack):
         for _ in range(2):  # The first time warms them up.
             self.wrk(self.url, questions, 1)
             rival = max(self.rivals, key=lambda url: self.wrk(url, indexes, 1)[0])
+        seconds_to_seal()
         ours, bare = [], []
         for _ in range(ROUNDS):
             bare.append(self.wrk(rival, indexes, SECONDS))
-            ours.append(self.wrk(self.url, questions, SECONDS))
+            rate, slow, told = self.wrk(self.url, questions, SECONDS)
+            ours.append((len(told) / (len(told) / rate + seconds_to_seal()), slow, told))
         answers = [answer for *_, run in ours for answer in run]
         check_answers(answers, expected)
-        for name, runs in (("bare view", bare), ("lookups", ours)):
+        for name, runs in (("bare view", bare), ("lookups, sealed", ours)):
             rates = ", ".join(f"{rate:.0f}" for rate, *_ in runs)
             slow = median(p99 for _, p99, _ in runs)
             report.line(f"{size:,} credentials, {name}: {rates} a second; 99% within {slow:.0f} ms")

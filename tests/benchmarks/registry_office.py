@@ -17,7 +17,7 @@ import requests
 from django.db import connection, transaction
 
 from tests.benchmarks import registry_load
-from tests.benchmarks.datasets import CATEGORIES, days_after, resident_ids, watching_memory
+from tests.benchmarks.datasets import CATEGORIES, days_after, resident_ids, watching
 from tests.benchmarks.registry_load import CREDENTIAL, question
 from tests.benchmarks.report import Report
 from tests.processes.installation import Installation, eventually
@@ -121,10 +121,11 @@ def imports(report, shuzha, api, steward, partner, size):
         ("again, 0.1% changed", moved, {"changed": changed, "unchanged": size - changed}, 120),
     ]:
         asking = asking_meanwhile(api, partner | registry_load.JSON, rows["身份证号"][0])
-        with watching_memory(shuzha.server) as (_, peaks), asking as waits:
+        with watching(shuzha.server) as (_, peaks, worked), asking as waits:
             counts, seconds, shown = imported(api, steward, sent)
         assert counts == expected, counts
         report.figure(f"{size:,} rows, {name}: time", seconds, unit=" s", at_most=seconds_allowed)
+        report.figure(f"{name}: processor time, without PostgreSQL's", sum(worked.values()), unit=" s")
         report.figure(f"{name}: largest process", max(peaks.values()), unit=" GB", at_most=2)
         report.figure(f"{name}: steps of progress seen", len(set(shown)))
         report.figure(f"{name}: median lookup meanwhile", 1000 * median(waits), unit=" ms")
