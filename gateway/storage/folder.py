@@ -77,7 +77,7 @@ class FolderStorage(FileSystemStorage):
         with suppress(FileNotFoundError), _changing(Path(self.path(name)).parent, alone=True):
             super().delete(name)
 
-    def listdir(self, path: str | os.PathLike[str]) -> tuple[list[str], list[str]]:
+    def listdir(self, path: str) -> tuple[list[str], list[str]]:
         folders, files = super().listdir(path)
         return folders, [name for name in files if not name.startswith(DRAFT)]
 
