@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from time import sleep
+from typing import Any
 
 from django.apps import apps
 from django.db import transaction
@@ -61,7 +62,7 @@ def _tie_recipients(key_id: str) -> None:
     """Those whose extracts were drawn before recipients were recorded."""
     named = Q(recipient_user__isnull=False) | Q(recipient_partner__isnull=False)
     for publication in apps.get_model("publications.Publication").objects.filter(named).iterator():
-        recipient = publication.recipient
+        recipient: Any = publication.recipient
         recipient_id = recipient.actor_id + log.end_department_of(recipient)
         Recipient.objects.get_or_create(id=recipient_id, defaults={"key_id": key_id})
 

@@ -18,7 +18,7 @@ DEAD_AFTER = timedelta(minutes=2)
 _OLDER_WRITERS = """
     SELECT count(*) FROM pg_stat_activity
     WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'
-        AND backend_xid IS NOT NULL AND xact_start < clock_timestamp() - %s
+        AND backend_xid IS NOT NULL AND xact_start < clock_timestamp() - make_interval(secs => %s)
 """
 
 
@@ -27,7 +27,7 @@ def _has_writer_from(moment: datetime) -> bool:
     if connection.vendor != "postgresql":
         return False
     with connection.cursor() as cursor:
-        cursor.execute(_OLDER_WRITERS, [timezone.now() - moment])
+        cursor.execute(_OLDER_WRITERS, [(timezone.now() - moment).total_seconds()])
         return bool(cursor.fetchone()[0])
 
 

@@ -13,7 +13,7 @@ from gateway import keys, storage, vault
 from gateway.crypto.keyring import Purpose
 from gateway.errors import passes
 from gateway.installation.models import Letter
-from gateway.rotation import columns, files, rows
+from gateway.rotation import columns, files, rows, settling
 from tests.gateway.helpers import ID_NUMBER, at_once
 from tests.gateway.rotation.steps import activate, announce, left, run
 
@@ -101,3 +101,14 @@ def test_keys_can_be_read_in_the_middle_of_a_copy():
     ring = keys.ring()
     with connection.cursor() as cursor, cursor.copy("COPY web_counter FROM STDIN"):
         assert keys.refresh() is ring
+
+
+@on_postgresql
+@pytest.mark.django_db(transaction=True)
+def test_a_write_from_before_the_switch_is_waited_for():
+    announced = announce(Purpose.FIELDS)
+    with transaction.atomic():
+        Letter.objects.create(content="not committed yet")
+        at_once(lambda: activate(announced))
+        assert at_once(lambda: settling.is_settled(Purpose.FIELDS)) == [False]
+    assert settling.is_settled(Purpose.FIELDS)

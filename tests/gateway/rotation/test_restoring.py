@@ -7,6 +7,7 @@ from tests.gateway.rotation.steps import run
 from tests.release.credentials.office import ANN, Office, table
 from tests.release.publications.calls import budget
 from tests.release.recovery.disaster import Disaster, ask
+from tests.world import PASSWORD
 
 
 @pytest.mark.django_db(transaction=True)
@@ -17,11 +18,18 @@ def test_a_backup_and_the_journal_outlive_their_keys(world, tmp_path):
     office.load(table(f"{ANN},2020-01-01"))
     world.dataset()
     assert office.answers(ANN) == "Y"
+    used, unused, *_ = world.enrol(world.person("careful"))
+
+    def let_in(code):
+        sent = {"username": "careful", "password": PASSWORD, "otp": code}
+        return world.api().post("/api/v1/auth/login", sent).status_code == 200
+
     run("rotate")
     half_rotated = disaster.back_up()
     for epsilon in ("1", "2"):
         assert ask(office.steward, epsilon=epsilon).status_code < 300
         run("rotate", "--wait")
+    assert let_in(used)
     spent = budget(office.steward)
     run("retire", "--leaked")
     run("export", copy)
@@ -35,3 +43,4 @@ def test_a_backup_and_the_journal_outlive_their_keys(world, tmp_path):
     steward, office.partner = world.api(world.steward), world.api(office.grant.partner)
     assert (budget(steward), office.answers(ANN), keys.subject_token(ANN)) == (spent, "Y", token)
     assert ask(steward, epsilon="0.5").status_code < 300
+    assert (let_in(used), let_in(unused)) == (False, True)
