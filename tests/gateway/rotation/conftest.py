@@ -18,8 +18,10 @@ def _rotating(db, settings, tmp_path, monkeypatch):
     settings.KEY_FILE.parent.mkdir()
     shutil.copy(usual, settings.KEY_FILE)
     settings.MEDIA_ROOT = tmp_path / "files"
-    folder = {"BACKEND": "gateway.storage.folder.FolderStorage", "OPTIONS": {"location": settings.MEDIA_ROOT}}
-    settings.STORAGES = settings.STORAGES | {"default": folder}
+    settings.STORAGES = settings.STORAGES | {
+        alias: {"BACKEND": "gateway.storage.folder.FolderStorage", "OPTIONS": {"location": folder}}
+        for alias, folder in {"default": settings.MEDIA_ROOT, "checkpoints": tmp_path / "checkpoints"}.items()
+    }
     monkeypatch.setattr(settling, "GRACE", timedelta(0))
     monkeypatch.setattr(actions, "LOOKS_AWAITED", 0)
     monkeypatch.setattr(holders, "_start", lambda process_id: None)

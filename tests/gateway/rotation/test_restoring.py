@@ -6,12 +6,12 @@ from gateway.installation.models import Installation
 from tests.gateway.rotation.steps import run
 from tests.release.credentials.office import ANN, Office, table
 from tests.release.publications.calls import budget
-from tests.release.recovery.disaster import Disaster, ask
+from tests.release.recovery.disaster import Disaster, ask, shuzha
 from tests.world import PASSWORD
 
 
 @pytest.mark.django_db(transaction=True)
-def test_a_backup_and_the_journal_outlive_their_keys(world, tmp_path):
+def test_a_backup_the_journal_and_the_log_outlive_their_keys(world, tmp_path):
     Installation.objects.all().delete()
     disaster, copy, token = Disaster(tmp_path), tmp_path / "offline.json", keys.subject_token(ANN)
     office = Office(world)
@@ -28,12 +28,14 @@ def test_a_backup_and_the_journal_outlive_their_keys(world, tmp_path):
     half_rotated = disaster.back_up()
     for epsilon in ("1", "2"):
         assert ask(office.steward, epsilon=epsilon).status_code < 300
+        shuzha("audit", "seal")
         run("rotate", "--wait")
     assert let_in(used)
     spent = budget(office.steward)
     run("retire", "--leaked")
     run("export", copy)
     run("prune", copy)
+    assert "Checkpoints: 0" not in shuzha("audit", "verify")
     with pytest.raises(CommandError, match="key"):
         disaster.restore(half_rotated)
     run("import", copy)
