@@ -37,7 +37,7 @@ def test_an_unknown_subject_looks_exactly_like_a_non_holder(loaded, world):
         lapsed, unknown = asker.ask(BO), asker.ask(CAI)
         assert lapsed.json()["holds"] is False
         assert lapsed.json() | {"receipt": ""} == unknown.json() | {"receipt": ""}
-        assert dict(lapsed.headers) == dict(unknown.headers)
+        assert {**lapsed.headers, "X-Request-ID": ""} == {**unknown.headers, "X-Request-ID": ""}
 
 
 def test_an_answer_tells_only_what_the_grant_allows(loaded, world):
