@@ -8,8 +8,11 @@ import secrets
 import zlib
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from functools import cache
+from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import Storage, storages
 
@@ -33,9 +36,15 @@ def _storage() -> Storage:
     return storages["journal"]
 
 
+@cache
+def _installation(key_file: Path) -> str:
+    """`held` reads the file each time, and its id never changes."""
+    return keys.held().id
+
+
 def _path(*parts: object) -> str:
     """Under the key file's id, so that installations can share a folder or a bucket."""
-    return "/".join(map(str, (keys.held().id, *parts)))
+    return "/".join(map(str, (_installation(settings.KEY_FILE), *parts)))
 
 
 def _name(number: int) -> str:

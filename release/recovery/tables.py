@@ -69,7 +69,7 @@ def describe(source: BaseDatabaseWrapper) -> Iterator[Table]:
         meta = model._meta
         if meta.db_table in present and not meta.proxy:
             columns = {str(field.column): field.get_internal_type() for field in meta.local_concrete_fields}
-            counter = meta.auto_field.column if meta.auto_field else ""
+            counter = str(meta.auto_field.column) if meta.auto_field else ""
             last_count = _last_count(source, meta.db_table, counter) if counter else 0
             yield Table(meta.db_table, columns, counter, last_count)
 

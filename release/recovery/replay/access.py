@@ -65,7 +65,8 @@ RULES = [
     Rule(User, (*_PASSWORD, "is_active", "email", "standing", "through_firm"), apply=_without_gains),
     Rule(HeldRole, key=("user_id", "role"), deletions=True),
     Rule(Factor, ("secret", "last_step"), key=("user_id",), creations=True, deletions=True, apply=revive),
-    Rule(RecoveryCode, key=("factor_id", "code_index"), deletions=True),
+    # Not by its index, which a rotation rewrites. An id given out twice costs a spare code at worst.
+    Rule(RecoveryCode, key=("factor_id", "id"), deletions=True),
     Rule(Binding, deletions=True),
     ending(Provider, Provider.State.ENDED, Provider.State.REJECTED),
     Rule(Organization, ("dissolved_at",), only=lambda organization: organization.dissolved_at),

@@ -46,6 +46,6 @@ class Rule(Watch):
     apply: Apply = copy
 
 
-def ending(model: type[Model], *states: str, also: tuple[str, ...] = (), **more: Any) -> Rule:
+def ending(model: type[Model], *states: str, also: tuple[str, ...] = (), apply: Apply = end) -> Rule:
     """For what is over for good once it is in one of these states."""
-    return Rule(model, ("state", *also), only=lambda row: row.state in states, **{"apply": end} | more)
+    return Rule(model, ("state", *also), only=lambda row: row.state in states, apply=apply)

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from gateway import commands
 from gateway.messages import Message
+from gateway.rotation import standing
 from gateway.web.text import say
 from release.recovery import restoring
 from release.recovery.replay.outcome import Outcome
@@ -36,6 +37,8 @@ def _report(outcome: Outcome) -> Iterator[Message]:
             "An earlier restore went back past this backup. What was made again after that and then revoked "
             "may be in force here: review the accounts, grants and registries."
         )
+    if standing.unfinished():
+        yield Message("Keys have been rotated since this backup. Run `shuzha keys rotate`.")
     if outcome.fault:
         yield Message(
             "%(fault)s Every budget now counts as exhausted. Deletions and revocations since the backup may "
