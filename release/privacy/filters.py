@@ -56,7 +56,7 @@ def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _pairs(schema: Schema, value: Any) -> list[tuple[Any, Any]]:
     if isinstance(value, str):
         if not value.lstrip().startswith("{"):
-            return [_clause(schema, text.strip()) for text in value.split(";") if text.strip()]
+            return _clauses(schema, [text.strip() for text in value.split(";") if text.strip()])
         try:
             value = json.loads(value, object_pairs_hook=_once_each)
         except (ValueError, RecursionError):
@@ -66,10 +66,17 @@ def _pairs(schema: Schema, value: Any) -> list[tuple[Any, Any]]:
     return list((value or {}).items())
 
 
-def _clause(schema: Schema, text: str) -> tuple[str, Any]:
+def _clauses(schema: Schema, texts: list[str]) -> list[tuple[str, Any]]:
+    # Far more than it takes to bound every column at both ends.
+    if len(texts) > 100 + 4 * len(schema.fields):
+        raise _unreadable()
     # Known names go first, because a name may hold a sign itself.
     names = sorted((re.escape(field.name) for field in schema.fields), key=len, reverse=True)
-    match = re.fullmatch(rf"({'|'.join([*names, '[^<>=!]+'])})\s*(>=|<=|>|<|=)(.*)", text, re.DOTALL)
+    form = re.compile(rf"({'|'.join([*names, '[^<>=!]++'])})\s*(>=|<=|>|<|=)(.*)", re.DOTALL)
+    return [_clause(schema, form.fullmatch(text)) for text in texts]
+
+
+def _clause(schema: Schema, match: re.Match[str] | None) -> tuple[str, Any]:
     if not match:
         raise _unreadable()
     name, sign, rest = match.groups()
