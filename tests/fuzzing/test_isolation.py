@@ -1,0 +1,19 @@
+import socket
+
+import pytest
+
+from release.webhooks import transport
+from tests.fuzzing.isolation import ReachedOut, isolated
+
+
+def test_not_even_a_listener_of_our_own_is_reached():
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.socket() as line, isolated() as attempts:
+        listener.setblocking(False)
+        host, port = listener.getsockname()
+        with pytest.raises(ReachedOut):
+            line.connect((host, port))
+        with pytest.raises(ReachedOut):
+            transport.post(f"http://{host}:{port}/", b"", {}, loopback=True)
+        with pytest.raises(BlockingIOError):
+            listener.accept()
+    assert len(attempts) == 2
