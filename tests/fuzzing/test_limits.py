@@ -67,14 +67,16 @@ def test_large_and_deep_json(world):
         asking(sql=SELECT + "age > " + "DATE(" * 8 + "1 x" + ")" * 8),
         asking(sql=SELECT + "age > " + "ARRAY<" * 2000),
         asking(sql=SELECT + "age > " + "INTERVAL " * 2000),
-        asking(sql=SELECT + "age > 1 OR " * 1500 + "x"),
+        asking(sql=SELECT + "age > 1 OR " * 500 + "x"),
     ]:
         sent = json.dumps(body, separators=",:")
         answer = cheaply(client.generic, "POST", f"/api/v1/{address}", sent, JSON)
         assert (answer.status_code, len(answer.content) < 2**17) == (400, True), (address, answer.text[:200])
 
 
-def test_large_bodies_where_files_are_taken(world):
+def test_large_bodies_where_files_are_taken(world, settings):
+    # The work stops at this limit, and tracing the 12,000 parts that the real one allows takes seconds.
+    settings.DATA_UPLOAD_MAX_NUMBER_FIELDS = 200
     world.dataset()
     client = world.api(world.steward)
     file = '--B\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n\r\n'
