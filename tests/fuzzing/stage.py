@@ -1,11 +1,13 @@
 """The department of the walk over every URL, and a way to send it anything and leave no trace."""
 
+import shutil
 import sys
 import time
 import traceback
 from contextlib import contextmanager
 from pathlib import Path
 
+from django.conf import settings
 from django.core.signals import got_request_exception
 from django.db import connection, transaction
 from django.utils import timezone
@@ -25,6 +27,9 @@ def undone():
     with block:
         yield
         transaction.set_rollback(True)
+    # Or they would rightly object that the database has been taken back.
+    for folder in ("journal", "checkpoints"):
+        shutil.rmtree(settings.HOME / folder, ignore_errors=True)
 
 
 class Stage:
