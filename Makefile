@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CATALOGUES := $(wildcard gateway/locale/*/LC_MESSAGES/*.po)
 
-.PHONY: install demo test lint bench chaos messages lock
+.PHONY: install demo test lint bench chaos fuzz messages lock
 
 install: .venv/installed
 
@@ -35,6 +35,10 @@ bench: install
 
 chaos: install
 	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m tests.chaos $(ARGS)
+
+# Give it a DATABASE_URL: PostgreSQL is the stricter.
+fuzz: install
+	OPENBLAS_NUM_THREADS=1 FUZZ=$(or $(FUZZ),20) $(BIN)/pytest tests/fuzzing --capture=no $(ARGS)
 
 messages: install
 	$(BIN)/python -m tests.catalogue

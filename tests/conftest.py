@@ -9,6 +9,7 @@ SLOW = (
     "tests/deployment/test_cluster",
     "tests/journeys/test_first_days",
     "tests/gateway/test_every_url",
+    "tests/fuzzing/test_requests",
     "tests/processes",
     "tests/journeys",
 )

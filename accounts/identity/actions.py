@@ -4,18 +4,20 @@ import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from django.contrib.auth.hashers import make_password
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
+from accounts.factors.models import Factor
 from accounts.identity import attempts, providers
 from accounts.identity.claims import Vouched
 from accounts.identity.models import Binding, Displacement
 from accounts.organizations.actions import admit_legal_representative
 from accounts.organizations.models import Organization
 from accounts.people import actions as people
-from accounts.people import emails, login
+from accounts.people import emails, login, passwords
 from accounts.people.models import Standing, User
 from accounts.people.staff import ADMINISTRATORS
 from gateway import identifiers, mail
@@ -188,6 +190,14 @@ def check_may_bind(user: User, vouched: Vouched) -> None:
         raise Conflict("staff_account", Message("A staff account cannot be bound to a legal person."))
 
 
+def _shut_out_colleagues(user: User) -> None:
+    """Whoever knew the legal person's password could have set this account's own, or still be logged in."""
+    passwords.replace(user, make_password(None))
+    Factor.objects.filter(user=user).delete()
+    emails.set_address(user, "")
+    log.record(user, "identity.made_personal", user)
+
+
 def bind(*, actor: User, vouched: Vouched, password: str = "", otp: str = "", displace: bool = False) -> None:
     """It adds a way in, so an open session is not enough."""
     check_may_bind(actor, vouched)
@@ -198,10 +208,15 @@ def bind(*, actor: User, vouched: Vouched, password: str = "", otp: str = "", di
         if user.stamp != actor.stamp:
             raise attempts.stale()
         check_may_bind(user, vouched)
+        was_shared = user.through_firm
         _bind(user, vouched, displace=displace)
         emails.notify(
             user, Message("It can now be entered through %(provider)s.", provider=vouched.provider.title)
         )
+        # Staff keep the second factor without which they could not log in at all.
+        if was_shared and not user.through_firm and not user.roles:
+            _shut_out_colleagues(user)
+    actor.password, actor.stamp = user.password, user.stamp
 
 
 def recognize(*, vouched: Vouched, user: User) -> User:

@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 from uuid import UUID
 
 from django.contrib import messages
+from django.contrib.auth import update_session_auth_hash
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -147,6 +148,7 @@ def confirm_binding(request: UserRequest) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             actions.bind(actor=request.user, vouched=vouched, **form.cleaned_data)
+            update_session_auth_hash(request, request.user)
             attempts.release(request)
             messages.success(request, _("Your account is bound and verified."))
             return redirect(next_url or "account")

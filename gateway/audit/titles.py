@@ -103,6 +103,7 @@ TITLES = {
     "identity.provider_ended": _("Identity provider stopped"),
     "identity.login_failed": _("Login through an identity provider failed"),
     "identity.vouched_for": _("Recognized by an identity provider"),
+    "identity.made_personal": _("A shared account's password, factor and email address removed"),
     "identity.bound": _("Bound to an identity provider"),
     "identity.unbound": _("Unbound from an identity provider"),
     "identity.name_taken": _("Name updated from an identity provider"),

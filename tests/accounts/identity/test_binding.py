@@ -1,5 +1,6 @@
 import pyotp
 import pytest
+from django.contrib.auth.hashers import make_password
 
 from accounts.approvals.models import Approval
 from accounts.factors import actions as factors
@@ -7,7 +8,7 @@ from accounts.identity import actions, claims
 from accounts.identity.models import Binding
 from accounts.organizations.models import Organization
 from accounts.organizations.permissions import roles_in
-from accounts.people import staff
+from accounts.people import passwords, staff
 from accounts.people.models import PortalSession, User
 from gateway.errors import Conflict, passes
 from release.demo.records import resident_id
@@ -205,6 +206,21 @@ def test_a_legal_persons_login_shows_nothing_of_the_person(world, province):
     province.answers["/me"], clerk = FIRM, world.portal()
     through(clerk)
     assert who(clerk) is None
+
+
+def test_a_colleague_keeps_no_way_in_once_the_person_has_bound_their_own_login(world, province):
+    province.answers["/me"] = FIRM
+    user, person, colleague = who(newcomer(world)), world.portal(), world.portal()
+    passwords.replace(user, make_password(PASSWORD))
+    for client in (person, colleague):
+        through(client)
+    assert who(colleague) == user
+    province.answers["/me"] = CITIZEN
+    through(person)
+    person.post(BIND, {"password": PASSWORD})
+    assert person.get("/subjects/me").status_code == 200
+    assert colleague.get("/subjects/me").status_code == 302
+    assert not fresh(user).has_usable_password()
 
 
 def test_an_employee_or_agent_gets_no_powers(world, province):
