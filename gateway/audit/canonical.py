@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
 
-from django.db.models import TextField
+from django.db import connection
+from django.db.models import F, Func, TextField
 from django.db.models.functions import Cast
 
 from gateway.audit.models import Event
@@ -50,9 +51,18 @@ def _moment(text: str) -> str:
     return moment.isoformat(timespec="microseconds")
 
 
-def form(row: tuple) -> bytes:
+def _check_spelling(reference: str, organization: str | None, at: str, detail: str) -> None:
+    """SQLite searches by the text, so the same value spelled otherwise would hide its entry."""
+    spelled = (_uuid(reference), _uuid(organization), str(datetime.fromisoformat(at).replace(tzinfo=None)))
+    if spelled != (reference, organization, at) or json.dumps(json.loads(detail)) != detail:
+        raise ValueError
+
+
+def form(row: tuple, *, as_spelled: bool) -> bytes:
     *plain, reference, organization, at, detail = row
     try:
+        if as_spelled:
+            _check_spelling(reference, organization, at, detail)
         return encode(
             [FORMAT, *plain, _uuid(reference), _uuid(organization), _moment(at), _decode(detail)]
         ).encode()
@@ -63,8 +73,16 @@ def form(row: tuple) -> bytes:
 def chunk(after_id: int, last_id: int, size: int) -> list[tuple[int, bytes]]:
     """The id and digest of the first `size` entries in a range."""
     entries = Event.objects.filter(id__gt=after_id, id__lte=last_id).order_by("id")
-    rows = entries.values_list("id", *TEXTS, *(Cast(name, TextField()) for name in TYPED))
-    return [(row[0], sm3.digest(form(row))) for row in rows[:size]]
+    is_sqlite = connection.vendor == "sqlite"
+    # The plus gives the value as SQLite holds it. A cast would pass bytes off as text.
+    typed = (
+        Func(F(name), template="+%(expressions)s", output_field=TextField())
+        if is_sqlite
+        else Cast(name, TextField())
+        for name in TYPED
+    )
+    rows = entries.values_list("id", *TEXTS, *typed)
+    return [(row[0], sm3.digest(form(row, as_spelled=is_sqlite))) for row in rows[:size]]
 
 
 def digests(after_id: int, last_id: int) -> Iterator[tuple[int, bytes]]:

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 import pytest
 from django.core.files.storage import storages
+from django.db import connection
 from django.utils import timezone
 
 from gateway import keys
@@ -63,6 +64,23 @@ def test_a_change_to_any_column_names_the_entry():
             assert problems() == [f"Entry {id} of batch 1 was changed."], name
     sql("UPDATE audit_event SET at = %s WHERE id = %s", "infinity", id)
     assert problems() == [f"Entry {id} of batch 1 was changed."]
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL keeps values, and not their spelling.")
+def test_an_entry_cannot_be_hidden_from_searches_by_respelling_it():
+    (id,) = sealed()
+    event = Event.objects.get(id=id)
+    search = Event.objects.filter(at=event.at, reference=event.reference, detail__place=0)
+    assert (search.count(), problems()) == (1, [])
+    for change in (
+        "at = replace(at, '-', '')",
+        "at = CAST(at AS BLOB)",
+        "reference = '-' || reference",
+        """detail = '{"place": 1, "place": 0}'""",
+    ):
+        with undone():
+            sql(f"UPDATE audit_event SET {change}")
+            assert (search.count(), problems()) == (0, [f"Entry {id} of batch 1 was changed."]), change
 
 
 def test_removed_and_inserted_entries_are_named():
