@@ -21,7 +21,7 @@ from release.credentials.models import Change
 from release.drafts import actions as drafts
 from release.drafts.models import Draft
 from release.publications.models import Draw
-from release.retention import expiring, orphans
+from release.retention import expiring, neighbours, orphans
 
 logger = logging.getLogger(__name__)
 ACTION = "retention.removed"
@@ -121,13 +121,14 @@ def pending() -> Iterator[tuple[str, int, list[str]]]:
 
 def remove_expired(*, hour: int | None = None) -> dict[str, int]:
     """How many went under each rule."""
-    removed = {}
+    neighbours.leave_mark()
+    removed, alone = {}, not neighbours.are_present()
     for rule in RULES:
-        if cutoff := _cutoff(rule.period):
+        if (cutoff := _cutoff(rule.period)) and (alone or not rule.close):
             removed[rule.name] = (
                 _close_each(rule, rule.close, cutoff) if rule.close else _delete_all(rule, cutoff)
             )
-    if cutoff := _cutoff("orphans"):
+    if alone and (cutoff := _cutoff("orphans")):
         removed["orphans"] = _delete_orphans(cutoff, hour)
     return removed
 

@@ -1,11 +1,13 @@
 from collections.abc import Iterator
 
-from django.core.checks import CheckMessage, Error, Info
+from django.core.checks import CheckMessage, Error, Info, Warning
 from django.core.files.storage import default_storage
 from django.utils.translation import gettext
 
 from gateway.monitoring.doctor import check
+from gateway.web.text import say
 from release.catalog.models import Dataset
+from release.retention import neighbours
 
 SAMPLED = 50
 
@@ -21,3 +23,16 @@ def snapshots() -> Iterator[CheckMessage]:
         )
     else:
         yield Info(gettext("The newest datasets' files are in the store."))
+
+
+@check
+def store_is_unshared() -> Iterator[CheckMessage]:
+    if neighbours.are_present():
+        yield Warning(
+            say(neighbours.PAUSED),
+            gettext(
+                "This passes a week after a restore. If both copies run, give each its own SHUZHA_FILES."
+            ),
+        )
+    else:
+        yield Info(gettext("No other copy of the database uses the file store."))

@@ -34,7 +34,7 @@ FOLDER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 FILE = re.compile(r"[0-9a-f]{32}")
 
 
-def _listed(folder: str) -> tuple[list[str], list[str]]:
+def listed(folder: str) -> tuple[list[str], list[str]]:
     try:
         return default_storage.listdir(folder)
     except FileNotFoundError:
@@ -49,7 +49,7 @@ def _is_ours(name: str) -> bool:
 
 
 def _in(folder: str, model: Any, owner_id: UUID, cutoff: datetime) -> Iterator[str]:
-    names = [f"{folder}/{file}" for file in _listed(folder)[1] if FILE.fullmatch(file)]
+    names = [f"{folder}/{file}" for file in listed(folder)[1] if FILE.fullmatch(file)]
     if not names or UNFINISHED_JOBS.filter(target_id=owner_id).exists():
         return
     # Every field is searched, so that one added later protects its files without being listed here.
@@ -64,6 +64,6 @@ def _in(folder: str, model: Any, owner_id: UUID, cutoff: datetime) -> Iterator[s
 def find(cutoff: datetime, *, hour: int | None = None) -> Iterator[str]:
     """With `hour`, in that hour's share of the folders, since each costs a call to the storage."""
     for top, model in OWNERS.items():
-        for owner_id in map(UUID, filter(FOLDER.fullmatch, _listed(top)[0])):
+        for owner_id in map(UUID, filter(FOLDER.fullmatch, listed(top)[0])):
             if hour in (None, owner_id.int % 24):
                 yield from _in(f"{top}/{owner_id}", model, owner_id, cutoff)

@@ -1,4 +1,5 @@
 import io
+import logging
 from datetime import datetime, timedelta
 from uuid import uuid4
 
@@ -10,6 +11,7 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from gateway import keys, vault
+from gateway.audit import gaps
 from gateway.crypto.keyring import KeyRing, Purpose
 from gateway.installation.models import Installation
 from gateway.jobs.models import Job
@@ -19,9 +21,10 @@ from release.credentials.models import Credential
 from release.joins import actions as joins
 from release.ledger.models import Charge
 from release.publications import actions as publications
-from release.retention import actions, orphans
+from release.retention import actions, checks, orphans
 from release.uploads import Upload
 from release.webhooks.models import Delivery, Webhook
+from tests.gateway.audit.tools import lose_checkpoints
 from tests.gateway.helpers import REGISTRY, logged
 from tests.world import ROWS, fresh, run_jobs
 
@@ -89,11 +92,14 @@ def test_an_import_can_be_rolled_back_without_its_report(world, later, settings)
     change = world.registry(REGISTRY)
     settings.KEPT_FOR = settings.KEPT_FOR | {"reports": timedelta(0)}
     later(400)
+    portal, page = world.portal(world.steward), f"/registries/changes/{change.id}"
     assert files(change)
+    assert "no longer kept" not in portal.get(page).text
     settings.KEPT_FOR["reports"] = timedelta(days=365)
     later(400)
     assert (fresh(change).state, fresh(change).counts["added"], files(change)) == ("applied", 1, [])
-    assert world.portal(world.steward).get(f"/registries/changes/{change.id}/report").status_code == 200
+    assert "The row-by-row report is no longer kept." in portal.get(page).text
+    assert portal.get(f"{page}/report").status_code == 200
     registries.roll_back(actor=world.steward, change=change)
     assert not Credential.objects.exists()
 
@@ -172,6 +178,19 @@ def test_only_files_that_are_plainly_orphans_go(world, later):
     assert [name for name in gone + kept if default_storage.exists(name)] == kept
     assert {event.detail["file"] for event in logged("retention.removed")} == set(gone)
     assert {model for model in apps.get_models() if hasattr(model, "folder")} <= set(orphans.OWNERS.values())
+
+
+def test_a_restored_copy_leaves_the_files_of_an_original_that_still_runs(later):
+    later(3)
+    theirs = vault.put(f"versions/{uuid4()}", b"imported since the backup")
+    gaps.declare_gap(backup_made_at=timezone.now())
+    lose_checkpoints()
+    later(9)
+    assert default_storage.exists(theirs)
+    assert later(9, checks.store_is_unshared)[0].is_serious(logging.WARNING)
+    later(11)
+    assert not default_storage.exists(theirs)
+    assert not later(11, checks.store_is_unshared)[0].is_serious(logging.WARNING)
 
 
 def test_deliveries_go_unless_they_are_still_needed(world, later):

@@ -6,7 +6,8 @@ from django.utils.translation import gettext
 from gateway import commands
 from gateway.installation.actions import check_initialized
 from gateway.installation.schema import check_current
-from release.retention import actions
+from gateway.web.text import say
+from release.retention import actions, neighbours
 
 
 class Command(commands.Command):
@@ -24,6 +25,8 @@ class Command(commands.Command):
             self.stdout.write(f"{rule:<18}{len(names):>8}  {period}")
             for name in names if options["list"] else ():
                 self.stdout.write(f"  {name}")
+        if neighbours.are_present():
+            self.stdout.write(say(neighbours.PAUSED))
         if options["remove"]:
             self.stdout.write(
                 gettext("Removed: %(count)s.") % {"count": sum(actions.remove_expired().values())}
