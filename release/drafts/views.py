@@ -16,6 +16,7 @@ from release.drafts import actions
 from release.drafts.forms import DomainForm, FromRowsForm, UnitForm, UseForm
 from release.drafts.models import Draft
 from release.ledger import actions as ledger
+from release.oversight.refusals import noting_refusal
 from release.privacy.cost import Cost
 from release.uploads import take_upload
 
@@ -80,7 +81,7 @@ def domains(request: UserRequest, id: UUID) -> HttpResponse:
     ]
     form = FromRowsForm(posted)
     if all([part.is_valid() for part in (form, *rows)]):  # noqa: C419
-        with refusals_on(form):
+        with refusals_on(form), noting_refusal(request.user):
             return _take_step(request, draft, rows, form.cleaned_data)
     left = ledger.available(draft.budgets).epsilon
     wrong = [row.column.name for row in rows if row.errors]

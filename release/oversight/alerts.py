@@ -1,6 +1,5 @@
 """Raising and acknowledging alerts."""
 
-import re
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -11,9 +10,9 @@ from django.urls import reverse
 from django.utils import timezone
 
 from accounts.people.models import User
-from gateway import identifiers, mail
-from gateway.audit import log
-from gateway.errors import Conflict, Invalid, passes
+from gateway import mail
+from gateway.audit import log, remarks
+from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
 from gateway.roles import Actor, Role, require_role
 from release.oversight.models import Alert
@@ -72,10 +71,7 @@ def acknowledge(*, actor: User, alert: Alert, note: str) -> None:
     require_role(actor, Role.AUDITOR)
     if not (note := note.strip()):
         raise Invalid("note_required", Message("Say what you found."), field="note")
-    if any(passes(identifiers.resident_id, run) for run in re.findall(r"\d{17}[\dXx]", note)):
-        raise Invalid(
-            "id_number_in_note", Message("The note goes into the log, so leave ID numbers out."), field="note"
-        )
+    remarks.check_no_id_number(note, field="note")
     if not Alert.objects.filter(id=alert.id, acknowledged_at=None).update(
         acknowledged_at=timezone.now(), acknowledged_by=actor, note=note
     ):

@@ -11,7 +11,7 @@ from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext
 
-from gateway.audit import checking, log
+from gateway.audit import checking, gaps, log
 from gateway.audit.report import Report, when
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
@@ -94,6 +94,9 @@ def _run(id: UUID, progress: jobs.Progress) -> None:
 
 
 def _give_up(id: UUID) -> None:
+    # A restore ends every job that the backup caught. That is no failure, and the next tidy starts anew.
+    for gap in gaps.declared()[-1:]:
+        Verification.objects.filter(id=id, finished_at=None, created_at__lte=gap.batch.sealed_at).delete()
     report = Report()
     report.add(Message("The verification could not finish. Ask the operator to run `shuzha audit verify`."))
     _finish(id, report)

@@ -16,6 +16,7 @@ from gateway.web.forms import bind, refusals_on
 from release.catalog.permissions import dataset_named, ready_version
 from release.grants.permissions import authority_over
 from release.grants.scope import schema_under
+from release.oversight.refusals import noting_refusal
 from release.privacy.registry import METHODS, get_method
 from release.publications import actions, labels, quotes
 from release.publications.forms import ReleaseForm
@@ -63,7 +64,7 @@ def new(request: UserRequest, slug: str, method_name: str) -> HttpResponse:
     context: dict[str, Any] = {"dataset": dataset, "method": method, "form": form}
     if form.is_valid():
         sent = form.cleaned_data
-        with refusals_on(form):
+        with refusals_on(form), noting_refusal(user):
             question = {
                 "dataset": dataset,
                 "method": method_name,
@@ -106,7 +107,7 @@ def amend(request: UserRequest, id: UUID) -> HttpResponse:
     }
     if form.is_valid():
         sent = form.cleaned_data
-        with refusals_on(form):
+        with refusals_on(form), noting_refusal(user):
             cost = quotes.read_cost(publication.method_name, sent.get("epsilon"), sent.get("delta"))
             quote = actions.requote(user, publication, cost, form.options)
             quote.check_affordable()

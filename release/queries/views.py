@@ -16,6 +16,7 @@ from release.exact import serving
 from release.exact.views import answer_page
 from release.grants.permissions import authority_over
 from release.grants.scope import schema_under
+from release.oversight.refusals import noting_refusal
 from release.privacy.advisor import guessing
 from release.queries import actions, quotes
 from release.queries.forms import QueryForm
@@ -34,7 +35,7 @@ def ask(request: UserRequest, slug: str) -> HttpResponse:
     earlier = actions.visible_inquiries(user).filter(answer__version__dataset=dataset).defer("answer__tables")
     context: dict[str, Any] = {"dataset": dataset, "form": form, "earlier": earlier[:8]}
     if form.is_valid():
-        with refusals_on(form):
+        with refusals_on(form), noting_refusal(user):
             if exact := serving.covered(actor=user, dataset=dataset, **form.asked):
                 return answer_page(request, form, exact)
             quote = quotes.quote(actor=user, dataset=dataset, **form.asked)

@@ -19,7 +19,7 @@ from gateway.calendars import checks as calendar
 from gateway.calendars.models import Arrangement
 from gateway.monitoring import pulses
 from tests.accounts.conftest import mailbox  # noqa: F401
-from tests.gateway.helpers import decide, log_in, logged, set_clock
+from tests.gateway.helpers import ID_NUMBER, decide, log_in, logged, set_clock
 from tests.world import fresh
 
 MANUAL = (Path(__file__).parents[3] / "docs/operations.md").read_text()
@@ -106,6 +106,8 @@ def test_recovery_is_for_one_administrator(world, installed):
         recover("steward")
     with pytest.raises(CommandError, match="reason"):
         recover("admin", "--reason", " ")
+    with pytest.raises(CommandError, match="leave ID numbers out"):
+        recover("admin", "--reason", f"已核验身份证{ID_NUMBER}")
     world.enrol(world.admin)
     recover("admin", "--keep-factor")
     assert fresh(world.admin).has_factor

@@ -155,11 +155,15 @@ def test_spending_is_judged_by_what_is_usual(world, clock):
 
 
 def test_repeated_refusals_are_logged_and_noticed(world, monkeypatch):
-    monkeypatch.setattr(spending, "LEAST_REFUSALS", 2)
+    monkeypatch.setattr(spending, "LEAST_REFUSALS", 4)
     world.dataset(epsilon="0.01")
     client = world.api(world.steward)
     for path, body in (("datasets/people/queries", COUNT), ("publications", RELEASE)):
         refused = client.post(f"/api/v1/{path}", body, headers={"Idempotency-Key": "once"})
         assert problem(refused) == (409, "budget_exhausted")
+    portal, cost = world.portal(world.steward), {"epsilon": "1", "delta": "0"}
+    portal.post("/datasets/people/ask", COUNT | cost)
+    portal.post("/datasets/people/release/pca", {"purpose": "研究", "columns": ["age", "field"], **cost})
+    assert logged("budget.refused").count() == 4
     watching.on_tick()
     assert raised() == [("refusals", world.steward.actor_id)]

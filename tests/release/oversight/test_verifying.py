@@ -7,8 +7,10 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from gateway import keys
-from gateway.audit import chain, expiry, log, sealing
+from gateway.audit import chain, expiry, gaps, log, sealing
 from gateway.audit.models import Event
+from gateway.jobs import actions as jobs
+from gateway.jobs.models import Job
 from release.credentials.models import Receipt
 from release.drafts import actions as drafts
 from release.drafts.models import Finding
@@ -24,7 +26,7 @@ from release.queries.models import Answer
 from release.surveys.models import Respondent, Round
 from release.tables.manifest import to_pem
 from tests.gateway.audit.tools import latest_checkpoint, problems, sealed, sql, undone
-from tests.gateway.helpers import REGISTRY, at_once
+from tests.gateway.helpers import ID_NUMBER, REGISTRY, at_once
 from tests.gateway.urls.callers import COUNT, QUESTION
 from tests.release.surveys import office
 from tests.world import fresh, run_jobs
@@ -143,6 +145,7 @@ def test_the_command(db, tmp_path, monkeypatch):
         "not an SM2 public key": ["verify", "--checkpoint", kept, "--key", kept],
         "--key is for": ["verify", "--key", pem],
         "Say why": ["declare-gap", "--reason", " "],
+        "leave ID numbers out": ["declare-gap", "--reason", ID_NUMBER],
     }.items():
         with pytest.raises(CommandError, match=cause):
             audit(*arguments)
@@ -170,3 +173,14 @@ def test_the_schedule_reads_a_long_log_in_parts_and_alerts_once(db, clock, monke
     assert tidy() == (3, 1)
     assert [each.id for each in verifying.log_was_verified()] == ["oversight.E001"]
     assert tidy() == (4, 1)
+
+
+@pytest.mark.parametrize("restored", [False, True])
+def test_a_verification_that_a_restore_ends_is_no_failure(db, restored):
+    verifying.schedule()
+    if restored:
+        gaps.declare_gap(backup_made_at=None)
+    jobs.abandon(Job.objects.get())
+    assert Alert.objects.exists() is not restored
+    verifying.schedule()
+    assert Job.objects.filter(state="queued").exists() is restored
