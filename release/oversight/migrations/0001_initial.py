@@ -77,7 +77,7 @@ class Migration(migrations.Migration):
                     "kind",
                     models.CharField(
                         choices=[
-                            ("mostly_no", "Many subjects, nearly all unknown"),
+                            ("mostly_no", "Many subjects, nearly all answered no"),
                             ("malformed", "Many malformed numbers"),
                             ("surge", "Far more lookups than usual"),
                             ("spending", "Unusually fast spending"),
