@@ -3,8 +3,11 @@ import os
 from django.core.wsgi import get_wsgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "gateway.settings")
-application = get_wsgi_application()
+_django = get_wsgi_application()
 
-from gateway.installation.roles import exit_unless_fit  # noqa: E402 (It needs the models.)
+# These need the settings and the models.
+from gateway.installation.roles import exit_unless_fit  # noqa: E402
+from gateway.web.bodies import measuring_chunks  # noqa: E402
 
 exit_unless_fit()
+application = measuring_chunks(_django)

@@ -1,9 +1,12 @@
 """What the body of an API request may be. Whatever is refused is refused before it costs much."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from io import BytesIO
 from typing import IO, Any
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+from django.conf import settings
 from django.http import HttpRequest
 from rest_framework import parsers, serializers
 
@@ -23,8 +26,23 @@ class UnsupportedEncoding(Refusal):
     status = 415
 
 
+def measuring_chunks(application: WSGIApplication) -> WSGIApplication:
+    """Many Java clients send JSON in chunks, and Django reads only a body of known length."""
+
+    def measured(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if "HTTP_TRANSFER_ENCODING" in environ and not environ.get("CONTENT_LENGTH"):
+            limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+            body = environ["wsgi.input"].read(limit + 1)
+            environ["wsgi.input"] = BytesIO(body)
+            if len(body) <= limit:
+                environ["CONTENT_LENGTH"] = str(len(body))
+        return application(environ, start_response)
+
+    return measured
+
+
 def check_framing(request: HttpRequest) -> None:
-    """Django reads a chunked body as an empty one, so the call would go ahead without what was sent."""
+    """A body too long to be measured would read as empty, and the call go ahead without what was sent."""
     sent = request.META
     if "HTTP_TRANSFER_ENCODING" in sent and not sent.get("CONTENT_LENGTH") and sent["wsgi.input"].read(1):
         raise LengthRequired("length_required", Message("Send the body with Content-Length, not in chunks."))

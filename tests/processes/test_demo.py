@@ -3,6 +3,8 @@ import socket
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
+import requests
+
 from tests.deployment import package
 from tests.processes.installation import eventually, installation
 from tests.processes.watching import all_gone, call, descendants
@@ -20,6 +22,11 @@ def look_up_samples(url, demo):
     for sample in demo["lookups"]:
         assert call(url, "lookups", sample, tokens["access_token"])[1]["holds"] is True
     return tokens["access_token"]
+
+
+def look_up_in_chunks(url, token, *chunks):
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    return requests.post(f"{url}/api/v1/lookups", iter(chunks), headers=headers)
 
 
 def published_file(url, token):
@@ -43,7 +50,10 @@ def test_the_demo_from_an_installed_wheel_through_a_restart(tmp_path):
                 logins = pool.map(lambda login: call(url, "auth/login", login)[0], demo["users"].values())
                 assert list(logins) == [200] * len(USERS)
             assert all(login["password"] in site.log.read_text() for login in demo["users"].values())
-            released = published_file(url, look_up_samples(url, demo))
+            token, question = look_up_samples(url, demo), json.dumps(demo["lookups"][0]).encode()
+            assert look_up_in_chunks(url, token, question[:9], question[9:]).json()["holds"] is True
+            assert look_up_in_chunks(url, token, question, b" " * 2**20).status_code == 411
+            released = published_file(url, token)
             assert released.count(b"\n") > 10_000
 
             site.env["SHUZHA_HOME"] = str(site.home)
