@@ -2,6 +2,8 @@
 
 import errno
 import io
+import os
+import threading
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
@@ -57,6 +59,14 @@ def _as_os_error(method: Callable[P, T]) -> Callable[P, T]:
 
 
 class BucketStorage(s3.S3Storage):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        os.register_at_fork(after_in_child=self._forget_connections)
+
+    def _forget_connections(self) -> None:
+        """Processes that shared a kept connection would read each other's answers."""
+        self._connections, self._bucket = threading.local(), None
+
     def get_default_settings(self) -> dict[str, Any]:
         ours = {"client_config": CONFIG, "file_overwrite": False}
         return super().get_default_settings() | ours | {"security_token": None, "session_profile": None}

@@ -6,7 +6,10 @@ import secrets
 import signal
 import socket
 import subprocess
+import threading
 from contextlib import ExitStack, contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import boto3
 from botocore.config import Config
@@ -25,6 +28,31 @@ def free_ports(count):
 def listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class _Noting(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+
+    def do_HEAD(self):
+        self.server.heard.append(SimpleNamespace(path=self.path, port=self.client_address[1]))
+        self.send_response_only(200)
+        self.send_header("Content-Length", "0")
+        self.send_header("X-Request-ID", f"answer-{len(self.server.heard)}")
+        self.end_headers()
+
+    do_POST = do_HEAD
+
+
+@contextmanager
+def listening_post():
+    """Answers as soon as it has a request's headers, and notes the request in `heard`."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Noting) as server:
+        server.heard = []
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
 
 
 class Process(subprocess.Popen):

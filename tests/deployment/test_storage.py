@@ -1,6 +1,7 @@
 """A folder and a bucket on a real S3 server keep the same promises."""
 
 import errno
+import multiprocessing
 import os
 import resource
 import signal
@@ -17,6 +18,7 @@ from django.db import OperationalError, connection
 
 from gateway import storage, vault
 from gateway.storage import folder
+from tests.deployment.servers import listening_post
 
 LOGIN = {"SHUZHA_S3_ACCESS_KEY": "key", "SHUZHA_S3_SECRET_KEY": "secret"}
 
@@ -166,6 +168,23 @@ def test_an_outage_is_an_os_error_and_never_a_missing_file(use, s3, fault, monke
             with pytest.raises(OSError, match="The S3 server") as raised:
                 act("a/one")
             assert not isinstance(raised.value, FileNotFoundError)
+
+
+def test_a_forked_process_has_connections_of_its_own(use):
+    with listening_post() as post:
+        store = use("s3://shuzha", SHUZHA_S3_ENDPOINT=f"http://127.0.0.1:{post.server_port}", **LOGIN)
+
+        def ask():
+            assert (store.exists("one"), store.size("one")) == (True, 0)
+
+        ask()
+        child = multiprocessing.get_context("fork").Process(target=ask)
+        child.start()
+        child.join()
+        ask()
+    parents, childs = post.heard[0].port, post.heard[2].port
+    assert [each.port for each in post.heard] == [parents, parents, childs, childs, parents, parents]
+    assert (child.exitcode, childs != parents) == (0, True)
 
 
 def test_amazons_variables_change_nothing(use, s3):
