@@ -8,14 +8,18 @@ from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from django.db import IntegrityError, transaction
 
-from gateway import keys
+from gateway import keys, storage
 from gateway.crypto.keyring import Purpose
 
 
 def put(folder: str, content: bytes) -> str:
     """The name is new each time, and nothing refers to it until it is whole."""
-    name = f"{folder}/{uuid4().hex}"
-    return default_storage.save(name, ContentFile(keys.ring().seal(Purpose.FILES, content, name)))
+    name, ring = f"{folder}/{uuid4().hex}", keys.ring()
+    default_storage.save(name, ContentFile(ring.seal(Purpose.FILES, content, name)))
+    # A slow write can outlast a rotation, which has not seen the file and so may retire its key.
+    while ring.current(Purpose.FILES) != (ring := keys.ring()).current(Purpose.FILES):
+        storage.replace("default", name, ring.seal(Purpose.FILES, content, name))
+    return name
 
 
 def get(name: str) -> bytes:

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Barrier, BrokenBarrierError
+from types import SimpleNamespace
 
 import pytest
 from django.core.files.storage import default_storage
@@ -39,6 +40,20 @@ def test_a_file_deleted_while_it_is_resealed_stays_deleted(monkeypatch):
     monkeypatch.setattr(storage, "replace", deleted_first)
     files.renew(name)
     assert not default_storage.exists(name)
+
+
+def test_a_file_that_is_still_being_written_when_its_key_retires_opens(monkeypatch):
+    save = default_storage.save
+
+    def save_slowly(*args):
+        run("rotate", "files", "--wait")
+        run("retire", "files")
+        return save(*args)
+
+    monkeypatch.setattr("gateway.vault.default_storage", SimpleNamespace(save=save_slowly))
+    name = vault.put("a", b"large")
+    monkeypatch.setattr("gateway.vault.default_storage", default_storage)
+    assert vault.get(name) == b"large"
 
 
 def test_a_number_is_verified_once_whichever_key_each_claim_is_under():
