@@ -1,11 +1,12 @@
 import json
 import os
 import shutil
+import zipfile
 from datetime import timedelta
 from uuid import uuid4
 
 import pytest
-from django.core.management import CommandError
+from django.core.management import CommandError, call_command
 from django.db import connection
 from django.utils import timezone
 
@@ -16,6 +17,7 @@ from gateway.installation.models import Installation, Letter
 from gateway.jobs.models import Job
 from gateway.rotation import actions, checks, holders, key_files, resealing, settling
 from gateway.rotation.models import Holder, KeyState, Resealing
+from release.tables import manifest
 from tests.gateway.helpers import logged, problem, set_clock
 from tests.gateway.rotation.steps import activate, announce, left, run, status
 from tests.gateway.test_nothing_in_clear import every_cell
@@ -259,3 +261,18 @@ def test_the_doctor_follows_a_rotation_to_its_end(settings, tmp_path, monkeypatc
     assert findings() == {"keys.W004"}
     run("retire")
     assert findings() == set()
+
+
+def test_a_package_is_refused_once_its_signing_key_is_known_to_have_leaked(tmp_path):
+    package, pem = tmp_path / "package.zip", tmp_path / "key.pem"
+    with zipfile.ZipFile(package, "w") as archive:
+        archive.writestr("data.csv", "1")
+    package.write_bytes(manifest.sign(package.read_bytes(), keys.ring().current(Purpose.SIGNING).secret))
+    pem.write_text(manifest.to_pem(keys.public_signing_keys()[-1]))
+    run("rotate", "signing")
+    run("retire", "signing")
+    call_command("verify", package)
+    run("retire", "signing", "--leaked")
+    for options in ({}, {"key": pem}):
+        with pytest.raises(CommandError, match="has leaked"):
+            call_command("verify", package, **options)
