@@ -69,7 +69,7 @@ _OWN = {
     "选派",
     "聘任",
 }
-_OPENENDED = {"长期", "长期有效", "永久", "永久有效", "无固定期限"}
+_OPEN_ENDED = {"长期", "长期有效", "永久", "永久有效", "无固定期限"}
 _RUNNING = {"至今", "今"}
 _UNKNOWN = re.compile(r"未知|不详|缺失|unknown|\?+")
 _IN_FORCE = {"有效", "正常", "在任", "在岗", "在聘", "有效期内", "是", "valid", "active"}
@@ -233,8 +233,8 @@ def _days(field: str, cells: pl.Series) -> Iterator[date | str | None]:
     for cell, day in days.items():
         if day or not cell:
             continue
-        if field.endswith("_until") and fold(cell) in _OPENENDED | _RUNNING:
-            days[cell] = FOREVER if fold(cell) in _OPENENDED else None
+        if field.endswith("_until") and fold(cell) in _OPEN_ENDED | _RUNNING:
+            days[cell] = FOREVER if fold(cell) in _OPEN_ENDED else None
         else:
             days[cell] = cell
     return map(days.__getitem__, cells)
