@@ -17,7 +17,8 @@ pip install hatchling babel
 pip wheel --no-build-isolation --wheel-dir "$work/bundle/wheels" .
 
 # By name, so that a .env or a TLS key that lies in deploy/ stays behind.
-tar -cf - README.md README.zh.md docs deploy/compose.yaml deploy/compose.env.example deploy/nginx deploy/systemd |
+tar -cf - README.md README.zh.md docs deploy/compose.yaml deploy/compose.env.example \
+    deploy/postgres.sql deploy/nginx deploy/systemd |
     tar -xf - -C "$work/bundle"
 cp deploy/install.sh "$work/bundle"
 

@@ -85,10 +85,11 @@ services:
     shm_size: 1g
     stop_grace_period: 60s
     environment:
-      POSTGRES_USER: shuzha
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set it in .env}
       POSTGRES_INITDB_ARGS: --data-checksums
-    volumes: ["database:/var/lib/postgresql/data"]
+    volumes:
+      - database:/var/lib/postgresql/data
+      - ./postgres.sql:/docker-entrypoint-initdb.d/shuzha.sql:ro
     networks: [back]
     healthcheck:
       test: [CMD, pg_isready, --host=127.0.0.1, --username=shuzha]

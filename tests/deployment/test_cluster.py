@@ -154,7 +154,7 @@ def check_the_front(cluster):
     scraper = {"Authorization": "Bearer " + "m" * 40}
     assert cluster.session.get(f"http://127.0.0.1:{cluster.ports[0]}/metrics", headers=scraper).ok
     check_headers(cluster.get("/metrics", headers=scraper), 404)
-    check_headers(cluster.get("/metrics", headers=scraper, data=bytes(10**6)), 404)
+    check_headers(cluster.get("/metrics", headers=scraper, data=bytes(2 * 10**6)), 404)
     cluster.get("/reset/a-secret-token")
 
 

@@ -3,7 +3,11 @@
 import json
 import re
 import shutil
+import ssl
 import sys
+from contextlib import ExitStack, closing
+from http.client import HTTPSConnection
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -21,7 +25,8 @@ from tests.deployment.files import (
     succeed,
     unit_arguments,
 )
-from tests.deployment.servers import Proxy, compose_redis
+from tests.deployment.servers import Proxy, compose_redis, listening_post
+from tests.processes.installation import eventually
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +58,13 @@ def test_only_the_proxy_is_published_and_it_cannot_reach_the_database(services):
         )
 
 
+def test_shuzha_is_not_the_databases_superuser(services):
+    postgres, role = services["postgres"], urlsplit(services["web"]["environment"]["DATABASE_URL"]).username
+    assert role != postgres["environment"].get("POSTGRES_USER", "postgres")
+    (script,) = [each["source"] for each in postgres["volumes"] if "initdb.d/" in each["target"]]
+    assert f"CREATE ROLE {role} LOGIN PASSWORD" in (DEPLOY / script.split("/")[-1]).read_text()
+
+
 def test_each_storage_has_a_volume_that_the_images_user_owns(services):
     image = dockerfile_stages()[-1]
     last, owned = dict(image), re.search(r"install -d -o shuzha .*", dict(image)["RUN"])[0].split()
@@ -79,6 +91,24 @@ def test_nginx_accepts_the_proxys_files(tmp_path, upstream):
     if "compose" in upstream and tuple(map(int, version)) < (1, 28):
         pytest.skip("needs nginx 1.28, as in the Compose file")
     succeed(*Proxy(tmp_path, (DEPLOY / "nginx" / upstream).read_text()).command, "-t")
+
+
+def test_the_proxy_passes_on_no_unfinished_body_that_anyone_may_send(tmp_path, settings):
+    with listening_post() as post, ExitStack() as stack:
+        proxy = Proxy(tmp_path, f"upstream shuzha {{ server 127.0.0.1:{post.server_port}; }}")
+        stack.enter_context(proxy.running())
+        trust = ssl.create_default_context(cafile=proxy.certificate)
+
+        def begin(path, length):
+            sender = stack.enter_context(closing(HTTPSConnection("127.0.0.1", proxy.port, context=trust)))
+            sender.request("POST", path, b"x", {"Content-Length": length})
+            return sender
+
+        for length in ("00000100", settings.DATA_UPLOAD_MAX_MEMORY_SIZE):
+            begin("/login", length)
+        answers = [begin(*sent).getresponse() for sent in [("/whole", 1), ("/upload", 2 * 10**6)]]
+        assert [each.path for each in post.heard] == ["/whole", "/upload"]
+        eventually(lambda: f'"request_id":"{answers[0].headers["X-Request-ID"]}"' in proxy.logs())
 
 
 def test_systemd_accepts_the_units_and_finds_them_confined(tmp_path):
