@@ -12,7 +12,6 @@ from contextvars import ContextVar
 from typing import Any
 from uuid import uuid4
 
-from botocore.exceptions import BotoCoreError, ClientError
 from django.db import DatabaseError, transaction
 from django.db.models import QuerySet
 
@@ -51,7 +50,7 @@ def reaching() -> Iterator[None]:
         yield
     except Unwritable:
         raise
-    except (OSError, BotoCoreError, ClientError) as error:
+    except OSError as error:
         raise Unwritable(f"The journal cannot be written: {error}") from error
 
 
@@ -87,9 +86,12 @@ def _own_next(last: Head) -> Entry | None:
     return entry if follows else None
 
 
-@transaction.atomic
+@transaction.atomic(durable=True)
 def _advance() -> bool:
-    """Puts the oldest notes in one entry. Returns whether there may be more to do."""
+    """Puts the oldest notes in one entry. Returns whether there may be more to do.
+
+    Durable, since an entry with a note that was then rolled back would make this database look old.
+    """
     last = Head.objects.select_for_update().get_or_create(id=1)[0]
     if more := entries.exists(last.number + 1):
         if (entry := _own_next(last)) is None:
@@ -119,8 +121,10 @@ def flush() -> None:
 def flush_if_possible(**_: object) -> None:
     """After each commit, and at each tick for what an outage or a crash left."""
     try:
-        if Note.objects.exists():
-            flush()
+        with reaching():
+            more = Note.objects.exists()
+            while more:
+                more = _advance()
     except (Unwritable, DatabaseError) as error:
         logger.error("Notes are waiting for the journal. %s", error)
 
@@ -138,9 +142,12 @@ def check_writable() -> None:
 
 def _check_level() -> None:
     # In this order, since other processes can only take either further.
-    before, last = head().number, entries.last_number()
-    if last < before:
+    before, last = head(), entries.last_number()
+    if last < before.number:
         raise Conflict("journal_missing", MISSING)
+    # A journal that another copy began anew may have reached the same number.
+    if (entry := entries.read(before.number)) and entry.id != before.entry_id:
+        raise Behind
     if not last:
         with transaction.atomic():
             note("opened")

@@ -64,6 +64,11 @@ def population_named(*, actor: User, slug: str, total: Cost, accounting: str = "
     if created:
         accounting = population.budget.accounting
         log.record(actor, "budget.opened", population, slug=slug, accounting=accounting, **total.to_json())
+    elif population.created_by_id is None:
+        # A restore brought it back. Whoever takes it up again must not be the one to confirm it.
+        ownerless = Population.objects.filter(id=population.id, created_by=None, confirmed_by=None)
+        ownerless.update(created_by=actor)
+        population.refresh_from_db()
     return population
 
 

@@ -47,12 +47,19 @@ def note(paid: Charge, entries: Sequence[Entry]) -> None:
     writing.note("charged", charge=_values(paid, _CHARGE), borne=borne)
 
 
+def reopen(slug: str, budget: Budget) -> Population:
+    """A population that was opened after the backup."""
+    budget.save()
+    population = Population.objects.create(slug=slug, budget=budget)
+    log.record(None, "budget.opened", population, slug=slug)
+    return population
+
+
 def _budget(owner: dict[str, str]) -> Budget | None:
     """A dataset or a grant that the backup lacks is gone, with its share. A population never is."""
     budget = Budget.objects.filter(**owner).first() if owner else None
     if budget is None and (slug := owner.get("population__slug")):
-        budget = Budget.objects.create(epsilon=0, delta=0)
-        log.record(None, "budget.opened", Population.objects.create(slug=slug, budget=budget), slug=slug)
+        return reopen(slug, Budget(epsilon=Decimal(0), delta=Decimal(0))).budget
     return budget
 
 

@@ -140,12 +140,13 @@ def restore(file: BinaryIO, *, without_journal: bool = False) -> tuple[backing_u
 
 
 def catch_up(*, without_journal: bool = False) -> Outcome:
-    """For a database that was put back by other means. It stays behind the journal until this has ended."""
+    """For a database that was put back by other means. It stays behind the journal until this has ended.
+
+    One that is level with the journal needs it too, for what was unfinished in it.
+    """
     backing_up.check_own_keys()
     _migrate()
     head = journal.head()
-    if head.number and head.number == entries.last_number():
-        raise Conflict("nothing_to_replay", Message("The database is level with the journal already."))
     tail = _tail(head.number, head.entry_id, without_journal=without_journal)
     declare_gap(backup_made_at=None)
     # In no transaction: an erasure deletes files, which a rollback would not bring back.

@@ -68,7 +68,7 @@ RULES = [
     # Not by its index, which a rotation rewrites. An id given out twice costs a spare code at worst.
     Rule(RecoveryCode, key=("factor_id", "id"), deletions=True),
     Rule(Binding, deletions=True),
-    ending(Provider, Provider.State.ENDED, Provider.State.REJECTED),
+    ending(Provider, Provider.State.ENDED, Provider.State.REJECTED, also=("client_secret",)),
     Rule(Organization, ("dissolved_at",), only=lambda organization: organization.dissolved_at),
     Rule(Membership, ("standing", "is_legal_representative"), deletions=True, apply=_without_gains),
     Rule(Appointment, ("ends_at",), only=lambda row: row.ends_at, deletions=True, apply=_shorten),

@@ -8,11 +8,14 @@ from django.db.models import QuerySet
 from accounts.approvals import actions as approvals
 from release.archives.models import Permit
 from release.catalog.models import Dataset
+from release.drafts.models import Finding
 from release.exact.models import Declaration
 from release.federation import models as federation
 from release.grants.models import Grant, Step
-from release.ledger.models import Population
-from release.publications.models import Publication, State
+from release.ledger import journalling as ledger
+from release.ledger.models import Budget, Population
+from release.privacy.cost import Cost
+from release.publications.models import Draw, Publication, State
 from release.recovery.replay.rules import Rule, Values, end, ending, revive
 from release.rosters.actions import follow_grant
 from release.spending.models import Division
@@ -23,6 +26,10 @@ from release.surveys import responding, tallying
 from release.webhooks.models import Delivery, Webhook
 
 _IN_FORCE = (Grant.State.ACTIVE, Grant.State.SUSPENDED)
+_POPULATION = (
+    "population__slug",
+    *(f"population__budget__{name}" for name in ("epsilon", "delta", "accounting")),
+)
 _STEPS = {
     Grant.State.ACTIVE: Step.Kind.RESUMED,
     Grant.State.SUSPENDED: Step.Kind.SUSPENDED,
@@ -55,11 +62,20 @@ def _webhook(rows: QuerySet[Webhook], key: Values, values: Values) -> int:
 
 
 def _move_population(rows: QuerySet[Dataset], key: Values, values: Values) -> bool:
-    population = Population.objects.filter(slug=values["population__slug"]).first()
-    if population is None or not rows.exclude(population=population).update(population=population):
+    """Even to one that the backup lacks, or what the dataset spent there would be free again here."""
+    slug, epsilon, delta, accounting = (values[name] for name in _POPULATION)
+    if not rows.exclude(population__slug=slug).exists():
         return False
+    population = Population.objects.filter(slug=slug).first() or ledger.reopen(
+        slug, Budget.of(Cost(Decimal(epsilon), Decimal(delta)), accounting)
+    )
+    rows.update(population=population)
     Dataset.objects.filter(join__base__in=rows).update(population=population)
     return True
+
+
+def _leave(rows: QuerySet[Any], key: Values, values: Values) -> int:
+    return 0
 
 
 def _end_division(rows: QuerySet[Division], key: Values, values: Values) -> int:
@@ -115,7 +131,10 @@ RULES = [
         federation.Run, federation.State.WITHDRAWN, federation.State.REJECTED, also=("reason",), apply=_run
     ),
     Rule(Webhook, ("state", "secret"), apply=_webhook),
-    Rule(Dataset, ("population__slug",), apply=_move_population),
+    Rule(Dataset, _POPULATION, apply=_move_population),
+    # Noted only so that a copy of the database in which these are still to be drawn is seen to be old.
+    Rule(Draw, ("state",), only=lambda draw: draw.state == Draw.State.STORED, apply=_leave),
+    Rule(Finding, ("source",), only=lambda finding: finding.domains is not None, apply=_leave),
     Rule(Division, ("members",), apply=_end_division),
     ending(
         surveys.Survey, surveys.State.CLOSED, surveys.State.WITHDRAWN, surveys.State.REJECTED, apply=_survey

@@ -12,6 +12,7 @@ from gateway import keys
 from gateway.audit import sealing
 from gateway.installation.models import Installation
 from release.oversight.verifying import verify
+from release.recovery import restoring
 
 JOURNAL = settings.HOME / "journal"
 COUNT = {"statistic": "count", "epsilon": "1"}
@@ -53,6 +54,12 @@ class Disaster:
             for table in set(connection.introspection.table_names()) - {"django_migrations"}:
                 cursor.execute(f'DELETE FROM "{table}"')
         shutil.rmtree(settings.MEDIA_ROOT, ignore_errors=True)
+
+    def put_back(self, path):
+        """As `pg_restore` would, with no replay."""
+        self.strike()
+        with path.open("rb") as file, transaction.atomic():
+            restoring._load(file)
 
     def restore(self, path, *flags):
         self.strike()

@@ -1,8 +1,14 @@
 """What was deleted or revoked stays so."""
 
-from django.contrib.auth.hashers import check_password
+from datetime import timedelta
+from functools import partial
 
-from accounts.organizations import joining
+from django.contrib.auth.hashers import check_password
+from django.utils import timezone
+
+from accounts.approvals import stand_ins
+from accounts.identity import providers
+from accounts.organizations import delegation, joining
 from accounts.organizations.models import Membership
 from accounts.partners import actions as partners
 from accounts.people import actions as people
@@ -17,15 +23,18 @@ from release.grants import actions as grants
 from release.listings.terms import check_shared
 from release.publications import actions as publications
 from release.standing import actions as standing
-from release.subjects import consents
+from release.subjects import consents, proofs
 from release.subjects.models import Bar, Consent, Petition
 from release.subjects.permissions import subject_for
 from release.surveys import actions as surveys
+from release.webhooks import actions as webhooks
+from tests.accounts.identity import province
 from tests.release.archives import office as archives
 from tests.release.exact import lists
 from tests.release.listings import office as catalogue
 from tests.release.subjects.calls import ME, OTHER, have_deleted, listing, look_up
 from tests.release.surveys import office
+from tests.release.webhooks.helpers import allowed
 from tests.world import PASSWORD, fresh
 
 NEW_PASSWORD = "another long passphrase"
@@ -85,6 +94,36 @@ def test_what_was_withdrawn_stays_withdrawn(disaster, world):
     assert states == ["ended", "active", "suspended", "ended", "withdrawn", "ended", "closed"]
     assert (Consent.objects.get().given, fresh(declared).state) == (False, "revoked")
     assert not passes(check_shared, dataset)
+
+
+def test_what_was_lent_and_taken_back_stays_taken_back(disaster, world):
+    head, me, today = world.person("head"), world.person(id_number=ME), timezone.localdate()
+    organization, partner = world.organization(head), world.partner()
+    member = Membership.objects.create(user=me, organization=organization, standing="verified")
+    lend = partial(delegation.delegate, actor=head, membership=member)
+    shortened, _ = (lend(role=role, until=today + timedelta(9)) for role in ("agent", "approver"))
+    stand_in = stand_ins.name(
+        actor=head, deputy=me.username, organization=organization, starts_on=today, ends_on=today
+    )
+    provider = providers.propose(actor=world.admin, **province.terms("oauth2", "https://id.example"))
+    world.approve(provider, world.security)
+    removed, rekeyed = (allowed(world, partner, f"https://partner.example/{name}") for name in "ab")
+    own = {"actor": me, "subject": subject_for(me, "me")}
+    proof = proofs.make(**own, kind=world.registry(listing(ME)).credential_type)
+    path = disaster.back_up()
+    stand_ins.end(actor=head, stand_in=stand_in)
+    lend(role="agent", until=today)
+    delegation.withdraw(actor=head, membership=member, role="approver")
+    providers.end(actor=world.admin, provider=provider)
+    webhooks.remove(actor=partner, webhook=removed)
+    secret = webhooks.replace_secret(actor=partner, webhook=rekeyed)
+    proofs.revoke(**own, proof=proof)
+
+    disaster.restore(path)
+    states = [fresh(each).state for each in (stand_in, provider, removed, rekeyed)]
+    assert states == ["ended", "ended", "removed", "active"]
+    assert [(each.id, each.until) for each in member.appointments.all()] == [(shortened.id, today)]
+    assert (fresh(provider).client_secret, fresh(rekeyed).secret, fresh(proof).revoked) == ("", secret, True)
 
 
 def test_a_registry_gives_no_stale_yes(disaster, world):

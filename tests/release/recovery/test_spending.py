@@ -10,16 +10,19 @@ from django.db import transaction
 
 from gateway import keys
 from gateway.audit.models import Event
-from gateway.errors import Conflict
+from gateway.errors import Conflict, Forbidden
 from gateway.journal import entries, reading, writing
 from gateway.journal.checks import journal
-from gateway.journal.models import Note
+from gateway.journal.models import Head, Note
+from release.catalog import actions as catalog
 from release.catalog.models import Dataset
 from release.demo.records import resident_id
+from release.drafts import actions as drafts
+from release.ledger import actions as ledger
 from release.ledger.models import Charge, Population
+from release.privacy.cost import Cost
 from release.publications.models import Draw
 from release.queries.models import Answer
-from release.recovery import restoring
 from release.spending import divisions
 from release.surveys import responding
 from tests.release.federation.league import League
@@ -53,6 +56,8 @@ def test_spending_survives_restore_after_restore_even_where_the_backup_lacks_the
     again = world.dataset("again", population="later", epsilon="9", delta="1e-6").population.budget
     assert (again.epsilon, again.rho_spent, again.in_rho) == (2, later.rho_spent, True)
     assert world.portal(fresh(world.steward)).get("/datasets/again/budget").status_code == 200
+    with pytest.raises(Forbidden, match="You created this population"):
+        ledger.confirm(actor=world.steward, population=Population.objects.get(slug="later"))
 
     newer = disaster.back_up()
     ask(world.api(fresh(world.steward)), epsilon="0.25")
@@ -61,6 +66,19 @@ def test_spending_survives_restore_after_restore_even_where_the_backup_lacks_the
         assert (spent(), spent("later")) == (Decimal("2.75"), later.epsilon_spent)
         assert Charge.objects.count() == Event.objects.filter(action="budget.charged").count() == 4
     assert "went back past this backup" in said
+
+
+def test_a_dataset_that_moved_to_a_later_population_takes_its_spending_along(disaster, world):
+    unspent, carried = world.dataset(), world.dataset("carried")
+    lasting.ask(world, carried, "0.5")
+    path = disaster.back_up()
+    later = world.dataset("later", epsilon="4").population
+    for dataset in (unspent, carried):
+        catalog.join_population(actor=world.steward, dataset=fresh(dataset), population=later)
+    lasting.ask(world, fresh(unspent), "3")
+    disaster.restore(path)
+    assert [fresh(each).population.slug for each in (unspent, carried)] == ["later", "later"]
+    assert fresh(unspent).population.budget.remaining.epsilon == Decimal("0.5")
 
 
 def test_cohorts_keep_what_they_bore_and_a_division_with_lost_members_ends(disaster, world):
@@ -157,9 +175,7 @@ def test_an_old_database_put_back_by_other_means_spends_nothing_until_it_has_cau
     world.dataset()
     path = disaster.back_up()
     ask(world.api(world.steward), epsilon="2")
-    disaster.strike()
-    with path.open("rb") as file, transaction.atomic():
-        restoring._load(file)
+    disaster.put_back(path)
     with pytest.raises(Conflict, match="older than the journal"):
         writing.check_current()
     assert [found.id for found in journal()] == ["journal.E002"]
@@ -168,6 +184,44 @@ def test_an_old_database_put_back_by_other_means_spends_nothing_until_it_has_cau
     check_proof()
     writing.check_current()
     assert spent() == 2
+
+
+@pytest.mark.parametrize("work", ["publication", "finding"])
+def test_a_copy_in_which_a_stored_result_is_still_to_be_drawn_is_old(disaster, world, work):
+    if work == "publication":
+        world.publication(world.dataset(), until="computing")
+    else:
+        drafts.discover(actor=world.steward, draft=world.draft(), names=["age"], cost=Cost.parse("1", "1e-7"))
+    path = disaster.back_up()
+    run_jobs()
+    disaster.put_back(path)
+    with pytest.raises(Conflict, match="older than the journal"):
+        writing.check_current()
+
+
+def test_a_copy_that_is_level_with_the_journal_can_still_give_up_its_unanswered_queries(disaster, world):
+    lasting.ask(world, world.dataset(), "1")
+    shuzha("restore", "--replay")
+    assert (Answer.objects.count(), spent()) == (0, 1)
+
+
+def test_another_journal_of_the_same_length_is_not_taken_for_its_own(disaster):
+    writing.check_current()
+    own = writing.head()
+    shutil.rmtree(JOURNAL)
+    Head.objects.all().delete()
+    writing.check_current()
+    own.save()
+    with pytest.raises(Conflict, match="older than the journal"):
+        writing.check_current()
+
+
+def test_a_note_that_could_still_be_rolled_back_never_reaches_the_journal(disaster):
+    with transaction.atomic():
+        writing.note("opened")
+        with pytest.raises(RuntimeError, match="durable"):
+            writing.flush()
+        assert entry_files() == []
 
 
 def test_a_database_without_its_journal_starts_only_on_the_operators_word(disaster):
