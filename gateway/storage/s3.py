@@ -19,6 +19,7 @@ from storages.backends import s3
 P = ParamSpec("P")
 T = TypeVar("T")
 
+IN_PARTS_ABOVE = 8 * 2**20
 CONFIG = Config(
     s3={"addressing_style": "path"},
     signature_version="s3v4",
@@ -88,6 +89,23 @@ class BucketStorage(s3.S3Storage):
         return File(io.BytesIO(content), name)
 
     @_as_os_error
+    def _save(self, name: str, content: File) -> str:
+        """The server refuses a name that is taken, so a write that arrives late replaces no journal entry."""
+        if content.size > IN_PARTS_ABOVE:
+            return super()._save(name, content)
+        content.seek(0)
+        client, body = self.connection.meta.client, content.read()
+        try:
+            client.put_object(**self._address(name), Body=body, IfNoneMatch="*")
+        except ClientError as error:
+            if error.response["Error"]["Code"] != "PreconditionFailed":
+                raise
+            # A request is repeated if its answer is lost, and then finds its own work.
+            if self._open(name).read() != body:
+                return self._save(self.get_available_name(name), content)
+        return name
+
+    @_as_os_error
     def head(self, name: str, size: int) -> bytes:
         try:
             found = self.connection.meta.client.get_object(**self._address(name), Range=f"bytes=0-{size - 1}")
@@ -112,7 +130,6 @@ class BucketStorage(s3.S3Storage):
         self.size(name)  # It tells a missing object from a failure.
         return super().get_modified_time(name)
 
-    _save = _as_os_error(s3.S3Storage._save)
     delete = _as_os_error(s3.S3Storage.delete)
     exists = _as_os_error(s3.S3Storage.exists)
     listdir = _as_os_error(s3.S3Storage.listdir)

@@ -55,6 +55,17 @@ def test_files_are_saved_listed_and_never_overwritten(store):
     assert {f"a/b/{name}" for name in store.listdir("a/b")[1]} == set(names)
 
 
+def test_a_write_that_found_its_name_free_but_arrives_late_replaces_nothing(store):
+    store.save("a/one", ContentFile(b"first"))
+    late = store._save("a/one", ContentFile(b"late"))
+    assert (read(store, "a/one"), read(store, late)) == (b"first", b"late")
+
+
+def test_a_bucket_keeps_one_copy_of_a_write_that_is_repeated(use, s3):
+    store = use(f"s3://shuzha/{uuid4().hex}", **s3)
+    assert [store._save("a/one", ContentFile(b"same")) for _ in range(2)] == ["a/one", "a/one"]
+
+
 def test_a_missing_file_is_not_found_and_replacing_does_not_bring_it_back(store):
     name = store.save("a/one", ContentFile(b"old"))
     storage.replace("journal", name, b"new")
