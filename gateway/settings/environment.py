@@ -8,7 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 env = environ.Env()
 
-HOME = Path(env.str("SHUZHA_HOME", "~/.shuzha")).expanduser().resolve()
+HOME = Path(env.str("SHUZHA_HOME", "") or "~/.shuzha").expanduser().resolve()
 PUBLIC_URL = env.str("SHUZHA_URL", "http://127.0.0.1:8000").rstrip("/")
 
 

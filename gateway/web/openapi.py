@@ -18,7 +18,8 @@ RELAYED_FOR = OpenApiParameter(
 BINARY = {"schema": {"type": "string", "format": "binary"}}
 ANY_FILE = {"application/octet-stream": BINARY}
 # What a download that is declared as any file may really be. JSON has a shape of its own, so none is stated.
-EACH_FILE = {kind.partition(";")[0]: BINARY for kind in MEDIA_TYPES.values()} | {"application/json": {}}
+EACH_FILE = {kind.partition(";")[0]: BINARY for kind in MEDIA_TYPES.values()}
+EACH_FILE["application/json"] = {}
 
 
 class ProblemField(serializers.Serializer):
