@@ -38,6 +38,7 @@ def nothing_kept_outside():
     """Each test takes the database back, which the journal and the checkpoints would rightly object to."""
     from django.conf import settings
 
+    yield
     for folder in ("journal", "checkpoints"):
         shutil.rmtree(settings.HOME / folder, ignore_errors=True)
 

@@ -222,7 +222,7 @@ def test_nobody_is_named_unless_all_are_logged(world, partner, roster, monkeypat
 
     monkeypatch.setattr(log, "record", full_after_two)
     api.raise_request_exception = False
-    assert api.post(at(roster, "rows")).status_code == 500
+    assert api.post(at(roster, "rows")).status_code == 503
     assert not Event.objects.filter(action="roster.disclosed").exists()
 
 
