@@ -8,6 +8,9 @@ from django.db import models
 from gateway import keys
 from gateway.crypto.keyring import Purpose
 
+# `json.dumps` would make one anew for each of a million values.
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
+
 
 class SealedField(models.Field[Any, Any]):
     """Any JSON value, kept under SM4-GCM. It cannot be searched; `gateway.keys.index` is for that."""
@@ -26,9 +29,9 @@ class SealedField(models.Field[Any, Any]):
     def get_prep_value(self, value: Any) -> bytes | None:
         if value is None:
             return None
-        return keys.ring().seal(Purpose.FIELDS, json.dumps(value, ensure_ascii=False).encode(), self.context)
+        return keys.ring().seal(Purpose.FIELDS, _to_json(value).encode(), self.context)
 
     def from_db_value(self, value: bytes | None, *_: Any) -> Any:
         if value is None:
             return None
-        return json.loads(keys.ring().open(Purpose.FIELDS, bytes(value), self.context))
+        return json.loads(keys.ring().open(Purpose.FIELDS, bytes(value), self.context).decode())

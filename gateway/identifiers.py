@@ -20,6 +20,7 @@ MAX_LENGTH = 64
 
 # Spaces, invisible marks, and the apostrophe that people type to make a spreadsheet keep text.
 _PADDING = re.compile(r"[\s\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff'‘’]")
+_RESIDENT_ID = re.compile(r"[0-9]{17}[0-9X]")
 _SAVED_AS_NUMBER = re.compile(r"[0-9](\.[0-9]+)?E\+[0-9]+|[0-9]{16,}\.0+|[0-9]{1,3}(,[0-9]{3}){5,}(\.0+)?")
 
 
@@ -43,14 +44,19 @@ def _compact(text: str) -> str:
     return compact
 
 
-def resident_id(text: str) -> str:
-    """The 18-character form. Districts are not checked: codes retire, and permits have their own."""
+def _eighteen_characters(text: str) -> str:
     number = _compact(text).replace("-", "")
     if re.fullmatch(r"[0-9]{15}", number):
         stem = f"{number[:6]}19{number[6:]}"
-        number = stem + ric.calc_check_digit(stem + "0")
-    if not re.fullmatch(r"[0-9]{17}[0-9X]", number):
+        return stem + ric.calc_check_digit(stem + "0")
+    if not _RESIDENT_ID.fullmatch(number):
         raise _refuse(Message("An ID number has 17 digits followed by a digit or X."))
+    return number
+
+
+def resident_id(text: str) -> str:
+    """The 18-character form. Districts are not checked: codes retire, and permits have their own."""
+    number = text if _RESIDENT_ID.fullmatch(text) else _eighteen_characters(text)
     if number[-1] != ric.calc_check_digit(number):
         raise _refuse(Message("The ID number's check digit does not match. Look for a mistyped digit."))
     try:

@@ -23,6 +23,8 @@ def encrypt(key: bytes, nonce: bytes, plaintext: bytes, associated: bytes, *, pr
     """`prefix`, the ciphertext and its tag."""
     cipher = Cipher(algorithms.SM4(key), modes.GCM(nonce)).encryptor()
     cipher.authenticate_additional_data(associated)
+    if len(plaintext) <= PIECE_BYTES:
+        return prefix + cipher.update(plaintext) + cipher.finalize() + cipher.tag
     out = BytesIO()
     out.write(prefix)
     _feed(cipher, plaintext, out)

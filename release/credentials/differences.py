@@ -17,6 +17,8 @@ from release.credentials.records import Record, current, with_term
 from release.tables.words import fold
 
 Item = TypeVar("Item")
+# A record, after its id and the change that added it.
+Stored = tuple[int, UUID, Record]
 BATCH = 900
 # One subject's rows are compared in pairs. More than this is a column filled down by mistake.
 MAX_PER_SUBJECT = 200
@@ -54,11 +56,25 @@ def batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
     return (items[at : at + BATCH] for at in range(0, len(items), BATCH))
 
 
-def _stored(rows: QuerySet[Credential]) -> Iterator[tuple[int, UUID, Record]]:
-    """Each with its id and the change that added it."""
+def _stored(rows: QuerySet[Credential]) -> Iterator[Stored]:
     columns = rows.values_list("id", "added_by", "valid_from", "valid_until", "revoked_on", "particulars")
     for id, author, first, last, revoked, of in columns:
         yield id, author, Record(of["subject"], first, last, revoked, of["name"], of["number"], of["scope"])
+
+
+def _finder(kind: CredentialType, sought: int) -> Callable[[Sequence[str]], Iterable[Stored]]:
+    """Finds subjects' records. A registry far smaller than the file is cheaper to read whole."""
+
+    def by_index(subjects: Sequence[str]) -> Iterable[Stored]:
+        indexes = [index for forms in keys.index_forms(kind.subject_type, subjects) for index in forms]
+        return _stored(current(kind).filter(subject_index__in=indexes))
+
+    if current(kind)[sought // 4 :].exists():
+        return by_index
+    whole: dict[str, list[Stored]] = defaultdict(list)
+    for stored in _stored(current(kind)):
+        whole[stored[2].subject].append(stored)
+    return lambda subjects: (stored for subject in subjects for stored in whole.get(subject, ()))
 
 
 def _over_before(earlier: Record, later: Record) -> bool:
@@ -186,9 +202,13 @@ def compare(
     replacing: bool,
     today: date,
     undated: Collection[int] = (),
+    unchanged: Collection[int] = (),
     progress: Callable[[float], None] = lambda share: None,
 ) -> Comparison:
-    """Replacing revokes, from today, what the file no longer lists. Answers about the past stay true."""
+    """Replacing revokes, from today, what the file no longer lists. Answers about the past stay true.
+
+    A merge takes the word of an earlier comparison for subjects whose rows are all among `unchanged`.
+    """
     lines: list[Line] = []
     confirms: set[UUID] = set()
     listed: dict[str, list[tuple[int, Record]]] = defaultdict(list)
@@ -197,11 +217,14 @@ def compare(
             listed[record.subject].append((row, record))
         else:
             lines.append(Line(row, Outcome.ERROR, note=record))
+    if unchanged and not replacing:
+        for subject in [each for each, own in listed.items() if all(row in unchanged for row in dict(own))]:
+            lines += [Line(row, Outcome.UNCHANGED) for row in dict(listed.pop(subject))]
+    find = _finder(kind, len(listed))
     for subjects in batches(list(listed)):
-        indexes = [index for forms in keys.index_forms(kind.subject_type, subjects) for index in forms]
         held: dict[str, dict[int, Record]] = defaultdict(dict)
         authors: dict[int | None, UUID] = {}
-        for id, author, old in _stored(current(kind).filter(subject_index__in=indexes)):
+        for id, author, old in find(subjects):
             held[old.subject][id], authors[id] = old, author
         found: list[Line] = []
         for subject in subjects:

@@ -2,7 +2,7 @@
 
 import gc
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from operator import itemgetter
@@ -134,7 +134,9 @@ def _no_cycle_search() -> Iterator[None]:
         gc.enable()
 
 
-def _compare(change: Change, progress: jobs.Progress) -> tuple[Registry, Comparison]:
+def _compare(
+    change: Change, progress: jobs.Progress, unchanged: Collection[int] = ()
+) -> tuple[Registry, Comparison]:
     upload = Upload(vault.get(change.upload), change.sheet, change.header_row)
     registry = read_registry(change.credential_type, upload, change.default_start, _part(progress, 0, 0.5))
     left_out = _leave_out_deleted(registry)
@@ -144,6 +146,7 @@ def _compare(change: Change, progress: jobs.Progress) -> tuple[Registry, Compari
         replacing=change.mode == Change.Mode.REPLACE,
         today=timezone.localdate(),
         undated=registry.undated,
+        unchanged=unchanged,
         progress=_part(progress, 0.5, 1),
     )
     lines += left_out
@@ -186,7 +189,7 @@ def _check(change_id: UUID, progress: jobs.Progress) -> None:
         return
     revision = change.credential_type.revision
     try:
-        registry, (lines, _) = _compare(change, _part(progress, 0, 0.8))
+        registry, (lines, confirms) = _compare(change, _part(progress, 0, 0.8))
     except Refusal as refusal:
         _fail(change_id, refusal)
         return
@@ -196,6 +199,7 @@ def _check(change_id: UUID, progress: jobs.Progress) -> None:
         if change.state == Change.State.CHECKING:
             change.state, change.revision = Change.State.PREVIEW, revision
             change.report, change.counts = report, _count(lines)
+            change.confirms = sorted(map(str, confirms))
             ignored = [name for name in sheet.frame.columns if name not in registry.columns.values()]
             change.reading = {"sheet": sheet.name, "columns": registry.columns, "ignored_columns": ignored}
             change.save()
@@ -215,19 +219,21 @@ def _apply(change_id: UUID, progress: jobs.Progress) -> None:
     change = Change.objects.get(id=change_id)
     if change.state != Change.State.APPLYING:
         return
-    lines, confirms = _compare(change, _part(progress, 0, 0.4))[1]
+    # The preview holds while the registry's revision does, which is checked below.
+    unchanged = reports.Report(change).rows_with(Outcome.UNCHANGED) if change.confirms else ()
+    lines, confirms = _compare(change, _part(progress, 0, 0.4), unchanged)[1]
     sealed = _sealed(change, lines, _part(progress, 0.4, 0.7))
     # In the order of their index, each page of which is then visited once.
     sealed.sort(key=itemgetter(0))
     with transaction.atomic():
-        change = locked(change_id)
-        if change.state != Change.State.APPLYING:
+        previewed, change = change.report, locked(change_id)
+        if change.state != Change.State.APPLYING or change.report != previewed:
             return
         # What is applied is what the steward saw; otherwise they see it anew.
         if change.revision != change.credential_type.revision or change.counts != _count(lines):
             check_again(change)
             return
-        change.confirms = sorted(map(str, confirms))
+        change.confirms = sorted({*change.confirms, *map(str, confirms)})
         write(change, lines, sealed)
         log.record(None, "registry.imported", change, credential=change.credential_type.slug, **change.counts)
 

@@ -101,6 +101,9 @@ class Report:
     def __len__(self) -> int:
         return self.table.height
 
+    def rows_with(self, outcome: Outcome) -> set[int]:
+        return set(self.table.filter(pl.col("outcome") == outcome.value)["row"])
+
     def worded(self, span: slice = slice(None)) -> pl.DataFrame:
         lines, titles = self.table[span], {name: str(title) for name, title in FIELD_TITLES.items()}
         word = lru_cache(maxsize=2**12)(partial(_detail, titles=titles))

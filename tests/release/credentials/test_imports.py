@@ -46,6 +46,21 @@ def test_a_preview_shows_what_would_happen_and_changes_nothing(office):
     assert [office.answers(number) for number in (ANN, BO, CAI)] == ["Y", "Y", "n"]
 
 
+def test_a_file_far_larger_than_the_registry_still_finds_what_it_holds(office):
+    office.load(BOTH)
+    newcomers = [f"{resident_id(n, 1990)},2020-01-01" for n in range(20)]
+    change = office.load(table(f"{ANN},2020-01-01", f"{BO},2020-01-01,2021-01-01", *newcomers))
+    assert counted(change) == {"added": 20, "changed": 1, "unchanged": 1}
+    assert office.answers(ANN) + office.answers(BO) == "Yn"
+
+
+def test_a_subject_with_one_row_unchanged_and_one_new_gets_only_the_new(office):
+    office.load(BOTH)
+    change = office.load(table(f"{ANN},2020-01-01", f"{ANN},2022-01-01,,,遵义", f"{BO},2020-01-01"))
+    assert counted(change) == {"added": 1, "unchanged": 2}
+    assert Credential.objects.count() == 3
+
+
 def test_merging_keeps_the_unlisted_and_replacing_revokes_them_from_today(office):
     today = timezone.localdate()
     office.load(BOTH)
