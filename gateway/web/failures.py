@@ -55,6 +55,8 @@ def respond(request: HttpRequest, refusal: Refusal) -> HttpResponse:
         response = render(request, "web/refused.html", context, status=refusal.status)
     if isinstance(refusal, TooOften):
         response["Retry-After"] = refusal.retry_after
+    elif refusal.status == 503:
+        response["Retry-After"] = RETRY_SECONDS
     return response
 
 

@@ -74,7 +74,8 @@ def test_a_machine_without_the_keys_answers_nothing_until_it_has_them(world, set
     run("rotate", "index", "sessions", "--wait")
     settings.KEY_FILE = tmp_path / "elsewhere.json"
     monkeypatch.setattr(keys, "_in_force", None)
-    assert problem(partner.post("/api/v1/lookups", question)) == (503, "keys_missing")
+    refused = partner.post("/api/v1/lookups", question)
+    assert (*problem(refused), refused["Retry-After"]) == (503, "keys_missing", "5")
     assert browser.get("/account").status_code == 503
     assert findings() >= {"keys.E001"}
     assert "2" in run("import", first)
