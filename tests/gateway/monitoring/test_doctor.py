@@ -63,6 +63,13 @@ def test_no_check_can_stop_the_others(monkeypatch):
     assert ending == "Faults found: 2."
 
 
+def test_before_init_it_says_only_that_and_makes_no_folder(settings, tmp_path):
+    settings.HOME = tmp_path / "mistyped"
+    settings.KEY_FILE = settings.HOME / "keys.json"
+    assert examine() == ("", f"There are no keys in {settings.HOME}. Run `shuzha init` first.")
+    assert not settings.HOME.exists()
+
+
 def test_it_goes_on_without_the_database(installed, monkeypatch):
     def down():
         raise OperationalError("connection refused")

@@ -1,11 +1,12 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from django.conf import settings
 from django.core import checks
 from django.core.management import CommandError
 from django.utils.translation import gettext
 
-from gateway import commands
+from gateway import commands, keys
 from gateway.monitoring import doctor
 
 
@@ -22,6 +23,8 @@ class Command(commands.Command):
         parser.add_argument("--timeout", type=seconds, default=30, help="seconds for each check (30)")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        if not settings.HOME.exists():  # Every part would seem broken, and the checks would make the folder.
+            keys.held()  # Refuses, and says what to run.
         faults = 0
         for finding in doctor.examine(seconds=options["timeout"]):
             faults += finding.is_serious()
