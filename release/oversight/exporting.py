@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.http import content_disposition_header
 
 from gateway.audit import actions, log
+from gateway.audit.api import AuditEvent
 from gateway.audit.models import Event
 from gateway.errors import Invalid
 from gateway.messages import Message
@@ -22,21 +23,7 @@ from release.tables.writing import to_csv, to_xlsx
 MOST_ROWS = {"csv": 200_000, "xlsx": 10_000}
 EXCEL_CELL = 32_767
 CHUNK = 2000
-COLUMNS = (
-    "id",
-    "reference",
-    "at",
-    "actor_id",
-    "actor_name",
-    "organization_id",
-    "organization_name",
-    "end_department",
-    "address",
-    "action",
-    "target",
-    "subject",
-    "detail",
-)
+COLUMNS = ("id", *AuditEvent.Meta.fields)
 
 
 def _cells(event: dict[str, Any]) -> list[str | None]:
