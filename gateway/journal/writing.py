@@ -25,7 +25,8 @@ logger = logging.getLogger(__name__)
 NOTES_IN_AN_ENTRY = 100
 BEHIND = Message(
     "This database is older than the journal, and would hand back spent budget. "
-    "Stop Shuzha and run `shuzha restore --replay`."
+    "If Shuzha has moved to another database, correct DATABASE_URL. "
+    "Otherwise stop it and run `shuzha restore --replay`."
 )
 MISSING = Message(
     "The journal is missing, or older than this database. Put it back. If it is lost, run "

@@ -24,7 +24,7 @@ from release.listings.search import find
 KIND = OpenApiParameter("kind", str, OpenApiParameter.PATH, enum=ResourceKind.values)
 FILES: dict[Any, Any] = {
     (200, media_type.partition(";")[0]): OpenApiTypes.BINARY for media_type in exports.MEDIA_TYPES.values()
-}
+} | {(200, exports.MEDIA_TYPES["jsonld"]): OpenApiTypes.OBJECT}
 
 
 class Catalogue(Endpoint):
