@@ -11,13 +11,14 @@ from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
-from django.db import connection
+from django.db import connection, transaction
 
 from tests.processes.installation import eventually
 
 CREDENTIAL, PURPOSE = "sci-tech-commissioner", "资格核验"
+REGISTRY, SPARE = "credentials_credential", "spare_registry"
 JSON = {"Content-Type": "application/json"}
-SECONDS, ROUNDS, CONNECTIONS = int(os.environ.get("SHUZHA_BENCH_SECONDS", "5")), 3, 16
+SECONDS, ROUNDS, CONNECTIONS = int(os.environ.get("SHUZHA_BENCH_SECONDS", "5")), 7, 16
 # More than either side can ask in a second. Each run asks about subjects of its own, while they last.
 SUBJECTS_A_SECOND = 2_000
 
@@ -54,6 +55,36 @@ def seconds_to_seal():
     return time.perf_counter() - start
 
 
+@transaction.atomic
+def swap_tables():
+    with connection.cursor() as cursor:
+        for old, new in ((REGISTRY, "aside"), (SPARE, REGISTRY), ("aside", SPARE)):
+            cursor.execute(f"ALTER TABLE {old} RENAME TO {new}")
+
+
+class Lane:
+    """The questions and runs at one size of registry."""
+
+    def __init__(self, size, expected):
+        from gateway import keys
+
+        self.size, self.expected, self.ours, self.bare = size, expected, [], []
+        self.questions = cycle([question(number) for number in expected])
+        # From the other end, so that neither side finds its pages read in by the other.
+        indexes = keys.indexes("resident_id", expected)[::-1]
+        self.indexes = cycle([json.dumps({"index": each}) for each in indexes])
+
+    def sum_up(self, report):
+        answers = [answer for *_, run in self.ours for answer in run]
+        check_answers(answers, self.expected)
+        for name, runs in (("bare view", self.bare), ("lookups, sealed", self.ours)):
+            rates = ", ".join(f"{rate:.0f}" for rate, *_ in runs)
+            slow = median(p99 for _, p99, _ in runs)
+            report.line(f"{self.size:,} credentials, {name}: {rates} a second; 99% within {slow:.0f} ms")
+        report.line(f"{len(answers):,} answers were all right, each with its audit row")
+        return median(rate for rate, *_ in self.ours), median(rate for rate, *_ in self.bare)
+
+
 class Race(ExitStack):
     def __init__(self, folder, url, headers):
         super().__init__()
@@ -88,31 +119,26 @@ class Race(ExitStack):
         assert all(line.startswith("200 ") for line in lines), max(lines)
         return len(lines) / summary["seconds"], summary["p99"], [json.loads(line[4:]) for line in lines]
 
-    def run(self, report, size, expected):
-        """The median rates of lookups and of the bare view."""
-        from gateway import keys
+    def _round(self, lane, rival):
+        self.wrk(self.url, lane.questions, 1)  # The table has changed, and so the plans are made anew.
+        seconds_to_seal()
+        lane.bare.append(self.wrk(rival, lane.indexes, SECONDS))
+        rate, slow, told = self.wrk(self.url, lane.questions, SECONDS)
+        lane.ours.append((len(told) / (len(told) / rate + seconds_to_seal()), slow, told))
 
+    def run(self, report, expected):
+        """For the registry and then the spare table, the median rates of lookups and of the bare view.
+
+        The tables take turns as the registry, since a machine's speed drifts by more than they differ.
+        """
         with connection.cursor() as cursor:
             # Or the import's housekeeping would fall into one side's runs.
-            cursor.execute("VACUUM ANALYZE credentials_credential")
+            cursor.execute(f"VACUUM ANALYZE {REGISTRY}, {SPARE}")
             cursor.execute("CHECKPOINT")
-        questions = cycle([question(number) for number in expected])
-        # From the other end, so that neither side finds its pages read in by the other.
-        indexes = cycle([json.dumps({"index": each}) for each in keys.indexes("resident_id", expected)][::-1])
+        lanes = [Lane(size, answers) for size, answers in expected.items()]
         for _ in range(2):  # The first time warms them up.
-            self.wrk(self.url, questions, 1)
-            rival = max(self.rivals, key=lambda url: self.wrk(url, indexes, 1)[0])
-        seconds_to_seal()
-        ours, bare = [], []
-        for _ in range(ROUNDS):
-            bare.append(self.wrk(rival, indexes, SECONDS))
-            rate, slow, told = self.wrk(self.url, questions, SECONDS)
-            ours.append((len(told) / (len(told) / rate + seconds_to_seal()), slow, told))
-        answers = [answer for *_, run in ours for answer in run]
-        check_answers(answers, expected)
-        for name, runs in (("bare view", bare), ("lookups, sealed", ours)):
-            rates = ", ".join(f"{rate:.0f}" for rate, *_ in runs)
-            slow = median(p99 for _, p99, _ in runs)
-            report.line(f"{size:,} credentials, {name}: {rates} a second; 99% within {slow:.0f} ms")
-        report.line(f"{len(answers):,} answers were all right, each with its audit row")
-        return median(rate for rate, *_ in ours), median(rate for rate, *_ in bare)
+            rival = max(self.rivals, key=lambda url: self.wrk(url, lanes[0].indexes, 1)[0])
+        for lane in lanes * ROUNDS:
+            self._round(lane, rival)
+            swap_tables()
+        return [lane.sum_up(report) for lane in lanes]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import threading
 import time
@@ -18,7 +19,7 @@ from django.db import connection, transaction
 
 from tests.benchmarks import registry_load
 from tests.benchmarks.datasets import CATEGORIES, days_after, resident_ids, watching
-from tests.benchmarks.registry_load import CREDENTIAL, question
+from tests.benchmarks.registry_load import CREDENTIAL, REGISTRY, SPARE, question
 from tests.benchmarks.report import Report
 from tests.processes.installation import Installation, eventually
 
@@ -134,34 +135,29 @@ def imports(report, shuzha, api, steward, partner, size):
 
 @transaction.atomic
 def fill(size, total):
-    """Copies of one row under other indexes. Returns the people among them, spread over the whole table."""
+    """Makes the spare table: the registry, and copies of one row under other indexes.
+
+    Returns the people among those, who are spread over the whole table.
+    """
     from gateway import keys
 
     people = size + np.arange((total - size) // ASKABLE)
     indexes = keys.indexes("resident_id", resident_ids(people))
     with connection.cursor() as cursor:
         cursor.execute("SET LOCAL maintenance_work_mem = '1GB'")
-        # Indexes and foreign keys are far quicker to make afterwards.
+        cursor.execute(f"CREATE TABLE {SPARE} AS TABLE {REGISTRY}")
         cursor.execute(
-            "SELECT 'DROP INDEX ' || indexname, indexdef FROM pg_indexes "
-            "WHERE tablename = 'credentials_credential' AND indexname NOT LIKE '%pkey' UNION ALL "
-            "SELECT 'ALTER TABLE credentials_credential DROP CONSTRAINT ' || conname, "
-            "'ALTER TABLE credentials_credential ADD CONSTRAINT ' || conname "
-            "|| ' ' || pg_get_constraintdef(oid) "
-            "FROM pg_constraint WHERE conrelid = 'credentials_credential'::regclass AND contype = 'f'"
-        )
-        drops, makes = zip(*cursor.fetchall(), strict=True)
-        cursor.execute("; ".join(drops))
-        cursor.execute(
-            "INSERT INTO credentials_credential "
-            "(credential_type_id, added_by_id, particulars, valid_from, subject_index) "
-            "SELECT credential_type_id, added_by_id, particulars, valid_from, "
+            f"INSERT INTO {SPARE} "
+            "(id, credential_type_id, added_by_id, particulars, valid_from, subject_index) "
+            "SELECT -row_number() OVER (), credential_type_id, added_by_id, particulars, valid_from, "
             "CASE WHEN n = 1 THEN asked ELSE left(asked, 8) || md5(asked || n) END "
-            "FROM (SELECT * FROM credentials_credential LIMIT 1) one, unnest(%s::text[]) asked, "
+            f"FROM (SELECT * FROM {REGISTRY} LIMIT 1) one, unnest(%s::text[]) asked, "
             "LATERAL (SELECT generate_series(1, %s) n WHERE asked IS NOT NULL) copies",
             [indexes, ASKABLE],
         )
-        cursor.execute("; ".join(makes))
+        cursor.execute("SELECT indexdef FROM pg_indexes WHERE tablename = %s", [REGISTRY])
+        for (definition,) in cursor.fetchall():
+            cursor.execute(re.sub(r"INDEX \S+ ON \S+", f"INDEX ON {SPARE}", definition))
     return people
 
 
@@ -185,11 +181,11 @@ def main(folder):
         token = requests.post(f"{api}/oauth/token", sent, auth=client, timeout=60).json()["access_token"]
         partner = {"Authorization": f"Bearer {token}"}
         imports(report, shuzha, api, steward, partner, size)
+        expected = {size: subjects(size, np.arange(0)), total: subjects(size, fill(size, total))}
         with registry_load.Race(folder, f"{api}/lookups", partner) as race:
-            ours, bare = race.run(report, size, subjects(size, np.arange(0)))
-            report.figure("share of the bare view's rate", ours / bare, at_least=0.5)
-            more, _ = race.run(report, total, subjects(size, fill(size, total)))
-            report.figure(f"rate at {total:,} over that at {size:,}", more / ours, at_least=0.8)
+            (ours, bare), (more, _) = race.run(report, expected)
+        report.figure("share of the bare view's rate", ours / bare, at_least=0.5)
+        report.figure(f"rate at {total:,} over that at {size:,}", more / ours, at_least=0.8)
     (folder / "missed.json").write_text(json.dumps(report.missed))
 
 
