@@ -216,9 +216,10 @@ def create_pair(row: Model, companion: Model) -> None:
     row.pk = companion.pk = key
 
 
-def load(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    """Inserts many rows of values ready for the database. `bulk_create` takes several times as long."""
-    db, target = database(), f"{model._meta.db_table} ({', '.join(columns)})"
+def insert_rows(table: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Many rows of values ready for the database. `bulk_create` takes several times as long."""
+    db = database()
+    target = f"{db.ops.quote_name(table)} ({', '.join(map(db.ops.quote_name, columns))})"
     with db.cursor() as cursor:
         if db.vendor != "postgresql":
             cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", rows)
@@ -226,6 +227,13 @@ def load(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any
         with db.wrap_database_errors, cursor.copy(f"COPY {target} FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)
-        # Plans made for the table as it was could read the whole of it for each query.
-        if len(rows) >= ANALYZE_AFTER_ROWS:
-            cursor.execute(f"ANALYZE {model._meta.db_table}")
+
+
+def load(model: type[Model], columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    """`insert_rows`, into a table that is in use."""
+    db, table = database(), model._meta.db_table
+    insert_rows(table, columns, rows)
+    # Plans made for the table as it was could read the whole of it for each query.
+    if db.vendor == "postgresql" and len(rows) >= ANALYZE_AFTER_ROWS:
+        with db.cursor() as cursor:
+            cursor.execute(f"ANALYZE {table}")

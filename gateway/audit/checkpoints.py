@@ -20,6 +20,7 @@ from gateway.audit import canonical, chain
 from gateway.audit.models import MAX_ID, Batch, CheckpointCopy
 from gateway.crypto import VerificationError, sm2
 from gateway.crypto.keyring import Purpose
+from gateway.storage import listed
 
 FORMAT = "shuzha-checkpoint-1"
 MAX_BYTES = 4096
@@ -87,10 +88,7 @@ def _sign(batch: Batch) -> Checkpoint:
 def stored(folder: str) -> Iterator[tuple[str, bytes]]:
     """The name and content of each file in a folder and below. A sealer may move one meanwhile."""
     storage = storages["checkpoints"]
-    try:
-        folders, files = storage.listdir(folder)
-    except FileNotFoundError:
-        return
+    folders, files = listed("checkpoints", folder)
     for name in sorted(f"{folder}/{file}" for file in files if file.startswith("checkpoint-")):
         with suppress(FileNotFoundError):
             with storage.open(name) as file:

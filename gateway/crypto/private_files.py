@@ -25,6 +25,12 @@ def locked(path: Path) -> Iterator[None]:
         yield
 
 
+def sync_folder(folder: Path) -> None:
+    """A new name outlives a power cut only once its folder has been synced."""
+    with _opened(folder) as descriptor:
+        os.fsync(descriptor)
+
+
 def write(path: Path, content: bytes) -> None:
     """Under `locked`. A file that is replaced keeps its owner and mode, so that root may do this."""
     path = path.resolve()
@@ -42,5 +48,4 @@ def write(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    with _opened(path.parent) as folder:
-        os.fsync(folder)
+    sync_folder(path.parent)

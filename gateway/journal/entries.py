@@ -6,7 +6,6 @@ An empty file under `ends/` repeats the last number, so that the loss of the las
 import json
 import secrets
 import zlib
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cache
 from pathlib import Path
@@ -19,6 +18,7 @@ from django.core.files.storage import Storage, storages
 from gateway import keys
 from gateway.crypto import VerificationError
 from gateway.crypto.keyring import Purpose
+from gateway.storage import listed
 
 FORMAT = 1
 PER_FOLDER = 1000
@@ -92,10 +92,8 @@ def probe() -> None:
 
 
 def _listed(*parts: str) -> list[str]:
-    with suppress(FileNotFoundError):
-        folders, files = _storage().listdir(_path(*parts))
-        return sorted(filter(str.isdecimal, folders + files), key=int)
-    return []
+    folders, files = listed("journal", _path(*parts))
+    return sorted(filter(str.isdecimal, folders + files), key=int)
 
 
 def last_number() -> int:

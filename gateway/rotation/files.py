@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
 
 from django.core.files.storage import default_storage
@@ -14,16 +13,8 @@ from gateway.crypto.keyring import ENVELOPE, HEADER_BYTES, Purpose
 logger = logging.getLogger(__name__)
 
 
-def _under(folder: str) -> Iterator[str]:
-    with suppress(FileNotFoundError):
-        folders, files = default_storage.listdir(folder)
-        yield from (folder + name for name in files)
-        for name in folders:
-            yield from _under(f"{folder}{name}/")
-
-
 def names() -> list[str]:
-    return sorted(_under(""))
+    return sorted(storage.walk("default"))
 
 
 def _key_id(name: str) -> str | None:

@@ -81,8 +81,7 @@ def apply(*, actor: User, change: Change) -> None:
 @transaction.atomic
 def discard(*, actor: User, change: Change) -> None:
     change = _locked_in(actor, change, Change.State.PREVIEW)
-    change.report = ""
-    importing.close(change, Change.State.DISCARDED)
+    importing.discard(change)
     log.record(actor, "registry.import_discarded", change)
 
 

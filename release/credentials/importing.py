@@ -52,6 +52,11 @@ def close(change: Change, state: Change.State) -> None:
     vault.keep_only(change.folder, change.report)
 
 
+def discard(change: Change) -> None:
+    change.report = ""
+    close(change, Change.State.DISCARDED)
+
+
 def mark_changed(kind: CredentialType) -> None:
     kind.revision += 1
     kind.updated_at = timezone.now() if kind.changes.filter(state=Change.State.APPLIED).exists() else None

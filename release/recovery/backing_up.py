@@ -5,8 +5,6 @@ import os
 import re
 import tempfile
 import zlib
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
@@ -19,9 +17,10 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
 from django.utils import timezone
 
-from gateway import keys
+from gateway import keys, storage
 from gateway.audit import log
 from gateway.audit.models import Event
+from gateway.crypto.private_files import sync_folder
 from gateway.errors import Conflict, Invalid
 from gateway.installation.actions import check_initialized
 from gateway.installation.models import Installation
@@ -61,17 +60,9 @@ def _key_ids() -> list[str]:
     return sorted(key.id for of_purpose in keys.held().keys.values() for key in of_purpose)
 
 
-def stored_files(folder: str = "") -> Iterator[str]:
-    with suppress(FileNotFoundError):
-        folders, files = default_storage.listdir(folder)
-        yield from (folder + name for name in files)
-        for name in folders:
-            yield from stored_files(f"{folder}{name}/")
-
-
 def _copy_files(out: archive.Writer) -> list[str]:
     copied = []
-    for name in list(stored_files()):
+    for name in list(storage.walk("default")):
         try:
             file = default_storage.open(name)
         except FileNotFoundError:
@@ -168,11 +159,7 @@ def make(path: Path) -> Totals:
         Path(partial).rename(path)
     finally:
         Path(partial).unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    sync_folder(path.parent)
     log.record(None, MADE, **facts, bytes=path.stat().st_size, **asdict(totals))
     return totals
 

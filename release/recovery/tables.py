@@ -13,6 +13,8 @@ from django.apps import apps
 from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from gateway import statements
+
 BATCH = 500
 
 
@@ -129,11 +131,4 @@ def load(table: Table, batch: bytes) -> None:
         if read := readers.get(kind):
             for row in rows:
                 row[place] = None if row[place] is None else read(row[place])
-    into = f"{_quoted(table.name)} ({', '.join(map(_quoted, table.columns))})"
-    with connection.cursor() as cursor, connection.wrap_database_errors:
-        if _is_sqlite():
-            cursor.executemany(f"INSERT INTO {into} VALUES ({', '.join(['%s'] * len(table.columns))})", rows)  # noqa: S608
-            return
-        with cursor.cursor.copy(f"COPY {into} FROM STDIN") as copy:
-            for row in rows:
-                copy.write_row(row)
+    statements.insert_rows(table.name, list(table.columns), rows)

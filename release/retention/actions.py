@@ -36,11 +36,6 @@ def _discard_version(version: Version) -> None:
     catalog.close(version, Version.State.DISCARDED)
 
 
-def _discard_change(change: Change) -> None:
-    change.report = ""
-    importing.close(change, Change.State.DISCARDED)
-
-
 def _drop_report(change: Change) -> None:
     change.report = ""
     importing.close(change, Change.State(change.state))
@@ -65,7 +60,7 @@ class Rule:
 RULES = (
     Rule("drafts", "uploads", expiring.drafts, _discard_draft),
     Rule("dataset-previews", "uploads", expiring.dataset_previews, _discard_version),
-    Rule("registry-previews", "uploads", expiring.registry_previews, _discard_change),
+    Rule("registry-previews", "uploads", expiring.registry_previews, importing.discard),
     Rule("reports", "reports", expiring.reports, _drop_report),
     Rule("results", "results", expiring.results, _expire_draw),
     Rule("snapshots", "snapshots", expiring.snapshots, _discard_version),

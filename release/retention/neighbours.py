@@ -10,12 +10,11 @@ from datetime import datetime, timedelta
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from gateway import vault
+from gateway import storage, vault
 from gateway.audit import chain
 from gateway.audit.models import Batch
 from gateway.crypto import VerificationError
 from gateway.messages import Message
-from release.retention.orphans import listed
 
 FOLDER = "tidied"
 HEEDED_FOR = timedelta(days=7)
@@ -29,7 +28,7 @@ def _own_folder() -> str:
 
 
 def _marks(folder: str) -> list[str]:
-    return [f"{folder}/{file}" for file in listed(folder)[1]]
+    return [f"{folder}/{file}" for file in storage.listed("default", folder)[1]]
 
 
 def leave_mark() -> None:
@@ -52,5 +51,5 @@ def _times(folder: str) -> Iterator[datetime]:
 
 
 def are_present() -> bool:
-    others = {f"{FOLDER}/{name}" for name in listed(FOLDER)[0]} - {_own_folder()}
+    others = {f"{FOLDER}/{name}" for name in storage.listed("default", FOLDER)[0]} - {_own_folder()}
     return any(at > timezone.now() - HEEDED_FOR for folder in others for at in _times(folder))

@@ -9,8 +9,8 @@ from uuid import UUID
 
 from django.core.files.storage import default_storage
 
-from gateway import keys
-from gateway.crypto.keyring import ENVELOPE, KEY_ID_BYTES, Purpose
+from gateway import keys, storage
+from gateway.crypto.keyring import HEADER_BYTES, Purpose
 from release.archives.models import Feed
 from release.catalog.models import Version
 from release.credentials.models import Change
@@ -34,22 +34,14 @@ FOLDER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 FILE = re.compile(r"[0-9a-f]{32}")
 
 
-def listed(folder: str) -> tuple[list[str], list[str]]:
-    try:
-        return default_storage.listdir(folder)
-    except FileNotFoundError:
-        return [], []
-
-
 def _is_ours(name: str) -> bool:
     """Another installation may have been pointed at the same place."""
-    with default_storage.open(name) as file:
-        header = file.read(len(ENVELOPE) + KEY_ID_BYTES)
-    return any(header == ENVELOPE + bytes.fromhex(key.id) for key in keys.held().keys[Purpose.FILES])
+    header = storage.head("default", name, HEADER_BYTES)
+    return any(header == key.header for key in keys.held().keys[Purpose.FILES])
 
 
 def _in(folder: str, model: Any, owner_id: UUID, cutoff: datetime) -> Iterator[str]:
-    names = [f"{folder}/{file}" for file in listed(folder)[1] if FILE.fullmatch(file)]
+    names = [f"{folder}/{file}" for file in storage.listed("default", folder)[1] if FILE.fullmatch(file)]
     if not names or UNFINISHED_JOBS.filter(target_id=owner_id).exists():
         return
     # Every field is searched, so that one added later protects its files without being listed here.
@@ -64,6 +56,6 @@ def _in(folder: str, model: Any, owner_id: UUID, cutoff: datetime) -> Iterator[s
 def find(cutoff: datetime, *, hour: int | None = None) -> Iterator[str]:
     """With `hour`, in that hour's share of the folders, since each costs a call to the storage."""
     for top, model in OWNERS.items():
-        for owner_id in map(UUID, filter(FOLDER.fullmatch, listed(top)[0])):
+        for owner_id in map(UUID, filter(FOLDER.fullmatch, storage.listed("default", top)[0])):
             if hour in (None, owner_id.int % 24):
                 yield from _in(f"{top}/{owner_id}", model, owner_id, cutoff)

@@ -18,12 +18,13 @@ from release.archives.models import Record, Tombstone
 from release.catalog import actions as catalog
 from release.catalog import memory
 from release.catalog.models import Version
+from release.credentials import importing
 from release.credentials.models import Change, Credential, CredentialType
 from release.drafts import actions as drafts
 from release.drafts.models import Draft
-from release.recovery.replay import registries
 from release.recovery.replay.rules import Rule, Values, end, ending, revive
 from release.subjects.erasure import datasets, files
+from release.subjects.erasure.job import under_way
 from release.subjects.models import Bar, Part, Petition
 
 BATCH = 900
@@ -85,14 +86,10 @@ def collect(erasures: Erasures, values: Values) -> None:
         erasures[values["subject"]].update(values["parts"])
 
 
-def _under_way() -> QuerySet[Petition]:
-    return Petition.objects.filter(kind=Petition.Kind.DELETION, state=Petition.State.ACCEPTED)
-
-
 def accepted() -> Erasures:
     """Those that the backup caught half way."""
     erasures: Erasures = defaultdict(set)
-    for subject, parts in _under_way().values_list("subject", "parts"):
+    for subject, parts in under_way().values_list("subject", "parts"):
         erasures[subject].update(parts)
     return erasures
 
@@ -114,7 +111,7 @@ def _erase_from_registries(tokens: set[str]) -> None:
     CredentialType.objects.update(revision=F("revision") + 1)
     for change in Change.objects.exclude(mode=Change.Mode.CORRECTION):
         if change.state == Change.State.PREVIEW:
-            registries.discard(change)
+            importing.discard(change)
         elif change.report:
             files.replace(change, ("upload", "report"), partial(_report_without, tokens))
 
@@ -129,11 +126,11 @@ def erase(erasures: Erasures) -> None:
     for token in by_part[Part.ARCHIVES]:
         holdings.erase(actor=None, subject_token=token)
     for token in by_part[Part.DATASETS]:
-        datasets.erase_rows(token, _under_way().filter(subject=token).first())
+        datasets.erase_rows(token, under_way().filter(subject=token).first())
     if by_part[Part.DATASETS]:
         _discard_drafts(Draft.objects.all())
         memory.forget_deleted()
     with transaction.atomic():
-        _under_way().update(state=Petition.State.DONE, identity=None, closed_at=timezone.now())
+        under_way().update(state=Petition.State.DONE, identity=None, closed_at=timezone.now())
         for token, parts in erasures.items():
             log.record(None, "backup.replayed", subject=token, erased=sorted(parts))

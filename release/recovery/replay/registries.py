@@ -70,18 +70,13 @@ def _roll_back(noted: dict[str, Any]) -> int:
     return total
 
 
-def discard(change: Change) -> None:
-    change.report = ""
-    importing.close(change, Change.State.DISCARDED)
-
-
 @transaction.atomic
 def replay(noted: dict[str, Any]) -> int | None:
     """How many records were taken out, or None if no registry here is concerned."""
     kind = CredentialType.objects.filter(slug=noted["slug"]).first()
     if noted["state"] != Change.State.APPLIED:
         for preview in Change.objects.filter(id=noted["change"], state=Change.State.PREVIEW):
-            discard(preview)
+            importing.discard(preview)
     if kind is None or noted["state"] == Change.State.DISCARDED:
         return None
     taken_out = _retire(kind, noted) if noted["state"] == Change.State.APPLIED else _roll_back(noted)

@@ -1,11 +1,12 @@
 """Replacing files in the vault while others read them."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import Any, TypeVar
 
 from django.core.files.storage import default_storage
 from django.db import models, transaction
+
+from gateway import storage
 
 Owner = TypeVar("Owner", bound=models.Model)
 Changes = dict[str, Any]
@@ -21,9 +22,7 @@ def lock(owner: models.Model) -> None:
 
 def purge(folder: str, keep: Iterable[str]) -> None:
     """Unlike `vault.keep_only`, it runs now, under the caller's lock, and a failure is not passed over."""
-    found: list[str] = []
-    with suppress(FileNotFoundError):
-        found = default_storage.listdir(folder)[1]
+    _, found = storage.listed("default", folder)
     for name in {f"{folder}/{file}" for file in found} - set(keep):
         default_storage.delete(name)
 

@@ -24,7 +24,7 @@ PAUSE_AFTER_FAILURE = timedelta(hours=1)
 erasing = Signal()
 
 
-def _under_way() -> QuerySet[Petition]:
+def under_way() -> QuerySet[Petition]:
     return Petition.objects.filter(kind=Petition.Kind.DELETION, state=Petition.State.ACCEPTED)
 
 
@@ -45,7 +45,7 @@ def _erase(petition: Petition, subject: Subject) -> None:
 
 
 def _run(petition_id: UUID, progress: jobs.Progress) -> None:
-    petition = _under_way().filter(id=petition_id).first()
+    petition = under_way().filter(id=petition_id).first()
     if petition is None:
         return
     subject = Subject(**petition.identity)
@@ -54,7 +54,7 @@ def _run(petition_id: UUID, progress: jobs.Progress) -> None:
     except files.Busy:
         return
     with transaction.atomic():
-        if locked := _under_way().select_for_update().filter(id=petition_id).first():
+        if locked := under_way().select_for_update().filter(id=petition_id).first():
             erasing.send(sender=None, subject=subject, parts=locked.parts)
             petitions.close(None, locked, Petition.State.DONE)
 
@@ -67,7 +67,7 @@ def _give_up(petition_id: UUID) -> None:
 
 def resume(**_: object) -> None:
     """Run by the scheduler, for deletions that waited for an import or were interrupted."""
-    for petition_id in _under_way().values_list("id", flat=True):
+    for petition_id in under_way().values_list("id", flat=True):
         last = Job.objects.filter(kind=ERASE.name, target_id=petition_id).latest("created_at")
         rested = last.state == Job.State.FAILED and last.created_at + PAUSE_AFTER_FAILURE <= timezone.now()
         if last.state == Job.State.DONE or rested:

@@ -12,7 +12,7 @@ from django.core.management import CommandError
 from django.db import connection
 
 from accounts.people.models import User
-from gateway import keys, vault
+from gateway import keys, storage, vault
 from gateway.audit import log
 from gateway.audit.models import Event
 from gateway.crypto.keyring import Purpose
@@ -93,7 +93,7 @@ def test_a_restore_that_is_refused_or_interrupted_leaves_nothing_to_serve(disast
             patch.setattr(keys, "held", lambda ring=ring: ring)
             with pytest.raises(CommandError, match=cause):
                 shuzha("restore", path)
-    assert not list(backing_up.stored_files())
+    assert not list(storage.walk("default"))
 
     def interrupt(*_):
         raise KeyboardInterrupt
