@@ -40,6 +40,11 @@ class Field:
     spellings: tuple[tuple[str, str], ...] = ()  # A boolean's (spelling, category) pairs.
 
     @property
+    def label(self) -> str:
+        """What people call the column. Programs use its `name`."""
+        return self.title or self.name
+
+    @property
     def dtype(self) -> pl.DataType:
         if self.kind is Kind.CATEGORY:
             return pl.Enum(self.categories)
@@ -87,3 +92,13 @@ class Schema:
 
     def field(self, name: str) -> Field:
         return {field.name: field for field in self.fields}[name]
+
+    def label(self, name: str) -> str:
+        """A name that is no column's, such as a statistic's, stands for itself."""
+        return next((field.label for field in self.fields if field.name == name), name)
+
+    def find(self, typed: str) -> Field | None:
+        """The column of this name or else, if only one has it, of this title."""
+        named = [field for field in self.fields if field.name == typed]
+        found = named or [field for field in self.fields if field.label == typed]
+        return found[0] if len(found) == 1 else None
