@@ -47,6 +47,10 @@ class ColumnReport:
     undeclared: int
     unreadable: int
     first_rows: list[int]
+    # Years and dates beyond the bounds, which become missing. Stored reports may lack these last two.
+    outside: int = 0
+    # How far clamping moved the values, as a share of their total. Signs are dropped, so nothing cancels.
+    clamped_share: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,11 @@ class Conformed:
 def expected_names(schema: Schema) -> list[str]:
     """What to give `read_sheet` as `expected`."""
     return [name for field in schema.fields for name in (field.name, field.title) if name]
+
+
+def other_category(field: Field) -> str | None:
+    """Where undeclared categories go, if the schema has such a place."""
+    return next((name for name in field.categories if fold(name) in _OTHER), None)
 
 
 def conform(
@@ -183,21 +192,36 @@ def _column(
         raise _nothing_readable(field, rows.filter(failed))
     missing, changed = values.is_null() & ~failed, failed
 
-    clamped, clamped_off = 0, None
+    outside, clamped, clamped_off, share = 0, 0, None, 0.0
     if field.minimum is not None:
         bounded = values.clip(field.minimum, field.maximum)
-        if field.kind is not Kind.DATE:
+        beyond = bounded.ne_missing(values)
+        changed = failed | beyond
+        if field.is_time:
+            values, outside = _blanked(values, beyond), int(beyond.sum())
+        else:
             # Each part is capped, so that absurd cells cannot add up to an infinity.
-            clamped_off = float((values - bounded).clip(-1e100, 1e100).sum())
-        outside = bounded.ne_missing(values)
-        values, changed, clamped = bounded, failed | outside, int(outside.sum())
-    elif other := next((name for name in field.categories if fold(name) in _OTHER), None):
+            capped = values.clip(-1e100, 1e100)
+            moved = (capped - bounded).filter(beyond)
+            values, clamped, clamped_off = bounded, len(moved), float(moved.sum())
+            if clamped:
+                distance = float(moved.abs().sum())
+                share = distance / max(float(capped.abs().sum()), distance)
+    elif other := other_category(field):
         values = pl.select(pl.when(failed).then(pl.lit(other, field.dtype)).otherwise(values)).to_series()
     count = int(failed.sum())
     undeclared, unreadable = (count, 0) if field.kind is Kind.CATEGORY else (0, count)
     first_rows = rows.filter(changed if changed.any() else missing).head(_FIRST_ROWS).to_list()
     return values, ColumnReport(
-        field.name, int(missing.sum()), clamped, clamped_off, undeclared, unreadable, first_rows
+        field.name,
+        int(missing.sum()),
+        clamped,
+        clamped_off,
+        undeclared,
+        unreadable,
+        first_rows,
+        outside,
+        share,
     )
 
 

@@ -82,6 +82,7 @@ def describe_field(field: Field) -> dict[str, Any]:
         # Frictionless allows only its own words under "format".
         entry |= {"type": "string", "identifierFormat": identifier_format(field)}
     else:
+        entry["type"] = "year" if field.year else field.kind.value
         entry |= {"format": field.format, "decimalChar": "," if field.decimal_comma else ""}
         for key, bound in (("minimum", field.minimum), ("maximum", field.maximum)):
             constraints[key] = _spell_date(bound, field.format) if isinstance(bound, date) else bound
@@ -126,7 +127,8 @@ def _parse_named(name: str, entry: dict[str, Any]) -> Field:
     if field.kind is Kind.DATE:
         field = replace(field, format=_date_pattern(entry.get("format", "default")))
     else:
-        field = replace(field, decimal_comma=_choice(entry, "decimalChar", (".", ","), ".") == ",")
+        comma = _choice(entry, "decimalChar", (".", ","), ".") == ","
+        field = replace(field, decimal_comma=comma, year=declared == "year")
     return _with_bounds(field, constraints)
 
 

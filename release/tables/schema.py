@@ -1,10 +1,17 @@
 """What is public about a table: its columns, their domains, and whose rows they are."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from datetime import date
 from enum import StrEnum
 
 import polars as pl
+
+_TIME_WORD = re.compile(r"年|届|日期|月份|(?<![a-z])(?:yr|fy)(?![a-z])|year|month|date")
+_YEAR_NAME = re.compile(r".*(?:年份|年度)|year")
+_AMOUNT_WORD = re.compile(
+    r"[元额费数量价分%]|收入|工资|薪|面积|amount|income|salary|wage|price|cost|fund|count|score|hours"
+)
 
 
 class Kind(StrEnum):
@@ -33,6 +40,8 @@ class Field:
     maximum: int | float | date | None = None
     categories: tuple[str, ...] = ()
     title: str = ""
+    # Whether the schema gives the type "year". `is_time` also knows the years that it calls integers.
+    year: bool = field(default=False, compare=False, kw_only=True)
     # The rest says how files spell the values. A release does not depend on it.
     format: str = ""  # An identifier's kind, or a date's pattern.
     decimal_comma: bool = False
@@ -43,6 +52,23 @@ class Field:
     def label(self) -> str:
         """What people call the column. Programs use its `name`."""
         return self.title or self.name
+
+    @property
+    def is_time(self) -> bool:
+        """A date, a year, or a month or day written as 202401. Moved to a bound, it would be another time."""
+        if self.year or self.kind is Kind.DATE:
+            return True
+        low, high = self.minimum, self.maximum
+        if not isinstance(low, int | float) or not isinstance(high, int | float):
+            return False
+        names = [name.casefold() for name in (self.name, self.title)]
+        if high >= 1900 and any(map(_YEAR_NAME.fullmatch, names)):
+            return True
+        if any(map(_AMOUNT_WORD.search, names)):
+            return False
+        if any(map(_TIME_WORD.search, names)):
+            return any(1000 * scale <= low and high < 3001 * scale for scale in (1, 100, 10_000))
+        return self.kind is Kind.INTEGER and low >= 1900 and high <= 2100
 
     @property
     def dtype(self) -> pl.DataType:

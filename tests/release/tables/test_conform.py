@@ -60,6 +60,7 @@ def test_numbers_are_settled_and_counted():
         undeclared=0,
         unreadable=2,
         first_rows=[8, 9, 10, 11],
+        clamped_share=pytest.approx(1),
     )
 
 
@@ -67,15 +68,15 @@ def test_declared_missing_values_are_not_clamped():
     assert column(["-99", "5"], AGE | {"missingValues": ["-99"]})[0] == [None, 5]
 
 
-def test_dates_are_clamped_and_follow_a_declared_pattern():
+def test_dates_follow_a_declared_pattern_and_are_never_moved_to_a_bound():
     field = {
         "type": "date",
         "format": "%d/%m/%Y",
         "constraints": {"minimum": "2000-01-01", "maximum": "2030-01-01"},
     }
     values, report = column(["01/02/2024", "1999年1月1日", "01/02/24", "03/04/2024 08:00"], field)
-    assert values == [date(2024, 2, 1), date(2000, 1, 1), None, date(2024, 4, 3)]
-    assert (report.clamped, report.unreadable) == (1, 1)
+    assert values == [date(2024, 2, 1), None, None, date(2024, 4, 3)]
+    assert (report.outside, report.clamped, report.missing, report.unreadable) == (1, 0, 0, 1)
 
 
 def test_categories_match_loosely_only_when_that_is_safe():
