@@ -35,13 +35,15 @@ class Limit:
     message: Message
 
 
-class _Window:
+def _end_of(per: timedelta, now: datetime) -> datetime:
     """Windows follow the local clock: a day ends at midnight in Asia/Shanghai."""
+    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    return midnight + per * ((now - midnight) // per + 1)
 
+
+class _Window:
     def __init__(self, key: str, limit: Limit, now: datetime) -> None:
-        midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
-        self.limit, self.now = limit, now
-        self.ends = midnight + limit.per * ((now - midnight) // limit.per + 1)
+        self.limit, self.now, self.ends = limit, now, _end_of(limit.per, now)
         self.key = f"{key}:{limit.code}:{self.ends.timestamp():.0f}"
 
     def add(self, calls: int, *, flush: bool) -> int:
@@ -64,6 +66,13 @@ class _Window:
 
 def _now() -> datetime:
     return timezone.now().astimezone(timezone.get_default_timezone())
+
+
+def tally(key: str, *, per: timedelta, kept: timedelta) -> None:
+    """Counts something that has no limit. Each window's counter expires `kept` after the window began."""
+    db, ends = statements.database(), _end_of(per, _now())
+    expires = db.ops.adapt_datetimefield_value(ends - per + kept)
+    statements.run(db, _COUNT, [f"{key}:{ends.timestamp():.0f}", 1, expires])
 
 
 def take(
