@@ -6,15 +6,14 @@ class AccountsConfig(AppConfig):
 
     def ready(self) -> None:
         from accounts.approvals import kinds
-        from accounts.organizations.actions import FURTHER_PRINCIPAL, REPRESENTATIVE
+        from accounts.organizations.actions import CONFIRMATION, REPRESENTATIVE
         from accounts.partners.actions import NEW_SECRET
         from accounts.partners.relay import PLATFORM
-        from accounts.people.actions import IDENTITY
         from accounts.people.login import forget_old_failures
         from accounts.people.staff import ROLE
         from accounts.tokens.actions import forget_expired
         from gateway.jobs.actions import tidying
 
-        kinds.register(IDENTITY, REPRESENTATIVE, FURTHER_PRINCIPAL, ROLE, NEW_SECRET, PLATFORM)
+        kinds.register(REPRESENTATIVE, CONFIRMATION, ROLE, NEW_SECRET, PLATFORM)
         tidying.connect(forget_old_failures)
         tidying.connect(forget_expired)

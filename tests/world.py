@@ -92,6 +92,10 @@ class World:
         approvals.approve(actor=by, approval=Approval.objects.get(target_id=target.pk, state="pending"))
         return fresh(target)
 
+    def verify(self, target):
+        """A person or a claim to an organization, by both administrators."""
+        return self.approve(self.approve(target, self.admin), self.security)
+
     def staff(self, username, role, *more_roles):
         user, password = staff.create_staff(actor=self.admin, username=username, name=username, role=role)
         for other in more_roles:
@@ -113,7 +117,7 @@ class World:
         user = people.register_person(
             username=username, password=PASSWORD, name="示例甲", id_number=id_number
         )
-        return self.approve(user, self.admin) if verified else user
+        return self.verify(user) if verified else user
 
     def organization(self, representative, code=None):
         membership = organizations.claim(
@@ -122,10 +126,7 @@ class World:
             kind="enterprise",
             credit_code=code or credit_code(next(self.serials)),
         )
-        membership = self.approve(membership, self.admin)
-        if membership.standing == "unverified":  # The organization was on record already.
-            membership = self.approve(membership, self.security)
-        return membership.organization
+        return self.verify(membership).organization
 
     def partner(self, name="示例平台"):
         partner, self.secrets[name] = partners.create_with_organization(

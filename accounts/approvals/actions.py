@@ -3,10 +3,11 @@
 from contextvars import ContextVar
 from typing import Any
 
+from django.conf import settings
 from django.db import models, transaction
 from django.db.models import Q, QuerySet
 from django.dispatch import Signal
-from django.utils import timezone
+from django.utils import timezone, translation
 
 from accounts.approvals import letters, levels, routing
 from accounts.approvals.kinds import Facts, Kind, Traits, topic_of
@@ -69,6 +70,16 @@ def _parties(
     return [Party(approval=approval, actor_id=id, part=part) for id, part in parts.items() if id]
 
 
+def keep_facts(approval: Approval, target: models.Model) -> None:
+    """In every language, as they stand before the decision changes them. The caller saves `approval`."""
+    if approval.kind.keeps_facts:
+        approval.kept_facts = {}
+        for language, _name in settings.LANGUAGES:
+            with translation.override(language):
+                facts = approval.kind.facts(target)
+                approval.kept_facts[language] = [[str(label), str(value)] for label, value in facts if value]
+
+
 @transaction.atomic
 def submit(
     kind: Kind,
@@ -107,6 +118,7 @@ def submit(
         _close_undecided(Approval.objects.filter(id=earlier.id), State.VOID)
     elif first:
         approval.case = first.case
+    keep_facts(approval, target)
     planned = routing.plan(approval, applicant, traits)
     approval.save()
     Level.objects.bulk_create(planned)
@@ -125,7 +137,7 @@ def withdraw(target: models.Model, kind: Kind | None = None) -> None:
 def pending(kind: Kind, target: models.Model) -> Approval:
     if approval := _open(target).filter(kind_name=kind.name, state=State.PENDING).first():
         return approval
-    raise not_pending()
+    raise not_pending(Approval.objects.filter(kind_name=kind.name, target_id=target.pk).last())
 
 
 def check_revision(read: int, present: int) -> None:
@@ -163,6 +175,7 @@ def _decide(actor: User, approval: Approval, state: State, reason: str) -> Any:
         approval.state, approval.reason, approval.decided_at = state, reason, level.closed_at
         approval.decider_id, approval.decider_name = actor.actor_id, actor.actor_name
         approval.awaits_changes = state == State.RETURNED
+        keep_facts(approval, target)
         approval.save()
         log.record(actor, f"approval.{state}", target, **noted)
     letters.tell_requester(approval)
@@ -224,4 +237,9 @@ def read_facts(*, actor: Actor, approval: Approval) -> Facts:
     if Approval.objects.filter(case=approval.case, revision__gt=approval.revision).exists():
         return []
     log.record(actor, "approval.read", target, kind=approval.kind_name)
+    if approval.kept_facts and approval.state != State.PENDING:
+        kept = (
+            approval.kept_facts.get(translation.get_language()) or approval.kept_facts[settings.LANGUAGE_CODE]
+        )
+        return [*map(tuple, kept), *kind.since(target)]
     return topic.terms(target) if topic and topic.terms else kind.facts(target)

@@ -43,6 +43,13 @@ class Kind:
     reject: Callable[[Any, Any, str], None] = lambda actor, target, reason: None
     advice: Any = ""
     facts: Callable[[Any], Facts] = lambda target: []
+    # Set where the facts can change later, so that a closed request shows those on which it was decided.
+    # They are kept for good, so never for facts that a subject may have erased.
+    keeps_facts: bool = False
+    # What has become of it, shown after the kept facts.
+    since: Callable[[Any], Facts] = lambda target: []
+    # An approval's summary in the reader's language, where the stored one is not fit for a page.
+    headline: Callable[[Any], str] = lambda approval: approval.summary
     # The URL name of the target's own page, if the decision is taken there.
     page: str = ""
     # None for a request that can only be approved or rejected as it stands. One that is addressed to an

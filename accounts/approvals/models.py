@@ -53,6 +53,8 @@ class Approval(models.Model):
     decider_name = models.CharField(max_length=200, blank=True)
     # Sealed, since a reason for refusing someone tends to quote their name or number.
     reason = SealedField(context="approval.reason", blank=True)
+    # By language, for a kind that keeps them.
+    kept_facts = SealedField(context="approval.kept_facts", null=True)
     created_at = models.DateTimeField(auto_now_add=True)
     decided_at = models.DateTimeField(null=True)
 
@@ -92,6 +94,10 @@ class Approval(models.Model):
     @property
     def kind(self) -> Kind:
         return KINDS[self.kind_name]
+
+    @property
+    def headline(self) -> str:
+        return self.kind.headline(self)
 
     @property
     def topic(self) -> Topic | None:

@@ -5,6 +5,7 @@ from functools import reduce
 from operator import or_
 
 from django.db.models import Exists, F, OuterRef, Prefetch, Q, QuerySet
+from django.utils import timezone
 
 from accounts.approvals.kinds import KINDS
 from accounts.approvals.models import Approval, Level, Party, StandIn
@@ -26,8 +27,30 @@ RECENT = 10
 IN_DEPARTMENT = Q(tier=Level.Tier.DEPARTMENT)
 
 
-def not_pending() -> Conflict:
-    return Conflict("wrong_state", Message("This request is not waiting for that decision."))
+def not_pending(approval: Approval | None = None) -> Conflict:
+    """For a decision that comes too late. It says what happened first."""
+    if approval is None or approval.state == Approval.State.PENDING:
+        message = Message("This request is not waiting for that decision.")
+    elif approval.state == Approval.State.VOID:
+        message = Message(
+            "The requester has changed this request meanwhile. Read the new one and decide that."
+        )
+    elif approval.state == Approval.State.WITHDRAWN:
+        message = Message(
+            "This request was withdrawn at %(time)s, so nothing is left to decide.", time=_when(approval)
+        )
+    else:
+        message = Message(
+            "%(name)s has already decided this request, at %(time)s: %(state)s.",
+            name=approval.decider_name,
+            time=_when(approval),
+            state=Approval.State(approval.state).label,
+        )
+    return Conflict("wrong_state", message)
+
+
+def _when(approval: Approval) -> str:
+    return f"{timezone.localtime(approval.decided_at):%Y-%m-%d %H:%M}"
 
 
 def roots_of(user: User) -> set[Organization]:
@@ -137,6 +160,11 @@ def _principals(deputy: User, level: Level) -> list[User]:
     return [stand_in.principal for stand_in in found if may_deputize(deputy, stand_in.organization)]
 
 
+def _check_pending(approval: Approval) -> None:
+    if approval.state != Approval.State.PENDING:
+        raise not_pending(approval)
+
+
 def check_may_decide(actor: User, approval: Approval) -> User | None:
     """Returns the principal, if it is as their stand-in that the actor may."""
     level = approval.level
@@ -144,11 +172,11 @@ def check_may_decide(actor: User, approval: Approval) -> User | None:
     principals = [] if in_own_name else _principals(actor, level)
     if not in_own_name and not principals:
         if approval.levels.filter(_levels_of(actor)).exists():
+            _check_pending(approval)
             _check_no_part(actor, level)
-            if approval.state != Approval.State.PENDING:
-                raise not_pending()
             raise Conflict("other_level", Message("This request now waits for: %(level)s.", level=str(level)))
         raise Forbidden("role_required", Message("This needs the role: %(roles)s.", roles=level.role_title))
+    _check_pending(approval)
     _check_no_part(actor, level)
     principal = next((user for user in principals if passes(_check_no_part, user, level)), None)
     if principals and not principal:
@@ -156,8 +184,6 @@ def check_may_decide(actor: User, approval: Approval) -> User | None:
             "The person whom you stand in for has a part in this request, so another must decide."
         )
         raise Forbidden("principal_barred", message)
-    if approval.state != Approval.State.PENDING:
-        raise not_pending()
     return principal
 
 

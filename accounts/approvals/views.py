@@ -65,7 +65,7 @@ def hand_over(request: UserRequest, id: UUID) -> HttpResponse:
             levels.hand_over(actor=request.user, approval=level.approval, **form.cleaned_data)
             messages.success(request, _("One more of the department's approvers now decides that level."))
             return redirect("vacant_levels")
-    intro = f"{level.approval.kind.title} · {level.approval.summary} · {level}"
+    intro = f"{level.approval.kind.title} · {level.approval.headline} · {level}"
     return form_page(
         request, form, title=_("Hand over to the department"), submit=_("Hand over"), intro=intro
     )
@@ -82,7 +82,7 @@ def _act(request: UserRequest, approval: Approval, reason: str) -> HttpResponse:
             request, _("Approved at your level. It now waits for: %(name)s.") % {"name": approval.level}
         )
     else:
-        messages.success(request, f"{approval.get_state_display()}: {approval.summary}")
+        messages.success(request, f"{approval.get_state_display()}: {approval.headline}")
     return redirect("approvals")
 
 

@@ -2,6 +2,7 @@
 
 import base64
 from typing import Any
+from urllib.parse import unquote_plus
 
 from django.conf import settings
 from django.db import transaction
@@ -113,7 +114,8 @@ def _basic_credentials(request: Request) -> dict[str, str]:
         client_id, _, secret = base64.b64decode(encoded).decode().partition(":")
     except ValueError:
         raise Invalid("invalid_request", Message("The Basic credentials are not Base64 text.")) from None
-    return {"client_id": client_id, "client_secret": secret}
+    # RFC 6749 §2.3.1. No id or secret holds % or +, so one that was sent unencoded reads the same.
+    return {"client_id": unquote_plus(client_id), "client_secret": unquote_plus(secret)}
 
 
 class ClientEndpoint(Endpoint):

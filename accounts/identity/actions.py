@@ -9,7 +9,6 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from accounts.approvals import actions as approvals
 from accounts.factors.models import Factor
 from accounts.identity import attempts, providers
 from accounts.identity.claims import Vouched
@@ -17,7 +16,7 @@ from accounts.identity.models import Binding, Displacement
 from accounts.organizations.actions import admit_legal_representative
 from accounts.organizations.models import Organization
 from accounts.people import actions as people
-from accounts.people import emails, login, passwords
+from accounts.people import emails, login, passwords, verification
 from accounts.people.models import Standing, User
 from accounts.people.staff import ADMINISTRATORS
 from gateway import identifiers, mail
@@ -113,7 +112,7 @@ def _verify(user: User, vouched: Vouched, *, displace: bool) -> None:
             message = Message("Another account is verified with your ID number. Say whether it is yours.")
             raise Conflict("number_in_use", message, field="displace")
         _displace(holder, user)
-    approvals.withdraw(user, people.IDENTITY)
+    verification.withdraw(user)
     Displacement.objects.filter(user=user).delete()
     user.through_firm = bool(vouched.credit_code) and not user.own_number
     user.standing, user.id_number, user.id_index = Standing.VERIFIED, vouched.id_number, vouched.id_index

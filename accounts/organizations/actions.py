@@ -13,6 +13,7 @@ from accounts.organizations.delegation import install
 from accounts.organizations.models import Membership, Organization, OrgRole
 from accounts.organizations.permissions import live_memberships, organizations_of, principals
 from accounts.people import actions as people
+from accounts.people import verification
 from accounts.people.models import Standing, User
 from gateway import identifiers
 from gateway.audit import log
@@ -121,24 +122,51 @@ def enter(*, actor: User, organization_name: str, kind: str, credit_code: str) -
     return organization
 
 
-def _open_to_claims(credit_code: str) -> Organization:
-    organization = Organization.objects.select_for_update(no_key=True).get(
-        credit_code=credit_code, standing=Standing.VERIFIED
-    )
-    members = live_memberships().filter(organization=organization)
+def _check_open_to_claims(credit_code: str) -> None:
+    on_record = Organization.objects.filter(credit_code=credit_code, standing=Standing.VERIFIED)
+    members = live_memberships().filter(organization=on_record.select_for_update(no_key=True).first())
     if members.filter(is_legal_representative=True, user__is_active=True).exists():
         raise Conflict(
             "has_legal_representative",
             Message("This organization's legal representative has an account, and admits its members."),
         )
-    return organization
 
 
-def _merge(actor: User, membership: Membership) -> None:
-    """Moves a claim to the organization that is on record under its code."""
-    _check_claimant(membership)
+def _not_verified() -> Conflict:
+    return Conflict("not_verified", Message("Verify this person's own identity first."))
+
+
+def _pass_on(actor: User, membership: Membership) -> None:
+    """Or one administrator could hand any firm's records and its systems' grants to an account of theirs."""
+    claimed, user = membership.organization, membership.user
+    if not (user.is_verified or verification.is_half_done(user)):
+        raise _not_verified()
+    _check_open_to_claims(claimed.credit_code)
+    approvals.submit(CONFIRMATION, membership, requester=user, summary=claimed.name, after=actor)
+
+
+def _verify(actor: User, membership: Membership) -> None:
+    if not membership.user.is_verified:
+        raise _not_verified()
     claimed = membership.organization
-    organization = _open_to_claims(claimed.credit_code)
+    claimed.standing = Standing.VERIFIED
+    # The constraint says whether it is on record already; a look first would miss a decision taken at once.
+    try:
+        with transaction.atomic():
+            claimed.save()
+    except IntegrityError:
+        _merge(membership)
+    else:
+        membership.standing = Standing.VERIFIED
+        membership.save()
+        install(membership)
+
+
+def _merge(membership: Membership) -> None:
+    """Moves a claim to the organization that is on record under its code."""
+    claimed = membership.organization
+    _check_open_to_claims(claimed.credit_code)
+    organization = Organization.objects.get(credit_code=claimed.credit_code, standing=Standing.VERIFIED)
     earlier = live_memberships().filter(organization=organization, user=membership.user).first()
     membership.organization = organization
     membership.standing = Membership.State.ENDED if earlier else Standing.VERIFIED
@@ -147,29 +175,11 @@ def _merge(actor: User, membership: Membership) -> None:
     claimed.delete()
 
 
-def _check_claimant(membership: Membership) -> None:
-    if not membership.user.is_verified:
-        raise Conflict("not_verified", Message("Verify this person's own identity first."))
-
-
-def _verify(actor: User, membership: Membership) -> None:
-    _check_claimant(membership)
-    claimed = membership.organization
-    claimed.standing = Standing.VERIFIED
-    # The constraint says whether it is on record already; a look first would miss a decision taken at once.
-    try:
-        with transaction.atomic():
-            claimed.save()
-    except IntegrityError:
-        # Or one administrator could make an account, hand it the organization, and take its systems' grants.
-        _open_to_claims(claimed.credit_code)
-        approvals.submit(
-            FURTHER_PRINCIPAL, membership, requester=membership.user, summary=claimed.name, after=actor
-        )
-    else:
-        membership.standing = Standing.VERIFIED
-        membership.save()
-        install(membership)
+def ask_again(*, user: User, **_: object) -> None:
+    """What was approved of a claim was approved of the person whom the account named then."""
+    for membership in user.memberships.filter(standing=Standing.UNVERIFIED).select_for_update(of=["self"]):
+        approvals.withdraw(membership, CONFIRMATION)
+        approvals.submit(REPRESENTATIVE, membership, requester=user, summary=membership.organization.name)
 
 
 def _refuse(actor: User, membership: Membership, reason: str) -> None:
@@ -179,13 +189,23 @@ def _refuse(actor: User, membership: Membership, reason: str) -> None:
 
 def _facts(membership: Membership) -> Facts:
     organization, user = membership.organization, membership.user
+    on_record = _on_record(organization.credit_code)
     return [
         (_("Organization"), organization.name),
         (_("Kind of organization"), organization.get_kind_display()),
         (_("Credit code"), organization.credit_code),
-        (_("Already on record as"), _on_record(organization.credit_code)),
-        (_("Person who acts for it"), f"{user.name} ({user.username}) · {user.get_standing_display()}"),
+        (_("Already on record as"), on_record != organization and on_record),
+        (_("Person who acts for it"), f"{user.name} ({user.username})"),
+        (_("That person's identity"), not user.is_verified and user.get_standing_display()),
+        *_since(membership),
     ]
+
+
+def _since(membership: Membership) -> Facts:
+    has_left = membership.standing == Membership.State.ENDED and not (
+        live_memberships().filter(user=membership.user, organization=membership.organization).exists()
+    )
+    return [(_("Since then"), _("This person no longer belongs to the organization."))] if has_left else []
 
 
 REPRESENTATIVE = Kind(
@@ -197,13 +217,15 @@ REPRESENTATIVE = Kind(
     role=Role.ADMIN,
     model=Membership,
     facts=_facts,
-    approve=_verify,
+    keeps_facts=True,
+    since=_since,
+    approve=_pass_on,
     reject=_refuse,
 )
-FURTHER_PRINCIPAL = replace(
+CONFIRMATION = replace(
     REPRESENTATIVE,
     name="further_principal",
-    title=_("Confirm a claim to an organization on record"),
+    title=_("Confirm who acts for an organization"),
     role=Role.SECURITY,
-    approve=_merge,
+    approve=_verify,
 )

@@ -1,24 +1,18 @@
-"""Registering, verifying and looking after one's own account."""
+"""Registering, and looking after one's own account."""
 
 import re
 import unicodedata
 
 from django.contrib.auth.hashers import make_password
 from django.db import IntegrityError, transaction
-from django.utils.translation import gettext_lazy as _
 
-from accounts.approvals import actions as approvals
-from accounts.approvals.kinds import Facts, Kind
-from accounts.approvals.models import Approval
-from accounts.people import passwords
+from accounts.people import passwords, verification
 from accounts.people.login import confirm, fold_username
-from accounts.people.models import ReservedName, Standing, User
+from accounts.people.models import ReservedName, User
 from gateway import identifiers, keys
 from gateway.audit import log
 from gateway.errors import Conflict, Invalid, blaming
 from gateway.messages import Message
-from gateway.roles import Role
-from gateway.rotation import locks
 from gateway.web import rates
 
 REGISTRATIONS_AN_HOUR = 120
@@ -89,7 +83,7 @@ def applicant(*, username: str, password: str, name: str, id_number: str, phone:
 def enrol(user: User) -> User:
     save_new(user)
     log.record(user, "user.registered", user)
-    approvals.submit(IDENTITY, user, requester=user, summary=user.username)
+    verification.ask(user)
     return user
 
 
@@ -106,52 +100,3 @@ def change_password(*, actor: User, current_password: str = "", new_password: st
     with transaction.atomic():
         passwords.replace(actor, hashed)
         log.record(actor, "user.password_changed", actor)
-
-
-def ask_to_verify_newcomer(*, user: User, **_: object) -> None:
-    """At an imported account's first login, so that those nobody uses do not fill the queue."""
-    if user.standing != Standing.UNVERIFIED or not user.id_number:
-        return
-    User.objects.select_for_update().get(id=user.id)  # Two first logins at once ask once.
-    if not Approval.objects.filter(target_id=user.id, kind_name=IDENTITY.name).exists():
-        approvals.submit(IDENTITY, user, requester=user, summary=user.username)
-
-
-def _verify(actor: User, user: User) -> None:
-    user.standing = Standing.VERIFIED
-    try:
-        with transaction.atomic():
-            if user.id_number:
-                forms = locks.sole_forms(identifiers.RESIDENT_ID, user.id_number)
-                holders = User.objects.filter(standing=Standing.VERIFIED, id_index__in=forms)
-                if holders.exclude(id_index="").exclude(id=user.id).exists():
-                    raise IntegrityError
-            user.save(update_fields=["standing"])
-    except IntegrityError:
-        raise Conflict(
-            "already_verified", Message("Another account has already been verified with this ID number.")
-        ) from None
-
-
-def _refuse(actor: User, user: User, reason: str) -> None:
-    user.standing = Standing.REFUSED
-    user.save(update_fields=["standing"])
-
-
-def _facts(user: User) -> Facts:
-    return [(_("Full name"), user.name), (_("ID number"), user.id_number), (_("Phone"), user.phone)]
-
-
-IDENTITY = Kind(
-    name="identity",
-    title=_("Verify a person"),
-    advice=_(
-        "Anyone can type a number. Approve only after checking this person's identity document, "
-        "for they will then see the records held under this number."
-    ),
-    role=Role.ADMIN,
-    model=User,
-    facts=_facts,
-    approve=_verify,
-    reject=_refuse,
-)

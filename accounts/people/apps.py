@@ -9,12 +9,13 @@ class PeopleConfig(AppConfig):
 
         from accounts import home
         from accounts.approvals import kinds
-        from accounts.people import actions, checks, emails, login, recovery, resets, session_store  # noqa: F401
+        from accounts.people import checks, emails, login, recovery, resets, session_store, verification  # noqa: F401
         from gateway.jobs import actions as jobs
 
         kinds.register(resets.RESET, resets.ADMINISTRATOR_RESET)
+        kinds.register(verification.IDENTITY, verification.CONFIRMATION)
         home.register(recovery.SECTION)
         jobs.register(emails.RESET_LETTER)
         jobs.tidying.connect(emails.forget_old_links)
         user_logged_in.connect(session_store.note_login)
-        login.logged_in.connect(actions.ask_to_verify_newcomer)
+        login.logged_in.connect(verification.ask_for_newcomer)

@@ -2,6 +2,7 @@
 
 import secrets
 from datetime import timedelta
+from uuid import UUID
 
 from django.utils import timezone
 
@@ -18,8 +19,10 @@ FIRST_SERIAL = 90_000
 PEOPLE = {"rector": "示例校长", "dean": "示例院长", "lab_head": "示例主任", "researcher": "示例研究员"}
 
 
-def _verify(admin: User, target_id: object) -> None:
-    approvals.approve(actor=admin, approval=Approval.objects.get(target_id=target_id))  # type: ignore[misc]
+def _verify(verifiers: tuple[User, User], target_id: UUID) -> None:
+    for verifier in verifiers:
+        waiting = Approval.objects.get(target_id=target_id, state=Approval.State.PENDING)
+        approvals.approve(actor=verifier, approval=waiting)
 
 
 def _bring_in(by: User, user: User, unit: Organization, *roles: str, days: int = 0) -> None:
@@ -30,13 +33,15 @@ def _bring_in(by: User, user: User, unit: Organization, *roles: str, days: int =
         delegation.delegate(actor=by, membership=membership, role=role, until=until)
 
 
-def found_university(*, admin: User, visitor: User) -> tuple[Organization, dict[str, dict[str, str]]]:
+def found_university(
+    *, verifiers: tuple[User, User], visitor: User
+) -> tuple[Organization, dict[str, dict[str, str]]]:
     """Returns the laboratory and the new logins. `visitor` is left with an invitation to answer."""
     logins = {name: {"username": name, "password": secrets.token_urlsafe(15)} for name in PEOPLE}
     users = []
     for serial, (username, name) in enumerate(PEOPLE.items(), FIRST_SERIAL):
         user = people.register_person(**logins[username], name=name, id_number=resident_id(serial, 1975))
-        _verify(admin, user.id)
+        _verify(verifiers, user.id)
         users.append(User.objects.get(id=user.id))
     rector, dean, head, researcher = users
     claim = actions.claim(
@@ -45,7 +50,7 @@ def found_university(*, admin: User, visitor: User) -> tuple[Organization, dict[
         kind="institution",
         credit_code=credit_code(FIRST_SERIAL),
     )
-    _verify(admin, claim.id)
+    _verify(verifiers, claim.id)
     university = Organization.objects.get(id=claim.organization_id)
     school = units.add_unit(actor=rector, parent=university, name="信息学院")
     units.add_unit(actor=rector, parent=university, name="农学院")

@@ -88,6 +88,7 @@ class Seeder:
             actor=self.users["org_admin"], organization_name=name, kind="enterprise", credit_code=code
         )
         self._approve_all("admin")
+        self._approve_all("security")
         self.users = {user.username: user for user in User.objects.all()}
 
     def _add_dataset(self, slug: str, title: str, table: Table, population: str) -> models.Model:
@@ -223,7 +224,9 @@ class Seeder:
             partner=partner,
             applicant=self.users["org_admin"],
         )
-        _, university = found_university(admin=self.users["admin"], visitor=self.users["person"])
+        _, university = found_university(
+            verifiers=(self.users["admin"], self.users["security"]), visitor=self.users["person"]
+        )
         add_consented_lookup(
             self.users["person"], admin=self.users["admin"], approver=approvers[0], partner=partner
         )

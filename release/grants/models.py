@@ -14,6 +14,7 @@ from release.catalog.models import Dataset
 from release.credentials.models import CredentialType
 from release.ledger.models import Budget
 from release.listings.models import SharingClass
+from release.listings.terms import is_barred
 
 
 class Disclosure(models.TextChoices):
@@ -144,7 +145,7 @@ class Grant(Held):
         return self.dataset_id is not None and self.budget_id is None
 
     @property
-    def status(self) -> str:
+    def stage(self) -> str:
         """The state, or `expired` or `scheduled` where the period says more."""
         today = timezone.localdate()
         if self.state in (self.State.ACTIVE, self.State.SUSPENDED) and self.expires_on < today:
@@ -153,15 +154,25 @@ class Grant(Held):
             return "scheduled"
         return self.state
 
+    @property
+    def status(self) -> str:
+        """The stage, or whatever keeps an approved grant from working. It is `active` only if it works."""
+        if self.stage not in (self.State.ACTIVE, "scheduled"):
+            return self.stage
+        stopped = models.Case(*(models.When(stop, models.Value(name)) for name, stop in stops().items()))
+        return Grant.objects.filter(id=self.id).values_list(stopped, flat=True).get() or self.stage
+
     @classmethod
     def with_status(cls, status: str | None) -> models.Q:
         """`status` as a filter. With none, everything."""
-        today, active = timezone.localdate(), models.Q(state=cls.State.ACTIVE)
-        expired = (active | models.Q(state=cls.State.SUSPENDED)) & models.Q(expires_on__lt=today)
-        scheduled = active & models.Q(starts_on__gt=today)
-        if status in cls.State.values:
-            return models.Q(state=status) & ~expired & ~scheduled
-        return {"expired": expired, "scheduled": scheduled}[status] if status else models.Q()
+        today, approved = timezone.localdate(), models.Q(state=cls.State.ACTIVE)
+        expired = models.Q(state__in=[cls.State.ACTIVE, cls.State.SUSPENDED], expires_on__lt=today)
+        found, left = {"expired": expired}, approved & ~expired
+        for name, stop in stops().items():
+            found[name], left = left & stop, left & ~stop
+        later = models.Q(starts_on__gt=today)
+        found |= {"scheduled": left & later, cls.State.ACTIVE: left & ~later}
+        return found.get(status, models.Q(state=status) & ~expired) if status else models.Q()
 
     @property
     def status_title(self) -> str:
@@ -192,7 +203,36 @@ class Grant(Held):
         return [name for name in asked if not getattr(self, name)]
 
 
-STATUSES = [*Grant.State.choices, ("scheduled", _("Not started yet")), ("expired", _("Expired"))]
+STATUSES = [
+    *Grant.State.choices,
+    ("scheduled", _("Not started yet")),
+    ("expired", _("Expired")),
+    ("not_shared", _("Stopped: listed as not shared")),
+    ("holder_stopped", _("Stopped: its holder is disabled")),
+    ("second_approval", _("Awaiting the second approval")),
+]
+
+
+def holder_stopped() -> models.Q:
+    """An end department's grants work only while its relay is a confirmed platform."""
+    relays = Partner.objects.filter(id=models.OuterRef("partner"))
+    return (
+        models.Q(models.Exists(User.objects.filter(id=models.OuterRef("user"), is_active=False)))
+        | models.Q(models.Exists(relays.filter(is_active=False)))
+        | (
+            models.Q(models.Exists(relays.exclude(relay=Partner.Relay.CONFIRMED)))
+            & ~models.Q(end_department="")
+        )
+    )
+
+
+def stops() -> dict[str, models.Q]:
+    """What keeps an approved grant from working within its period, by the status that it then has."""
+    return {
+        "not_shared": is_barred(),
+        "holder_stopped": holder_stopped(),
+        "second_approval": models.Q(dataset__isnull=False, budget=None, roster__approval=None),
+    }
 
 
 class Step(models.Model):

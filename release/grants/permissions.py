@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from copy import copy
 from datetime import date
 
 from django.db.models import Q, QuerySet
@@ -7,6 +8,8 @@ from django.utils import timezone
 from accounts.approvals import actions as approvals
 from accounts.approvals.models import Approval
 from accounts.approvals.permissions import not_pending
+from accounts.organizations.models import ANCESTORS, OrgRole
+from accounts.organizations.permissions import organizations_of, roles_in
 from accounts.partners import actions as partners
 from accounts.partners.models import Partner
 from accounts.people.models import User
@@ -15,12 +18,13 @@ from gateway.messages import Message
 from gateway.roles import Role, require_role
 from release.catalog.models import Dataset
 from release.catalog.permissions import is_steward_of
-from release.grants.models import Grant
+from release.grants.models import Grant, Held, SharingMethod, holder_stopped
 from release.ledger.models import Budget
 from release.listings.terms import check_shared
 from release.privacy.accounting import Spend
 
 OVERSEERS = (Role.APPROVER, Role.AUDITOR, Role.SECURITY)
+_APPROVED = (Grant.State.ACTIVE, Grant.State.SUSPENDED)
 
 
 def may_use_grants(holder: User | Partner) -> bool:
@@ -33,11 +37,49 @@ def in_force_on(day: date) -> QuerySet[Grant]:
     return Grant.objects.filter(started, state=Grant.State.ACTIVE, expires_on__gte=day)
 
 
+def _open_to(holder: User | Partner) -> Q:
+    """Their own, and what the organization that a person acts for was granted for use by people."""
+    own = Q(**Grant.by(holder))
+    if not (isinstance(holder, User) and (place := holder.acting_for)):
+        return own
+    theirs = Q(partner__organization__in=place.lineage, end_department="")
+    theirs |= Q(partner__isnull=False, end_department=place.root.credit_code)
+    theirs &= Q(dataset__isnull=False, sharing_method__in=[SharingMethod.PORTAL, SharingMethod.FILES])
+    if OrgRole.AGENT not in roles_in(holder, place):
+        theirs &= Q(budget__isnull=False)  # A roster names people, so it is not for every member.
+    return own | theirs
+
+
 def in_force(holder: User | Partner) -> QuerySet[Grant]:
-    """Those that end soonest first, so that they are used up first."""
-    if not may_use_grants(holder):
-        return Grant.objects.none()
-    return in_force_on(timezone.localdate()).filter(**Grant.by(holder)).order_by("expires_on", "created_at")
+    """Those that end soonest first, so that they are used up first.
+
+    The caller checks the listing, and a roster's second approval, so as to say which is in the way.
+    """
+    usable = in_force_on(timezone.localdate()).filter(_open_to(holder), ~holder_stopped())
+    return usable.order_by("expires_on", "created_at")
+
+
+def applicant(asked: Held) -> User | Partner:
+    """Who made a request, acting for the organization that it was made for while they still belong to it."""
+    holder = asked.holder
+    sent = Approval.objects.filter(target_id=asked.pk).select_related(f"organization__{ANCESTORS}")
+    if isinstance(holder, User) and (first := sent.first()):
+        places = organizations_of(holder).select_related(ANCESTORS)
+        belongs = any(first.organization in place.lineage for place in places)
+        holder = copy(holder)
+        holder.acting_for = first.organization if belongs else None
+    return holder
+
+
+def grants_on(holder: User | Partner, dataset: Dataset) -> list[Grant]:
+    """All that could be drawn on, or none for the steward, who needs none. Refuses anyone else without."""
+    if is_steward_of(holder, dataset):
+        return []
+    check_shared(dataset)
+    grants = list(in_force(holder).filter(dataset=dataset, budget__isnull=False).select_related("budget"))
+    if not grants:
+        raise Forbidden("no_grant", _why_none(holder, dataset))
+    return grants
 
 
 def authority_over(
@@ -51,22 +93,37 @@ def authority_over(
 
     One that `fits` is preferred, and then one that covers `spend`. The caller refuses if it does neither.
     """
-    if is_steward_of(holder, dataset):
-        return None
-    check_shared(dataset)
-    grants = list(in_force(holder).filter(dataset=dataset, budget__isnull=False).select_related("budget"))
-    if not grants:
-        raise Forbidden("no_grant", _why_none(holder, dataset))
-    return max(grants, key=lambda grant: (fits(grant), _covers(grant, spend)))
+    grants = grants_on(holder, dataset)
+    return max(grants, key=lambda grant: (fits(grant), _covers(grant, spend)), default=None)
+
+
+def _statuses(holder: User | Partner, dataset: Dataset) -> set[str]:
+    held = Grant.objects.filter(_open_to(holder), dataset=dataset, budget__isnull=False)
+    return {grant.status for grant in held}
+
+
+def is_paused(holder: User | Partner, dataset: Dataset) -> bool:
+    """No grant of theirs works now, but one may again."""
+    statuses = _statuses(holder, dataset)
+    waiting = {Grant.State.SUSPENDED, "scheduled", "not_shared", "holder_stopped"}
+    return Grant.State.ACTIVE not in statuses and bool(statuses & waiting)
 
 
 def _why_none(holder: User | Partner, dataset: Dataset) -> Message:
-    held = Grant.objects.filter(dataset=dataset, budget__isnull=False, **Grant.by(holder))
-    statuses = {grant.status for grant in held}
+    statuses = _statuses(holder, dataset)
     if Grant.State.SUSPENDED in statuses:
         return Message("Your grant on this dataset is suspended. The grant says why.")
     if "scheduled" in statuses:
         return Message("Your grant on this dataset has not started yet.")
+    if isinstance(holder, User):
+        for place in organizations_of(holder).select_related(ANCESTORS):
+            member = copy(holder)
+            member.acting_for = place
+            if in_force(member).filter(dataset=dataset, budget__isnull=False).exists():
+                return Message(
+                    "%(name)s has a grant on this dataset. To use it, choose to act for that organization.",
+                    name=place.full_name,
+                )
     return Message("This needs a grant in force on the dataset. Apply for one.")
 
 
@@ -94,7 +151,7 @@ def visible_grants(actor: User | Partner) -> QuerySet[Grant]:
     grants = Grant.objects.select_related("user", "partner", "credential_type", "dataset", "budget")
     if actor.roles.intersection(OVERSEERS):
         return grants
-    return grants.filter(_own(actor))
+    return grants.filter(_own(actor) | (_open_to(actor) & Q(state__in=_APPROVED)))
 
 
 def check_may_end(actor: User | Partner, grant: Grant) -> None:
@@ -118,7 +175,7 @@ def check_may_extend(actor: User, approval: Approval) -> None:
     require_role(actor, Role.APPROVER)
     approvals.check_not_own(actor, approval)
     if approval.state != Approval.State.PENDING or not approval.level.in_department:
-        raise not_pending()
+        raise not_pending(approval)
 
 
 def check_may_suspend(actor: User | Partner, grant: Grant) -> None:

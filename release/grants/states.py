@@ -1,4 +1,4 @@
-"""What each step needs of a grant's status, and the state that it leaves."""
+"""What each step needs of a grant's stage, and the state that it leaves."""
 
 from typing import NamedTuple
 
@@ -42,5 +42,5 @@ MOVES = {
 
 
 def check_can(step: Step.Kind, grant: Grant) -> None:
-    if grant.status not in MOVES[step].start:
+    if grant.stage not in MOVES[step].start:
         raise Conflict("wrong_state", MOVES[step].otherwise)

@@ -1,10 +1,9 @@
 """What a listing means for those who apply."""
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from gateway.errors import Conflict, Forbidden
 from gateway.messages import Message
-from release.catalog.models import Dataset
 from release.listings.models import Assessment, Listing, Resource, SharingClass, of
 
 
@@ -22,12 +21,23 @@ def barring() -> QuerySet[Listing]:
     return Listing.objects.filter(state=Listing.State.LIVE, sharing_class=SharingClass.NOT_SHARED)
 
 
+def _barring(*, dataset: object = None, credential_type: object = None) -> QuerySet[Listing]:
+    """A view is barred by a source's listing as well as by its own."""
+    if credential_type is not None:
+        return barring().filter(credential_type=credential_type)
+    return barring().filter(Q(dataset=dataset) | Q(dataset__views=dataset))
+
+
+def is_barred() -> Q:
+    """`check_shared`, as a filter on rows that name a `dataset` or a `credential_type`."""
+    return Q(Exists(_barring(dataset=OuterRef("dataset")))) | Q(
+        Exists(_barring(credential_type=OuterRef("credential_type")))
+    )
+
+
 def check_shared(resource: Resource) -> None:
-    """Refuses, with the legal basis, what is listed as not shared, and a view that is joined from it."""
-    concerned = Q(**of(resource))
-    if isinstance(resource, Dataset) and resource.is_view:
-        concerned |= Q(dataset__in=resource.sources.all())
-    if barred := barring().filter(concerned).values_list("name", "legal_basis").first():
+    """Refuses, with the legal basis, what is listed as not shared."""
+    if barred := _barring(**of(resource)).values_list("name", "legal_basis").first():
         name, basis = barred
         raise Forbidden(
             "not_shared",

@@ -188,7 +188,7 @@ class Position:
 
     @property
     def is_open(self) -> bool:
-        return self.grant.status in (Grant.State.ACTIVE, "scheduled")
+        return self.grant.stage in (Grant.State.ACTIVE, "scheduled")
 
     @property
     def column_titles(self) -> list[str]:

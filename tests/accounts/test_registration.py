@@ -57,6 +57,10 @@ def test_an_organization_is_verified_after_its_person(world, register, kind):
     assert problem(decide(world, world.admin, membership)) == (409, "not_verified")
     decide(world, world.admin, membership.user)
     decide(world, world.admin, membership)
+    assert problem(decide(world, world.security, membership)) == (409, "not_verified")
+    decide(world, world.security, membership.user)
+    assert fresh(membership).standing == fresh(membership.organization).standing == "unverified"
+    decide(world, world.security, membership)
     assert Organization.objects.values_list(
         "kind", "credit_code", "standing", "membership__standing"
     ).get() == (
@@ -93,6 +97,8 @@ def test_a_squatter_neither_blocks_the_owner_nor_sees_their_records(world, regis
     squatter, owner = User.objects.get(username="squatter"), User.objects.get(username="owner")
     assert "TPY-0042" not in world.portal(owner).get("/").text
     assert decide(world, world.admin, owner).status_code == 200
+    assert "TPY-0042" not in world.portal(owner).get("/").text
+    assert decide(world, world.security, owner).status_code == 200
     assert "TPY-0042" in world.portal(owner).get("/").text
     assert problem(decide(world, world.admin, squatter)) == (409, "already_verified")
     assert "TPY-0042" not in world.portal(squatter).get("/").text
@@ -127,11 +133,10 @@ def test_a_claim_is_made_again_only_after_a_refusal(world):
 def test_claims_and_verifications_at_once_leave_one_organization(world):
     users = [world.person(f"person{n}") for n in range(3)]
     at_once(*(partial(world.portal(user).post, "/organizations/new", ORGANIZATION) for user in users * 2))
-    urls = [f"/api/v1/approvals/{found.id}/approve" for found in Approval.objects.filter(state="pending")]
-    answers = at_once(*(partial(world.api(world.admin).post, url) for url in urls))
-    assert [answer.status_code for answer in answers] == [200] * 3
-    for waiting in Membership.objects.filter(standing="unverified"):
-        world.approve(waiting, world.security)
+    for decider in (world.admin, world.security):
+        urls = [f"/api/v1/approvals/{found.id}/approve" for found in Approval.objects.filter(state="pending")]
+        answers = at_once(*(partial(world.api(decider).post, url) for url in urls))
+        assert [answer.status_code for answer in answers] == [200] * 3
     assert Organization.objects.get().members.count() == 3
 
 

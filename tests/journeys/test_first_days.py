@@ -108,6 +108,8 @@ def test_a_member_of_the_public_registers_applies_and_downloads(office, tmp_path
     person.sees("The catalogue opens once staff have verified your account")
     decide(office.admin, "Verify a person")
     decide(office.admin, "Verify an organization")
+    decide(office.security, "Confirm a person's verification")
+    decide(office.security, "Confirm who acts for an organization")
     office.admin.follow("Accounts")
     office.admin.follow("jia")
     office.admin.look()

@@ -228,7 +228,7 @@ def test_lists_make_no_more_queries_as_they_grow(campus, world):
 
 def test_the_demo_has_a_university_with_things_to_decide(world):
     visitor = world.person()
-    laboratory, logins = found_university(admin=world.admin, visitor=visitor)
+    laboratory, logins = found_university(verifiers=(world.admin, world.security), visitor=visitor)
     assert len(laboratory.lineage) == 3
     held = [len(roles_in(User.objects.get(username=name), laboratory)) for name in logins]
     assert held == [3, 3, 2, 0]

@@ -86,7 +86,8 @@ def test_a_digest_is_wrapped_and_then_rehashed_at_the_first_login(world):
     assert (fresh(user).check_password(OLD), fresh(user).wrapping) == (True, None)
     assert (log_in(api, "ouyang", OLD).status_code, session.get("/").status_code) == (200, 200)
     assert logged("user.password_rehashed").count() == 1
-    assert world.approve(user, world.admin).is_verified
+    assert not world.approve(user, world.admin).is_verified
+    assert world.approve(user, world.security).is_verified
 
 
 def test_the_old_login_is_hashed_as_it_was_spelled(world):
