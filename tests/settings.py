@@ -24,6 +24,8 @@ DATABASES["default"]["TEST"] = {"NAME": str(_home / "test.sqlite3") if _sqlite e
 PASSWORD_HASHERS = ["tests.hashers.QuickHasher"]
 # Turned on by the tests of second factors. Real processes, and so the journeys, always have it on.
 STAFF_NEED_SECOND_FACTOR = False
+# Lowered by the test of that limit.
+QUESTIONS_A_MINUTE = 1_000_000
 # No test cuts the power.
 if _sqlite:
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"

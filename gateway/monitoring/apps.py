@@ -7,8 +7,11 @@ class MonitoringConfig(AppConfig):
     def ready(self) -> None:
         from celery import signals
 
-        from gateway.monitoring import checks, job_logs, logs, pulses  # noqa: F401 (Checks register themselves.)
+        from gateway import deadlines
+        from gateway.monitoring import checks, doctor, gauges, job_logs, logs, pulses  # noqa: F401 (Checks register.)
 
         logs.take_over_stderr()
         job_logs.connect()
         signals.after_task_publish.connect(pulses.note_scheduler)
+        gauges.register(deadlines.gauges)
+        doctor.check(deadlines.deadlines_were_met)
