@@ -124,6 +124,9 @@ class ClientEndpoint(Endpoint):
     authentication_classes = []
     parser_classes = [FormParser, JSONParser, MultiPartParser]
 
+    def check_sent(self, request: Request) -> None:
+        """RFC 6749 has a server ignore the parameters that it does not know."""
+
     def sent(self, shape: type[ClientCredentials]) -> dict[str, Any]:
         data = self.request.data
         return self.valid(

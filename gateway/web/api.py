@@ -1,9 +1,11 @@
 """The base of every endpoint."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from django.core.paginator import Paginator
+from django.http import HttpRequest
 from drf_spectacular.utils import inline_serializer
 from rest_framework import parsers, serializers
 from rest_framework.exceptions import MethodNotAllowed
@@ -15,7 +17,10 @@ from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
 from gateway.web.access import gate_of
-from gateway.web.bodies import JSONParser, check_framing, check_lengths
+from gateway.web.bodies import JSONParser, check_framing
+from gateway.web.fields import CheckedRequest, Declared
+
+_declared: dict[tuple[type, str], Declared] = {}
 
 
 class FirstRenderer(DefaultContentNegotiation):
@@ -60,6 +65,38 @@ class Endpoint(APIView):
     parser_classes: Sequence[type[parsers.BaseParser]] = [JSONParser]
     content_negotiation_class = FirstRenderer
     http_method_names = ["get", "post"]
+    # Any other name in the query string is a column, and the endpoint refuses one that it does not know.
+    filters_by_column = False
+    # A list in the body whose items the endpoint judges one by one, unknown fields included.
+    itemized = ""
+
+    def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
+        return CheckedRequest(
+            request,
+            parsers=self.get_parsers(),
+            authenticators=self.get_authenticators(),
+            negotiator=self.get_content_negotiator(),
+            parser_context=self.get_parser_context(request),
+        )
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.check_sent(request)
+
+    def check_sent(self, request: Request) -> None:
+        key = type(self), (request.method or "").lower()
+        if key not in _declared:
+            # Where `extend_schema` leaves what it was told.
+            schema = getattr(self, key[1]).kwargs["schema"]()
+            schema.view, schema.method = self, request.method
+            _declared[key] = Declared.read(schema)
+        declared = _declared[key]
+        declared.check_query(request.query_params, filters=self.filters_by_column)
+        check = partial(declared.check_body, itemized=self.itemized)
+        if declared.body:
+            cast(CheckedRequest, request).check = check
+        else:
+            check(request.data)
 
     @property
     def actor(self) -> Any:
@@ -67,7 +104,6 @@ class Endpoint(APIView):
 
     def valid(self, shape: type[serializers.Serializer], data: Any = None) -> dict[str, Any]:
         serializer = shape(data=self.request.data if data is None else data)
-        check_lengths(serializer, serializer.initial_data)
         serializer.is_valid(raise_exception=True)
         return serializer.validated_data
 

@@ -1,21 +1,21 @@
 """What the body of an API request may be. Whatever is refused is refused before it costs much."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable
 from io import BytesIO
 from typing import IO, Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from django.conf import settings
 from django.http import HttpRequest
-from rest_framework import parsers, serializers
+from rest_framework import parsers
+from rest_framework.exceptions import ParseError
 
 from gateway.errors import Invalid, Refusal
 from gateway.messages import Message
 
 MAX_JSON_DEPTH = 20
-# For a list or a mapping whose field states no limit.
-MAX_ITEMS = 10_000
 
 
 class LengthRequired(Refusal):
@@ -64,14 +64,26 @@ def _too_deep(value: Any) -> bool:
     return any(isinstance(each, dict | list) for each in level)
 
 
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        name = Counter(name for name, _ in pairs).most_common(1)[0][0]
+        message = Message(
+            "The JSON names %(name)s more than once in one object.", name=json.dumps(name[:100])
+        )
+        raise Invalid("parse_error", message)
+    return found
+
+
 class JSONParser(parsers.JSONParser):
     def parse(self, stream: IO[Any], media_type: str | None = None, parser_context: Any = None) -> Any:
         try:
-            data = super().parse(stream, media_type, parser_context)
+            data = json.loads(stream.read().decode(parser_context["encoding"]), object_pairs_hook=_object)
             # What PostgreSQL or a response could not hold: NUL, half a surrogate pair, an infinity.
             written = json.dumps(data, ensure_ascii=False, allow_nan=False).encode()
             if not _too_deep(data) and rb"\u0000" not in written.replace(rb"\\", b""):
                 return data
+        except (json.JSONDecodeError, UnicodeDecodeError) as error:
+            raise ParseError(f"JSON parse error - {error}") from None
         except (RecursionError, ValueError):
             pass
         raise Invalid(
@@ -81,18 +93,3 @@ class JSONParser(parsers.JSONParser):
                 depth=MAX_JSON_DEPTH,
             ),
         )
-
-
-def check_lengths(field: Any, value: Any, path: tuple[str, ...] = ()) -> None:
-    """DRF counts a list only after it has judged each item, and a megabyte holds half a million of them."""
-    if isinstance(field, serializers.Serializer) and isinstance(value, Mapping):
-        for name, inner in value.items():
-            if isinstance(inner, list | dict) and name in field.fields:
-                check_lengths(field.fields[name], inner, (*path, name))
-    elif isinstance(value, list | dict) and (child := getattr(field, "child", None)) is not None:
-        if len(value) > (limit := getattr(field, "max_length", None) or MAX_ITEMS):
-            words = serializers.ListField().error_messages["max_length"].format(max_length=limit)
-            raise serializers.ValidationError({".".join(path): words})
-        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            if isinstance(inner, list | dict):
-                check_lengths(child, inner, (*path, str(key)))

@@ -47,6 +47,10 @@ class Schema(AutoSchema):
         admits = gate_of(getattr(self.view, self.method.lower(), None)).admits
         return [RELAYED_FOR] if LOGGED_IN in admits else []
 
+    def get_request_serializer(self) -> Any:
+        """None, unless `extend_schema` names one."""
+        return None
+
     def map_parsers(self) -> list[Any]:
         """The first alone. Given one shape under several types, a generated client sends a mix of them."""
         return super().map_parsers()[:1]

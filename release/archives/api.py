@@ -77,6 +77,8 @@ def feeding_of(section: Section) -> type[Endpoint]:
     """Each section has its own endpoint, so that the OpenAPI file can give its columns."""
 
     class SendRecords(Endpoint):
+        itemized = "records"
+
         @admit(LOGGED_IN)
         @extend_schema(request=shapes.feed_request(section), responses=shapes.FeedShape)
         def post(self, request: Request) -> Response:

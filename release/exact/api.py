@@ -135,6 +135,8 @@ def _filters(request: Request, *others: str) -> Filters:
 
 
 class DeclaredRows(Endpoint):
+    filters_by_column = True
+
     @admit(LOGGED_IN)
     @extend_schema(parameters=[PageQuery], responses=ExactRows)
     def get(self, request: Request, slug: str) -> Response:
@@ -146,6 +148,8 @@ class DeclaredRows(Endpoint):
 
 
 class DeclaredFile(Endpoint):
+    filters_by_column = True
+
     @admit(LOGGED_IN)
     @extend_schema(
         parameters=[OpenApiParameter("format", enum=files.FORMATS, default="csv")], responses=FILES

@@ -258,6 +258,8 @@ class Review(PublicationEndpoint):
 
 
 class Download(PublicationEndpoint):
+    filters_by_column = True
+
     @admit(LOGGED_IN)
     @DOWNLOAD
     def get(self, request: Request, id: UUID) -> HttpResponse:
@@ -286,6 +288,8 @@ class SigningKey(Endpoint):
 
 
 class Rows(PublicationEndpoint):
+    filters_by_column = True
+
     @admit(LOGGED_IN)
     @extend_schema(parameters=[PageQuery], responses=page_of(serializers.DictField(), "Row"))
     def get(self, request: Request, id: UUID) -> Response:

@@ -109,6 +109,8 @@ class End(SeriesEndpoint):
 
 
 class Latest(SeriesEndpoint):
+    filters_by_column = True
+
     @admit(LOGGED_IN)
     @DOWNLOAD
     def get(self, request: Request, id: UUID) -> HttpResponse:
