@@ -2,13 +2,14 @@ from django.urls import include, path
 
 from gateway.audit import api as audit_api
 from gateway.audit import views as audit_views
-from gateway.web import views
+from gateway.web import secrets, views
 
 urlpatterns = [
     # First: the busiest, and patterns are tried in order.
     path("", include("release.credentials.lookup_urls")),
     path("", include("gateway.monitoring.urls")),
     path("language", views.language, name="language"),
+    path("secret/<slug:token>", secrets.secret, name="secret"),
     path("developers", views.api_browser, name="api_browser"),
     path("audit", audit_views.search, name="audit"),
     path("audit/checkpoint", audit_views.checkpoint, name="audit_checkpoint"),

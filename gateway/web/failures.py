@@ -92,7 +92,7 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     message = Message("The request is malformed, too large, or names a host that is not this gateway's.")
     if _is_api(request):
         return respond(request, Invalid("bad_request", message))
-    return _bare_page(400, message)
+    return bare_page(400, message)
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -109,7 +109,7 @@ def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
 
 
 def _unavailable(request: HttpRequest, code: str, message: Message) -> HttpResponse:
-    response = _problem(503, code, say(message), []) if _is_api(request) else _bare_page(503, message)
+    response = _problem(503, code, say(message), []) if _is_api(request) else bare_page(503, message)
     response["Retry-After"] = RETRY_SECONDS
     return response
 
@@ -121,10 +121,10 @@ def server_error(request: HttpRequest) -> HttpResponse:
         return bad_request(request, error)
     if outage := outage_behind(error):
         return _unavailable(request, *outage)
-    return _problem(500, "server_error", say(BROKEN), []) if _is_api(request) else _bare_page(500, BROKEN)
+    return _problem(500, "server_error", say(BROKEN), []) if _is_api(request) else bare_page(500, BROKEN)
 
 
-def _bare_page(status: int, message: Message) -> HttpResponse:
+def bare_page(status: int, message: Message) -> HttpResponse:
     """Without the request, whose session or database may be what failed."""
     context = {"status": status, "detail": say(message), "request_id": request_id.get()}
     return HttpResponse(render_to_string("web/refused.html", context), status=status)

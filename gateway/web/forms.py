@@ -43,11 +43,17 @@ def refusals_on(form: forms.BaseForm) -> Iterator[None]:
 
 
 def form_page(
-    request: HttpRequest, form: forms.BaseForm, *, title: object, submit: object, intro: object = ""
+    request: HttpRequest,
+    form: forms.BaseForm,
+    *,
+    title: object,
+    submit: object,
+    intro: object = "",
+    confirm: object = "",
 ) -> HttpResponse:
-    return render(
-        request, "web/form_page.html", {"form": form, "title": title, "submit": submit, "intro": intro}
-    )
+    """`confirm` is the question that a destructive form asks before it is sent."""
+    context = {"form": form, "title": title, "submit": submit, "intro": intro, "confirm": confirm}
+    return render(request, "web/form_page.html", context)
 
 
 class _SearchForm(forms.Form):

@@ -15,7 +15,7 @@ class Counter(models.Model):
 
 
 class StoredResponse(models.Model):
-    """The answer to a POST that carried an Idempotency-Key."""
+    """An answer kept to be given again: to an Idempotency-Key, a form sent twice, or a secret's page."""
 
     actor_id = models.CharField(max_length=64)
     key = models.CharField(max_length=200)
@@ -23,6 +23,8 @@ class StoredResponse(models.Model):
     status = models.PositiveSmallIntegerField(default=0)
     body = SealedField(context="stored_response.body", null=True)
     created_at = models.DateTimeField(auto_now_add=True)
+    # An Idempotency-Key has none, and lasts for `IDEMPOTENCY_KEYS_KEPT`.
+    expires_at = models.DateTimeField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["actor_id", "key"], name="one_answer_for_a_key")]

@@ -20,6 +20,7 @@ from gateway.web.access import LOGGED_IN, admit
 from gateway.web.failures import stale_form
 from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.paging import page
+from gateway.web.secrets import show_secret
 from gateway.web.text import say
 from release.webhooks import actions
 from release.webhooks.models import Delivery, Webhook
@@ -44,7 +45,13 @@ def _listed(user: User) -> QuerySet[Webhook]:
 
 
 def _show_secret(request: UserRequest, webhook: Webhook) -> HttpResponse:
-    return render(request, "webhooks/secret.html", {"webhook": webhook})
+    facts = {
+        "id": str(webhook.id),
+        "partner": webhook.partner.name,
+        "url": webhook.url,
+        "secret": webhook.secret,
+    }
+    return show_secret(request, "webhooks/secret.html", facts)
 
 
 @admit(LOGGED_IN)

@@ -15,40 +15,63 @@ _measured = set()
 
 
 class Visitor:
-    def __init__(self, browser, url):
-        self.page = browser.new_context(base_url=url, locale="en", viewport=DESK).new_page()
+    """Types key by key, and leaves the browser's own validation on."""
+
+    def __init__(self, browser, url, locale="en"):
+        self.page = browser.new_context(base_url=url, locale=locale, viewport=DESK).new_page()
         self.page.set_default_timeout(60_000)
         self.faults = []
+        # What destructive buttons have asked, and the answer that they get.
+        self.asked, self.agrees = [], True
+        self.page.on("dialog", self._answer)
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
         self.page.on("console", lambda line: line.type == "error" and self.faults.append(line.text))
         self.page.on(
             "request", lambda sent: sent.url.startswith((url, "data:")) or self.faults.append(sent.url)
         )
 
+    def _answer(self, dialog):
+        self.asked.append(dialog.message)
+        dialog.accept() if self.agrees else dialog.dismiss()
+
     def log_in(self, username, password):
         self.page.goto("/")
-        self.fill({"Username": username, "Password": password})
-        self.press("Log in")
+        self.page.locator("main [name=username]").press_sequentially(username)
+        self.page.locator("main [name=password]").press_sequentially(password)
+        self.enter()
         return self
 
     def field(self, label):
-        return self.page.get_by_label(re.compile(rf"^\s*{re.escape(label)}( \(optional\))?\s*$"))
+        return self.page.get_by_label(
+            re.compile(rf"^\s*{re.escape(label)}(\s*[(（](optional|选填|可选)[)）])?\s*$")
+        )
 
     def fill(self, values):
         for label, value in values.items():
             field = self.field(label)
             if isinstance(value, Path):
                 field.set_input_files(value)
-            elif field.evaluate("field => field.tagName") == "SELECT":
+            elif isinstance(value, bool):
+                field.set_checked(value)
+            elif (kind := field.evaluate("field => field.type")).startswith("select"):
                 field.select_option(label=value)
-            else:
+            elif kind == "date":  # The order of its parts depends on the browser's build.
                 field.fill(value)
+            else:
+                field.clear()
+                field.press_sequentially(value)
 
-    def press(self, name):
+    def enter(self):
+        """Presses Enter in the field last typed in, which must send its form."""
+        self.look()
+        with self.page.expect_navigation():
+            self.page.keyboard.press("Enter")
+
+    def press(self, name, *, times=1):
         button = self.page.get_by_role("button", name=name, exact=True)
         button.wait_for()
         self.look()
-        button.click()
+        button.click(click_count=times)
 
     def follow(self, name):
         link = self.page.get_by_role("link", name=name, exact=True).first
@@ -77,5 +100,5 @@ class Visitor:
             self.page.set_viewport_size(size)
             assert self.page.evaluate("document.documentElement.scrollWidth") <= size["width"], self.page.url
             if folder := os.environ.get("SCREENSHOTS"):
-                self.page.screenshot(path=f"{folder}/{number:03}-{name}.png", full_page=True)
+                self.page.screenshot(path=f"{folder}/{os.getpid()}-{number:03}-{name}.png", full_page=True)
         assert self.faults == [], self.page.url

@@ -24,6 +24,7 @@ TABLE = {
     "/readyz": page(ANYONE),
     "/metrics": page(set()),  # Off, and then opened by a token that is no account's.
     "/language": page(ANYONE),
+    "/secret/0": page(set()),  # Each is open to the one login that asked for it.
     "/developers": page(ANYONE),
     "/audit": page(AUDITOR),
     "/audit/receipt": page(AUDITOR),
@@ -107,7 +108,9 @@ TABLE = {
     "/api/v1/datasets/people": allow(get=VERIFIED | PARTNER),
     "/api/v1/datasets/people/versions": allow(get=STEWARD, post=STEWARD),
     "/api/v1/publications": allow(get=USERS | PARTNER, post=STEWARD | OWNER, body=RELEASE),
-    "/api/v1/publications/quote": allow(post=STEWARD | OWNER, body=RELEASE),
+    "/api/v1/publications/quote": allow(
+        post=STEWARD | OWNER, body={k: v for k, v in RELEASE.items() if k != "purpose"}
+    ),
     "/api/v1/publications/{in_review}": allow(get=TRUSTED | OWNER | AUDITOR),
     "/api/v1/publications/{submitted}/approve": allow(post=APPROVER),
     "/api/v1/publications/{in_review}/publish": allow(post=APPROVER),

@@ -14,7 +14,7 @@ def test_an_organizations_administrator_runs_a_webhook(world, partner, receiver)
     assert "/webhooks/new" in portal.get("/").text
     assert "Give an http:// or https://" in portal.post("/webhooks/new", form | {"url": "oa"}).text
     assert "Select a valid choice" in portal.post("/webhooks/new", form | {"partner": partner.id}).text
-    shown = portal.post("/webhooks/new", form).text
+    shown = portal.post("/webhooks/new", form, follow=True).text
     webhook = world.approve(Webhook.objects.get(), world.admin)
     assert webhook.secret in shown
 

@@ -1,1 +1,14 @@
 document.addEventListener("click", (event) => event.target.matches("[data-print]") && print());
+
+// A destructive button asks first, in its own words or else by its name.
+document.addEventListener("submit", (event) => {
+  const button = event.submitter;
+  if (!button?.matches(".danger, [data-confirm]")) return;
+  const question = button.dataset.confirm || document.body.dataset.confirm.replace("{}", button.innerText.trim());
+  if (!confirm(question)) event.preventDefault();
+});
+
+// The browser cannot point at a wrong field that is folded away, and would silently send nothing.
+document.addEventListener("invalid", (event) => {
+  for (let fold = event.target.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+}, true);
