@@ -31,7 +31,7 @@ def test_cells_are_text_without_a_schema(file):
 def test_a_schema_types_the_cells_and_adds_the_report(file, tmp_path):
     (tmp_path / "schema.json").write_text(json.dumps({"fields": [DAY]}))
     result = preview(file, "--schema", tmp_path / "schema.json")
-    assert result["rows"] == [["2023-05-01"], ["2000-01-01"]]
+    assert result["rows"] == [["2023-05-01"], [None]]
     assert result["report"]["columns"][0]["first_rows"] == [4]
 
 
