@@ -86,7 +86,8 @@ def run(table: pl.DataFrame, plan: SyntheticPlan, progress: Progress = lambda do
     order = sorted(range(len(plan.columns)), key=lambda column: -found.binnings[column].sizes[0])
     released = drawing.draw(plan, found, model, dict.fromkeys(order), random)
     progress(1)
-    return Result(released, facts=label.facts(plan, curator, found, tables), notes=label.notes(plan, found))
+    facts = label.facts(plan, curator, found, tables)
+    return Result(released, facts=facts, notes=label.notes(plan, found), size=label.size(plan, found))
 
 
 def _candidates(

@@ -109,7 +109,7 @@ def advise(schema: Schema, remaining: Cost) -> Advice:
         sentences.append(
             Message(
                 "These columns are left out until they have usable bounds or categories: %(names)s.",
-                names=_listed(unusable),
+                names=_listed(schema, unusable),
             )
         )
     sentences += _price(plan.cost, remaining)
@@ -305,7 +305,7 @@ def _why_tables(schema: Schema, plan: Plan, usable: Sequence[Field], remaining: 
             "Choose “%(method)s” at ε %(epsilon)s, for %(names)s.",
             method=counts.TITLE,
             epsilon=plain(plan.cost.epsilon),
-            names=_listed(plan.options["columns"]),
+            names=_listed(schema, plan.options["columns"]),
         ),
         *plan.forecast.sentences,
     ]
@@ -342,5 +342,5 @@ def _about(size: float) -> str:
     return f"{math.ceil(size / step) * step:,}"
 
 
-def _listed(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join([*names[:most], "…"] if len(names) > most else names)
+def _listed(schema: Schema, names: Sequence[str], most: int = 8) -> str:
+    return ", ".join([*map(schema.label, names[:most]), *["…"] * (len(names) > most)])

@@ -90,7 +90,7 @@ def run(table: pl.DataFrame, plan: SyntheticPlan, progress: Progress = lambda do
         for column, parents in network.items()
     ]
     facts = label.facts(plan, curator, found, tables) | {"network": described}
-    return Result(released, facts=facts, notes=label.notes(plan, found))
+    return Result(released, facts=facts, notes=label.notes(plan, found), size=label.size(plan, found))
 
 
 def _structure(

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gateway.errors import Invalid
+from gateway.lists import split_list
 from gateway.messages import Message
 from release.privacy import domain
 from release.privacy.method import Option, OptionKind
@@ -46,6 +47,44 @@ def _items(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
 
 
+def by_name(schema: Schema, asked: Mapping[str, Any], known: Sequence[Option]) -> dict[str, Any]:
+    """The options with each column's name where its title was typed. What is neither is left to refuse."""
+
+    def name(typed: Any) -> Any:
+        return field.name if (field := schema.find(typed)) else typed
+
+    named = dict(asked)
+    for option in known:
+        value = asked.get(option.name)
+        if option.kind is OptionKind.COLUMN and value is not None:
+            named[option.name] = name(value)
+        elif option.kind is OptionKind.COLUMNS and isinstance(value, str):
+            whole = [each for field in schema.fields for each in (field.name, field.label)]
+            named[option.name] = [*map(name, split_list(value, known=whole))]
+        elif option.kind is OptionKind.COLUMNS and isinstance(value, list | tuple):
+            named[option.name] = [*map(name, value)]
+        elif option.kind is OptionKind.WEIGHTS and value is not None:
+            named[option.name] = _once_each([(name(typed), weight) for typed, weight in _weighted(value)])
+    return named
+
+
+def _weighted(value: Any) -> list[tuple[Any, Any]]:
+    if isinstance(value, str) and all(":" in item for item in _items(value)):
+        return [(item.rpartition(":")[0].strip(), item.rpartition(":")[2]) for item in _items(value)]
+    if isinstance(value, Mapping) or value is None:
+        return list((value or {}).items())
+    raise refuse(Message("“weights” must pair column names with numbers, such as age:2,income:1."))
+
+
+def _once_each(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
+    found: dict[Any, Any] = {}
+    for name, weight in pairs:
+        if name in found:
+            raise refuse(Message("“%(name)s” is given two weights.", name=name))
+        found[name] = weight
+    return found
+
+
 def columns(schema: Schema, value: Any) -> tuple[Field, ...]:
     """The chosen columns, in schema order."""
     offered = [field for field in schema.attributes if field.name != schema.unit]
@@ -58,7 +97,9 @@ def columns(schema: Schema, value: Any) -> tuple[Field, ...]:
         if all(field.name != name for field in schema.fields):
             raise refuse(Message("The dataset has no column “%(name)s”.", name=name))
         if all(field.name != name for field in offered):
-            raise refuse(Message("Column “%(name)s” identifies people and is never released.", name=name))
+            raise refuse(
+                Message("Column “%(name)s” identifies people and is never released.", name=schema.label(name))
+            )
     chosen = tuple(field for field in offered if field.name in names)
     if not chosen:
         raise refuse(Message("Choose at least one column to release."))
@@ -77,7 +118,7 @@ def _check_domain(field: Field) -> None:
             Message(
                 "Column “%(name)s” has neither bounds nor a list of categories, so noise cannot protect it. "
                 "Choose the columns without it.",
-                name=field.name,
+                name=field.label,
             )
         )
     limits = [bound for bound in (field.minimum, field.maximum) if isinstance(bound, int | float)]
@@ -85,7 +126,7 @@ def _check_domain(field: Field) -> None:
         raise refuse(
             Message(
                 "The bounds of column “%(name)s” are too large. They must lie within ±%(limit)s.",
-                name=field.name,
+                name=field.label,
                 limit=f"{domain.MAX_BOUND:,}",
             )
         )
@@ -93,15 +134,8 @@ def _check_domain(field: Field) -> None:
 
 def weights(chosen: Sequence[Field], value: Any) -> dict[str, float]:
     """A weight for every chosen column, scaled so that the least is 1."""
-    pairs: list[tuple[Any, Any]]
-    if isinstance(value, str) and all(":" in item for item in _items(value)):
-        pairs = [(item.rpartition(":")[0].strip(), item.rpartition(":")[2]) for item in _items(value)]
-    elif isinstance(value, Mapping) or value is None:
-        pairs = list((value or {}).items())
-    else:
-        raise refuse(Message("“weights” must pair column names with numbers, such as age:2,income:1."))
-    found = {field.name: 1.0 for field in chosen}
-    for name, weight in pairs:
+    found, titles = {field.name: 1.0 for field in chosen}, {field.name: field.label for field in chosen}
+    for name, weight in _weighted(value):
         if name not in found:
             raise refuse(Message("“%(name)s” has a weight but is not among the chosen columns.", name=name))
         try:
@@ -109,7 +143,7 @@ def weights(chosen: Sequence[Field], value: Any) -> dict[str, float]:
         except ValueError:
             found[name] = math.nan
         if not 0 < found[name] < math.inf:
-            raise refuse(Message("The weight of “%(name)s” must be a number above 0.", name=name))
+            raise refuse(Message("The weight of “%(name)s” must be a number above 0.", name=titles[name]))
     least = min(found.values())
     scaled = {name: round(weight / least, 6) for name, weight in found.items()}
     if max(scaled.values()) > MAX_WEIGHT_RATIO:

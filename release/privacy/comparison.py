@@ -35,7 +35,7 @@ class _Column:
 
     @property
     def title(self) -> str:
-        return self.field.title or self.field.name
+        return self.field.label
 
     @property
     def distance(self) -> float:

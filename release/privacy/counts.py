@@ -20,7 +20,7 @@ from gateway.messages import Message
 from release.privacy import choosing, domain, noise, rows
 from release.privacy.cost import Cost
 from release.privacy.domain import Floats
-from release.privacy.method import Forecast, Option, OptionKind, Plan, Progress, Quality, Result
+from release.privacy.method import Forecast, Option, OptionKind, Plan, Progress, Quality, Result, Size
 from release.privacy.noise import Ints
 from release.privacy.wording import percent, rounded
 from release.tables.schema import Field, Kind, Schema
@@ -134,7 +134,10 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> TablesPlan:
     counted = tuple(grouping(field) for field in chosen if by is None or field != by.field)
     if not counted:
         raise choosing.refuse(
-            Message("The tables are split by “%(name)s”. Choose another column to count.", name=asked["by"])
+            Message(
+                "The tables are split by “%(name)s”. Choose another column to count.",
+                name=schema.label(asked["by"]),
+            )
         )
     cells = [len(each.labels) * (len(by.labels) if by else 1) for each in counted]
     if sum(cells) > MAX_CELLS:
@@ -144,13 +147,13 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> TablesPlan:
                 "of “%(name)s”. Choose fewer columns, or columns with fewer categories.",
                 cells=f"{sum(cells):,}",
                 limit=f"{MAX_CELLS:,}",
-                name=counted[cells.index(max(cells))].field.name,
+                name=counted[cells.index(max(cells))].field.label,
             )
         )
     part = Fraction(cost.epsilon) / len(counted)
     margin = rows.count_margin(schema, part)
     texts = [Field("column", Kind.TEXT, required=True), Field("value", Kind.TEXT)]
-    texts += [Field("by", Kind.TEXT, title=by.field.title or by.field.name)] if by else []
+    texts += [Field("by", Kind.TEXT, title=by.field.label)] if by else []
     figures = [
         Field(name, Kind.INTEGER, required=True, minimum=0, maximum=domain.MAX_BOUND)
         for name in ("count", "low", "high")
@@ -183,8 +186,8 @@ def _forecast(schema: Schema, part: Fraction, margin: int, cells: float) -> Fore
     misplaced, size = cells * mean_noise / 2, schema.approximate_rows
     if not size:
         needed = Message(
-            "With no size declared, there is no grade. Good tables take about %(good)s rows, and fair ones "
-            "about %(fair)s.",
+            "The number of rows is not known, so there is no grade. Good tables take about %(good)s rows, "
+            "and fair ones about %(fair)s.",
             good=f"{math.ceil(max(misplaced / _GOOD, 1)):,}",
             fair=f"{math.ceil(max(misplaced / _FAIR, 1)):,}",
         )
@@ -245,14 +248,22 @@ def run(table: pl.DataFrame, plan: TablesPlan, progress: Progress = lambda done:
         "count_margin": plan.margin,
     }
     progress(1)
-    return Result(released, facts=facts, notes=_notes(plan, fields))
+    return Result(released, facts=facts, notes=_notes(plan, fields), size=_size(noisy, plan))
+
+
+def _size(noisy: Ints, plan: TablesPlan) -> Size:
+    """Every table counts the rows once. Those with fewer cells do so with less noise, and weigh more."""
+    cells = np.array([len(_cells(each, plan.by)) for each in plan.counted])
+    totals = np.add.reduceat(noisy.astype(float), np.cumsum(cells) - cells)
+    margin = math.ceil(plan.margin / math.sqrt((1 / cells).sum()))
+    return Size(max(round(np.average(totals, weights=1 / cells)), 0), margin)
 
 
 def _notes(plan: TablesPlan, fields: Sequence[Field]) -> tuple[Message, ...]:
     notes = [
         Message(
             "Each line counts the rows in one group of one column. An empty group name stands for missing "
-            "values. Where “low” is 0, the group may have nobody in it."
+            "values. Where the lower end is 0, the group may have nobody in it."
         ),
         _margin_sentence(plan.margin),
         Message(
@@ -261,7 +272,7 @@ def _notes(plan: TablesPlan, fields: Sequence[Field]) -> tuple[Message, ...]:
         ),
     ]
     if plan.by:
-        notes.append(Message("“by” holds the groups of column “%(name)s”.", name=plan.by.field.name))
+        notes.append(Message("Each table is split by the groups of “%(name)s”.", name=plan.by.field.label))
     if any(field.required for field in fields):
         notes.append(Message("A row that is blank in a required column is left out of that column's counts."))
     return (*notes, *rows.limit_notes(plan.schema))
@@ -297,7 +308,7 @@ def _compared(counted: Grouping, by: Grouping | None, exact: Ints, noisy: Ints) 
     distance = float(np.abs(before - after).sum() / 2) if exact.any() == noisy.any() else 1.0
     return {
         "name": counted.field.name,
-        "title": counted.field.title or counted.field.name,
+        "title": counted.field.label,
         "distance": round(distance, 6),
         "bins": [
             {"label": label, "true": round(true, 6), "released": round(released, 6)}
@@ -346,7 +357,7 @@ def _judge(
                 "The true counts include rows beyond the limit of %(limit)s for each “%(unit)s”, which the "
                 "release leaves out.",
                 limit=plan.schema.max_rows,
-                unit=plan.schema.unit,
+                unit=plan.schema.label(plan.schema.unit),
             )
         )
     return quality, sentences

@@ -71,7 +71,8 @@ def _clauses(schema: Schema, texts: list[str]) -> list[tuple[str, Any]]:
     if len(texts) > 100 + 4 * len(schema.fields):
         raise _unreadable()
     # Known names go first, because a name may hold a sign itself.
-    names = sorted((re.escape(field.name) for field in schema.fields), key=len, reverse=True)
+    known = {name for field in schema.fields for name in (field.name, field.label)}
+    names = sorted(map(re.escape, known), key=len, reverse=True)
     form = re.compile(rf"({'|'.join([*names, '[^<>=!]++'])})\s*(>=|<=|>|<|=)(.*)", re.DOTALL)
     return [_clause(schema, form.fullmatch(text)) for text in texts]
 
@@ -88,17 +89,18 @@ def _clause(schema: Schema, match: re.Match[str] | None) -> tuple[str, Any]:
 
 
 def _field(schema: Schema, name: Any) -> Field:
-    field = next((field for field in schema.fields if field.name == name), None)
+    field = schema.find(name)
     if field is None:
         raise choosing.refuse(Message("The dataset has no column “%(name)s”.", name=name))
-    if field.role is Role.IDENTIFIER or name == schema.unit:
+    if field.role is Role.IDENTIFIER or field.name == schema.unit:
         raise choosing.refuse(
-            Message("Column “%(name)s” identifies people, so no filter may use it.", name=name)
+            Message("Column “%(name)s” identifies people, so no filter may use it.", name=field.label)
         )
     if not choosing.has_domain(field):
         raise choosing.refuse(
             Message(
-                "Column “%(name)s” has neither bounds nor categories, so no filter may use it.", name=name
+                "Column “%(name)s” has neither bounds nor categories, so no filter may use it.",
+                name=field.label,
             )
         )
     return field
@@ -114,7 +116,7 @@ class NothingPasses(Invalid):
 
 def _nothing_passes(field: Field) -> NothingPasses:
     message = Message(
-        "No value that “%(name)s” can have passes the filter. Widen its condition.", name=field.name
+        "No value that “%(name)s” can have passes the filter. Widen its condition.", name=field.label
     )
     return NothingPasses("invalid_options", message, field="options")
 
@@ -125,7 +127,7 @@ def _condition(field: Field, conditions: list[Any]) -> Any:
     lists = [_listed(field, condition) for condition in conditions if not isinstance(condition, Mapping)]
     if ranges and not domain.is_numeric(field):
         raise choosing.refuse(
-            Message("Column “%(name)s” holds categories. List those you want, not a range.", name=field.name)
+            Message("Column “%(name)s” holds categories. List those you want, not a range.", name=field.label)
         )
     if not lists:
         return _range(field, [limit for condition in ranges for limit in _limits(field, condition)])
@@ -153,11 +155,13 @@ def _listed(field: Field, condition: Any) -> set[Any]:
     values = condition if isinstance(condition, list | tuple) else [condition]
     if len(values) > max(MAX_VALUES, len(field.categories) + 1):
         raise choosing.refuse(
-            Message("The filter lists too many values of “%(name)s”. Use a range, or fewer.", name=field.name)
+            Message(
+                "The filter lists too many values of “%(name)s”. Use a range, or fewer.", name=field.label
+            )
         )
     if field.required and None in values:
         raise choosing.refuse(
-            Message("Column “%(name)s” is required, so it is never missing in a release.", name=field.name)
+            Message("Column “%(name)s” is required, so it is never missing in a release.", name=field.label)
         )
     read = _exact_number if domain.is_numeric(field) else _category
     return {None if value is None else read(field, value) for value in values}
@@ -175,7 +179,7 @@ def _category(field: Field, value: Any) -> str:
     category = text if text in field.categories else dict(field.spellings).get(text)
     if category is None:
         raise choosing.refuse(
-            Message("Column “%(name)s” has no category “%(value)s”.", name=field.name, value=text[:100])
+            Message("Column “%(name)s” has no category “%(value)s”.", name=field.label, value=text[:100])
         )
     return category
 
@@ -192,12 +196,12 @@ def _number(field: Field, value: Any) -> float:
     if field.kind is Kind.DATE:
         message = Message(
             "“%(value)s” is not a date. Filter “%(name)s” by dates such as 2024-05-01.",
-            name=field.name,
+            name=field.label,
             value=text[:100],
         )
     else:
         message = Message(
-            "“%(value)s” is not a number, and “%(name)s” holds numbers.", name=field.name, value=text[:100]
+            "“%(value)s” is not a number, and “%(name)s” holds numbers.", name=field.label, value=text[:100]
         )
     raise choosing.refuse(message)
 
@@ -208,7 +212,7 @@ def _exact_number(field: Field, value: Any) -> float:
         raise choosing.refuse(
             Message(
                 "Column “%(name)s” cannot hold %(value)s. Its values run from %(low)s to %(high)s.",
-                name=field.name,
+                name=field.label,
                 value=_shown(value)[:100],
                 low=str(field.minimum),
                 high=str(field.maximum),
@@ -226,7 +230,7 @@ def _spelled(field: Field, number: float) -> Any:
 def _limits(field: Field, condition: Mapping[Any, Any]) -> list[tuple[str, float]]:
     if not condition or not all(sign in _TESTS for sign in condition):
         raise choosing.refuse(
-            Message("A range of “%(name)s” takes one or two of gte, gt, lte and lt.", name=field.name)
+            Message("A range of “%(name)s” takes one or two of gte, gt, lte and lt.", name=field.label)
         )
     return [(sign, _number(field, value)) for sign, value in condition.items()]
 
@@ -286,7 +290,8 @@ def apply(table: pl.DataFrame, schema: Schema, where: Any) -> pl.DataFrame:
         if name not in table.columns or (domain.is_numeric(field) and table[name].dtype != field.dtype):
             raise choosing.refuse(
                 Message(
-                    "These rows do not hold the values of “%(name)s”, so no filter may use it.", name=name
+                    "These rows do not hold the values of “%(name)s”, so no filter may use it.",
+                    name=field.label,
                 )
             )
         if isinstance(condition, dict):
@@ -303,7 +308,7 @@ def describe(schema: Schema, where: Any) -> Message:
     phrases = [
         phrase
         for name, condition in parse(schema, where).items()
-        for phrase in _phrases(schema.field(name).title or name, condition)
+        for phrase in _phrases(schema.label(name), condition)
     ]
     return _all_of(phrases) if phrases else Message("all rows")
 

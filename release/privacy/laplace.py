@@ -18,7 +18,7 @@ from gateway.messages import Message
 from release.privacy import choosing, domain, estimates, noise, rows
 from release.privacy.cost import Cost
 from release.privacy.estimates import Interval, Sample
-from release.privacy.method import Forecast, Option, OptionKind, Plan, Progress, Quality, Result
+from release.privacy.method import Forecast, Option, OptionKind, Plan, Progress, Quality, Result, Size
 from release.privacy.wording import figure, percent, rounded
 from release.tables.schema import Field, Schema
 
@@ -125,6 +125,7 @@ def _cell(field: Field, epsilon: Fraction) -> Cell:
 def run(table: pl.DataFrame, plan: LaplacePlan, progress: Progress = lambda done: None) -> Result:
     truncated = rows.truncate(table, plan.schema, plan.columns)
     size = rows.noisy_count(truncated, plan.schema, plan.count_epsilon)
+    plan.check_room(size)
     records = rows.resize(truncated, size)
     sample = Sample(size, rows.count_margin(plan.schema, plan.count_epsilon, risk=estimates.COUNT_RISK))
     columns, found = [], []
@@ -139,6 +140,7 @@ def run(table: pl.DataFrame, plan: LaplacePlan, progress: Progress = lambda done
         extras={"estimates": pl.DataFrame(found, schema=_ESTIMATES, orient="row")},
         facts=_facts(plan),
         notes=_notes(plan),
+        size=Size(size, rows.count_margin(plan.schema, plan.count_epsilon)),
     )
 
 
@@ -244,7 +246,7 @@ def _noise_sentences(cells: tuple[Cell, ...]) -> list[Message]:
             Message(
                 "Among numbers and dates, “%(name)s” gets the most noise: typically ±%(noise)s, on a range "
                 "of %(width)s. Values pushed past a bound are set to that bound.",
-                name=worst.field.title or worst.field.name,
+                name=worst.field.label,
                 noise=figure(worst.deviation * domain.width(worst.field)),
                 width=f"{domain.width(worst.field):,.15g}",
             )
@@ -254,7 +256,7 @@ def _noise_sentences(cells: tuple[Cell, ...]) -> list[Message]:
         sentences.append(
             Message(
                 "Categories and blanks are swapped at random, most often in “%(name)s”: %(share)s of rows.",
-                name=worst.field.title or worst.field.name,
+                name=worst.field.label,
                 share=percent(worst.changed),
             )
         )
@@ -282,7 +284,7 @@ def _estimate_sentence(schema: Schema, cells: list[Cell]) -> Message:
             error=typical,
         )
     return Message(
-        "The dataset's size is not declared. With %(rows)s rows, the estimates of a typical column would be "
+        "The number of rows is not known. With %(rows)s rows, the estimates of a typical column would be "
         "within %(error)s of its full range; four times the rows halve that.",
         rows=f"{size:,}",
         error=typical,

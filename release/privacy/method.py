@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import polars as pl
 
+from gateway.errors import TooLarge
 from gateway.messages import Message
 from release.privacy.cost import Cost
 from release.tables.schema import Field, Schema
@@ -57,6 +58,28 @@ class Plan:
     # JSON, with defaults filled in and one spelling: equal options mean the same question.
     options: dict[str, Any]
     forecast: Forecast
+    # The most rows that the machine has room and time for.
+    most_rows: int | None = field(default=None, kw_only=True)
+
+    def check_room(self, size: float) -> None:
+        """Takes a declared or a noisy size, so that whether a job fails does not follow from true rows."""
+        if self.most_rows is not None and size > self.most_rows:
+            message = Message(
+                "With these columns and options, this server has room for about %(limit)s rows. Choose "
+                "fewer columns, or ask the operator to raise the limits on jobs.",
+                limit=f"{self.most_rows:,}",
+            )
+            raise TooLarge("release_too_large", message, field="options")
+
+
+@dataclass(frozen=True)
+class Size:
+    """The noisy number of rows behind a result. 19 times in 20, the true one is within `margin` of it."""
+
+    rows: int
+    margin: int
+    # Whether it counts each unit once, however many rows it has.
+    of_units: bool = False
 
 
 @dataclass(frozen=True)
@@ -71,6 +94,8 @@ class Result:
     notes: tuple[Message, ...] = ()
     # For rules, models and estimates: the result itself, as JSON. `rows` is then its main table.
     document: dict[str, Any] | None = None
+    # Every private method that the gateway runs gives one.
+    size: Size | None = None
 
 
 class Method(Protocol):

@@ -92,7 +92,7 @@ def limit_notes(schema: Schema) -> list[Message]:
         Message(
             "For each value of “%(unit)s”, rows beyond the first %(limit)s in a random order are left out. "
             "The release does not show which rows belong together.",
-            unit=schema.unit,
+            unit=schema.label(schema.unit),
             limit=schema.max_rows,
         )
     ]

@@ -1,8 +1,8 @@
 """Requests by class: any method, on the rows that pass a filter.
 
-Rows are truncated and then filtered, each by its own values, so one person still adds at most `max_rows` to
-what the method sees, and its promise carries over. The method gets a schema narrowed by the filter alone, so
-it can release nothing outside the class.
+Each row passes or not by its own values, so tables that differ in one person still do after the filter. The
+method then truncates what has passed, and its promise carries over. It gets a schema narrowed by the filter
+alone, so it can release nothing outside the class.
 """
 
 from collections.abc import Mapping
@@ -12,10 +12,10 @@ from typing import Any
 import polars as pl
 
 from gateway.messages import Message
-from release.privacy import choosing, domain, filters, rows
+from release.privacy import choosing, domain, filters
 from release.privacy.cost import Cost
 from release.privacy.filters import Where, apply, describe, in_words, parse
-from release.privacy.method import Method, Option, OptionKind, Plan, Result
+from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Quality, Result
 from release.tables.schema import Condition, Field, Kind, Schema
 
 __all__ = ["WHERE", "SelectedPlan", "Selecting", "apply", "describe", "in_words", "parse"]
@@ -53,7 +53,7 @@ class Selecting:
         return getattr(object.__getattribute__(self, "method"), name)
 
     def plan(self, schema: Schema, cost: Cost, options: Mapping[str, Any]) -> Plan:
-        asked = choosing.given(options, self.OPTIONS)
+        asked = choosing.by_name(schema, choosing.given(options, self.OPTIONS), self.OPTIONS)
         where = parse(schema, asked.pop("where", None))
         if not where:
             return self.method.plan(schema, cost, asked)
@@ -82,7 +82,7 @@ class Selecting:
             names = {*fixed, *(field.name for field in columns)}
             columns = [field for field in schema.fields if field.name in names]
             spelled["columns"] = [field.name for field in columns]
-        forecast = replace(inner.forecast, sentences=(*inner.forecast.sentences, self._caution()))
+        forecast = self._forecast(inner, asked, schema.approximate_rows)
         return SelectedPlan(schema, inner.cost, tuple(columns), spelled, forecast, inner, fixed)
 
     def _chosen(self, schema: Schema, asked: dict[str, Any]) -> tuple[Field, ...]:
@@ -90,6 +90,25 @@ class Selecting:
         listed = choosing.columns(schema, asked.get("columns"))
         named = [asked.get(option.name) for option in self.method.OPTIONS if option.kind is OptionKind.COLUMN]
         return tuple(field for field in schema.attributes if field in listed or field.name in named)
+
+    def _forecast(self, inner: Plan, asked: dict[str, Any], declared: int | None) -> Forecast:
+        """The class has no public size, but is no larger than the dataset."""
+        quality, sentences = inner.forecast.quality, [*inner.forecast.sentences, self._caution()]
+        if declared and quality is Quality.UNKNOWN:
+            size = f"{declared:,}"
+            lead = Message(
+                "The dataset has about %(size)s rows. How many of them pass the filter is not public.",
+                size=size,
+            )
+            whole = self.method.plan(replace(inner.schema, approximate_rows=declared), inner.cost, asked)
+            if whole.forecast.quality is Quality.POOR:
+                quality = Quality.POOR
+                lead = Message(
+                    "The result would be poor even if all the dataset's %(size)s rows passed the filter.",
+                    size=size,
+                )
+            sentences.insert(0, lead)
+        return Forecast(quality, tuple(sentences))
 
     def _caution(self) -> Message:
         if self._exact:
@@ -99,7 +118,8 @@ class Selecting:
             )
         return Message(
             "Only rows that pass the filter count. The fewer they are, the more the noise weighs, and the "
-            "charge is the same even if there are none."
+            "charge is the same even if there are none. If their noisy number is too small for one person "
+            "to be lost among them, the result is not released."
         )
 
     def _without(self, fixed: Where, chosen: tuple[Field, ...], asked: dict[str, Any]) -> dict[str, Any]:
@@ -115,7 +135,7 @@ class Selecting:
                 raise choosing.refuse(
                     Message(
                         "The filter leaves “%(name)s” one value, so it cannot be the “%(option)s”.",
-                        name=value,
+                        name=next(field.label for field in chosen if field.name == value),
                         option=option.name,
                     )
                 )
@@ -125,13 +145,11 @@ class Selecting:
         if not isinstance(plan, SelectedPlan):
             return self.method.run(table, plan, *args, **kwargs)
         schema, narrowed, where = plan.schema, plan.inner.schema, plan.options["where"]
-        if not self._exact:
-            table = rows.limit(table, schema.unit, schema.max_rows)
         table = apply(table, schema, where)
         table = table.with_columns(
             _recode(table[name], schema.field(name), narrowed.field(name)) for name in where
         )
-        result = self.method.run(table, plan.inner, *args, **kwargs)
+        result = self.method.run(table, replace(plan.inner, most_rows=plan.most_rows), *args, **kwargs)
 
         # An exact method may have turned a column into text, such as ranges. That stays as it is.
         released = result.rows.with_columns(
@@ -181,7 +199,7 @@ def _impossible(schema: Schema, narrowed: Schema, where: Where) -> tuple[tuple[C
             raise choosing.refuse(
                 Message(
                     "The filter asks for a combination of %(names)s that the schema declares impossible.",
-                    names=", ".join(each.column for each in combination),
+                    names=", ".join(schema.label(each.column) for each in combination),
                 )
             )
     return tuple(kept)

@@ -12,6 +12,7 @@ from release.privacy.learning import model as models
 from release.tables import limits
 from release.tables.conform import ImportReport, conform, expected_names
 from release.tables.reading import Sheet, read_sheet
+from release.tables.schema import Schema
 from release.tables.writing import to_csv
 
 
@@ -45,22 +46,22 @@ class Command(commands.Command):
         predictions = model.predict(conformed.table).insert_column(0, sheet.row_numbers.alias("row"))
         files.write(out, to_csv(predictions))
         self.stdout.write(say(Message("Rows predicted: %(count)s.", count=f"{predictions.height:,}")))
-        for remark in _remarks(sheet, conformed.report):
+        for remark in _remarks(sheet, conformed.report, model.inputs):
             self.stdout.write(say(remark))
 
 
-def _remarks(sheet: Sheet, report: ImportReport) -> Iterator[Message]:
+def _remarks(sheet: Sheet, report: ImportReport, schema: Schema) -> Iterator[Message]:
     if sheet.skipped:
         yield Message(
             "Rows skipped as not data: %(count)s. The column “row” says which row each prediction is for.",
             count=f"{len(sheet.skipped):,}",
         )
     for column in report.columns:
-        if changed := column.clamped + column.undeclared + column.unreadable:
+        if changed := column.outside + column.clamped + column.undeclared + column.unreadable:
             yield Message(
                 "Values in “%(name)s” that are unreadable or outside what the model knows: %(count)s, first "
                 "in row %(row)s. They count as the nearest bound, as “other” or as missing.",
-                name=column.name,
+                name=schema.label(column.name),
                 count=f"{changed:,}",
                 row=column.first_rows[0],
             )

@@ -72,7 +72,7 @@ def _on_masking(
         Message(
             "The sensitive column “%(name)s” has fewer than %(l)s different values in these rows. Request "
             "the extract without it, or with a lower “l”.",
-            name=cells.title(field),
+            name=field.label,
             l=least,
         )
         for field in attributes

@@ -13,10 +13,6 @@ from release.tables.schema import Field
 Flags = NDArray[np.bool_]
 
 
-def title(field: Field) -> str:
-    return field.title or field.name
-
-
 def sample(table: pl.DataFrame, most: int, random: np.random.Generator) -> pl.DataFrame:
     return table if table.height <= most else table[random.choice(table.height, most, replace=False)]
 

@@ -13,7 +13,6 @@ import polars as pl
 
 from release.privacy import domain
 from release.privacy.domain import Floats
-from release.privacy.evidence import cells
 from release.privacy.noise import Ints
 from release.tables.schema import Field
 
@@ -111,7 +110,7 @@ def measure(columns: list[Grouped]) -> Distances:
         for code, label in enumerate(column.labels):
             if before[code] >= max(_LEAST_GROUP_SHARE, _LEAST_GROUP_ROWS / rows) and distance[code] > 1e-6:
                 figures = {"true": before[code], "released": after[code], "distance": distance[code]}
-                entry: dict[str, Any] = {"column": cells.title(column.field), "label": label}
+                entry: dict[str, Any] = {"column": column.field.label, "label": label}
                 entry |= {name: round(float(value), 6) for name, value in figures.items()}
                 ranked.append((distance[code] - chance[code], entry))
     worst = [entry for _, entry in sorted(ranked, key=lambda pair: -pair[0])[:_WORST_GROUPS]]

@@ -137,7 +137,7 @@ def _describe(key: str, outcome: Outcome, copy: Outcome, level: str) -> dict[str
         explanation = Message(
             "Someone who knows other facts about a person guesses their “%(name)s” from the row that fits "
             "best. Of the columns tried, this one gave the most away.",
-            name=cells.title(outcome.secret),
+            name=outcome.secret.label,
         )
     elif key == "linkage":
         explanation = Message(

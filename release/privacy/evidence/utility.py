@@ -50,7 +50,7 @@ def measure(
             "model",
             Message(
                 "True rows where a model trained on the release predicts “%(name)s” correctly",
-                name=cells.title(accuracy.target),
+                name=accuracy.target.label,
             ),
             percent(accuracy.from_release),
             Message(
@@ -100,8 +100,8 @@ def _add_correlations(utility: Utility, found: moments.Correlations) -> None:
             Message(
                 "The correlation of “%(first)s” and “%(second)s” is %(released)s in the release but "
                 "%(true)s in the true data.",
-                first=cells.title(found.pair[0]),
-                second=cells.title(found.pair[1]),
+                first=found.pair[0].label,
+                second=found.pair[1].label,
                 released=f"{found.released:z.2f}",
                 true=f"{found.true:z.2f}",
             )
@@ -110,7 +110,7 @@ def _add_correlations(utility: Utility, found: moments.Correlations) -> None:
 
 def _add_spreads(utility: Utility, spreads: list[moments.Spread]) -> None:
     worst = max(spreads, key=lambda spread: (spread.is_bad, spread.factor))
-    name = cells.title(worst.field)
+    name = worst.field.label
     utility.add(
         "spread",
         Message("Spread of “%(name)s”, the furthest off, as a multiple of the true spread", name=name),
@@ -131,7 +131,7 @@ def _add_spreads(utility: Utility, spreads: list[moments.Spread]) -> None:
         utility.faults.append(
             Message(
                 "The average of “%(name)s” is off by %(shift)s times the column's true spread.",
-                name=cells.title(shifted.field),
+                name=shifted.field.label,
                 shift=figure(shifted.shift),
             )
         )

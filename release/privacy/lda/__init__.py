@@ -63,7 +63,7 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> LdaPlan:
     target = _label(schema, asked.get("label"))
     others = tuple(field for field in choosing.columns(schema, asked.get("columns")) if field != target)
     if not others:
-        raise choosing.refuse(Message("Choose at least one column besides “%(name)s”.", name=target.name))
+        raise choosing.refuse(Message("Choose at least one column besides “%(name)s”.", name=target.label))
     columns = tuple(field for field in schema.fields if field == target or field in others)
     shape, epsilon = budget.shape_of(others, target), Fraction(cost.epsilon)
     most = min(pipeline.count_features(columns) - shape.classes, shape.classes - 1, MAX_COMPONENTS)
@@ -97,7 +97,7 @@ def _label(schema: Schema, name: Any) -> Field:
             Message(
                 "Column “%(name)s” cannot be the label, which needs two or more categories. Choose another "
                 "column, or the method “pca”.",
-                name=name,
+                name=field.label,
             )
         )
     return field
@@ -107,6 +107,7 @@ def run(table: pl.DataFrame, plan: LdaPlan, progress: Progress = lambda done: No
     each, shape = pipeline.for_one_row(plan.split, plan.schema), budget.shape_of(plan.others, plan.label)
     truncated = rows.truncate(table, plan.schema, plan.columns)
     size = rows.noisy_count(truncated, plan.schema, plan.split["count"])
+    plan.check_room(size)
     bins = shape.bins(each["histograms"], size)
     unlabelled, encoding = Encoding(plan.others, bins), Encoding((*plan.others, plan.label), bins)
     labels = domain.to_codes(truncated[plan.label.name], plan.label)

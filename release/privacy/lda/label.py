@@ -42,7 +42,7 @@ def forecast(
     else:
         quality = Quality.UNKNOWN
         verdict = Message(
-            "The quality depends on the dataset's size, which is not declared. Large differences between "
+            "The quality depends on the number of rows, which is not known. Large differences between "
             "classes need about %(fair)s rows to show, and a good classifier about %(good)s.",
             fair=shared.rows_needed(grade, Quality.FAIR, Quality.GOOD),
             good=shared.rows_needed(grade, Quality.GOOD),

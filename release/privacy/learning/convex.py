@@ -96,11 +96,13 @@ def _minimum(data: Examples, loss: Loss, columns: int, penalty: float, tilt: Flo
 
 
 def _release(weights: Floats, distance: float, purse: Purse) -> Floats:
-    """Hides a move of the weights by `distance` for each row. Rounding adds up to one step in each weight."""
+    """Hides a move of the weights by `distance` for each row: in length, or for Laplace noise in all.
+
+    Rounding adds up to one step in each weight.
+    """
     step = max(distance / _GRID, 2.0**-40)
-    root = math.sqrt(weights.size)
-    length = distance / step + root
-    bound = math.ceil((length if purse.concentrated else root * length) * _SLACK)
+    rounding = math.sqrt(weights.size) if purse.concentrated else weights.size
+    bound = math.ceil((distance / step + rounding) * _SLACK)
     grid = np.rint(np.clip(weights / step, -(2.0**61), 2.0**61)).astype(np.int64)
     return purse.add_noise(grid, bound).astype(np.float64) * step
 
@@ -110,7 +112,11 @@ def by_output(data: Examples, loss: Loss, *, columns: int, scores: int, size: fl
     largest = loss.length * math.sqrt(columns) * _SLACK
     gamma = _TOLERANCE * largest
     pull = largest + 2 * gamma
-    blur = purse.deviation(pull if purse.concentrated else pull * math.sqrt(math.prod(shape)))
+    if not purse.concentrated:
+        # A gradient g moves the minimum into the ball about -g/2 of radius |g|/2, over the penalty.
+        root = math.sqrt(math.prod(shape))
+        pull = (loss.total * columns * _SLACK + root * largest) / 2 + root * 2 * gamma
+    blur = purse.deviation(pull)
     # The penalty's bias grows as penalty/size, and the noise in a score as 1/penalty.
     balance = size * blur * math.sqrt(columns) * loss.curvature / scores
     penalty = max(math.sqrt(_OUTPUT_PENALTY * balance), 1)
@@ -139,4 +145,5 @@ def by_objective(data: Examples, loss: Loss, *, columns: int, scores: int, purse
         "noise_deviation": tilting.deviation(largest),
         "curvature_epsilon": float(curvature_share * purse.charge),
     }
-    return Fitted(_release(weights, 2 * radius / purse.max_rows, purse.part(_STOPPING_SHARE)), facts)
+    apart = 2 * radius * math.sqrt(tilt.size)
+    return Fitted(_release(weights, apart / purse.max_rows, purse.part(_STOPPING_SHARE)), facts)

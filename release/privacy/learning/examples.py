@@ -68,10 +68,15 @@ class Purse:
         rate = math.sqrt(2 * self.charge) if self.concentrated else float(self.charge) / math.sqrt(2)
         return bound * self.max_rows / rate
 
+    @property
+    def margin(self) -> int:
+        """19 times in 20, the noise on a count is within this."""
+        return math.ceil(self.deviation(1) * (1.96 if self.concentrated else math.log(20) / math.sqrt(2)))
 
-def noisy_size(data: Examples, purse: Purse) -> float:
+
+def noisy_size(count: int, purse: Purse) -> float:
     """Never below its own noise, since steps and penalties are scaled by it."""
-    return max(float(purse.add_noise([len(data.targets)], 1)[0]), purse.deviation(1), 1)
+    return max(float(purse.add_noise([count], 1)[0]), purse.deviation(1), 1)
 
 
 def label_scale(data: Examples, size: float, purse: Purse) -> tuple[float, float]:

@@ -76,7 +76,7 @@ def notes(plan: ModelPlan) -> tuple[Message, ...]:
             "Only differences between the coefficients of one column have a meaning. They carry noise and "
             "are shrunk toward 0, most of all for rare values, so they are no test of an effect."
         ),
-        Message("Rows without a value of “%(name)s” were left out.", name=plan.label.name),
+        Message("Rows without a value of “%(name)s” were left out.", name=plan.label.label),
     ]
     if plan.method == LOGISTIC and options["perturbation"] == GRADIENT:
         lines.append(Message("Clipping weighs surprising rows less, so probabilities can be too confident."))

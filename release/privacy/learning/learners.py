@@ -12,7 +12,7 @@ from release.privacy.cost import Cost
 from release.privacy.learning import features, label, model, requests, reviewing, training
 from release.privacy.learning.examples import Purse
 from release.privacy.learning.training import OBJECTIVE, ModelPlan
-from release.privacy.method import Progress, Result
+from release.privacy.method import Progress, Result, Size
 from release.privacy.wording import rounded
 from release.tables.schema import Schema
 
@@ -34,7 +34,9 @@ class Learner:
         pieces, scores = requests.pieces(asked), model.score_count(target)
         encoding = features.encoding(others, pieces)
         if not encoding.columns:
-            raise choosing.refuse(Message("Choose at least one column besides “%(name)s”.", name=target.name))
+            raise choosing.refuse(
+                Message("Choose at least one column besides “%(name)s”.", name=target.label)
+            )
         if encoding.width * scores > requests.MAX_WEIGHTS:
             raise choosing.refuse(
                 Message(
@@ -42,7 +44,7 @@ class Learner:
                     "the most is “%(name)s”. Choose fewer columns or pieces.",
                     weights=f"{encoding.width * scores:,}",
                     limit=f"{requests.MAX_WEIGHTS:,}",
-                    name=max(encoding.columns, key=lambda column: column.width).field.name,
+                    name=max(encoding.columns, key=lambda column: column.width).field.label,
                 )
             )
         how, epsilon = requests.training(self.NAME, cost, asked), Fraction(cost.epsilon)
@@ -69,6 +71,7 @@ class Learner:
 
     def run(self, table: pl.DataFrame, plan: ModelPlan, progress: Progress = lambda done: None) -> Result:
         trained, figures = training.train(table, plan, progress)
+        size = Size(round(figures.pop("rows")), plan.purses["count"].margin)
         split = "rho_split" if plan.cost.delta else "epsilon_split"
         facts: dict[str, Any] = {split: {name: rounded(purse.charge) for name, purse in plan.purses.items()}}
         facts |= {name: rounded(figure) for name, figure in figures.items()}
@@ -79,6 +82,7 @@ class Learner:
             facts=facts,
             notes=label.notes(plan),
             document=trained.to_document() | {"training": made},
+            size=size,
         )
 
 

@@ -104,19 +104,22 @@ def label(method: str, schema: Schema, name: Any) -> Field:
                 Message(
                     "The label “%(name)s” is not a number that varies. For categories, use “logistic” or "
                     "“svm”.",
-                    name=name,
+                    name=field.label,
                 )
             )
     elif field.kind is not Kind.CATEGORY:
         raise choosing.refuse(
             Message(
-                "The label “%(name)s” is not a column of categories. For numbers, use “linear”.", name=name
+                "The label “%(name)s” is not a column of categories. For numbers, use “linear”.",
+                name=field.label,
             )
         )
     elif not 2 <= len(field.categories) <= MAX_CLASSES:
         raise choosing.refuse(
             Message(
-                "The label “%(name)s” must have from 2 to %(most)s categories.", name=name, most=MAX_CLASSES
+                "The label “%(name)s” must have from 2 to %(most)s categories.",
+                name=field.label,
+                most=MAX_CLASSES,
             )
         )
     return field

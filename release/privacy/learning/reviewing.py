@@ -156,7 +156,7 @@ def _attacks(
         explanation = Message(
             "Someone who knows the rest of a person's record uses the model to guess their “%(name)s”, the "
             "column that it helps most with. Without the model they are right for %(share)s.",
-            name=cells.title(field),
+            name=field.label,
             share=percent(commonest),
         )
         rival = attacks.inversion(plain, people, members, span)[0]

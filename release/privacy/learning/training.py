@@ -34,7 +34,7 @@ class ModelPlan(Plan):
 def shares(perturbation: str, label: Field) -> dict[str, Fraction]:
     numeric = domain.is_numeric(label)
     percents = {
-        "count": 2 * (numeric or perturbation != OBJECTIVE),
+        "count": 2,
         "label": 10 * numeric,
         "means": 4 * (perturbation == GRADIENT),
     }
@@ -48,10 +48,14 @@ def paid_steps(options: dict[str, Any]) -> int:
 
 def train(table: pl.DataFrame, plan: ModelPlan, progress: Progress) -> tuple[Model, dict[str, float]]:
     encoding, purses, options = plan.encoding, plan.purses, plan.options
-    data = examples(rows.truncate(table, plan.schema, (*encoding.fields, plan.label)), encoding, plan.label)
+    # A row without a label is of no use, so it does not take up one of its unit's places.
+    labelled = table.filter(table[plan.label.name].is_not_null())
+    truncated = rows.truncate(labelled, plan.schema, (*encoding.fields, plan.label))
+    size = noisy_size(truncated.height, purses["count"])
+    plan.check_room(size)
+    data = examples(truncated, encoding, plan.label)
     scores, columns = score_count(plan.label), len(encoding.columns)
     loss = losses.loss(options["loss"], scores)
-    size = noisy_size(data, purses["count"]) if "count" in purses else 0
     scale = label_scale(data, size, purses["label"]) if "label" in purses else None
     if scale:
         data = data.standardized(*scale)
@@ -74,7 +78,7 @@ def train(table: pl.DataFrame, plan: ModelPlan, progress: Progress) -> tuple[Mod
             purse=purse,
             progress=progress,
         )
-    return assemble(plan, fitted.weights, intercepts, scale), fitted.facts
+    return assemble(plan, fitted.weights, intercepts, scale), fitted.facts | {"rows": size}
 
 
 def assemble(

@@ -116,7 +116,7 @@ def _columns(schema: Schema, value: Any) -> tuple[Field, ...]:
                 Message(
                     "Column “%(name)s” identifies people and cannot be masked. Leave it out or, if it holds "
                     "names, phones or email addresses, give it the format “name”, “phone” or “email”.",
-                    name=field.name,
+                    name=field.label,
                 )
             )
     others = [name for name in names if name not in offered]
@@ -136,7 +136,7 @@ def _check_diversity(field: Field, diversity: int) -> None:
             Message(
                 "The sensitive column “%(name)s” cannot hold %(l)s different values, so no row could be "
                 "released. Lower “l”, or choose the columns without it.",
-                name=field.name,
+                name=field.label,
                 l=diversity,
             )
         )
@@ -236,7 +236,7 @@ def _forecast(plan: MaskedPlan) -> Forecast:
     elif not size:
         quality = Quality.UNKNOWN
         sentences.append(
-            Message("The dataset's size is not declared. The fewer its people, the wider the ranges will be.")
+            Message("The number of rows is not known. The fewer the people, the wider the ranges will be.")
         )
     elif detail >= 3:
         quality = Quality.GOOD
@@ -294,7 +294,7 @@ def _notes(plan: MaskedPlan) -> tuple[Message, ...]:
             Message(
                 "Column “%(name)s” holds pseudonyms. All the rows of one pseudonym show the same generalized "
                 "values, which cover all of them.",
-                name=plan.schema.unit,
+                name=plan.schema.label(str(plan.schema.unit)),
             )
         )
     return tuple(notes)

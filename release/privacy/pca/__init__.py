@@ -61,6 +61,7 @@ def run(table: pl.DataFrame, plan: AxesPlan, progress: Progress = lambda done: N
     each, shape = pipeline.for_one_row(plan.split, plan.schema), budget.Shape.of(plan.columns)
     truncated = rows.truncate(table, plan.schema, plan.columns)
     size = rows.noisy_count(truncated, plan.schema, plan.split["count"])
+    plan.check_room(size)
     encoding = Encoding(plan.columns, shape.bins(each["histograms"], size))
     progress(0.05)
 

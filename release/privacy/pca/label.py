@@ -79,7 +79,7 @@ def forecast(
         quality = Quality.UNKNOWN
         sentences = [
             Message(
-                "The quality depends on the dataset's size, which is not declared. Single columns need "
+                "The quality depends on the number of rows, which is not known. Single columns need "
                 "about %(fair)s rows to come out usable, and relations between columns about %(good)s to "
                 "come out well.",
                 fair=rows_needed(grade, Quality.FAIR, Quality.GOOD),

@@ -10,7 +10,7 @@ import polars as pl
 from gateway.messages import Message
 from release.privacy import choosing, rows
 from release.privacy.cost import Cost
-from release.privacy.method import Forecast, Plan, Progress, Result
+from release.privacy.method import Forecast, Plan, Progress, Result, Size
 from release.privacy.pca import budget, label, measure, model
 from release.privacy.pca.encoding import Encoding, feature_count
 from release.privacy.pca.model import Axes, Model, Noisy
@@ -37,7 +37,7 @@ def count_features(columns: Sequence[Field]) -> int:
                 "%(limit)s. Leave some out; “%(name)s” has the most.",
                 count=f"{features:,}",
                 limit=MAX_FEATURES,
-                name=max(columns, key=feature_count).name,
+                name=max(columns, key=feature_count).label,
             )
         )
     return features
@@ -125,4 +125,5 @@ def rebuild(
             rows.count_note(count_margin),
             *rows.limit_notes(plan.schema),
         ),
+        size=Size(size, count_margin),
     )

@@ -4,6 +4,7 @@ Each unit is one basket. Every step is pure DP for adding or removing a basket, 
 only through their noisy answers. However those fall, the steps' parts add up to at most the plan's ε.
 """
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
@@ -12,7 +13,7 @@ import polars as pl
 
 from gateway.messages import Message
 from release.privacy import rows
-from release.privacy.method import Progress, Result
+from release.privacy.method import Progress, Result, Size
 from release.privacy.rules import counting, deriving, searching
 from release.privacy.rules.baskets import Baskets, Itemset
 from release.privacy.rules.counting import Support
@@ -138,7 +139,8 @@ def run(table: pl.DataFrame, plan: RulesPlan, progress: Progress = lambda done: 
     main = _table(document["rules" if plan.columns == RULE_COLUMNS else "itemsets"], plan.columns)
     extras = {name: _table(document[name], ITEMSET_COLUMNS) for name in ("itemsets", "subsets")}
     progress(1)
-    return Result(main, extras, facts, _notes(schema), document)
+    counted = Size(size.count, math.ceil(size.high - size.count), of_units=True)
+    return Result(main, extras, facts, _notes(schema), document, counted)
 
 
 def _notes(schema: Schema) -> tuple[Message, ...]:
@@ -146,7 +148,7 @@ def _notes(schema: Schema) -> tuple[Message, ...]:
     if schema.unit is not None:
         basket = Message(
             "The rows of one “%(unit)s”, up to %(limit)s chosen at random, are one basket.",
-            unit=schema.unit,
+            unit=schema.label(schema.unit),
             limit=schema.max_rows,
         )
     if schema.max_units > 1:

@@ -29,7 +29,7 @@ def forecast(schema: Schema, cost: Cost, funds: Budget, lattices: Sequence[Latti
     size = schema.approximate_rows
     if not size:
         quality = Quality.UNKNOWN
-        sentences = [Message("The dataset's size is not declared, so the result cannot be graded.")]
+        sentences = [Message("The number of rows is not known, so the result cannot be graded.")]
     else:
         quality = Quality.GOOD if size >= good else Quality.FAIR if size >= fair else Quality.POOR
         sentences = [_verdict(quality, f"{size:,}", related=len(varying) > 1)]
@@ -93,7 +93,7 @@ def _rare_values(varying: Sequence[Lattice], size: int | None, deviation: float)
         sentences.append(
             Message(
                 "“%(name)s” has %(count)s categories. Only its common ones will have the right shares.",
-                name=widest.field.title or widest.field.name,
+                name=widest.field.label,
                 count=f"{widest.size:,}",
             )
         )

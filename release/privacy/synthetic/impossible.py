@@ -90,7 +90,7 @@ def possible_row(rules: Rules) -> dict[int, int]:
         Message(
             "No row could be found that avoids all the impossible combinations of these columns: %(names)s. "
             "Correct the schema, or leave one of the columns out.",
-            names=", ".join(rules.lattices[column].field.name for column in columns),
+            names=", ".join(rules.lattices[column].field.label for column in columns),
         )
     )
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from gateway.messages import Message
 from release.privacy import rows
+from release.privacy.method import Size
 from release.privacy.synthetic.curator import Curator, Measurement
 from release.privacy.synthetic.planning import SyntheticPlan
 from release.privacy.synthetic.survey import Survey
@@ -13,6 +14,10 @@ from release.privacy.wording import rounded
 
 def _count_margin(plan: SyntheticPlan, survey: Survey) -> int:
     return round(plan.budget.reach(0.025) * survey.size_deviation)
+
+
+def size(plan: SyntheticPlan, survey: Survey) -> Size:
+    return Size(survey.size, _count_margin(plan, survey))
 
 
 def facts(

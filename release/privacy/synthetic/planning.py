@@ -74,7 +74,7 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any], tables: TableCo
             Message(
                 "This method takes at most %(limit)s columns, and “%(name)s” is one too many. Choose fewer.",
                 limit=MAX_COLUMNS,
-                name=columns[MAX_COLUMNS].name,
+                name=columns[MAX_COLUMNS].label,
             )
         )
     weights = choosing.weights(columns, asked.get("weights"))

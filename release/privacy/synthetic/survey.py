@@ -64,6 +64,7 @@ class Survey:
 
 def take(curator: Curator, plan: SyntheticPlan) -> Survey:
     count = curator.count(plan.count_share)
+    plan.check_room(count)
     demands = plan.demands
     total = curator.left * portion(histogram_share(plan.budget, sum(map(bool, demands)), count))
     found = {

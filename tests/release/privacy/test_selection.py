@@ -11,6 +11,7 @@ from gateway.errors import Invalid
 from release.privacy import bayes, laplace, lda, masked, pca
 from release.privacy.cost import Cost
 from release.privacy.method import Forecast, Plan, Quality, Result
+from release.privacy.registry import METHODS, is_exact
 from release.privacy.selection import Selecting, apply, in_words, parse
 from release.tables.schema import Condition, Role, Schema
 from tests.release.privacy.tables import MIXED, PERSON, category, frame, integer, mixed_table
@@ -214,8 +215,57 @@ PANEL = Schema((PERSON, integer("n", 0, 1)), unit="person", max_rows=1)
 VISITS = frame(PANEL, person=[*range(1000)] * 2, n=[0] * 1000 + [1] * 1000)
 
 
-def test_rows_are_truncated_before_they_are_filtered():
-    assert select(echo(), VISITS, PANEL, where="n=1")[1].rows.height == pytest.approx(500, abs=80)
+def yearly(people=1000):
+    """Ten rows a person, one for each year, of which a release may use three."""
+    fields = (PERSON, integer("year", 2016, 2025), integer("score", 0, 9), category("kind", "ab"))
+    schema, size = Schema(fields, unit=PERSON.name, max_rows=3), 10 * people
+    cells = {
+        PERSON.name: [str(n // 10) for n in range(size)],
+        "year": [2016 + n % 10 for n in range(size)],
+        "score": [n // 10 % 7 for n in range(size)],
+        "kind": ["ab"[n // 10 % 2] for n in range(size)],
+    }
+    return frame(schema, **cells), schema
+
+
+@pytest.mark.parametrize("name", [name for name, method in METHODS.items() if not is_exact(method)])
+@pytest.mark.parametrize(("where", "each"), [("year=2020", 1), ("year>=2020", 3)])
+def test_every_method_filters_and_then_truncates(name, where, each):
+    labels = {"lda": "kind", "logistic": "kind", "svm": "kind", "linear": "score"}
+    options = {"where": where, "columns": "score,kind"} | ({"label": labels[name]} if name in labels else {})
+    (table, schema), method = yearly(), METHODS[name]
+    size = method.run(table, method.plan(schema, Cost.parse(200), options)).size
+    assert size.rows == pytest.approx(1000 * (1 if size.of_units else each), abs=20)
+    assert size.margin < 10
+
+
+@pytest.mark.parametrize("name", ["laplace", "pca", "adaptive", "bayes", "tables"])
+def test_the_forecast_of_a_class_knows_that_the_dataset_has_a_size(name):
+    method, schema = METHODS[name], replace(MIXED, approximate_rows=900_000)
+    said = " ".join(map(str, method.plan(schema, Cost.parse(1), {"where": "age>=30"}).forecast.sentences))
+    assert "declared" not in said
+    if name != "laplace":  # Its rows are graded without a size.
+        assert "has about 900,000 rows" in said
+        tiny = method.plan(replace(schema, approximate_rows=20), Cost.parse(1), {"where": "age>=30"})
+        assert tiny.forecast.quality is Quality.POOR
+
+
+def test_options_take_columns_by_their_titles_and_plan_them_by_name():
+    titles = {"age": "年龄", "field": "领域、方向", "income": "收入"}
+    fields = tuple(replace(field, title=titles.get(field.name, "")) for field in MIXED.fields)
+    schema, cost = replace(MIXED, fields=fields), Cost.parse(1)
+    for name, typed, named in (
+        ("laplace", {"columns": "年龄，领域、方向"}, {"columns": "age,field"}),
+        ("laplace", {"weights": {"年龄": 2}, "where": "收入>0"}, {"weights": "age:2", "where": "income>0"}),
+        ("lda", {"label": "领域、方向", "where": {"年龄": 30}}, {"label": "field", "where": "age=30"}),
+    ):
+        assert (
+            METHODS[name].plan(schema, cost, typed).options == METHODS[name].plan(schema, cost, named).options
+        )
+    with pytest.raises(Invalid, match="two weights"):
+        METHODS["laplace"].plan(schema, cost, {"weights": {"年龄": 2, "age": 3}})
+    with pytest.raises(Invalid, match="“年龄” cannot hold"):
+        METHODS["laplace"].plan(schema, cost, {"where": "age=500"})
 
 
 def test_an_exact_method_gets_every_row_its_identifiers_and_its_arguments():
