@@ -1,3 +1,5 @@
+import re
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from typing import Any
@@ -15,6 +17,8 @@ from gateway.roles import Actor, Role, require_role
 
 # Nothing is older, and the first hours of the year 1 have no time in UTC.
 EARLIEST = date(1970, 1, 1)
+# Higher packages add the entries that are an organization's though they do not name it.
+organization_filters: list[Callable[[str], Q]] = []
 
 
 def _subject_tokens(text: str) -> list[str]:
@@ -25,14 +29,30 @@ def _subject_tokens(text: str) -> list[str]:
     for normalize in identifiers.NORMALIZERS.values():
         with suppress(Invalid):
             spellings.append(normalize(text))
-    return keys.subject_tokens(spellings)
+    tokens = keys.subject_tokens(spellings)
+    # A registry's own codes can look like anything, so one that the log knows is taken as it is.
+    if len(spellings) == 1 and not Event.objects.filter(subject__in=tokens).exists():
+        with blaming("subject"):
+            _check_as_meant(spellings[0])
+    return tokens
+
+
+def _check_as_meant(code: str) -> None:
+    """Raises what is wrong with something that is nearly an ID number or a credit code."""
+    if re.fullmatch(r"[1-8][0-9-]{12,20}[0-9A-Z]", code):
+        identifiers.resident_id(code)
+    elif re.fullmatch(r"[0-9][0-9A-Z-]{14,21}", code):
+        identifiers.credit_code(code)
 
 
 def _acting_for(text: str) -> Q:
     try:
-        return Q(organization_id=UUID(text))
+        found = Q(organization_id=UUID(text))
     except ValueError:
-        return Q(organization_name__icontains=text)
+        found = Q(organization_name__icontains=text)
+    for more in organization_filters:
+        found |= more(text)
+    return found
 
 
 def matching(

@@ -18,7 +18,9 @@ from gateway.web.api import Endpoint, PageQuery, page_of
 class AuditSearch(serializers.Serializer):
     who = serializers.CharField(max_length=200, required=False)
     organization = serializers.CharField(
-        max_length=200, required=False, help_text="The one acted for: its id, or part of its full name."
+        max_length=200,
+        required=False,
+        help_text="Its id, or part of its full name. Finds what its people and its systems did.",
     )
     end_department = serializers.CharField(max_length=40, required=False, help_text="A credit code.")
     action = serializers.CharField(max_length=60, required=False, help_text="A prefix, such as `lookup`.")

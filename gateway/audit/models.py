@@ -4,7 +4,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 from django.utils import timezone
 
-from gateway.audit.titles import TITLES
+from gateway.audit.wording import titles
 
 MAX_ID = 2**63 - 1
 
@@ -40,7 +40,7 @@ class Event(models.Model):
 
     @property
     def title(self) -> str:
-        return str(TITLES.get(self.action, ""))
+        return str(titles().actions.get(self.action, self.action))
 
 
 class Batch(models.Model):

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from gateway.audit import actions, sealing
 from gateway.audit.models import MAX_ID, Event
+from gateway.audit.wording import Wording
 from gateway.roles import Role
 from gateway.web.access import admit
 from gateway.web.forms import DateInput, refusals_on
@@ -25,6 +26,8 @@ AREAS = (
     ("consent", _("Consents")),
     ("subject", _("Requests about one's own data")),
     ("archive", _("Archives")),
+    ("survey", _("Surveys")),
+    ("federation", _("Federated training")),
     ("listing", _("Catalogue")),
     ("budget", _("Budget charges")),
     ("dataset", _("Datasets")),
@@ -36,6 +39,8 @@ AREAS = (
     ("organization", _("Organizations")),
     ("partner", _("Partners")),
     ("webhook", _("Webhooks")),
+    ("backup", _("Backups")),
+    ("keys", _("Keys")),
     ("alert", _("Alerts")),
     ("audit", _("Readings of this log")),
 )
@@ -44,7 +49,7 @@ AREAS = (
 class SearchForm(forms.Form):
     action = forms.ChoiceField(label=_("What"), choices=AREAS, required=False)
     who = forms.CharField(label=_("Done by"), max_length=200, required=False)
-    organization = forms.CharField(label=_("Acting for"), max_length=200, required=False)
+    organization = forms.CharField(label=_("Organization or its systems"), max_length=200, required=False)
     end_department = forms.CharField(label=_("End department's credit code"), max_length=40, required=False)
     subject = forms.CharField(label=_("About (ID number or credit code)"), max_length=64, required=False)
     target = forms.CharField(label=_("Object"), max_length=120, required=False)
@@ -68,6 +73,8 @@ def _page(events: QuerySet[Event], newer: int | None, older: int | None) -> dict
 
 
 def search_page(request: HttpRequest, form: SearchForm, **page: Any) -> HttpResponse:
+    wording = Wording()
+    page["rows"] = [(event, wording.of(event)) for event in page.get("events", [])]
     return render(request, "audit/search.html", {"form": form, "seal": sealing.state(), **page})
 
 

@@ -13,12 +13,13 @@ from gateway.roles import Role
 from gateway.web.access import admit
 from gateway.web.api import Endpoint, PageQuery, page_of
 from gateway.web.files import MEDIA_TYPES
-from release.oversight import alerts, exporting
+from release.oversight import alerts, exporting, verifying
 from release.oversight.models import Alert
 
 
 class AuditExport(AuditSearch):
     format = serializers.RegexField(r"\A(csv|xlsx)\Z", default="csv", help_text="`csv` or `xlsx`.")
+    worded = serializers.BooleanField(default=False, help_text="In words, as the portal exports it.")
 
 
 class AuditAlert(serializers.ModelSerializer):
@@ -48,6 +49,33 @@ class AuditAlert(serializers.ModelSerializer):
 
 class Acknowledgement(serializers.Serializer):
     note = serializers.CharField(max_length=500)
+
+
+class FinishedVerification(serializers.Serializer):
+    finished_at = serializers.DateTimeField()
+    problem_count = serializers.IntegerField(help_text="An alert lists the first.")
+    stopped_at_id = serializers.IntegerField(allow_null=True, help_text="Set while a long log is half read.")
+    notes = serializers.ListField(source="lines", child=serializers.CharField())
+
+
+class VerificationState(serializers.Serializer):
+    running = serializers.BooleanField()
+    latest = FinishedVerification(allow_null=True, help_text="A failure stands until the whole log passes.")
+
+
+class Verifying(Endpoint):
+    @admit(Role.AUDITOR)
+    @extend_schema(responses=VerificationState)
+    def get(self, request: Request) -> Response:
+        """Whether a verification is running, and what the latest found."""
+        return self.show(VerificationState, verifying.state())
+
+    @admit(Role.AUDITOR)
+    @extend_schema(request=None, responses={202: VerificationState})
+    def post(self, request: Request) -> Response:
+        """Start a verification, unless one is running."""
+        verifying.start(actor=self.actor)
+        return self.show(VerificationState, verifying.state(), 202)
 
 
 class Export(Endpoint):

@@ -2,17 +2,22 @@
 
 import json
 from collections.abc import Iterator
+from datetime import datetime
+from functools import partial
 from typing import Any
 
 import polars as pl
 from django.db.models import QuerySet
 from django.http import Http404, StreamingHttpResponse
-from django.utils import timezone
+from django.utils import timezone, translation
 from django.utils.http import content_disposition_header
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 
 from gateway.audit import actions, log
 from gateway.audit.api import AuditEvent
 from gateway.audit.models import Event
+from gateway.audit.wording import Wording
 from gateway.errors import Invalid
 from gateway.messages import Message
 from gateway.roles import Actor, Role, require_role
@@ -21,46 +26,85 @@ from release.tables.writing import to_csv, to_xlsx
 
 # A workbook is built whole in memory; CSV is sent as it is read.
 MOST_ROWS = {"csv": 200_000, "xlsx": 10_000}
-EXCEL_CELL = 32_767
+# Excel counts 32,767 UTF-16 units, and a rare character takes two.
+EXCEL_CELL = 16_000
 CHUNK = 2000
 COLUMNS = ("id", *AuditEvent.Meta.fields)
+WORDED = (
+    _("Entry number"),
+    _("Time"),
+    _("Done by"),
+    _("Acting for"),
+    _("End department"),
+    _("Caller's address"),
+    _("What"),
+    _("Object"),
+    _("Subject's token"),
+    _("Details"),
+    _("Reference of the entry"),
+)
 
 
-def _cells(event: dict[str, Any]) -> list[str | None]:
-    event = event | {
-        "at": timezone.localtime(event["at"], timezone.get_default_timezone()).isoformat(
-            timespec="microseconds"
-        ),
-        "detail": json.dumps(event["detail"], ensure_ascii=False, sort_keys=True),
+def _local(event: Event) -> datetime:
+    return timezone.localtime(event.at, timezone.get_default_timezone())
+
+
+def _as_stored(event: Event) -> list[Any]:
+    spelled = {
+        "at": _local(event).isoformat(timespec="microseconds"),
+        "detail": json.dumps(event.detail, ensure_ascii=False, sort_keys=True),
     }
-    return [str(event[name]) if event[name] else None for name in COLUMNS]
+    return [spelled.get(name) or getattr(event, name) for name in COLUMNS]
 
 
-def _tables(events: QuerySet[Event]) -> Iterator[pl.DataFrame]:
-    """At least one, for the header."""
-    rest = rows = events.order_by("-id").values(*COLUMNS)
+def _in_words(wording: Wording, event: Event) -> list[Any]:
+    worded = wording.of(event)
+    return [
+        *(event.id, f"{_local(event):%Y-%m-%d %H:%M:%S}", event.actor_name, event.organization_name),
+        *(event.end_department, event.address, worded.title, worded.target, event.subject),
+        *(gettext("; ").join(worded.details), event.reference),
+    ]
+
+
+def _tables(events: QuerySet[Event], language: str | None) -> Iterator[pl.DataFrame]:
+    """At least one, for the header. With no language, the entries are as they are stored."""
+    rest = events = events.order_by("-id")
+    cells = partial(_in_words, Wording()) if language else _as_stored
     while True:
         found = list(rest[:CHUNK])
-        yield pl.DataFrame([*map(_cells, found)], dict.fromkeys(COLUMNS, pl.String), orient="row")
+        # A CSV file is worded after its request has ended.
+        with translation.override(language):
+            rows = [[str(cell) if cell else None for cell in cells(event)] for event in found]
+            headings = [*map(str, WORDED if language else COLUMNS)]
+        yield pl.DataFrame(rows, dict.fromkeys(headings, pl.String), orient="row")
         if len(found) < CHUNK:
             return
-        rest = rows.filter(id__lt=found[-1]["id"])
+        rest = events.filter(id__lt=found[-1].id)
 
 
-def _csv(events: QuerySet[Event]) -> Iterator[bytes]:
-    for index, table in enumerate(_tables(events)):
+def _csv(tables: Iterator[pl.DataFrame]) -> Iterator[bytes]:
+    for index, table in enumerate(tables):
         content = to_csv(table)
         yield content.partition(b"\r\n")[2] if index else content
 
 
-def _xlsx(events: QuerySet[Event]) -> list[bytes]:
-    table = pl.concat(_tables(events))
-    if (table["detail"].str.len_chars() > EXCEL_CELL).any():
-        raise Invalid("cell_too_long", Message("An entry is too long for a cell in Excel. Export it as CSV."))
+def _xlsx(tables: Iterator[pl.DataFrame]) -> list[bytes]:
+    """Text that is too long for a cell runs on in further columns."""
+    table = pl.concat(tables)
+    for name in table.columns:
+        longest = max(table[name].str.len_chars().drop_nulls(), default=0)
+        starts = enumerate(range(0, longest, EXCEL_CELL), 1)
+        table = table.with_columns(
+            pl.col(name)
+            .str.slice(start, EXCEL_CELL)
+            .replace("", None)
+            .alias(f"{name} ({n})" if start else name)
+            for n, start in starts
+        )
     return [to_xlsx(table)]
 
 
-def export(*, actor: Actor, format: str, **filters: Any) -> StreamingHttpResponse:
+def export(*, actor: Actor, format: str, worded: bool = False, **filters: Any) -> StreamingHttpResponse:
     """Refuses a search that is too large, so that no file is silently short."""
     require_role(actor, Role.AUDITOR)
     if format not in MOST_ROWS:
@@ -74,7 +118,8 @@ def export(*, actor: Actor, format: str, **filters: Any) -> StreamingHttpRespons
             limit=f"{MOST_ROWS[format]:,}",
         )
         raise Invalid("too_many_rows", message)
-    content = _csv(events) if format == "csv" else _xlsx(events)
+    tables = _tables(events, translation.get_language() if worded else None)
+    content = _csv(tables) if format == "csv" else _xlsx(tables)
     log.record(actor, "audit.exported", format=format, rows=count, **searched)
     name = f"audit-{timezone.localtime():%Y%m%d-%H%M%S}.{format}"
     headers = {"Content-Disposition": content_disposition_header(True, name)}

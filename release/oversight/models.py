@@ -91,7 +91,7 @@ class Watch(models.Model):
 
 
 class Verification(models.Model):
-    """A scheduled one. A long log takes several, each reading on from where the last stopped."""
+    """One that a worker runs. A long log takes several, each reading on from where the last stopped."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     after_id = models.BigIntegerField(default=0)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from functools import partial
+from typing import Any
 from uuid import UUID
 
 from django.core import checks
@@ -15,6 +16,7 @@ from gateway.audit import checking, gaps, log
 from gateway.audit.report import Report, when
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
+from gateway.roles import Actor, Role, require_role
 from release.oversight import alerts, reconciling
 from release.oversight.models import Alert, Verification
 
@@ -64,6 +66,20 @@ def latest() -> Verification | None:
     return finished.last()
 
 
+def _is_running() -> bool:
+    return Verification.objects.filter(finished_at=None).exists()
+
+
+def state() -> dict[str, Any]:
+    return {"running": _is_running(), "latest": latest()}
+
+
+def _enqueue(last: Verification | None) -> Verification:
+    run = Verification.objects.create(after_id=(last and last.stopped_at_id) or 0)
+    jobs.enqueue(VERIFY.name, run.id)
+    return run
+
+
 @transaction.atomic
 def schedule(**_: object) -> None:
     now = timezone.now()
@@ -71,8 +87,15 @@ def schedule(**_: object) -> None:
     Verification.objects.exclude(created_at__range=(now - 30 * EVERY, now + timedelta(hours=1))).delete()
     last = Verification.objects.last()
     if last is None or last.stopped_at_id or now - last.created_at >= EVERY:
-        run = Verification.objects.create(after_id=(last and last.stopped_at_id) or 0)
-        jobs.enqueue(VERIFY.name, run.id)
+        _enqueue(last)
+
+
+@transaction.atomic
+def start(*, actor: Actor) -> None:
+    """Unless one is running. A long log that is half read is read on, or its end might never be reached."""
+    require_role(actor, Role.AUDITOR)
+    if not _is_running():
+        log.record(actor, "audit.verification_started", _enqueue(Verification.objects.last()))
 
 
 @transaction.atomic

@@ -55,15 +55,22 @@ def export(request: UserRequest, format: str) -> HttpResponseBase:
     form = SearchForm(request.POST)
     if form.is_valid():
         with refusals_on(form):
-            return exporting.export(actor=request.user, format=format, **form.cleaned_data)
+            return exporting.export(actor=request.user, format=format, worded=True, **form.cleaned_data)
     return search_page(request, form)
+
+
+@admit(Role.AUDITOR)
+def verify(request: UserRequest) -> HttpResponse:
+    if request.method == "POST":
+        verifying.start(actor=request.user)
+    return redirect("audit")
 
 
 def _open_alerts(user: User) -> dict[str, Any] | None:
     if Role.AUDITOR not in user.roles:
         return None
     waiting = alerts.visible(user).filter(acknowledged_at=None)
-    return {"alerts": waiting[:5], "count": waiting.count(), "verification": verifying.latest()}
+    return {"alerts": waiting[:5], "count": waiting.count()}
 
 
 SECTION = Section(22, "oversight/section.html", _open_alerts)

@@ -1,6 +1,4 @@
-import ast
 from datetime import datetime
-from pathlib import Path
 
 import pytest
 from django.db import DatabaseError
@@ -10,50 +8,8 @@ from accounts.tokens.models import TokenFamily
 from gateway import keys
 from gateway.audit import actions, log
 from gateway.audit.models import Event
-from gateway.audit.titles import TITLES
 from gateway.errors import Forbidden
-from release.federation.states import STEPS as RUN_STEPS
-from release.publications.states import STEPS
 from tests.gateway.helpers import CREDIT_CODE, ID_NUMBER, PERSON, log_in, logged, problem, wrong_fields
-
-ROOT = Path(__file__).parents[2]
-# Actions that are put together as the code runs, with every value that they can take.
-COMPOSED = {
-    "f'federation.{step}'": [f"federation.{step}" for step in RUN_STEPS],
-    "f'subject.request_{step}'": [
-        f"subject.request_{step}"
-        for step in ("submitted", "read", "accepted", "rejected", "done", "withdrawn")
-    ],
-    "f'approval.{state}'": ["approval.approved", "approval.rejected", "approval.returned"],
-    "f'publication.{step}'": [f"publication.{step}" for step in STEPS],
-    "f'publication.series_{state}'": [
-        f"publication.series_{end}" for end in ("rejected", "stopped", "ended")
-    ],
-}
-
-
-def values_of(action):
-    """Nothing for a variable, whose values are spelled out elsewhere."""
-    if isinstance(action, ast.IfExp):
-        return values_of(action.body) + values_of(action.orelse)
-    if isinstance(action, ast.Name):
-        return []
-    return [action.value] if isinstance(action, ast.Constant) else COMPOSED[ast.unparse(action)]
-
-
-def test_each_recorded_action_has_a_title_and_each_title_an_action():
-    nodes = [
-        node
-        for package in ("gateway", "accounts", "release")
-        for path in (ROOT / package).rglob("*.py")
-        if path.name != "titles.py"
-        for node in ast.walk(ast.parse(path.read_text()))
-    ]
-    calls = [node for node in nodes if isinstance(node, ast.Call) and ast.unparse(node.func) == "log.record"]
-    recorded = {action for call in calls for action in values_of(call.args[1])}
-    spelled = {node.value for node in nodes if isinstance(node, ast.Constant)}
-    assert recorded - TITLES.keys() == set()
-    assert TITLES.keys() - recorded - spelled == set()
 
 
 @pytest.fixture

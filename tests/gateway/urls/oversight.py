@@ -10,6 +10,8 @@ TABLE = {
     "/api/v1/audit/export": allow(post=AUDITOR),
     "/api/v1/audit/alerts": allow(get=AUDITOR),
     "/api/v1/audit/alerts/{alert}/acknowledge": allow(post=AUDITOR),
+    "/api/v1/audit/verification": allow(get=AUDITOR, post=AUDITOR),
+    "/audit/verify": page(AUDITOR),
     "/audit/checkpoint": page(AUDITOR),
     "/audit/export/csv": page(AUDITOR),
     "/alerts": page(AUDITOR),
