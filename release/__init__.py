@@ -1,1 +1,13 @@
 """What leaves: credential lookups and differentially private publications."""
+
+import os
+import platform
+from pathlib import Path
+
+# Polars' usual build dies without AVX2, which virtual machines often hide. So its slower build for any
+# processor is installed too, and Polars takes that one unless it is told otherwise.
+if platform.machine() == "x86_64" and platform.system() == "Linux":
+    with Path("/proc/cpuinfo").open() as _processors:
+        _flags = next((line.split() for line in _processors if line.startswith("flags")), [])
+    if {"avx2", "fma", "bmi1", "bmi2", "abm", "pclmulqdq", "movbe"} <= set(_flags):
+        os.environ.setdefault("POLARS_PREFER_PKG", "32")
