@@ -6,13 +6,14 @@ from contextlib import closing
 from datetime import timedelta
 from ipaddress import ip_address
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 from uuid import uuid4
 
 from django.conf import settings
 from django.core.checks import CheckMessage, Error, Info, Warning
 from django.core.files.base import ContentFile
-from django.core.files.storage import FileSystemStorage, default_storage
+from django.core.files.storage import FileSystemStorage, default_storage, storages
 from django.core.mail import get_connection
 from django.db import DatabaseError, connection
 from django.db.migrations.recorder import MigrationRecorder
@@ -160,6 +161,22 @@ def storage() -> Findings:
         )
     else:
         yield Info(gettext("A file was stored, read back and deleted."))
+
+
+@check
+def buckets() -> Findings:
+    for alias in ("default", "journal", "checkpoints"):
+        if "bucket_name" not in settings.STORAGES[alias].get("OPTIONS", {}):
+            continue
+        store: Any = storages[alias]
+        facts = {"bucket": store.bucket_name}
+        if store.refuses_to_overwrite():
+            yield Info(gettext("The bucket %(bucket)s refuses a write to a name that is taken.") % facts)
+        else:
+            yield Error(
+                gettext("The bucket %(bucket)s lets a late write replace a file.") % facts,
+                gettext("Turn its versioning off, correct SHUZHA_S3_DIALECT, or use a shared folder."),
+            )
 
 
 @check

@@ -4,12 +4,14 @@ import re
 from itertools import permutations
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
 from gateway.settings.environment import HOME, env
 
 _BUCKET = re.compile(r"s3://([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])((?:/[\w-][\w.-]*)*)/?", re.ASCII)
+_CLOUDS = {".aliyuncs.com": "oss", ".myhuaweicloud.com": "obs", ".myqcloud.com": "cos"}
 _ENDPOINT = re.compile(r"https?://([A-Za-z0-9.-]+|\[[0-9A-Fa-f:]+\])(:\d{1,5})?/?")
 
 
@@ -24,7 +26,12 @@ def _s3_server(variable: str) -> dict[str, Any]:
 
     if not _ENDPOINT.fullmatch(endpoint := read("ENDPOINT")):
         raise ImproperlyConfigured(f"The S3 endpoint for {variable} must look like https://host:port.")
+    host = urlsplit(endpoint).hostname or ""
+    dialect = read("DIALECT", next((name for end, name in _CLOUDS.items() if host.endswith(end)), "s3"))
+    if dialect not in ("s3", *_CLOUDS.values()):
+        raise ImproperlyConfigured("SHUZHA_S3_DIALECT must be s3, oss, obs or cos.")
     return {
+        "dialect": dialect,
         "endpoint_url": endpoint,
         "access_key": read("ACCESS_KEY"),
         "secret_key": read("SECRET_KEY"),

@@ -5,8 +5,10 @@ import io
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
+from uuid import uuid4
 
 import boto3
 import botocore.session
@@ -21,7 +23,6 @@ T = TypeVar("T")
 
 IN_PARTS_ABOVE = 8 * 2**20
 CONFIG = Config(
-    s3={"addressing_style": "path"},
     signature_version="s3v4",
     connect_timeout=3,
     read_timeout=30,
@@ -31,6 +32,9 @@ CONFIG = Config(
     request_checksum_calculation="when_required",
     response_checksum_validation="when_required",
 )
+# These clouds say "only if the name is free" in a header of their own, and cannot say "only if unchanged".
+FORBID_OVERWRITE = {"oss": "x-oss-forbid-overwrite", "cos": "x-cos-forbid-overwrite"}
+NAME_TAKEN = ("PreconditionFailed", "FileAlreadyExists")
 # Each is (name in a file, variable, default, conversion). Mode "auto" would ask a metadata service.
 NOTHING_FROM_THE_MACHINE = {
     "profile": (None, None, None, None),
@@ -60,8 +64,11 @@ def _as_os_error(method: Callable[P, T]) -> Callable[P, T]:
 
 
 class BucketStorage(s3.S3Storage):
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
+    def __init__(self, *, dialect: str, **settings: Any) -> None:
+        self.dialect = dialect
+        # The clouds refuse a bucket's name in the path. One's own server seldom has a host name for each.
+        style = Config(s3={"addressing_style": "path" if dialect == "s3" else "virtual"})
+        super().__init__(client_config=CONFIG.merge(style), **settings)
         os.register_at_fork(after_in_child=self._forget_connections)
 
     def _forget_connections(self) -> None:
@@ -69,13 +76,20 @@ class BucketStorage(s3.S3Storage):
         self._connections, self._bucket = threading.local(), None
 
     def get_default_settings(self) -> dict[str, Any]:
-        ours = {"client_config": CONFIG, "file_overwrite": False}
-        return super().get_default_settings() | ours | {"security_token": None, "session_profile": None}
+        ours = {"file_overwrite": False, "security_token": None, "session_profile": None}
+        return super().get_default_settings() | ours
 
     def _create_session(self) -> Any:
         """With its keys given, it never looks for others."""
         core = botocore.session.Session(session_vars=NOTHING_FROM_THE_MACHINE)
+        if self.dialect in FORBID_OVERWRITE:
+            core.register("before-sign.s3.PutObject", self._respell_conditions)
         return boto3.Session(self.access_key, self.secret_key, botocore_session=core)
+
+    def _respell_conditions(self, request: Any, **_: object) -> None:
+        if "If-None-Match" in request.headers:
+            request.headers[FORBID_OVERWRITE[self.dialect]] = "true"
+        del request.headers["If-None-Match"], request.headers["If-Match"]
 
     def _address(self, name: str) -> dict[str, str]:
         return {"Bucket": self.bucket_name, "Key": self._normalize_name(s3.clean_name(name))}
@@ -94,16 +108,31 @@ class BucketStorage(s3.S3Storage):
         if content.size > IN_PARTS_ABOVE:
             return super()._save(name, content)
         content.seek(0)
-        client, body = self.connection.meta.client, content.read()
+        body = content.read()
+        # A request is repeated if its answer is lost, and then finds its own work.
+        if self._create(name, body) or self._open(name).read() == body:
+            return name
+        return self._save(self.get_available_name(name), content)
+
+    def _create(self, name: str, body: bytes) -> bool:
         try:
-            client.put_object(**self._address(name), Body=body, IfNoneMatch="*")
+            self.connection.meta.client.put_object(**self._address(name), Body=body, IfNoneMatch="*")
         except ClientError as error:
-            if error.response["Error"]["Code"] != "PreconditionFailed":
-                raise
-            # A request is repeated if its answer is lost, and then finds its own work.
-            if self._open(name).read() != body:
-                return self._save(self.get_available_name(name), content)
-        return name
+            if error.response["Error"]["Code"] in NAME_TAKEN:
+                return False
+            raise
+        return True
+
+    @_as_os_error
+    def refuses_to_overwrite(self) -> bool:
+        """Some servers take the condition and ignore it, which only a conflicting write can show."""
+        name = f"doctor/{uuid4().hex}"
+        self._create(name, b"first")
+        try:
+            return not self._create(name, b"second")
+        finally:
+            with suppress(OSError):  # A journal's keys may rightly be unable to delete.
+                self.delete(name)
 
     @_as_os_error
     def head(self, name: str, size: int) -> bytes:

@@ -17,6 +17,7 @@ from django.core.files.storage import storages
 from django.db import OperationalError, connection
 
 from gateway import storage, vault
+from gateway.monitoring import checks
 from gateway.storage import folder
 from tests.deployment.servers import listening_post
 
@@ -219,3 +220,38 @@ def test_amazons_variables_change_nothing(use, s3):
 def test_unclear_storage_settings_are_refused(read_settings, variables, words):
     with pytest.raises(ImproperlyConfigured, match=words):
         read_settings("storage", **variables)
+
+
+class Sent(Exception):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("endpoint", "address", "header"),
+    [
+        ("s3.example", "s3.example/shuzha", "If-None-Match"),
+        ("oss-cn-chengdu.aliyuncs.com", "shuzha.{}", "x-oss-forbid-overwrite"),
+        ("cos.ap-chengdu.myqcloud.com", "shuzha.{}", "x-cos-forbid-overwrite"),
+        ("obs.cn-southwest-2.myhuaweicloud.com", "shuzha.{}", "If-None-Match"),
+    ],
+)
+def test_each_cloud_is_asked_in_its_own_way(use, endpoint, address, header):
+    def stop(request, **_):
+        raise Sent(request)
+
+    store = use("s3://shuzha", SHUZHA_S3_ENDPOINT=f"https://{endpoint}", **LOGIN)
+    store.connection.meta.client.meta.events.register("before-send", stop)  # Nothing leaves.
+    with pytest.raises(Sent) as raised:
+        store._save("one", ContentFile(b"x"))
+    (request,) = raised.value.args
+    assert request.url == f"https://{address.format(endpoint)}/one"
+    assert [name for name in request.headers if "Match" in name or "overwrite" in name] == [header]
+    assert header.lower() in request.headers["Authorization"].decode()
+
+
+# This server knows nothing of the other's header, and so ignores the condition.
+@pytest.mark.parametrize(("dialect", "is_fault"), [("s3", False), ("oss", True)])
+def test_doctor_tries_a_conflicting_write(use, s3, dialect, is_fault):
+    use(f"s3://shuzha/{uuid4().hex}", SHUZHA_S3_DIALECT=dialect, **s3)
+    assert [finding.is_serious() for finding in checks.buckets()] == [is_fault]
+    assert list(storage.walk("journal")) == []
