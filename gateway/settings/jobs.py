@@ -1,5 +1,6 @@
 """The broker, the workers and the schedule."""
 
+import ssl
 from datetime import timedelta
 
 from django.core.exceptions import ImproperlyConfigured
@@ -36,6 +37,13 @@ if _transport not in _OPTIONS:
     raise ImproperlyConfigured("CELERY_BROKER_URL must begin redis://, rediss://, amqp:// or amqps://.")
 CELERY_BROKER_TRANSPORT = "gateway.jobs.broker:Transport" if _transport == "filesystem" else None
 CELERY_BROKER_TRANSPORT_OPTIONS = _OPTIONS[_transport]
+# Left to itself, Kombu takes any certificate from Redis, and one for any name from RabbitMQ.
+_authorities = env.str("SHUZHA_BROKER_CA_FILE", "") or None
+CELERY_BROKER_USE_SSL = {
+    "rediss": {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True, "ssl_ca_certs": _authorities},
+    # With None for the name, it takes the address's.
+    "amqps": {"cert_reqs": ssl.CERT_REQUIRED, "server_hostname": None, "ca_certs": _authorities},
+}.get(_scheme, False)
 CELERY_BROKER_CONNECTION_TIMEOUT = 2
 # RabbitMQ closes the channel of a worker that holds a message for half an hour, as a busy one does.
 CELERY_BROKER_CHANNEL_ERROR_RETRY = True
