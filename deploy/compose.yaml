@@ -114,6 +114,8 @@ services:
 
 networks:
   front:
+    # Without it Docker relays IPv6 callers, and the log and the rate limits see them all as the bridge.
+    enable_ipv6: true
   back:
     internal: true
 

@@ -45,6 +45,13 @@ def url(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+def default_public_address(host: str, port: int) -> None:
+    """Unless SHUZHA_URL says otherwise, links lead to where this listens, here and in what it starts."""
+    if not os.environ.get("SHUZHA_URL"):
+        reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # noqa: S104
+        settings.PUBLIC_URL = os.environ["SHUZHA_URL"] = url(reachable, port)
+
+
 def listen(host: str, port: int) -> socket.socket:
     """Bound here, so that a port in use is one clear error before anything has started."""
     try:

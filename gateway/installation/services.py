@@ -28,7 +28,7 @@ class Services:
 
     def __init__(self, *, host: str, port: int, demo: bool = False) -> None:
         self.host, self.port = host, port
-        self.env = os.environ | ({roles.DEMO_PARENT: str(os.getpid())} if demo else {})
+        self.marks = {roles.DEMO_PARENT: str(os.getpid())} if demo else {}
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
 
     @property
@@ -48,10 +48,11 @@ class Services:
     def _start(self) -> None:
         with roles.listen(self.host, self.port) as listener:
             self.port = listener.getsockname()[1]
+            roles.default_public_address(self.host, self.port)
             for name in roles.NAMES:
                 self.processes[name] = subprocess.Popen(  # noqa: S603
                     roles.command(name, listener),
-                    env=self.env,
+                    env=os.environ | self.marks,
                     pass_fds=[listener.fileno()] if name == "web" else [],
                     process_group=0,
                     stdin=subprocess.DEVNULL,

@@ -9,7 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 env = environ.Env()
 
 HOME = Path(env.str("SHUZHA_HOME", "") or "~/.shuzha").expanduser().resolve()
-PUBLIC_URL = env.str("SHUZHA_URL", "http://127.0.0.1:8000").rstrip("/")
+PUBLIC_URL = (env.str("SHUZHA_URL", "") or "http://127.0.0.1:8000").rstrip("/")
 
 
 def period(name: str, default: int) -> int:

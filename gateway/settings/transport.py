@@ -5,6 +5,7 @@ from collections.abc import MutableMapping
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
+from django.http.request import split_domain_port
 
 from gateway.settings.environment import PUBLIC_URL
 
@@ -13,7 +14,7 @@ if not re.fullmatch(r"https?://([\w.-]+|\[[0-9A-Fa-f:]+\])(:\d{1,5})?", PUBLIC_U
     raise ImproperlyConfigured("SHUZHA_URL must look like https://host or https://host:port, with no path.")
 
 BEHIND_TLS_PROXY = PUBLIC_URL.startswith("https:")
-ALLOWED_HOSTS = [urlsplit(PUBLIC_URL).hostname, "127.0.0.1", "localhost"]
+ALLOWED_HOSTS = [split_domain_port(urlsplit(PUBLIC_URL).netloc)[0], "127.0.0.1", "localhost"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BEHIND_TLS_PROXY
 CSRF_COOKIE_HTTPONLY = True

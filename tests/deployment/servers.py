@@ -34,7 +34,9 @@ class _Noting(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_HEAD(self):
-        self.server.heard.append(SimpleNamespace(path=self.path, port=self.client_address[1]))
+        self.server.heard.append(
+            SimpleNamespace(path=self.path, port=self.client_address[1], headers=self.headers)
+        )
         self.send_response_only(200)
         self.send_header("Content-Length", "0")
         self.send_header("X-Request-ID", f"answer-{len(self.server.heard)}")
@@ -130,12 +132,14 @@ class Proxy:
         self.spools = [folder / name for name in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")]
         succeed(
             *(program("openssl"), "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"),
-            *("-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"),
+            *("-nodes", "-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1,IP:::1"),
             *("-keyout", folder / "key.pem", "-out", self.certificate),
         )
         changes = {
             "listen 80 ": f"listen 127.0.0.1:{self.plain_port} ",
             "listen 443 ": f"listen 127.0.0.1:{self.port} ",
+            "listen [::]:80 ": f"listen [::1]:{self.plain_port} ",
+            "listen [::]:443 ": f"listen [::1]:{self.port} ",
             "/etc/shuzha/tls": folder,
             "/var/log/nginx": folder,
         }

@@ -137,3 +137,13 @@ def test_the_installer_refuses_a_damaged_or_foreign_bundle_and_installs_nothing(
         done = run("env", f"PYTHON={sys.executable}", "sh", tmp_path / "install.sh", tmp_path / "prefix")
         assert (done.returncode, words in done.stderr, (tmp_path / "prefix").exists()) == (1, True, False)
         (tmp_path / "PLATFORM").write_text("changed")
+
+
+def test_an_ipv6_caller_is_known_by_its_own_address(tmp_path):
+    with listening_post() as post:
+        proxy = Proxy(tmp_path, f"upstream shuzha {{ server 127.0.0.1:{post.server_port}; }}")
+        trust = ssl.create_default_context(cafile=proxy.certificate)
+        with proxy.running(), closing(HTTPSConnection("::1", proxy.port, context=trust)) as caller:
+            caller.request("HEAD", "/")
+            assert caller.getresponse().status == 200
+    assert post.heard[0].headers["X-Forwarded-For"] == "::1"

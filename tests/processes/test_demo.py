@@ -45,6 +45,9 @@ def test_the_demo_from_an_installed_wheel_through_a_restart(tmp_path):
         with site.serving(*command) as url:
             demo = json.loads(announced.read_bytes())
             assert (demo["url"], set(demo["users"])) == (url, USERS)
+            # Links lead to the port that was chosen.
+            metadata = requests.get(f"{url}/.well-known/oauth-authorization-server", timeout=60).json()
+            assert metadata["issuer"] == url
             assert stat.S_IMODE(announced.stat().st_mode) == 0o600
             with ThreadPoolExecutor(2) as pool:
                 logins = pool.map(lambda login: call(url, "auth/login", login)[0], demo["users"].values())

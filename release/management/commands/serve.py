@@ -34,7 +34,9 @@ class Command(commands.Command):
     def _become(self, role: str, host: str, port: int) -> NoReturn:
         listener = roles.listen(host, port) if role == "web" else None
         if listener:
-            self._announce(roles.url(host, listener.getsockname()[1]))
+            port = listener.getsockname()[1]
+            self._announce(roles.url(host, port))
+        roles.default_public_address(host, port)
         roles.become(role, listener)
 
     def _announce(self, url: str) -> None:
