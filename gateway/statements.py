@@ -17,6 +17,8 @@ from psycopg.adapt import PyFormat, Transformer
 from psycopg.pq import ExecStatus, TransactionStatus
 from psycopg.pq.abc import PGresult
 
+from gateway.database import is_pooled
+
 M = TypeVar("M", bound=Model)
 ANALYZE_AFTER_ROWS = 10_000
 
@@ -69,13 +71,14 @@ def _run_planned(
 
 def run(db: Any, sql: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
     """The rows of a statement that returns some. PostgreSQL keeps its plan, as SQLite always does."""
-    if db.vendor != "postgresql":
-        with db.cursor() as cursor:
-            return cursor.execute(sql, values).fetchall()
     # What Django does around a cursor.
     db.close_if_health_check_failed()
     if db.connection is None:
         db.ensure_connection()
+    if db.vendor != "postgresql" or is_pooled(db):
+        with db.cursor() as cursor:
+            cursor.execute(sql, values)
+            return cursor.fetchall()
     db.validate_no_broken_transaction()
     if db.queries_logged:
         db.queries_log.append({"sql": sql, "time": "0"})
@@ -202,17 +205,18 @@ def _insert(model: type[Model]) -> _Insert:
 def create_pair(row: Model, companion: Model) -> None:
     """Inserts a row, and one whose primary key refers to it: both or neither."""
     db, one, other = database(), _insert(type(row)), _insert(type(companion))
-    first = f"INSERT INTO {one.table} ({one.columns}) VALUES ({one.marks}) RETURNING {one.key}"
+    first = f"INSERT INTO {one.table} ({one.columns}) VALUES ({one.marks})"
     second = f"INSERT INTO {other.table} ({other.key}, {other.columns}) VALUES ({{}}, {other.marks})"
-    second += f" RETURNING {other.key}"
     if db.vendor == "postgresql":
         # One statement needs no BEGIN or COMMIT, so this is one round trip for four.
-        both = f"WITH made AS ({first}) {second.format('(TABLE made)')}"
+        both = f"WITH made AS ({first} RETURNING {one.key}) {second.format('(TABLE made)')}"
+        both += f" RETURNING {other.key}"
         ((key,),) = run(db, both, one.values(row, db) + other.values(companion, db))
     else:
-        with transaction.atomic(savepoint=False):
-            ((key,),) = run(db, first, one.values(row, db))
-            run(db, second.format("%s"), [key, *other.values(companion, db)])
+        # RETURNING needs SQLite 3.35, and RHEL 9 has 3.34.
+        with transaction.atomic(savepoint=False), db.cursor() as cursor:
+            key = cursor.execute(first, one.values(row, db)).lastrowid
+            cursor.execute(second.format("%s"), [key, *other.values(companion, db)])
     row.pk = companion.pk = key
 
 

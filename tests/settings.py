@@ -30,4 +30,4 @@ QUESTIONS_A_MINUTE = 1_000_000
 if _sqlite:
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 else:
-    DATABASES["default"]["OPTIONS"] = {"options": "-c synchronous_commit=off"}
+    DATABASES["default"]["OPTIONS"]["options"] = "-c synchronous_commit=off"

@@ -59,10 +59,12 @@ def bring_up_to_date() -> None:
 def alone() -> Iterator[None]:
     """Waits for any other process that is setting up this database. A lock ends with its holder."""
     if connection.vendor == "postgresql":
-        # On a connection of its own, which nothing that happens meanwhile will close.
+        # On a connection of its own, which nothing that happens meanwhile will close. The lock is a
+        # transaction's, since a pooler would hand a session's on to someone else.
         holder = connection.copy()
         try:
-            holder.cursor().execute("SELECT pg_advisory_lock(%s)", [LOCK])
+            holder.set_autocommit(False)
+            holder.cursor().execute("SELECT pg_advisory_xact_lock(%s)", [LOCK])
             yield
         finally:
             holder.close()

@@ -10,6 +10,14 @@ _url = env.str("DATABASE_URL", "")
 if _url and not _url.startswith(("postgres://", "postgresql://", "sqlite://")):
     raise ImproperlyConfigured("DATABASE_URL must look like postgres://user:password@host/database.")
 
+# Each end gives up within a minute on a peer that has vanished. Keepalives cover a quiet connection, and the
+# timeout one with something sent and not acknowledged.
+DATABASE_KEEPALIVES = {
+    "keepalives_idle": 20,
+    "keepalives_interval": 10,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 40_000,
+}
 DATABASES: dict[str, dict[str, Any]] = {
     "default": env.db_url("DATABASE_URL")
     if _url
@@ -24,11 +32,9 @@ if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
         "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     }
 else:
-    # A server that has vanished from the network must be an error within a minute, not a wait of hours.
     DATABASES["default"]["OPTIONS"] = {
         "connect_timeout": 5,
-        "keepalives_idle": 20,
-        "keepalives_interval": 10,
-        "keepalives_count": 3,
-    } | DATABASES["default"].get("OPTIONS", {})
+        **DATABASE_KEEPALIVES,
+        **DATABASES["default"].get("OPTIONS", {}),
+    }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db import Error
+from django.db import Error, transaction
 from django.db.models import F
 from django.utils import timezone
 
@@ -18,13 +18,26 @@ from gateway.web.models import Counter
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
 OnExcess = Callable[[str], object]
 
-# One statement that counts and reads, the same on SQLite and PostgreSQL.
 _COUNT = """
     INSERT INTO web_counter ("key", "count", expires_at) VALUES (%s, %s, %s)
     ON CONFLICT ("key") DO UPDATE SET "count" = web_counter."count" + excluded."count"
-    RETURNING "count"
 """
-_COUNT_UNFLUSHED = _COUNT + ", set_config('synchronous_commit', 'off', true)"
+_READ = 'RETURNING "count"'
+_UNFLUSHED = ", set_config('synchronous_commit', 'off', true)"
+
+
+def _count(key: str, calls: int, expires: datetime, *, flush: bool = True) -> int:
+    """Adds to a counter and reads it, as one step."""
+    db = statements.database()
+    values = [key, calls, db.ops.adapt_datetimefield_value(expires)]
+    if db.vendor == "postgresql":
+        # Inside a transaction the setting would be that of all its other writes too.
+        ending = "" if flush or db.in_atomic_block else _UNFLUSHED
+        return statements.run(db, _COUNT + _READ + ending, values)[0][0]
+    # RETURNING needs SQLite 3.35, and RHEL 9 has 3.34.
+    with transaction.atomic(savepoint=False), db.cursor() as cursor:
+        cursor.execute(_COUNT, values)
+        return cursor.execute('SELECT "count" FROM web_counter WHERE "key" = %s', [key]).fetchone()[0]
 
 
 @dataclass(frozen=True)
@@ -48,12 +61,7 @@ class _Window:
 
     def add(self, calls: int, *, flush: bool) -> int:
         """How much room there was before these calls. Below 0 if one has been refused already."""
-        db = statements.database()
-        # Inside a transaction the setting would be that of all its other writes too.
-        unflushed = not flush and db.vendor == "postgresql" and not db.in_atomic_block
-        values = [self.key, calls, db.ops.adapt_datetimefield_value(self.ends)]
-        (row,) = statements.run(db, _COUNT_UNFLUSHED if unflushed else _COUNT, values)
-        return self.limit.calls - (row[0] - calls)
+        return self.limit.calls - (_count(self.key, calls, self.ends, flush=flush) - calls)
 
     def give_back(self, calls: int) -> None:
         if calls > 0:
@@ -70,9 +78,8 @@ def _now() -> datetime:
 
 def tally(key: str, *, per: timedelta, kept: timedelta) -> None:
     """Counts something that has no limit. Each window's counter expires `kept` after the window began."""
-    db, ends = statements.database(), _end_of(per, _now())
-    expires = db.ops.adapt_datetimefield_value(ends - per + kept)
-    statements.run(db, _COUNT, [f"{key}:{ends.timestamp():.0f}", 1, expires])
+    ends = _end_of(per, _now())
+    _count(f"{key}:{ends.timestamp():.0f}", 1, ends - per + kept)
 
 
 def take(
