@@ -6,6 +6,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -14,8 +15,9 @@ from accounts.approvals.kinds import Changes, Kind, Topic, Traits
 from accounts.organizations.models import Organization
 from accounts.partners.models import Partner
 from accounts.people.models import Standing, User
-from gateway import identifiers
+from gateway import identifiers, mail
 from gateway.audit import log
+from gateway.audit.models import Event
 from gateway.errors import Conflict, Invalid, NotFound, blaming
 from gateway.messages import Message
 from gateway.roles import Role, require_role
@@ -55,6 +57,13 @@ def _set_audience(survey: Survey, audience: str, organization: str, credential: 
         None,
         None,
     )
+    for field, given in ((Audience.ORGANIZATION, organization), (Audience.CREDENTIAL, credential)):
+        if given and audience != field:
+            message = Message(
+                "This is only for the audience “%(audience)s”. Choose that audience, or leave this blank.",
+                audience=field.label,
+            )
+            raise Invalid("audience_differs", message, field=field.value)
     if audience == Audience.ORGANIZATION:
         with blaming("organization"):
             code = identifiers.credit_code(organization)
@@ -83,6 +92,10 @@ def _set_questions(survey: Survey, questions: Sequence[Question]) -> None:
     if len(questions) > MAX_QUESTIONS:
         message = Message("A survey has at most %(most)s questions.", most=MAX_QUESTIONS)
         raise Invalid("too_many_questions", message, field="questions")
+    stored = [Question.from_json(each) for each in survey.questions]
+    if len(questions) - len(set(questions)) > len(stored) - len(set(stored)):
+        message = Message("The survey already has this very question.")
+        raise Invalid("repeated_question", message, field="questions")
     survey.questions = [question.to_json() for question in questions]
 
 
@@ -129,22 +142,21 @@ def write(
     return survey
 
 
-def question_at(survey: Survey, number: int) -> Question:
-    if not 1 <= number <= len(survey.questions):
-        raise NotFound("unknown_question", Message("The survey has no such question."))
-    return Question.from_json(survey.questions[number - 1])
+def place_of(survey: Survey, key: str) -> int:
+    keys = [Question.from_json(each).key for each in survey.questions]
+    if key not in keys:
+        message = Message("This question has been changed or removed since the page was opened.")
+        raise NotFound("unknown_question", message)
+    return keys.index(key)
 
 
 @transaction.atomic
-def put_question(*, actor: User, survey: Survey, number: int | None, question: Question | None) -> None:
-    """With no `number` it is added; with no `question`, removed."""
+def put_question(*, actor: User, survey: Survey, key: str | None, question: Question | None) -> None:
+    """With no `key` it is added; with no `question`, removed."""
     _take(actor, survey, State.EDITING)
     questions = [Question.from_json(each) for each in survey.questions]
-    if number is None:
-        number = len(questions) + 1
-    else:
-        question_at(survey, number)
-    questions[number - 1 : number] = [question] if question else []
+    place = len(questions) if key is None else place_of(survey, key)
+    questions[place : place + 1] = [question] if question else []
     _set_questions(survey, questions)
     survey.save()
     log.record(actor, "survey.written", survey)
@@ -179,16 +191,20 @@ def check_can_open(survey: Survey) -> None:
         raise Conflict("no_rounds_left", Message("Every round that was approved has been held."))
 
 
+def _check_last_day(closes_on: date | None) -> None:
+    if closes_on and closes_on < timezone.localdate():
+        raise Invalid(
+            "invalid_date", Message("The last day for responses has already passed."), field="closes_on"
+        )
+
+
 @transaction.atomic
 def open_round(
     *, actor: User, survey: Survey, closes_on: date | None = None, accept_poor: bool = False
 ) -> None:
     _take(actor, survey, State.APPROVED, State.CLOSED)
     check_can_open(survey)
-    if closes_on and closes_on < timezone.localdate():
-        raise Invalid(
-            "invalid_date", Message("The last day for responses has already passed."), field="closes_on"
-        )
+    _check_last_day(closes_on)
     forecast = survey.forecast
     if forecast.quality is Quality.POOR and not accept_poor:
         message = Message("This survey is unlikely to tell you anything. Confirm that you want to open it.")
@@ -199,11 +215,20 @@ def open_round(
     log.record(actor, "survey.opened", survey, round=survey.round, forecast=forecast.quality)
 
 
-def _close(actor: User | None, survey: Survey) -> None:
-    round = survey.rounds.get(is_open=True)
+@transaction.atomic
+def extend(*, actor: User, survey: Survey, closes_on: date | None) -> None:
+    """Gives the open round another last day, or none."""
+    _take(actor, survey, State.OPEN)
+    _check_last_day(closes_on)
+    survey.rounds.filter(is_open=True).update(closes_on=closes_on)
+    log.record(actor, "survey.extended", survey, round=survey.round, closes_on=closes_on)
+
+
+def _close(actor: User | None, survey: Survey, round: Round) -> None:
     tallying.finish(round)
     _set_state(survey, State.CLOSED)
-    log.record(actor, "survey.closed", survey, round=round.number, respondents=round.respondents)
+    facts: dict[str, Any] = {"respondents": round.respondents, "discarded": tallying.would_lose(round)}
+    log.record(actor, "survey.closed", survey, round=round.number, **facts)
 
 
 def check_may_close(actor: User, survey: Survey) -> None:
@@ -213,21 +238,36 @@ def check_may_close(actor: User, survey: Survey) -> None:
 
 
 @transaction.atomic
-def close_round(*, actor: User, survey: Survey) -> None:
+def close_round(*, actor: User, survey: Survey, discard: bool = False) -> None:
     lock(survey)
     check_may_close(actor, survey)
     check_state(survey, State.OPEN)
-    _close(actor, survey)
+    round = survey.rounds.get(is_open=True)
+    if tallying.would_lose(round) and not discard:
+        raise Conflict("responses_would_be_lost", wording.loss(round), field="discard")
+    _close(actor, survey, round)
+
+
+def _tell_of_lapse(survey: Survey, round: Round) -> None:
+    told = Event.objects.filter(action="survey.lapsed", target=log.name_of(survey))
+    if not told.filter(detail__round=round.number, detail__closes_on=str(round.closes_on)).exists():
+        log.record(None, "survey.lapsed", survey, round=round.number, closes_on=round.closes_on)
+        subject = Message("“%(title)s” has too few responses", title=survey.title)
+        link = settings.PUBLIC_URL + reverse("survey", args=[survey.id])
+        body = Message("%(subject)s\n\nLog in to read more: %(link)s", subject=subject, link=link)
+        mail.send(survey.steward, subject, body)
 
 
 def close_due(**_: object) -> None:
-    """Run by the scheduler."""
+    """Run by the scheduler. A round with too few for results waits for its steward."""
     due = Round.objects.filter(is_open=True, closes_on__lt=timezone.localdate())
-    for round in due.select_related("survey"):
+    for survey in Survey.objects.filter(id__in=due.values("survey")):
         with transaction.atomic():
-            lock(round.survey)
-            if due.contains(round):
-                _close(None, round.survey)
+            lock(survey)
+            if (round := due.filter(survey=survey).first()) and tallying.would_lose(round):
+                _tell_of_lapse(survey, round)
+            elif round:
+                _close(None, survey, round)
 
 
 def _returned(actor: User, survey: Survey, reason: str) -> None:

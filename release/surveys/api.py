@@ -62,10 +62,10 @@ class Plan(Endpoint):
 class Step(Endpoint):
     step: Callable[..., None] | None = None
 
-    @admit(Role.STEWARD, Role.APPROVER)
+    @admit(Role.STEWARD)
     @extend_schema(request=None, responses=SurveyShape)
     def post(self, request: Request, id: UUID) -> Response:
-        """The steward submits or withdraws a survey. The steward or an approver closes its round."""
+        """The steward submits or withdraws a survey."""
         survey = survey_for(self.actor, id)
         self.step(actor=self.actor, survey=survey)  # type: ignore[misc]
         return self.show(SurveyShape, survey)
@@ -78,6 +78,26 @@ class Open(Endpoint):
         """Open the first or next round. 409 `hopeless_survey` if noise would drown the answers."""
         survey = survey_for(self.actor, id)
         actions.open_round(actor=self.actor, survey=survey, **self.valid(shapes.SurveyOpening))
+        return self.show(SurveyShape, survey)
+
+
+class Extend(Endpoint):
+    @admit(Role.STEWARD)
+    @extend_schema(request=shapes.SurveyExtension, responses=SurveyShape)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Give the open round another last day, or none."""
+        survey = survey_for(self.actor, id)
+        actions.extend(actor=self.actor, survey=survey, **self.valid(shapes.SurveyExtension))
+        return self.show(SurveyShape, survey)
+
+
+class Close(Endpoint):
+    @admit(Role.STEWARD, Role.APPROVER)
+    @extend_schema(request=shapes.SurveyClosing, responses=SurveyShape)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Close the open round. 409 `responses_would_be_lost` if it has too few for results."""
+        survey = survey_for(self.actor, id)
+        actions.close_round(actor=self.actor, survey=survey, **self.valid(shapes.SurveyClosing))
         return self.show(SurveyShape, survey)
 
 

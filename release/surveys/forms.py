@@ -1,19 +1,20 @@
 import json
-import re
 from typing import Any
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from gateway import identifiers
+from gateway.lists import split_list
 from gateway.web.forms import DateInput
 from gateway.web.text import say
 from release.credentials.models import CredentialType
+from release.partner_choices import partner_choices
 from release.privacy.cost import plain
+from release.privacy.local.planner import BATCH
 from release.privacy.local.questions import CARRIERS, MAX_LENGTH, MAX_TEXT, Kind, Question
 from release.surveys import actions, wording
 from release.surveys.models import Audience, Survey
-from release.surveys.tallying import BATCH
 
 
 def _short() -> forms.TextInput:
@@ -80,22 +81,20 @@ class SurveyForm(forms.Form):
         required=False,
         choices=[("", _("Whichever is most accurate")), *wording.ALLOCATIONS.items()],
     )
-    collector = forms.CharField(
+    collector = forms.ChoiceField(
         label=_("Collecting system"),
-        max_length=40,
         required=False,
-        help_text=_(
-            "The client ID of a partner system that asks people itself and sends randomized reports."
-        ),
+        help_text=_("A partner system that asks people itself and sends randomized reports."),
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         kinds = CredentialType.objects.filter(subject_type=identifiers.RESIDENT_ID)
         self.fields["credential"].choices = [("", "—"), *((kind.slug, str(kind)) for kind in kinds)]  # type: ignore[attr-defined]
+        self.fields["collector"].choices = [("", "—"), *partner_choices()]  # type: ignore[attr-defined]
 
     def clean_stricter(self) -> list[str]:
-        return re.findall(r"[^\s,，、]+", self.cleaned_data["stricter"])
+        return split_list(self.cleaned_data["stricter"], spaces=True)
 
     @staticmethod
     def initial_of(survey: Survey) -> dict[str, Any]:
@@ -160,6 +159,10 @@ class QuestionForm(forms.Form):
 class OpeningForm(forms.Form):
     closes_on = forms.DateField(label=_("Last day for responses"), required=False, widget=DateInput())
     accept_poor = forms.BooleanField(label=_("Open it although noise will drown the answers"), required=False)
+
+
+class ExtensionForm(forms.Form):
+    closes_on = forms.DateField(label=_("Last day for responses"), required=False, widget=DateInput())
 
 
 class MarginForm(forms.Form):

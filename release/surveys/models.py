@@ -5,6 +5,7 @@ from decimal import Decimal
 from functools import cached_property
 
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.organizations.models import Organization
@@ -18,6 +19,7 @@ from release.privacy.local import planner
 from release.privacy.local.design import Design
 from release.privacy.local.questions import Question
 from release.privacy.method import Forecast
+from release.surveys import audiences
 
 
 class State(models.TextChoices):
@@ -101,17 +103,38 @@ class Survey(models.Model):
         return Design.of(questions, self.menu, self.allocation, repeated=self.repeated)
 
     @property
+    def most_respondents(self) -> int | None:
+        """Nothing here bounds how many a collecting system asks."""
+        return (
+            None if self.collector_id else audiences.most_respondents(self.organization, self.credential_type)
+        )
+
+    @property
+    def likely_respondents(self) -> int:
+        return min(self.expected_respondents, self.most_respondents or self.expected_respondents)
+
+    @property
     def forecast(self) -> Forecast:
-        return planner.forecast(self.design, margin=self.wanted_margin, expected=self.expected_respondents)
+        expected, most = self.expected_respondents, self.most_respondents
+        return planner.forecast(self.design, margin=self.wanted_margin, expected=expected, most=most)
 
     def needs(self, margin: float) -> list[planner.Need]:
-        expected = self.expected_respondents
+        expected = self.likely_respondents
         return planner.needs(self.design, margin=margin, expected=expected, repeated=self.repeated)
+
+    @property
+    def takes_responses(self) -> bool:
+        return self.state == State.OPEN and self.rounds.taking_responses().exists()
 
     @property
     def audience_name(self) -> str:
         named = self.organization or self.credential_type
         return " · ".join(map(str, filter(None, [self.get_audience_display(), named])))
+
+
+class RoundQuerySet(models.QuerySet["Round"]):
+    def taking_responses(self) -> "RoundQuerySet":
+        return self.filter(is_open=True).exclude(closes_on__lt=timezone.localdate())
 
 
 class Round(models.Model):
@@ -127,6 +150,8 @@ class Round(models.Model):
     counted = models.PositiveIntegerField(default=0)
     # How many came since the last batch was full.
     filling = models.PositiveIntegerField(default=0)
+
+    objects = RoundQuerySet.as_manager()
 
     class Meta:
         ordering = ["number"]

@@ -23,7 +23,7 @@ REVIEWERS = (Role.APPROVER, Role.AUDITOR)
 
 def can_respond(actor: Caller) -> bool:
     """One response a person rests on the ID number, which staff accounts lack."""
-    return isinstance(actor, User) and actor.is_verified and bool(actor.id_number)
+    return isinstance(actor, User) and bool(actor.own_number)
 
 
 def _invitations(actor: Caller) -> Q:

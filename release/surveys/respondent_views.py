@@ -21,7 +21,7 @@ from release.privacy.local.rappor import Rappor
 from release.subjects.permissions import Subject
 from release.surveys import permissions, responding, wording
 from release.surveys.forms import ReportForm
-from release.surveys.models import Participation, State, Survey
+from release.surveys.models import Participation, Round, Survey
 
 
 def _take(request: UserRequest, survey: Survey) -> None:
@@ -81,7 +81,11 @@ def respond(request: UserRequest, id: UUID) -> HttpResponse:
 
 def home_section(user: User) -> dict[str, Any] | None:
     answered = permissions.participations_of(user).filter(last_round=F("survey__round")).values("survey")
-    waiting = list(permissions.invited_to(user).filter(state=State.OPEN).exclude(id__in=answered)[:5])
+    waiting = list(
+        permissions.invited_to(user)
+        .filter(id__in=Round.objects.taking_responses().values("survey"))
+        .exclude(id__in=answered)[:5]
+    )
     return {"surveys": waiting} if waiting else None
 
 

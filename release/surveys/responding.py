@@ -7,7 +7,6 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 from django.db.models import F
-from django.utils import timezone
 
 from accounts.partners.models import Partner
 from accounts.people.models import User
@@ -32,8 +31,8 @@ EVERYONE_ELSE = ""
 
 def open_round(survey: Survey, number: int | None = None) -> Round:
     """Reports name their round, so that one sent again late is not counted in the next."""
-    round = survey.rounds.filter(is_open=True).first()
-    if round is None or (round.closes_on and round.closes_on < timezone.localdate()):
+    round = survey.rounds.taking_responses().first()
+    if round is None:
         raise Conflict("survey_closed", Message("This survey is not taking responses."))
     if number not in (None, round.number):
         raise Conflict("wrong_round", Message("The survey is now in round %(number)s.", number=round.number))

@@ -11,12 +11,12 @@ from gateway.messages import Message
 from gateway.web.text import say
 from release.ledger.shapes import Amount
 from release.privacy.local.design import MAX_LEVELS, MAX_QUESTIONS, Allocation
+from release.privacy.local.planner import BATCH
 from release.privacy.local.questions import MAX_OPTIONS, PROTOCOLS, Kind, Question, build_question
 from release.privacy.local.results import Measure
 from release.privacy.method import Forecast, Quality
 from release.surveys import actions, permissions, reading, responding
 from release.surveys.models import Audience, Round, State, Survey
-from release.surveys.tallying import BATCH
 
 
 def _choice(members: Any, **options: Any) -> serializers.ChoiceField:
@@ -78,6 +78,7 @@ class SurveySummary(serializers.Serializer):
     title = serializers.CharField()
     purpose = serializers.CharField()
     state = _choice(State.values)
+    takes_responses = serializers.BooleanField(help_text="Open, and not past its last day.")
     audience = _choice(Audience.values)
     menu = serializers.ListField(child=Amount(), help_text="The choices of ε, from the largest down.")
     round = serializers.IntegerField(help_text="The latest; 0 before the first.")
@@ -124,6 +125,14 @@ class SurveyOpening(serializers.Serializer):
         required=False, allow_null=True, help_text="The last day for responses."
     )
     accept_poor = serializers.BooleanField(default=False, help_text="Opens it against a `poor` forecast.")
+
+
+class SurveyExtension(serializers.Serializer):
+    closes_on = serializers.DateField(allow_null=True, help_text="The last day for responses.")
+
+
+class SurveyClosing(serializers.Serializer):
+    discard = serializers.BooleanField(default=False, help_text="Destroys responses too few for results.")
 
 
 class SurveyPlanQuery(serializers.Serializer):
@@ -197,10 +206,11 @@ class SurveyBatchOutcome(serializers.Serializer):
 class SurveyEstimate(serializers.Serializer):
     option = serializers.CharField()
     measure = _choice(Measure)
-    value = serializers.FloatField()
+    value = serializers.FloatField(allow_null=True, help_text="Null for a `holders_mean` with `too_few`.")
     low = serializers.FloatField()
     high = serializers.FloatField()
-    consistent = serializers.FloatField()
+    consistent = serializers.FloatField(allow_null=True)
+    too_few = serializers.BooleanField(help_text="Too few to tell: the figure is all noise.")
 
 
 class QuestionResults(serializers.Serializer):

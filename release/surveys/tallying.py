@@ -11,12 +11,12 @@ from dataclasses import asdict
 from decimal import Decimal
 
 from release.privacy.local.design import Report
+from release.privacy.local.planner import BATCH
 from release.privacy.local.results import estimate
 from release.privacy.local.tallies import Sums
 from release.privacy.wording import rounded
 from release.surveys.models import Round, Tally
 
-BATCH = 50
 Stage = Tally.Stage
 
 
@@ -60,6 +60,11 @@ def count(round: Round, reports: Sequence[Report]) -> None:
         round.tallies.filter(stage=Stage.FILLING).update(stage=Stage.HELD)
         round.filling = 0
     round.save()
+
+
+def would_lose(round: Round) -> bool:
+    """Whether closing it now would leave responses, already paid for, in no result."""
+    return 0 < round.respondents < BATCH
 
 
 def finish(round: Round) -> None:

@@ -12,6 +12,8 @@ api = [
         for name, step in views.STEPS.items()
     ),
     path("surveys/<uuid:id>/open", endpoints.Open.as_view()),
+    path("surveys/<uuid:id>/extend", endpoints.Extend.as_view()),
+    path("surveys/<uuid:id>/close", endpoints.Close.as_view()),
     path("surveys/<uuid:id>/choice", endpoints.Choice.as_view()),
     path("surveys/<uuid:id>/responses", endpoints.Responses.as_view()),
     path("surveys/<uuid:id>/batches", endpoints.Batches.as_view()),
@@ -24,7 +26,7 @@ pages = [
     path("surveys/<uuid:id>", views.detail, name="survey"),
     path("surveys/<uuid:id>/terms", views.write, name="survey_terms"),
     path("surveys/<uuid:id>/questions/new/<slug:kind>", views.question, name="new_question"),
-    path("surveys/<uuid:id>/questions/<int:number>", views.question, name="survey_question"),
+    path("surveys/<uuid:id>/questions/<slug:kind>/<slug:key>", views.question, name="survey_question"),
     path("surveys/<uuid:id>/respond", respondent_views.respond, name="respond"),
     path("surveys/<uuid:id>/rounds/<int:number>", views.results, name="survey_results"),
     path("surveys/<uuid:id>/rounds/<int:number>/<slug:format>", views.export, name="survey_export"),

@@ -2,6 +2,7 @@
 
 from uuid import UUID
 
+from django.forms import Form
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
@@ -15,15 +16,15 @@ from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.paging import page
 from release.privacy.local import planner
+from release.privacy.local.planner import BATCH
 from release.privacy.local.questions import Kind, build_question
 from release.privacy.method import Quality
-from release.surveys import actions, permissions, reading, wording
-from release.surveys.forms import MarginForm, OpeningForm, QuestionForm, SurveyForm
+from release.surveys import actions, permissions, reading, tallying, wording
+from release.surveys.forms import ExtensionForm, MarginForm, OpeningForm, QuestionForm, SurveyForm
 from release.surveys.models import State, Survey
 from release.surveys.permissions import survey_for
-from release.surveys.tallying import BATCH
 
-STEPS = {"submit": actions.submit, "withdraw": actions.withdraw, "close": actions.close_round}
+STEPS = {"submit": actions.submit, "withdraw": actions.withdraw}
 
 
 @admit(LOGGED_IN)
@@ -58,27 +59,27 @@ def write(request: UserRequest, id: UUID | None = None) -> HttpResponse:
 
 
 @admit(Role.STEWARD)
-def question(request: UserRequest, id: UUID, number: int | None = None, kind: str = "") -> HttpResponse:
+def question(request: UserRequest, id: UUID, kind: str, key: str | None = None) -> HttpResponse:
     survey, initial = _being_written(request, id), None
-    if number is not None:
-        present = actions.question_at(survey, number)
-        kind, initial = present.kind, present.to_json() | {"options": "\n".join(present.options)}
-        if "remove" in request.POST:
-            actions.put_question(actor=request.user, survey=survey, number=number, question=None)
-            return redirect("survey", id)
     if kind not in wording.KINDS:
         raise Http404
+    if key and "remove" in request.POST:
+        actions.put_question(actor=request.user, survey=survey, key=key, question=None)
+        return redirect("survey", id)
+    if key and request.method != "POST":
+        present = survey.questions[actions.place_of(survey, key)]
+        initial = present | {"options": "\n".join(present["options"])}
     form = bind(request, QuestionForm, kind=Kind(kind), initial=initial)
     if form.is_valid():
         with refusals_on(form):
             written = build_question(kind=kind, **form.cleaned_data)
-            actions.put_question(actor=request.user, survey=survey, number=number, question=written)
+            actions.put_question(actor=request.user, survey=survey, key=key, question=written)
             return redirect("survey", id)
     return form_page(request, form, title=wording.KINDS[kind], submit=_("Save"), intro=survey.title)
 
 
 def _plan(request: UserRequest, survey: Survey) -> dict[str, object]:
-    design, expected = survey.design, survey.expected_respondents
+    design, expected = survey.design, survey.likely_respondents
     form = MarginForm({"margin": request.GET.get("margin", f"{100 * survey.wanted_margin:g}")})
     margin = form.cleaned_data["margin"] if form.is_valid() else survey.wanted_margin
     margins = planner.margins(design, design.epsilon, expected)
@@ -104,13 +105,24 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
     user, survey = request.user, survey_for(request.user, id)
     if not permissions.oversees(user, survey):
         return redirect("respond", id)
-    form, step = bind(request, OpeningForm), request.POST.get("step", "")
-    if not (survey.questions and survey.forecast.quality is Quality.POOR):
-        del form.fields["accept_poor"]
+    step, current = (
+        request.POST.get("step", ""),
+        survey.rounds.filter(is_open=True).defer("estimates").first(),
+    )
+    if step == "extend" or (current and step != "open"):
+        form: Form = bind(request, ExtensionForm, initial={"closes_on": current and current.closes_on})
+    else:
+        form = bind(request, OpeningForm)
+        if not (survey.questions and survey.forecast.quality is Quality.POOR):
+            del form.fields["accept_poor"]
     if form.is_valid():
         with refusals_on(form):
             if step == "open":
                 actions.open_round(actor=user, survey=survey, **form.cleaned_data)
+            elif step == "extend":
+                actions.extend(actor=user, survey=survey, **form.cleaned_data)
+            elif step in ("close", "discard"):
+                actions.close_round(actor=user, survey=survey, discard=step == "discard")
             elif step in STEPS:
                 STEPS[step](actor=user, survey=survey)
             return redirect("survey", id)
@@ -128,6 +140,8 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "may_withdraw": own and survey.state in actions.UNOPENED,
         "may_open": own and passes(actions.check_can_open, survey),
         "may_close": survey.state == State.OPEN and passes(actions.check_may_close, user, survey),
+        "may_extend": own and current and step != "open",
+        "loss": wording.loss(current) if current and tallying.would_lose(current) else None,
         "form": form,
     }
     return render(
@@ -145,5 +159,5 @@ def results(request: UserRequest, id: UUID, number: int) -> HttpResponse:
 @admit(LOGGED_IN)
 def export(request: UserRequest, id: UUID, number: int, format: str) -> HttpResponse:
     return reading.export(
-        actor=request.user, survey=survey_for(request.user, id), number=number, format=format
+        actor=request.user, survey=survey_for(request.user, id), number=number, format=format, worded=True
     )

@@ -12,9 +12,10 @@ from gateway.messages import Message
 from gateway.web.templatetags.portal import amount, grouped
 from gateway.web.text import say
 from release.privacy.local.design import Allocation, Design
+from release.privacy.local.planner import BATCH
 from release.privacy.local.questions import PROTOCOLS, Kind, Question
 from release.privacy.local.results import Measure
-from release.surveys.models import Survey
+from release.surveys.models import Round, Survey
 
 KINDS: dict[str, Any] = {
     Kind.YES_NO: _("Yes or no"),
@@ -39,6 +40,15 @@ def meaning(epsilon: Decimal) -> Message:
     return Message(
         "Someone with even odds between two answers can guess yours at most %(share)s of the time.",
         share=f"{math.ceil(1000 / (1 + math.exp(-epsilon))) / 10:g}%",
+    )
+
+
+def loss(round: Round) -> Message:
+    return Message(
+        "This round has %(count)s responses, and results need %(least)s. Closing it destroys them for good, "
+        "and those who answered do not get their ε back.",
+        count=round.respondents,
+        least=BATCH,
     )
 
 

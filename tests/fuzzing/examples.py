@@ -243,6 +243,8 @@ EXAMPLES = {
     "post surveys/{id}": Example(SURVEY),
     "post surveys/{id}/batches": Example({"responses": [{"id_number": ID_NUMBER, "report": REPORT}]}),
     "post surveys/{id}/choice": Example({"epsilon": "2"}),
+    "post surveys/{id}/close": Example({"discard": True}),
+    "post surveys/{id}/extend": Example({"closes_on": "{today}"}),
     "post surveys/{id}/open": Example({"accept_poor": True}, after=_survey("approved")),
     "post surveys/{id}/responses": Example({"report": REPORT}, by="owner", after=_report),
     "post surveys/{id}/submit": Example(after=_survey("editing")),

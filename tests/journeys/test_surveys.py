@@ -123,8 +123,8 @@ def test_rappors_memo_stays_on_the_device_from_round_to_round(visitor, world):
         assert not any("parts" in each for each in kept), "beside the memo, a report shows its answer"
         memos.append([each for each in kept if "permanent" in each])
         if answer == "Yes":
-            actions.close_round(actor=world.steward, survey=survey)
-            actions.open_round(actor=world.steward, survey=survey)
+            actions.close_round(actor=world.steward, survey=survey, discard=True)
+            actions.open_round(actor=world.steward, survey=survey, accept_poor=True)
             page.reload()
     assert memos[0] == memos[1]
     assert len(json.loads(memos[0][0])["0"]["permanent"]) == 2

@@ -15,6 +15,8 @@ from release.privacy.local.shist import CLEAR_SIGNAL, SuccinctHistogram
 from release.privacy.method import Forecast, Quality
 from release.privacy.wording import percent
 
+# Results rest on no fewer responses, and move by no fewer.
+BATCH = 50
 HOPELESS_MARGIN = 0.2
 COMPARED = tuple(map(Decimal, ("0.25", "0.5", "1", "2", "4")))
 
@@ -53,10 +55,28 @@ def needs(design: Design, *, margin: float, expected: int, repeated: bool) -> li
     ]
 
 
-def forecast(design: Design, *, margin: float, expected: int) -> Forecast:
+def forecast(design: Design, *, margin: float, expected: int, most: int | None = None) -> Forecast:
+    """`most` is how many could respond at all, if that is known."""
+    if most is not None and most < BATCH:
+        too_few = Message(
+            "Fewer than %(least)s people can respond today, and fewer responses than that give no results. "
+            "Choose a wider audience.",
+            least=BATCH,
+        )
+        return Forecast(Quality.POOR, (too_few,))
+    sentences = []
+    if most is not None and most < expected:
+        sentences.append(
+            Message(
+                "You expect %(expected)s respondents, but at most %(most)s people can respond today.",
+                expected=f"{expected:,}",
+                most=f"{most:,}",
+            )
+        )
+        expected = most
     each = margins(design, design.epsilon, expected)
     widest = max(each)
-    sentences = [
+    sentences += [
         Message(
             "With %(count)s respondents, the widest margin is that of question %(number)s: %(margin)s.",
             count=f"{expected:,}",

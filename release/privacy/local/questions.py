@@ -1,5 +1,6 @@
 """The kinds of question, and which protocols can carry each."""
 
+import json
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -8,6 +9,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any, Self
 
+from gateway.crypto import sm3
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.privacy.domain import MAX_BOUND
@@ -92,6 +94,11 @@ class Question:
         return asdict(self) | {"kind": self.kind.value, "options": list(self.options)}
 
     @property
+    def key(self) -> str:
+        """Names it wherever it stands in its survey, for as long as it is unchanged."""
+        return sm3.digest(json.dumps(self.to_json(), sort_keys=True).encode()).hex()[:16]
+
+    @property
     def has_bounds(self) -> bool:
         return self.kind in (Kind.NUMBER, Kind.KEY_VALUE)
 
@@ -145,7 +152,7 @@ def build_question(
     length: int | None = None,
     protocol: str = "",
 ) -> Question:
-    """Checks what a steward wrote, and drops whatever the kind has no use for."""
+    """Checks what a steward wrote, and refuses whatever the kind has no use for."""
     question = Question(Kind(kind), text.strip(), protocol=protocol)
     if not 0 < len(question.text) <= MAX_TEXT:
         raise refuse("text", Message("A question has 1 to %(limit)s characters.", limit=MAX_TEXT))
@@ -163,6 +170,13 @@ def build_question(
             message = Message("Give a lowest value and a larger highest one, both within ±10^15.")
             raise refuse("minimum" if minimum is None else "maximum", message)
         question = replace(question, minimum=minimum, maximum=maximum)
+    # What a design states for such fields may be sent back as it is.
+    given = {"most": most, "minimum": minimum, "maximum": maximum, "length": length}
+    unused = [name for name, value in given.items() if value not in (None, getattr(question, name))]
+    if question.kind is Kind.YES_NO and options and tuple(options) != question.options:
+        unused.append("options")
+    if unused:
+        raise refuse(unused[0], Message("This kind of question takes no “%(name)s”.", name=unused[0]))
     if protocol and protocol not in question.carriers:
         message = Message("This question can use: %(names)s.", names=", ".join(question.carriers))
         raise refuse("protocol", message)

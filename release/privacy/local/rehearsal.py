@@ -1,7 +1,7 @@
 """`shuzha trial --method survey`: each unit of a file is a respondent, and each column a question."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,7 @@ OPTIONS: tuple[Option, ...] = (
     ),
 )
 MISSING = ""
+Figures = dict[str, float | None]
 _BLOCK = 50_000
 _FIRST_CHARACTER = 0x4E00
 
@@ -124,7 +125,15 @@ def _collect(table: pl.DataFrame, plan: SurveyPlan) -> Sums:
     return Sums(table.height, counts, tallies)
 
 
-def _mean_of_present(field: Field, filled: Estimate, present: Estimate) -> Estimate:
+def _figures(row: Estimate) -> Figures:
+    return {"value": row.value, "low": row.low, "high": row.high, "consistent": row.consistent}
+
+
+def _too_few(low: float, high: float) -> Figures:
+    return {"value": None, "low": low, "high": high, "consistent": None}
+
+
+def _mean_of_present(field: Field, filled: Estimate, present: Estimate) -> Figures:
     """Blanks answered with the middle of the range, so the mean's distance from there is scaled back up."""
     half = domain.width(field) / 2
     middle, unit = domain.bounds(field)[0] + half, half or 1
@@ -132,29 +141,27 @@ def _mean_of_present(field: Field, filled: Estimate, present: Estimate) -> Estim
         ((filled.high - filled.value) / unit / REACH) ** 2,
         ((present.high - present.value) / REACH) ** 2,
     )
-    value, low, high = (
-        middle + half * ratio((filled.value - middle) / unit, present.value, variances, 0)
-    ).tolist()
-    return Estimate("mean", Measure.MEAN, value, low, high, value)
+    scaled = ratio((filled.value - middle) / unit, present.value, variances, 0)
+    value, low, high = (middle + half * scaled).tolist()
+    if half and scaled[2] - scaled[1] == 2:
+        return _too_few(low, high)
+    return _figures(Estimate("mean", Measure.MEAN, value, low, high, value))
 
 
-def _of_column(field: Field, asked: list[tuple[Question, list[Estimate]]]) -> list[Estimate]:
-    """Where nobody drew a question, the interval is the whole range."""
+def _of_column(field: Field, asked: list[tuple[Question, list[Estimate]]]) -> dict[str, Figures]:
+    """Where nobody drew a question, there is no value, and the interval is the whole range."""
     question, found = asked[0][0], [estimates for _, estimates in asked]
     if domain.is_numeric(field):
-        low, high = domain.bounds(field)
         if not all(found):
-            return [Estimate("mean", Measure.MEAN, (low + high) / 2, low, high, (low + high) / 2)]
+            return {"mean": _too_few(*domain.bounds(field))}
         if field.required:
-            return [replace(found[0][0], option="mean")]
-        return [_mean_of_present(field, found[0][0], found[1][0])]
-    labels = _labels(field)
-    by_option = {row.option: row for row in found[0]}
-    unknown = Estimate("", Measure.SHARE, 1 / len(labels), 0.0, 1.0, 1 / len(labels))
-    return [
-        replace(by_option.get(option, unknown), option=label)
-        for option, label in zip(question.options, labels, strict=True)
-    ]
+            return {"mean": _figures(found[0][0])}
+        return {"mean": _mean_of_present(field, found[0][0], found[1][0])}
+    by_option = {row.option: _figures(row) for row in found[0]}
+    return {
+        label: by_option.get(option, _too_few(0.0, 1.0))
+        for option, label in zip(question.options, _labels(field), strict=True)
+    }
 
 
 def _notes(schema: Schema) -> tuple[Message, ...]:
@@ -183,14 +190,24 @@ def run(table: pl.DataFrame, plan: SurveyPlan, progress: Progress = lambda share
         for field in plan.columns
     }
     estimates = {
-        name: {row.option: {"value": row.value, "low": row.low, "high": row.high} for row in each}
+        name: {option: {key: row[key] for key in ("value", "low", "high")} for option, row in each.items()}
         for name, each in found.items()
     }
+    listed = [
+        {
+            "column": field.name,
+            "option": option,
+            "measure": "mean" if domain.is_numeric(field) else "share",
+            **row,
+        }
+        for field in plan.columns
+        for option, row in found[field.name].items()
+    ]
     used = zip(design.questions, design.menu[design.epsilon], strict=True)
     protocols = {question.text: name for question, name in used if question.kind is not Kind.YES_NO}
     progress(1)
     return Result(
-        pl.DataFrame([{"column": name} | asdict(row) for name, each in found.items() for row in each]),
+        pl.DataFrame(listed, infer_schema_length=None),
         facts={"respondents": sums.respondents, "protocols": protocols},
         notes=_notes(plan.schema),
         document={"estimates": estimates},

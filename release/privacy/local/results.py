@@ -23,6 +23,8 @@ from release.privacy.noise import Ints
 
 # A decoded text is shown once its share stands this many deviations above nothing.
 _CONFIRMED = 3.5
+# A mean among those who have a key is told once their share stands this many above nothing.
+_HELD = 3
 
 
 class Measure(StrEnum):
@@ -71,6 +73,32 @@ def ratio(top: float, bottom: float, variances: tuple[float, float], covariance:
     b, c = top * bottom - REACH**2 * covariance, top**2 - REACH**2 * variances[0]
     reach = math.sqrt(max(0, b**2 - a * c))
     return np.array([value, min(value, (b - reach) / a), max(value, (b + reach) / a)]).clip(-1, 1)
+
+
+def span(question: Question, measure: str) -> tuple[float, float]:
+    """Where the true figure must lie."""
+    if measure == Measure.SHARE:
+        return 0, 1
+    if measure == Measure.MEAN and question.kind is Kind.KEY_VALUE:
+        return min(0, question.minimum), max(0, question.maximum)
+    return question.minimum, question.maximum
+
+
+def too_few(question: Question, rows: Sequence[Estimate]) -> list[bool]:
+    """Which are all noise: the interval spans all that is possible, or nobody is seen to hold the key."""
+    held = {
+        row.option: row.value > _HELD * (row.value - row.low) / REACH
+        for row in rows
+        if row.measure == Measure.SHARE
+    }
+
+    def judge(row: Estimate) -> bool:
+        least, most = span(question, row.measure)
+        unheld = row.measure == Measure.HOLDERS_MEAN and not held[row.option]
+        # Stored figures are rounded.
+        return unheld or row.high - row.low >= 0.999 * (most - least)
+
+    return [*map(judge, rows)]
 
 
 def _read(question: Question, group: _Group, texts: Sequence[str]) -> Reading:

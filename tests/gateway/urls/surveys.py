@@ -20,7 +20,10 @@ TABLE = {
     "/api/v1/surveys/{survey}": allow(get=CONCERNED | PARTNER, post=STEWARD),
     "/api/v1/surveys/{unsent_survey}": allow(get=STEWARD, post=STEWARD),
     "/api/v1/surveys/{survey}/plan": allow(get=OVERSEERS),
-    **{f"/api/v1/surveys/{{survey}}/{step}": allow(post=STEWARD) for step in ("submit", "withdraw", "open")},
+    **{
+        f"/api/v1/surveys/{{survey}}/{step}": allow(post=STEWARD)
+        for step in ("submit", "withdraw", "open", "extend")
+    },
     "/api/v1/surveys/{survey}/close": allow(post=STEWARD | APPROVER),
     "/api/v1/surveys/{survey}/choice": allow(post=PEOPLE),
     "/api/v1/surveys/{survey}/responses": allow(post=PEOPLE),
@@ -32,7 +35,7 @@ TABLE = {
     "/surveys/{survey}": page(CONCERNED),
     "/surveys/{unsent_survey}/terms": page(STEWARD),
     "/surveys/{unsent_survey}/questions/new/number": page(STEWARD),
-    "/surveys/{unsent_survey}/questions/1": page(STEWARD),
+    "/surveys/{unsent_survey}/questions/yes_no/{question}": page(STEWARD),
     "/surveys/{survey}/respond": page(CONCERNED),
     "/surveys/{survey}/rounds/1": page(OVERSEERS),
     "/surveys/{survey}/rounds/1/csv": page(OVERSEERS),
@@ -43,4 +46,5 @@ def objects(world, made):
     survey = office.survey(world, collector=made["partner"].client_id)
     for start in (0, 50):
         office.collect(survey, range(start, start + 50))
-    return {"survey": survey, "unsent_survey": office.survey(world, until="editing")}
+    unsent = office.survey(world, until="editing")
+    return {"survey": survey, "unsent_survey": unsent, "question": unsent.design.questions[0].key}

@@ -89,8 +89,8 @@ def test_each_round_is_paid_from_the_persons_own_budget_until_it_runs_out(world)
     pinned = office.survey(world, epsilon="3")
     responding.choose(actor=person, survey=pinned, epsilon="3")
     office.respond(person, repeated)
-    actions.close_round(actor=world.approver, survey=repeated)
-    actions.open_round(actor=world.steward, survey=repeated)
+    actions.close_round(actor=world.approver, survey=repeated, discard=True)
+    actions.open_round(actor=world.steward, survey=repeated, accept_poor=True)
     with pytest.raises(Conflict, match="round 2"):
         responding.respond(actor=person, survey=repeated, round=1, report=office.report(repeated))
     office.respond(person, repeated)
@@ -157,7 +157,7 @@ def test_nothing_stored_ties_a_report_to_a_person_or_a_time(world):
     for model in (Tally, Participation, Respondent):
         assert not any(isinstance(field, models.DateField | models.AutoField) for field in model._meta.fields)
     assert [event.detail for event in Event.objects.filter(action="survey.responded")] == [{"round": 1}] * 2
-    actions.close_round(actor=world.steward, survey=survey)
+    actions.close_round(actor=world.steward, survey=survey, discard=True)
     assert not Tally.objects.exists()
     assert (
         world.api(world.steward).get(f"/api/v1/surveys/{survey.id}/rounds/1").json()["code"]
@@ -191,8 +191,8 @@ def test_results_reach_pages_and_files_and_the_public_only_after_closing(world):
     truth = {"yes": 1, "no": 0, "申报": 1, "算力": 1, "仪器": 0, "国家": 0, "省级": 1}
     assert {option: found[option, "share"] for option in truth} == pytest.approx(truth, abs=0.6)
     assert found["", "mean"] == pytest.approx(10, abs=4)
-    assert portal.get(url).text.count("<rect") == len(rows)
-    exported = pl.read_csv(io.BytesIO(portal.get(f"{url}/csv").content))
+    assert portal.get(url).text.count("<rect") == sum(not row["too_few"] for row in rows)
+    exported = pl.read_csv(io.BytesIO(world.api(person).get(f"/api/v1{url}/download").content))
     assert exported["value"].to_list() == [row["value"] for row in rows]
     assert "'=1+1" in exported["option"]
     workbook = world.api(person).get(f"/api/v1{url}/download?format=xlsx").content
@@ -212,7 +212,7 @@ def test_the_export_has_all_that_is_kept_and_a_deletion_leaves_only_the_limits(w
     person = world.person()
     over, ongoing = (office.survey(world, title=title, stricter=["1"]) for title in ("甲", "乙"))
     office.respond(person, over)
-    actions.close_round(actor=world.steward, survey=over)
+    actions.close_round(actor=world.steward, survey=over, discard=True)
     responding.choose(actor=person, survey=ongoing, epsilon="1")
 
     def exported():
@@ -224,7 +224,7 @@ def test_the_export_has_all_that_is_kept_and_a_deletion_leaves_only_the_limits(w
     office.respond(person, ongoing, "1")
     have_deleted(world, person, ["datasets"])
     assert exported() == ("3", [("乙", "1", "1", 1, None)])
-    actions.close_round(actor=world.steward, survey=ongoing)
+    actions.close_round(actor=world.steward, survey=ongoing, discard=True)
     have_deleted(world, person, ["datasets"])
     assert exported() == ("3", [])
 

@@ -1,15 +1,19 @@
+import re
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
 from accounts.approvals import actions as approvals
+from accounts.people.models import User
 from gateway.errors import Conflict, Forbidden
-from release.surveys import actions
+from release.demo.records import resident_id
+from release.surveys import actions, audiences
 from release.surveys.models import Round, Survey
+from tests.gateway.helpers import CREDIT_CODE, logged, problem
 from tests.release.surveys import office
 from tests.release.surveys.office import EVERY_KIND, TERMS, YES_NO
-from tests.world import fresh
+from tests.world import COMMISSIONER, fresh
 
 
 def test_a_survey_opens_only_once_someone_else_has_approved_its_fixed_terms(world):
@@ -22,7 +26,7 @@ def test_a_survey_opens_only_once_someone_else_has_approved_its_fixed_terms(worl
     assert steward.post(f"/api/v1/approvals/{approval}/approve").status_code == 403
     assert YES_NO["text"] in world.portal(world.approver).get(f"/approvals/{approval}").text
     assert world.api(world.approver).post(f"/api/v1/approvals/{approval}/approve").status_code == 200
-    opened = steward.post(f"{url}/open").json()
+    opened = steward.post(f"{url}/open", {"accept_poor": True}).json()
     assert (opened["state"], opened["round"], opened["design"]["menu"][0]["protocols"]) == (
         "open",
         1,
@@ -61,6 +65,12 @@ def test_bad_terms_are_refused_by_name(world):
         ({"rounds": 6}, "rounds"),
         ({"audience": "organization"}, "organization"),
         ({"audience": "credential", "credential": "high-tech-enterprise"}, "credential"),
+        ({"organization": CREDIT_CODE}, "organization"),
+        ({"credential": COMMISSIONER}, "credential"),
+        ({"questions": [YES_NO] * 2}, "questions"),
+        ({"questions": [YES_NO | {"options": ["有", "无"]}]}, "questions"),
+        ({"questions": [EVERY_KIND[1] | {"most": 2}]}, "questions"),
+        ({"questions": [EVERY_KIND[5] | {"maximum": 9}]}, "questions"),
         ({"audience": "collected"}, "collector"),
         ({"questions": [YES_NO] * 21}, "questions"),
         ({"questions": [number | {"maximum": 0}]}, "questions"),
@@ -74,7 +84,8 @@ def test_bad_terms_are_refused_by_name(world):
 
 
 def test_a_hopeless_survey_opens_only_against_a_warning(world):
-    survey = office.survey(world, EVERY_KIND, until="approved", epsilon="0.5", expected_respondents=200)
+    terms = {"epsilon": "0.5", "expected_respondents": 200, "collector": world.partner().client_id}
+    survey = office.survey(world, EVERY_KIND, until="approved", **terms)
     steward, url = world.api(world.steward), f"/api/v1/surveys/{survey.id}"
     plan = steward.get(f"{url}/plan?margin=0.1").json()
     needed = [need["respondents"] for need in plan["needs"]]
@@ -91,9 +102,13 @@ def test_a_steward_builds_one_in_the_portal(world):
     for question in EVERY_KIND:
         typed = question | {"options": "\r\n".join(question.get("options", []))}
         assert portal.post(f"{url}/questions/new/{question['kind']}", typed).status_code == 302
-    assert "2 to 200" in portal.post(f"{url}/questions/2", {"text": "改", "options": "甲"}).text
-    portal.post(f"{url}/questions/2", {"text": "改", "options": "甲\n乙"})
-    portal.post(f"{url}/questions/1", {"remove": ""})
+    first, second, *_ = re.findall(r'action="([^"]*/questions/[^"]*)"', portal.get(url).text)
+    # From pages that were all open before the first removal.
+    assert [portal.post(first, {"remove": ""}).status_code for _ in range(2)] == [302, 404]
+    assert "2 to 200" in portal.post(second, {"text": "改", "options": "甲"}).text
+    portal.post(second, {"text": "改", "options": "甲\n乙"})
+    stale = portal.post(second, {"text": "再改", "options": "甲\n乙"}).text
+    assert ("changed or removed" in stale, 'value="再改"' in stale) == (True, True)
     assert 'value="1, 0.5"' in portal.get(f"{url}/terms").text
     portal.post(url, {"step": "submit"})
     survey = Survey.objects.get()
@@ -104,7 +119,7 @@ def test_a_steward_builds_one_in_the_portal(world):
 
 def test_a_round_ends_after_its_last_day(world):
     survey, today = office.survey(world, until="approved"), timezone.localdate()
-    actions.open_round(actor=world.steward, survey=survey, closes_on=today)
+    actions.open_round(actor=world.steward, survey=survey, closes_on=today, accept_poor=True)
     actions.close_due()
     assert fresh(survey).state == "open"
     Round.objects.update(closes_on=today - timedelta(days=1))
@@ -112,3 +127,57 @@ def test_a_round_ends_after_its_last_day(world):
         office.respond(world.person(), survey)
     actions.close_due()
     assert fresh(survey).state == "closed"
+
+
+def test_too_few_responses_are_destroyed_only_on_request(world):
+    survey = office.survey(world, collector=world.partner().client_id)
+    office.collect(survey, range(49))
+    steward, url = world.api(world.steward), f"/api/v1/surveys/{survey.id}"
+    assert problem(steward.post(f"{url}/close")) == (409, "responses_would_be_lost")
+    refused = world.portal(world.approver).post(f"/surveys/{survey.id}", {"step": "close"})
+    assert ("has 49 responses" in refused.text, fresh(survey).state) == (True, "open")
+    assert steward.post(f"{url}/close", {"discard": True}).json()["state"] == "closed"
+    assert logged("survey.closed").get().detail["discarded"] is True
+
+
+def test_a_last_day_with_too_few_responses_waits_for_the_steward(world):
+    survey, today = office.survey(world, collector=world.partner().client_id), timezone.localdate()
+    office.collect(survey, range(49))
+    Round.objects.update(closes_on=today - timedelta(days=1))
+    actions.close_due()
+    actions.close_due()
+    steward, url = world.api(world.steward), f"/api/v1/surveys/{survey.id}"
+    assert (steward.get(url).json()["takes_responses"], logged("survey.lapsed").count()) == (False, 1)
+    assert "Past its last day" in world.portal(world.steward).get(f"/surveys/{survey.id}").text
+    assert survey.title not in world.portal(world.person()).get("/").text
+    assert steward.post(f"{url}/extend", {"closes_on": today - timedelta(days=1)}).status_code == 400
+    assert steward.post(f"{url}/extend", {"closes_on": today}).json()["takes_responses"] is True
+    office.collect(survey, [49])
+    assert steward.post(f"{url}/close").json()["held"][0]["counted"] == 50
+
+
+def test_the_forecast_knows_roughly_how_many_can_respond(world):
+    organization = world.organization(world.person())
+    User.objects.bulk_create(
+        User(username=f"p{n}", id_index=str(n), standing="verified", is_active=n < 230) for n in range(400)
+    )
+    holders = "".join(f"{resident_id(n, 1990)},示例,2020-01-01\n" for n in range(123))
+    world.registry(f"身份证号,姓名,起始日期\n{holders}")
+
+    def forecast(**terms):
+        survey = office.survey(world, until="approved", **terms)
+        plan = world.api(world.approver).get(f"/api/v1/surveys/{survey.id}/plan").json()
+        return survey, plan["quality"], " ".join(plan["sentences"])
+
+    assert "at most 300 people can respond today. With 300 respondents" in forecast()[2]
+    assert "at most 200 people" in forecast(audience="credential", credential=COMMISSIONER)[2]
+    assert "With 5,000 respondents" in forecast(collector=world.partner().client_id)[2]
+    survey, quality, said = forecast(audience="organization", organization=organization.credit_code)
+    assert (quality, said.startswith("Fewer than 50 people")) == ("poor", True)
+    with pytest.raises(Conflict, match="unlikely to tell"):
+        actions.open_round(actor=world.steward, survey=survey)
+
+
+def test_an_audience_is_never_counted_exactly():
+    counts = [0, 4, 49, 50, 100, 101, 999, 1001, 41_234]
+    assert [*map(audiences._roughly, counts)] == [49, 49, 49, 100, 100, 200, 1000, 2000, 50_000]

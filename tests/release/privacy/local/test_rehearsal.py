@@ -79,7 +79,9 @@ def test_one_row_at_any_epsilon_still_gives_every_figure(trial, protocol, epsilo
     document, _ = trial(f"protocol={protocol}", rows="sex,field,age,pay\n男,,30,\n", epsilon=epsilon)
     figures = [each for column in document["estimates"].values() for each in column.values()]
     assert len(figures) == 7
-    assert all(each["low"] <= each["value"] <= each["high"] for each in figures)
+    assert all(each["low"] <= each["high"] for each in figures)
+    assert all(each["value"] is None or each["low"] <= each["value"] <= each["high"] for each in figures)
+    assert document["estimates"]["pay"]["mean"]["value"] is None, "nobody gave one"
 
 
 @pytest.mark.parametrize(
