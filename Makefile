@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 CATALOGUES := $(wildcard gateway/locale/*/LC_MESSAGES/*.po)
 
-.PHONY: install demo test lint bench chaos fuzz messages lock
+.PHONY: install demo test lint weaken bench chaos fuzz messages lock
 
 install: .venv/installed
 
@@ -29,6 +29,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+weaken: install
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.audits.weaken $(ARGS)
 
 bench: install
 	$(BIN)/python -m tests.benchmarks $(ARGS)

@@ -44,9 +44,11 @@ def _laplace(scale: float) -> Any:
     return measurements.make_laplace(_integers(), metrics.l1_distance(T="i64"), scale)
 
 
-@lru_cache(maxsize=256)
-def _gaussian(scale: float) -> Any:
+def _new_gaussian(scale: float) -> Any:
     return measurements.make_gaussian(_integers(), metrics.l2_distance(T="i64"), scale)
+
+
+_gaussian = lru_cache(maxsize=256)(_new_gaussian)
 
 
 @lru_cache(maxsize=256)
@@ -94,7 +96,7 @@ def concentrated_budget(epsilon: Fraction, delta: Fraction) -> Fraction:
     below_delta = math.nextafter(float(delta), 0)
 
     def fits(scale: float) -> bool:
-        profile = combinators.make_zCDP_to_approxDP(_gaussian(scale)).map(1)
+        profile = combinators.make_zCDP_to_approxDP(_new_gaussian(scale)).map(1)
         try:
             return bool(profile.delta(math.nextafter(float(epsilon), 0)) <= below_delta)
         except mod.OpenDPException:
@@ -125,11 +127,19 @@ def choose(scores: ArrayLike, *, sensitivity: int, charge: Fraction, concentrate
     """
     scale = choice_scale(sensitivity, charge, concentrated=concentrated)
     measurement = (_softmax if concentrated else _permute_and_flip)(scale)
-    return int(measurement(np.asarray(scores).astype(np.int64, casting="safe")))
+    return int(measurement(_signed(scores)))
+
+
+def _signed(values: ArrayLike) -> Ints:
+    """Refuses floats. Some builds of Polars count in unsigned 64 bits, which saturate here."""
+    given = np.asarray(values)
+    if given.dtype == np.uint64:
+        return np.minimum(given, 2**63 - 1).astype(np.int64)
+    return given.astype(np.int64, casting="safe")
 
 
 def _add(measurement: Any, values: ArrayLike) -> Ints:
-    exact = np.asarray(values).astype(np.int64, casting="safe")
+    exact = _signed(values)
     flat = exact.flatten()
 
     def draw(start: int) -> None:

@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 from gateway.errors import Invalid
-from release.privacy import comparison, counts, noise, rows, selection
+from release.privacy import comparison, counts, noise, selection
 from release.privacy.cost import Cost
 from release.privacy.method import Quality
 from release.tables.schema import Field, Kind, Schema
@@ -184,56 +184,3 @@ def test_intervals_cover_19_times_in_20_and_are_no_wider_than_that_takes():
 def test_that_check_catches_noise_30_percent_short(monkeypatch):
     weaken(monkeypatch, Fraction(7, 10))
     assert misses(40) < stats.binom.ppf(1e-6, 10_000, 0.04)
-
-
-def audit(runs, extra_rows):
-    """The ε that Clopper-Pearson bounds prove, from the event that best tells the neighbours apart."""
-    base = frame(PAIR, person=range(10), c=["a"] * 10, n=[0] * 10)
-    person = frame(PAIR, person=["outlier"] * extra_rows, c=["b"] * extra_rows, n=[1] * extra_rows)
-    plan = make_plan(counts, PAIR, 1)
-    absent, present = (
-        sum(counts.run(table, plan).rows["count"][1::2].min() >= PAIR.max_rows for _ in range(runs))
-        for table in (base, pl.concat([base, person]))
-    )
-    low, high = (
-        stats.beta.ppf(5e-7, present, runs - present + 1),
-        stats.beta.isf(5e-7, absent + 1, runs - absent),
-    )
-    return math.log(low / high)
-
-
-def test_a_person_with_many_rows_shows_no_more_than_the_charge():
-    assert audit(1200, 500) <= 1
-
-
-def test_the_audit_catches_a_third_of_the_noise(monkeypatch):
-    weaken(monkeypatch, Fraction(1, 3))
-    assert audit(1200, 2) > 1
-
-
-def test_the_audit_catches_a_missing_row_limit(monkeypatch):
-    monkeypatch.setattr(rows, "truncate", lambda table, schema, columns: table)
-    assert audit(800, 500) > 1
-
-
-@pytest.mark.parametrize("by", [None, "funded"])
-def test_one_person_moves_the_counts_by_the_sensitivity_and_nothing_else_reads_the_rows(monkeypatch, by):
-    calls = []
-
-    def spy(values, *, sensitivity, epsilon):
-        calls.append((values, sensitivity, epsilon))
-        return calls[0][0]
-
-    monkeypatch.setattr(noise, "laplace", spy)
-    table = mixed_table(200)
-    person = pl.concat([table.drop_nulls().head(1).with_columns(person=pl.lit("outlier"))] * 50)
-    first, second = (
-        release(counts, each, MIXED, "0.7", by=by) for each in (table, pl.concat([table, person]))
-    )
-    (before, sensitivity, epsilon), (after, *price) = calls
-    assert np.abs(after - before).sum() == sensitivity
-    assert price == [sensitivity, epsilon]
-    assert epsilon == Fraction(7, 10)
-    assert first.rows.equals(second.rows)
-    assert first.facts == second.facts
-    assert [*map(str, first.notes)] == [*map(str, second.notes)]

@@ -1,17 +1,15 @@
 import json
 from datetime import date
 from decimal import Decimal
-from fractions import Fraction
 
 import numpy as np
 import polars as pl
 import pytest
-from scipy import stats
 
 from gateway.errors import Invalid
-from release.privacy import discovery, noise
+from release.privacy import discovery
 from release.privacy.cost import Cost
-from release.privacy.discovery import DiscoveryPlan, Request
+from release.privacy.discovery import Request
 from release.tables import limits
 from release.tables.schema import Kind
 
@@ -121,84 +119,3 @@ def test_refusals_name_the_cause(asked, cause):
 def test_a_column_asked_for_twice_is_refused():
     with pytest.raises(Invalid, match="twice"):
         discovery.plan([Request("x", Kind.DATE)] * 2, cost=Cost.parse(1), unit=None, max_rows=1)
-
-
-@pytest.mark.parametrize("values", [np.arange(3000.0), np.full(3000, 2020.0)], ids=["wide", "huddled"])
-def test_the_calls_add_up_to_the_charge_and_one_person_moves_each_by_the_row_limit(values, monkeypatch):
-    laplace, calls, script = noise.laplace, [], []
-
-    def spy(exact, *, sensitivity, epsilon):
-        noisy = script[len(calls)][1] if script else laplace(exact, sensitivity=sensitivity, epsilon=epsilon)
-        calls.append((np.array(exact, dtype=int), noisy, sensitivity, epsilon))
-        return noisy
-
-    monkeypatch.setattr(noise, "laplace", spy)
-    table = pl.DataFrame({"who": range(3000), "x": values, "c": ["a", "b", "c"] * 1000})
-    person = pl.DataFrame({"who": [-1] * 60, "x": [-1e9, 2020, 1e99] * 20, "c": ["a", "b", "c"] * 20})
-    plan = make_plan(1, "1e-9", "who", 2, x=Kind.NUMBER, c=Kind.CATEGORY)
-    first = discovery.run(table, plan)
-    calls, script = [], calls
-    assert discovery.run(pl.concat([table, person]), plan) == first
-    assert sum(call[3] for call in calls) == 1
-    for before, after in zip(script, calls, strict=True):
-        assert 0 < abs(before[0] - after[0]).sum() <= after[2] == 2
-
-
-def proven_ratio(likely, unlikely, trials):
-    """The log ratio of two chances that Clopper-Pearson bounds prove, with a false alarm below 1e-6."""
-    low = stats.beta.ppf(4e-7, likely, trials - likely + 1) if likely else 1e-300
-    return np.log(low / stats.beta.isf(4e-7, unlikely + 1, trials - unlikely))
-
-
-def weaken(monkeypatch, factor):
-    laplace = noise.laplace
-    monkeypatch.setattr(
-        noise,
-        "laplace",
-        lambda values, *, sensitivity, epsilon: laplace(
-            values, sensitivity=sensitivity, epsilon=epsilon / factor
-        ),
-    )
-
-
-def named(plan, people, categories):
-    """How many of so many categories are found, when each is held by so many people."""
-    table = pl.DataFrame({"c": np.arange(people * categories) % categories}).cast(pl.String)
-    return len(discovery.run(table, plan)["c"].get("categories", []))
-
-
-def category_leak():
-    plan, trials = make_plan(1, "0.001", c=Kind.CATEGORY), 10_000
-    edge = plan.category_threshold
-    return proven_ratio(named(plan, edge, trials), named(plan, edge - 1, trials), trials)
-
-
-def test_one_more_person_makes_a_category_no_likelier_than_the_charge_allows(monkeypatch):
-    assert category_leak() <= 1
-    weaken(monkeypatch, Fraction(7, 10))
-    assert category_leak() > 1
-
-
-def test_a_category_of_one_person_is_named_no_more_often_than_delta(monkeypatch):
-    plan, trials = make_plan(1, "0.001", c=Kind.CATEGORY), 40_000
-    allowed = stats.binom.isf(1e-6, trials, 0.001)
-    assert named(plan, 1, trials) <= allowed
-    monkeypatch.setattr(DiscoveryPlan, "category_threshold", plan.category_threshold - 2)
-    assert named(plan, 1, trials) > allowed
-
-
-def bounds_leak():
-    """Bins are noised apart, so each is a trial: does it show whether one person's two rows are in it?"""
-    plan, trials = make_plan(1, 0, "who", 2, x=Kind.NUMBER), 15_000
-    edges = np.arange(trials + 1.0)
-    seen = [
-        (discovery._Counter(np.repeat(edges[1:], rows), plan).counts(edges, Fraction(1))[0] >= 2).sum()
-        for rows in (2, 0)
-    ]
-    return proven_ratio(*seen, trials)
-
-
-def test_one_more_person_shows_in_a_bin_no_more_than_the_charge_allows(monkeypatch):
-    assert bounds_leak() <= 1
-    weaken(monkeypatch, Fraction(7, 10))
-    assert bounds_leak() > 1

@@ -9,10 +9,9 @@ from scipy import linalg
 from scipy.spatial import KDTree
 
 from gateway.errors import Invalid
-from release.privacy import lda, rows, sums
+from release.privacy import lda
 from release.privacy.method import Quality
 from release.tables.schema import Schema
-from tests.release.privacy import test_audit as audits
 from tests.release.privacy import test_methods as methods
 from tests.release.privacy.classifying import accuracy
 from tests.release.privacy.tables import (
@@ -162,26 +161,3 @@ def test_the_forecast_follows_size_and_warns_of_what_the_axes_lose():
     assert forecast(needed // 3).quality is Quality.FAIR
     assert forecast(100).quality is Quality.POOR
     assert "off them is lost" in str(forecast(needed, 1000).sentences[0])
-
-
-@pytest.mark.parametrize(
-    "extra", [audits.HIGH, audits.LOW, audits.BEYOND, {}], ids=["high", "low", "beyond", "blank"]
-)
-@pytest.mark.parametrize(("epsilon", "label"), [(1, "field"), (1, "funded"), (200, "field"), (200, "funded")])
-def test_the_calls_add_up_to_the_charge_and_nothing_else_reads_the_rows(monkeypatch, epsilon, label, extra):
-    audits.assert_replays(lda, monkeypatch, epsilon, extra, label=label)
-
-
-def test_the_replay_audit_catches_noise_1_percent_short(monkeypatch):
-    audits.weaken(monkeypatch, Fraction(99, 100))
-    assert audits.replay(lda, monkeypatch, 1, audits.HIGH, label="field")[0] > 1.005
-
-
-def test_the_replay_audit_catches_a_missing_row_limit(monkeypatch):
-    monkeypatch.setattr(rows, "truncate", lambda table, schema, columns: table.drop(schema.unit))
-    assert audits.replay(lda, monkeypatch, 1, audits.HIGH, label="field")[1] > 1
-
-
-def test_the_replay_audit_catches_missing_clipping(monkeypatch):
-    monkeypatch.setattr(sums, "clip", lambda values, norm, bound: np.nan_to_num(values).astype(np.int64))
-    assert audits.replay(lda, monkeypatch, 20, audits.HIGH | {"age": [18]}, label="field")[1] > 1

@@ -1,4 +1,4 @@
-"""Every statistical test here raises a false alarm less than once in a million runs."""
+"""The samplers' distributions are in tests/audits."""
 
 import math
 import subprocess
@@ -13,26 +13,7 @@ from scipy import stats
 
 from release.privacy import noise, sums
 
-ALARM = 1e-8
 epsilons = st.decimals("0.000001", "1000000", places=6).map(Fraction)
-
-
-def fits(counts, shares):
-    return stats.chisquare(counts, np.array(shares) * np.sum(counts)).pvalue > ALARM
-
-
-def is_laplace(draws, scale):
-    edges = np.unique(np.floor(scale * np.linspace(-3, 3, 13)))
-    counts = np.bincount(np.searchsorted(edges, draws), minlength=len(edges) + 1)
-    return fits(counts, np.diff([0, *stats.dlaplace.cdf(edges, 1 / scale), 1]))
-
-
-@pytest.mark.parametrize("sensitivity", [1, 5, 2**32])
-@pytest.mark.parametrize(("factor", "right"), [("1", True), ("0.7", False), ("1.3", False)])
-def test_laplace_has_its_distribution_and_noise_30_percent_off_does_not(sensitivity, factor, right):
-    epsilon = Fraction(1, 2) / Fraction(factor)
-    draws = noise.laplace(np.full(6000, 1000), sensitivity=sensitivity, epsilon=epsilon) - 1000
-    assert is_laplace(draws, 2 * sensitivity) == right
 
 
 def test_a_long_vector_is_noised_throughout_and_its_batches_differ(monkeypatch):
@@ -41,12 +22,17 @@ def test_a_long_vector_is_noised_throughout_and_its_batches_differ(monkeypatch):
     draws = noise.laplace(exact, sensitivity=10**15, epsilon=Fraction(1))
     assert not exact.any()
     assert np.unique(draws[draws != 0]).size == exact.size
-    assert is_laplace(draws.ravel(), 10**15)
+    assert stats.kstest(draws.ravel() / 10**15, "laplace").pvalue > 1e-8
 
 
 def test_laplace_takes_only_integers():
     with pytest.raises(TypeError):
         noise.laplace([0.5], sensitivity=1, epsilon=Fraction(1))
+
+
+def test_unsigned_counts_are_taken_and_saturate():
+    counts = np.array([3, 2**64 - 1], dtype=np.uint64)
+    assert noise.laplace(counts, sensitivity=1, epsilon=Fraction(1000)).tolist() == [3, 2**63 - 1]
 
 
 def test_the_stated_deviation_is_that_of_the_distribution():
@@ -65,36 +51,10 @@ def test_a_split_adds_up_exactly(epsilon, weights):
     assert sum(noise.split(epsilon, {str(n): weight for n, weight in enumerate(weights)}).values()) == epsilon
 
 
-@pytest.mark.parametrize(("factor", "right"), [("1", True), ("0.7", False), ("1.3", False)])
-def test_coins(factor, right):
-    coins = noise.bernoulli(Fraction(3, 10) * Fraction(factor), 50_000)
-    assert fits(np.bincount(coins), [0.7, 0.3]) == right
-
-
-def test_dice_have_no_bias_from_the_remainder():
-    assert fits(np.bincount(noise.uniform(7, 70_000)), [1 / 7] * 7)
-    # Taking the remainder alone would put three quarters, not two thirds, of these below 2^62.
-    assert fits(np.bincount(noise.uniform(3 * 2**61, 50_000) >= 2**62), [2 / 3, 1 / 3])
-
-
-def test_every_order_is_equally_likely():
-    orders = np.array([noise.permutation(3) for _ in range(6000)])
-    assert fits(np.unique(orders, axis=0, return_counts=True)[1], [1 / 6] * 6)
-
-
 @given(st.integers(2, 10_000), epsilons)
 def test_no_report_is_more_than_e_to_the_epsilon_likelier(choices, epsilon):
     truth = noise.truth_probability(choices, epsilon)
     assert math.log1p(truth * choices / (1 - truth)) <= epsilon
-
-
-@pytest.mark.parametrize("choices", [2, 5])
-@pytest.mark.parametrize(("factor", "right"), [("1", True), ("0.7", False), ("1.3", False)])
-def test_randomized_response_at_a_quarter(choices, factor, right):
-    answers = np.ones(300_000, dtype=np.int64)
-    reports = noise.randomized_response(answers, choices=choices, epsilon=Fraction(factor) / 4)
-    odds = np.where(np.arange(choices) == 1, math.exp(0.25), 1)
-    assert fits(np.bincount(reports), odds / odds.sum()) == right
 
 
 FORKS = """

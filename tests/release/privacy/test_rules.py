@@ -1,21 +1,15 @@
 import itertools
 import json
-from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
-import polars as pl
 import pytest
 
 from gateway.errors import Invalid
-from release.privacy import noise, rules
-from release.privacy.rules import counting
+from release.privacy import rules
 from release.privacy.rules.baskets import Baskets
 from release.privacy.rules.reviewing import commonest
-from release.tables.schema import Schema
 from tests.release.privacy.shopping import as_table, bundles, skewed
-from tests.release.privacy.tables import MIXED, PERSON, category, frame, make_plan, mixed_table, release
-from tests.release.privacy.test_audit import THRESHOLDS, least_epsilon
+from tests.release.privacy.tables import MIXED, make_plan, mixed_table, release
 
 HELD = np.random.default_rng(0).random((400, 7)) < np.linspace(0.7, 0.1, 7)
 
@@ -98,75 +92,3 @@ def test_a_filtered_column_with_one_value_left_is_no_item():
 def test_bad_options_are_refused_by_name(options, named):
     with pytest.raises(Invalid, match=named):
         make_plan("rules", MIXED, **options)
-
-
-SMALL = Schema((PERSON, category("item", "abcd")), unit="person", max_rows=4)
-BASE = frame(SMALL, person=np.arange(62) // 2, item=["a", "b"] * 31)
-
-
-def audit(runs):
-    """Events on the number of baskets, and on counts that only the outlier has a part in."""
-    plan = make_plan("rules", SMALL, 1, top=6, max_size=2)
-
-    def observe(table):
-        seen = []
-        for _ in range(runs):
-            document = rules.run(table, plan).document
-            rare = [each["count"] for each in document["itemsets"] if each["items"] != ["item=a", "item=b"]]
-            seen.append([document["baskets"]["count"], len(rare), sum(rare), max(rare, default=0)])
-        return (np.array(seen)[:, :, None] >= THRESHOLDS).sum(axis=0).ravel()
-
-    outlier = frame(SMALL, person=["outlier"] * 4, item=list("abcd"))
-    return least_epsilon(observe(BASE), observe(pl.concat([BASE, outlier])), runs)
-
-
-def test_one_person_shows_no_more_than_the_charge():
-    assert audit(120) <= 1
-
-
-def test_the_statistical_audit_catches_too_little_noise(monkeypatch):
-    scale = noise.laplace_scale
-    monkeypatch.setattr(noise, "laplace_scale", lambda size, epsilon: scale(size, epsilon * 1000))
-    assert audit(110) > 1
-
-
-def replay(monkeypatch, epsilon, max_units=1):
-    """The ε of all calls, their largest move over its sensitivity, and whether the two results agree.
-
-    The second run has a further basket with every item, and is given the first run's noisy answers.
-    """
-    table, schema = bundles(1500, 50)
-    plan = make_plan("rules", replace(schema, max_units=max_units), epsilon, top=6)
-    calls, moves = [], []
-
-    def spy(real, norm):
-        def call(values, **terms):
-            if not replaying:
-                calls.append((np.array(values), terms, real(values, **terms)))
-                return calls[-1][2]
-            before, same_terms, answer = calls[len(moves)]
-            assert terms == same_terms
-            moves.append(norm(abs(np.array(values) - before)) / terms["sensitivity"])
-            return answer
-
-        return call
-
-    monkeypatch.setattr(noise, "laplace", spy(noise.laplace, np.sum))
-    monkeypatch.setattr(noise, "choose", spy(noise.choose, np.max))
-    replaying = False
-    first = rules.run(table, plan)
-    replaying = True
-    outlier = frame(schema, person=["outlier"] * 50, item=schema.field("item").categories)
-    second = rules.run(pl.concat([table, outlier]), plan)
-    spent = sum(terms.get("epsilon") or terms["charge"] for _, terms, _ in calls)
-    return spent, max(moves), (first.document, first.facts) == (second.document, second.facts)
-
-
-@pytest.mark.parametrize(("epsilon", "max_units"), [(1, 1), (40, 1), (6, 3)])
-def test_the_calls_add_up_to_the_charge_and_nothing_else_reads_the_rows(monkeypatch, epsilon, max_units):
-    assert replay(monkeypatch, epsilon, max_units) == (Fraction(epsilon, max_units), 1, True)
-
-
-def test_the_replay_audit_catches_baskets_that_are_not_cut(monkeypatch):
-    monkeypatch.setattr(counting, "weigh", lambda lengths, limit: np.full(len(lengths), counting.WHOLE))
-    assert replay(monkeypatch, 40)[1] > 1

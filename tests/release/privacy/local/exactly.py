@@ -44,7 +44,13 @@ def distribution(draw):
             faces = range(bound) if bound <= MANY_SIDES else [face % bound for face in FACES]
             return np.array([faces[branch([Fraction(1, len(faces))] * len(faces))] for _ in range(size)], int)
 
-        with patch.multiple(noise, coins=coins, bernoulli=coins, chances=chances, uniform=uniform):
+        def permutation(size):
+            left = list(range(size))
+            return np.array([left.pop(uniform(len(left), 1)[0]) for _ in range(size)], int)
+
+        with patch.multiple(
+            noise, coins=coins, bernoulli=coins, chances=chances, uniform=uniform, permutation=permutation
+        ):
             output = draw()
         found[output] += chance[0]
     assert sum(found.values()) == 1

@@ -35,13 +35,6 @@ def sums_of(protocol, answers):
     return Sums(len(answers), [len(answers)], [protocol.tally(protocol.randomize(answers))])
 
 
-@pytest.mark.parametrize("allocation", ["split", "sample"])
-def test_two_answers_randomized_at_a_quarter_stay_within_it(allocation):
-    design = Design.of([YES_NO, NUMBER], [Decimal("0.25")], allocation)
-    ratio = exactly.worst_ratio([reports_of(design, answers) for answers in ([True, 10], [False, 50])])
-    assert Decimal("0.2499").exp() < ratio <= Decimal("0.25").exp()
-
-
 @pytest.mark.parametrize(
     ("question", "answers", "truth"),
     [

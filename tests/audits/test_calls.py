@@ -1,0 +1,64 @@
+"""`make weaken` misses no call, and tells of one that no audit catches."""
+
+import inspect
+import subprocess
+import sys
+
+import pytest
+
+from release.privacy import noise
+from tests.audits import calls, weaken
+
+NEW = """
+from release.privacy import noise
+
+def _count(rows, epsilon):
+    return noise.laplace([len(rows)], sensitivity=1, epsilon=epsilon)
+
+def run(rows, epsilon):
+    noise.split(epsilon, {})
+    return _count(rows, epsilon), len(rows)
+"""
+
+
+def find(source):
+    return [call.text for call in calls.find([("release.privacy.new", None, source)])]
+
+
+def test_a_new_call_is_found_with_those_that_lead_to_it():
+    assert find(NEW) == [
+        "noise.laplace([len(rows)], sensitivity=1, epsilon=epsilon)",
+        "_count(rows, epsilon)",
+    ]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from release.privacy.noise import laplace",
+        "from release.privacy import noise as chance",
+        "import release.privacy.noise",
+        "from . import noise",
+        "from release.privacy import noise\ndraw = noise.laplace",
+    ],
+)
+def test_a_call_cannot_hide_under_another_name(source):
+    with pytest.raises(ValueError, match="must"):
+        find(source)
+
+
+def test_every_excuse_is_for_a_call_that_exists():
+    assert {key for call in calls.find(calls.sources()) for key in call.excuses} == set(calls.UNPROTECTIVE)
+
+
+def test_every_function_of_noise_can_be_weakened_or_is_arithmetic():
+    own = {name for name, each in inspect.getmembers(noise, callable) if inspect.getmodule(each) is noise}
+    assert {name for name in own if not name.startswith("_")} <= {*weaken.SHORT, *calls.ARITHMETIC}
+
+
+def test_with_one_audit_the_command_catches_its_calls_and_fails_for_the_rest():
+    command = [sys.executable, "-m", "tests.audits.weaken", "tests/audits/test_counts.py::test_noisy_tables"]
+    done = subprocess.run(command, cwd=calls.ROOT, capture_output=True, check=False, text=True)
+    assert done.returncode == 1
+    for line in ("caught    noise.laplace_scale", "caught    counts:", "SURVIVED  learning.convex:"):
+        assert line in done.stdout
