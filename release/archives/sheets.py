@@ -1,7 +1,6 @@
 """A section's spreadsheet: the template, and reading one that has been filled in."""
 
 import io
-import re
 from typing import Any
 
 import polars as pl
@@ -15,19 +14,23 @@ from release.archives import entries
 from release.archives.columns import Choice, Column, Number, Year
 from release.archives.sections import Section
 from release.tables import limits
-from release.tables.cells import assumed_decimal, parse_dates, parse_numbers
+from release.tables.amounts import Scale, parse_amounts, unit_of
+from release.tables.cells import assumed_decimal, parse_years
+from release.tables.conform import in_another_unit
 from release.tables.headers import copy_name
 from release.tables.reading import Sheet, read_sheet
-from release.tables.words import fold, is_placeholder, whole_digits
+from release.tables.units import COUNT, Unit
+from release.tables.words import fold, is_placeholder
 from release.tables.writing import to_csv
 from release.uploads import Upload
 
 MAX_ROWS = 100_000
 MAX_BYTES = 50 * limits.MIB
 FORMATS = ("xlsx", "csv")
-# Another unit or currency, which the general reader of numbers would drop without a word.
-_OTHER_MONEY = r"[元$€£]"
-_YEAR = re.compile(r"'?(\d{4})(?:\.0+|年度?|[-/年](?:0?[1-9]|1[0-2])月?)?")
+_UNREAD_AMOUNT = Message(
+    "Write a plain number in the column's unit, or one that ends in 元, 万元 or 亿元. "
+    "A currency sign does not tell which is meant."
+)
 
 
 def template(section: Section, file_format: str) -> bytes:
@@ -78,6 +81,8 @@ def _match(columns: list[Column], sheet: Sheet) -> dict[str, str]:
     for column in columns:
         spellings = set(map(fold, _spellings(column)))
         found = [heading for heading in present if fold(heading).strip("*") in spellings]
+        if not found and isinstance(column, Number):
+            found = in_another_unit(sheet, column.title.chinese, column.title.english)
         if found[1:] or (found and copy_name(found[0], 2) in present):
             message = Message(
                 "The file has more than one column named “%(column)s”. Rename or delete the wrong one.",
@@ -95,30 +100,19 @@ def _match(columns: list[Column], sheet: Sheet) -> dict[str, str]:
     return headings
 
 
-def _years(cells: pl.Series, column: Column) -> list[Any]:
-    """A month or a whole date gives its year, whichever of day and month comes first."""
-    distinct = cells.unique()
-    days = parse_dates(distinct, day_first=True).fill_null(parse_dates(distinct, day_first=False))
-    years: dict[str, Any] = {"": None}
-    for text, day in zip(distinct, days, strict=True):
-        if match := _YEAR.fullmatch(whole_digits(fold(text))):
-            years[text] = int(match[1])
-        elif text:
-            years[text] = day.year if day else column.hint
-    return [years[text] for text in cells]
-
-
-def _numbers(cells: pl.Series, column: Number, decimal: str | None) -> list[Any]:
-    bare = cells if column.whole else cells.str.replace(r"(\d)\s*万元?$", "${1}")
-    wrong = bare.str.contains(_OTHER_MONEY) | bare.str.contains("[%％]")
-    numbers = parse_numbers(bare.set(wrong, ""), decimal=decimal)
+def _figures(cells: pl.Series, column: Year | Number, sheet: Sheet, decimal: str | None) -> list[Any]:
+    if isinstance(column, Year):
+        figures = parse_years(cells)
+    else:
+        scale = Scale(unit_of(column.title.chinese) or Unit(COUNT), sheet.units[cells.name])
+        figures = parse_amounts(cells, scale, decimal=decimal, strict=False)
+    unread = column.hint if isinstance(column, Year) or column.whole else _UNREAD_AMOUNT
     return [
-        column.hint if text and number is None else number
-        for text, number in zip(cells, numbers, strict=True)
+        unread if text and figure is None else figure for text, figure in zip(cells, figures, strict=True)
     ]
 
 
-def _typed(cells: pl.Series, column: Column, decimal: str | None) -> list[Any]:
+def _typed(cells: pl.Series, column: Column, sheet: Sheet, decimal: str | None) -> list[Any]:
     """Values as JSON would give them, and a message in place of each that cannot be read."""
     if column is entries.ID or not column.required:
         # “无” and “—” are blanks, but "NA" may be an id.
@@ -127,10 +121,8 @@ def _typed(cells: pl.Series, column: Column, decimal: str | None) -> list[Any]:
             text for text in blanks if column is not entries.ID or not (text.isascii() and text.isalpha())
         ]
         cells = cells.set(cells.is_in(blanks), "")
-    if isinstance(column, Year):
-        return _years(cells, column)
-    if isinstance(column, Number):
-        return _numbers(cells, column, decimal)
+    if isinstance(column, Year | Number):
+        return _figures(cells, column, sheet, decimal)
     return cells.str.strip_prefix("'").to_list()
 
 
@@ -146,7 +138,11 @@ def read(section: Section, upload: Upload) -> tuple[list[entries.Entry], dict[st
         raise Invalid("empty_file", Message("The file has a header but no rows of data."), field="file")
     figures = [sheet.frame[headings[c.name]] for c in columns if isinstance(c, Number)]
     decimal = assumed_decimal(figures, sheet.separator)
-    typed = {c.name: _typed(sheet.frame[headings[c.name]], c, decimal) for c in columns if c.name in headings}
+    typed = {
+        c.name: _typed(sheet.frame[headings[c.name]], c, sheet, decimal)
+        for c in columns
+        if c.name in headings
+    }
     rows = (dict(zip(typed, cells, strict=True)) for cells in zip(*typed.values(), strict=True))
     skipped = sheet.skipped[: entries.MAX_NAMED]
     return entries.check_all(section, zip(sheet.row_numbers, rows, strict=True), headings, "file"), {

@@ -8,11 +8,12 @@ from django.db.models import Min, QuerySet
 from django.utils import timezone
 
 from release.archives import indexes
-from release.archives.columns import Choice, Column, Number, Words, Year
+from release.archives.columns import FIRST_YEAR, Choice, Column, Number, Words, Year
 from release.archives.models import Record
 from release.archives.sections import ARCHIVES, ORGANIZATION, PERSON, SECTIONS, Archive, Section
 
-YEARS = (1980, 2040)
+# Every year that an archive accepts, or its record would be counted under none.
+YEARS = (FIRST_YEAR, 2040)
 MOST_COUNTED = {PERSON.name: 50, ORGANIZATION.name: 200}
 MAX_ROWS = 10
 

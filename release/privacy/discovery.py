@@ -113,7 +113,7 @@ def _categories(table: pl.DataFrame, name: str, plan: DiscoveryPlan) -> dict[str
         table = table.select(plan.unit, name).unique()
     values = table[name].cast(pl.String).alias("value")
     values = values.filter(values.str.len_chars().is_between(1, limits.MAX_NAME_LENGTH))
-    people = values.value_counts().sort("value")
+    people = values.value_counts().cast({"count": pl.Int64}).sort("value")
     noisy = noise.laplace(people["count"].to_numpy(), sensitivity=plan.max_rows, epsilon=plan.column_epsilon)
     passed = np.flatnonzero(noisy >= (plan.category_threshold or math.inf))
     # No more than a schema can declare: those with the largest noisy counts.

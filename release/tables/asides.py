@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from gateway.messages import Message
+from release.tables.totals import find_totals
 from release.tables.words import is_placeholder
 
 REASONS = {
@@ -15,21 +16,21 @@ REASONS = {
     "tier": Message("Part of the header."),
     "units": Message("A row of units."),
     "header": Message("A repeat of the header."),
+    "continued": Message("A line that says that the table continues."),
     "total": Message("A total."),
     "note": Message("A note."),
     "banner": Message("A banner that heads a group of rows."),
 }
 _KIND = pl.Enum(list(REASONS))
 
-_CHINESE_TOTAL = (
-    r"^(?:.{0,12}(?:合\s*计|总\s*计|小\s*计)|共\s*计|累\s*计|总\s*和|汇\s*总)\s*(?:[:：(（].*|\d.*)?$"
+_CONTINUED = (
+    r"(?i)^(?:.{0,40}(?:续\s*表|[(（]\s*续\s*\d*[)）])|[续接]上[表页]|(?:table.{0,40})?\(?continued)"
+    r"(?:\P{Han}{0,20}|[一二三四五六七八九十])$"
 )
-_ENGLISH_TOTAL = r"(?i)^(?:(?:grand |sub-? ?)?totals?|sum)\s*(?:[:(].*)?$"
-_AMOUNT = r"^(?:[^\p{L}]*|共?[^\p{L}]+\p{Han}{1,3}|[\d.]+[eE][-+]?\d+|=.*)$"
 _NOTE = (
     r"(?i)^[(（]?(?:(?:备\s*注|附?注\s*\d*|注释|(?:填表)?说\s*明|(?:数据|资料)?来源|(?:单位)?负责人|联系人"
     r"|(?:填表|填报|制表|审核|导出|打印)(?:人|单位|日期|时间)?|notes?|sources?|remarks?)\s*[:：]"
-    r"|摘编?自|[*#]\s|※|```)"
+    r"|(?:金额|计量)?单\s*位\s*[:：]\s*[十百千万亿]*(?:美?元|%)|摘编?自|[*#]\s|※|```)"
 )
 _FOOTER = (
     r"(?i)^(?:共\s*\d+\s*[条页行家项人].*|第\s*\d+\s*页.*|.*以下空白.*"
@@ -44,8 +45,11 @@ _SENTENCE = r"[，。；：]|(?:\S+\s){6}"
 _SAMPLE = 2_000
 
 
-def find_asides(cells: pl.DataFrame, header: Sequence[str] | None, spanning: pl.Series) -> pl.Series:
-    """For each row, none of them blank, a key of REASONS or null. `spanning` marks rows merged across."""
+def find_asides(cells: pl.DataFrame, above: Sequence[Sequence[str]], spanning: pl.Series) -> pl.Series:
+    """For each row, none of them blank, a key of REASONS or null.
+
+    `above` are the rows that a new page may repeat. `spanning` marks rows merged across.
+    """
     if cells.width < 2 or cells.is_empty():
         return pl.repeat(None, cells.height, dtype=_KIND, eager=True)
     columns = [pl.col(name) for name in cells.columns]
@@ -53,9 +57,7 @@ def find_asides(cells: pl.DataFrame, header: Sequence[str] | None, spanning: pl.
         filled=pl.sum_horizontal(column != "" for column in columns),
         leftmost=columns[0] != "",
         spanning=spanning,
-        repeat=pl.all_horizontal(c == name for c, name in zip(columns, header, strict=True))
-        if header
-        else False,
+        repeat=_repeats(cells, above),
     )
     # Where no row starts with a blank, the first column serves as it is and need not be copied.
     first = pl.coalesce(pl.when(column != "").then(column) for column in columns)
@@ -67,6 +69,7 @@ def find_asides(cells: pl.DataFrame, header: Sequence[str] | None, spanning: pl.
     sparse = lone | (filled < usual)
 
     note = sparse & (lead.str.contains(_NOTE) | (lone & lead.str.contains(_FOOTER)))
+    continued = _is_continuation(leads, facts.select(sparse).to_series())
     records = cells.filter(facts["filled"] > 1).head(_SAMPLE) if facts["filled"].min() == 1 else cells.clear()
     banner, prose = _misfits(records, facts)
     banner = lone & (pl.col("spanning") | banner)
@@ -74,9 +77,11 @@ def find_asides(cells: pl.DataFrame, header: Sequence[str] | None, spanning: pl.
     closing = (lone | note).reverse().cum_min().reverse()
     note = note | (closing & (closing & (note | banner | (lone & prose))).cum_max())
     return facts.select(
-        pl.when("repeat")
+        pl.when(continued)
+        .then(pl.lit("continued", _KIND))
+        .when("repeat")
         .then(pl.lit("header", _KIND))
-        .when(_totals(cells, facts.select("lead", sparse=sparse)))
+        .when(find_totals(cells, leads, facts.select(sparse).to_series()))
         .then(pl.lit("total", _KIND))
         .when(note)
         .then(pl.lit("note", _KIND))
@@ -85,18 +90,24 @@ def find_asides(cells: pl.DataFrame, header: Sequence[str] | None, spanning: pl.
     ).to_series()
 
 
-def _totals(cells: pl.DataFrame, facts: pl.DataFrame) -> pl.Series:
-    """A word for "total" with nothing but amounts beside it."""
-    chinese, english = (facts["lead"].str.contains(pattern) for pattern in (_CHINESE_TOTAL, _ENGLISH_TOTAL))
-    # In English it is also an ordinary value ("total" or "partial"), so it has to stand out as well.
-    last = pl.int_range(cells.height, dtype=pl.Int32, eager=True) >= cells.height - 3
-    labelled = chinese | (english & (facts["sparse"] | (last & (english.sum() == 1))))
-    rows = labelled.arg_true()
-    lead = facts["lead"].gather(rows)
-    amounts = cells[rows].select(
-        pl.all_horizontal(pl.col(c).str.contains(_AMOUNT) | (pl.col(c) == lead) for c in cells.columns)
-    )
-    return labelled.scatter(rows, amounts.to_series()) if len(rows) else labelled
+def _is_continuation(leads: pl.Series, sparse: pl.Series) -> pl.Series:
+    rows = sparse.arg_true()
+    return sparse.clone().scatter(rows, leads.gather(rows).str.contains(_CONTINUED)) if len(rows) else sparse
+
+
+def _repeats(cells: pl.DataFrame, above: Sequence[Sequence[str]]) -> pl.Series:
+    repeats = pl.repeat(False, cells.height, eager=True)
+    for row in filter(any, above):
+        # One cell finds the few rows that are worth comparing whole.
+        place = next(place for place, cell in enumerate(row) if cell)
+        found = (cells.to_series(place) == row[place]).arg_true()
+        pairs = zip(cells.columns, row, strict=True)
+        same = (pl.col(name).str.replace_all(r"\s", "") == "".join(cell.split()) for name, cell in pairs)
+        if len(found):
+            repeats = repeats.scatter(
+                found.filter(cells[found].select(pl.all_horizontal(same)).to_series()), True
+            )
+    return repeats
 
 
 def _misfits(records: pl.DataFrame, facts: pl.DataFrame) -> tuple[pl.Expr, pl.Expr]:

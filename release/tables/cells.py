@@ -9,9 +9,10 @@ import polars as pl
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.tables.progress import SLICE_ROWS, in_slices
-from release.tables.words import PADDING, fold
+from release.tables.words import PADDING, fold, whole_digits
 
 __all__ = [
+    "ambiguous",
     "assumed_decimal",
     "decimal_marks",
     "distinct_cells",
@@ -20,10 +21,12 @@ __all__ = [
     "looked_up",
     "parse_dates",
     "parse_numbers",
+    "parse_years",
+    "tidy",
 ]
 
 
-def _tidy(cells: pl.Series) -> pl.Series:
+def tidy(cells: pl.Series) -> pl.Series:
     return cells.str.normalize("NFKC").str.strip_chars(PADDING + "'")
 
 
@@ -40,29 +43,30 @@ def looked_up(cells: pl.Series, spelled: pl.Series, values: pl.Series) -> pl.Ser
     return pl.concat([part.cast(values.dtype) for part in found], rechunk=False)
 
 
-def _ambiguous(message: Message) -> Invalid:
+def ambiguous(message: Message) -> Invalid:
     return Invalid("ambiguous_values", message, field="file")
 
 
 # Numbers
 
 _WITH_POINT = r"^[+-]?(?:[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}|\d*)(?:\.\d*)?(?:[eE][+-]?\d+)?$"
+_UNIT = r"\s*[%‰\p{Han}]+$"
 _WITH_COMMA = r"^[+-]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+)(?:,\d+)?(?:[eE][+-]?\d+)?$"
 
 
-def parse_numbers(cells: pl.Series, *, decimal: str | None = ".", percent: int | None = None) -> pl.Series:
+def parse_numbers(cells: pl.Series, *, decimal: str | None = ".", cast: pl.Series | None = None) -> pl.Series:
     """Finite Float64, null where unreadable. Raises Invalid rather than guess between two readings.
 
     `decimal` is the mark that settles `1,234` and `1.234`, or None to refuse them.
-    `percent` is what a value with a percent sign is divided by.
+    `cast` is the cells as floats, if the caller has them. Units are for `amounts.parse_amounts`.
     """
-    numbers = cells.cast(pl.Float64, strict=False)
+    numbers = cells.cast(pl.Float64, strict=False) if cast is None else cast
     unusual = (numbers.is_null() & (cells != "")).fill_null(False)
     if decimal != "." or unusual.any():
         # Among decimal points, a few dashes or thousands separators leave the plain numbers as they are.
         apart = decimal == "." and not _has_decimal_commas(cells.filter(unusual))
         spelled = distinct_cells(cells.filter(unusual) if apart else cells)
-        values = _parse_spelled_numbers(spelled, decimal, percent)
+        values = _parse_spelled_numbers(spelled, decimal)
         read = looked_up(cells, spelled, values)
         numbers = numbers.fill_null(read) if apart else read
     return numbers.set(~numbers.is_finite().fill_null(True), None)
@@ -71,7 +75,7 @@ def parse_numbers(cells: pl.Series, *, decimal: str | None = ".", percent: int |
 def decimal_marks(cells: pl.Series) -> set[str]:
     """The decimal marks that some cell shows beyond doubt."""
     parts = in_slices(cells)
-    return {mark for part in parts for mark in _evidence(_bare(part.unique()).str.strip_suffix("%"))}
+    return {mark for part in parts for mark in _evidence(_bare(part.unique()).str.replace(_UNIT, ""))}
 
 
 def assumed_decimal(columns: Sequence[pl.Series], separator: str | None) -> str | None:
@@ -98,13 +102,12 @@ def has_thousands_points(cells: pl.Series) -> bool:
 def _bare(cells: pl.Series) -> pl.Series:
     """Without currency signs and spaces, and with a plain leading minus."""
     return (
-        _tidy(cells)
+        tidy(cells)
         .str.replace_all(r"[−–‐]", "-")
-        .str.replace(r"\s*[¥$€£]\s*|\s*元$", "")
+        .str.replace(r"\s*[¥$€£]\s*", "")
         .str.replace(r"^\(\s*(\d[^()]*)\)$|^(\d.*)-$", "-${1}${2}")
         .str.replace_all(r"[ '’](\d{3})\b", "${1}")
         .str.replace(r"^([+-])\s+", "${1}")
-        .str.replace(r"\s+%$", "%")
     )
 
 
@@ -116,32 +119,21 @@ def _evidence(text: pl.Series) -> dict[str, str]:
     return {mark: values[0] for mark, values in only.items() if len(values)}
 
 
-def _parse_spelled_numbers(spelled: pl.Series, decimal: str | None, percent: int | None) -> pl.Series:
+def _parse_spelled_numbers(spelled: pl.Series, decimal: str | None) -> pl.Series:
     text = _bare(spelled)
-    percentages = text.str.contains(r"^[+-]?[\d.,]*\d%$")
-    if percent is None and percentages.any():
-        raise _ambiguous(
-            Message(
-                "“%(value)s” could mean that number or a hundredth of it. "
-                "Remove the percent signs, and write the values on the scale that is meant.",
-                value=text.filter(percentages)[0],
-            )
-        )
-    text = text.str.strip_suffix("%")
     if _decimal_mark(text, decimal) == ",":
         readable = text.str.contains(_WITH_COMMA)
         text = text.str.replace_all(".", "", literal=True).str.replace(",", ".", literal=True)
     else:
         readable = text.str.contains(_WITH_POINT)
         text = text.str.replace_all(",", "", literal=True)
-    numbers = text.cast(pl.Float64, strict=False).set(~readable, None)
-    return (numbers / (percent or 1)).zip_with(percentages, numbers)
+    return text.cast(pl.Float64, strict=False).set(~readable, None)
 
 
 def _decimal_mark(text: pl.Series, assumed: str | None) -> str:
     shown = _evidence(text)
     if len(shown) > 1:
-        raise _ambiguous(
+        raise ambiguous(
             Message(
                 "The numbers mix two decimal marks, as in “%(point)s” and “%(comma)s”. "
                 "Write them all with a decimal point and no thousands separators.",
@@ -153,7 +145,7 @@ def _decimal_mark(text: pl.Series, assumed: str | None) -> str:
     # One person's 1,5 must not change what everyone else's 1,200 means: that would be a leak.
     either = text.filter(text.str.contains(r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"))
     if mark != assumed and len(either):
-        raise _ambiguous(
+        raise ambiguous(
             Message(
                 "The mark in “%(value)s” could stand for decimals or thousands. Write the numbers with a "
                 "decimal point and no thousands separators, or declare decimal commas with “decimalChar”.",
@@ -179,6 +171,7 @@ _NAMED = (
 )
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _NUMERALS = str.maketrans("〇○零一二三四五六七八九", "000123456789")
+_YEAR = re.compile(r"'?(\d{4})(?:年度?|[届级]|[-/年](?:0?[1-9]|1[0-2])月?)?")
 _EXCEL_EPOCH = date(1899, 12, 30)
 
 
@@ -188,12 +181,21 @@ def parse_dates(cells: pl.Series, *, day_first: bool | None = None) -> pl.Series
     A time of day is dropped, after moving one that names its zone to China's.
     """
     spelled = distinct_cells(cells)
-    days = _without_times(_tidy(spelled))
+    days = _without_times(tidy(spelled))
     distinct = days.unique(maintain_order=True)
     if day_first is None:
         day_first = _is_day_first(distinct)
     dates = pl.Series([_parse_date(text, day_first) for text in distinct], dtype=pl.Date)
     return looked_up(cells, spelled, looked_up(days, distinct, dates))
+
+
+def parse_years(cells: pl.Series) -> pl.Series:
+    """Int64, null where unreadable. A month or a date gives its year, whichever of day and month leads."""
+    spelled = distinct_cells(cells)
+    days = parse_dates(spelled, day_first=True).fill_null(parse_dates(spelled, day_first=False))
+    matches = (_YEAR.fullmatch(whole_digits(fold(text).translate(_NUMERALS))) for text in spelled)
+    years = pl.Series([match and int(match[1]) for match in matches], dtype=pl.Int64)
+    return looked_up(cells, spelled, years.fill_null(days.dt.year().cast(pl.Int64)))
 
 
 def _without_times(text: pl.Series) -> pl.Series:
@@ -217,7 +219,7 @@ def _is_day_first(texts: pl.Series) -> bool:
         elif as_day != as_month:
             doubtful.append(text)
     if day_first and month_first:
-        raise _ambiguous(
+        raise ambiguous(
             Message(
                 "Some dates put the day first, as in “%(day)s”, and some the month, as in “%(month)s”. "
                 "Write them all year first, like 2024-01-31.",
@@ -226,7 +228,7 @@ def _is_day_first(texts: pl.Series) -> bool:
             )
         )
     if doubtful and not day_first and not month_first:
-        raise _ambiguous(
+        raise ambiguous(
             Message(
                 "The date “%(value)s” could put the day or the month first, and no other date shows which. "
                 "Write the dates year first, like 2024-01-31.",

@@ -11,6 +11,7 @@ import polars as pl
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.tables import formulas, subjects
+from release.tables.amounts import Scale, parse_amounts, unit_of
 from release.tables.cells import (
     assumed_decimal,
     distinct_cells,
@@ -18,11 +19,14 @@ from release.tables.cells import (
     looked_up,
     parse_dates,
     parse_numbers,
+    parse_years,
 )
 from release.tables.headers import copy_name
+from release.tables.merges import is_shared
 from release.tables.progress import Progress, stage, unreported
 from release.tables.reading import Sheet
 from release.tables.schema import Field, Kind, Schema
+from release.tables.units import Stated, split_heading
 from release.tables.words import fold, is_placeholder
 
 MAX_DETAILS = 50
@@ -88,7 +92,9 @@ def conform(
     def text_of(field: Field) -> pl.Series:
         return _text(sheet.frame.get_column(sources[field.name]), field, schema)
 
-    numeric = (field for field in schema.fields if field.kind in (Kind.INTEGER, Kind.NUMBER))
+    numeric = [field for field in schema.fields if field.kind in (Kind.INTEGER, Kind.NUMBER)]
+    for field in numeric:
+        _check_unmerged(field, sheet.merged.get(sources[field.name]))
     decimal = assumed_decimal(list(map(text_of, numeric)), sheet.separator)
     ignored = [name for name in sheet.frame.columns if name not in sources.values()]
     columns, reports = [], []
@@ -100,7 +106,9 @@ def conform(
         if field.name == schema.unit:
             values, report = _unit(text, field, sheet.row_numbers, step)
         else:
-            values, report = _column(text, field, sheet.row_numbers, decimal)
+            values, report = _column(
+                text, field, sheet.row_numbers, decimal, sheet.units.get(sources[field.name])
+            )
         columns.append(values.cast(field.dtype).alias(field.name))
         reports.append(report)
         step(1)
@@ -119,6 +127,11 @@ def _match_columns(sheet: Sheet, schema: Schema) -> dict[str, str]:
         found = by_key[fold(field.name)]
         if not found and field.title and fold(field.title) not in names:
             found = [header for header in by_key[fold(field.title)] if header not in sources.values()]
+        if not found and field.kind in (Kind.INTEGER, Kind.NUMBER):
+            taken = {*names, *(fold(other.title) for other in schema.fields), *map(fold, sources.values())}
+            found = [
+                each for each in in_another_unit(sheet, field.title, field.name) if fold(each) not in taken
+            ]
         if not found:
             continue
         copy = copy_name(found[0], 2)
@@ -134,7 +147,7 @@ def _match_columns(sheet: Sheet, schema: Schema) -> dict[str, str]:
     if not sources and sheet.header_row == 0 and len(headers) == len(schema.fields):
         return {field.name: header for field, header in zip(schema.fields, headers, strict=True)}
     # The file's own headers are not quoted: if the wrong row was taken for them, they are someone's data.
-    if absent := [field.name for field in schema.fields if field.name not in sources]:
+    if absent := [field.label for field in schema.fields if field.name not in sources]:
         message = Message(
             "The file lacks columns that the schema names: %(columns)s. "
             "Add or rename them, or choose the right sheet and header row.",
@@ -143,6 +156,29 @@ def _match_columns(sheet: Sheet, schema: Schema) -> dict[str, str]:
         details = [Message("There is no column “%(column)s”.", column=name) for name in absent[:MAX_DETAILS]]
         raise Invalid("missing_column", message, field="file", details=details)
     return sources
+
+
+def in_another_unit(sheet: Sheet, *names: str) -> list[str]:
+    """The file's columns that differ from one of these names only by a unit that can be converted."""
+    wanted, stems = unit_of(*names), {split_heading(name)[0] for name in names if name}
+    return [
+        heading
+        for heading, stated in sheet.units.items()
+        if wanted
+        and split_heading(heading)[0] in stems
+        and any(unit.converts_to(wanted) for unit in ([stated.own] if stated.own else stated.general))
+    ]
+
+
+def _check_unmerged(field: Field, row: int | None) -> None:
+    if row and not field.is_time and not is_shared(field.name, field.title):
+        message = Message(
+            "A number in “%(column)s” is merged over row %(row)s and the row above, so it could count once "
+            "or for each. Unmerge the cells, and give each row its own value or none.",
+            column=field.label,
+            row=row,
+        )
+        raise Invalid("ambiguous_values", message, field="file")
 
 
 def _text(cells: pl.Series, field: Field, schema: Schema) -> pl.Series:
@@ -169,7 +205,7 @@ def _unit(
         ]
         message = Message(
             "Column “%(column)s” must tell whose each row is. Rows where it does not: %(count)s. %(first)s",
-            column=field.name,
+            column=field.label,
             count=refused.sum(),
             first=details[0],
         )
@@ -178,12 +214,12 @@ def _unit(
 
 
 def _column(
-    text: pl.Series, field: Field, rows: pl.Series, decimal: str | None
+    text: pl.Series, field: Field, rows: pl.Series, decimal: str | None, stated: Stated | None
 ) -> tuple[pl.Series, ColumnReport]:
     try:
-        values = parse_cells(text, field, decimal)
+        values = parse_cells(text, field, decimal, stated)
     except Invalid as error:
-        message = Message("Column “%(column)s”: %(cause)s", column=field.name, cause=error.message)
+        message = Message("Column “%(column)s”: %(cause)s", column=field.label, cause=error.message)
         raise Invalid(error.code, message, field="file") from None
     failed = values.is_null() & text.is_not_null()
     if failed.any():
@@ -225,7 +261,9 @@ def _column(
     )
 
 
-def parse_cells(text: pl.Series, field: Field, decimal: str | None) -> pl.Series:
+def parse_cells(
+    text: pl.Series, field: Field, decimal: str | None, stated: Stated | None = None
+) -> pl.Series:
     if field.kind is Kind.TEXT:
         return subjects.unify(text, field.format)[0]
     if field.kind is Kind.CATEGORY:
@@ -239,16 +277,14 @@ def parse_cells(text: pl.Series, field: Field, decimal: str | None) -> pl.Series
         return dates.fill_null(parse_dates(text.set(dates.is_not_null(), None), day_first=day_first))
     if field.kind is Kind.INTEGER and decimal == "." and has_thousands_points(text):
         decimal = None
-    numbers = parse_numbers(text, decimal="," if field.decimal_comma else decimal, percent=_percent(field))
+    decimal = "," if field.decimal_comma else decimal
+    if field.is_time:
+        numbers = parse_numbers(text, decimal=decimal)
+        if isinstance(field.maximum, int | float) and field.maximum < 10_000 and numbers.has_nulls():
+            numbers = numbers.fill_null(parse_years(text.set(numbers.is_not_null(), None)))
+    else:
+        numbers = parse_amounts(text, Scale.of(field, stated), decimal=decimal)
     return numbers.set((numbers % 1 != 0).fill_null(False), None) if field.kind is Kind.INTEGER else numbers
-
-
-def _percent(field: Field) -> int | None:
-    """What `12%` is divided by, where the schema shows it."""
-    if re.search(r"%|百分|percent|pct", fold(field.name + field.title)):
-        return 1
-    is_share = isinstance(field.maximum, float) and field.maximum <= 1
-    return 100 if is_share else None
 
 
 def _categories(text: pl.Series, field: Field) -> pl.Series:
@@ -271,8 +307,8 @@ def _index(pairs: Iterable[tuple[str, str]], key: Callable[[str], object]) -> di
 
 
 def _as_number(text: str) -> Decimal | None:
-    """Spreadsheets turn the code 0012 into 12, and other programs turn 1 into 1.0."""
-    text = fold(text)
+    """Spreadsheets turn the code 0012 into 12, and other programs turn 1 into 1.0. 2016年 is 2016."""
+    text = re.sub(r"^(\d{4})年度?$", r"\1", fold(text))
     return Decimal(text) if re.fullmatch(r"[+-]?[0-9]{1,15}(\.[0-9]+)?", text) else None
 
 
@@ -290,7 +326,7 @@ def _nothing_readable(field: Field, rows: pl.Series) -> Invalid:
     message = Message(
         "Nothing in column “%(column)s” can be read as the schema declares it. "
         "Correct the column or the schema. %(first)s",
-        column=field.name,
+        column=field.label,
         first=details[0],
     )
     return Invalid("unreadable_column", message, field="file", details=details)

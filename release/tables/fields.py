@@ -208,9 +208,9 @@ def _with_bounds(field: Field, constraints: dict[str, Any]) -> Field:
     parse = _date_bound if field.kind is Kind.DATE else _number_bound
     low: Any = parse(field, constraints["minimum"])
     high: Any = parse(field, constraints["maximum"])
-    if low >= high:
-        raise invalid_schema(Message("Its minimum must be less than its maximum."))
-    if field.kind is Kind.NUMBER and high - low < limits.MIN_RANGE:
+    if low > high:
+        raise invalid_schema(Message("Its minimum must be less than or equal to its maximum."))
+    if field.kind is Kind.NUMBER and 0 < high - low < limits.MIN_RANGE:
         raise invalid_schema(
             Message(
                 "Its bounds must be at least %(limit)s apart. Use a smaller unit.", limit=limits.MIN_RANGE

@@ -1,7 +1,7 @@
 """A file's cells as a spreadsheet would show them, before any row is taken for the header."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 
@@ -27,6 +27,8 @@ class Grid:
     sheets: list[str] = field(default_factory=list)
     # Rows, counted from 0, that hold a cell merged across several columns.
     spanning_rows: Sequence[int] = ()
+    # By column, the rows that only repeat a cell merged down from above. Both are counted from 0.
+    copies: Mapping[int, Sequence[int]] = field(default_factory=dict)
     # Delimited text only: the separator, and how many fields each of the first rows has.
     separator: str | None = None
     field_counts: Sequence[int] = ()

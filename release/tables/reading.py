@@ -1,7 +1,7 @@
 """From the bytes of an uploaded file to a table of text. Nothing is written to disk."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import polars as pl
@@ -14,16 +14,23 @@ from release.tables.decoding import utf8_blocks
 from release.tables.delimited import read_delimited
 from release.tables.grid import Grid
 from release.tables.headers import Header
+from release.tables.merges import count_amounts_once
 from release.tables.progress import Progress, stage, unreported
+from release.tables.rows import Row, figure_columns
+from release.tables.units import Stated, stated_units
 from release.tables.webpages import is_markup, read_webpage
 from release.tables.workbooks import is_workbook, read_workbook
+
+# With its titles and units, a header has no more rows than this.
+_HEADER_ROWS = 10
+_SUSPECTS = 200
 
 
 @dataclass(frozen=True, slots=True)
 class Skipped:
     row: int
     reason: Message
-    # What a title or a banner says.
+    # What a title, a banner or a note says.
     text: str = field(default="", compare=False, repr=False)
 
 
@@ -38,6 +45,10 @@ class Sheet:
     sheets: list[str]
     header_row: int
     separator: str | None = None
+    # By column. What the header, a row of units or a caption says that its numbers are in.
+    units: Mapping[str, Stated] = field(default_factory=dict)
+    # By column, the first row that repeats a figure merged down from above. Amounts are not repeated.
+    merged: Mapping[str, int] = field(default_factory=dict)
 
 
 def read_sheet(
@@ -71,14 +82,18 @@ def read_sheet(
     above = {position: "title" if position < header.first else "tier" for position in range(header.body)}
     above |= {header.body: "units"} if header.units else {}
     skipped = [_skipped(numbers[p], kind, cells, p) for p, kind in above.items() if p != header.position]
-    repeated = None if header.position is None else cells.row(header.position)
+    top = cells.head(start).tail(_HEADER_ROWS)
     cells, numbers = cells.slice(start), numbers.slice(start)
 
     names = dict(zip(cells.columns, header.names or [""] * cells.width, strict=True))
     used = _used_columns(cells, names)
-    repeated = repeated and tuple(cell for key, cell in zip(names, repeated, strict=True) if key in used)
+    owns = dict(zip(cells.columns, header.stated or [None] * cells.width, strict=True))
     cells = cells.select(used)
-    asides = find_asides(cells, repeated, numbers.is_in([row + 1 for row in grid.spanning_rows]))
+    asides = find_asides(
+        cells, top.select(used).rows(), numbers.is_in([row + 1 for row in grid.spanning_rows])
+    )
+    if header.position is not None:
+        _check_one_table(cells, numbers, asides, tuple(names[key] for key in used))
     aside = asides.is_not_null()
     if aside.any():
         found = zip(numbers.filter(aside), asides.drop_nulls(), aside.arg_true(), strict=True)
@@ -88,12 +103,49 @@ def read_sheet(
 
     limits.check_rows(cells.height)
     _check_overflow(grid, cells, numbers, header_row)
-    cells.columns = headers.column_names(tuple(names[key] for key in cells.columns))
-    return Sheet(cells, numbers, skipped, grid.name, grid.sheets, header_row, grid.separator)
+    named = dict(
+        zip(cells.columns, headers.column_names(tuple(names[key] for key in cells.columns)), strict=True)
+    )
+    cells.columns = list(named.values())
+    titles = [line.text for line in skipped if line.reason is REASONS["title"]]
+    notes = [line.text for line in skipped if line.reason in (REASONS["note"], REASONS["continued"])]
+    units = stated_units({name: owns[key] for key, name in named.items()}, titles, notes)
+    copies = {
+        named[str(key)]: [row + 1 for row in rows] for key, rows in grid.copies.items() if str(key) in named
+    }
+    cells, merged = count_amounts_once(cells, numbers, copies, units)
+    return Sheet(cells, numbers, skipped, grid.name, grid.sheets, header_row, grid.separator, units, merged)
+
+
+def _check_one_table(cells: pl.DataFrame, numbers: pl.Series, asides: pl.Series, names: Row) -> None:
+    """A continuation with other columns would put its figures under the first part's names."""
+    if cells.width < 2:
+        return
+    records = asides.is_null()
+    # The row after each 续表 and its captions, which is no record if the same header is repeated.
+    rows = (~asides.is_in(["note", "banner"]).fill_null(False)).arg_true()
+    announced = rows.filter((asides.gather(rows) == "continued").shift(1).fill_null(False)).head(_SUSPECTS)
+    restarts = (cells.to_series() == names[0]) & bool(names[0])
+    suspects = [p for p in sorted({*announced, *restarts.arg_true().head(_SUSPECTS)}) if records[p]]
+    for position in suspects:
+        figures = figure_columns(cells.head(min(position, headers.SAMPLE_ROWS)).rows())
+        after_gap = position and numbers[position] - numbers[position - 1] > 1
+        renamed = restarts[position] and (after_gap or position in announced)
+        if renamed or headers.is_another_header(cells.row(position), names, figures):
+            message = Message(
+                "Row %(row)s begins a continued or second table, with other columns than the first. "
+                "Put its columns beside the first part, under one header, or give it a file of its own.",
+                row=numbers[position],
+            )
+            raise Invalid("second_table", message, field="file")
 
 
 def _skipped(row: int, kind: str, cells: pl.DataFrame, position: int) -> Skipped:
-    text = " ".join(filter(None, cells.row(position))) if kind in ("title", "banner") else ""
+    text = (
+        " ".join(filter(None, cells.row(position)))
+        if kind in ("title", "banner", "note", "continued")
+        else ""
+    )
     return Skipped(row, REASONS[kind], text)
 
 
@@ -133,7 +185,9 @@ def _locate_header(
             row=header_row,
         )
         raise Invalid("no_such_row", message, field="header_row")
-    return headers.header_at(cells.slice(position, headers.SAMPLE_ROWS).rows(), position)
+    top = max(0, position - _HEADER_ROWS)
+    header = headers.header_at(cells.slice(top, headers.SAMPLE_ROWS).rows(), position - top, expected)
+    return replace(header, position=position, first=header.first + top, body=header.body + top)
 
 
 def _used_columns(cells: pl.DataFrame, names: dict[str, str]) -> list[str]:

@@ -35,7 +35,8 @@ def read_webpage(blocks: Iterable[bytes], size: int) -> Grid:
             "Open it in a spreadsheet program and save it as XLSX or CSV."
         )
         raise Invalid("unreadable_file", message, field="file")
-    return Grid(cells_from_rows(table.rows, min(limits.MAX_PAGE_CELLS, limits.text_cells(size))))
+    cells = cells_from_rows(table.rows, min(limits.MAX_PAGE_CELLS, limits.text_cells(size)))
+    return Grid(cells, copies=table.copies)
 
 
 def _too_intricate() -> TooLarge:
@@ -54,6 +55,7 @@ class _Table:
         self.text: list[str] | None = None
         self.span = (1, 1)
         self.carried: dict[int, tuple[int, str]] = {}  # Column: the last row of a merged cell, its text.
+        self.copies: dict[int, list[int]] = {}
 
     def end_cell(self) -> int:
         """Returns how many cells the table grew by. Long text counts as several, since merging copies it."""
@@ -75,6 +77,7 @@ class _Table:
     def carry(self) -> None:
         row = self.rows[-1]
         while (above := self.carried.get(len(row))) and above[0] >= len(self.rows):
+            self.copies.setdefault(len(row), []).append(len(self.rows) - 1)
             row.append(above[1])
 
 

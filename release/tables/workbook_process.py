@@ -11,6 +11,7 @@ import json
 import re
 import resource
 import sys
+import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,22 +20,24 @@ from decimal import Decimal
 from typing import Any
 
 from python_calamine import (
+    CalamineError,
     CalamineSheet,
     CalamineWorkbook,
     CellError,
     MergedCellsNotSupported,
-    PasswordError,
     SheetTypeEnum,
     SheetVisibleEnum,
 )
 
 from gateway.errors import Invalid, Refusal
 from gateway.messages import Message
-from release.tables import limits
+from release.tables import formats, limits
 from release.tables.words import fold
 
 Merge = tuple[tuple[int, int], tuple[int, int]]
 
+# Excel encrypts a workbook with this when only its structure is protected, and opens it without asking.
+_BUILT_IN_KEY = "VelvetSweatshop"
 _EMPTY, _COVER, _TABLE, _WANTED = range(4)
 _COVER_NAME = re.compile(r"封面|(?:填[表写报]|使用|数据)?说明|readme|cover|instructions|about")
 _TITLE = re.compile(r"\S+ \S+ \S|[\u4e00-\u9fff]{11}|[:：]")  # Too wordy for a column's name.
@@ -111,17 +114,28 @@ def _merit(sheet: CalamineSheet, expected: set[str]) -> int:
     return _TABLE if expected else _WANTED
 
 
-def _rows(sheet: CalamineSheet, merges: list[Merge], room: int) -> Iterator[list[str]]:
-    """From row 1 and the first used column. A cell merged down several rows belongs to each of them."""
+def _merged_down(sheet: CalamineSheet, merges: list[Merge]) -> list[tuple[int, int, int]]:
+    """Each one's column, counted from the first that is used, and its first and last rows."""
+    left = sheet.start[1] if sheet.start else 0
+    down = ((column - left, top, bottom) for (top, column), (bottom, _) in merges if bottom > top)
+    return [merge for merge in down if 0 <= merge[0] < sheet.width]
+
+
+def _rows(
+    sheet: CalamineSheet, merges: list[Merge], displays: formats.Displays, room: int
+) -> Iterator[list[str]]:
+    """From row 1 and the first used column. A cell merged down several rows is given in each of them."""
     left = sheet.start[1] if sheet.start else 0
     starting = defaultdict(list)
-    for (top, column), (bottom, _) in merges:
-        if bottom > top and 0 <= column - left < sheet.width:
-            starting[top].append((column - left, bottom))
+    for column, top, bottom in _merged_down(sheet, merges):
+        starting[top].append((column, bottom))
     carried: list[tuple[int, int, str]] = []
     cells: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
     for index, values in enumerate(cells):
         row = [value if type(value) is str else cell_text(value) for value in values]
+        for column, display in displays.pop(index, {}).items():
+            if 0 <= column - left < len(row) and type(values[column - left]) in (int, float):
+                row[column - left] = display.text(row[column - left])
         carried = [entry for entry in carried if entry[1] >= index]
         for column, _, text in carried:
             row[column] = row[column] or text
@@ -133,22 +147,43 @@ def _rows(sheet: CalamineSheet, merges: list[Merge], room: int) -> Iterator[list
         yield row
 
 
-def _convert(data: bytes, wanted: str | None, expected: set[str], room: int, out: io.TextIOBase) -> None:
+def _decrypted(data: bytes) -> bytes:
+    import msoffcrypto
+
+    # It would pass the clear workbook through a temporary file.
+    vars(tempfile)["TemporaryFile"] = io.BytesIO
+    file, out = msoffcrypto.OfficeFile(io.BytesIO(data)), io.BytesIO()
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    except PasswordError:
+        file.load_key(password=_BUILT_IN_KEY)
+        file.decrypt(out)
+    except msoffcrypto.exceptions.InvalidKeyError:
         message = Message("The workbook is protected by a password. Save a copy without one.")
         raise Invalid("unreadable_file", message, field="file") from None
+    return out.getvalue()
+
+
+def _open(data: bytes) -> tuple[CalamineWorkbook, bytes]:
+    try:
+        return CalamineWorkbook.from_filelike(io.BytesIO(data)), data
+    except CalamineError:  # It takes some encrypted workbooks for damaged ones.
+        data = _decrypted(data)
+        return CalamineWorkbook.from_filelike(io.BytesIO(data)), data
+
+
+def _convert(data: bytes, wanted: str | None, expected: set[str], room: int, out: io.TextIOBase) -> None:
+    book, data = _open(data)
     names, sheet, merges = _choose(book, wanted, expected)
     spanning = [top for (top, left), (_, right) in merges if right - left + 1 > max(1, sheet.width / 2)]
     facts = {"name": sheet.name, "sheets": names, "width": sheet.width, "spanning_rows": spanning}
-    print(json.dumps(facts), file=out)
+    print(json.dumps(facts | {"merged_down": _merged_down(sheet, merges)}), file=out)
     if sheet.end is not None:
-        csv.writer(out, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(_rows(sheet, merges, room))
+        rows = _rows(sheet, merges, formats.displays(data, sheet.name), room)
+        csv.writer(out, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(rows)
 
 
 def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump would put the file on disk in clear.
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))  # And so would any library's temporary file.
     wanted, expected, memory, seconds, room = json.loads(sys.stdin.buffer.readline())
     with suppress(ValueError):  # A stricter limit is already in force.
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))

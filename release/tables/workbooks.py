@@ -32,7 +32,12 @@ def read_workbook(data: bytes, sheet: str | None, expected: Collection[str]) -> 
         kind = TooLarge if facts["status"] == TooLarge.status else Invalid
         raise kind(refusal["code"], Message.from_json(refusal["message"]), field=refusal["field"])
     cells = cells_from_csv(body, width=facts["width"]) if body else pl.DataFrame()
-    return Grid(cells, name=facts["name"], sheets=facts["sheets"], spanning_rows=facts["spanning_rows"])
+    copies: dict[int, list[int]] = {}
+    for column, top, bottom in sorted(facts["merged_down"]):
+        rows = copies.setdefault(column, [])
+        # From the last one on, since a damaged file's merges may overlap without end.
+        rows += range(max(top, rows[-1] if rows else 0) + 1, min(bottom + 1, cells.height))
+    return Grid(cells, facts["name"], facts["sheets"], facts["spanning_rows"], copies)
 
 
 def _unpacked_size(data: bytes) -> int:

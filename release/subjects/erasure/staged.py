@@ -13,6 +13,7 @@ from release.catalog.members import is_number
 from release.subjects.erasure.files import Changes
 from release.subjects.permissions import Subject
 from release.tables.reading import Sheet, read_sheet
+from release.tables.units import as_note
 
 
 def _compact(cells: pl.Series) -> pl.Series:
@@ -42,7 +43,9 @@ def _as_csv(sheet: Sheet, table: pl.DataFrame, rows: pl.Series) -> bytes:
     laid_out = pl.DataFrame([blank.alias(cells.name).clone().scatter(rows - 1, cells) for cells in table])
     out = io.BytesIO()
     laid_out.write_csv(out, include_header=False, include_bom=True, separator=sheet.separator or ",")
-    return out.getvalue()
+    # The rows that gave the units are gone, and without them 元 would be read as the schema's 万元.
+    note = as_note(sheet.units) if table.width > 1 else ""
+    return out.getvalue() + note.encode()
 
 
 def without(staged: Any, subject: Subject, *, owner: str = "", expected: Collection[str] = ()) -> Changes:

@@ -63,7 +63,7 @@ def test_a_section_gives_a_row_for_each_record_within_fixed_bounds_and_without_t
     assert "Version 1 is ready" in portal.get(url).text
     rows = snapshot("archive-person-projects").sort("year")
     assert rows.columns == ["year", "level", "role", "status", "funding", "subject"]
-    assert rows.select("year", "level", "funding").rows() == [(1980, "省部级", 1000), (YEAR, "省部级", None)]
+    assert rows.select("year", "level", "funding").rows() == [(1960, "省部级", 1000), (YEAR, "省部级", None)]
 
 
 def test_the_same_people_never_get_a_second_budget_by_default(world):

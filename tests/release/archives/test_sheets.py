@@ -48,6 +48,8 @@ def refusal(text):
         {"year": "03/04/2020"},
         {"funding": "1,200.50"},
         {"funding": "1200.5万元"},
+        {"funding": "12,005,000元"},
+        {"funding": "0.12005亿"},
         {"subject": f"'{ME}"},
         {"action": "保存"},
     ],
@@ -60,8 +62,7 @@ def test_cells_are_read_as_offices_write_them(cells):
 @pytest.mark.parametrize(
     ("cells", "heading"),
     [
-        ({"funding": "5000元"}, "经费（万元）"),
-        ({"funding": "1.2亿"}, "经费（万元）"),
+        ({"funding": "¥300,000.00"}, "经费（万元）"),
         ({"funding": "$30"}, "经费（万元）"),
         ({"funding": "30%"}, "经费（万元）"),
         ({"year": "2019-2021"}, "年度"),
@@ -75,8 +76,13 @@ def test_a_doubtful_cell_is_named_by_its_row_in_the_file(cells, heading):
     assert str(fault).startswith(f"Row 5, {heading}:")
 
 
-def test_a_column_in_another_unit_or_given_twice_is_refused():
-    assert "经费（万元）" in str(refusal(HEADER.replace("万元", "元") + row()))
+def test_a_column_in_yuan_is_converted():
+    (entry,), _ = read(HEADER.replace("万元", "元") + row(funding="¥300,000.00"))
+    assert entry.values["funding"] == 30
+
+
+def test_a_column_in_another_currency_or_given_twice_is_refused():
+    assert "经费（万元）" in str(refusal(HEADER.replace("万元", "万美元") + row()))
     assert refusal(HEADER.replace("操作", "year") + row(action="2021")).code == "repeated_column"
     assert refusal(HEADER).code == "empty_file"
 

@@ -91,7 +91,6 @@ def test_only_the_given_mark_settles_a_number_with_two_readings():
         (("1,5", "2.5"), "mix"),
         (("1,5", "2.125"), "or thousands"),
         (("1,234",), "or thousands"),
-        (("12%",), "percent"),
     ],
 )
 def test_two_readings_are_refused(cells, words):

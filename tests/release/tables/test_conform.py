@@ -112,14 +112,14 @@ def test_percentages_follow_the_schema_or_are_refused():
 
 @pytest.mark.parametrize("field", [AGE, enum("a", "其他"), {"type": "boolean"}])
 def test_a_column_of_the_wrong_kind_is_refused_and_a_blank_one_is_not(field):
-    with pytest.raises(Invalid, match="Nothing in column “x”"):
+    with pytest.raises(Invalid, match=r"Nothing in column “(x|年龄)”"):
         column(["贵阳", ""], field)
     assert column(["", "无"], field)[0] == [None, None]
 
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [("a,b\n1,2\n", "lacks columns.*age"), ("age\n", "no rows"), ("age,age\n1,2\n", "more than one column")],
+    [("a,b\n1,2\n", "lacks columns.*年龄"), ("age\n", "no rows"), ("age,age\n1,2\n", "more than one column")],
 )
 def test_a_file_that_does_not_fit_is_refused(text, words):
     with pytest.raises(Invalid, match=words) as caught:

@@ -69,7 +69,7 @@ def test_a_description_round_trips_and_is_valid_frictionless():
         (bounded("number", 0, 1e-320), "apart"),
         (bounded("integer", 0, 4 * 10**18), "not exact"),
         (bounded("integer", 0, 1.5), "whole numbers"),
-        (bounded("integer", 5, 5), "less than"),
+        (bounded("integer", 6, 5), "less than"),
         (bounded("date", 0, "2020-01-01"), "must be dates"),
         (bounded("date", "2019-01-01", "2020-01-01", format="%Q"), "pattern"),
     ],

@@ -144,3 +144,119 @@ def test_a_web_page_gives_its_largest_table():
 def test_a_web_page_without_a_table_says_how_to_save_it(page):
     with pytest.raises(Invalid, match=r"web page.*save it as XLSX"):
         read(page)
+
+
+THREE_TIERS = ["单位,经费,,,,人数", ",2023年,,2024年,,", ",预算,决算,预算,决算,"]
+REPEATED_DOWN = ["单位,经费,,,,人数", "单位,2023年,,2024年,,人数", "单位,预算,决算,预算,决算,人数"]
+THREE_NAMES = ["单位", "2023年 预算", "2023年 决算", "2024年 预算", "2024年 决算", "人数"]
+
+
+@pytest.mark.parametrize("tiers", [THREE_TIERS, REPEATED_DOWN])
+@pytest.mark.parametrize("expected", [(), ("单位", "人数"), THREE_NAMES])
+@pytest.mark.parametrize("title", ["", "2024年经费表\n,,,,,单位：万元\n"])
+def test_a_header_in_three_tiers_is_joined_also_when_its_row_is_given(tiers, expected, title):
+    text = title + "\n".join([*tiers, "甲,10,9,12,11,5", "乙,20,19,22,21,6", *tiers, *["丙,3,2,1,0,7"] * 9])
+    sheet = read(text, expected=expected)
+    assert (sheet.frame.columns, sheet.frame.height) == (THREE_NAMES, 11)
+    assert read(text, header_row=sheet.header_row, expected=THREE_NAMES).frame.equals(sheet.frame)
+
+
+def test_a_headers_further_lines_are_no_records():
+    text = "地区,企业数,收入\n,Firms,Revenue\n,(个),(万元)\n贵州,1,2\n云南,3,4\n四川,5,6\n"
+    assert read(text).frame.height == 3
+    assert read(text, expected=["地区", "企业数", "收入"]).frame.columns == ["地区", "企业数", "收入"]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "贵阳市,小计,30,",
+        "贵阳市,小  计,30,含省级",
+        "贵阳市,贵阳市合计,30,",
+        "贵阳市,Subtotal,30,",
+        "合计,Total,30,",
+    ],
+)
+def test_a_subtotal_after_its_groups_name_is_skipped(row):
+    sheet = read(f"市州,企业,金额,备注\n贵阳市,甲,10,\n贵阳市,乙,20,\n{row}\n遵义市,丙,5,\n")
+    assert (sheet.frame.height, skipped(sheet)) == (3, {4: "A total."})
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "贵阳市,王小计,30\n遵义市,会计,5\n",
+        "贵阳市,合计,30\n遵义市,合计,5\n",
+        "贵阳市,30,合计\n遵义市,5,单项\n",
+    ],
+)
+def test_a_value_that_only_resembles_a_subtotal_is_kept(rows):
+    assert read("地区,a,b\n" + rows, header_row=1).frame.height == 2
+
+
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ("全 国,All,60 | 东部地区,East,30 | 北 京,Beijing,10 | 天 津,Tianjin,20 | 贵 州,Guizhou,30", 3),
+        ("贵阳市,,10 | 遵义市,,20 | 黔南州,,5 | 全省,,36", 3),
+        ("贵州省,,30 | 贵阳市,,10 | 遵义市,,20", 2),
+        ("全国,2020,3 | 北京,2020,1 | 贵州,2020,2 | 全国,2021,7 | 北京,2021,3 | 贵州,2021,4", 4),
+        # An average, the province's own level, and a scope among people's records.
+        ("全国,,2.4 | 北京,,6.4 | 贵州,,0.9", 3),
+        ("贵州省,,50 | 贵阳市,,10 | 遵义市,,20", 3),
+        ("全省,,50 | 贵阳市,,10 | 贵阳市,,5 | 遵义市,,20", 4),
+        ("全省,,50 | 全省,,9 | 贵阳市,,10 | 贵阳市,,5 | 遵义市,,20", 5),
+        ("全省,张三,50 | 贵阳市,李四,10 | 遵义市,王五,20", 3),
+    ],
+)
+def test_a_place_that_adds_up_the_others_is_a_total(rows, kept):
+    assert read("地区,b,经费\n" + rows.replace(" | ", "\n")).frame.height == kept
+
+
+PART = "地区,教育,科技\n北京,100,40\n天津,50,10\n"
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "表1 续表,,\n地区,卫生,交通\n",
+        "续表1\n单位：万元\n省份,卫生,交通\n",
+        "地区,科技,教育\n",
+        "\n表2 其他支出\n地区,卫生,交通\n",
+        "续表\n地区,2021,2022\n",
+    ],
+)
+def test_a_continuation_with_other_columns_is_refused(rest):
+    with pytest.raises(Invalid, match="continued or second table"):
+        read(f"{PART}{rest}北京,70,30\n天津,20,8\n")
+
+
+@pytest.mark.parametrize("rest", ["表1 续表,,\n地区,教育,科 技\n", "1-2 续表 1 continued\n", "（续）\n"])
+def test_a_continuation_with_the_same_columns_is_read_on(rest):
+    assert read(f"{PART}{rest}河北,70,30\n").frame["地区"].to_list() == ["北京", "天津", "河北"]
+
+
+@pytest.mark.parametrize("expected", [(), ("name", "n"), ("column_1", "column_2")])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,甲\n2,乙\n3,丙\n",
+        "甲,50\n乙,7.5\n丙,12\n",
+        "甲,2016\n乙,2013\n丙,2020\n",
+        "甲有限公司,贵阳\n乙有限公司,遵义\n丙厂,安顺\n",
+    ],
+)
+def test_a_file_with_no_header_is_recognized_whatever_is_expected(text, expected):
+    sheet = read(text, expected=expected)
+    assert (sheet.header_row, sheet.frame.height) == (0, 3)
+
+
+@pytest.mark.parametrize(
+    "header", ["x,2019,2021", "x,1,2", "x,0-14,15-64", "x,1月,3月", "地区,10,50", "x,202401,202403"]
+)
+def test_figures_may_be_names(header):
+    assert read(f"{header}\n甲,12,14\n乙,9,11\n").header_row == 1
+
+
+def test_columns_that_had_no_names_expect_no_header():
+    assert read("张三,贵阳\n李四,遵义\n", expected=["column_1", "column_2"]).frame.height == 2

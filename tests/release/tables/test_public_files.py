@@ -1,6 +1,7 @@
 import pytest
 
-from release.tables.conform import conform
+from gateway.errors import Invalid
+from release.tables.conform import conform, expected_names
 from release.tables.descriptor import load_schema
 from release.tables.reading import read_sheet
 
@@ -57,3 +58,36 @@ def test_tables_conform_to_their_schemas(shared, name, rows):
     report = conform(read_sheet((shared / f"data/tables/{name}.csv").read_bytes()), schema).report
     assert report.rows == rows
     assert not any(column.unreadable or column.undeclared for column in report.columns)
+
+
+@pytest.mark.parametrize(
+    ("name", "last_column"),
+    [
+        ("subtotal.csv", [10, 20, 5, 7]),
+        ("percent.xlsx", [5.2, 12, 7.8]),
+        ("units-in-cells.csv", [50, 120, 12000, 0.8]),
+        ("unit-row.csv", [0.5, 0.8, 0.3]),
+        ("wan-format.xlsx", [8.5, 120, 0.6]),
+        ("merged-amount.xlsx", [300, None, None, 50]),
+        ("three-tier.xlsx", [5, 6, 7, 8]),
+        ("year-suffix.csv", [2016, 2013]),
+    ],
+)
+def test_awkward_files_conform(shared, name, last_column):
+    path = shared / "data/awkward-files" / name
+    schema = load_schema(path.with_suffix(".schema.json").read_bytes())
+    table = conform(read_sheet(path.read_bytes(), expected=expected_names(schema)), schema).table
+    assert table.to_series(-1).to_list() == last_column
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"), [("national.csv", 3), ("headerless.csv", 4), ("yearbook-protected.xls", 31)]
+)
+def test_awkward_files_give_their_records(shared, name, rows):
+    assert read_sheet((shared / "data/awkward-files" / name).read_bytes()).frame.height == rows
+
+
+@pytest.mark.parametrize(("name", "words"), [("continued.csv", "Row 7 begins"), ("xml2003.xls", "as XLSX")])
+def test_awkward_files_that_need_their_steward_say_why(shared, name, words):
+    with pytest.raises(Invalid, match=words):
+        read_sheet((shared / "data/awkward-files" / name).read_bytes())

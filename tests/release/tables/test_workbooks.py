@@ -4,6 +4,7 @@ import zipfile
 from datetime import date, datetime
 
 import pytest
+from msoffcrypto.format.ooxml import OOXMLFile
 
 from gateway import identifiers
 from gateway.errors import Invalid, TooLarge
@@ -106,3 +107,15 @@ def test_damaged_workbooks_and_other_archives_are_refused(workbook):
     for data in (workbook(a=TABLE)[:900], out.getvalue(), b"\xd0\xcf\x11\xe0" + bytes(600)):
         with pytest.raises(Invalid, match="damaged workbook"):
             read_sheet(data)
+
+
+def encrypted(data, password):
+    out = io.BytesIO()
+    OOXMLFile(io.BytesIO(data)).encrypt(password, out)
+    return out.getvalue()
+
+
+def test_only_excels_own_key_opens_an_encrypted_workbook(workbook):
+    assert read_sheet(encrypted(workbook(a=TABLE), "VelvetSweatshop")).frame.height == 2
+    with pytest.raises(Invalid, match="protected by a password"):
+        read_sheet(encrypted(workbook(a=TABLE), "secret"))
