@@ -19,6 +19,20 @@ from release.webhooks.models import Delivery, EventType, Webhook
 Listener = tuple[UUID, str]
 
 
+_STATES = {
+    EventType.GRANT: Grant.State,
+    EventType.ROSTER: Grant.State,
+    EventType.PUBLICATION: State,
+    EventType.SERIES: Series.State,
+    EventType.REQUEST: BusinessRequest.State,
+    EventType.TEST: Webhook.State,
+}
+
+
+def state_title(delivery: Delivery) -> object:
+    return dict(_STATES[EventType(delivery.type)].choices).get(delivery.object_state, "")
+
+
 def _tell(
     listeners: Iterable[Listener], type: EventType, about: Grant | Publication | Series | BusinessRequest
 ) -> None:

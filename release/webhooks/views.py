@@ -22,7 +22,7 @@ from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.paging import page
 from gateway.web.secrets import show_secret
 from gateway.web.text import say
-from release.webhooks import actions
+from release.webhooks import actions, events
 from release.webhooks.models import Delivery, Webhook
 from release.webhooks.permissions import check_may_manage, visible_webhooks
 
@@ -75,10 +75,12 @@ def new(request: UserRequest) -> HttpResponse:
 def detail(request: UserRequest, id: UUID) -> HttpResponse:
     webhook = get_object_or_404(visible_webhooks(request.user), id=id)
     may_manage = passes(check_may_manage, request.user, webhook.partner)
+    deliveries = page(request, webhook.deliveries.all())
     context = {
         "webhook": webhook,
         "approval": Approval.objects.get(target_id=id),
-        "deliveries": page(request, webhook.deliveries.all()),
+        "deliveries": deliveries,
+        "rows": [(delivery, events.state_title(delivery)) for delivery in deliveries],
         "is_open": webhook.state in Webhook.OPEN,
         "may_manage": may_manage,
         "may_send": may_manage and webhook.state == Webhook.State.ACTIVE,
