@@ -105,16 +105,16 @@ class Portal:
             url, sent = self.stage.filled([address, body])
             for method in ("get",) if methods["get"] else ("post",):
                 # The first finds most of the forms. Other roles are shown other buttons.
-                for caller in _likeliest_first(methods[method] or ())[: 1 if EFFORT == 1 else 3]:
+                for caller in likeliest_first(methods[method] or ())[: 1 if EFFORT == 1 else 3]:
                     self._explore(caller, Form(method, url, sent, ANY_QUERY))
 
     def _explore(self, caller, first):
         forms = deque([first])
         while forms:
             form = forms.popleft()
-            is_new = (key := self._key(form)) and key not in self.seen
+            is_new = (key := self.key(form)) and key not in self.seen
             self.seen.add(key)
-            values = self._filled(form.values)
+            values = self.filled(form.values)
             # As it stands, a form leads to those of its next step.
             if form is first or (is_new and EFFORT > 1):
                 forms += self._forms_after(caller, form, values, key)
@@ -125,22 +125,22 @@ class Portal:
     def _forms_after(self, caller, form, values, key):
         answer, was_redirected = self.send(caller, form, values)
         if form.method == "post":
-            self.accepted[key] = answer.status_code == 200 and "notice error" not in self._text(answer)
+            self.accepted[key] = answer.status_code == 200 and "notice error" not in self.text(answer)
             if was_redirected:  # What that led to has been undone.
                 return []
         here = f"{answer.request['PATH_INFO']}?{answer.request['QUERY_STRING']}".rstrip("?")
-        return Page(here, self._text(answer)).forms
+        return Page(here, self.text(answer)).forms
 
-    def _filled(self, values):
+    def filled(self, values):
         """Only what was written here: a page's own values may hold braces."""
         return {name: self.stage.filled(v) if v in ("{soon}", "{today}") else v for name, v in values.items()}
 
     @staticmethod
-    def _text(answer):
+    def text(answer):
         return answer.text if answer.get("Content-Type", "").startswith("text/html") else ""
 
     @staticmethod
-    def _key(form):
+    def key(form):
         try:
             route = resolve(urlsplit(form.address).path).route
         except Resolver404:
@@ -148,7 +148,7 @@ class Portal:
         return form.method, route, form.button, *sorted(form.values)
 
     def _spoiled(self, form, values, key):
-        fields, ways = self._filled(form.blanks) | {name: old for name, old in values.items() if old}, []
+        fields, ways = self.filled(form.blanks) | {name: old for name, old in values.items() if old}, []
         for name, old in fields.items():
             news = (*hostile.like(old), [old, "x"], b"\xff\0", b"", hostile.MISSING)
             ways += [hostile.replaced(values | {name: old}, [name], new) for new in news]
@@ -161,7 +161,7 @@ class Portal:
         client.raise_request_exception, cookies, hops = False, deepcopy(client.cookies), 0
         changed = {name: value for name, value in values.items() if form.values.get(name) != value}
         with self.faults.watching((form.method, form.address, caller, changed, values)):
-            answer = _submit(client, form, values)
+            answer = submit(client, form, values)
             # What was accepted must also be fit to show.
             while answer.get("Location", "").startswith("/") and hops < 3:
                 answer, hops = client.get(answer["Location"]), hops + 1
@@ -169,7 +169,7 @@ class Portal:
         return answer, bool(hops)
 
 
-def _submit(client, form, values):
+def submit(client, form, values):
     files = {name: SimpleUploadedFile("sent.csv", v) for name, v in values.items() if type(v) is bytes}
     if files and form.method == "post":
         texts = {name: v.replace("\ud800", "?") for name, v in values.items() if type(v) is str}
@@ -181,6 +181,6 @@ def _submit(client, form, values):
     return client.get(urlsplit(form.address).path, QUERY_STRING=encoded)
 
 
-def _likeliest_first(callers):
+def likeliest_first(callers):
     likeliest = [name for name in ("owner", "steward", "approver", "admin", "security") if name in callers]
     return likeliest + sorted(set(callers) - {"partner", *likeliest})

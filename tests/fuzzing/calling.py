@@ -15,10 +15,11 @@ from tests.fuzzing import hostile
 from tests.fuzzing.effort import EFFORT, drawn, some
 from tests.fuzzing.examples import EXAMPLES, Example
 from tests.fuzzing.operations import doors, plausible
-from tests.fuzzing.stage import Faults, undone
+from tests.fuzzing.stage import Faults, brief, undone
 
 CHECKS = [checks.status_code_conformance, checks.content_type_conformance, checks.response_schema_conformance]
 JSON = "application/json"
+UNKNOWN = {"unheard_of": "1"}
 IN_PATH = ["a\0b", "长" * 300, "9" * 30, "0", "²"]
 
 
@@ -49,6 +50,8 @@ class Api:
             self.stage.names = names | (example.after(self.stage) or {})
             try:
                 call = self._way_in(operation, example)
+                if not operation.path.startswith("/api/v1/oauth/"):
+                    call.expect_unknown_fields_refused()
                 for case in (*call.spoiled(), *call.generated()):
                     call.send(case)
             finally:
@@ -64,12 +67,15 @@ class Api:
         assert calls, f"Nobody may call {operation.label}. Name a caller in `examples.py`."
         for call in calls:
             if (answer := call.send(call.case())).status_code < 400:
+                call.is_open = True
                 return call
             self.refusals.setdefault(operation.label, answer.text)
         return calls[0]
 
 
 class Call:
+    is_open = False
+
     def __init__(self, api, operation, example, door, caller):
         self.api, self.operation, self.caller = api, operation, caller
         filled, declared = api.stage.filled, operation.definition.raw
@@ -92,6 +98,21 @@ class Call:
             if self.media_type != JSON:
                 parts["body"] = {k: Binary(v) if type(v) is bytes else v for k, v in parts["body"].items()}
         return self.operation.Case(**{"path_parameters": self.path} | parts)
+
+    def expect_unknown_fields_refused(self):
+        """In the query string, in the body, and in each object inside the body."""
+        body = self.body or {}
+        outer = [{"query": UNKNOWN}, *([{"body": body | UNKNOWN}] if self.media_type else [])]
+        # The Table Schema standard lets a schema have properties of its author's own.
+        inner = [
+            {"body": body | {k: v | UNKNOWN}} for k, v in body.items() if type(v) is dict and k != "schema"
+        ]
+        for way in outer + inner:
+            answer = self.send(self.case(**way))
+            is_named = "unheard_of" in answer.text or way in inner
+            # A door that is shut anyway stays shut.
+            if answer.status_code < 400 or (self.is_open and not (answer.status_code == 400 and is_named)):
+                self.api.faults.add(f"{self.operation.label} ignores {brief(way)}", answer.text[:200], way)
 
     def spoiled(self):
         """The request that succeeds, with one thing in it made hostile."""

@@ -1,39 +1,16 @@
 """No request, to any operation or page, by someone who may send it, gives a 5xx."""
 
-import logging
-from datetime import timedelta
-
 import pytest
 from django.db import connection
 from django.template import Template
-from django.test import override_settings
 
 from gateway.web import navigation
 from tests.fuzzing.browsing import Portal
 from tests.fuzzing.calling import Api
 from tests.fuzzing.effort import ONLY
-from tests.fuzzing.stage import Faults, Stage, undone
+from tests.fuzzing.stage import Faults
 
 pytestmark = pytest.mark.django_db
-DAY = timedelta(days=1)
-
-
-@pytest.fixture(autouse=True)
-def _without_a_line_for_each_request(caplog):
-    caplog.set_level(logging.CRITICAL, "gateway.requests")
-
-
-@pytest.fixture(scope="module")
-def stage(django_db_setup, django_db_blocker):
-    """Nothing is committed, so no job, letter or notice ever starts."""
-    lasting = override_settings(
-        ACCESS_TOKEN_LIFE=DAY,
-        SESSION_COOKIE_AGE=DAY.total_seconds(),
-        EMAIL_HOST="mail.invalid",
-        WHITENOISE_AUTOREFRESH=True,
-    )
-    with django_db_blocker.unblock(), lasting, undone():
-        yield Stage()
 
 
 def test_every_operation(stage, monkeypatch):
