@@ -1,7 +1,6 @@
 """Every method, on every kind of column, against people whose rows are at, beyond and without bounds."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pytest
@@ -39,17 +38,27 @@ def with_padding(draw):
 def assert_hidden(method, epsilon, **options):
     plan, table = make_plan(method, SCHEMA, epsilon, **OPTIONS.get(method, {}) | options), mixed_table(200)
     neighbours = [joined(table, person(SCHEMA, 50, **values)) for values in PEOPLE]
-    found = replay(partial(method_of(method).run, plan=plan), table, neighbours, with_padding)
+
+    def run(given):
+        progress = []
+        return method_of(method).run(given, plan, progress.append), progress
+
+    found = replay(run, table, neighbours, with_padding)
     assert_within(found.worst, charge_of(plan.cost))
     assert found.worst > 0
     if method in ("laplace", "pca", "lda"):
-        found.assert_steps(plan.cost, found.result.facts["epsilon_split"], STEPS, nearly=0)
+        found.assert_steps(plan.cost, found.result[0].facts["epsilon_split"], STEPS, nearly=0)
 
 
 @pytest.mark.parametrize("epsilon", [1, 200])
 @pytest.mark.parametrize("method", PRIVATE)
 def test_nobody_loses_more_than_the_charge_and_nothing_else_reads_the_rows(method, epsilon):
     assert_hidden(method, epsilon)
+
+
+@pytest.mark.parametrize("method", PRIVATE)
+def test_a_filter_that_some_of_them_pass(method):
+    assert_hidden(method, 1, where={"age": {"gte": 60}})
 
 
 @pytest.mark.parametrize("epsilon", [1, 200])

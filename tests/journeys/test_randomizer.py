@@ -112,13 +112,13 @@ def test_a_window_that_does_not_fit_its_grid_is_refused(page, cells, width):
 
 
 def test_its_coins_and_dice_are_fair(page):
-    count = 20_000
+    count = 40_000
 
     def fit(draw, chances):
         drawn = json.loads(page.evaluate(f"JSON.stringify(times({count}, () => Number({draw})))"))
         return chisquare([*map(drawn.count, range(len(chances)))], [count * each for each in chances]).pvalue
 
-    assert fit("coin(0.3)", [0.7, 0.3]) > 1e-7 > fit("coin(0.39)", [0.7, 0.3])
+    assert fit("coin(0.3)", [0.7, 0.3]) > 1e-7 > fit("coin(0.33)", [0.7, 0.3])
     assert fit("die(5)", [0.2] * 5) > 1e-7
     # A plain remainder would give the first third half of the draws.
     assert fit("Math.floor(die(3 * 2 ** 30) / 2 ** 30)", [1 / 3] * 3) > 1e-7

@@ -38,7 +38,8 @@ def loss(name: str, scores: int) -> Loss:
     curvature = 1 / softness if softness else math.inf
     if scores == 1:
         return Loss(partial(_two_classes, margin, softness), 1, 1, curvature / 4)
-    return Loss(partial(_many_classes, margin, softness), math.sqrt(2), 2, curvature)
+    # The trace is (1 - Σp²) / softness for the classes' shares p, and largest where those are equal.
+    return Loss(partial(_many_classes, margin, softness), math.sqrt(2), 2, curvature * (1 - 1 / scores))
 
 
 def _squared(scores: Floats, targets: Floats) -> tuple[Floats, Floats]:

@@ -87,7 +87,7 @@ def test_a_loss_has_the_slopes_and_the_bounds_that_the_proofs_use(name, scores):
         moved, turned = loss.at(points + nudge, targets)
         assert (moved - values) / 1e-6 == pytest.approx(slopes[:, axis], abs=1e-4)
         trace += (turned - slopes)[:, axis] / 1e-6
-    assert 0.7 < trace.max() / loss.curvature < 1.001
+    assert 0.95 < trace.max() / loss.curvature < 1.001
     assert 0.99 < np.linalg.norm(slopes, axis=1).max() / loss.length < 1 + 1e-12
     assert 0.99 < np.abs(slopes).sum(axis=1).max() / loss.total < 1 + 1e-12
 
