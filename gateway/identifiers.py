@@ -5,7 +5,7 @@ Messages never quote the number: they end up in reports and logs.
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import date
 
 from stdnum.cn import ric, uscc
@@ -22,6 +22,9 @@ MAX_LENGTH = 64
 _PADDING = re.compile(r"[\s\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff'‘’]")
 _RESIDENT_ID = re.compile(r"[0-9]{17}[0-9X]")
 _SAVED_AS_NUMBER = re.compile(r"[0-9](\.[0-9]+)?E\+[0-9]+|[0-9]{16,}\.0+|[0-9]{1,3}(,[0-9]{3}){5,}(\.0+)?")
+
+# Gives the credit codes that were issued with a wrong check character, and that a steward has admitted.
+admitted_codes: Callable[[], Collection[str]] = frozenset
 
 
 def _refuse(message: Message) -> Invalid:
@@ -66,12 +69,26 @@ def resident_id(text: str) -> str:
     return number
 
 
-def credit_code(text: str) -> str:
+def unchecked_credit_code(text: str) -> str:
     code = _compact(text).replace("-", "")
     if not re.fullmatch(r"[0-9A-HJ-NPQRTUWXY]{18}", code):
         raise _refuse(Message("A credit code has 18 digits and letters, and never I, O, S, V or Z."))
-    if code[-1] != uscc.calc_check_digit(code):
-        raise _refuse(Message("The credit code's check character does not match. Look for a typing error."))
+    return code
+
+
+def check_character_fits(code: str) -> bool:
+    return bool(code[-1] == uscc.calc_check_digit(code))
+
+
+def credit_code(text: str) -> str:
+    code = unchecked_credit_code(text)
+    if not check_character_fits(code) and code not in admitted_codes():
+        raise _refuse(
+            Message(
+                "The credit code's check character does not match. Look for a typing error. "
+                "If the licence shows it so, a data steward can admit it under Registries."
+            )
+        )
     return code
 
 

@@ -4,6 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext_lazy as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
@@ -16,7 +17,7 @@ from gateway.web.access import LOGGED_IN, admit
 from gateway.web.api import Endpoint, PageQuery, page_of
 from gateway.web.text import stored_problem
 from release.credentials import actions, records
-from release.credentials.differences import Outcome
+from release.credentials.differences import Choice, Outcome
 from release.credentials.models import Change, CredentialType
 from release.credentials.records import Record
 from release.uploads import SheetUpload, take_upload
@@ -28,8 +29,17 @@ class Registry(serializers.ModelSerializer):
 
     class Meta:
         model = CredentialType
-        fields = ["slug", "title", "english_title", "subject_type", "term_years", "number_mask", "updated_at"]
-        read_only_fields = ["updated_at"]
+        fields = [
+            "slug",
+            "title",
+            "english_title",
+            "subject_type",
+            "term_years",
+            "number_mask",
+            "updated_at",
+            "is_behind",
+        ]
+        read_only_fields = ["updated_at", "is_behind"]
 
 
 class NewImport(SheetUpload):
@@ -63,6 +73,28 @@ class ReportLine(serializers.Serializer):
     detail = serializers.CharField()
 
 
+class RowChoice(serializers.Serializer):
+    row = serializers.IntegerField(min_value=1)
+    choice = serializers.ChoiceField(Choice.values)
+
+
+class Choices(serializers.Serializer):
+    rows = serializers.ListField(child=RowChoice(), max_length=10_000, default=list)
+    others = serializers.ChoiceField(
+        Choice.values, required=False, help_text="For every overlapping row that `rows` does not name."
+    )
+
+    def validate_rows(self, rows: list[dict[str, Any]]) -> dict[int, str]:
+        chosen = {each["row"]: each["choice"] for each in rows}
+        if len(chosen) < len(rows):
+            raise serializers.ValidationError(_("A row is named twice."))
+        return chosen
+
+
+class LossesAccepted(serializers.Serializer):
+    reason = serializers.CharField(max_length=500, help_text="It goes into the log.")
+
+
 class Sought(serializers.Serializer):
     subject = serializers.CharField(max_length=100)
 
@@ -75,6 +107,12 @@ class RecordShape(Sought):
     valid_from = serializers.DateField()
     valid_until = serializers.DateField(allow_null=True, required=False)
     revoked_on = serializers.DateField(allow_null=True, required=False)
+
+
+class NewRecord(RecordShape):
+    separate = serializers.BooleanField(
+        default=False, help_text="It is another credential, although it overlaps a record of the subject."
+    )
 
 
 def _kind(slug: str) -> CredentialType:
@@ -127,7 +165,7 @@ class ImportRows(Endpoint):
     @admit(Role.STEWARD)
     @extend_schema(parameters=[PageQuery], responses=page_of(ReportLine(), "ReportLine"))
     def get(self, request: Request, id: UUID) -> Response:
-        """The row-by-row report: errors first, then revocations, changes and additions."""
+        """The row-by-row report: errors first, then overlaps, revocations, changes and additions."""
         return self.paged(actions.read_report(actor=self.actor, change=get_object_or_404(Change, id=id)))
 
 
@@ -142,6 +180,24 @@ class ImportStep(Endpoint):
         return self.show(ChangeShape, Change.objects.get(id=id))
 
 
+class Choose(Endpoint):
+    @admit(Role.STEWARD)
+    @extend_schema(request=Choices, responses={202: ChangeShape})
+    def post(self, request: Request, id: UUID) -> Response:
+        """Say what becomes of the preview's overlapping rows. Poll until it is `preview` again."""
+        actions.choose(actor=self.actor, change=get_object_or_404(Change, id=id), **self.valid(Choices))
+        return self.show(ChangeShape, Change.objects.get(id=id), 202)
+
+
+class AcceptLosses(Endpoint):
+    @admit(Role.STEWARD)
+    @extend_schema(request=LossesAccepted, responses=Registry)
+    def post(self, request: Request, slug: str) -> Response:
+        """After a restore, let the registry answer although it lacks records that the journal tells of."""
+        actions.accept_losses(actor=self.actor, kind=_kind(slug), **self.valid(LossesAccepted))
+        return self.show(Registry, _kind(slug))
+
+
 class FindRecords(Endpoint):
     @admit(Role.STEWARD)
     @extend_schema(request=Sought, parameters=[PageQuery], responses=page_of(RecordShape(), "Record"))
@@ -153,13 +209,15 @@ class FindRecords(Endpoint):
 
 class Correct(Endpoint):
     @admit(Role.STEWARD)
-    @extend_schema(request=RecordShape, responses=ChangeShape)
+    @extend_schema(request=NewRecord, responses=ChangeShape)
     def post(self, request: Request, slug: str, id: int | None = None) -> Response:
         """Add one record or, given its id, rewrite one whole."""
         kind = _kind(slug)
         old = None if id is None else get_object_or_404(records.current(kind), id=id)
-        new = Record(**self.valid(RecordShape))
-        return self.show(ChangeShape, actions.correct(actor=self.actor, kind=kind, old=old, new=new))
+        sent = dict(self.valid(NewRecord))
+        separate = sent.pop("separate")
+        change = actions.correct(actor=self.actor, kind=kind, old=old, new=Record(**sent), separate=separate)
+        return self.show(ChangeShape, change)
 
 
 class Remove(Endpoint):

@@ -30,7 +30,9 @@ class CredentialsConfig(AppConfig):
 
     def ready(self) -> None:
         from accounts import home
-        from release.credentials import receipt_views
+        from gateway import identifiers
+        from release.credentials import admissions, receipt_views
 
+        identifiers.admitted_codes = admissions.codes
         home.register(receipt_views.SECTION)
         post_migrate.connect(add_built_in_types, sender=self)

@@ -1,8 +1,9 @@
 """What a file would do to a registry."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from datetime import date
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import date, timedelta
+from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 from uuid import UUID
 
@@ -12,8 +13,8 @@ from django.utils.translation import gettext_lazy as _
 
 from gateway import keys
 from gateway.messages import Message
-from release.credentials.models import Credential, CredentialType
-from release.credentials.records import Record, current, with_term
+from release.credentials.models import Change, Credential, CredentialType
+from release.credentials.records import Record, current, restarted, with_term
 from release.tables.words import fold
 
 Item = TypeVar("Item")
@@ -28,6 +29,7 @@ class Outcome(models.TextChoices):
     """In the order that a report lists them."""
 
     ERROR = "error", _("Error")
+    OVERLAPPING = "overlapping", _("Needs your choice")
     REVOKED = "revoked", _("Revoked")
     CHANGED = "changed", _("Changed")
     ADDED = "added", _("Added")
@@ -35,8 +37,22 @@ class Outcome(models.TextChoices):
     UNCHANGED = "unchanged", _("Unchanged")
 
 
+WRITTEN = (Outcome.ADDED, Outcome.CHANGED, Outcome.REVOKED)
+
+
+class Choice(models.TextChoices):
+    """For a row that matches no record, and yet may be one of them, spelled or dated otherwise."""
+
+    SKIP = "skip", _("Keep the registry as it is, and leave the row out")
+    UPDATE = "update", _("The same credential: update the record from the row")
+    ADD = "add", _("Another credential: add the row")
+
+
+NO_CHOICES: Mapping[int, str] = MappingProxyType({})
+
+
 class Line(NamedTuple):
-    """`row` is None for a record that a replacing file no longer lists."""
+    """`row` is None for a record that the file does not list."""
 
     row: int | None
     outcome: Outcome
@@ -59,7 +75,15 @@ def batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
 def _stored(rows: QuerySet[Credential]) -> Iterator[Stored]:
     columns = rows.values_list("id", "added_by", "valid_from", "valid_until", "revoked_on", "particulars")
     for id, author, first, last, revoked, of in columns:
-        yield id, author, Record(of["subject"], first, last, revoked, of["name"], of["number"], of["scope"])
+        texts = of["name"], of["number"], of["scope"]
+        yield id, author, Record(of["subject"], first, last, revoked, *texts, of.get("years", 0))
+
+
+def _corrected_away(kind: CredentialType) -> set[Record]:
+    """Records as they were before a correction, which the file that brought them would bring again."""
+    corrections = kind.changes.filter(mode__in=[Change.Mode.CORRECTION, Change.Mode.REPLAY])
+    retired = Credential.objects.filter(retired_by__isnull=False, retired_by__in=corrections)
+    return {record._replace(years=0) for _id, _author, record in _stored(retired)}
 
 
 def _finder(kind: CredentialType, sought: int) -> Callable[[Sequence[str]], Iterable[Stored]]:
@@ -94,17 +118,30 @@ def closeness(one: Record, other: Record) -> int:
     return int(same_start and not (one.scope and other.scope))
 
 
+def _last_day(record: Record) -> date:
+    """One that was revoked before it began still stands for its first day."""
+    before_revocation = record.revoked_on - timedelta(days=1) if record.revoked_on else date.max
+    return max(record.valid_from, min(record.valid_until or date.max, before_revocation))
+
+
+def may_double(old: Record, new: Record) -> bool:
+    """Whether `new`, added beside `old`, could say yes on a day on which that credential does not hold."""
+    if max(old.valid_from, new.valid_from) > min(_last_day(old), _last_day(new)):
+        return False
+    # Terms under two numbers, as when a certificate is renewed early.
+    return not (old.number and new.number and old.valid_until and not old.revoked_on)
+
+
 def _merged(kind: CredentialType, old: Record, new: Record) -> Record:
     """A blank cell erases nothing: above all, an old list does not undo a revocation."""
     if new == old:
         return old
     given = {name: value for name, value in new._asdict().items() if value}
-    # An end that the term gave moves with the start.
-    termless = old._replace(valid_until=None)
-    return (termless if with_term(kind, termless) == old else old)._replace(**given)
+    term = {"years": new.years} if new.valid_until else {}
+    return restarted(kind, old, new.valid_from)._replace(**given | term)
 
 
-def _with_known_start(record: Record, held: Iterable[Record]) -> Record:
+def _with_known_start(kind: CredentialType, record: Record, held: Iterable[Record]) -> Record:
     """A default start dates new records. It must not move, or double, one that the registry has."""
     day = min(record.valid_from, record.revoked_on or date.max)
     same = [old for old in held if closeness(old, record._replace(valid_from=old.valid_from))]
@@ -115,7 +152,8 @@ def _with_known_start(record: Record, held: Iterable[Record]) -> Record:
     starts = [old.valid_from for old in fitting if old.valid_from <= (record.valid_until or date.max)]
     if not starts or record.valid_from in (old.valid_from for old in same):
         return record
-    return record._replace(valid_from=max(starts))
+    start = max(starts)
+    return restarted(kind, record, start) if record.years else record._replace(valid_from=start)
 
 
 def _distinct(kind: CredentialType, listed: dict[int, Record]) -> Iterator[Line]:
@@ -131,50 +169,91 @@ def _distinct(kind: CredentialType, listed: dict[int, Record]) -> Iterator[Line]
         if first is None:
             note = Message("One subject has at most %(limit)s rows in a file.", limit=MAX_PER_SUBJECT)
             yield Line(row, Outcome.ERROR, note=note)
-        elif whole == earlier[first]:
+        elif whole.reads_as(earlier[first]):
             yield Line(row, Outcome.SKIPPED, note=Message("The same as row %(row)s.", row=first))
         else:
             note = Message("Row %(row)s lists the same credential with other details.", row=first)
             yield Line(row, Outcome.ERROR, note=note)
 
 
-def _compare_subject(
-    kind: CredentialType, listed: dict[int, Record], held: dict[int, Record], replacing: bool
+class _Terms(NamedTuple):
+    kind: CredentialType
+    replacing: bool
+    choices: Mapping[int, str]
+    corrected_away: set[Record]
+
+
+def _matched(terms: _Terms, row: int, record: Record, old_id: int, old: Record) -> Line:
+    kind = terms.kind
+    new = with_term(kind, record if terms.replacing else _merged(kind, old, record))
+    if new.reads_as(old):
+        # The file's own copy where it can be, so that the registry is not kept in memory too.
+        same = record if record == old else old
+        return Line(row, Outcome.UNCHANGED, same, same, old_id)
+    revoked = new.revoked_on and not old.revoked_on
+    return Line(row, Outcome.REVOKED if revoked else Outcome.CHANGED, new, old, old_id)
+
+
+def _unmatched(
+    terms: _Terms, row: int, record: Record, held: dict[int, Record], also_listed: Iterable[Record]
 ) -> Iterator[Line]:
+    """A row is added without asking only if it cannot be a record that the registry has, or has dropped."""
+    new, choice = with_term(terms.kind, record), terms.choices.get(row)
+    rivals = {id: old for id, old in held.items() if may_double(old, new)}
+    # A file that lists both knows that they are two, but may not know of a revocation.
+    doubled = [*rivals.values(), *(old for old in also_listed if old.revoked_on and may_double(old, new))]
+    was_corrected = bool(terms.corrected_away) and new._replace(years=0) in terms.corrected_away
+    if choice == Choice.ADD or not (doubled or was_corrected):
+        yield Line(row, Outcome.ADDED, new)
+    elif choice == Choice.SKIP:
+        yield Line(row, Outcome.SKIPPED, new, note=Message("You chose to leave this row out."))
+        # So that a replacing file does not revoke them.
+        yield from (Line(None, Outcome.UNCHANGED, old, old, id) for id, old in rivals.items())
+    elif choice == Choice.UPDATE and len(rivals) == 1:
+        (id,) = rivals
+        yield _matched(terms, row, record, id, held.pop(id))
+    else:
+        note = None
+        if choice:
+            note = Message("No single record is left for this row to update. Add it, or leave it out.")
+        elif not doubled:
+            note = Message("The registry had just this record, and it was corrected or removed.")
+        yield Line(row, Outcome.OVERLAPPING, new, doubled[0] if doubled else None, note=note)
+
+
+def _compare_subject(terms: _Terms, listed: dict[int, Record], held: dict[int, Record]) -> Iterator[Line]:
     """Takes out of `held` each record that a row stands for. The surest matches are settled first."""
+    also_listed = []
     if len(listed) > 1:
-        yield from _distinct(kind, listed)
+        yield from _distinct(terms.kind, listed)
     for wanted in (4, 3, 2, 1):
         if not (held and listed):
             break
         for row, record in list(listed.items()):
-            whole = with_term(kind, record)
+            whole = with_term(terms.kind, record)
             matches = [id for id, old in held.items() if closeness(old, whole) == wanted]
             if len(matches) > 1:
                 note = Message("This fits more than one record. Add its certificate number or service area.")
                 yield Line(row, Outcome.ERROR, note=note)
             elif matches:
                 old = held.pop(matches[0])
-                new = whole if replacing else with_term(kind, _merged(kind, old, record))
-                if new == old:
-                    # The file's own copy where it can be, so that the registry is not kept in memory too.
-                    same = record if record == old else old
-                    yield Line(row, Outcome.UNCHANGED, same, same, matches[0])
-                else:
-                    revoked = new.revoked_on and not old.revoked_on
-                    yield Line(row, Outcome.REVOKED if revoked else Outcome.CHANGED, new, old, matches[0])
+                if old.revoked_on != record.revoked_on:
+                    also_listed.append(old)
+                yield _matched(terms, row, record, matches[0], old)
             if matches:
                 del listed[row]
-    for row, record in listed.items():
+    # Updates first, so that a row that is left out does not keep a record that another row rewrites.
+    for row in sorted(listed, key=lambda row: terms.choices.get(row) != Choice.UPDATE):
+        record = listed[row]
         # Added beside the record that it was meant to end, it would leave that one in force.
-        if record.revoked_on and not replacing and any(_outlasts(old, record) for old in held.values()):
+        if record.revoked_on and not terms.replacing and any(_outlasts(old, record) for old in held.values()):
             note = Message(
                 "This revocation matches no record, yet the subject has another in force on that date. "
                 "Check the start date and number, or list the other record too."
             )
             yield Line(row, Outcome.ERROR, note=note)
         else:
-            yield Line(row, Outcome.ADDED, with_term(kind, record))
+            yield from _unmatched(terms, row, record, held, also_listed)
 
 
 def _in_force_from(record: Record, day: date) -> bool:
@@ -203,6 +282,7 @@ def compare(
     today: date,
     undated: Collection[int] = (),
     unchanged: Collection[int] = (),
+    choices: Mapping[int, str] = NO_CHOICES,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Comparison:
     """Replacing revokes, from today, what the file no longer lists. Answers about the past stay true.
@@ -220,7 +300,7 @@ def compare(
     if unchanged and not replacing:
         for subject in [each for each, own in listed.items() if all(row in unchanged for row in dict(own))]:
             lines += [Line(row, Outcome.UNCHANGED) for row in dict(listed.pop(subject))]
-    find = _finder(kind, len(listed))
+    find, terms = _finder(kind, len(listed)), _Terms(kind, replacing, choices, _corrected_away(kind))
     for subjects in batches(list(listed)):
         held: dict[str, dict[int, Record]] = defaultdict(dict)
         authors: dict[int | None, UUID] = {}
@@ -231,13 +311,15 @@ def compare(
             records, own = dict(listed.pop(subject)), held[subject]
             if undated and own:
                 records |= {
-                    row: _with_known_start(records[row], own.values()) for row in records if row in undated
+                    row: _with_known_start(kind, records[row], own.values())
+                    for row in records
+                    if row in undated
                 }
-            found += _compare_subject(kind, records, own, replacing)
+            found += _compare_subject(terms, records, own)
         confirms |= {authors[line.old_id] for line in found if line.outcome is Outcome.UNCHANGED}
         lines += found
         progress(len(lines) / len(rows))
-    # A row with an error may be the very one that seems to be missing.
-    if replacing and not any(line.outcome is Outcome.ERROR for line in lines):
+    # A row with an error or an overlap may be the very one that seems to be missing.
+    if replacing and not any(line.outcome in (Outcome.ERROR, Outcome.OVERLAPPING) for line in lines):
         lines += list(_no_longer_listed(kind, lines, today))
     return Comparison(lines, confirms)

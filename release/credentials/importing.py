@@ -17,8 +17,8 @@ from gateway.audit import log
 from gateway.errors import Invalid, Refusal
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
-from release.credentials import reports
-from release.credentials.differences import Comparison, Line, Outcome, batches, compare
+from release.credentials import losses, reports
+from release.credentials.differences import WRITTEN, Comparison, Line, Outcome, batches, compare
 from release.credentials.models import Change, Credential, CredentialType
 from release.credentials.records import Record
 from release.credentials.sheets import Registry, read_registry
@@ -29,7 +29,6 @@ BROKEN = Refusal("import_failed", Message("The import failed on our side. Nothin
 DELETED = Message(
     "This subject has had their data deleted. Only they can allow registries to list them again."
 )
-WRITTEN = (Outcome.ADDED, Outcome.CHANGED, Outcome.REVOKED)
 _COLUMNS = (
     *("subject_index", "particulars", "valid_from", "valid_until", "revoked_on"),
     *("credential_type_id", "added_by_id"),
@@ -57,9 +56,17 @@ def discard(change: Change) -> None:
     close(change, Change.State.DISCARDED)
 
 
+def undo(change: Change) -> None:
+    change.added.all().delete()
+    change.retired.update(retired_by=None)
+    losses.undo(change)
+    close(change, Change.State.ROLLED_BACK)
+
+
 def mark_changed(kind: CredentialType) -> None:
     kind.revision += 1
     kind.updated_at = timezone.now() if kind.changes.filter(state=Change.State.APPLIED).exists() else None
+    kind.is_behind = losses.missing().filter(credential_type=kind).exists()
     kind.save()
 
 
@@ -88,7 +95,12 @@ def _sealed(change: Change, lines: Sequence[Line], progress: jobs.Progress) -> l
     return rows
 
 
-def write(change: Change, lines: Sequence[Line], sealed: list[tuple[Any, ...]] | None = None) -> None:
+def write(
+    change: Change,
+    lines: Sequence[Line],
+    sealed: list[tuple[Any, ...]] | None = None,
+    traced: losses.Traces | None = None,
+) -> None:
     """The caller holds the registry's lock, which on SQLite makes every lookup wait."""
     kind = change.credential_type
     for ids in batches([line.old_id for line in lines if line.old_id and line.outcome in WRITTEN]):
@@ -97,6 +109,10 @@ def write(change: Change, lines: Sequence[Line], sealed: list[tuple[Any, ...]] |
     statements.load(Credential, _COLUMNS, rows)
     change.revision, change.counts = kind.revision + 1, _count(lines)
     close(change, Change.State.APPLIED)
+    traced = traced or losses.traces(lines)
+    losses.note(change, traced)
+    if kind.is_behind:
+        losses.recover(change, traced)
     mark_changed(kind)
 
 
@@ -152,6 +168,7 @@ def _compare(
         today=timezone.localdate(),
         undated=registry.undated,
         unchanged=unchanged,
+        choices={int(row): choice for row, choice in change.choices.items()},
         progress=_part(progress, 0.5, 1),
     )
     lines += left_out
@@ -193,6 +210,8 @@ def _check(change_id: UUID, progress: jobs.Progress) -> None:
     if change.state != Change.State.CHECKING:
         return
     revision = change.credential_type.revision
+    # They were made about records that may have changed since.
+    change.choices = choices = change.choices if change.revision == revision else {}
     try:
         registry, (lines, confirms) = _compare(change, _part(progress, 0, 0.8))
     except Refusal as refusal:
@@ -202,7 +221,7 @@ def _check(change_id: UUID, progress: jobs.Progress) -> None:
     with transaction.atomic():
         change = locked(change_id)
         if change.state == Change.State.CHECKING:
-            change.state, change.revision = Change.State.PREVIEW, revision
+            change.state, change.revision, change.choices = Change.State.PREVIEW, revision, choices
             change.report, change.counts = report, _count(lines)
             change.confirms = sorted(map(str, confirms))
             ignored = [name for name in sheet.frame.columns if name not in registry.columns.values()]
@@ -230,6 +249,7 @@ def _apply(change_id: UUID, progress: jobs.Progress) -> None:
     sealed = _sealed(change, lines, _part(progress, 0.4, 0.7))
     # In the order of their index, each page of which is then visited once.
     sealed.sort(key=itemgetter(0))
+    traced = losses.traces(lines)
     with transaction.atomic():
         previewed, change = change.report, locked(change_id)
         if change.state != Change.State.APPLYING or change.report != previewed:
@@ -239,8 +259,9 @@ def _apply(change_id: UUID, progress: jobs.Progress) -> None:
             check_again(change)
             return
         change.confirms = sorted({*change.confirms, *map(str, confirms)})
-        write(change, lines, sealed)
-        log.record(None, "registry.imported", change, credential=change.credential_type.slug, **change.counts)
+        write(change, lines, sealed, traced)
+        counts = {name: count for name, count in change.counts.items() if name != Outcome.OVERLAPPING}
+        log.record(None, "registry.imported", change, credential=change.credential_type.slug, **counts)
 
 
 CHECK = jobs.Kind("registry.check", run=_check, give_up=_fail, refuse=_fail)

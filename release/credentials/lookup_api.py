@@ -1,3 +1,4 @@
+import re
 from functools import cache
 from typing import Any
 
@@ -12,11 +13,10 @@ from gateway.errors import Refusal, TooOften
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.api import Endpoint, PageQuery, page_of
 from gateway.web.failures import field_errors
+from gateway.web.fields import check_fields
 from gateway.web.text import say
 from release.credentials import lookups, receipts
 from release.credentials.models import Receipt, SubjectType
-
-NO_SUCH_FIELD = _("A lookup has no such field. Its date goes in as_of.")
 
 
 class Subject(serializers.Serializer):
@@ -41,26 +41,19 @@ class Asking(serializers.Serializer):
         required=False, allow_null=True, help_text="Today in Asia/Shanghai by default."
     )
 
-    def to_internal_value(self, data: dict) -> dict:
-        sent = super().to_internal_value(data)
-        # A misspelt `as_of` would be answered for today.
-        if unknown := sorted(set(data) - set(self.fields)):
-            raise serializers.ValidationError(dict.fromkeys(unknown, NO_SUCH_FIELD))
-        return sent
+
+class BatchSubject(Subject):
+    as_of = serializers.DateField(required=False, allow_null=True, help_text="The request's by default.")
 
 
 class Question(Asking):
-    subject = Subject()
+    subject = BatchSubject()
 
-
-class BatchSubject(Subject):
-    as_of = serializers.DateField(required=False, allow_null=True, help_text="The batch's by default.")
-
-    def to_internal_value(self, data: dict) -> dict:
-        # Unnamed, since a key could be an ID number.
-        if isinstance(data, dict) and not set(data) <= set(self.fields):
-            raise serializers.ValidationError({"non_field_errors": NO_SUCH_FIELD})
-        return super().to_internal_value(data)
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        own, general = attrs["subject"].get("as_of"), attrs.get("as_of")
+        if own and general and own != general:
+            raise serializers.ValidationError({"as_of": _("The subject has another as_of. Send one.")})
+        return attrs
 
 
 class SubjectList(serializers.ListField):
@@ -153,7 +146,8 @@ class Lookups(Endpoint):
 
 def _malformed(error: serializers.ValidationError) -> dict[str, Any]:
     lines = (f"{found['field']}: {found['detail']}" for found in field_errors(error.detail, ("subject",)))
-    return {"error": {"code": "invalid", "detail": " ".join(lines)}}
+    # An unknown field is named, and its name may be an ID number.
+    return {"error": {"code": "invalid", "detail": re.sub(r"\d{14,}", "…", " ".join(lines))}}
 
 
 def _item(result: lookups.Answer | Refusal) -> dict[str, Any]:
@@ -164,6 +158,8 @@ def _item(result: lookups.Answer | Refusal) -> dict[str, Any]:
 
 
 class BatchLookups(Endpoint):
+    itemized = "subjects"
+
     @admit(LOGGED_IN)
     @extend_schema(request=BatchQuestion, responses=BatchAnswer)
     def post(self, request: Request) -> Response:
@@ -171,6 +167,7 @@ class BatchLookups(Endpoint):
         sent, shape, subjects, items = dict(self.valid(BatchQuestion)), BatchSubject(), {}, {}
         for index, subject in enumerate(sent.pop("subjects")):
             try:
+                check_fields(shape, subject)
                 subjects[index] = shape.run_validation(subject)
             except serializers.ValidationError as error:
                 items[index] = _malformed(error)

@@ -1,6 +1,6 @@
 """The exact path: does this one subject hold this credential on this day?"""
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from datetime import date
 from typing import Any
 from uuid import UUID
@@ -13,7 +13,7 @@ from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway import keys
 from gateway.audit import log
-from gateway.errors import Conflict, Forbidden, Invalid, Refusal, TooOften
+from gateway.errors import Forbidden, Invalid, Refusal, TooOften
 from gateway.messages import Message
 from gateway.statements import Prepared
 from gateway.web import rates
@@ -26,6 +26,8 @@ from release.subjects.consents import consenting
 from release.tables.words import fold
 
 MAX_BATCH = 100
+# How many refusals for want of a grant the log takes from one caller.
+REFUSALS_A_MINUTE, REFUSALS_A_DAY = 20, 500
 Answer = dict[str, Any]
 NO_CONSENT = Message("This grant rests on consent, and there is none from this subject for this purpose.")
 _ZONE = timezone.get_default_timezone()
@@ -36,6 +38,7 @@ _TERMS = (
     *("user", "partner", "end_department", "purpose", "basis_kind", "discloses", "per_minute", "per_day"),
     *("dataset", "columns", "region_column"),
 )
+_ABOUT_REGISTRY = ("slug", "subject_type", "updated_at", "is_behind")
 
 
 def credential_type_named(slug: str) -> CredentialType:
@@ -52,7 +55,7 @@ def _grants(partner_id: UUID, end_department: str, slug: str, today: date) -> Qu
         held.filter(credential_type__slug=slug)
         .annotate(is_barred=Exists(barring().filter(credential_type=OuterRef("credential_type"))))
         .select_related("credential_type")
-        .only(*_TERMS, *(f"credential_type__{name}" for name in ("slug", "subject_type", "updated_at")))
+        .only(*_TERMS, *(f"credential_type__{name}" for name in _ABOUT_REGISTRY))
         .order_by("-created_at")
     )
 
@@ -69,6 +72,23 @@ def _choose(grants: list[Any], purpose: str) -> Grant:
     raise Forbidden("purpose_not_granted", message, field="purpose")
 
 
+def _log_refusal(
+    actor: User | Partner, target: Any, key: str, per_minute: int, per_day: int, **facts: Any
+) -> None:
+    """Past either limit the caller is still told why, and one entry says that the log takes no more."""
+    message = Message("Too many lookups were refused.")
+    limits = [
+        rates.Limit(per_minute, rates.MINUTE, "refusals_a_minute", message),
+        rates.Limit(per_day, rates.DAY, "refusals_a_day", message),
+    ]
+
+    def on_excess(code: str) -> None:
+        log.record(actor, "lookup.refusals_unlogged", target, code=code)
+
+    with suppress(TooOften), rates.allowance(key, limits, 1, on_excess=on_excess):
+        log.record(actor, "lookup.refused", target, **facts)
+
+
 def _grant(actor: User | Partner, credential: str, purpose: str, today: date) -> tuple[Grant, CredentialType]:
     grants: list[Any] = []
     if isinstance(actor, Partner) and may_use_grants(actor):
@@ -77,7 +97,9 @@ def _grant(actor: User | Partner, credential: str, purpose: str, today: date) ->
     try:
         return _choose(grants, purpose), kind
     except Forbidden as refusal:
-        log.record(actor, "lookup.refused", kind, credential=kind.slug, code=refusal.code)
+        # Not by end department, which the caller names at will.
+        limits = actor.actor_id, REFUSALS_A_MINUTE, REFUSALS_A_DAY
+        _log_refusal(actor, kind, *limits, credential=kind.slug, code=refusal.code)
         raise
 
 
@@ -119,13 +141,9 @@ def _number(kind: CredentialType, subject: dict[str, Any]) -> str:
 
 
 def _log_malformed(actor: User | Partner, grant: Grant, kind: CredentialType, count: int) -> None:
-    """Many of these are a sign that someone is guessing numbers."""
-    log.record(actor, "lookup.refused", grant, credential=kind.slug, code="malformed", count=count)
-
-
-def _check_loaded(kind: CredentialType) -> None:
-    if kind.updated_at is None:
-        raise Conflict("registry_empty", Message("This registry has not been loaded, so it cannot answer."))
+    """Many of these are a sign of guessing. More may be logged than answers, so the alert sees it."""
+    limits = str(grant.id), grant.per_minute + REFUSALS_A_MINUTE, grant.per_day + REFUSALS_A_DAY
+    _log_refusal(actor, grant, *limits, credential=kind.slug, code="malformed", count=count)
 
 
 def _answer(
@@ -162,7 +180,7 @@ def look_up(
     *,
     actor: User | Partner,
     credential: str,
-    subject: dict[str, str],
+    subject: dict[str, Any],
     purpose: str,
     as_of: date | None = None,
 ) -> Answer:
@@ -173,9 +191,9 @@ def look_up(
     except Invalid:
         _log_malformed(actor, grant, kind, 1)
         raise
-    _check_loaded(kind)
+    records.check_answers(kind)
     with _allowance(actor, grant, 1):
-        (result,) = _answer(actor, grant, kind, [(number, as_of or today)])
+        (result,) = _answer(actor, grant, kind, [(number, subject.get("as_of") or as_of or today)])
     if isinstance(result, Refusal):
         raise result
     return result
@@ -192,7 +210,7 @@ def look_up_each(
     """What single lookups would get in turn, under the same keys. A subject may have its own `as_of`."""
     today = timezone.localdate(timezone=_ZONE)
     grant, kind = _grant(actor, credential, purpose, today)
-    _check_loaded(kind)
+    records.check_answers(kind)
     results: dict[int, Answer | Refusal] = {}
     asked = {}
     for index, subject in subjects.items():

@@ -33,6 +33,8 @@ class CredentialType(models.Model):
     revision = models.PositiveIntegerField(default=0)
     # Null while the registry holds nothing.
     updated_at = models.DateTimeField(null=True)
+    # Whether it lacks a `LostRecord`, and so gives no answers.
+    is_behind = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["id"]
@@ -48,6 +50,7 @@ class Change(models.Model):
         MERGE = "merge", _("Merge")
         REPLACE = "replace", _("Replace")
         CORRECTION = "correction", _("Correction")
+        REPLAY = "replay", _("Repeated after a restore")
 
     class State(models.TextChoices):
         CHECKING = "checking", _("Checking")
@@ -74,6 +77,8 @@ class Change(models.Model):
     counts = models.JSONField(default=dict)
     # The ids of earlier changes whose records this one listed unchanged, and so depends on.
     confirms = models.JSONField(default=list)
+    # What the steward chose for each overlapping row, by its number. They hold for `revision` alone.
+    choices = models.JSONField(default=dict)
     reading = SealedField(context="change.reading", null=True)
     problem = SealedField(context="change.problem", null=True)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -94,7 +99,7 @@ class Credential(models.Model):
 
     credential_type = models.ForeignKey(CredentialType, models.PROTECT, db_index=False)
     subject_index = models.CharField(max_length=40)
-    # The subject's id, name, certificate number and scope.
+    # The subject's id, name, certificate number and scope, and `years` if its row gave a term for an end.
     particulars = SealedField(context="credential.particulars")
     valid_from = models.DateField()
     # The last day held.
@@ -127,6 +132,39 @@ class Credential(models.Model):
     def holds_on(self, day: date) -> bool:
         started, ended = self.valid_from <= day, self.valid_until is not None and self.valid_until < day
         return started and not ended and not (self.revoked_on is not None and self.revoked_on <= day)
+
+
+class LostRecord(models.Model):
+    """A record that was written after the backup that was restored, as far as the journal tells of it."""
+
+    credential_type = models.ForeignKey(CredentialType, models.PROTECT, related_name="+")
+    # The start of the subject's token. Blank where the journal says only that something was lost.
+    subject = models.CharField(max_length=16, db_index=True)
+    # Its first day, last day and revocation date, joined by slashes.
+    dates = models.CharField(max_length=32)
+    # The stand-ins for the changes that wrote it and that retired it, and the change that entered it again.
+    written_by = models.ForeignKey(Change, models.PROTECT, null=True, related_name="+")
+    retired_by = models.ForeignKey(Change, models.PROTECT, null=True, related_name="+")
+    recovered_by = models.ForeignKey(Change, models.PROTECT, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return self.dates
+
+
+class Admission(models.Model):
+    """A credit code that is taken although its check character is wrong."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    code = models.CharField(max_length=18, unique=True)
+    evidence = SealedField(context="admission.evidence")
+    author = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return self.code
 
 
 class Receipt(models.Model):

@@ -21,7 +21,7 @@ from gateway.crypto.keyring import Key, Purpose
 from gateway.errors import NotFound, blaming
 from gateway.messages import Message
 from gateway.roles import Role
-from release.credentials.models import Receipt
+from release.credentials.models import CredentialType, Receipt
 from release.grants.models import Grant
 
 _FORM = re.compile(r"r1\.[0-9a-f]{8}\.([0-9a-f]{32})\.[0-9a-f]{32}")
@@ -56,14 +56,10 @@ def is_whole(receipt: Receipt) -> bool:
     return _vouches_for(receipt.text, receipt.event)
 
 
-def _given_to(actor: User | Partner) -> QuerySet[Receipt]:
-    return Receipt.objects.filter(**Grant.by(actor)) if isinstance(actor, Partner) else Receipt.objects.none()
-
-
 def kept_by(actor: User | Partner) -> QuerySet[Receipt]:
     """Administrators can manage any system, but its answers are not theirs to read."""
     if isinstance(actor, Partner):
-        return _given_to(actor)
+        return Receipt.objects.filter(**Grant.by(actor))
     return Receipt.objects.filter(partner__organization__in=represented_by(actor))
 
 
@@ -89,8 +85,8 @@ def search(
 
 
 def check(*, actor: User | Partner, receipt: str, subject: dict[str, str] | None = None) -> dict[str, Any]:
-    """For the partner who was given it, and for auditors."""
-    visible = Receipt.objects.all() if Role.AUDITOR in actor.roles else _given_to(actor)
+    """For the partner who was given it, those who act for its organization, and auditors."""
+    visible = Receipt.objects.all() if Role.AUDITOR in actor.roles else kept_by(actor)
     form = _FORM.fullmatch(receipt)
     kept = visible.select_related("event").filter(event__reference=form[1]).first() if form else None
     if kept is None or not _vouches_for(receipt, kept.event):
@@ -99,9 +95,9 @@ def check(*, actor: User | Partner, receipt: str, subject: dict[str, str] | None
         )
     event, matches = kept.event, None
     if subject:
+        asked_of = CredentialType.objects.filter(slug=event.detail["credential"])
         with blaming("subject"):
-            matches = (
-                keys.subject_token(identifiers.normalize(subject["type"], subject["id"])) == event.subject
-            )
+            number = identifiers.normalize(subject.get("type") or asked_of.get().subject_type, subject["id"])
+        matches = keys.subject_token(number) == event.subject
     log.record(actor, "lookup.receipt_checked", event)
     return facts(kept) | {"subject_matches": matches}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from django.db.models import QuerySet
 
 from gateway import identifiers, keys
-from gateway.errors import Invalid
+from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
 from gateway.statements import Prepared
 from release.credentials.models import Credential, CredentialType
@@ -31,6 +31,8 @@ class Record(NamedTuple):
     name: str = ""
     number: str = ""
     scope: str = ""
+    # The term that its row gave in place of an end, such as 三年.
+    years: int = 0
 
     @classmethod
     def of(cls, stored: Credential) -> "Record":
@@ -42,8 +44,22 @@ class Record(NamedTuple):
         return cls(**dates, **stored.particulars)
 
     @property
-    def particulars(self) -> dict[str, str]:
-        return {"subject": self.subject, "name": self.name, "number": self.number, "scope": self.scope}
+    def particulars(self) -> dict[str, Any]:
+        texts = {"subject": self.subject, "name": self.name, "number": self.number, "scope": self.scope}
+        return texts | {"years": self.years} if self.years else texts
+
+    def reads_as(self, other: "Record") -> bool:
+        """Whether the two say the same, however their ends came about."""
+        return self[:-1] == other[:-1]
+
+
+def check_answers(kind: CredentialType) -> None:
+    """For whatever tells of a registry's records. No answer is better than a false one."""
+    if kind.is_behind:
+        message = Message("This registry is being loaded again after a restore, so it cannot answer yet.")
+        raise Conflict("registry_behind", message)
+    if kind.updated_at is None:
+        raise Conflict("registry_empty", Message("This registry has not been loaded, so it cannot answer."))
 
 
 def current(kind: CredentialType | int) -> QuerySet[Credential]:
@@ -133,3 +149,19 @@ def with_term(kind: CredentialType, record: Record) -> Record:
     if record.valid_until or not kind.term_years:
         return record
     return record._replace(valid_until=last_day_of_term(record.valid_from, kind.term_years))
+
+
+def restarted(kind: CredentialType, record: Record, start: date) -> Record:
+    """From another first day. An end that a term gave moves with it."""
+    years = record.years or kind.term_years
+    if years and record.valid_until == last_day_of_term(record.valid_from, years):
+        return record._replace(valid_from=start, valid_until=last_day_of_term(start, years))
+    return record._replace(valid_from=start)
+
+
+def corrected(kind: CredentialType, old: Record, new: Record) -> Record:
+    """An end that the steward left as it was follows the start, if a term gave it."""
+    if new.valid_until != old.valid_until or not EARLIEST <= new.valid_from <= LATEST:
+        return with_term(kind, normalized(kind, new))
+    moved = new._replace(valid_until=restarted(kind, old, new.valid_from).valid_until)
+    return with_term(kind, normalized(kind, moved))._replace(years=old.years)

@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 import polars as pl
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from gateway import keys
@@ -49,26 +50,27 @@ def _given(name: str, day: date) -> str:
 
 
 def _changes(line: Line, personal: bool) -> str:
-    """As JSON: each field that differs, with its old and new value. Of a new record, its dates."""
+    """As JSON: each field that differs, with its old and new value. Of one that comes or goes, its dates."""
     old, new = line.old, line.new
-    if new is None or new == old:
+    if new == old:
         return "[]"
-    if old is None:
-        return f"[{', '.join([_given(name, day) for name in DATES if (day := getattr(new, name))])}]"
+    if old is None or new is None:
+        only = new or old
+        return f"[{', '.join([_given(name, day) for name in DATES if (day := getattr(only, name))])}]"
     values = [(name, getattr(old, name), getattr(new, name)) for name in FIELD_TITLES]
     return json.dumps(
         [
             (name, _shown(name, was, personal), _shown(name, now, personal))
             for name, was, now in values
-            if was != now
+            if was != now or (was and name in DATES and line.outcome is Outcome.OVERLAPPING)
         ]
     )
 
 
 def _stored_line(line: Line, personal: bool, token: str) -> tuple[Any, ...]:
     subject, name = "", ""
-    if line.new:
-        subject, name = f"…{line.new.subject[4:][-4:]}", _shown("name", line.new.name, personal)
+    if record := line.new or line.old:
+        subject, name = f"…{record.subject[4:][-4:]}", _shown("name", record.name, personal)
     note = json.dumps(line.note.to_json()) if line.note else None
     return line.row, line.outcome, subject, name, _changes(line, personal), note, token
 
@@ -78,15 +80,24 @@ def store(change: Change, lines: Sequence[Line]) -> str:
     personal = change.credential_type.subject_type != SubjectType.USCC
     parts = [pl.DataFrame(schema=_COLUMNS)]
     for batch in batches(lines):
-        tokens = keys.subject_tokens(line.new.subject if line.new else "" for line in batch)
+        tokens = keys.subject_tokens(each.subject if (each := line.new or line.old) else "" for line in batch)
         stored = [_stored_line(line, personal, token) for line, token in zip(batch, tokens, strict=True)]
         parts.append(pl.DataFrame(stored, schema=_COLUMNS, orient="row"))
     return stored_tables.put(change.folder, pl.concat(parts).sort("outcome", "row"))
 
 
-def _detail(changes: str, note: str | None, titles: dict[str, str]) -> str:
+def _side_by_side(changes: list[list[str]], titles: dict[str, str]) -> str:
+    record, row = (
+        ", ".join(f"{titles[values[0]]} {values[side] or '—'}" for values in changes) for side in (1, 2)
+    )
+    return gettext("The registry has: %(record)s. The row has: %(row)s.") % {"record": record, "row": row}
+
+
+def _detail(outcome: str, changes: str, note: str | None, titles: dict[str, str]) -> str:
     if note:
         return say(json.loads(note))
+    if outcome == Outcome.OVERLAPPING:
+        return _side_by_side(json.loads(changes), titles)
     return "; ".join(
         f"{titles[name]}: {f'{old} → ' if old else ''}{new or '—'}" for name, old, new in json.loads(changes)
     )
@@ -102,13 +113,22 @@ class Report:
         return self.table.height
 
     def rows_with(self, outcome: Outcome) -> set[int]:
-        return set(self.table.filter(pl.col("outcome") == outcome.value)["row"])
+        return set(self.table.filter(pl.col("outcome").cast(pl.String) == outcome.value)["row"])
 
     def worded(self, span: slice = slice(None)) -> pl.DataFrame:
         lines, titles = self.table[span], {name: str(title) for name, title in FIELD_TITLES.items()}
         word = lru_cache(maxsize=2**12)(partial(_detail, titles=titles))
-        details = pl.Series(list(map(word, lines["changes"], lines["note"])), dtype=pl.String)
+        details = pl.Series(
+            list(map(word, lines["outcome"], lines["changes"], lines["note"])), dtype=pl.String
+        )
         return lines.select("row", pl.col("outcome").cast(pl.String), "subject", "name", detail=details)
+
+    def titled(self) -> pl.DataFrame:
+        """As a file for people to read."""
+        outcomes = {outcome.value: str(outcome.label) for outcome in Outcome}
+        titles = {"row": _("Row"), "outcome": _("Outcome"), "detail": _("Details")} | FIELD_TITLES
+        lines = self.worded().with_columns(pl.col("outcome").replace(outcomes))
+        return lines.rename({name: str(titles[name]) for name in lines.columns})
 
     def __getitem__(self, span: slice) -> list[dict[str, Any]]:
         return self.worded(span).to_dicts()

@@ -272,7 +272,8 @@ def _record(kind: CredentialType, row: _Row, start: date | None) -> Record:
         kind, Record(subject, valid_from, valid_until, _day(row.revoked_on), row.name, row.number, row.scope)
     )
     if row.years and not valid_until:
-        return record._replace(valid_until=last_day_of_term(valid_from, int(row.years)))
+        years = int(row.years)
+        return record._replace(valid_until=last_day_of_term(valid_from, years), years=years)
     return record
 
 

@@ -1,3 +1,4 @@
+import re
 from typing import Any
 from uuid import UUID
 
@@ -8,17 +9,26 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 
 from accounts.requests import UserRequest
+from gateway import keys
 from gateway.errors import Refusal
 from gateway.jobs.actions import percent_done
 from gateway.roles import Role
-from gateway.web.access import admit
+from gateway.web.access import LOGGED_IN, admit
 from gateway.web.files import attachment
 from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.paging import page
 from gateway.web.text import say, stored_problem
-from release.credentials import actions, receipts, records, sheets
+from release.credentials import actions, losses, receipts, records, sheets
 from release.credentials.differences import Outcome
-from release.credentials.forms import ImportForm, ReceiptForm, RecordForm, SubjectForm, TypeForm
+from release.credentials.forms import (
+    ChoicesForm,
+    ImportForm,
+    LossesForm,
+    ReceiptForm,
+    RecordForm,
+    SubjectForm,
+    TypeForm,
+)
 from release.credentials.models import Change, CredentialType
 from release.credentials.records import Record
 from release.credentials.reports import FIELD_TITLES
@@ -27,7 +37,12 @@ from release.tables.writing import to_csv, to_xlsx
 from release.uploads import take_upload
 
 COLUMN_TITLES = FIELD_TITLES | {"period": _("Period"), "status": _("State")}
-STEPS = {"apply": actions.apply, "discard": actions.discard, "rollback": actions.roll_back}
+STEPS = {
+    "apply": actions.apply,
+    "discard": actions.discard,
+    "rollback": actions.roll_back,
+    "reopen": actions.choose_again,
+}
 
 
 @admit(Role.STEWARD)
@@ -48,9 +63,12 @@ def new_type(request: UserRequest) -> HttpResponse:
 @admit(Role.STEWARD)
 def registry(request: UserRequest, slug: str) -> HttpResponse:
     kind, form, found = get_object_or_404(CredentialType, slug=slug), bind(request, SubjectForm), None
+    lost = []
     if form.is_valid():
         with refusals_on(form):
             found = actions.find(actor=request.user, kind=kind, **form.cleaned_data)
+            token = keys.subject_token(records.normal_subject(kind, form.cleaned_data["subject"]))
+            lost = [losses.days_of(each.dates) for each in losses.missing_of(kind, token)]
     changes = page(request, kind.changes.select_related("author"))
     context = {
         "kind": kind,
@@ -58,6 +76,8 @@ def registry(request: UserRequest, slug: str) -> HttpResponse:
         "changes": changes,
         "form": form,
         "found": found,
+        "lost": lost,
+        "missing": losses.missing().filter(credential_type=kind).exclude(subject=losses.UNKNOWN).count(),
         "on_consent": resting_on_consent().filter(taking_consent(), credential_type=kind),
     }
     return render(request, "credentials/registry.html", context)
@@ -86,12 +106,33 @@ def new_import(request: UserRequest, slug: str) -> HttpResponse:
     return render(request, "credentials/import.html", {"kind": kind, "form": form, "columns": columns})
 
 
+def _take_step(request: UserRequest, change: Change) -> None:
+    if step := STEPS.get(request.POST.get("step", "")):
+        step(actor=request.user, change=change)
+        return
+    named = [int(match[1]) for name in request.POST if (match := re.fullmatch(r"row_([0-9]{1,9})", name))]
+    form = ChoicesForm(request.POST, rows=named)
+    rows, others = (form.chosen(), form.cleaned_data["others"]) if form.is_valid() else ({}, "")
+    actions.choose(actor=request.user, change=change, rows=rows, others=others)
+
+
+def _compared(request: UserRequest, change: Change) -> list[tuple[Any, Any, Any]]:
+    """A correction's record, field by field, before and after."""
+    is_single = change.mode == Change.Mode.CORRECTION and sum(change.counts.values()) == 1
+    pair = actions.read_correction(actor=request.user, change=change) if is_single else (None, None)
+    values = (
+        (title, *(str(getattr(each, name, "") or "") for each in pair))
+        for name, title in FIELD_TITLES.items()
+    )
+    return [(title, old, new) for title, old, new in values if old or new]
+
+
 @admit(Role.STEWARD)
 def change(request: UserRequest, id: UUID) -> HttpResponse:
     found = get_object_or_404(Change, id=id)
-    if step := STEPS.get(request.POST.get("step", "")):
+    if request.method == "POST":
         try:
-            step(actor=request.user, change=found)
+            _take_step(request, found)
         except Refusal as refusal:
             messages.error(request, say(refusal.message))
         return redirect("change", found.id)
@@ -105,10 +146,19 @@ def change(request: UserRequest, id: UUID) -> HttpResponse:
             request, "credentials/change.html", context | {"working": True, "percent": percent_done(id)}
         )
     lines = page(request, actions.read_report(actor=request.user, change=found))
+    rows = [line | {"title": Outcome(line["outcome"]).label} for line in lines]
+    counts = {outcome: found.counts.get(outcome, 0) for outcome in Outcome if found.counts}
+    if counts.get(Outcome.OVERLAPPING) and found.state == Change.State.PREVIEW:
+        waiting = [row for row in rows if row["outcome"] == Outcome.OVERLAPPING]
+        context["choices"] = form = ChoicesForm(rows=[row["row"] for row in waiting])
+        for row in waiting:
+            row["choice"] = form[f"row_{row['row']}"]
     context |= {
         "lines": lines,
-        "rows": [line | {"title": Outcome(line["outcome"]).label} for line in lines],
-        "counts": [(outcome, found.counts[outcome]) for outcome in Outcome if found.counts],
+        "rows": rows,
+        "counts": [each for each in counts.items() if each != (Outcome.OVERLAPPING, 0)],
+        "compared": _compared(request, found),
+        "later": actions.built_upon_by(found) if found.state == Change.State.APPLIED else None,
         "columns": [
             (COLUMN_TITLES[name], to) for name, to in (found.reading or {}).get("columns", {}).items()
         ],
@@ -117,8 +167,18 @@ def change(request: UserRequest, id: UUID) -> HttpResponse:
 
 
 @admit(Role.STEWARD)
+def accept_losses(request: UserRequest, slug: str) -> HttpResponse:
+    kind, form = get_object_or_404(CredentialType, slug=slug), bind(request, LossesForm)
+    if form.is_valid():
+        with refusals_on(form):
+            actions.accept_losses(actor=request.user, kind=kind, **form.cleaned_data)
+            return redirect("registry", slug)
+    return render(request, "credentials/losses.html", {"kind": kind, "form": form})
+
+
+@admit(Role.STEWARD)
 def report(request: UserRequest, id: UUID) -> HttpResponse:
-    lines = actions.read_report(actor=request.user, change=get_object_or_404(Change, id=id)).worded()
+    lines = actions.read_report(actor=request.user, change=get_object_or_404(Change, id=id)).titled()
     return attachment(to_csv(lines), "import-report.csv")
 
 
@@ -131,19 +191,25 @@ def record(request: UserRequest, slug: str, id: int | None = None) -> HttpRespon
     )
     removing = old is not None and "remove" in request.POST
     if removing or form.is_valid():
+        sent = {} if removing else dict(form.cleaned_data)
+        separate = sent.pop("separate", False)
         with refusals_on(form):
-            actions.correct(
-                actor=user, kind=kind, old=old, new=None if removing else Record(**form.cleaned_data)
-            )
+            new = None if removing else Record(**sent)
+            made = actions.correct(actor=user, kind=kind, old=old, new=new, separate=separate)
             messages.success(request, _("The registry is corrected. You can roll this back below."))
-            return redirect("registry", slug)
+            return redirect("change", made.id)
     return render(request, "credentials/record.html", {"kind": kind, "form": form, "old": old})
 
 
-@admit(Role.AUDITOR)
+@admit(LOGGED_IN)
 def receipt(request: UserRequest) -> HttpResponse:
-    form, facts = bind(request, ReceiptForm), None
+    form = bind(request, ReceiptForm)
+    context: dict[str, Any] = {"form": form, "is_auditor": Role.AUDITOR in request.user.roles}
     if form.is_valid():
+        receipt, number = form.cleaned_data["receipt"], form.cleaned_data["subject"]
         with refusals_on(form):
-            facts = receipts.check(actor=request.user, **form.cleaned_data)
-    return render(request, "credentials/receipt.html", {"form": form, "facts": facts})
+            facts = receipts.check(
+                actor=request.user, receipt=receipt, subject={"id": number} if number else None
+            )
+            context |= {"facts": facts, "kind": CredentialType.objects.get(slug=facts["credential"])}
+    return render(request, "credentials/receipt.html", context)

@@ -4,6 +4,7 @@ import json
 import tempfile
 import zlib
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
 from typing import BinaryIO
@@ -23,6 +24,7 @@ from gateway.journal import writing as journal
 from gateway.messages import Message
 from release.recovery import archive, backing_up, tables
 from release.recovery.archive import Kind
+from release.recovery.replay import key_states
 from release.recovery.replay.outcome import Outcome
 from release.recovery.replay.running import replay
 
@@ -31,6 +33,8 @@ RESTORED = "backup.restored"
 
 def _tail(number: int, entry_id: str, *, without_journal: bool) -> reading.Tail:
     tail = reading.tail(number, entry_id)
+    if not (tail.fault or all(map(key_states.are_held, key_states.latest(tail.notes()).values()))):
+        tail = replace(tail, fault=Message("The key file lacks keys that have come into use since."))
     if tail.fault and not without_journal:
         message = Message(
             "%(fault)s Nothing was changed. With --without-journal the restore goes on, but every budget "

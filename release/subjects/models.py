@@ -161,7 +161,3 @@ class Proof(models.Model):
 
     def __str__(self) -> str:
         return str(self.id)
-
-    @property
-    def state(self) -> str:
-        return "revoked" if self.revoked else "expired" if self.expires_at <= timezone.now() else "active"

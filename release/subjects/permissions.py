@@ -6,6 +6,7 @@ from functools import cached_property
 from uuid import UUID
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from accounts.organizations.models import Organization, OrgRole
 from accounts.organizations.permissions import organizations_of
@@ -91,6 +92,11 @@ def check_speaks_for(actor: User, subject: Subject) -> None:
 def registries_for(subject: Subject) -> QuerySet[CredentialType]:
     """One that takes any code may have been filled with ID numbers or credit codes."""
     return CredentialType.objects.filter(subject_type__in=[subject.type, identifiers.CODE])
+
+
+def holds_today(row: Credential) -> bool | None:
+    """None while its registry gives no answers."""
+    return None if row.credential_type.is_behind else row.holds_on(timezone.localdate())
 
 
 def credentials_of(subject: Subject) -> list[Credential]:

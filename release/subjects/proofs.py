@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from accounts.people.models import User
 from gateway.audit import log
+from gateway.audit.models import Event
 from gateway.crypto import sm3
 from gateway.errors import Conflict, NotFound, Refusal
 from gateway.journal import watching
@@ -27,6 +28,7 @@ from release.subjects.permissions import ME, Subject, check_speaks_for, registri
 
 LIFETIME, KEPT = timedelta(minutes=10), timedelta(days=30)
 PER_DAY, MAX_OPENINGS = 50, 20
+OPENED = "proof.opened"
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ def _digest(code: str) -> str:
 
 
 def _check_holds(subject: Subject, kind: CredentialType) -> None:
+    if kind.is_behind:
+        records.check_answers(kind)
     today = timezone.localdate()
     held = records.held_by(kind, subject.number) if registries_for(subject).contains(kind) else ()
     if not any(row.holds_on(today) for row in held):
@@ -101,14 +105,34 @@ def _masked(name: str) -> str:
     return name[0] + "*" * (len(name) - 2) + name[-1]
 
 
-def _vouch(proof: Proof) -> Shown | None:
+def _holder(proof: Proof) -> Subject | None:
     """All is checked as it stands now, down to whether its maker still speaks for the subject."""
     try:
         subject = subject_for(proof.maker, str(proof.organization_id or ME))
         _check_holds(subject, proof.credential_type)
     except Refusal:
         return None
-    if proof.state != "active" or subject.token != proof.subject:
+    return subject if subject.token == proof.subject else None
+
+
+def state(proof: Proof) -> str:
+    """`active` only if opening it now would prove the credential."""
+    if proof.revoked:
+        return "revoked"
+    if proof.expires_at <= timezone.now():
+        return "expired"
+    openings = Event.objects.filter(subject=proof.subject, action=OPENED, target=f"proof:{proof.id}")
+    if openings.count() >= MAX_OPENINGS:
+        return "used_up"
+    return "active" if _holder(proof) else "void"
+
+
+def working(subject: Subject) -> list[Proof]:
+    return [proof for proof in of(subject).filter(expires_at__gt=timezone.now()) if state(proof) == "active"]
+
+
+def _vouch(proof: Proof) -> Shown | None:
+    if state(proof) != "active" or (subject := _holder(proof)) is None:
         return None
     name = _masked(subject.name) if subject.is_person else subject.name
     return Shown(proof.credential_type, name, subject.number[-4:], subject.is_person, timezone.now())
@@ -129,7 +153,7 @@ def open_by(code: str) -> Shown:
         )
         shown = _vouch(proof)
         said: dict[str, Any] = {"credential": proof.credential_type.slug, "holds": True if shown else None}
-        log.record(None, "proof.opened", proof, subject=proof.subject, **said)
+        log.record(None, OPENED, proof, subject=proof.subject, **said)
     if shown is None:
         raise NotFound(
             "invalid_proof", Message("This code proves nothing now. Ask its bearer for a new one.")

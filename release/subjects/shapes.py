@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.utils import timezone
 from rest_framework import serializers
 
 from gateway.web.text import say
@@ -11,7 +10,7 @@ from release.ledger.shapes import Amount
 from release.subjects import disclosures, petitions, proofs, sections
 from release.subjects.holdings import Loss, standing
 from release.subjects.models import Part, Petition, Proof
-from release.subjects.permissions import Subject, credentials_of
+from release.subjects.permissions import Subject, credentials_of, holds_today, registries_for
 
 
 def _text(help_text: str = "", **options: Any) -> serializers.CharField:
@@ -37,10 +36,10 @@ class OwnCredential(serializers.Serializer):
     valid_from = serializers.DateField()
     valid_until = serializers.DateField(allow_null=True)
     revoked_on = serializers.DateField(allow_null=True)
-    holds = serializers.SerializerMethodField()
+    holds = serializers.SerializerMethodField(help_text="Null while its registry gives no answers.")
 
-    def get_holds(self, row: Credential) -> bool:
-        return row.holds_on(timezone.localdate())
+    def get_holds(self, row: Credential) -> bool | None:
+        return holds_today(row)
 
 
 class NamedDataset(serializers.Serializer):
@@ -75,6 +74,7 @@ class PrivacyLoss(serializers.Serializer):
 class SubjectOverview(serializers.Serializer):
     subject = DataSubject()
     credentials = OwnCredential(many=True)
+    registries_behind = _names("Those that a restore has left incomplete, so `credentials` may be too.")
     datasets = DatasetHolding(many=True)
     unsearchable = NamedDataset(many=True, help_text="These have no ID numbers or credit codes to search.")
     loss = PrivacyLoss(help_text="An upper bound, with each population counted once.")
@@ -86,6 +86,7 @@ class SubjectOverview(serializers.Serializer):
         facts = {
             "subject": subject,
             "credentials": credentials_of(subject),
+            "registries_behind": [kind.slug for kind in registries_for(subject).filter(is_behind=True)],
             "barred_from_registries": petitions.is_barred(subject),
             "sections": {section.name: data for section, data in sections.shown(subject)},
         }
@@ -161,9 +162,14 @@ class PetitionShape(PetitionState):
 class ProofShape(serializers.Serializer):
     id = serializers.UUIDField()
     credential = serializers.CharField(source="credential_type.slug")
-    state = serializers.CharField(help_text="active, expired or revoked.")
+    state = serializers.SerializerMethodField(
+        help_text="active, expired, revoked, used_up, or void while the credential cannot be vouched for."
+    )
     expires_at = serializers.DateTimeField()
     url = serializers.SerializerMethodField(help_text="What the QR code holds.")
+
+    def get_state(self, proof: Proof) -> str:
+        return proofs.state(proof)
 
     def get_url(self, proof: Proof) -> str:
         return proofs.address(proof)

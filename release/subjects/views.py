@@ -7,7 +7,6 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_GET, require_POST
 
@@ -22,14 +21,24 @@ from release.subjects import consents, disclosures, holdings, petitions, proofs,
 from release.subjects.export import export
 from release.subjects.forms import CorrectionForm, DeletionForm
 from release.subjects.models import Petition
-from release.subjects.permissions import ME, Subject, credentials_of, subject_for, subjects_of
+from release.subjects.permissions import (
+    ME,
+    Subject,
+    credentials_of,
+    holds_today,
+    registries_for,
+    subject_for,
+    subjects_of,
+)
 
 RECENT, ON_HOME = 5, 3
 
 
-def _credentials(subject: Subject) -> list[dict[str, Any]]:
-    today = timezone.localdate()
-    return [{"record": row, "holds": row.holds_on(today)} for row in credentials_of(subject)]
+def _credentials(subject: Subject) -> dict[str, Any]:
+    return {
+        "held": [{"record": row, "holds": holds_today(row)} for row in credentials_of(subject)],
+        "behind": registries_for(subject).filter(is_behind=True),
+    }
 
 
 @admit(LOGGED_IN)
@@ -48,7 +57,7 @@ def overview(request: UserRequest, whose: str) -> HttpResponse:
         "lines": disclosures.lines(events[:RECENT]),
         "count": events.count(),
         "credentials": _credentials(subject),
-        "proofs": proofs.of(subject).filter(revoked=False, expires_at__gt=timezone.now()),
+        "proofs": proofs.working(subject),
         "standing": holdings.standing(subject),
         "consent_count": consents.grants_for(subject).count(),
         "petitions": page(request, petitions.of(subject)),
@@ -120,6 +129,7 @@ def proof(request: UserRequest, whose: str, id: UUID) -> HttpResponse:
     context = {
         "subject": subject,
         "proof": found,
+        "state": proofs.state(found),
         "picture": proofs.picture(found),
         "url": proofs.address(found),
     }

@@ -16,6 +16,7 @@ from accounts.people.models import HeldRole, Link, PortalSession, Standing, User
 from accounts.tokens.models import TokenFamily
 from gateway.journal import watching
 from gateway.web.models import StoredResponse
+from release.credentials.models import Admission
 from release.recovery.replay.rules import Rule, Values, ending, revive
 
 Holder = Partner.secret_holders.through
@@ -73,6 +74,7 @@ RULES = [
     Rule(Membership, ("standing", "is_legal_representative"), deletions=True, apply=_without_gains),
     Rule(Appointment, ("ends_at",), only=lambda row: row.ends_at, deletions=True, apply=_shorten),
     Rule(Invitation, deletions=True),
+    Rule(Admission, deletions=True),
     ending(StandIn, StandIn.State.ENDED, StandIn.State.REJECTED),
     Rule(Partner, (*_SECRET, "is_active", "allowed_networks", "relay"), apply=_partner),
     Rule(Holder, key=("partner_id", "user_id"), apply=revive),

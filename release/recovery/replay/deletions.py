@@ -18,7 +18,7 @@ from release.archives.models import Record, Tombstone
 from release.catalog import actions as catalog
 from release.catalog import memory
 from release.catalog.models import Version
-from release.credentials import importing
+from release.credentials import importing, losses
 from release.credentials.models import Change, Credential, CredentialType
 from release.drafts import actions as drafts
 from release.drafts.models import Draft
@@ -109,7 +109,9 @@ def _erase_from_registries(tokens: set[str]) -> None:
     for at in range(0, len(doomed), BATCH):
         Credential.objects.filter(id__in=doomed[at : at + BATCH]).delete()
     CredentialType.objects.update(revision=F("revision") + 1)
-    for change in Change.objects.exclude(mode=Change.Mode.CORRECTION):
+    # Those who have been readmitted may have new records among the lost.
+    losses.forget(tokens & Bar.tokens(Part.REGISTRIES))
+    for change in Change.objects.all():
         if change.state == Change.State.PREVIEW:
             importing.discard(change)
         elif change.report:

@@ -1,4 +1,3 @@
-from collections import Counter
 from dataclasses import dataclass, field
 
 from gateway.messages import Message
@@ -12,7 +11,7 @@ class Outcome:
     changes: int = 0
     erasures: int = 0
     jobs: int = 0
-    # For each registry that has changed since, by slug, how many records were taken out.
-    registries: Counter[str] = field(default_factory=Counter)
+    # The slugs of the registries that give no answers until they are imported again.
+    registries: list[str] = field(default_factory=list)
     # Whether an earlier restore had already gone back past this backup.
     forked: bool = False

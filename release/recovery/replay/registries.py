@@ -1,24 +1,29 @@
-"""A record that has been retired since the backup is retired again, so that it answers no stale "yes".
+"""Registries' changes since the backup. Each gets a stand-in, which can be rolled back as it could.
 
-The journal holds no ID numbers, so what replaced it, and what was added, must be imported again.
+What a change retired is retired again, and a record that only got other dates gets them again. The journal
+holds no ID numbers or names, so every other record is marked as lost until it is imported again.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 from uuid import UUID, uuid5
 
 from django.db import transaction
-from django.db.models import F
 
 from gateway.journal import writing as journal
-from release.credentials import importing
-from release.credentials.differences import Outcome
-from release.credentials.models import Change, Credential, CredentialType
+from release.credentials import importing, losses
+from release.credentials.differences import BATCH, Outcome, batches
+from release.credentials.losses import Trace
+from release.credentials.models import Change, Credential, CredentialType, LostRecord
+from release.credentials.records import DATES, Record
 from release.recovery.replay.rules import author
 
-RECORDS_IN_A_NOTE, BATCH = 10_000, 900
+KINDS = ("registry", "registry_records")
+RECORDS_IN_A_NOTE = 10_000
 _NOTED = (Change.State.APPLIED, Change.State.ROLLED_BACK, Change.State.DISCARDED)
+Note = dict[str, Any]
 
 
 def note(instance: Change, update_fields: Any, **_: object) -> None:
@@ -31,55 +36,119 @@ def note(instance: Change, update_fields: Any, **_: object) -> None:
         retired = defaultdict(list)
         for added_by, id in islice(rows, RECORDS_IN_A_NOTE):
             retired[str(added_by)].append(id)
-        journal.note("registry", state=instance.state, retired=retired, **facts)
+        journal.note("registry", state=instance.state, retired=retired, counts=instance.counts, **facts)
         if sum(map(len, retired.values())) < RECORDS_IN_A_NOTE:
             return
 
 
-def _stand_in_id(noted: dict[str, Any]) -> UUID:
-    """The change itself may be in the backup as a preview, which the steward can still confirm."""
-    return uuid5(UUID(noted["change"]), "replayed")
+def _ids(noted: Note) -> tuple[UUID, UUID]:
+    """The change's and its stand-in's. The change may be in the backup, as a preview to confirm again."""
+    return UUID(noted["change"]), uuid5(UUID(noted["change"]), "replayed")
 
 
-def _retire(kind: CredentialType, noted: dict[str, Any]) -> int:
-    total = 0
-    for added_by, ids in noted["retired"].items():
-        for at in range(0, len(ids), BATCH):
-            rows = Credential.objects.filter(added_by=added_by, id__in=ids[at : at + BATCH], retired_by=None)
-            total += rows.update(retired_by=_stand_in_id(noted))
-    if total:
-        counts = dict.fromkeys(Outcome.values, 0)
-        defaults = {"author": author(noted["author"]), "mode": Change.Mode.CORRECTION, "counts": counts}
-        change = Change.objects.get_or_create(
-            id=_stand_in_id(noted), credential_type=kind, defaults=defaults
-        )[0]
-        change.state, change.revision = Change.State.APPLIED, kind.revision + 1
-        change.counts[Outcome.REVOKED] += total
-        change.save()
-    return total
+class _Replay:
+    """One registry's notes, in order."""
 
+    def __init__(self, kind: CredentialType) -> None:
+        self.kind = kind
+        self.stand_ins: dict[str, Change] = {}
+        # The ids of the records that were made again here, which no later note knows.
+        self.rebuilt: dict[Trace, list[int]] = defaultdict(list)
+        # By their marks, the records that the latest change retired.
+        self.retired: dict[str, Credential] | None = None
 
-def _roll_back(noted: dict[str, Any]) -> int:
-    """Net of the records that come back."""
-    total = 0
-    ids = [noted["change"], _stand_in_id(noted)]
-    for change in Change.objects.filter(id__in=ids, state=Change.State.APPLIED):
-        total += change.added.filter(retired_by=None).count() - change.retired.update(retired_by=None)
-        change.added.all().delete()
-        importing.close(change, Change.State.ROLLED_BACK)
-    return total
+    def take(self, noted: Note) -> None:
+        if noted["kind"] == "registry" and noted["state"] != Change.State.APPLIED:
+            self._take_back(noted)
+        elif change := self.stand_ins.get(noted["change"]) or self._begin(noted):
+            if noted["kind"] == "registry":
+                for added_by, ids in noted["retired"].items():
+                    self._retire(change, ids, added_by=added_by)
+            elif "retired" in noted:
+                self._retire_traced(change, losses.read(noted["retired"]))
+            elif "written" in noted:
+                self._write(change, losses.read(noted["written"]))
+            else:
+                LostRecord.objects.filter(written_by=change, subject=losses.UNKNOWN).delete()
+
+    def _begin(self, noted: Note) -> Change | None:
+        """None for a change that the database holds, or that an interrupted replay has repeated."""
+        done = (Change.State.APPLIED, Change.State.ROLLED_BACK)
+        if noted["kind"] != "registry" or Change.objects.filter(id__in=_ids(noted), state__in=done).exists():
+            return None
+        self.kind.revision += 1
+        self.stand_ins[noted["change"]] = change = Change.objects.create(
+            id=_ids(noted)[1],
+            credential_type=self.kind,
+            author=author(noted["author"]),
+            mode=Change.Mode.REPLAY,
+            state=Change.State.APPLIED,
+            revision=self.kind.revision,
+            counts=dict.fromkeys(Outcome.values, 0) | noted.get("counts", {}),
+        )
+        # Until its last note says that all have come. Journals of earlier releases have none.
+        LostRecord.objects.create(credential_type=self.kind, written_by=change)
+        self.retired = None
+        return change
+
+    def _retire(self, change: Change, ids: list[int], **also: str) -> None:
+        for some in batches(ids):
+            Credential.objects.filter(id__in=some, retired_by=None, **also).update(retired_by=change)
+
+    def _retire_traced(self, change: Change, traces: list[Trace]) -> None:
+        self._retire(change, [id for trace in traces for id in self.rebuilt.get(trace, ())])
+        for lost in losses.matching(self.kind, traces):
+            lost.update(retired_by=change)
+
+    def _write(self, change: Change, traces: list[Trace]) -> None:
+        if self.retired is None:
+            rows = list(change.retired.all())
+            self.retired = dict(zip(losses.marks(map(Record.of, rows)), rows, strict=True))
+        made, lost = [], []
+        for trace in traces:
+            own = {"credential_type": self.kind}
+            if old := self.retired.get(trace.mark):
+                dates = dict(zip(DATES, losses.days_of(trace.dates), strict=True))
+                kept = {"subject_index": old.subject_index, "particulars": old.particulars}
+                made.append((trace, Credential(added_by=change, **own, **kept, **dates)))
+            else:
+                lost.append(LostRecord(written_by=change, subject=trace.subject, dates=trace.dates, **own))
+        LostRecord.objects.bulk_create(lost, BATCH)
+        Credential.objects.bulk_create([row for _, row in made], BATCH)
+        for trace, row in made:
+            self.rebuilt[trace].append(row.id)
+
+    def _take_back(self, noted: Note) -> None:
+        for change in Change.objects.filter(id__in=_ids(noted)):
+            if change.state == Change.State.PREVIEW:
+                importing.discard(change)
+            elif change.state == Change.State.APPLIED and noted["state"] == Change.State.ROLLED_BACK:
+                importing.undo(change)
+                self.kind.revision += 1
+
+    def finish(self) -> None:
+        """`updated_at` stays while anything is left, since every lookup shows how old its answer is."""
+        if not self.kind.changes.filter(state=Change.State.APPLIED).exists():
+            self.kind.updated_at = None
+        self.kind.save(update_fields=["revision", "updated_at"])
 
 
 @transaction.atomic
-def replay(noted: dict[str, Any]) -> int | None:
-    """How many records were taken out, or None if no registry here is concerned."""
-    kind = CredentialType.objects.filter(slug=noted["slug"]).first()
-    if noted["state"] != Change.State.APPLIED:
-        for preview in Change.objects.filter(id=noted["change"], state=Change.State.PREVIEW):
-            importing.discard(preview)
-    if kind is None or noted["state"] == Change.State.DISCARDED:
-        return None
-    taken_out = _retire(kind, noted) if noted["state"] == Change.State.APPLIED else _roll_back(noted)
-    # `updated_at` stays, since every lookup shows how old its answer is.
-    CredentialType.objects.filter(id=kind.id).update(revision=F("revision") + 1)
-    return taken_out
+def replay(notes: Iterable[Note], *, are_all: bool) -> None:
+    """In one transaction, so that a change is repeated whole or not at all."""
+    kinds = CredentialType.objects.all()
+    replays = {kind.slug: _Replay(kind) for kind in kinds}
+    for noted in notes:
+        if noted["slug"] in replays:
+            replays[noted["slug"]].take(noted)
+    for each in replays.values():
+        each.finish()
+    if not are_all:
+        LostRecord.objects.bulk_create(
+            LostRecord(credential_type=kind) for kind in kinds.exclude(updated_at=None)
+        )
+    losses.settle(kinds)
+
+
+def behind() -> list[str]:
+    return list(CredentialType.objects.filter(is_behind=True).values_list("slug", flat=True))

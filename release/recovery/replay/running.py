@@ -12,7 +12,7 @@ from release.federation import models as federation
 from release.federation.states import take_step
 from release.ledger import journalling as ledger
 from release.queries.models import Answer, Inquiry
-from release.recovery.replay import access, deletions, listings, registries, sharing
+from release.recovery.replay import access, deletions, key_states, listings, registries, sharing
 from release.recovery.replay.outcome import Outcome
 from release.subjects.models import Petition
 from release.surveys import responding
@@ -59,12 +59,9 @@ def _replay_note(noted: dict[str, Any], tail: Tail, outcome: Outcome, erasures: 
                 deletions.collect(erasures, row["values"])
         case "listed":
             outcome.changes += listings.replay(noted)
-        case "registry":
-            if (taken_out := registries.replay(noted)) is not None:
-                outcome.registries[noted["slug"]] += taken_out
         case "restored":
             outcome.forked |= noted["back_to"] < tail.after
-        case "opened" | "backup":
+        case kind if kind in ("opened", "backup", key_states.KIND, *registries.KINDS):
             pass
         case unknown:
             raise ValueError(f"The journal holds a note of the kind {unknown}, from a later release.")
@@ -81,11 +78,15 @@ def replay(tail: Tail) -> Outcome:
                 copied.add(noted["reference"])
             else:
                 _replay_note(noted, tail, outcome, erasures)
+        # In a pass of their own, since an import's notes are too large to keep.
+        changes = (each for each in tail.notes() if each["kind"] in registries.KINDS)
+        registries.replay((each for each in changes if each["reference"] not in held), are_all=not tail.fault)
         deletions.erase(erasures)
-        outcome.erasures = len(erasures)
+        outcome.erasures, outcome.registries = len(erasures), registries.behind()
         if tail.fault:
             ledger.write_off_all()
             responding.write_off_all()
         access.end_logins()
         Note.objects.filter(reference__in=copied).delete()
+        key_states.replay(key_states.latest(each for each in tail.notes() if each["reference"] not in held))
     return outcome

@@ -5,7 +5,7 @@ from django.db.models import F
 
 from gateway import keys
 from release import stored_tables
-from release.credentials import sheets
+from release.credentials import losses, sheets
 from release.credentials.models import Change, Credential, CredentialType
 from release.subjects.erasure import files, staged
 from release.subjects.permissions import Subject, registries_for
@@ -37,6 +37,7 @@ def erase(subject: Subject) -> None:
             # Retired rows too, which a rollback would bring back.
             forms = keys.forms_of(kind.subject_type, subject.number)
             Credential.objects.filter(credential_type=kind, subject_index__in=forms).delete()
-    for change in Change.objects.exclude(mode=Change.Mode.CORRECTION):
+    losses.forget([subject.token])
+    for change in Change.objects.exclude(upload="", report=""):
         _check_idle(change)
         files.replace(change, ("upload", "report"), partial(_without, subject), when_locked=_check_idle)

@@ -2,12 +2,19 @@ import pytest
 from django.core.management import CommandError
 
 from gateway import keys
+from gateway.crypto.keyring import Purpose
 from gateway.installation.models import Installation
+from gateway.rotation import needs, resealing
+from gateway.rotation.models import KeyState
 from tests.gateway.rotation.steps import run
 from tests.release.credentials.office import ANN, Office, table
 from tests.release.publications.calls import budget
 from tests.release.recovery.disaster import Disaster, ask, shuzha
 from tests.world import PASSWORD
+
+
+def key_states():
+    return list(KeyState.objects.order_by("purpose", "id").values_list("key_id", "state", "leaked"))
 
 
 @pytest.mark.django_db(transaction=True)
@@ -33,16 +40,35 @@ def test_a_backup_the_journal_and_the_log_outlive_their_keys(world, tmp_path):
     assert let_in(used)
     spent = budget(office.steward)
     run("retire", "--leaked")
+    before = key_states()
     run("export", copy)
     run("prune", copy)
     assert "Checkpoints: 0" not in shuzha("audit", "verify")
     with pytest.raises(CommandError, match="key"):
         disaster.restore(half_rotated)
     run("import", copy)
-    disaster.restore(half_rotated)
-    run("rotate", "--wait")
-    run("retire", "--leaked")
+    assert "keys rotate" not in disaster.restore(half_rotated)
+    assert key_states() == before
+    for purpose in resealing.PURPOSES:
+        assert set(needs.count(purpose)) == {keys.ring().current(purpose).id}
     steward, office.partner = world.api(world.steward), world.api(office.grant.partner)
     assert (budget(steward), office.answers(ANN), keys.subject_token(ANN)) == (spent, "Y", token)
     assert ask(steward, epsilon="0.5").status_code < 300
     assert (let_in(used), let_in(unused)) == (False, True)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_leaked_key_does_not_come_back_with_an_old_key_file(world, tmp_path, settings):
+    Installation.objects.all().delete()
+    disaster, leaked = Disaster(tmp_path), keys.ring().current(Purpose.TOKENS)
+    path, old_file = disaster.back_up(), settings.KEY_FILE.read_bytes()
+    run("rotate", "tokens")
+    run("retire", "--leaked", "tokens")
+    new_file = settings.KEY_FILE.read_bytes()
+
+    settings.KEY_FILE.write_bytes(old_file)
+    with pytest.raises(CommandError, match="lacks keys that have come into use"):
+        disaster.restore(path)
+    settings.KEY_FILE.write_bytes(new_file)
+    disaster.restore(path)
+    assert leaked not in keys.refresh().keys[Purpose.TOKENS]

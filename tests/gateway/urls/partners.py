@@ -1,3 +1,4 @@
+from release.credentials import admissions
 from release.webhooks import actions as webhooks
 from tests.gateway.urls.callers import (
     ADMIN,
@@ -6,6 +7,7 @@ from tests.gateway.urls.callers import (
     PARTNER,
     QUESTION,
     SECURITY,
+    STEWARDS,
     USERS,
     allow,
     page,
@@ -24,6 +26,15 @@ TABLE = {
     "/api/v1/receipts": allow(get=USERS | PARTNER),
     "/receipts": page(USERS),
     "/api/v1/receipts/check": allow(post=PARTNER | AUDITOR, body={"receipt": "{receipt}"}),
+    "/audit/receipt": page(USERS),
+    "/api/v1/imports/{change}/choices": allow(post=STEWARDS),
+    "/api/v1/imports/{change}/reopen": allow(post=STEWARDS),
+    "/api/v1/registries/{registry}/complete": allow(post=STEWARDS),
+    "/registries/{registry}/complete": page(STEWARDS),
+    "/api/v1/admitted-codes": allow(get=STEWARDS | AUDITOR, post=STEWARDS),
+    "/api/v1/admitted-codes/{admission}/withdraw": allow(post=STEWARDS),
+    "/admitted-codes": page(STEWARDS | AUDITOR),
+    "/admitted-codes/{admission}/withdraw": allow(post=STEWARDS),
     "/api/v1/webhooks": allow(get=USERS | PARTNER, post=USERS | PARTNER, body={"url": ADDRESS}),
     "/api/v1/webhooks/{webhook}": allow(get=OVERSEERS),
     "/api/v1/webhooks/{webhook}/secret": allow(post=MANAGERS),
@@ -41,4 +52,8 @@ TABLE = {
 def objects(world, made):
     owner = made["owner"]
     webhook = world.approve(webhooks.register(actor=owner, partner=made["system"], url=ADDRESS), world.admin)
-    return {"webhook": webhook, "delivery": webhooks.send_test(actor=owner, webhook=webhook)}
+    return {
+        "webhook": webhook,
+        "delivery": webhooks.send_test(actor=owner, webhook=webhook),
+        "admission": admissions.admit(actor=world.steward, code="91520100MA6D0000A0", evidence="营业执照"),
+    }

@@ -98,8 +98,15 @@ class Office:
     def step(self, change, name):
         return self.steward.post(f"/api/v1/imports/{change['id']}/{name}")
 
-    def load(self, content, **options):
+    def choose(self, change, **choices):
+        response = self.steward.post(f"/api/v1/imports/{change['id']}/choices", choices)
+        assert response.status_code == 202, response.json()
+        return self.settled(change)
+
+    def load(self, content, overlapping=None, **options):
         change = self.preview(content, **options)
+        if overlapping and change["counts"]["overlapping"]:
+            change = self.choose(change, others=overlapping)
         assert change["state"] == "preview", change["error"]
         assert self.step(change, "apply").status_code == 200
         change = self.settled(change)

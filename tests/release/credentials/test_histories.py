@@ -66,7 +66,7 @@ def test_imports_and_rollbacks_answer_like_a_plain_model(office, seed):
                     for (subject, start, scope), (end, revoked) in rows.items()
                 )
             )
-            imports.append((office.load(content, mode=mode), mode, rows))
+            imports.append((office.load(content, "add", mode=mode), mode, rows))
             assert counted(office.preview(content, mode=mode)) == {"unchanged": len(rows)}
         held = replay(imports, today)
         for subject in SUBJECTS:

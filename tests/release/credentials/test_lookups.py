@@ -1,4 +1,5 @@
 import time
+from collections import Counter
 from dataclasses import replace
 from datetime import timedelta
 from unittest import mock
@@ -11,7 +12,7 @@ from rest_framework.test import APIClient
 from gateway import keys
 from gateway.audit.models import Event
 from gateway.crypto.keyring import Key, Purpose
-from release.credentials import importing
+from release.credentials import importing, lookups
 from release.credentials.models import Credential
 from tests.gateway.helpers import at_once
 from tests.release.credentials.office import ANN, BO, CAI, Office, clock_at, failing_to_write, refusal, table
@@ -85,6 +86,26 @@ def test_a_bad_question_is_refused_and_uses_no_quota(loaded, world):
     assert asker.partner.post("/api/v1/lookups", []).status_code == 400
     assert Event.objects.filter(detail__code="malformed", detail__count=1, subject="").count() == 3
     assert asker.answers(ANN, "9999-12-31") == "Y"
+
+
+def test_a_subjects_own_date_is_honoured_and_any_other_field_refused(loaded):
+    subject = {"type": "resident_id", "id": ANN, "as_of": "1999-01-01"}
+    answer = loaded.ask(ANN, subject=subject).json()
+    assert (answer["holds"], answer["as_of"]) == (False, "1999-01-01")
+    assert refusal(loaded.ask(ANN, subject=subject, as_of="2024-01-01")) == (400, "invalid")
+    assert "subject.name" in loaded.ask(ANN, subject=subject | {"name": "张三"}).text
+
+
+def test_refused_lookups_cannot_fill_the_log(loaded, world, monkeypatch):
+    monkeypatch.setattr(lookups, "REFUSALS_A_MINUTE", 2)
+    asker = Office(world, per_minute=1)
+    asker.partner.force_authenticate(asker.grant.partner)
+    with clock_at("2020-06-30T08:00:45Z"):
+        for _ in range(6):
+            assert refusal(asker.ask(ANN, purpose="其他")) == (403, "purpose_not_granted")
+            assert refusal(asker.ask("1101")) == (400, "invalid_identifier")
+    logged = Event.objects.filter(action__startswith="lookup.refus").values_list("detail__code", flat=True)
+    assert Counter(logged) == {"purpose_not_granted": 2, "malformed": 3, "refusals_a_minute": 2}
 
 
 def test_limits_start_afresh_each_minute_and_each_shanghai_day(loaded, world):
@@ -196,7 +217,8 @@ def test_a_lookup_takes_few_statements_and_no_session(loaded):
         response = partner.post("/api/v1/lookups", question)
     assert response.json()["holds"] is True
     # Token, grant, two counters, records; then audit row and receipt, which PostgreSQL takes together.
-    assert len(queries) == (6 if connection.vendor == "postgresql" else 7)
+    # SQLite writes a counter and reads it in two.
+    assert len(queries) == (6 if connection.vendor == "postgresql" else 9)
     assert not hasattr(response.wsgi_request, "session")
     too_long = question | {"purpose": "长" * 201}
     said = [

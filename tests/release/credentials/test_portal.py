@@ -36,7 +36,7 @@ def test_a_failed_import_shows_its_rows_and_offers_the_report(portal):
     page = upload(portal, table(f"{ANN},2020-01-01", "5.20102E+17,2020-01-01"))
     assert "Row 3: The identifier was saved as a number" in portal.get(page).text
     report = read_sheet(portal.get(f"{page}/report").getvalue()).frame
-    assert report.select("row", "outcome").rows() == [("3", "error"), ("2", "added")]
+    assert report.select("Row", "Outcome").rows() == [("3", "Error"), ("2", "Added")]
 
 
 def test_a_name_like_a_formula_stays_text_in_the_report(portal, firms):

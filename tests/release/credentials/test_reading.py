@@ -109,7 +109,8 @@ def test_the_name_is_the_holders_not_an_employers_or_a_contacts():
     ],
 )
 def test_a_period_in_one_cell(cells):
-    assert read("身份证号,起始日期,聘期", f"{ANN},{cells}") == [Record(ANN, START, END)]
+    years = 3 if cells.endswith("年") else 0
+    assert read("身份证号,起始日期,聘期", f"{ANN},{cells}") == [Record(ANN, START, END, years=years)]
 
 
 @pytest.mark.parametrize(

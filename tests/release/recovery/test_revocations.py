@@ -30,6 +30,7 @@ from release.surveys import actions as surveys
 from release.webhooks import actions as webhooks
 from tests.accounts.identity import province
 from tests.release.archives import office as archives
+from tests.release.credentials.office import Office
 from tests.release.exact import lists
 from tests.release.listings import office as catalogue
 from tests.release.subjects.calls import ME, OTHER, have_deleted, listing, look_up
@@ -136,7 +137,7 @@ def test_a_registry_gives_no_stale_yes(disaster, world):
     registries.roll_back(actor=world.steward, change=world.registry(listing(ME, OTHER), mode="replace"))
     world.registry(listing(OTHER, third), mode="replace")
 
-    assert "Records taken out: 2." in disaster.restore(path)
+    assert "gives no answers" not in disaster.restore(path)
     api = world.api(fresh(partner))
     assert [look_up(api, each).json()["holds"] for each in (ME, OTHER, third, fourth)] == [
         False,
@@ -144,6 +145,7 @@ def test_a_registry_gives_no_stale_yes(disaster, world):
         True,
         False,
     ]
+    assert Office(world).answers(ME, "2021-01-01") == "Y"
 
 
 def test_a_subject_is_erased_again_by_token_alone(disaster, world):

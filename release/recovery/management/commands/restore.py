@@ -25,12 +25,10 @@ def _report(outcome: Outcome) -> Iterator[Message]:
         "Unfinished jobs and queries given up: %(count)s. Every session and token has ended.",
         count=outcome.jobs,
     )
-    for slug, count in outcome.registries.items():
+    for slug in outcome.registries:
         yield Message(
-            "The registry %(slug)s has changed since. Records taken out: %(count)s. "
-            "Import its latest file again, or lookups will miss what was added or corrected.",
+            "The registry %(slug)s gives no answers until a steward enters again what this backup lacks.",
             slug=slug,
-            count=max(count, 0),
         )
     if outcome.forked:
         yield Message(
@@ -38,7 +36,7 @@ def _report(outcome: Outcome) -> Iterator[Message]:
             "may be in force here: review the accounts, grants and registries."
         )
     if standing.unfinished():
-        yield Message("Keys have been rotated since this backup. Run `shuzha keys rotate`.")
+        yield Message("The key file has keys that are not in use yet. Run `shuzha keys rotate`.")
     if outcome.fault:
         yield Message(
             "%(fault)s Every budget now counts as exhausted. Deletions and revocations since the backup may "
