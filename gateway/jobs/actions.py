@@ -9,7 +9,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.conf import settings
@@ -18,6 +18,7 @@ from django.db.models import F, Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
+from gateway import deadlines
 from gateway.audit import log
 from gateway.celery import app
 from gateway.errors import Refusal, TooLarge
@@ -32,6 +33,10 @@ MAX_ATTEMPTS = 10
 PATIENCE = timedelta(days=1)
 LONGEST_PAUSE_IN_LEASES = 10
 GIVING_UP_SECONDS = 300
+# A job for later is sent this long before its time, which is over the sweeper's period. A timer keeps it.
+NOTICE = timedelta(seconds=15)
+# By how much that timer may be early.
+SLACK = timedelta(seconds=1)
 Progress = Callable[[float], None]
 
 # Sent hourly, for whoever keeps rows that expire.
@@ -49,6 +54,8 @@ class Kind:
     long: bool = True
     # Called in place of `give_up` for a job that went over a limit, where its owner may be told why.
     refuse: Callable[[UUID, Refusal], None] | None = None
+    # Called in its place by a restore, for a kind that otherwise gives up in its own time.
+    abandon: Callable[[UUID], None] | None = None
 
 
 _kinds: dict[str, Kind] = {}
@@ -63,6 +70,13 @@ def enqueue(kind: str, target_id: UUID) -> None:
     transaction.on_commit(lambda: _send(job.id, kind))
 
 
+def schedule(kind: str, target_id: UUID, at: datetime) -> None:
+    """Queues a quick job that runs at `at`."""
+    job = Job.objects.create(kind=kind, target_id=target_id, not_before=at, overdue_at=at - NOTICE)
+    if job.overdue_at <= timezone.now():
+        transaction.on_commit(lambda: _send(job.id, kind, at))
+
+
 def percent_done(target_id: UUID) -> int:
     """0 once retention has removed the job."""
     latest = Job.objects.filter(target_id=target_id).order_by("created_at").last()
@@ -72,36 +86,43 @@ def percent_done(target_id: UUID) -> int:
 @transaction.atomic
 def abandon(job: Job) -> None:
     """Ends a job without running it again."""
-    _kinds[job.kind].give_up(job.target_id)
+    kind = _kinds[job.kind]
+    (kind.abandon or kind.give_up)(job.target_id)
     Job.objects.filter(id=job.id).update(state=Job.State.FAILED)
 
 
-def _send(job_id: UUID, kind: str) -> bool:
+def _send(job_id: UUID, kind: str, at: datetime | None = None) -> bool:
     task = "run" if kind in _kinds and not _kinds[kind].long else "run_long"
     try:
         with app.connection_for_write() as broker:
             broker.ensure_connection(max_retries=0)
             app.send_task(
-                f"gateway.jobs.tasks.{task}", [str(job_id)], connection=broker, retry=False, confirm_timeout=5
+                f"gateway.jobs.tasks.{task}",
+                [str(job_id)],
+                eta=at,
+                connection=broker,
+                retry=False,
+                confirm_timeout=5,
             )
     except Exception as error:  # Each transport has errors of its own, and the sweeper covers them all.
         logger.warning("Job %s waits for the broker (%s).", job_id, type(error).__name__)
         return False
-    _postpone(Job.objects.filter(id=job_id, state=Job.State.QUEUED))
+    _postpone(Job.objects.filter(id=job_id, state=Job.State.QUEUED), at)
     return True
 
 
-def _postpone(job: QuerySet[Job]) -> None:
+def _postpone(job: QuerySet[Job], at: datetime | None = None) -> None:
+    now = timezone.now()
     with suppress(DatabaseError, InterfaceError):  # At worst the job is sent twice.
-        job.update(overdue_at=timezone.now() + settings.JOB_LEASE)
+        job.update(overdue_at=max(now, at or now) + settings.JOB_LEASE)
 
 
 def sweep() -> None:
     overdue = Job.objects.filter(
         state__in=[Job.State.QUEUED, Job.State.RUNNING], overdue_at__lte=timezone.now()
     )
-    for job_id, kind in overdue.order_by("created_at").values_list("id", "kind"):
-        if not _send(job_id, kind):
+    for job_id, kind, at in overdue.order_by("created_at").values_list("id", "kind", "not_before"):
+        if not _send(job_id, kind, at):
             return
 
 
@@ -184,10 +205,20 @@ def _work(job: Job) -> None:
 
 
 def run(job_id: UUID) -> None:
-    """In this process, with no limits."""
+    """In this process and at once, with no limits."""
     if job := _claim(job_id):
         with _heartbeat(_attempt(job)):
             _work(job)
+
+
+def run_when_due(job_id: UUID) -> None:
+    """A message that comes too soon is dropped, and the sweeper sends another."""
+    if at := Job.objects.filter(id=job_id).values_list("not_before", flat=True).first():
+        if at > timezone.now() + SLACK:
+            Job.objects.filter(id=job_id, state=Job.State.QUEUED).update(overdue_at=at - NOTICE)
+            return
+        deadlines.wait_until(at)
+    run(job_id)
 
 
 def run_within_limits(job_id: UUID) -> None:

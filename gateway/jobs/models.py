@@ -23,6 +23,8 @@ class Job(models.Model):
     problem = models.JSONField(null=True)
     # When the sweeper steps in: a queued job's message is presumed lost, a running job's worker dead.
     overdue_at = models.DateTimeField(default=timezone.now)
+    # It does not run before this, and until then takes up no worker.
+    not_before = models.DateTimeField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -23,7 +23,7 @@ def _forget_sessions(**_: object) -> None:
 
 @app.task(time_limit=600)
 def run(job_id: str) -> None:
-    actions.run(UUID(job_id))
+    actions.run_when_due(UUID(job_id))
 
 
 @app.task

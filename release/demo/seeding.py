@@ -18,6 +18,8 @@ from accounts.people import actions as people
 from accounts.people import staff
 from accounts.people.models import User
 from gateway.errors import Conflict
+from gateway.jobs import actions as jobs
+from gateway.jobs.models import Job
 from gateway.messages import Message
 from gateway.roles import Role
 from release.catalog import actions as catalog
@@ -34,6 +36,7 @@ from release.demo.surveys import open_survey
 from release.grants import actions as grants
 from release.privacy.cost import Cost
 from release.publications import actions as publications
+from release.publications.delivery import DELIVER
 from release.tables.writing import to_csv
 from release.uploads import Upload
 
@@ -57,6 +60,14 @@ class Seeder:
             return item.state == state
 
         self.wait_until(arrived)
+
+    def _deliver_early(self, publication: Any) -> None:
+        """Nobody is watching yet, so the result need not wait for its deadline."""
+        publication.refresh_from_db()
+        held = Job.objects.filter(kind=DELIVER.name, target_id=publication.draw_id)
+        self.wait_until(held.exists)
+        jobs.run(held.get().id)
+        self._await(publication, "review")
 
     def _approve_all(self, decider: str) -> None:
         for approval in approvals.awaiting(self.users[decider]):
@@ -214,7 +225,7 @@ class Seeder:
 
         publication = self._request(self.users["steward"], "demo-experts", "示例：全省科技人才结构分析")
         self._approve_all("approver")
-        self._await(publication, "review")
+        self._deliver_early(publication)
         self._approve_all("approver")
         # Left waiting, so that the approver has something to decide.
         self._request(partner, "demo-firms", "示例：企业研发投入分析")

@@ -47,7 +47,7 @@ _TRIPLE_LIMITS = ((5, 5, 5), (8, 8, 8), (16, 16, 16), (32, 3, 3), (3, 32, 3), (3
 _PENALTY = 0.3
 
 
-def _rounds(funds: Budget, varying: int, size: float) -> int:
+def rounds_for(funds: Budget, varying: int, size: float) -> int:
     """More rounds find more relations but measure each worse, so they grow with the signal."""
     if varying < 2:
         return 0
@@ -56,7 +56,7 @@ def _rounds(funds: Budget, varying: int, size: float) -> int:
 
 
 def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> SyntheticPlan:
-    return planning.plan(schema, cost, options, _rounds)
+    return planning.plan(schema, cost, options, rounds_for)
 
 
 def run(table: pl.DataFrame, plan: SyntheticPlan, progress: Progress = lambda done: None) -> Result:
@@ -67,7 +67,7 @@ def run(table: pl.DataFrame, plan: SyntheticPlan, progress: Progress = lambda do
 
     model = Mixture(found, plan.rules, random)
     tables = []
-    if rounds := _rounds(plan.budget, len(found.varying), found.size):
+    if rounds := rounds_for(plan.budget, len(found.varying), found.size):
         share = curator.left / rounds
         choosing = share * portion(_CHOICE_SHARE)
         candidates = _candidates(plan, found, curator.deviation(share - choosing), random)

@@ -24,10 +24,13 @@ from release.catalog.models import Dataset
 from release.catalog.permissions import is_trusted_with
 from release.ledger import actions as ledger
 from release.privacy.cost import Cost
-from release.publications import quotes
-from release.publications.models import Draw, Ground, Publication, State
+from release.privacy.evidence import crowd
+from release.privacy.method import Size
+from release.publications import pacing, quotes
+from release.publications.models import CHOSEN_GROUNDS, Draw, Ground, Publication, State
 from release.publications.permissions import check_may_amend, check_may_withdraw
 from release.publications.states import check_step, take_step
+from release.tables.descriptor import describe
 
 DRAW_JOB = "publication.draw"
 
@@ -137,10 +140,20 @@ def turned_down(publication: Publication) -> QuerySet[Publication]:
     return twins.filter(state__in=[State.REJECTED, State.WITHDRAWN])
 
 
+def _singles_out(publication: Publication) -> bool:
+    """Whether its filter may fit one person, of whom even what an approver already knows could tell."""
+    size = Draw.objects.values_list("size", flat=True).get(publications=publication)
+    filtered = size and "where" in publication.options
+    return bool(filtered) and crowd.looks_too_small(Size(**size), publication.plan)
+
+
 def deliver(publication: Publication) -> None:
-    """Its result is stored."""
+    """Its result is stored, and its deadline has come."""
     take_step(None, publication, "computed")
-    if publication.needs_review or turned_down(publication).exists():
+    if _singles_out(publication):
+        publication.ground = Ground.TOO_FEW
+        take_step(None, publication, "rejected")
+    elif publication.needs_review or turned_down(publication).exists():
         _ask(REVIEW, publication)
     else:
         _publish(None, publication)
@@ -157,6 +170,17 @@ def _renew_authority(publication: Publication) -> None:
         raise lapsed from None
 
 
+def _queue(quote: quotes.Quote, **permit: Any) -> Draw:
+    draw = Draw.objects.create(
+        question=quote.question,
+        descriptor=describe(quote.plan.schema),
+        **pacing.booking(quote.method_name, quote.plan),
+        **permit,
+    )
+    jobs.enqueue(DRAW_JOB, draw.id)
+    return draw
+
+
 def _start(actor: User | None, publication: Publication) -> None:
     # Approvals on one dataset take turns, so that two of the same question cannot both draw.
     publication.dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
@@ -166,9 +190,7 @@ def _start(actor: User | None, publication: Publication) -> None:
     quote = quotes.Quote.of(publication)
     draw = quote.earlier_draws.select_for_update().first()
     if draw is None and quote.is_exact:
-        second = Approval.objects.get(kind_name=SECOND.name, target_id=publication.id)
-        draw = Draw.objects.create(question=quote.question, approval=second)
-        jobs.enqueue(DRAW_JOB, draw.id)
+        draw = _queue(quote, approval=Approval.objects.get(kind_name=SECOND.name, target_id=publication.id))
     elif draw is None:
         charge = ledger.charge(
             actor=actor,
@@ -177,9 +199,9 @@ def _start(actor: User | None, publication: Publication) -> None:
             spend=quote.spend,
             version_id=publication.version_id,
         )
-        draw, publication.paid = Draw.objects.create(question=quote.question, charge=charge), True
-        jobs.enqueue(DRAW_JOB, draw.id)
-    publication.draw = draw
+        draw, publication.paid = _queue(quote, charge=charge), True
+    # A size declared since the request may have made its δ needless.
+    publication.draw, publication.delta = draw, quote.plan.cost.delta
     take_step(actor, publication, "approved")
     if draw.state == Draw.State.STORED:
         deliver(publication)
@@ -191,15 +213,14 @@ def _agree_first(actor: User, publication: Publication) -> None:
 
 
 def _publish(actor: User | None, publication: Publication) -> None:
-    # No finer, or for an unreviewed edition it would time the computation.
-    publication.published_at = timezone.now().replace(second=0, microsecond=0)
+    publication.published_at = timezone.now()
     take_step(actor, publication, "published")
 
 
 def _give_reason(publication: Publication, reason: str) -> None:
     """Once there is a result, free text could tell what it, or the true rows, looked like."""
     if publication.draw_id:
-        publication.ground = reason if reason in Ground.values else Ground.OTHER
+        publication.ground = reason if reason in CHOSEN_GROUNDS else Ground.OTHER
     publication.reason = "" if reason == publication.ground else reason
 
 

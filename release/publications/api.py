@@ -11,7 +11,6 @@ from rest_framework.response import Response
 
 from accounts.approvals.shapes import Reason, RevisedDecision
 from gateway import keys
-from gateway.jobs.actions import percent_done
 from gateway.roles import Role
 from gateway.web.access import ANYONE, LOGGED_IN, admit
 from gateway.web.api import Endpoint, PageQuery, page_of
@@ -23,7 +22,7 @@ from release.ledger.shapes import Amount, Balances
 from release.oversight.refusals import noting_refusal
 from release.privacy.method import Forecast
 from release.privacy.registry import METHODS
-from release.publications import actions, downloads, labels, quotes
+from release.publications import actions, downloads, labels, pacing, quotes
 from release.publications.models import Publication, State
 from release.publications.permissions import is_concerned, may_read_label, visible_publications
 from release.publications.reviews import earlier_extracts, read_comparison
@@ -100,7 +99,7 @@ class PublicationShape(serializers.ModelSerializer):
     )
     purpose = serializers.SerializerMethodField()
     reason = serializers.CharField(source="requesters_reason")
-    progress = serializers.SerializerMethodField(help_text="Percent, while computing.")
+    progress = serializers.SerializerMethodField(help_text="Percent of its deadline, while computing.")
     label = serializers.SerializerMethodField(help_text="Once published.")  # type: ignore[assignment]
 
     class Meta:
@@ -134,7 +133,7 @@ class PublicationShape(serializers.ModelSerializer):
 
     def get_progress(self, publication: Publication) -> int | None:
         computing = publication.state == State.COMPUTING
-        return percent_done(publication.draw_id) if computing and publication.draw_id else None
+        return pacing.percent_shown(publication.draw_id) if computing and publication.draw_id else None
 
     def get_label(self, publication: Publication) -> dict[str, Any] | None:
         draw = publication.draw if may_read_label(self.context["actor"], publication) else None
@@ -228,17 +227,21 @@ class Decide(PublicationEndpoint):
 
 
 class Amend(PublicationEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=ReleaseChange, responses=PublicationShape)
     @idempotent
-    def post(self, request: Request, id: UUID) -> Response:
-        """Change a request and send it in again, which voids its approvals. What you leave out stays."""
+    def _amend(self, request: Request, id: UUID) -> Response:
         publication = self.find(id)
         kept = {"purpose": publication.purpose, "options": publication.options, **publication.cost.to_json()}
         sent = kept | self.valid(ReleaseChange)
         cost = quotes.read_cost(publication.method_name, sent.pop("epsilon"), sent.pop("delta"))
         actions.amend(actor=self.actor, publication=publication, cost=cost, **sent)
         return self.show(PublicationShape, self.find(id))
+
+    @admit(LOGGED_IN)
+    @extend_schema(request=ReleaseChange, responses=PublicationShape, parameters=[KEY_HEADER])
+    def post(self, request: Request, id: UUID) -> Response:
+        """Change a request and send it in again, which voids its approvals. What you leave out stays."""
+        with noting_refusal(self.actor):
+            return self._amend(request, id=id)
 
 
 class Withdraw(PublicationEndpoint):

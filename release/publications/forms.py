@@ -10,7 +10,7 @@ from release.privacy.cost import Cost
 from release.privacy.method import Method, Option, OptionKind
 from release.privacy.registry import is_exact
 from release.publications.filter_fields import FilterFields
-from release.publications.models import Ground
+from release.publications.models import CHOSEN_GROUNDS
 from release.standing.models import Pace
 from release.tables.schema import Schema
 
@@ -128,6 +128,15 @@ class GroundForm(forms.Form):
         help_text=_(
             "Needed to reject or withdraw. The choices are fixed, because you have seen the true data."
         ),
-        choices=[("", "—"), *Ground.choices],
+        choices=[("", "—"), *((ground.value, ground.label) for ground in CHOSEN_GROUNDS)],
         required=False,
     )
+
+    def clean(self) -> None:
+        """Free text can only have come from the page as it was before the request was approved."""
+        if self.errors.pop("reason", None):
+            message = _(
+                "The request was approved while you had this page open, so nothing was done. You wrote: "
+                "%(reason)s"
+            )
+            raise forms.ValidationError(message, params={"reason": self.data["reason"][:2000]})

@@ -1,9 +1,12 @@
 import uuid
 from collections.abc import Mapping
+from dataclasses import replace
+from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals.models import Approval
@@ -17,6 +20,8 @@ from release.grants.scope import Use
 from release.ledger.models import Charge, Priced
 from release.privacy.method import Method, OptionKind, Plan
 from release.privacy.registry import get_method, is_exact
+from release.tables.descriptor import parse_schema
+from release.tables.limits import MAX_ROWS
 
 
 class Draw(models.Model):
@@ -35,6 +40,15 @@ class Draw(models.Model):
     charge = models.OneToOneField(Charge, models.PROTECT, null=True)
     approval = models.OneToOneField(Approval, models.PROTECT, null=True)
     state = models.CharField(max_length=10, choices=State, default=State.COMPUTING)
+    # The schema that it was planned and charged under. Older draws lack it.
+    descriptor = models.JSONField(null=True)
+    # From public facts: when its turn comes, and how long it may then take.
+    starts_at = models.DateTimeField(default=timezone.now)
+    allowed = models.DurationField(default=timedelta(minutes=1))
+    # When the outcome is shown. Until then it is `computing`, whatever it already holds.
+    due_at = models.DateTimeField(null=True)
+    # The noisy `Size` that the method bought.
+    size = models.JSONField(null=True)
     # Names in the vault: the rows, and the signed package that also holds the method's further tables.
     rows = models.CharField(max_length=120, blank=True)
     package = models.CharField(max_length=120, blank=True)
@@ -65,6 +79,24 @@ class Draw(models.Model):
     def folder(self) -> str:
         return f"draws/{self.id}"
 
+    @property
+    def is_at_work(self) -> bool:
+        return self.state == self.State.COMPUTING and self.due_at is None
+
+    @cached_property
+    def plan(self) -> Plan:
+        """The one that was charged for, whatever the steward has declared about the dataset since."""
+        asked = self.publications.earliest("created_at")
+        schema = parse_schema(self.descriptor) if self.descriptor else asked.dataset.schema
+        cost = self.charge.cost if self.charge else asked.cost
+        # Without a descriptor, a size declared later may make the plan drop the δ whose ρ was charged.
+        # The largest size keeps the δ if any does.
+        for size in (schema.approximate_rows, None, MAX_ROWS):
+            plan = asked.method.plan(replace(schema, approximate_rows=size), cost, asked.options)
+            if plan.cost == cost:
+                return plan
+        raise ValueError("No plan fits the charge.")
+
 
 class State(models.TextChoices):
     SUBMITTED = "submitted", _("Awaiting approval")
@@ -84,6 +116,17 @@ class Ground(models.TextChoices):
     RISK = "risk", _("The result was judged too risky to release.")
     PURPOSE = "purpose", _("The release does not suit its stated purpose.")
     OTHER = "other", _("The department decided not to release this result.")
+    TOO_FEW = (
+        "too_few",
+        _(
+            "The noisy number of rows that pass the filter is too small for one person to be lost among "
+            "them. Widen the filter, or use a larger ε."
+        ),
+    )
+
+
+# The last is never a person's choice. It follows from the noisy size.
+CHOSEN_GROUNDS = [ground for ground in Ground if ground is not Ground.TOO_FEW]
 
 
 def recipient_key(recipient: User | Partner) -> str:

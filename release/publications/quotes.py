@@ -26,6 +26,7 @@ from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
 from release.privacy.method import Forecast, Method, Plan
 from release.privacy.registry import ACROSS_UNITS, get_method, is_aggregate, is_concentrated, is_exact
+from release.publications import pacing
 from release.publications.models import Draw, Publication, recipient_key, use_of
 from release.spending import divisions
 
@@ -185,6 +186,8 @@ def quote(
             "invalid_recipient", Message("Only a masked extract has a named recipient."), field="recipient"
         )
     plan = chosen.plan(dataset.schema, cost, options)
+    if "where" not in plan.options:
+        pacing.with_room(method, plan).check_room(dataset.schema.approximate_rows or 0)
     named = _recipient(actor, dataset, recipient) if is_exact(chosen) else None
     return Quote(version, None, method, plan, named, standing).under_grant_of(actor)
 

@@ -11,7 +11,6 @@ from accounts.people.models import User
 from accounts.requests import UserRequest
 from gateway import keys
 from gateway.errors import passes
-from gateway.jobs.actions import percent_done
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.files import attachment
 from gateway.web.forms import bind, refusals_on
@@ -19,7 +18,7 @@ from gateway.web.paging import PAGE_SIZE, page
 from release.catalog.permissions import is_trusted_with
 from release.ledger.models import Population
 from release.privacy.registry import document_kind
-from release.publications import actions, charts, downloads, labels, quotes, reviews
+from release.publications import actions, charts, downloads, labels, pacing, quotes, reviews
 from release.publications.filter_fields import FilterForm
 from release.publications.forms import GroundForm
 from release.publications.models import Draw, Publication, State
@@ -80,11 +79,15 @@ def _document(user: User, publication: Publication, kind: str, *, reviewing: boo
 
 def _result(user: User, publication: Publication) -> dict[str, Any]:
     """The parts of the page that depend on how far the publication has come."""
-    draw = publication.draw
-    if draw is None:
-        return {"quote": quotes.Quote.of(publication)} if publication.state == State.SUBMITTED else {}
-    if publication.state == State.COMPUTING:
-        return {"percent": percent_done(draw.id)}
+    if publication.draw_id and publication.state == State.COMPUTING:
+        return {"percent": pacing.percent_shown(publication.draw_id)}
+    if publication.state == State.SUBMITTED:
+        return {"quote": quotes.Quote.of(publication)}
+    # For anyone else the draw is not even loaded: the time that took would tell whether its work was over.
+    if not is_trusted_with(user, publication.dataset) and publication.state != State.PUBLISHED:
+        return {}
+    if (draw := publication.draw) is None:
+        return {}
     shown = _review(user, publication, draw) if passes(reviews.check_may_review, user, publication) else {}
     if kind := document_kind(publication.method):
         shown |= _document(user, publication, kind, reviewing=bool(shown))
@@ -107,7 +110,7 @@ def _step(request: UserRequest) -> Any:
 def detail(request: UserRequest, id: UUID) -> HttpResponse:
     user = request.user
     publication = get_object_or_404(visible_publications(user), id=id)
-    form = bind(request, GroundForm if publication.draw and user != publication.holder else ReasonForm)
+    form = bind(request, GroundForm if publication.draw_id and user != publication.holder else ReasonForm)
     if form.is_valid() and (step := _step(request)):
         with refusals_on(form):
             step(actor=user, publication=publication, **form.cleaned_data)

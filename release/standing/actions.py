@@ -11,7 +11,7 @@ from accounts.approvals.kinds import Kind
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.audit import log
-from gateway.errors import Conflict, Invalid, NotFound, Refusal
+from gateway.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from gateway.messages import Message
 from gateway.roles import Role
 from release.ledger import actions as ledger
@@ -27,6 +27,8 @@ OUT_OF_BUDGET = Message(
 )
 NOT_RELEASED = Message("It has stopped, because its last edition was rejected, withdrawn or failed.")
 LAPSED = Message("It has stopped, because the requester no longer has the right to this dataset.")
+REFUSED = Message("It has stopped, because its next edition was refused.")
+WAITING = Message("Its next edition is waiting for more of the budget to be freed.")
 ENDED_BY_STAFF = Message("The department decided to end it.")
 
 # Sent with `series`, in the transaction in which it stops or is ended. A rejection is `approvals.decided`.
@@ -67,8 +69,18 @@ def editions_left(series: Series) -> int:
     return min(budget.times(quote.spend) for budget in quote.budgets)
 
 
-def _close(actor: User | Partner | None, series: Series, state: Series.State, notice: Message) -> None:
-    series.state, series.notice, series.closed_at = state, notice.to_json(), timezone.now()
+def _stored(notice: Message, cause: Refusal | None) -> dict[str, Any]:
+    return notice.to_json() | ({"cause": cause.message.to_json()} if cause else {})
+
+
+def _close(
+    actor: User | Partner | None,
+    series: Series,
+    state: Series.State,
+    notice: Message,
+    cause: Refusal | None = None,
+) -> None:
+    series.state, series.notice, series.closed_at = state, _stored(notice, cause), timezone.now()
     series.save()
     log.record(actor, f"publication.series_{state}", series)
     if state != Series.State.REJECTED:
@@ -84,10 +96,41 @@ def _issue(actor: User | None, series: Series) -> None:
         )
     )
     series.state, series.due_at = Series.State.ACTIVE, timezone.now() + INTERVALS[series.pace]
+    series.notice = None
     series.save()
     # Said now, while the last edition is still fresh, and not when the next one fails to come.
-    if not editions_left(series):
-        _close(None, series, Series.State.STOPPED, OUT_OF_BUDGET)
+    _look_ahead(series)
+
+
+def _log_refusal(series: Series, refusal: Refusal) -> None:
+    log.record(None, "budget.refused", series, code=refusal.code)
+
+
+def _stop(series: Series, refusal: Refusal) -> None:
+    notice = REFUSED
+    if refusal.code == ledger.EXHAUSTED:
+        notice = OUT_OF_BUDGET
+        _log_refusal(series, refusal)
+    elif refusal.code == "requester_lapsed" or isinstance(refusal, Forbidden):
+        notice = LAPSED
+    _close(None, series, Series.State.STOPPED, notice, None if notice is LAPSED else refusal)
+
+
+def _wait(series: Series, refusal: Refusal) -> None:
+    """A later month frees more. It is logged once, though the scheduler asks twice a minute."""
+    if not series.notice:
+        _log_refusal(series, refusal)
+    series.notice = _stored(WAITING, refusal)
+    series.save(update_fields=["notice"])
+
+
+def _look_ahead(series: Series) -> None:
+    try:
+        quote = _quote(series)
+        ledger.check_affordable(quote.budgets, quote.spend)
+    except Refusal as refusal:
+        if refusal.code != ledger.HELD_BACK:
+            _stop(series, refusal)
 
 
 @transaction.atomic
@@ -96,26 +139,17 @@ def _advance(series: Series) -> None:
     if series.state != Series.State.ACTIVE:
         return
     last = series.editions.latest("created_at")
+    due = series.due_at is not None and series.due_at <= timezone.now()
     if last.state in (State.REJECTED, State.WITHDRAWN, State.FAILED):
         _close(None, series, Series.State.STOPPED, NOT_RELEASED)
-        return
-    due = series.due_at is not None and series.due_at <= timezone.now()
-    try:
-        with transaction.atomic():
-            if due and last.state == State.PUBLISHED and last.version_id != series.dataset.current_id:
+    elif due and last.state == State.PUBLISHED and last.version_id != series.dataset.current_id:
+        try:
+            with transaction.atomic():
                 _issue(None, series)
-            else:
-                quote = _quote(series)
-                ledger.check_affordable(quote.budgets, quote.spend)
-    except Refusal as refusal:
-        if refusal.code == ledger.HELD_BACK:
-            return  # A later month frees more.
-        _close(
-            None,
-            series,
-            Series.State.STOPPED,
-            OUT_OF_BUDGET if refusal.code == ledger.EXHAUSTED else LAPSED,
-        )
+        except Refusal as refusal:
+            (_wait if refusal.code == ledger.HELD_BACK else _stop)(series, refusal)
+    else:
+        _look_ahead(series)
 
 
 def advance_all(**_: object) -> None:

@@ -12,9 +12,10 @@ from accounts.approvals.api import Reason
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.api import PageQuery, page_of
-from gateway.web.idempotency import idempotent
+from gateway.web.idempotency import KEY_HEADER, idempotent
 from gateway.web.text import say
 from release.ledger.shapes import Amount
+from release.oversight.refusals import noting_refusal
 from release.publications.api import DOWNLOAD, PublicationEndpoint, PurposefulQuestion
 from release.publications.models import State
 from release.standing import actions
@@ -33,7 +34,7 @@ class SeriesShape(serializers.ModelSerializer):
     delta = Amount()
     editions = serializers.SerializerMethodField(help_text="Publication ids, newest first.")
     editions_left = serializers.SerializerMethodField(help_text="What the budget would still pay for.")
-    notice = serializers.SerializerMethodField(help_text="Why it is over.")
+    notice = serializers.SerializerMethodField(help_text="Why it is over, or its next edition is waiting.")
 
     class Meta:
         model = Series
@@ -52,7 +53,8 @@ class SeriesShape(serializers.ModelSerializer):
         return 0 if series.closed_at else actions.editions_left(series)
 
     def get_notice(self, series: Series) -> str | None:
-        return say(series.notice) if series.notice else None
+        cause = series.cause if is_concerned(self.context["actor"], series) else None
+        return " ".join(say(part) for part in (series.notice, cause) if part) or None
 
 
 class SeriesEndpoint(PublicationEndpoint):
@@ -67,12 +69,16 @@ class AllSeries(SeriesEndpoint):
         """Standing publications."""
         return self.paged(visible_series(self.actor), SeriesShape)
 
-    @admit(LOGGED_IN)
-    @extend_schema(request=SeriesRequest, responses={201: SeriesShape})
     @idempotent
+    def _request(self, request: Request) -> Response:
+        return self.show(SeriesShape, actions.request(**self.question(SeriesRequest)), 201)
+
+    @admit(LOGGED_IN)
+    @extend_schema(request=SeriesRequest, responses={201: SeriesShape}, parameters=[KEY_HEADER])
     def post(self, request: Request) -> Response:
         """Request a release that is made anew, and charged anew, from each new version."""
-        return self.show(SeriesShape, actions.request(**self.question(SeriesRequest)), 201)
+        with noting_refusal(self.actor):
+            return self._request(request)
 
 
 class OneSeries(SeriesEndpoint):

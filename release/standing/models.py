@@ -1,5 +1,6 @@
 import uuid
 from datetime import timedelta
+from typing import Any
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -45,7 +46,7 @@ class Series(Held, Priced):
     purpose = models.CharField(max_length=500)
     pace = models.CharField(max_length=10, choices=Pace)
     state = models.CharField(max_length=10, choices=State, default=State.REQUESTED)
-    # Why it is over, as a stored message.
+    # Why it is over or waiting, as a stored message.
     notice = SealedField(context="series.notice", null=True)
     editions = models.ManyToManyField(Publication, related_name="series")
     due_at = models.DateTimeField(null=True)
@@ -57,6 +58,11 @@ class Series(Held, Priced):
 
     def __str__(self) -> str:
         return f"{self.dataset.title} · {self.method_name}"
+
+    @property
+    def cause(self) -> dict[str, Any] | None:
+        """The refusal behind the notice. It may tell of the requester's share, so it is not for everyone."""
+        return self.notice and self.notice.get("cause")
 
     @property
     def method(self) -> Method:

@@ -111,7 +111,7 @@ def test_an_outage_uses_up_no_attempts_for_a_day(job_that, monkeypatch, error, s
     assert deliver(deliver(job)).state == "failed"
 
 
-def test_only_letters_notices_and_rounds_share_the_schedules_queue(monkeypatch, settings):
+def test_only_letters_notices_rounds_and_deliveries_share_the_schedules_queue(monkeypatch, settings):
     queues = {}
 
     def route(task, arguments, **_):
@@ -121,7 +121,14 @@ def test_only_letters_notices_and_rounds_share_the_schedules_queue(monkeypatch, 
     monkeypatch.setattr(app, "send_task", route)
     for kind in jobs._kinds:
         jobs.enqueue(kind, uuid4())
-    quick = {"mail", "reset_letter", "invitation", "webhook.send", "federation.advance"}
+    quick = {
+        "mail",
+        "reset_letter",
+        "invitation",
+        "webhook.send",
+        "federation.advance",
+        "publication.deliver",
+    }
     assert queues == {
         settings.CELERY_TASK_DEFAULT_QUEUE: quick,
         settings.LONG_QUEUE: set(jobs._kinds) - quick,

@@ -85,7 +85,7 @@ def test_a_killed_worker_is_retried_under_the_same_charge(world, site, token, se
     folder.mkdir(parents=True)
     (folder / "half-written").write_bytes(b"SZ")
     with site.serving("serve"):
-        eventually(lambda: fresh(job).state != "running")
+        eventually(lambda: fresh(publication).state != "computing")
     draw = fresh(draw)
     assert (fresh(publication).state, Charge.objects.get(), draw.charge) == ("review", charge, charge)
     assert fresh(job).attempts == job.attempts + 1

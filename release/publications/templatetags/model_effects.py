@@ -18,10 +18,14 @@ _HALF = 500
 def effects(document: dict[str, Any]) -> list[dict[str, Any]]:
     """The strongest columns first. Each value is measured from the average of its column's coefficients.
 
-    With many classes, a bar shows the class that the value favours most.
+    With many classes, a bar shows the class that the value favours most, over the average class. What is
+    added to every class's score alike changes no prediction, so it is taken off first.
     """
     model = from_document(document)
-    parts = [model.coefficients[:, span] for span in model.encoding.spans]
+    weights = model.coefficients
+    if len(weights) > 1:
+        weights = weights - weights.mean(axis=0)
+    parts = [weights[:, span] for span in model.encoding.spans]
     parts = [part - part.mean(axis=1, keepdims=True) for part in parts]
     longest = max(np.abs(part.max(axis=0)).max() for part in parts) or 1
     charts: list[dict[str, Any]] = []
@@ -38,6 +42,5 @@ def effects(document: dict[str, Any]) -> list[dict[str, Any]]:
             }
             for place in sorted(np.argsort(-np.abs(sizes))[:_BARS])
         ]
-        title = column.field.title or column.field.name
-        charts.append({"title": title, "bars": bars, "strength": float(np.abs(sizes).max())})
+        charts.append({"title": column.field.label, "bars": bars, "strength": float(np.abs(sizes).max())})
     return sorted(charts, key=lambda chart: -chart["strength"])[:_COLUMNS]

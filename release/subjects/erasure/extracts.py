@@ -5,7 +5,7 @@ from django.utils.translation import gettext
 
 from accounts.approvals import actions as approvals
 from release.catalog.models import Version
-from release.publications.models import Draw, State
+from release.publications.models import Draw, Ground, State
 from release.publications.states import take_step
 from release.subjects.erasure import files
 
@@ -22,6 +22,8 @@ def _withdraw_unpublished(draw: Draw) -> None:
     if _has_left(draw):
         return
     for publication in waiting:
+        # Its requester reads what any withdrawal by staff says. Only staff see the reason.
+        publication.ground = Ground.OTHER
         publication.reason = gettext("The dataset was corrected before this extract left. Ask for it again.")
         take_step(None, publication, "withdrawn")
         approvals.withdraw(publication)

@@ -12,13 +12,13 @@ from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
 from release.ledger.models import Charge
 from release.privacy import laplace
-from release.publications import actions, drawing
+from release.publications import actions, packages
 from release.publications.models import Draw, Publication
 from release.stored_tables import get
 from tests.gateway.helpers import at_once
 from tests.processes.installation import eventually
 from tests.release.publications.calls import ask, budget, show, step, stored_files
-from tests.world import fresh
+from tests.world import fresh, run_jobs
 
 pytestmark = pytest.mark.django_db(transaction=True)
 WAIT = 60
@@ -30,7 +30,7 @@ def computing(world):
 
 
 def job_of(publication):
-    return Job.objects.get(target_id=publication.draw_id)
+    return Job.objects.get(kind=actions.DRAW_JOB, target_id=publication.draw_id)
 
 
 def expire_leases():
@@ -53,6 +53,7 @@ def results(monkeypatch):
 
 
 def check_one_result(publication, settings):
+    run_jobs()
     draw = Draw.objects.get()
     files = stored_files(settings.MEDIA_ROOT / draw.folder)
     assert set(files) == {settings.MEDIA_ROOT / name for name in (draw.rows, draw.package)}
@@ -72,15 +73,15 @@ def test_a_task_delivered_twice_in_turn_or_at_once_draws_once(computing, results
 
 
 def test_of_two_overlapping_attempts_one_result_is_kept(computing, results, settings, monkeypatch):
-    deliver, assess = partial(jobs.run, job_of(computing).id), drawing.assess
+    deliver, build = partial(jobs.run, job_of(computing).id), packages.build
 
     def stall_while_another_worker_finishes(*args):
-        monkeypatch.setattr(drawing, "assess", assess)
+        monkeypatch.setattr(packages, "build", build)
         expire_leases()
         at_once(deliver)
-        return assess(*args)
+        return build(*args)
 
-    monkeypatch.setattr(drawing, "assess", stall_while_another_worker_finishes)
+    monkeypatch.setattr(packages, "build", stall_while_another_worker_finishes)
     deliver()
     late, first = results
     assert get(Draw.objects.get().rows).rows() == first.rows.rows() != late.rows.rows()
@@ -95,6 +96,7 @@ def test_a_failing_method_is_not_retried_refunded_or_quoted(world, computing, mo
     for _delivery in range(2):
         jobs.run(job_of(computing).id)
         expire_leases()
+    run_jobs()
     steward = world.api(world.steward)
     assert (show(steward, computing.id)["state"], budget(steward)["spent"]) == ("failed", "1")
     assert (job_of(computing).state, job_of(computing).attempts) == ("failed", 1)
@@ -108,7 +110,7 @@ def test_an_interrupted_job_is_retried_and_at_last_given_up(computing, monkeypat
     def interrupted(*_):
         raise error
 
-    monkeypatch.setattr(drawing, "deliver", interrupted)
+    monkeypatch.setattr(packages, "build", interrupted)
     monkeypatch.setattr(jobs, "MAX_ATTEMPTS", 2)
     Job.objects.update(created_at=timezone.now() - jobs.PATIENCE)
     for attempt in range(1, jobs.MAX_ATTEMPTS + 1):
@@ -119,6 +121,7 @@ def test_an_interrupted_job_is_retried_and_at_last_given_up(computing, monkeypat
     monkeypatch.undo()
     monkeypatch.setattr(jobs, "MAX_ATTEMPTS", 2)
     jobs.run(job_of(computing).id)
+    run_jobs()
     assert fresh(computing).state == job_of(computing).state == "failed"
     assert stored_files(settings.MEDIA_ROOT / computing.draw.folder) == []
     assert Charge.objects.count() == 1
@@ -146,7 +149,7 @@ def test_approvals_at_once_of_one_question_charge_once(world):
     ids = [world.publication(dataset, until="submitted").id for _ in range(3)]
     answers = at_once(*(partial(step, world.api(world.approver), id, "approve") for id in ids * 2))
     assert sorted(answer.status_code for answer in answers) == [200] * 3 + [409] * 3
-    jobs.run(Job.objects.get(target_id=Draw.objects.get().id).id)
+    run_jobs()
     assert Charge.objects.count() == 1
     assert set(Publication.objects.values_list("state", flat=True)) == {"review"}
 
@@ -168,8 +171,9 @@ def _someone_waits_for_a_lock():
 def test_the_worker_and_a_decision_never_deadlock(world, computing, monkeypatch, first, second):
     """The first stops with its locks held until the second is waiting for one of them."""
     twin, api = world.publication(computing.dataset, until="submitted"), world.api(world.approver)
+    jobs.run(job_of(computing).id)
     parties = {
-        "work": partial(jobs.run, job_of(computing).id),
+        "work": run_jobs,
         "withdraw": lambda: step(api, computing.id, "withdraw", "risk"),
         "approve": lambda: step(api, twin.id, "approve"),
     }

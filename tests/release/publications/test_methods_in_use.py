@@ -32,16 +32,19 @@ SCHEMA = {
     ],
     "privacy": {"unit": "id", "maxRows": 2, "approximateRows": 400},
 }
-ROWS = "id,year,grant,began,field\n" + "".join(
-    f"p{n // 2},{2020 + n % 6},{n % 90 or ''},{2020 + n % 6}-03-{1 + n % 28:02},{FIELDS[n // 7 % 3]}\n"
-    for n in range(400)
-)
 PRIVATE = [name for name, method in METHODS.items() if name != "masked" and not document_kind(method)]
+
+
+def rows_of(count):
+    return "id,year,grant,began,field\n" + "".join(
+        f"p{n // 2},{2020 + n % 6},{n % 90 or ''},{2020 + n % 6}-03-{1 + n % 28:02},{FIELDS[n // 7 % 3]}\n"
+        for n in range(count)
+    )
 
 
 @pytest.fixture
 def dataset(world):
-    return world.dataset(rows=ROWS, schema=SCHEMA, delta="1e-6")
+    return world.dataset(rows=rows_of(400), schema=SCHEMA, delta="1e-6")
 
 
 def read(response):
@@ -49,7 +52,8 @@ def read(response):
 
 
 @pytest.mark.parametrize("method", PRIVATE)
-def test_a_class_is_released_by_api_and_asking_again_in_the_portal_is_free(world, dataset, method):
+def test_a_class_is_released_by_api_and_asking_again_in_the_portal_is_free(world, method):
+    world.dataset(rows=rows_of(3000), schema=SCHEMA, delta="1e-6")
     steward, approver = world.api(world.steward), world.api(world.approver)
     label = {"label": "field"} if method == "lda" else {}
     options = {"where": {"year": {"gte": 2024}, "field": ["农业", "医药"]}} | label
@@ -57,7 +61,7 @@ def test_a_class_is_released_by_api_and_asking_again_in_the_portal_is_free(world
     step(approver, id, "approve")
     run_jobs()
     evidence = approver.get(f"/api/v1/publications/{id}/review").json()
-    assert evidence["true_rows"] == sum(n % 6 >= 4 and n // 7 % 3 != 1 for n in range(400))
+    assert evidence["true_rows"] == sum(n % 6 >= 4 and n // 7 % 3 != 1 for n in range(3000))
     assert evidence["sentences"][0] in world.portal(world.approver).get(f"/publications/{id}").text.replace(
         "&#x27;", "'"
     )

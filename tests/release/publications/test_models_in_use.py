@@ -1,17 +1,21 @@
 """A model from request to download, through the API and the portal."""
 
+import numpy as np
 import pytest
 
+from release.privacy.learning import features
 from release.privacy.learning import model as models
 from release.publications.models import Publication
+from release.publications.templatetags.model_effects import effects
+from release.tables.descriptor import parse_schema
 from tests.release.publications.calls import ask, budget, step
-from tests.release.publications.test_methods_in_use import ROWS, SCHEMA
+from tests.release.publications.test_methods_in_use import SCHEMA, rows_of
 from tests.world import run_jobs
 
 
 @pytest.fixture
 def steward(world):
-    world.dataset(rows=ROWS, schema=SCHEMA, delta="1e-6")
+    world.dataset(rows=rows_of(1200), schema=SCHEMA, delta="1e-6")
     return world.api(world.steward)
 
 
@@ -40,3 +44,17 @@ def test_a_wrong_label_is_refused_by_name_before_the_charge(steward):
         assert (response.status_code, name in response.json()["detail"]) == (400, True)
     assert not Publication.objects.exists()
     assert budget(steward)["spent"] == "0"
+
+
+def test_what_all_classes_share_is_not_drawn_as_an_effect():
+    schema = parse_schema(SCHEMA)
+    encoding = features.encoding([schema.field("year")], 1)
+    true = np.array([[-0.05, 0.05], [0.05, -0.05], [0, 0]])
+    model = models.Model(
+        "logistic", schema.field("field"), encoding, true + np.array([-0.6, 0.6]), np.zeros(3)
+    )
+    (chart,) = effects(model.to_document())
+    assert [(bar["favours"], round(bar["effect"], 9)) for bar in chart["bars"]] == [
+        ("信息", 0.05),
+        ("农业", 0.05),
+    ]

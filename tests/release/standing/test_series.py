@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 
 from accounts.partners import actions as partners
+from gateway.audit.models import Event
 from gateway.jobs import tasks
 from release.catalog import actions as catalog
 from release.grants import actions as grants
@@ -79,6 +80,16 @@ def test_it_stops_as_soon_as_others_have_spent_what_it_needs(world):
     world.publication(dataset, epsilon="3.5", until="computing")
     tick()
     assert fresh(series).state == "stopped"
+    assert Event.objects.get(action="budget.refused").target == f"series:{series.id}"
+    assert "ε 0.5" in world.api(world.steward).get(f"/api/v1/series/{series.id}").json()["notice"]
+    assert "ε 0.5" in world.portal(world.steward).get(f"/series/{series.id}").text
+
+
+def test_a_request_that_the_budget_refuses_is_logged(world):
+    world.dataset()
+    answer = world.api(world.steward).post("/api/v1/series", question("6", pace="weekly"))
+    assert refusal(answer) == (409, "budget_exhausted")
+    assert Event.objects.filter(action="budget.refused").count() == 1
 
 
 @pytest.mark.parametrize("cause", ["grant ended", "edition withdrawn", "ended"])

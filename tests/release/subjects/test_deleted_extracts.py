@@ -4,9 +4,9 @@ import pytest
 from django.core.files.storage import default_storage
 
 from accounts.approvals.models import Approval
-from release.publications.models import Publication
+from release.publications.models import Ground, Publication
 from tests.release.exact.lists import PEOPLE, SCHEMA, as_csv, two_approvers
-from tests.release.publications.calls import step
+from tests.release.publications.calls import show, step
 from tests.release.subjects.calls import have_deleted
 from tests.world import fresh, run_jobs
 
@@ -37,6 +37,12 @@ def test_one_that_has_not_left_is_dropped_and_made_anew_without_them(world, me, 
     assert (fresh(publication).state, default_storage.exists(held.rows)) == (after, False)
     assert not Approval.objects.filter(target_id=publication.id, state="pending").exists()
     assert extract(world, "published").draw.row_count == held.row_count - 1
+
+
+def test_its_requester_reads_what_any_withdrawal_by_staff_says(world, me):
+    publication = extract(world, "review")
+    have_deleted(world, me)
+    assert show(world.api(world.steward), publication.id)["reason"] == Ground.OTHER.label
 
 
 def test_one_that_has_left_stays(world, me):
