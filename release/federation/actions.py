@@ -10,7 +10,6 @@ from django.conf import settings
 from django.db import transaction
 from django.http import HttpResponse
 from django.utils import timezone
-from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
@@ -23,6 +22,7 @@ from gateway.audit import log
 from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.web.files import attachment
 from release.federation import labels
 from release.federation.models import Party, Run, State
 from release.federation.permissions import check_may_download, check_may_withdraw
@@ -34,7 +34,7 @@ from release.tables.descriptor import describe
 from release.tables.schema import Schema
 
 JOIN_SECONDS, ROUND_SECONDS, MAX_SECONDS = 24 * 3600, 300, 30 * 24 * 3600
-FORMATS = {"json": "application/json", "zip": "application/zip"}
+FORMATS = ("json", "zip")
 
 
 def _partners(client_ids: Sequence[str]) -> list[Partner]:
@@ -172,8 +172,7 @@ def download(*, actor: User | Partner, run: Run, format: str) -> HttpResponse:
     if format == "json":
         with zipfile.ZipFile(io.BytesIO(content)) as package:
             content = package.read(labels.MODEL)
-    headers = {"Content-Disposition": content_disposition_header(True, f"model-{run.id}.{format}")}
-    return HttpResponse(content, FORMATS[format], headers=headers)
+    return attachment(content, f"model-{run.id}.{format}")
 
 
 STEPS: dict[str, Callable[..., None]] = {

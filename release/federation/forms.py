@@ -5,6 +5,8 @@ from django.utils.translation import gettext_lazy as _
 
 from gateway.errors import blaming
 from release.federation.actions import JOIN_SECONDS, MAX_SECONDS, ROUND_SECONDS
+from release.ledger.models import Population
+from release.partner_choices import partner_choices
 from release.privacy.cost import Cost
 from release.privacy.federated.terms import BOTH, MAX_ROUNDS, NAMES, ROUNDS
 from release.tables import limits
@@ -14,18 +16,24 @@ from release.tables.descriptor import load_schema
 class RunForm(forms.Form):
     title = forms.CharField(label=_("Title"), max_length=120)
     purpose = forms.CharField(label=_("Purpose"), max_length=500)
-    population = forms.CharField(
+    population: forms.ModelChoiceField = forms.ModelChoiceField(
+        Population.objects.all(),
         label=_("Population"),
-        max_length=80,
-        help_text=_(
-            "The people in the parties' files. If a dataset here is about them, name its population."
-        ),
+        to_field_name="slug",
+        empty_label="—",
+        required=False,
+        help_text=_("The people in the parties' files. Their budget pays for the run."),
     )
-    parties = forms.CharField(
+    new_population = forms.CharField(
+        label=_("Name of a new population"),
+        max_length=80,
+        required=False,
+        help_text=_("Only if these people are in none of those above. The approver must confirm that."),
+    )
+    parties = forms.MultipleChoiceField(
         label=_("Parties"),
-        max_length=5000,
-        widget=forms.Textarea({"rows": 4}),
-        help_text=_("The client ID of each party's partner system, one to a line."),
+        widget=forms.CheckboxSelectMultiple,
+        help_text=_("Two or more. A party's organization adds its own partner system."),
     )
     overlap = forms.IntegerField(
         label=_("Most parties that hold one person"),
@@ -67,6 +75,14 @@ class RunForm(forms.Form):
         label=_("Seconds to wait in each round"), initial=ROUND_SECONDS, min_value=1, max_value=MAX_SECONDS
     )
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["parties"].choices = partner_choices()  # type: ignore[attr-defined]
+
+    def clean(self) -> None:
+        if bool(self["population"].data) == bool(self.cleaned_data.get("new_population")):
+            self.add_error("population", _("Choose a population or name a new one, but not both."))
+
     def terms(self) -> dict[str, Any]:
         """The arguments of `actions.request`."""
         asked = dict(self.cleaned_data)
@@ -74,9 +90,5 @@ class RunForm(forms.Form):
             schema = load_schema(asked["schema"].read(limits.MAX_SCHEMA_BYTES + 1))
         cost = Cost.parse(asked.pop("epsilon"), asked.pop("delta"))
         options = {name: asked.pop(name) for name in ("label", "columns", "algorithm", "rounds")}
-        return asked | {
-            "schema": schema,
-            "cost": cost,
-            "options": options,
-            "parties": asked["parties"].split(),
-        }
+        population = asked.pop("new_population") or asked["population"].slug
+        return asked | {"schema": schema, "cost": cost, "options": options, "population": population}

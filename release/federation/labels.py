@@ -31,19 +31,19 @@ ALSO_NOT_PROTECTED = (
 
 
 def terms_in_words(run: Run) -> list[tuple[str, Any]]:
-    terms = run.terms
+    terms, schema, comma = run.terms, run.terms.schema, _(", ")
     return [
         (_("Purpose"), run.purpose),
         (_("Population"), run.population.slug),
         (_("Privacy cost"), f"ε = {plain(run.epsilon)}, δ = {run.delta.normalize():e}"),
         (
             _("Protected unit"),
-            f"{terms.schema.unit} (≤ {terms.schema.max_rows})" if terms.schema.unit else _("One row"),
+            f"{schema.label(schema.unit)} (≤ {schema.max_rows})" if schema.unit else _("One row"),
         ),
         (_("Most parties that hold one person"), run.overlap),
-        (_("Label"), terms.label.title or terms.label.name),
-        (_("Columns"), ", ".join(field.title or field.name for field in terms.columns)),
-        (_("Algorithm"), ", ".join(NAMES[name] for name in terms.algorithms)),
+        (_("Label"), terms.label.label),
+        (_("Columns"), comma.join(field.label for field in terms.columns)),
+        (_("Algorithm"), comma.join(NAMES[name] for name in terms.algorithms)),
         (_("Rounds of training"), terms.rounds),
         (_("Fewest parties in a round"), run.quorum),
     ]

@@ -108,6 +108,11 @@ class Party(models.Model):
         return self.partner.name
 
     @property
+    def rounds_trained(self) -> int:
+        """Those in which its update went into the model."""
+        return sum(0 < number <= self.run.terms.rounds for number in {*self.sent} - {*self.late})
+
+    @property
     def rho_spent(self) -> float:
         """What its people have lost to the gateway. A late update costs as much as one that was used."""
         return float(sum(map(self.run.terms.price_of, self.sent), Fraction(0)))

@@ -35,7 +35,8 @@ def _coordinator(run: Run) -> Coordinator:
 
 def _owed(run: Run, party: Party) -> int | None:
     """The round that it should send now. Whenever it first comes, it begins with its introduction."""
-    if run.state != State.TRAINING:
+    # A newcomer to the last round would pay for the whole run, and train nothing.
+    if run.state != State.TRAINING or (run.round == run.terms.last_round and not party.sent):
         return None
     return next((number for number in (0, run.round) if number not in party.sent), None)
 
@@ -56,7 +57,7 @@ def _assign(actor: Partner, run: Run) -> dict[str, Any]:
     if number:
         log.record(actor, "federation.task_given", run, round=number)
         task = _coordinator(run).task(number, party.updates.get(round=0).body).to_json()
-    return {"state": run.state, "round": number, "task": task}
+    return {"state": run.state, "round": number, "task": task, "rounds_trained": party.rounds_trained}
 
 
 @transaction.atomic

@@ -14,7 +14,9 @@ MAX_NUMBER = 2**63 - 1
 class FederatedRunRequest(serializers.Serializer):
     title = serializers.CharField(max_length=120)
     purpose = serializers.CharField(max_length=500)
-    population = serializers.CharField(max_length=80, help_text="Whose budget pays. A new name opens one.")
+    population = serializers.CharField(
+        max_length=80, help_text="Whose budget pays. A new one is confirmed by the run's approver."
+    )
     schema = serializers.DictField(help_text="The table schema that every party's file follows.")
     epsilon = Amount()
     delta = Amount()
@@ -69,6 +71,9 @@ class FederatedRunSummary(serializers.ModelSerializer):
 class FederatedRunShape(FederatedRunSummary):
     schema = serializers.DictField()
     options = serializers.DictField()
+    population_confirmed = serializers.SerializerMethodField(
+        help_text="If not, approving the run confirms it as a new one."
+    )
     parties = serializers.SerializerMethodField()
     progress = FederatedRoundShape(many=True)
 
@@ -76,8 +81,11 @@ class FederatedRunShape(FederatedRunSummary):
         fields = [
             *FederatedRunSummary.Meta.fields,
             *("purpose", "schema", "options", "overlap", "quorum", "join_seconds", "round_seconds"),
-            *("deadline", "parties", "progress", "reason"),
+            *("deadline", "parties", "progress", "reason", "population_confirmed"),
         ]
+
+    def get_population_confirmed(self, run: Run) -> bool:
+        return run.population.confirmed_by_id is not None
 
     @extend_schema_field(FederatedPartyShape(many=True))
     def get_parties(self, run: Run) -> Any:
@@ -102,6 +110,7 @@ class FederatedAssignment(serializers.Serializer):
     state = serializers.ChoiceField(State.values)
     round = serializers.IntegerField(allow_null=True, help_text="The update to send now, if any.")
     task = FederatedTask(allow_null=True, help_text="Round 0 needs none.")
+    rounds_trained = serializers.IntegerField(help_text="How many of its updates went into the model.")
 
 
 def _integers() -> serializers.ListField:

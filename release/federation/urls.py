@@ -18,5 +18,6 @@ pages = [
     path("federation", views.index, name="federation"),
     path("federation/new", views.new, name="new_federated_run"),
     path(RUN, views.detail, name="federated_run"),
+    path(f"{RUN}/schema", views.schema, name="federated_schema"),
     path(f"{RUN}/download", views.download, name="download_federated_model"),
 ]

@@ -10,6 +10,7 @@ from accounts.requests import UserRequest
 from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import admit
+from gateway.web.files import attachment
 from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.navigation import Entry
 from gateway.web.paging import page
@@ -21,6 +22,7 @@ from release.federation.states import check_step
 from release.ledger.models import Population
 from release.privacy.advisor import guessing
 from release.privacy.federated import SUMMARY
+from release.tables.writing import to_json
 
 MENU = Entry(24, "federation", _("Federated training"))
 
@@ -72,8 +74,10 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "facts": labels.terms_in_words(run),
         "meaning": guessing(run.cost),
         "limits": labels.ALSO_NOT_PROTECTED,
-        "gateway": request.build_absolute_uri("/").rstrip("/"),
-        "populations": Population.objects.exclude(confirmed_by=None),
+        "has_commands": passes(check_step, run, "withdrawn"),
+        "where": f"--gateway {request.build_absolute_uri('/').rstrip('/')} --run {run.id} --client-id ID",
+        "is_new": not run.population.confirmed_by_id,
+        "populations": Population.objects.exclude(id=run.population_id),
         "may_decide": may_decide,
         "may_withdraw": not may_decide
         and passes(check_may_withdraw, user, run)
@@ -82,6 +86,12 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "form": form,
     }
     return render(request, "federation/detail.html", context)
+
+
+@admit(*STAFF)
+def schema(request: UserRequest, id: UUID) -> HttpResponse:
+    run = get_object_or_404(visible_runs(request.user), id=id)
+    return attachment(to_json(run.schema), "schema.json")
 
 
 @admit(*STAFF)

@@ -30,19 +30,26 @@ def _is_safe(url: str) -> bool:
     return False
 
 
-def _read(response: requests.Response) -> dict[str, Any]:
-    try:
-        body = response.json()
-    except ValueError:
-        body = None
-    if response.status_code == 200 and isinstance(body, dict):
-        return body
-    problem = body if isinstance(body, dict) else {}
+def _object(response: requests.Response) -> dict[str, Any]:
+    with suppress(ValueError):
+        if isinstance(body := response.json(), dict):
+            return body
+    return {}
+
+
+def _refusal(response: requests.Response) -> Refused:
+    problem = _object(response)
     said = (
         problem.get("detail") or problem.get("error_description") or problem.get("error") or response.reason
     )
     message = Message("The gateway answered %(status)s: %(detail)s", status=response.status_code, detail=said)
-    raise Refused(str(problem.get("code", "refused")), message)
+    return Refused(str(problem.get("code", "refused")), message)
+
+
+def _read(response: requests.Response) -> dict[str, Any]:
+    if response.status_code == 200 and (body := _object(response)):
+        return body
+    raise _refusal(response)
 
 
 class Link:
@@ -77,12 +84,20 @@ class Link:
             time.sleep(pause)
             pause = min(2 * pause, LONGEST_PAUSE)
 
-    def call(self, path: str, body: Any = None) -> dict[str, Any]:
-        """A POST if there is a body. Every call is safe to repeat."""
+    def _authorized(self, path: str, body: Any = None) -> requests.Response:
         if "Authorization" in self._session.headers:
             if (response := self._send(path, body)).status_code != 401:
-                return _read(response)
+                return response
             del self._session.headers["Authorization"]
         token = _read(self._send("oauth/token", self._client)).get("access_token")
         self._session.headers["Authorization"] = f"Bearer {token}"
-        return _read(self._send(path, body))
+        return self._send(path, body)
+
+    def call(self, path: str, body: Any = None) -> dict[str, Any]:
+        """A POST if there is a body. Every call is safe to repeat."""
+        return _read(self._authorized(path, body))
+
+    def download(self, path: str) -> bytes:
+        if (response := self._authorized(path)).status_code != 200:
+            raise _refusal(response)
+        return response.content

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from django.utils import timezone
 
+from gateway import deadlines
 from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
 from release.federation.joining.journal import Journal
@@ -55,6 +57,16 @@ def _check_task(terms: Terms, number: int, task: Task) -> None:
         raise ValueError
 
 
+def path_of(run: object) -> str:
+    return f"federation/runs/{run}"
+
+
+def offered_schema(link: Link, run: object) -> Schema:
+    offer = link.call(path_of(run))
+    with _understanding():
+        return parse_schema(offer["schema"])
+
+
 class Member:
     def __init__(
         self,
@@ -66,7 +78,7 @@ class Member:
         tell: Callable[[Message], None],
     ) -> None:
         self._link, self._journal, self._run, self._table, self._tell = link, journal, run, table, tell
-        self._path = f"federation/runs/{run}"
+        self._path, self.rounds_trained = path_of(run), 0
         offer = link.call(self._path)
         with _understanding():
             cost, options, overlap = (
@@ -105,6 +117,24 @@ class Member:
                 Message("Round %(number)s of %(last)s sent.", number=number, last=self.terms.last_round)
             )
 
+    def _draw(self, number: int, task: Task | None) -> Update:
+        """Returns at a deadline that the noisy size sets, so that the time taken tells nothing."""
+        start, party = timezone.now(), self._party
+        update = introduction = self._journal.update(self._run, 0, party.introduce)
+        if task:
+            update = self._journal.update(self._run, number, lambda: party.work(number, task))
+        deadline = deadlines.allowed(self.terms.seconds(number, introduction["counts"][0]))
+        due = deadlines.due(start, deadline)
+        if due > start + deadline:
+            overrun = Message(
+                "Round %(number)s overran its deadline, which can hint at the size of your file. "
+                "Raise SHUZHA_DEADLINE_PERCENT on this machine.",
+                number=number,
+            )
+            self._tell(overrun)
+        deadlines.wait_until(due)
+        return update
+
     def step(self) -> tuple[str, bool]:
         """Sends what is due. Returns the run's state, and whether anything was."""
         for stored in self._journal.undelivered(self._run):
@@ -112,6 +142,7 @@ class Member:
         assignment = self._link.call(f"{self._path}/task")
         with _understanding():
             state, number = assignment["state"], assignment["round"]
+            self.rounds_trained = int(assignment["rounds_trained"])
             if number is None:
                 return state, False
             # Any other round would be a draw that was not paid for.
@@ -120,9 +151,5 @@ class Member:
             task = Task.from_json(assignment["task"]) if number else None
             if task:
                 _check_task(self.terms, number, task)
-        party = self._party
-        update = self._journal.update(
-            self._run, number, lambda: party.work(number, task) if task else party.introduce()
-        )
-        self._deliver(number, update)
+        self._deliver(number, self._draw(number, task))
         return state, True

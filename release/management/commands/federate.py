@@ -14,11 +14,13 @@ from gateway.messages import Message
 from gateway.web.text import say
 from release.federation.joining.journal import Journal
 from release.federation.joining.link import Link
-from release.federation.joining.member import UNDER_WAY, Member
+from release.federation.joining.member import UNDER_WAY, Member, offered_schema, path_of
+from release.federation.models import State
 from release.management import files
 from release.privacy.cost import Cost
 from release.tables import limits
-from release.tables.descriptor import load_schema
+from release.tables.descriptor import describe, load_schema
+from release.tables.writing import to_json
 
 VARIABLE = "SHUZHA_CLIENT_SECRET"
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.2, 5
@@ -32,6 +34,8 @@ class Command(commands.Command):
         join = actions.add_parser(
             "join", help=f"take part in a run; the client secret is read from {VARIABLE}"
         )
+        schema = actions.add_parser("schema", help="save the table schema that a run asks for")
+        fetch = actions.add_parser("fetch", help="save a run's model, once it is published")
         status = actions.add_parser("status", help="print the limit and what has been spent, as JSON")
         for each in (join, status):
             each.add_argument(
@@ -40,11 +44,14 @@ class Command(commands.Command):
                 required=True,
                 help="the folder that records these people's loss; keep it",
             )
+        for each in (join, schema, fetch):
+            each.add_argument("--gateway", required=True, metavar="URL")
+            each.add_argument("--client-id", required=True)
+            each.add_argument("--run", type=UUID, required=True, help="the run's id")
+        schema.add_argument("--out", type=Path, required=True)
+        fetch.add_argument("--out", type=Path, required=True, help="a .zip gets the signed package")
         join.add_argument("file", type=Path, help="a CSV, XLSX or XLS file")
         join.add_argument("--schema", type=Path, required=True, help="the file's table schema")
-        join.add_argument("--gateway", required=True, metavar="URL")
-        join.add_argument("--client-id", required=True)
-        join.add_argument("--run", type=UUID, required=True, help="the run's id")
         join.add_argument("--epsilon-limit", help="over all runs, for ever; needed the first time")
         join.add_argument("--delta-limit", help="goes with --epsilon-limit; default: 1e-9")
         join.add_argument(
@@ -57,6 +64,9 @@ class Command(commands.Command):
         if options["action"] == "status":
             self.stdout.write(json.dumps(Journal(options["state"]).status(), indent=1))
             return
+        if options["action"] in ("schema", "fetch"):
+            self._save(options)
+            return
         try:
             self._follow(self._member(options))
         except KeyboardInterrupt:
@@ -68,16 +78,28 @@ class Command(commands.Command):
         self.stdout.write(say(message))
         self.stdout.flush()
 
-    def _member(self, options: dict[str, Any]) -> Member:
+    def _link(self, options: dict[str, Any]) -> Link:
         if not (secret := os.environ.get(VARIABLE)):
             raise Invalid("no_secret", Message("Put the client secret in %(name)s.", name=VARIABLE))
-        link = Link(
+        return Link(
             options["gateway"],
             options["client_id"],
             secret,
-            patience=options["patience"],
+            patience=options.get("patience", 0),
             language=get_language() or "en",
         )
+
+    def _save(self, options: dict[str, Any]) -> None:
+        link, run, out = self._link(options), options["run"], options["out"]
+        files.check_destination(out, ())
+        if options["action"] == "schema":
+            files.write(out, to_json(describe(offered_schema(link, run))))
+        else:
+            format = "zip" if out.suffix.lower() == ".zip" else "json"
+            files.write(out, link.download(f"{path_of(run)}/download?format={format}"))
+
+    def _member(self, options: dict[str, Any]) -> Member:
+        link = self._link(options)
         epsilon, delta = options["epsilon_limit"], options["delta_limit"]
         limit = Cost.parse(epsilon, delta or "1e-9") if epsilon or delta else None
         schema = load_schema(files.read(options["schema"], limits.MAX_SCHEMA_BYTES))
@@ -89,7 +111,7 @@ class Command(commands.Command):
         self._tell(
             Message(
                 "This run predicts “%(label)s” at ε %(epsilon)s, δ %(delta)s. Waiting for its rounds.",
-                label=terms.label.name,
+                label=terms.label.label,
                 **terms.cost.to_json(),
             )
         )
@@ -98,7 +120,18 @@ class Command(commands.Command):
             pause = SHORTEST_PAUSE if outcome[1] else min(1.3 * pause, LONGEST_PAUSE)
             time.sleep(pause)
         if outcome[0] not in ("review", "published"):
-            raise Conflict(
-                "run_ended", Message("The run ended without a model: %(state)s.", state=outcome[0])
+            state = dict(State.choices).get(outcome[0], outcome[0])
+            raise Conflict("run_ended", Message("The run ended without a model: %(state)s.", state=state))
+        if not member.rounds_trained:
+            message = Message(
+                "You came too late: training is over, and none of your rows went into the model."
             )
-        self._tell(Message("Training is over. The model can be downloaded once it is published."))
+            raise Conflict("too_late", message)
+        self._tell(
+            Message(
+                "Training is over, and you took part in %(count)s of its %(rounds)s rounds. Once the model "
+                "is published, `shuzha federate fetch` saves it.",
+                count=member.rounds_trained,
+                rounds=terms.rounds,
+            )
+        )

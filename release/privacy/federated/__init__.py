@@ -35,10 +35,10 @@ class Rehearsal(Plan):
 
 
 def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> Rehearsal:
-    asked = choosing.given(options, OPTIONS)
+    asked = choosing.by_name(schema, choosing.given(options, OPTIONS), [PARTIES])
     named = asked.pop("parties", None)
     # `run` truncates before it splits, so a unit spread over several parties costs no more than at one.
-    terms, parties = agree(schema, cost, asked, overlap=1), category_named(schema, "parties", named)
+    terms, parties = agree(schema, cost, asked, overlap=1), category_named(schema, PARTIES, named)
     if len(parties.categories) > MAX_PARTIES:
         raise choosing.refuse(Message("A run has from 2 to %(most)s parties.", most=MAX_PARTIES))
     forecast = Forecast(Quality.UNKNOWN, (Message("The result gives each algorithm's measured accuracy."),))

@@ -30,14 +30,15 @@ MAX_NOISE_ROWS = 10**7
 SHARES = {"size": 0.01, "mean": 0.04, "gradients": 0.85, "progress": 0.06, "verdict": 0.04}
 
 LABEL = Option("label", OptionKind.COLUMN, Message("Label"), Message("The category to predict."))
+COLUMNS = Option(
+    "columns",
+    OptionKind.COLUMNS,
+    Message("Columns"),
+    Message("The columns to predict from; all the others by default."),
+)
 OPTIONS = (
     LABEL,
-    Option(
-        "columns",
-        OptionKind.COLUMNS,
-        Message("Columns"),
-        Message("The columns to predict from; all the others by default."),
-    ),
+    COLUMNS,
     Option(
         "algorithm",
         OptionKind.COLUMN,
@@ -152,17 +153,26 @@ class Terms:
     def length(self, kind: str) -> int:
         return {"mean": self.width, "gradients": math.prod(self.shape)}.get(kind, 1)
 
+    def seconds(self, number: int, noisy_size: int) -> float:
+        """Enough, on the reference machine, to draw a round's update at a party that sent this size."""
+        rows = max(0, noisy_size) + 5 * self.deviation("size")
+        (scores, width), (counts, sums) = self.shape, self.draws(number)
+        # Two more passes encode the rows.
+        passes = len(counts) + len(sums) + 2
+        a_row = 300 + 30 * (width + scores) + width * scores
+        return 0.25 + 1e-9 * rows * passes * a_row + 60e-6 * sum(map(self.length, sums))
 
-def category_named(schema: Schema, option: str, name: Any) -> Field:
+
+def category_named(schema: Schema, option: Option, name: Any) -> Field:
     if not isinstance(name, str):
-        raise refuse(Message("The option “%(option)s” must name a column of categories.", option=option))
+        raise refuse(Message("The option “%(option)s” must name a column of categories.", option=option.name))
     (field,) = choosing.columns(schema, [name])
     if field.kind is not Kind.CATEGORY or len(field.categories) < 2:
         raise refuse(
             Message(
                 "Column “%(name)s” cannot serve as “%(option)s”, which needs two or more categories.",
-                name=name,
-                option=option,
+                name=field.label,
+                option=option.title,
             )
         )
     return field
@@ -197,8 +207,8 @@ def _check_size(terms: Terms) -> None:
 
 def agree(schema: Schema, cost: Cost, options: Mapping[str, Any], *, overlap: int) -> Terms:
     """Raises `Invalid` for whatever can be refused."""
-    asked = choosing.given(options, OPTIONS)
-    label = category_named(schema, "label", asked.get("label"))
+    asked = choosing.by_name(schema, choosing.given(options, OPTIONS), (LABEL, COLUMNS))
+    label = category_named(schema, LABEL, asked.get("label"))
     if schema.max_units > 1:
         message = Message("Federated training needs each person to be one unit, so maxUnits must be 1.")
         raise Invalid("invalid_schema", message, field="schema")

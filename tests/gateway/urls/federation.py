@@ -18,6 +18,7 @@ TABLE = {
     "/federation": page(STEWARDS | APPROVER | AUDITOR),
     "/federation/new": page(STEWARDS),
     RUN: page(READERS),
+    f"{RUN}/schema": page(READERS),
     f"{RUN}/download": page(TRUSTED),
     "/api/v1/federation/runs": allow(get=USERS | PARTNER, post=STEWARDS),
     f"/api/v1{RUN}": allow(get=READERS | PARTNER),

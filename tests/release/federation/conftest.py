@@ -1,8 +1,10 @@
 import pytest
 
+from gateway import deadlines
 from tests.release.federation.league import League
 
 
 @pytest.fixture
-def league(world, tmp_path):
+def league(world, tmp_path, monkeypatch):
+    monkeypatch.setattr(deadlines, "wait_until", lambda moment: None)
     return League(world, tmp_path)

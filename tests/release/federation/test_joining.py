@@ -1,9 +1,12 @@
 """What a party enforces itself, whatever the gateway says."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
+from django.utils import timezone
 
+from gateway import deadlines
 from gateway.errors import Refusal
 from release.federation.joining.journal import Journal
 from release.federation.joining.link import Link
@@ -78,6 +81,18 @@ def test_changed_terms_another_schema_and_unpaid_rounds_are_refused(league):
     Run.objects.update(options=run.options | {"rounds": 9})
     assert refusal(league.member(0).step) == "terms_changed"
     assert league.journal.status()["runs"][0]["updates"] == 1
+
+
+def test_an_update_leaves_at_a_deadline_that_only_the_noisy_size_sets(league, monkeypatch, settings):
+    settings.DEADLINE_PERCENT, start, waits = 100, timezone.now(), []
+    run = league.request()
+    monkeypatch.setattr(timezone, "now", lambda: start)
+    monkeypatch.setattr(deadlines, "wait_until", lambda due: waits.append((due, Update.objects.count())))
+    member = league.member(0)
+    member.step()
+    noisy_size = Update.objects.get().body["counts"][0]
+    assert waits == [(start + timedelta(seconds=run.terms.seconds(0, noisy_size)), 0)]
+    assert run.terms.seconds(1, 10**6) > 10 * run.terms.seconds(1, 10**3)
 
 
 @pytest.mark.parametrize("url", ["http://gateway.example", "ftp://localhost", "localhost", "https://x:y"])

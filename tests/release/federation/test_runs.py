@@ -22,6 +22,7 @@ def test_a_run_is_charged_trained_reviewed_labelled_and_downloaded(world, league
     members = [league.member(position) for position in range(3)]
     assert members[0].step() == ("submitted", False)
     assert not Charge.objects.exists()
+    assert approver.get(league.url).json()["population_confirmed"] is False
     assert league.steward.post(f"{league.url}/approve", {}).status_code == 403
     assert approver.post(f"{league.url}/publish", {}).json()["code"] == "wrong_state"
     assert approver.post(f"{league.url}/approve", {}).json()["state"] == "training"
@@ -141,7 +142,7 @@ def test_the_portal_requests_decides_and_plots(world, league):
     def submit(label):
         schema = SimpleUploadedFile("schema.json", json.dumps(asked["schema"]).encode())
         fields = {"label": label, "rounds": 2, "algorithm": "both", "join_seconds": 60, "round_seconds": 60}
-        sent = asked | fields | {"schema": schema, "parties": "\n".join(asked["parties"]), "options": ""}
+        sent = asked | fields | {"schema": schema, "options": "", "population": "", "new_population": "人才"}
         return steward.post("/federation/new", sent)
 
     assert "“age” cannot serve" in submit("age").text
