@@ -73,7 +73,8 @@ def _encode(question: Question, protocol: Protocol, answer: Any) -> Any:
 
 def _checked(design: Design) -> Design:
     """The gateway wrote it, and a protocol hides only the answers that it is made for."""
-    questions = tuple(build_question(**question.to_json()) for question in design.questions)
+    own = (replace(each, options=()) if each.kind is Kind.YES_NO else each for each in design.questions)
+    questions = tuple(build_question(**question.to_json()) for question in own)
     for names in design.menu.values():
         if len(names) != len(questions) or any(
             name not in question.carriers for question, name in zip(questions, names, strict=True)
