@@ -412,6 +412,8 @@ OBJECTS = {
     "change": _("Change to a registry"),
     "grant": _("Grant"),
     "draw": _("Result"),
+    "answer": _("Answer"),
+    "participation": _("Part in a survey"),
     "publication": _("Release"),
     "series": _("Standing publication"),
     "inquiry": _("Question"),

@@ -120,6 +120,10 @@ class Wording:
         ]
         return Worded(event.title, self._object(event.target, True), details)
 
+    def naming_objects(self, text: str) -> str:
+        """With each `kind:id` in words."""
+        return _OBJECT.sub(lambda found: self._object(found[0], True), text)
+
     @staticmethod
     def _title_of_code(action: str, key: str, code: str) -> str | None:
         for scope in _scopes(action, key):

@@ -9,6 +9,8 @@ from django.conf import settings
 from django.db.models import Q, Sum
 from django.utils import timezone
 
+from accounts.organizations.models import Organization
+from accounts.people.models import Standing
 from gateway.audit.models import Event
 from gateway.messages import Message
 from release.oversight import usage
@@ -37,8 +39,11 @@ def _subjects(who: Q, since: datetime, which: Q) -> int:
 
 def _name(about: str, who: Q, since: datetime) -> str:
     sort, _, code = about.partition(":")
+    if sort == "department":
+        known = Organization.objects.filter(credit_code=code, standing=Standing.VERIFIED).first()
+        return known.name if known else code
     events = Event.objects.filter(usage.LOOKUPS, who, at__gte=since).order_by("-at")
-    return code if sort == "department" else events.values_list("actor_name", flat=True).first() or ""
+    return events.values_list("actor_name", flat=True).first() or ""
 
 
 def _judge(about: str, who: Q, totals: Mapping[str, Any], since: datetime) -> bool:

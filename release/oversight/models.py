@@ -5,6 +5,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
+from gateway.audit.wording import Wording
 from gateway.web.text import say
 
 
@@ -46,7 +47,8 @@ class Alert(models.Model):
 
     @property
     def lines(self) -> list[str]:
-        return [say(message) for message in self.messages]
+        wording = Wording()
+        return [wording.naming_objects(say(message)) for message in self.messages]
 
     @property
     def search(self) -> dict[str, str]:

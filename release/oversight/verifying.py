@@ -37,22 +37,20 @@ def verify(
     report = Report()
     checking.check_checkpoints(report, checkpoints or {}, signers)
     checking.check_chain(report, after_id=after_id, most_entries=most_entries)
-    for comparison in (
-        reconciling.budgets,
-        reconciling.entries,
-        reconciling.charges,
-        reconciling.results,
-        reconciling.surveys,
-        partial(reconciling.lookups, after_id, report.stopped_at_id),
+    for compared, comparison in (
+        (Message("Budget"), reconciling.budgets),
+        (Message("Charge"), reconciling.entries),
+        (Message("Charge"), reconciling.charges),
+        (Message("Result"), reconciling.results),
+        (Message("Survey"), reconciling.surveys),
+        (Message("Receipt"), partial(reconciling.lookups, after_id, report.stopped_at_id)),
     ):
         try:
             for problem in comparison():
                 report.add(problem)
-        except (ValueError, TypeError, AttributeError, ArithmeticError, ValidationError) as error:
+        except (ValueError, TypeError, AttributeError, ArithmeticError, ValidationError):
             # SQLite stores anything in any column. What was found so far must still be told.
-            report.add(
-                Message("A stored value is too damaged to compare (%(error)s).", error=type(error).__name__)
-            )
+            report.add(Message("A stored value is too damaged to compare (%(error)s).", error=compared))
     return report
 
 

@@ -81,6 +81,14 @@ def test_enumeration_is_found_however_it_is_spread(db, monkeypatch):
     assert sum(Usage.objects.values_list("asked", flat=True)) == 183
 
 
+def test_an_end_department_is_named_if_it_is_known(world):
+    known = world.organization(world.person())
+    for code in (known.credit_code, "B"):
+        asks(range(20), False, department=code)
+    looked()
+    assert set(Alert.objects.values_list("name", flat=True)) == {known.name, "B"}
+
+
 def test_an_alert_from_real_lookups_to_its_acknowledgement(world, clock, settings, mailoutbox):
     partner = world.partner()
     world.registry(REGISTRY)

@@ -1,3 +1,4 @@
+import re
 import uuid
 from datetime import timedelta
 from decimal import Decimal
@@ -5,6 +6,7 @@ from io import StringIO
 
 import pytest
 from django.core.management import CommandError, call_command
+from django.utils import translation
 
 from gateway import keys
 from gateway.audit import chain, expiry, gaps, log, sealing
@@ -89,7 +91,11 @@ def test_ledger_results_and_log_must_agree(world, clock, monkeypatch):
     ]:
         with undone():
             damage()
-            assert expected in found()
+            report = verifying.verify()
+            assert expected in " ".join(problems(report))
+            with translation.override("zh-hans"):
+                lines = Alert(messages=[problem.to_json() for problem in report.problems]).lines
+            assert not re.findall("[A-Za-z]{2,}", re.sub("[0-9a-f-]{12,}", "", " ".join(lines))), lines
 
     sealing.seal()
     watching.on_tick()
