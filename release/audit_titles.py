@@ -183,6 +183,11 @@ ACTIONS = {
 DETAILS = {
     "epsilon": _("Privacy cost ε"),
     "delta": _("Privacy cost δ"),
+    **{
+        f"{action}:{key}": title
+        for action in ("dataset.created", "budget.opened", "budget.raised", "budget.raise_proposed")
+        for key, title in (("epsilon", _("Total ε")), ("delta", _("Total δ")))
+    },
     "dataset": _("Dataset"),
     "version": _("Version id"),
     "number": _("Version number"),

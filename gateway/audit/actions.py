@@ -17,6 +17,7 @@ from gateway.roles import Actor, Role, require_role
 
 # Nothing is older, and the first hours of the year 1 have no time in UTC.
 EARLIEST = date(1970, 1, 1)
+_SHOWN_OBJECT = re.compile(r".* [0-9a-f-]{36}")
 # Higher packages add the entries that are an organization's though they do not name it.
 organization_filters: list[Callable[[str], Q]] = []
 
@@ -71,6 +72,8 @@ def matching(
     with blaming("end_department"):
         department = end_department and identifiers.credit_code(end_department)
     zone = timezone.get_current_timezone()
+    # The portal shows an object in words, with its id last.
+    target = target.strip().rpartition(" ")[2] if _SHOWN_OBJECT.fullmatch(target.strip()) else target
     conditions = {
         "who": who and Q(actor_name__icontains=who) | Q(actor_id=who),
         "organization": organization and _acting_for(organization),

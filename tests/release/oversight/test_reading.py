@@ -11,6 +11,7 @@ from accounts.organizations.models import Organization
 from gateway import keys
 from gateway.audit import log, sealing
 from gateway.audit.models import Event
+from gateway.audit.wording import Wording
 from release.oversight import exporting
 from tests.gateway.audit.tools import latest_checkpoint
 from tests.gateway.helpers import logged, problem, wrong_fields
@@ -121,6 +122,12 @@ def test_an_organization_is_found_in_what_its_systems_did(world):
             (platform.actor_id, own.credit_code),
             (partner.actor_id, ""),
         ]
+
+
+def test_an_object_is_found_as_the_portal_shows_it(world):
+    shown = Wording().of(log.record(None, "partner.changed", world.partner())).target
+    search = {"target": shown, "action": "partner.changed"}
+    assert world.api(world.auditor).post("/api/v1/audit/search", search).json()["count"] == 1
 
 
 @pytest.mark.parametrize(
