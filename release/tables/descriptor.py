@@ -11,6 +11,7 @@ from release.tables import limits
 from release.tables.fields import describe_field, invalid_schema, parse_field, parse_missing_values
 from release.tables.impossible import describe_impossible, parse_impossible
 from release.tables.schema import Field, Role, Schema
+from release.tables.slips import check_keys
 from release.tables.words import fold
 
 _PRIVACY_KEYS = ("unit", "maxRows", "maxUnits", "approximateRows", "impossible")
@@ -38,6 +39,7 @@ def load_schema(data: bytes) -> Schema:
         raise _too_deep() from None
     except ValueError:
         raise invalid_schema(Message("The schema cannot be read as JSON. Save it as UTF-8 text.")) from None
+    check_keys(descriptor, _PRIVACY_KEYS)
     schema = parse_schema(descriptor)
     # Only stacking makes `max_rows` hold for all of a person's units together.
     if schema.max_units > 1:
