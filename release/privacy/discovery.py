@@ -62,6 +62,22 @@ class DiscoveryPlan:
         scale = noise.laplace_scale(self.max_rows, self.column_epsilon)
         return 1 + math.ceil(scale * math.log(self.max_rows * columns / self.cost.delta) * (1 + 1e-12))
 
+    @property
+    def rows_for_bounds(self) -> int | None:
+        """About how many values a column needs in order to get bounds. None if none are sought.
+
+        Three bins of the grid make a power of ten. They stand out if they hold a quarter of these values.
+        """
+        if all(request.kind is Kind.CATEGORY for request in self.requests):
+            return None
+        scale = 2 * self.max_rows / self.column_epsilon
+        return math.ceil(4 * scale * _noise_limit(6, _RISK / len(_grid(Kind.NUMBER))) / 2)
+
+    @property
+    def least_rows(self) -> int:
+        """With fewer, the search may find no bounds, or miss a category that holds a fifth of the rows."""
+        return max(self.rows_for_bounds or 0, 5 * (self.category_threshold or 0))
+
 
 def _refuse(message: Message, field: str = "columns") -> Invalid:
     return Invalid(f"invalid_{field}", message, field=field)
@@ -113,7 +129,7 @@ def _categories(table: pl.DataFrame, name: str, plan: DiscoveryPlan) -> dict[str
         table = table.select(plan.unit, name).unique()
     values = table[name].cast(pl.String).alias("value")
     values = values.filter(values.str.len_chars().is_between(1, limits.MAX_NAME_LENGTH))
-    people = values.value_counts().cast({"count": pl.Int64}).sort("value")
+    people = values.value_counts().sort("value")
     noisy = noise.laplace(people["count"].to_numpy(), sensitivity=plan.max_rows, epsilon=plan.column_epsilon)
     passed = np.flatnonzero(noisy >= (plan.category_threshold or math.inf))
     # No more than a schema can declare: those with the largest noisy counts.
