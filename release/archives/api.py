@@ -17,7 +17,6 @@ from release.archives import compiling, feeding, indexes, permissions, permits, 
 from release.archives.models import Compilation, Permit
 from release.archives.sections import SECTIONS, Section, archive_named, section_named
 from release.archives.tables import TABLES
-from release.privacy.cost import Cost
 from release.uploads import take_upload
 
 RECORDS = page_of(shapes.ArchiveRecordShape(), "ArchiveRecord")
@@ -120,6 +119,15 @@ class OneFeed(Endpoint):
         return self.show(shapes.FeedShape, get_object_or_404(permissions.visible_feeds(self.actor), id=id))
 
 
+class RemoveList(Endpoint):
+    @admit(Role.STEWARD)
+    @extend_schema(request=None, responses=shapes.FeedShape)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Remove every record that this feed's list holds in its section, by a new feed."""
+        feed = get_object_or_404(permissions.visible_feeds(self.actor), id=id)
+        return self.show(shapes.FeedShape, feeding.remove_list(actor=self.actor, feed=feed))
+
+
 class Feeders(Endpoint):
     @admit(*permits.OVERSEERS)
     @extend_schema(parameters=[PageQuery], responses=page_of(shapes.FeederShape(), "Feeder"))
@@ -174,8 +182,7 @@ class Compilations(Endpoint):
     def post(self, request: Request) -> Response:
         """Make a dataset version from an archive or a section. The first time makes the dataset."""
         sent: dict[str, Any] = self.valid(shapes.CompilationOrder)
-        sent |= {"table": TABLES[sent["table"]], "total": Cost.parse(sent["epsilon"], sent["delta"])}
-        del sent["epsilon"], sent["delta"]
+        sent["table"] = TABLES[sent["table"]]
         return self.show(shapes.CompilationShape, compiling.request(actor=self.actor, **sent), 202)
 
 

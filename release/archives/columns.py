@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
@@ -156,12 +157,16 @@ class Choice(Column):
     def _accept(self, value: Any) -> str:
         if isinstance(value, str) and (name := self._spellings.get(fold(value))):
             return name
-        raise bad(self.hint)
+        # In the spelling that the sender uses: programs give names, and people titles.
+        raise bad(self._one_of(self.named) if str(value).isascii() else self.hint)
 
     def show(self, value: Any) -> str:
         return str(self.named[value].title)
 
     @property
     def hint(self) -> Message:
-        listed = ", ".join(f"{option.title.chinese} ({option.name})" for option in self.options)
-        return Message("Write one of: %(options)s.", options=listed)
+        return self._one_of(option.title.chinese for option in self.options)
+
+    @staticmethod
+    def _one_of(spellings: Iterable[str]) -> Message:
+        return Message("Write one of: %(options)s.", options=", ".join(spellings))

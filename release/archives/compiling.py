@@ -78,6 +78,32 @@ def _check_not_empty(is_empty: bool) -> None:
         raise Conflict("empty_archive", Message("There are no records to make a dataset of."), field="table")
 
 
+def _total(epsilon: object, delta: object, usual: Cost) -> Cost:
+    return Cost.parse(
+        usual.epsilon if epsilon in ("", None) else epsilon, usual.delta if delta in ("", None) else delta
+    )
+
+
+def _check_same_terms(dataset: Dataset, slug: str, population: str, epsilon: object, delta: object) -> None:
+    """A program may repeat what it gave the first time, even if that has been changed since."""
+    first = Compilation.objects.filter(dataset=dataset).earliest("created_at").terms
+    populations = (dataset.population.slug, first["population"])
+    totals = (dataset.budgets[-1].cost, Cost.parse(**first["total"]))
+    fits = {
+        "slug": slug.lower() in ("", dataset.slug),
+        "population": not population.strip() or ledger.population_slug(population) in populations,
+        "epsilon": any(_total(epsilon, None, total) == total for total in totals),
+        "delta": any(_total(None, delta, total) == total for total in totals),
+    }
+    if differing := [field for field, same in fits.items() if not same]:
+        message = Message(
+            "The dataset “%(title)s” exists, and a new version keeps its name, population and budget. "
+            "Leave this blank.",
+            title=dataset.title,
+        )
+        raise Invalid("dataset_exists", message, field=differing[0])
+
+
 @transaction.atomic
 def request(
     *,
@@ -85,17 +111,25 @@ def request(
     table: Table,
     slug: str = "",
     population: str = "",
-    total: Cost = DEFAULT_BUDGET,
+    epsilon: object = None,
+    delta: object = None,
     approximate_rows: int | None = None,
 ) -> Compilation:
-    """All but `table` count the first time only, when the dataset is made."""
+    """The first time makes the dataset. After that only its rough size can be given anew."""
     require_role(actor, Role.STEWARD)
     _check_not_empty(not table.records.exists())
     dataset = _made_from(table.name).exclude(current=None).first()
-    slug = slug.lower() or f"archive-{table.name}"
+    total = _total(epsilon, delta, DEFAULT_BUDGET)
     if dataset:
         check_steward(actor, dataset)
+        _check_same_terms(dataset, slug, population, epsilon, delta)
+        if approximate_rows:
+            official = dataset.current and dataset.current.official_rows
+            catalog.declare_size(
+                actor=actor, dataset=dataset, approximate_rows=approximate_rows, official_rows=official
+            )
     else:
+        slug = slug.lower() or f"archive-{table.name}"
         catalog.check_slug_free(actor, slug)
         ledger.check_ceiling(total)
         population = _population(table.archive, population)

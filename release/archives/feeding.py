@@ -28,6 +28,7 @@ from release.uploads import Upload
 
 MAX_RECORDS = 1_000
 MAX_SOURCE_NAME = 60
+_COMPARED = 200
 OUTCOMES = ("added", "changed", "unchanged", "removed", "absent", "withheld")
 
 
@@ -76,6 +77,18 @@ def send_file(*, actor: User | Partner, section: Section, upload: Upload, source
         log.record(actor, "archive.file_sent", feed, section=section.name, source=feed.source_id)
         jobs.enqueue(READ_FILE.name, feed.id)
     return feed
+
+
+@transaction.atomic
+def remove_list(*, actor: User, feed: Feed) -> Feed:
+    """Removes all that the feed's list holds in its section, by a feed of its own."""
+    check_may_feed(actor, feed.section)
+    if feed.source.partner_id:
+        message = Message("A business system's records are removed by ending its leave.")
+        raise Conflict("not_a_list", message)
+    removal = _begin(Feed(section_name=feed.section_name), actor, feed.source.name)
+    _apply(removal, dict.fromkeys(feed.listed.values_list("key", flat=True)))
+    return removal
 
 
 def _records(feed: Feed, sent: list[Entry]) -> dict[str, Record | None]:
@@ -131,10 +144,34 @@ def _store(wanted: dict[str, Record | None]) -> Counter[str]:
     return counts
 
 
+def _check_not_renamed(feed: Feed, records: list[Record]) -> None:
+    """Under a second name a list's corrections would stand beside the old records, and not replace them."""
+    if feed.source.partner_id:  # A system must not learn what another source holds.
+        return
+    sample = records[:: len(records) // _COMPARED + 1]
+    own = set(feed.listed.filter(key__in=[record.key for record in sample]).values_list("key", flat=True))
+    # A yearly list may use the same ids each year, so a match also needs the subject and the year.
+    sent = {(each.subject, each.year, each.particulars["id"]) for each in sample if each.key not in own}
+    others = Record.objects.filter(
+        subject__in={subject for subject, *_ in sent}, section_name=feed.section_name, source__partner=None
+    )
+    held = others.values_list("source__name", "subject", "year", "particulars").iterator()
+    shared = Counter(name for name, subject, year, kept in held if (subject, year, kept["id"]) in sent)
+    for name, count in shared.most_common(1):
+        if 2 * count > len(sample):
+            message = Message(
+                "Nothing was applied: most of these records are already in the list “%(name)s”. "
+                "Send them under that name, or remove that list first.",
+                name=name,
+            )
+            raise Conflict("list_renamed", message, field="source")
+
+
 def _apply(feed: Feed, wanted: dict[str, Record | None]) -> None:
     shelves.lock([feed.section])
     # Again, since leave may have ended while the feed waited.
     check_may_feed(feed.sender, feed.section)
+    _check_not_renamed(feed, [record for record in wanted.values() if record])
     counts: Counter[str] = Counter()
     for batch in shelves.batches(list(wanted.items())):
         counts += _store(dict(batch))

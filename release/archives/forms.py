@@ -9,6 +9,7 @@ from release.archives.reading import Purpose
 from release.archives.sections import ARCHIVES, SECTIONS, Archive
 from release.archives.tables import TABLES
 from release.catalog.forms import SizeForm, amount_field
+from release.partner_choices import partner_choices
 from release.uploads import SheetForm
 
 
@@ -38,7 +39,7 @@ class FileForm(SheetForm):
 
 
 class ProposalForm(forms.Form):
-    client_id = forms.CharField(label=_("Client ID"), max_length=40)
+    client_id = forms.ChoiceField(label=_("Partner system"), choices=lambda: [("", "—"), *partner_choices()])
     sections = forms.MultipleChoiceField(
         label=_("Sections"),
         choices=lambda: [(name, str(section.full_title)) for name, section in SECTIONS.items()],
@@ -79,6 +80,6 @@ class CompilationForm(SizeForm):
         required=False,
         widget=forms.TextInput({"list": "populations"}),
     )
-    epsilon = amount_field(_("Privacy budget ε"), initial="5")
-    delta = amount_field(_("Privacy budget δ"), initial="1e-6")
+    epsilon = amount_field(_("Privacy budget ε"), required=False, help_text=_("5 unless you give another."))
+    delta = amount_field(_("Privacy budget δ"), required=False, help_text=_("1e-6 unless you give another."))
     slug = forms.SlugField(label=_("Short name"), max_length=80, required=False)

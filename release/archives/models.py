@@ -47,6 +47,15 @@ class Source(models.Model):
         return self.partner.name if self.partner else self.name
 
 
+class Records(models.QuerySet["Record"]):
+    def counted(self) -> "Records":
+        """What several sources hold alike is one piece of work. It counts under the earliest of them."""
+        same = {name: models.OuterRef(name) for name in ("subject", "section_name", "year", "digest")}
+        return self.exclude(
+            models.Exists(Record.objects.filter(**same, source__lt=models.OuterRef("source")))
+        )
+
+
 class Record(models.Model):
     # A keyed digest of the source, the section and the source's own id, which may itself name someone.
     key = models.CharField(max_length=32, unique=True)
@@ -61,6 +70,8 @@ class Record(models.Model):
     # `id`, `subject` (the number) and `values`.
     particulars = SealedField(context="archive.particulars")
     updated_at = models.DateTimeField()
+
+    objects = Records.as_manager()
 
     class Meta:
         indexes = [
@@ -177,6 +188,11 @@ class Feed(models.Model):
     @property
     def section(self) -> Section:
         return SECTIONS[self.section_name]
+
+    @property
+    def listed(self) -> Records:
+        """All that its source now holds in its section."""
+        return Record.objects.filter(source=self.source_id, section_name=self.section_name)
 
     @property
     def sender(self) -> Any:

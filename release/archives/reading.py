@@ -58,7 +58,7 @@ def _log(actor: User, subject: Subject, section: Section | None) -> None:
 def _held(subject: Subject, *sections: Section) -> QuerySet[Record]:
     """By section too: one number can be both a valid ID number and a valid credit code."""
     records = Record.objects.filter(subject=subject.token, section_name__in=[each.name for each in sections])
-    return records.select_related("source__partner").order_by("-year", "-id")
+    return records.counted().select_related("source__partner").order_by("-year", "-id")
 
 
 def read_overview(*, actor: User, subject: Subject) -> Overview:

@@ -210,11 +210,14 @@ class IndexWeights(serializers.Serializer):
 
 
 class CompilationOrder(serializers.Serializer):
-    table = serializers.ChoiceField(list(TABLES), help_text="The other fields count the first time only.")
+    table = serializers.ChoiceField(
+        list(TABLES),
+        help_text="Once its dataset exists, another name, population or budget is refused.",
+    )
     slug = serializers.SlugField(max_length=80, required=False)
     population = serializers.CharField(max_length=80, required=False)
-    epsilon = Amount(default="5")
-    delta = Amount(default="1e-6")
+    epsilon = Amount(required=False, help_text="5 unless given.")
+    delta = Amount(required=False, help_text="1e-6 unless given.")
     approximate_rows = serializers.IntegerField(min_value=1, max_value=MAX_ROWS, required=False)
 
 
@@ -222,5 +225,5 @@ class CompilationShape(WorkShape):
     table = serializers.CharField(source="table_name")
     dataset = serializers.CharField(source="dataset.slug", allow_null=True)
     version_state = serializers.CharField(
-        source="version.state", allow_null=True, help_text="`ready` at last."
+        source="version.state", allow_null=True, help_text="`ready` at last, or `preview` if it is held."
     )

@@ -3,6 +3,8 @@
 from uuid import UUID
 
 from django.contrib import messages
+from django.db.models import Exists, OuterRef
+from django.forms import Form
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
@@ -15,12 +17,11 @@ from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.paging import page
 from gateway.web.text import stored_problem
 from release.archives import compiling, entries, feeding, forms, indexes, permits, reading, sheets
-from release.archives.models import Compilation, Permit, Source
+from release.archives.models import Compilation, Permit, Record, Source
 from release.archives.permissions import visible_feeds
 from release.archives.sections import archive_named, section_named
 from release.archives.tables import TABLES
 from release.ledger.models import Population
-from release.privacy.cost import Cost
 from release.uploads import take_upload
 
 SUGGESTED = 100
@@ -48,7 +49,8 @@ def send_file(request: UserRequest, name: str) -> HttpResponse:
             sent = dict(form.cleaned_data)
             feed = feeding.send_file(actor=request.user, section=section, upload=take_upload(sent), **sent)
             return redirect("archive_feed", feed.id)
-    lists = Source.objects.filter(partner=None).order_by("-id")[:SUGGESTED]
+    in_use = Exists(Record.objects.filter(source=OuterRef("id")))
+    lists = Source.objects.filter(in_use, partner=None).order_by("-id")[:SUGGESTED]
     context = {"section": section, "form": form, "columns": entries.columns_of(section), "lists": lists}
     return render(request, "archives/send.html", context)
 
@@ -58,7 +60,8 @@ def template(request: UserRequest, name: str) -> HttpResponse:
     kind = request.GET.get("format", "xlsx")
     if kind not in sheets.FORMATS:
         raise Http404
-    return attachment(sheets.template(section_named(name), kind), f"{name}.{kind}")
+    section = section_named(name)
+    return attachment(sheets.template(section, kind), f"{section.full_title}.{kind}")
 
 
 @admit(Role.STEWARD)
@@ -69,7 +72,12 @@ def feeds(request: UserRequest) -> HttpResponse:
 @admit(Role.STEWARD)
 def feed(request: UserRequest, id: UUID) -> HttpResponse:
     found = get_object_or_404(visible_feeds(request.user), id=id)
-    return render(request, "archives/feed.html", {"feed": found, "problem": stored_problem(found.problem)})
+    form = bind(request, Form)
+    if form.is_valid():
+        with refusals_on(form):
+            return redirect("archive_feed", feeding.remove_list(actor=request.user, feed=found).id)
+    context = {"feed": found, "problem": stored_problem(found.problem), "form": form}
+    return render(request, "archives/feed.html", context)
 
 
 @admit(*permits.OVERSEERS)
@@ -101,7 +109,9 @@ def end_feeder(request: UserRequest, id: UUID) -> HttpResponse:
             permits.end(actor=request.user, permit=permit, **form.cleaned_data)
             return redirect("archive_feeders")
     intro = _("The system can then feed nothing. What it has fed stays unless a steward removes it.")
-    return form_page(request, form, title=permit.partner.name, submit=_("End the leave"), intro=intro)
+    confirm = _("The system will feed nothing more, and removed records cannot be brought back. End it?")
+    name = permit.partner.name
+    return form_page(request, form, title=name, submit=_("End the leave"), intro=intro, confirm=confirm)
 
 
 @admit(Role.STEWARD)
@@ -125,8 +135,7 @@ def datasets(request: UserRequest) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             sent = dict(form.cleaned_data)
-            table, total = TABLES[sent.pop("table")], Cost.parse(sent.pop("epsilon"), sent.pop("delta"))
-            made = compiling.request(actor=request.user, table=table, total=total, **sent)
+            made = compiling.request(actor=request.user, table=TABLES[sent.pop("table")], **sent)
             return redirect("archive_compilation", made.id)
     context = {
         "form": form,

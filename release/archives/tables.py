@@ -53,7 +53,7 @@ class Table:
     @property
     def records(self) -> QuerySet[Record]:
         sections = [self.section] if self.section else self.archive.sections
-        return Record.objects.filter(section_name__in=[section.name for section in sections])
+        return Record.objects.filter(section_name__in=[section.name for section in sections]).counted()
 
     @property
     def _columns(self) -> list[Column]:

@@ -23,6 +23,7 @@ api = [
     path("archives/sections/<slug:section>/template", endpoints.Template.as_view()),
     path("archives/feeds", endpoints.Feeds.as_view()),
     path("archives/feeds/<uuid:id>", endpoints.OneFeed.as_view()),
+    path("archives/feeds/<uuid:id>/remove-list", endpoints.RemoveList.as_view()),
     path("archives/feeders", endpoints.Feeders.as_view()),
     path("archives/feeders/<uuid:id>/end", endpoints.EndFeeder.as_view()),
     path("archives/indexes/<slug:archive>/weights", endpoints.Weights.as_view()),

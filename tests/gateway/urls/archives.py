@@ -44,6 +44,7 @@ TABLE = {
     f"/api/v1/archives/sections/{PROJECTS}/template": allow(get=USERS | PARTNER),
     "/api/v1/archives/feeds": allow(get=STEWARDS | PARTNER),
     "/api/v1/archives/feeds/{archive_feed}": allow(get=STEWARDS),
+    "/api/v1/archives/feeds/{archive_feed}/remove-list": allow(post=STEWARDS),
     "/api/v1/archives/feeders": allow(get=OVERSEERS, post=STEWARDS),
     "/api/v1/archives/feeders/{archive_permit}/end": allow(post=OVERSEERS),
     "/api/v1/archives/indexes/person/weights": allow(get=USERS | PARTNER, post=STEWARDS),

@@ -46,9 +46,11 @@ def test_the_first_time_makes_the_dataset_and_the_next_a_version(world):
         {"subject": token, "index": 10.0, "first_year": YEAR - 1, **counts}
     ]
 
-    feed(world, *(project(f"Q{n}", OTHER) for n in range(60)))
+    feed(world, *(project(f"Q{n}", OTHER) for n in range(50)))
     assert make(world, by=world.staff("another", "steward"))["code"] == "not_steward"
-    make(world, epsilon="9")
+    for other in ({"epsilon": "9"}, {"delta": "0"}, {"slug": "other"}, {"population": "other"}):
+        assert make(world, **other)["code"] == "dataset_exists"
+    make(world, epsilon="5", slug="archive-person", population="experts")
     second = Dataset.objects.get(slug="archive-person")
     assert (second.current.number, second.descriptor) == (2, first.descriptor)
     assert second.budget.available == first.budget.available
@@ -64,6 +66,15 @@ def test_a_section_gives_a_row_for_each_record_within_fixed_bounds_and_without_t
     rows = snapshot("archive-person-projects").sort("year")
     assert rows.columns == ["year", "level", "role", "status", "funding", "subject"]
     assert rows.select("year", "level", "funding").rows() == [(1960, "省部级", 1000), (YEAR, "省部级", None)]
+
+
+def test_a_later_version_may_declare_the_size_and_keeps_a_budget_that_is_left_blank(world):
+    feed(world, project())
+    make(world, epsilon="2")
+    world.portal(world.steward).post("/archives/compilations", {"table": "person", "approximate_rows": 100})
+    run_jobs()
+    made = Dataset.objects.get()
+    assert (made.current.number, made.schema.approximate_rows, made.budget.epsilon) == (2, 100, 2)
 
 
 def test_the_same_people_never_get_a_second_budget_by_default(world):

@@ -91,7 +91,7 @@ def test_the_growth_index_follows_the_documented_example_whoever_else_is_fed(wor
 
 def test_the_innovation_index_looks_back_three_years_and_counts_a_year_once(world):
     feed(world, figures("A", YEAR - 3, 6000), figures("B", YEAR, 2000), section=RESEARCH)
-    feed(world, figures("B", YEAR, 1000), section=RESEARCH, source="年报")
+    feed(world, figures("年报1", YEAR, 1000), section=RESEARCH, source="年报")
     head = world.person()
     url = f"/archives/organizations/{world.organization(head, FIRM).id}"
     assert [year["index"] for year in world.api(head).get(f"/api/v1{url}").json()["trend"]] == [12.5] * 3 + [
@@ -131,5 +131,5 @@ def test_pages_make_no_more_queries_for_more_records(world):
     queries()
     few = queries()
     for source in "abcd":
-        feed(world, *(project(f"P{n}") for n in range(10)), source=source)
+        feed(world, *(project(f"{source}{n}", title=source) for n in range(10)), source=source)
     assert queries() == few
