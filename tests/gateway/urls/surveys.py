@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 from tests.gateway.urls.callers import (
     APPROVER,
     AUDITOR,
@@ -47,4 +49,5 @@ def objects(world, made):
     for start in (0, 50):
         office.collect(survey, range(start, start + 50))
     unsent = office.survey(world, until="editing")
-    return {"survey": survey, "unsent_survey": unsent, "question": unsent.design.questions[0].key}
+    question = SimpleNamespace(pk=unsent.design.questions[0].key)
+    return {"survey": survey, "unsent_survey": unsent, "question": question}
