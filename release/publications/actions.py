@@ -19,6 +19,7 @@ from gateway.errors import Conflict, Forbidden
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role
+from gateway.web.text import say
 from release.catalog import actions as catalog
 from release.catalog.models import Dataset
 from release.catalog.permissions import is_trusted_with
@@ -26,6 +27,7 @@ from release.ledger import actions as ledger
 from release.privacy.cost import Cost
 from release.privacy.evidence import crowd
 from release.privacy.method import Size
+from release.privacy.registry import METHODS
 from release.publications import pacing, quotes
 from release.publications.models import CHOSEN_GROUNDS, Draw, Ground, Publication, State
 from release.publications.permissions import check_may_amend, check_may_withdraw
@@ -287,7 +289,14 @@ def withdraw(*, actor: User | Partner, publication: Publication, reason: str) ->
         approvals.withdraw(each)
 
 
+def headline(approval: Approval) -> str:
+    """Its summary ends with the method's name, for programs."""
+    title, mark, name = approval.summary.rpartition(" · ")
+    return f"{title}{mark}{say(METHODS[name].TITLE)}" if name in METHODS else approval.summary
+
+
 _COMMON: dict[str, Any] = {
+    "headline": headline,
     "role": Role.APPROVER,
     "model": Publication,
     "page": "publication",

@@ -5,6 +5,7 @@ from typing import Any
 
 from gateway.messages import Message
 from gateway.web.text import say
+from release.tables.schema import Schema
 
 BARS_SHOWN = 14
 ROW_HEIGHT, SPINE = 30, 170
@@ -38,7 +39,7 @@ def chart(column: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def network(nodes: list[dict[str, Any]]) -> dict[str, Any]:
+def network(nodes: list[dict[str, Any]], schema: Schema) -> dict[str, Any]:
     """Columns down a spine in the order drawn, with an arc from each parent to its child."""
     level = {node["column"]: ROW_HEIGHT * place + ROW_HEIGHT // 2 for place, node in enumerate(nodes)}
     arcs = []
@@ -46,5 +47,12 @@ def network(nodes: list[dict[str, Any]]) -> dict[str, Any]:
         for start, end in ((level[parent], level[node["column"]]) for parent in node["parents"]):
             bulge = SPINE - 20 - round((SPINE + 20) * (end - start) / (ROW_HEIGHT * len(nodes)))
             arcs.append(f"M{SPINE} {start}C{bulge} {start} {bulge} {end} {SPINE - 7} {end}")
-    placed = [node | {"y": level[node["column"]]} for node in nodes]
+    placed = [
+        {
+            "column": schema.label(node["column"]),
+            "parents": [*map(schema.label, node["parents"])],
+            "y": level[node["column"]],
+        }
+        for node in nodes
+    ]
     return {"nodes": placed, "arcs": arcs, "spine": SPINE, "height": ROW_HEIGHT * len(nodes)}

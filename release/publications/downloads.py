@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import date
@@ -9,6 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 import polars as pl
+from django.utils.translation import gettext
 
 from accounts.partners.models import Partner
 from accounts.people.models import User
@@ -17,9 +19,10 @@ from gateway.audit import log
 from gateway.crypto import sm3
 from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
+from gateway.web.text import say
 from release import stored_tables
 from release.privacy.registry import document_kind
-from release.publications import labels, packages
+from release.publications import labels, naming, packages
 from release.publications.models import Draw, Publication, State
 from release.publications.permissions import check_may_download
 from release.tables import writing
@@ -107,7 +110,7 @@ def document(*, actor: User | Partner, publication: Publication) -> dict[str, An
     return dict(json.loads(packages.document(draw)))
 
 
-def _content(publication: Publication, draw: Draw, format: str, filters: Filters) -> bytes:
+def _content(publication: Publication, draw: Draw, format: str, filters: Filters, titled: bool) -> bytes:
     if format == "json":
         if not document_kind(publication.method):
             message = Message("This result is a table. Download it as CSV, XLSX, Parquet or a package.")
@@ -122,31 +125,47 @@ def _content(publication: Publication, draw: Draw, format: str, filters: Filters
             raise Invalid("invalid_filter", message, field="format")
         return vault.get(draw.package)
     table, label = _matching(draw, filters), labels.label(publication, draw)
-    if format == "csv":
-        return writing.to_csv(table)
     if format == "parquet":
         return writing.to_parquet(table, {"privacy": json.dumps(label, ensure_ascii=False)})
+    if titled:
+        table = naming.result(table, publication.method, publication.dataset.schema)
+    if format == "csv":
+        return writing.to_csv(table)
     if table.height * table.width > MAX_XLSX_CELLS:
         message = Message(
             "A workbook is offered for up to %(limit)s cells. Download this release as CSV or Parquet.",
             limit=f"{MAX_XLSX_CELLS:,}",
         )
         raise Invalid("too_many_cells", message, field="format")
-    return writing.to_xlsx(table, labels.as_lines(label))
+    sheets = (gettext("Result"), gettext("Privacy label")) if titled else ("data", "about")
+    return writing.to_xlsx(table, labels.as_lines(publication, label), sheets)
+
+
+def _stem(publication: Publication, titled: bool) -> str:
+    dataset = publication.dataset
+    parts = [dataset.slug, publication.method_name, "NOT-DP"]
+    if titled:
+        title = re.sub(r"\W+", "-", dataset.title)[:50]
+        parts = [title, say(publication.method.TITLE), gettext("Not differential privacy")]
+    return "-".join(parts if publication.is_exact else parts[:2])
 
 
 def download(
-    *, actor: User | Partner, publication: Publication, format: str, filters: Filters | None = None
+    *,
+    actor: User | Partner,
+    publication: Publication,
+    format: str,
+    filters: Filters | None = None,
+    titled: bool = False,
 ) -> tuple[bytes, str]:
-    """The file and its name."""
+    """The file and its name. If `titled`, a CSV or workbook is worded for people and not for programs."""
     draw, filters = released_draw(actor, publication), filters or {}
     if format not in EXTENSIONS:
         message = Message("The format must be one of: %(formats)s.", formats=", ".join(EXTENSIONS))
         raise Invalid("unknown_format", message, field="format")
-    content = _content(publication, draw, format, filters)
+    content = _content(publication, draw, format, filters, titled)
     digest = sm3.digest(content).hex()
     log.record(
         actor, "publication.downloaded", publication, format=format, sm3=digest, filtered_by=list(filters)
     )
-    method = publication.method_name + ("-NOT-DP" if publication.is_exact else "")
-    return content, f"{publication.dataset.slug}-{method}-{publication.id.hex[:8]}.{EXTENSIONS[format]}"
+    return content, f"{_stem(publication, titled)}-{publication.id.hex[:8]}.{EXTENSIONS[format]}"

@@ -17,7 +17,7 @@ class FilterFields:
         # By field name: its column, and which end of a range it is.
         self._meanings: dict[str, tuple[str, str]] = {}
         for place, column in enumerate(columns):
-            title = column.title or column.name
+            title = column.label
             if column.kind is Kind.CATEGORY:
                 widget = forms.SelectMultiple({"size": min(len(column.categories), 4)})
                 choices = [(category, category) for category in column.categories]

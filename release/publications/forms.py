@@ -8,7 +8,7 @@ from gateway.web.text import say
 from release.catalog.forms import amount_field
 from release.privacy.cost import Cost
 from release.privacy.method import Method, Option, OptionKind
-from release.privacy.registry import is_exact
+from release.privacy.registry import METHODS, is_exact
 from release.publications.filter_fields import FilterFields
 from release.publications.models import CHOSEN_GROUNDS
 from release.standing.models import Pace
@@ -48,7 +48,7 @@ class ReleaseForm(forms.Form):
     ) -> None:
         super().__init__(*args, **kwargs)
         self.method, self.schema, self.filter = method, schema, FilterFields(schema.attributes)
-        self.columns = {field.name: field.title or field.name for field in schema.attributes}
+        self.columns = {field.name: field.label for field in schema.attributes}
         self.advanced, self.conditions = ["delta", "pace"], list(self.filter.fields)
         unused = ["epsilon", "delta", "pace"] if is_exact(method) else []
         for name in unused + ([] if is_exact(method) and names_recipient else ["recipient"]):
@@ -59,12 +59,22 @@ class ReleaseForm(forms.Form):
             self.advanced += list(fields) if option.kind is OptionKind.WEIGHTS else []
         self.advanced = [name for name in self.advanced if name in self.fields]
 
+    def add_error(self, field: str | None, error: Any) -> None:
+        """A method's refusal names options and methods as programs do. This form knows them by title."""
+        if isinstance(error, str):
+            titles = {name: method.TITLE for name, method in METHODS.items()}
+            for option in self.method.OPTIONS:
+                titles |= {option.name: option.title, **dict(option.choices)}
+            for name in titles.keys() - self.columns.values():
+                error = error.replace(f"“{name}”", f"“{say(titles[name])}”")
+        super().add_error(field, error)
+
     def _offered(self) -> dict[str, str]:
         """Real rows may also carry those identifiers that can be masked."""
         if not is_exact(self.method):
             return self.columns
         names = self.method.plan(self.schema, Cost(Decimal(0)), {"l": 1}).options["columns"]
-        return {name: self.schema.field(name).title or name for name in names}
+        return {name: self.schema.label(name) for name in names}
 
     def _fields_for(self, option: Option) -> dict[str, forms.Field]:
         label, help = say(option.title), say(option.help)

@@ -1,9 +1,9 @@
 """The privacy label that ships with every release."""
 
-import json
 from typing import Any
 
 from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
 
 from gateway.messages import Message
 from gateway.web.text import say
@@ -33,6 +33,19 @@ NOT_PROTECTED_IF_EXACT = (
     Message("Two extracts can be laid side by side to narrow their classes. Do not pass this one on."),
 )
 
+# Of a result's facts, those that a reader needs. A few are given for each column.
+_ERROR_BOUNDS = {
+    "row_count_margin": _("Margin of the number of rows"),
+    "count_margin": _("Margin of each count"),
+    "share_margin": _("Margin of a share"),
+    "correlation_margin": _("Margin of a correlation"),
+    "class_margin": _("Margin of a class's mean, in standard deviations"),
+    "noise_deviation": _("Standard deviation of the noise"),
+    "coordinate_noise_deviation": _("Standard deviation of the noise on each axis"),
+    "change_probability": _("Chance that a value was changed"),
+    "label_change_probability": _("Chance that a row's class was changed"),
+}
+
 
 def _unit(schema: Schema) -> Message:
     if schema.max_units > 1:
@@ -46,7 +59,7 @@ def _unit(schema: Schema) -> Message:
         return Message("One row, which the steward has confirmed is one person or organization.")
     return Message(
         "One value of “%(unit)s”, with all its rows. Rows used of each: at most %(limit)s.",
-        unit=schema.field(schema.unit).title or schema.unit,
+        unit=schema.label(schema.unit),
         limit=schema.max_rows,
     )
 
@@ -61,8 +74,10 @@ def _in_words(option: Option, schema: Schema, value: Any) -> str:
     if option.kind is OptionKind.CHOICE:
         return say(dict(option.choices)[value])
     if isinstance(value, dict):
-        return ", ".join(f"{name} ×{weight:g}" for name, weight in value.items() if weight != 1)
-    return ", ".join(value) if isinstance(value, list) else str(value)
+        return ", ".join(f"{schema.label(name)} ×{weight:g}" for name, weight in value.items() if weight != 1)
+    if option.kind is OptionKind.COLUMN:
+        return schema.label(value)
+    return ", ".join(map(schema.label, value)) if isinstance(value, list) else str(value)
 
 
 def options_in_words(method: Method, schema: Schema, options: dict[str, Any]) -> list[tuple[str, str]]:
@@ -111,8 +126,20 @@ def label(publication: Publication, draw: Draw) -> dict[str, Any]:
     }
 
 
-def as_lines(label: dict[str, Any]) -> list[tuple[str, str]]:
+def _error_bounds(facts: dict[str, Any], schema: Schema) -> list[str]:
+    lines = []
+    for key, title in _ERROR_BOUNDS.items():
+        if isinstance(figure := facts.get(key), dict):
+            lines += [f"{title} · {schema.label(name)} · {each}" for name, each in figure.items()]
+        elif figure is not None:
+            lines.append(f"{title} · {figure}")
+    return lines
+
+
+def as_lines(publication: Publication, label: dict[str, Any]) -> list[tuple[str, str]]:
     """For people: the second sheet of a workbook, and a package's README."""
+    schema = publication.dataset.schema
+    options = options_in_words(publication.method, schema, label["options"])
     if label["differential_privacy"]:
         promise = [
             (gettext("Differential privacy"), f"ε = {label['epsilon']}, δ = {label['delta']}"),
@@ -125,12 +152,13 @@ def as_lines(label: dict[str, Any]) -> list[tuple[str, str]]:
             (gettext("Recipient"), label["recipient"]),
         ]
     return [
-        (gettext("Dataset"), f"{label['title']} ({label['dataset']}, v{label['version']})"),
+        (gettext("Dataset"), label["title"]),
+        (gettext("Version"), str(label["version"])),
         (gettext("Result"), label["result"]),
-        (gettext("Method"), f"{label['method_title']} ({label['method']})"),
-        (gettext("Options"), json.dumps(label["options"], ensure_ascii=False)),
+        (gettext("Method"), label["method_title"]),
+        *((gettext("Options"), f"{title} · {words}") for title, words in options),
         *promise,
         *((gettext("How to read it"), note) for note in label["notes"]),
-        (gettext("Error bounds"), json.dumps(label["error_bounds"], ensure_ascii=False)),
+        *((gettext("Error bounds"), line) for line in _error_bounds(label["error_bounds"], schema)),
         *((gettext("Not protected"), line) for line in label["not_protected"]),
     ]

@@ -13,7 +13,7 @@ from gateway.messages import Message
 from gateway.web.text import say
 from release import stored_tables
 from release.catalog.permissions import is_trusted_with
-from release.publications import packages
+from release.publications import naming, packages
 from release.publications.models import Draw, Publication, State
 
 SAMPLE_ROWS = 12
@@ -43,14 +43,15 @@ def _worded(stored: Any) -> Any:
     return say(stored) if "template" in stored else {key: _worded(value) for key, value in stored.items()}
 
 
-def as_sample(table: pl.DataFrame, size: int = SAMPLE_ROWS) -> dict[str, Any]:
-    return {"columns": table.columns, "rows": table.head(size).cast(pl.String).rows()}
+def as_sample(publication: Publication, table: pl.DataFrame, size: int = SAMPLE_ROWS) -> dict[str, Any]:
+    shown = naming.result(table.head(size), publication.method, publication.dataset.schema)
+    return {"columns": shown.columns, "rows": shown.cast(pl.String).rows()}
 
 
 def sample(*, actor: User, publication: Publication) -> dict[str, Any]:
     """The first released rows, so that nobody signs for a file unseen."""
     check_may_review(actor, publication)
-    return as_sample(stored_tables.get(publication.draw.rows))  # type: ignore[union-attr]
+    return as_sample(publication, stored_tables.get(publication.draw.rows))  # type: ignore[union-attr]
 
 
 def document(*, actor: User, publication: Publication) -> dict[str, Any]:

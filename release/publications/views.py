@@ -18,7 +18,7 @@ from gateway.web.paging import PAGE_SIZE, page
 from release.catalog.permissions import is_trusted_with
 from release.ledger.models import Population
 from release.privacy.registry import document_kind
-from release.publications import actions, charts, downloads, labels, pacing, quotes, reviews
+from release.publications import actions, charts, downloads, labels, naming, pacing, quotes, reviews
 from release.publications.filter_fields import FilterForm
 from release.publications.forms import GroundForm
 from release.publications.models import Draw, Publication, State
@@ -56,10 +56,11 @@ def _options(publication: Publication) -> list[tuple[str, str]]:
 
 def _review(user: User, publication: Publication, draw: Draw) -> dict[str, Any]:
     comparison = reviews.read_comparison(actor=user, publication=publication)
+    nodes = draw.facts.get("network")
     return {
         "comparison": comparison,
         "charts": [*map(charts.chart, comparison.get("columns", []))] if comparison else [],
-        "network": charts.network(draw.facts["network"]) if draw.facts.get("network") else None,
+        "network": charts.network(nodes, publication.dataset.schema) if nodes else None,
         "sample": reviews.sample(actor=user, publication=publication),
         "turned_down": actions.turned_down(publication),
         "reviewing": True,
@@ -146,7 +147,9 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
 @admit(LOGGED_IN)
 def download(request: UserRequest, id: UUID, format: str) -> HttpResponse:
     publication = get_object_or_404(visible_publications(request.user), id=id)
-    return attachment(*downloads.download(actor=request.user, publication=publication, format=format))
+    return attachment(
+        *downloads.download(actor=request.user, publication=publication, format=format, titled=True)
+    )
 
 
 @admit(LOGGED_IN)
@@ -154,7 +157,7 @@ def rows(request: UserRequest, id: UUID) -> HttpResponse:
     """Published rows by class, at no cost."""
     publication = get_object_or_404(visible_publications(request.user), id=id)
     downloads.released_draw(request.user, publication)
-    form = FilterForm(request.GET, publication.plan.columns)
+    form = FilterForm(request.GET, naming.fields(publication.plan.columns, publication.method))
     context: dict[str, Any] = {"publication": publication, "form": form}
     if form.is_valid():
         asked: dict[str, Any] = {
@@ -164,7 +167,7 @@ def rows(request: UserRequest, id: UUID) -> HttpResponse:
         }
         with refusals_on(form):
             if "format" in request.GET:
-                return attachment(*downloads.download(format=request.GET["format"], **asked))
+                return attachment(*downloads.download(format=request.GET["format"], titled=True, **asked))
             found = downloads.rows(**asked).table
-            context |= {"count": found.height, "sample": reviews.as_sample(found, PAGE_SIZE)}
+            context |= {"count": found.height, "sample": reviews.as_sample(publication, found, PAGE_SIZE)}
     return render(request, "publications/rows.html", context)

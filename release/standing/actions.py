@@ -193,6 +193,7 @@ PLAN = Kind(
     role=Role.APPROVER,
     model=Series,
     page="series",
+    headline=publications.headline,
     approve=_issue,
     reject=_reject,
 )

@@ -41,7 +41,9 @@ def to_parquet(table: pl.DataFrame, metadata: dict[str, str] | None = None) -> b
     return out.getvalue()
 
 
-def to_xlsx(table: pl.DataFrame, about: Sequence[tuple[str, str]] = ()) -> bytes:
+def to_xlsx(
+    table: pl.DataFrame, about: Sequence[tuple[str, str]] = (), sheets: tuple[str, str] = ("data", "about")
+) -> bytes:
     if table.height >= EXCEL_ROWS:
         message = Message(
             "The table has more rows than the %(limit)s that Excel can hold. Download it as CSV or Parquet.",
@@ -51,7 +53,7 @@ def to_xlsx(table: pl.DataFrame, about: Sequence[tuple[str, str]] = ()) -> bytes
     out = io.BytesIO()
     with xlsxwriter.Workbook(out, {"in_memory": True, "default_date_format": "yyyy-mm-dd"}) as book:
         bold = book.add_format({"bold": True})
-        sheet = book.add_worksheet("data")
+        sheet = book.add_worksheet(sheets[0])
         sheet.freeze_panes(1, 0)
         for index, column in enumerate(table.iter_columns()):
             sheet.set_column(index, index, min(40, max(12, len(column.name.encode()) + 2)))
@@ -60,7 +62,7 @@ def to_xlsx(table: pl.DataFrame, about: Sequence[tuple[str, str]] = ()) -> bytes
                 if value is not None:
                     _write_cell(sheet, row, index, value)
         if about:
-            sheet = book.add_worksheet("about")
+            sheet = book.add_worksheet(sheets[1])
             sheet.set_column(0, 0, 28)
             sheet.set_column(1, 1, 100, book.add_format({"text_wrap": True}))
             for row, (key, text) in enumerate(about):
@@ -79,8 +81,9 @@ def to_package(
     label: dict[str, Any],
     readme: str,
     document: dict[str, Any] | None = None,
+    copies: Mapping[str, pl.DataFrame] | None = None,
 ) -> bytes:
-    """A zipped Frictionless data package."""
+    """A zipped Frictionless data package. `copies`, by path, are for people, and are no resources."""
     resources = {"data": (table, {field.name: field for field in schema.fields})}
     for key, extra in extras.items():
         slug = _slug(key.removesuffix(".csv"))
@@ -104,6 +107,8 @@ def to_package(
         add("datapackage.json", _json(descriptor))
         for slug, (frame, _) in resources.items():
             add(f"{slug}.csv", to_csv(frame))
+        for path, frame in (copies or {}).items():
+            add(path, to_csv(frame))
         if document is not None:
             add(DOCUMENT_PATH, to_json(document))
         add("label.json", _json(label))

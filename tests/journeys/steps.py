@@ -7,6 +7,7 @@ import zipfile
 
 import pyotp
 
+from release.privacy.registry import METHODS
 from tests.journeys.visitor import Visitor
 from tests.world import PASSWORD
 
@@ -56,7 +57,7 @@ def release(requester, approver, slug, method):
     requester.follow("Catalogue")
     requester.follow(slug)
     requester.follow("Request a release")
-    requester.follow(f"Use this method {method}")
+    requester.follow(f"Use this method {METHODS[method].TITLE}")
     requester.fill({"Purpose": "规划研究", "Privacy cost ε": "1"})
     requester.press("See the cost and quality")
     requester.sees("Expected quality")
@@ -67,6 +68,7 @@ def release(requester, approver, slug, method):
     approver.sees("Data package")
     requester.page.reload()
     package = zipfile.ZipFile(io.BytesIO(requester.download("Data package (ZIP)")))
-    assert requester.download("CSV") == package.read("data.csv")
+    for_people = "data.zh.csv" if "data.zh.csv" in package.namelist() else "data.csv"
+    assert requester.download("CSV") == package.read(for_people)
     rows = list(csv.DictReader(io.StringIO(package.read("data.csv").decode("utf-8-sig"))))
     return json.loads(package.read("label.json")), rows

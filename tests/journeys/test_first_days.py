@@ -165,7 +165,7 @@ def test_a_steward_with_only_a_spreadsheet_reaches_a_standing_release_and_an_ext
 
     steward.follow("Request a release")
     steward.sees("Our advice")
-    steward.follow("Use this method bayes")
+    steward.follow("Use this method Synthetic rows from a Bayesian network")
     steward.page.get_by_text("More options").click()
     steward.fill(
         {"Purpose": "月报", "Privacy cost ε": "1", "Repeat for each new version": "At most once a week"}
@@ -186,7 +186,7 @@ def test_a_steward_with_only_a_spreadsheet_reaches_a_standing_release_and_an_ext
     steward.follow("Catalogue")
     steward.follow("专家库")
     steward.follow("Request a release")
-    steward.follow("Use this method masked")
+    steward.follow("Use this method Masked extract")
     steward.page.get_by_text("Only some of the rows").click()
     steward.fill({"Purpose": "遴选专家", "市州 (optional)": "遵义市"})
     steward.press("See the cost and quality")

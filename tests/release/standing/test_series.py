@@ -6,6 +6,7 @@ from django.utils import timezone
 from accounts.partners import actions as partners
 from gateway.audit.models import Event
 from gateway.jobs import tasks
+from gateway.web.text import say
 from release.catalog import actions as catalog
 from release.grants import actions as grants
 from release.privacy.cost import Cost
@@ -15,7 +16,7 @@ from release.standing.models import Series
 from release.uploads import Upload
 from tests.gateway.helpers import at_once
 from tests.release.publications.calls import budget, download, question, refusal, step
-from tests.release.spending.test_lasting import MONTHS, PROJECTS, ask, awards, during
+from tests.release.spending.test_lasting import MONTHS, PROJECTS, ask, awards, during, plan, travel  # noqa: F401
 from tests.world import ROWS, fresh, run_jobs
 
 
@@ -83,6 +84,23 @@ def test_it_stops_as_soon_as_others_have_spent_what_it_needs(world):
     assert Event.objects.get(action="budget.refused").target == f"series:{series.id}"
     assert "ε 0.5" in world.api(world.steward).get(f"/api/v1/series/{series.id}").json()["notice"]
     assert "ε 0.5" in world.portal(world.steward).get(f"/series/{series.id}").text
+
+
+def test_an_edition_that_waits_for_its_month_says_why_and_is_logged_once(world, travel):  # noqa: F811
+    travel(MONTHS[0])
+    dataset = world.dataset(epsilon="4")
+    plan(world, dataset, MONTHS[3])
+    series = world.series(dataset)
+    new_version(world, dataset)
+    for _ in range(2):
+        tick(days_later=7)
+    waiting = fresh(series)
+    assert (waiting.state, say(waiting.notice)) == ("active", say(standing.WAITING))
+    assert "ε 1" in say(waiting.cause)
+    assert Event.objects.filter(action="budget.refused").count() == 1
+    travel(MONTHS[1])
+    tick()
+    assert (fresh(series).notice, series.editions.count()) == (None, 2)
 
 
 def test_a_request_that_the_budget_refuses_is_logged(world):
