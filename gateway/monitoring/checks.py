@@ -116,7 +116,8 @@ def jobs() -> Findings:
     looping = Job.objects.filter(
         state=Job.State.RUNNING, attempts__gt=F("outages") + 2 * MAX_ATTEMPTS
     ).count()
-    waiting = Job.objects.filter(state=Job.State.QUEUED, created_at__lt=now - LONG_WAIT).count()
+    old = Job.objects.filter(state=Job.State.QUEUED, created_at__lt=now - LONG_WAIT)
+    waiting = old.exclude(not_before__gt=now - LONG_WAIT).count()
     failed = Job.objects.filter(state=Job.State.FAILED, created_at__gte=now - timedelta(days=1)).count()
     if abandoned:
         yield Error(

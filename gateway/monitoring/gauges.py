@@ -10,6 +10,7 @@ from typing import Any
 
 from django.db import Error
 from django.db.models import Count, Min, Q
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.registry import Collector
@@ -43,7 +44,10 @@ def _by(label: str, name: str, meaning: str, figures: dict[str, float]) -> Gauge
 
 
 def _jobs() -> Iterator[Gauge]:
-    queued, running = Q(state=Job.State.QUEUED), Q(state=Job.State.RUNNING)
+    queued, running = (
+        Q(state=Job.State.QUEUED) & ~Q(not_before__gt=timezone.now()),
+        Q(state=Job.State.RUNNING),
+    )
     failed = Q(state=Job.State.FAILED, created_at__gte=timezone.now() - timedelta(days=1))
     rows: Iterable[Any] = (
         Job.objects.filter(queued | running | failed)
@@ -52,7 +56,7 @@ def _jobs() -> Iterator[Gauge]:
             queued=Count("id", filter=queued),
             running=Count("id", filter=running),
             failed=Count("id", filter=failed),
-            oldest=Min("created_at", filter=queued),
+            oldest=Min(Coalesce("not_before", "created_at"), filter=queued),
         )
     )
     zeros = dict.fromkeys(jobs._kinds, 0.0)

@@ -94,6 +94,8 @@ def test_jobs_and_signs_of_life(scrape):
     now = timezone.now()
     for state in ("queued", "queued", "failed", "done"):
         Job.objects.create(kind="mail", target_id=uuid4(), state=state)
+    # One that waits for its deadline is not waiting for a worker.
+    Job.objects.create(kind="mail", target_id=uuid4(), not_before=now + timedelta(hours=1))
     Job.objects.update(created_at=now - timedelta(hours=2))
     Job.objects.create(
         kind="view.build", target_id=uuid4(), state="running", overdue_at=now + timedelta(hours=1)
