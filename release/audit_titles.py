@@ -314,6 +314,8 @@ def _kind_of_record(label: str) -> object:
 
 _dataset = column_of(Dataset, "title", by="slug")
 _credential = column_of(CredentialType, "title", by="slug")
+# A request for a grant records the title in its applicant's language.
+_credential_in_english = column_of(CredentialType, "title", by="english_title")
 
 VALUES = {
     **dict.fromkeys(
@@ -324,7 +326,7 @@ VALUES = {
     "sources": _dataset,
     "sources_value": Source.choices,
     "credential": _credential,
-    "resource": lambda slug: _dataset(slug) or _credential(slug),
+    "resource": lambda name: _dataset(name) or _credential(name) or _credential_in_english(name),
     "disclosed": Disclosure.choices,
     "mode": Change.Mode.choices,
     "unit": {"row": _("Each row is one person")},

@@ -104,7 +104,8 @@ def test_a_new_action_or_detail_is_noticed():
 def test_a_days_work_reads_in_chinese_without_a_code(world):
     dataset, partner = world.dataset(), world.partner()
     world.dataset_grant(partner, dataset)
-    world.lookup_grant(partner)
+    with translation.override("en"):
+        world.lookup_grant(partner)
     world.publication(dataset)
     world.series(dataset)
     world.organization(world.person())
