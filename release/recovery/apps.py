@@ -7,6 +7,7 @@ class RecoveryConfig(AppConfig):
     name = "release.recovery"
 
     def ready(self) -> None:
+        from accounts.approvals import actions as approvals
         from gateway.journal import watching
         from gateway.rotation.models import KeyState
         from release.credentials.models import Change
@@ -17,6 +18,7 @@ class RecoveryConfig(AppConfig):
 
         for rule in RULES.values():
             watching.register(rule)
+        approvals.decided.connect(access.note_chains)
         m2m_changed.connect(access.note_holders, sender=access.Holder)
         post_save.connect(registries.note, sender=Change)
         post_save.connect(key_states.note, sender=KeyState)

@@ -6,6 +6,7 @@ from datetime import date
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
@@ -23,8 +24,9 @@ from release.exact.columns import chosen
 from release.grants import actions as grants
 from release.grants.models import Basis, Grant, Step
 from release.grants.states import check_can
-from release.rosters.models import Roster
+from release.rosters.models import Outdated, Roster
 from release.rosters.permissions import check_names_people, granted
+from release.subjects import recipients
 
 DEFAULT_PER_MINUTE, DEFAULT_PER_DAY = 30, 500
 
@@ -93,6 +95,12 @@ def follow_grant(grant: Grant, **_: object) -> None:
             approvals.withdraw(roster)
 
 
+def outdate(datasets: QuerySet[Dataset]) -> None:
+    """For a restore. Their rosters would name people who have since been taken off, and miss the rest."""
+    current = datasets.exclude(current=None).values_list("current", flat=True)
+    Outdated.objects.bulk_create([Outdated(version_id=id) for id in current], ignore_conflicts=True)
+
+
 def _approve(actor: User, roster: Roster) -> None:
     if not Roster.objects.filter(granted(), id=roster.id).exists():
         raise Conflict("wrong_state", Message("The grant is not in force, so its roster cannot be approved."))
@@ -109,14 +117,15 @@ def _reject(actor: User, roster: Roster, reason: str) -> None:
 def _facts(roster: Roster) -> Facts:
     grant = roster.grant
     return [
-        (_("Recipient"), grant.holder),
+        (_("Recipient"), recipients.name_of(grant)),
+        (_("Organization"), recipients.organization_of(grant)),
         (_("End department"), f"{grant.end_department_name} {grant.end_department}".strip()),
         (_("Dataset"), roster.dataset),
         (_("Purpose"), grant.purpose),
         (_("Scenario of use"), grant.scenario),
         (_("Scope of use"), grant.use_scope),
         (_("Legal basis"), grant.basis),
-        (_("Columns"), ", ".join(field.title or field.name for field in roster.fields)),
+        (_("Columns"), ", ".join(roster.titles)),
         (_("Region"), ", ".join(grant.regions)),
         (_("Last day"), grant.expires_on.isoformat()),
     ]

@@ -1,4 +1,3 @@
-from typing import Any
 from uuid import UUID
 
 from django.http import Http404, HttpResponse
@@ -9,13 +8,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.approvals import actions as approvals
-from gateway.messages import Message
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.api import Endpoint, PageQuery, page_of
 from gateway.web.files import attachment
 from gateway.web.idempotency import idempotent
-from gateway.web.text import say
 from release.catalog.permissions import dataset_with_open_schema
 from release.exact.api import FILES, ExactRows, column_names, labelled
 from release.grants import actions as grants
@@ -26,8 +23,6 @@ from release.rosters import actions, disclosure
 from release.rosters.models import Roster
 from release.rosters.permissions import visible_rosters
 from release.tables.limits import MAX_CATEGORIES
-
-UNKNOWN_KEY = Message("There is no such field. Put the filter under “where”.")
 
 
 class RosterApplication(Terms):
@@ -58,7 +53,7 @@ class RosterTerms(serializers.Serializer):
 
 class RosterShape(RosterTerms):
     state = serializers.CharField(
-        source="status", help_text="The grant's, but `second_approval` between the two approvals."
+        source="grant.status", help_text="The grant's, but `second_approval` between the two approvals."
     )
     per_minute = serializers.IntegerField(source="grant.per_minute")
     per_day = serializers.IntegerField(source="grant.per_day")
@@ -68,13 +63,6 @@ class RosterSearch(serializers.Serializer):
     where = serializers.JSONField(
         required=False, allow_null=True, help_text="As in a query, on the roster's own columns."
     )
-
-    def to_internal_value(self, data: Any) -> Any:
-        """A filter under another name would be passed over, and everyone be named."""
-        checked = super().to_internal_value(data)
-        if unknown := [key for key in data if key not in self.fields]:
-            raise serializers.ValidationError({unknown[0][:100]: [say(UNKNOWN_KEY)]})
-        return checked
 
 
 class RosterFile(RosterSearch):

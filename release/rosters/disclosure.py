@@ -76,17 +76,17 @@ class Matches:
             )
         return prepared
 
-    def file(self, format: str) -> tuple[bytes, str]:
+    def file(self, format: str, *, titled: bool = False) -> tuple[bytes, str]:
         files.check_format(format)
         if self._subjects.n_unique() > MAX_PEOPLE_IN_FILE:
             message = Message(
                 "A file names at most %(limit)s people. Narrow the filter.", limit=f"{MAX_PEOPLE_IN_FILE:,}"
             )
             raise Invalid("too_many_people", message, field="where")
-        stem = f"{self.roster.dataset.slug}-roster"
-        return self._disclose(
-            slice(None), partial(files.write, format=format, stem=stem, notes=notes(self.roster))
-        )
+        dataset = self.roster.dataset
+        headings = dataset.schema.headings() if titled else {}
+        write = partial(files.write, format=format, stem=f"{dataset.slug}-roster", notes=notes(self.roster))
+        return self._disclose(slice(None), lambda table: write(table.rename(headings, strict=False)))
 
 
 def _count_against(actor: User | Partner, roster: Roster) -> None:
@@ -111,7 +111,7 @@ def search(*, actor: User | Partner, roster: Roster, where: Any = None) -> Match
     asked = conditions.parse(schema, where)
     if outside := [name for name in asked if name not in names]:
         message = Message(
-            "Column “%(name)s” is not in this roster, so no filter may use it.", name=outside[0]
+            "Column “%(name)s” is not in this roster, so no filter may use it.", name=schema.label(outside[0])
         )
         raise Forbidden("outside_grant", message, field="where")
     _count_against(actor, roster)

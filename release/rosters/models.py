@@ -3,11 +3,9 @@ import uuid
 from django.db import models
 
 from accounts.approvals.models import Approval
-from release.catalog.models import Dataset
+from release.catalog.models import Dataset, Version
 from release.grants.models import Grant
 from release.tables.schema import Field
-
-APPROVED = (Grant.State.ACTIVE, "scheduled")
 
 
 class Roster(models.Model):
@@ -33,6 +31,14 @@ class Roster(models.Model):
         return [self.dataset.schema.field(name) for name in self.grant.columns]
 
     @property
-    def status(self) -> str:
-        halfway = self.grant.status in APPROVED and self.approval_id is None
-        return "second_approval" if halfway else self.grant.status
+    def titles(self) -> list[str]:
+        return [field.label for field in self.fields]
+
+
+class Outdated(models.Model):
+    """A version that a restore has brought back after another had replaced it. No roster is read from it."""
+
+    version = models.OneToOneField(Version, models.CASCADE, primary_key=True, related_name="+")
+
+    def __str__(self) -> str:
+        return str(self.version)

@@ -11,7 +11,7 @@ from release.exact.columns import is_id_number
 from release.grants.models import Grant
 from release.grants.permissions import in_force, visible_grants
 from release.listings.terms import check_shared
-from release.rosters.models import Roster
+from release.rosters.models import Outdated, Roster
 
 
 def all_rosters() -> QuerySet[Roster]:
@@ -42,6 +42,16 @@ def check_may_read(actor: User | Partner, roster: Roster) -> None:
             "second_approval_needed", Message("Real rows need a second approver, who has not agreed yet.")
         )
     check_shared(roster.dataset)
+    check_not_outdated(roster.dataset)
+
+
+def check_not_outdated(dataset: Dataset) -> None:
+    if Outdated.objects.filter(version=dataset.current_id).exists():
+        message = Message(
+            "A restore lost this dataset's latest version. Its rosters cannot be read until its steward "
+            "uploads it again."
+        )
+        raise Conflict("dataset_behind", message)
 
 
 def granted() -> Q:

@@ -44,6 +44,6 @@ def search(request: UserRequest, id: UUID) -> HttpResponse:
             where = form.filter.where(form.cleaned_data)
             matches = disclosure.search(actor=request.user, roster=roster, where=where)
             if format := request.POST.get("format"):
-                return attachment(*matches.file(format))
-            context |= {"columns": roster.grant.columns, "page": page(request, matches), "form_id": "search"}
+                return attachment(*matches.file(format, titled=format != "parquet"))
+            context |= {"columns": roster.titles, "page": page(request, matches), "form_id": "search"}
     return render(request, "rosters/search.html", context)

@@ -44,6 +44,13 @@ def decide(request: UserRequest, whose: str, id: UUID) -> HttpResponse:
     return redirect("consents", whose)
 
 
+def _report(request: UserRequest, outcome: consents.Recorded) -> None:
+    messages.success(request, _("Papers recorded: %(people)s") % {"people": f"{outcome.recorded:,}"})
+    if rows := ", ".join(map(str, outcome.overruled)):
+        left_out = _("These rows were left out, because the person has withdrawn: %(rows)s")
+        messages.warning(request, left_out % {"rows": rows})
+
+
 @admit(Role.STEWARD, uploads=True)
 def record(request: UserRequest, id: UUID) -> HttpResponse:
     user, grant = request.user, get_object_or_404(consents.resting_on_consent(), id=id)
@@ -60,7 +67,8 @@ def record(request: UserRequest, id: UUID) -> HttpResponse:
         with refusals_on(form):
             lines = papers.read(**vars(take_upload(form.cleaned_data)))
             given = not form.cleaned_data["withdrawn"]
-            context["outcome"] = consents.record(actor=user, grant=grant, lines=lines, given=given)
+            _report(request, consents.record(actor=user, grant=grant, lines=lines, given=given))
+            return redirect("record_consents", id)
     if finder.is_valid():
         with refusals_on(finder):
             context["position"] = consents.on_file(actor=user, grant=grant, **finder.cleaned_data)

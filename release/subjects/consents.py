@@ -12,13 +12,13 @@ from django.utils import timezone
 from accounts.people.models import User
 from gateway import identifiers, keys
 from gateway.audit import log
-from gateway.errors import Conflict, blaming
+from gateway.errors import Conflict, blaming, passes
 from gateway.journal import watching
 from gateway.messages import Message
 from gateway.roles import Role, require_role
 from release.catalog.permissions import check_steward
 from release.grants.models import Basis, Disclosure, Grant
-from release.subjects import papers
+from release.subjects import papers, recipients
 from release.subjects.models import Consent
 from release.subjects.permissions import Subject, check_speaks_for
 from release.tables.words import fold
@@ -188,12 +188,24 @@ class Position:
 
     @property
     def is_open(self) -> bool:
-        return self.grant.stage in (Grant.State.ACTIVE, "scheduled")
+        return passes(_check_takes_consent, self.grant)
+
+    @property
+    def recipient(self) -> str:
+        return recipients.name_of(self.grant)
+
+    @property
+    def organization(self) -> str:
+        return recipients.organization_of(self.grant)
+
+    @property
+    def region_title(self) -> str:
+        return self.grant.dataset.schema.label(self.grant.region_column) if self.grant.dataset else ""
 
     @property
     def column_titles(self) -> list[str]:
         if dataset := self.grant.dataset:
-            return [dataset.schema.field(name).title or name for name in self.grant.columns]
+            return [dataset.schema.label(name) for name in self.grant.columns]
         return [str(Disclosure(name).label) for name in self.grant.discloses]
 
 

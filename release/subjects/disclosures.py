@@ -12,6 +12,7 @@ from release.archives.reading import Purpose
 from release.archives.sections import ARCHIVES
 from release.credentials.models import CredentialType
 from release.grants.models import Disclosure, Grant
+from release.subjects import recipients
 from release.subjects.permissions import Subject
 
 KINDS = {
@@ -37,10 +38,7 @@ class Line:
     purpose: str = ""
     basis: str = ""
     columns: tuple[str, ...] = ()
-
-    @property
-    def column_titles(self) -> list[str]:
-        return [str(Disclosure(name).label) if self.kind == "lookup" else name for name in self.columns]
+    column_titles: tuple[str, ...] = ()
 
 
 def events(subject: Subject) -> QuerySet[Event]:
@@ -56,25 +54,30 @@ def _line(event: Event, grant: Grant | None, titles: dict[str, str]) -> Line:
     if grant is None:
         who = gettext("Someone who had your code") if kind == "proof" else gettext("A data steward")
         return Line(event.at, kind, about, who, detail.get("holds"))
+    columns = tuple(detail.get("columns") or detail.get("disclosed") or ())
     return Line(
         event.at,
         kind,
         about,
-        recipient=grant.partner.name if grant.partner else event.actor_name,
+        recipient=recipients.name_of(grant),
         holds=detail.get("holds"),
-        organization=grant.partner.organization.name if grant.partner else "",
+        organization=recipients.organization_of(grant),
         end_department=event.end_department,
         end_department_name=grant.end_department_name,
         purpose=grant.purpose,
         basis=grant.basis,
-        columns=tuple(detail.get("columns") or detail.get("disclosed") or ()),
+        columns=columns,
+        column_titles=tuple(
+            grant.dataset.schema.label(name) if grant.dataset else str(Disclosure(name).label)
+            for name in columns
+        ),
     )
 
 
 def lines(found: Iterable[Event]) -> list[Line]:
     found = list(found)
     ids = {event.target.removeprefix("grant:") for event in found if event.target.startswith("grant:")}
-    held = Grant.objects.filter(id__in=ids).select_related("partner__organization")
+    held = Grant.objects.filter(id__in=ids).select_related("user", "partner__organization", "dataset")
     grants = {f"grant:{grant.id}": grant for grant in held}
     titles = {kind.slug: str(kind) for kind in CredentialType.objects.all()}
     return [_line(event, grants.get(event.target), titles) for event in found]

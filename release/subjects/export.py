@@ -1,4 +1,4 @@
-"""A copy of all that the gateway holds about one subject, as one JSON file."""
+"""A copy of all that the gateway holds about one subject, as one file."""
 
 import json
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 from django.core.serializers.json import DjangoJSONEncoder
 from django.http import HttpResponse
+from django.template.loader import render_to_string
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 
@@ -20,8 +21,8 @@ from release.catalog import members, snapshots
 from release.catalog.models import Version
 from release.credentials.models import Credential
 from release.exact import columns
-from release.subjects import consents, disclosures, petitions, shapes
-from release.subjects.permissions import Subject, check_speaks_for, registries_for
+from release.subjects import consents, disclosures, holdings, petitions, sections, shapes
+from release.subjects.permissions import Subject, check_speaks_for, credentials_of, registries_for
 
 PER_DAY = 3
 
@@ -55,7 +56,9 @@ def _rows(subject: Subject) -> list[dict[str, Any]]:
     listed: dict[tuple[str, str], dict[str, Any]] = {}
     for version in versions.order_by("dataset__slug", "number"):
         rows, slug = _own_rows(version, subject), version.dataset.slug
-        entry = listed.setdefault((slug, json.dumps(rows)), {"dataset": slug, "versions": [], "rows": rows})
+        titles = {field.name: field.label for field in version.dataset.schema.fields}
+        about = {"dataset": slug, "title": version.dataset.title, "columns": titles}
+        entry = listed.setdefault((slug, json.dumps(rows)), about | {"versions": [], "rows": rows})
         entry["versions"].append(version.number)
     return list(listed.values())
 
@@ -68,17 +71,11 @@ def _replaced_credentials(subject: Subject) -> list[Credential]:
     return list(retired.select_related("credential_type").order_by("id"))
 
 
-def export(*, actor: User, subject: Subject) -> HttpResponse:
-    check_speaks_for(actor, subject)
-    rates.take(
-        f"export:{subject.token}",
-        limit=PER_DAY,
-        per=rates.DAY,
-        code="rate_limited",
-        message=Message("You can export your data %(limit)s times a day.", limit=PER_DAY),
-        on_excess=lambda code: log.record(actor, "subject.export_refused", subject=subject.token, code=code),
-    )
-    positions = consents.positions(subject.token, consents.grants_for(subject))
+def _spoken(subject: Subject) -> list[consents.Position]:
+    return [each for each in consents.positions(subject.token, consents.grants_for(subject)) if each.word]
+
+
+def _for_programs(actor: User, subject: Subject) -> str:
     replaced = shapes.OwnCredential(_replaced_credentials(subject), many=True).data
     document = {
         "format": 1,
@@ -91,11 +88,51 @@ def export(*, actor: User, subject: Subject) -> HttpResponse:
         "disclosures": shapes.SubjectDisclosure(
             disclosures.lines(disclosures.events(subject)), many=True
         ).data,
-        "consents": shapes.ConsentShape([each for each in positions if each.word], many=True).data,
+        "consents": shapes.ConsentShape(_spoken(subject), many=True).data,
         "requests": shapes.PetitionShape(petitions.of(subject), many=True).data,
     }
-    content = json.dumps(document, cls=DjangoJSONEncoder, ensure_ascii=False, indent=2)
+    return json.dumps(document, cls=DjangoJSONEncoder, ensure_ascii=False, indent=2)
+
+
+def _for_people(actor: User, subject: Subject) -> str:
+    """One page that needs nothing else, with every column under its title."""
+    tables = [
+        entry
+        | {"rows": [[(entry["columns"][name], cell) for name, cell in row.items()] for row in entry["rows"]]}
+        for entry in _rows(subject)
+    ]
+    context = {
+        "subject": subject,
+        "exported_at": timezone.now(),
+        "account": _account(actor, subject),
+        "credentials": [*credentials_of(subject), *_replaced_credentials(subject)],
+        "archives": [
+            each | {"cells": each["labelled"].items()} for each in archives.records_of(subject.token)
+        ],
+        "tables": tables,
+        "loss": holdings.standing(subject).loss,
+        "sections": sections.shown(subject),
+        "lines": disclosures.lines(disclosures.events(subject)),
+        "positions": _spoken(subject),
+        "petitions": petitions.of(subject),
+    }
+    return render_to_string("subjects/copy.html", context)
+
+
+def export(*, actor: User, subject: Subject, readable: bool = False) -> HttpResponse:
+    check_speaks_for(actor, subject)
+    rates.take(
+        f"export:{subject.token}",
+        limit=PER_DAY,
+        per=rates.DAY,
+        code="rate_limited",
+        message=Message("You can export your data %(limit)s times a day.", limit=PER_DAY),
+        on_excess=lambda code: log.record(actor, "subject.export_refused", subject=subject.token, code=code),
+    )
+    content = (_for_people if readable else _for_programs)(actor, subject)
     log.record(actor, "subject.exported", subject=subject.token)
-    name = f"my-data-{timezone.localdate()}.json"
-    headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return HttpResponse(content, "application/json", headers=headers)
+    ending, media_type = ("html", "text/html; charset=utf-8") if readable else ("json", "application/json")
+    headers = {
+        "Content-Disposition": content_disposition_header(True, f"my-data-{timezone.localdate()}.{ending}")
+    }
+    return HttpResponse(content, media_type, headers=headers)

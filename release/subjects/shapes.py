@@ -6,8 +6,9 @@ from rest_framework import serializers
 
 from gateway.web.text import say
 from release.credentials.models import Credential
+from release.grants.models import Grant
 from release.ledger.shapes import Amount
-from release.subjects import disclosures, petitions, proofs, sections
+from release.subjects import disclosures, petitions, proofs, recipients, sections
 from release.subjects.holdings import Loss, standing
 from release.subjects.models import Part, Petition, Proof
 from release.subjects.permissions import Subject, credentials_of, holds_today, registries_for
@@ -109,7 +110,8 @@ class SubjectDisclosure(serializers.Serializer):
 
 class ConsentTerms(serializers.Serializer):
     id = serializers.UUIDField(help_text="The grant's id.")
-    recipient = serializers.CharField(source="holder")
+    recipient = serializers.SerializerMethodField()
+    organization = serializers.SerializerMethodField(help_text="The recipient's.")
     end_department = _text()
     end_department_name = _text()
     purpose = serializers.CharField()
@@ -120,6 +122,12 @@ class ConsentTerms(serializers.Serializer):
     region_column = _text()
     regions = _names()
     expires_on = serializers.DateField()
+
+    def get_recipient(self, grant: Grant) -> str:
+        return recipients.name_of(grant)
+
+    def get_organization(self, grant: Grant) -> str:
+        return recipients.organization_of(grant)
 
 
 class ConsentShape(serializers.Serializer):

@@ -78,7 +78,9 @@ def all_disclosures(request: UserRequest, whose: str) -> HttpResponse:
 @admit(LOGGED_IN)
 @require_POST
 def download(request: UserRequest, whose: str) -> HttpResponse:
-    return export(actor=request.user, subject=subject_for(request.user, whose))
+    return export(
+        actor=request.user, subject=subject_for(request.user, whose), readable="readable" in request.POST
+    )
 
 
 @admit(LOGGED_IN)

@@ -123,6 +123,10 @@ class Schema:
         """A name that is no column's, such as a statistic's, stands for itself."""
         return next((field.label for field in self.fields if field.name == name), name)
 
+    def headings(self) -> dict[str, str]:
+        """For a file that people read: each column's title, unless another column goes by it too."""
+        return {each.name: each.label if self.find(each.label) is each else each.name for each in self.fields}
+
     def find(self, typed: str) -> Field | None:
         """The column of this name or else, if only one has it, of this title."""
         named = [field for field in self.fields if field.name == typed]

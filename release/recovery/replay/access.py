@@ -3,10 +3,12 @@
 from typing import Any
 from uuid import uuid4
 
+from django.db import transaction
 from django.db.models import QuerySet
 
 from accounts.approvals import actions as approvals
-from accounts.approvals.models import StandIn
+from accounts.approvals import chains
+from accounts.approvals.models import Chain, ChainChange, StandIn
 from accounts.entrance.models import Code, Permission, Registration
 from accounts.factors.models import Factor, RecoveryCode
 from accounts.identity.models import Binding, Provider
@@ -15,6 +17,7 @@ from accounts.partners.models import Partner
 from accounts.people.models import HeldRole, Link, PortalSession, Standing, User
 from accounts.tokens.models import TokenFamily
 from gateway.journal import watching
+from gateway.journal import writing as journal
 from gateway.web.models import StoredResponse
 from release.credentials.models import Admission
 from release.recovery.replay.rules import Rule, Values, ending, revive
@@ -60,6 +63,21 @@ def note_holders(instance: Partner, action: str, pk_set: set[Any], **_: object) 
     """Whoever has seen a secret must not approve that system's requests."""
     if action == "post_add":
         watching.changed(Holder, Holder.objects.filter(partner=instance, user__in=pk_set))
+
+
+def note_chains(target: object, **_: object) -> None:
+    """All that are in force, since one that was added may be what stops a request."""
+    if isinstance(target, ChainChange):
+        journal.note("chains", chains=list(chains.in_force().values("id", *Chain.CONDITIONS, *Chain.LEVELS)))
+
+
+@transaction.atomic
+def replay_chains(noted: Values) -> None:
+    chains.in_force().update(in_force=False)
+    for values in noted["chains"]:
+        Chain.objects.update_or_create(id=values["id"], defaults=values | {"in_force": True})
+    for change in ChainChange.objects.filter(adds__in_force=True):
+        approvals.withdraw(change)
 
 
 RULES = [

@@ -17,12 +17,13 @@ from release.archives import holdings
 from release.archives.models import Record, Tombstone
 from release.catalog import actions as catalog
 from release.catalog import memory
-from release.catalog.models import Version
+from release.catalog.models import Dataset, Version
 from release.credentials import importing, losses
 from release.credentials.models import Change, Credential, CredentialType
 from release.drafts import actions as drafts
 from release.drafts.models import Draft
 from release.recovery.replay.rules import Rule, Values, end, ending, revive
+from release.rosters.actions import outdate
 from release.subjects.erasure import datasets, files
 from release.subjects.erasure.job import under_way
 from release.subjects.models import Bar, Part, Petition
@@ -50,6 +51,11 @@ def _petition(rows: QuerySet[Petition], key: Values, values: Values) -> int:
 
 def _version(rows: QuerySet[Version], key: Values, values: Values) -> bool:
     version = rows.first()
+    if values.get("state") == Version.State.READY and (
+        version is None or version.state != Version.State.READY
+    ):
+        # Journals of earlier releases do not name the dataset.
+        outdate(Dataset.objects.filter(id=version.dataset_id if version else values.get("dataset_id")))
     if version is None or not version.snapshot:
         return False
     if values.get("state") == Version.State.DISCARDED and version.state == Version.State.PREVIEW:
@@ -75,7 +81,7 @@ RULES = [
     Rule(Bar, key=("subject", "part"), deletions=True),
     Rule(Tombstone, key=("mark",), apply=revive),
     Rule(Record, key=("key",)),
-    Rule(Version, ("state", "snapshot", "identities"), apply=_version),
+    Rule(Version, ("state", "snapshot", "identities", "dataset_id"), apply=_version),
     ending(Draft, Draft.State.DISCARDED, apply=_discard_drafts),
 ]
 
@@ -135,4 +141,7 @@ def erase(erasures: Erasures) -> None:
     with transaction.atomic():
         under_way().update(state=Petition.State.DONE, identity=None, closed_at=timezone.now())
         for token, parts in erasures.items():
+            # Also where the request for deletion is itself later than the backup.
+            closed = Petition.objects.filter(subject=token).exclude(state__in=Petition.OPEN)
+            closed.update(details="", outcome="")
             log.record(None, "backup.replayed", subject=token, erased=sorted(parts))

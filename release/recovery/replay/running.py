@@ -8,12 +8,14 @@ from gateway.jobs.models import Job
 from gateway.journal import writing as journal
 from gateway.journal.models import Note
 from gateway.journal.reading import Tail
+from release.catalog.models import Dataset
 from release.federation import models as federation
 from release.federation.states import take_step
 from release.ledger import journalling as ledger
 from release.queries.models import Answer, Inquiry
 from release.recovery.replay import access, deletions, key_states, listings, registries, sharing
 from release.recovery.replay.outcome import Outcome
+from release.rosters.actions import outdate
 from release.subjects.models import Petition
 from release.surveys import responding
 
@@ -59,6 +61,9 @@ def _replay_note(noted: dict[str, Any], tail: Tail, outcome: Outcome, erasures: 
                 deletions.collect(erasures, row["values"])
         case "listed":
             outcome.changes += listings.replay(noted)
+        case "chains":
+            access.replay_chains(noted)
+            outcome.changes += 1
         case "restored":
             outcome.forked |= noted["back_to"] < tail.after
         case kind if kind in ("opened", "backup", key_states.KIND, *registries.KINDS):
@@ -86,6 +91,7 @@ def replay(tail: Tail) -> Outcome:
         if tail.fault:
             ledger.write_off_all()
             responding.write_off_all()
+            outdate(Dataset.objects.all())
         access.end_logins()
         Note.objects.filter(reference__in=copied).delete()
         key_states.replay(key_states.latest(each for each in tail.notes() if each["reference"] not in held))

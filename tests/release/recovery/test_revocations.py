@@ -6,7 +6,8 @@ from functools import partial
 from django.contrib.auth.hashers import check_password
 from django.utils import timezone
 
-from accounts.approvals import stand_ins
+from accounts.approvals import actions as approvals
+from accounts.approvals import chains, stand_ins
 from accounts.identity import providers
 from accounts.organizations import delegation, joining
 from accounts.organizations.models import Membership
@@ -33,7 +34,7 @@ from tests.release.archives import office as archives
 from tests.release.credentials.office import Office
 from tests.release.exact import lists
 from tests.release.listings import office as catalogue
-from tests.release.subjects.calls import ME, OTHER, have_deleted, listing, look_up
+from tests.release.subjects.calls import ME, OTHER, add_version, have_deleted, listing, look_up
 from tests.release.surveys import office
 from tests.release.webhooks.helpers import allowed
 from tests.world import PASSWORD, fresh
@@ -146,6 +147,32 @@ def test_a_registry_gives_no_stale_yes(disaster, world):
         False,
     ]
     assert Office(world).answers(ME, "2021-01-01") == "Y"
+
+
+def test_a_roster_is_not_read_from_a_version_that_had_been_replaced(disaster, world):
+    dataset, partner = lists.experts(world), world.partner()
+    url = f"/api/v1/rosters/{lists.open_roster(world, partner, dataset).grant_id}/rows"
+    path = disaster.back_up()
+    add_version(world, dataset, lists.PEOPLE[1:])
+
+    disaster.restore(path)
+    assert world.api(fresh(partner)).post(url).json()["code"] == "dataset_behind"
+    add_version(world, fresh(dataset), lists.PEOPLE[1:])
+    assert world.api(fresh(partner)).post(url).status_code == 200
+
+
+def test_approval_chains_are_the_latest(disaster, world):
+    def adopt(**terms):
+        proposed = chains.propose(actor=world.admin, topic="publication", **terms)
+        approvals.approve(actor=world.security, approval=proposed)
+        return chains.in_force().get()
+
+    first = adopt(approvers=1)
+    path = disaster.back_up()
+    stricter = adopt(approvers=2, security=True, replaces=first)
+
+    disaster.restore(path)
+    assert list(chains.in_force().values_list("id", "approvers", "security")) == [(stricter.id, 2, True)]
 
 
 def test_a_subject_is_erased_again_by_token_alone(disaster, world):

@@ -278,13 +278,16 @@ def test_the_portal_from_application_to_withdrawal(world, dataset):
     assert "Search the roster" in holder.get(address).text
     sheet = "身份证号,凭证编号,签署日期\n" + "".join(f"{each[0]},档案,{SIGNED}\n" for each in PEOPLE[:32])
     sent = {"file": SimpleUploadedFile("a.csv", sheet.encode())}
-    assert "Papers recorded: 32" in world.portal(world.steward).post(f"{address}/consents", sent).text
+    assert (
+        "Papers recorded: 32"
+        in world.portal(world.steward).post(f"{address}/consents", sent, follow=True).text
+    )
     own = address.replace("grants", "subjects/me/consents")
     assert "Withdraw my consent" in person.post(own, {"give": ""}, follow=True).text
     assert "专家00" not in holder.get(f"{address}/roster").text
     assert "专家35" not in holder.post(f"{address}/roster").text
     assert "Nobody has asked about you." in person.get("/").text
     assert "专家35" in holder.post(f"{address}/roster", {"page": 2}).text
-    assert "<strong>holder</strong>" in person.get("/").text
+    assert "<strong>示例甲</strong>" in person.get("/").text
     person.post(own)
     assert "专家35" not in holder.post(f"{address}/roster", {"page": 2}).text

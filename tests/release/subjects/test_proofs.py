@@ -23,8 +23,17 @@ def check(world, code):
     return world.api().post("/api/v1/proofs/check", {"code": code})
 
 
+def shown_as(world, me):
+    """Its state, and whether the owner's page lists it as working."""
+    api = world.api()
+    api.force_authenticate(me)
+    (listed,) = api.get(f"{OWN}/proofs").json()["results"]
+    return listed["state"], "Codes that still work" in world.portal(me).get("/subjects/me").text
+
+
 def test_a_stranger_sees_one_credential_and_little_else(world, me, proof):
     assert proof["image"] == segno.make_qr(proof["url"], error="m").svg_data_uri(scale=7, light="#fff")
+    assert shown_as(world, me) == ("active", True)
     shown = check(world, proof["url"]).json()
     assert shown.pop("checked_at")
     assert shown == {
@@ -52,11 +61,13 @@ def test_a_dead_code_looks_like_one_that_never_was(world, me, proof, monkeypatch
     assert problem(check(world, proof["url"])) == DEAD
     assert check(world, proof["url"]).content == check(world, "never").content
     assert "示*甲" not in world.portal().get(proof["url"]).text
+    assert shown_as(world, me) == ("void" if ending == "no longer held" else ending, False)
 
 
 def test_openings_cannot_flood_the_subjects_page(world, me, proof):
     statuses = [check(world, proof["url"]).status_code for _ in range(proofs.MAX_OPENINGS + 1)]
     assert statuses == [200] * proofs.MAX_OPENINGS + [429]
+    assert shown_as(world, me) == ("used_up", False)
 
 
 def test_a_firms_code_ends_with_its_makers_role(world, me):

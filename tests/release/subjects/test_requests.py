@@ -1,5 +1,7 @@
 from datetime import date, datetime
+from importlib import import_module
 
+from django.apps import apps
 from django.utils import timezone
 
 from accounts.approvals.models import Approval
@@ -7,8 +9,8 @@ from accounts.people.models import HeldRole
 from release.subjects.models import Petition
 from tests.gateway.helpers import decide, logged, problem, set_clock, wrong_fields
 from tests.release.exact.lists import declare, experts
-from tests.release.subjects.calls import ALL, ME, OWN
-from tests.world import fresh
+from tests.release.subjects.calls import ALL, ME, OWN, have_deleted
+from tests.world import fresh, run_jobs
 
 DELETION = {"kind": "deletion", "parts": ALL}
 
@@ -29,6 +31,37 @@ def test_a_correction_is_followed_until_it_is_carried_out(world, me):
     assert (fresh(petition).state, fresh(petition).identity) == ("done", None)
     assert ME not in steward.get(work).text
     assert logged("subject.request_read").count() == 3
+
+
+def test_a_deletion_takes_what_they_typed_in_their_requests(world, me):
+    api, steward = world.api(me), world.api(world.steward)
+
+    def ask(kind):
+        sent = {"kind": kind, "parts": ALL, "details": f"我是{me.name}，{ME}"}
+        return Petition.objects.get(id=api.post(f"{OWN}/requests", sent).json()["id"])
+
+    def readable():
+        return [ME in steward.get(f"/api/v1/subject-requests/{each.id}").text for each in asked]
+
+    asked = corrected, still_open, deletion = ask("correction"), ask("correction"), ask("deletion")
+    decide(world, world.approver, corrected)
+    steward.post(f"/api/v1/subject-requests/{corrected.id}/complete", {"outcome": f"已改为 {ME}"})
+    decide(world, world.approver, deletion)
+    assert readable() == [True, True, True]
+    run_jobs()
+    assert readable() == [False, True, False]
+    asked += (later := ask("correction"),)
+    for each in (still_open, later):
+        api.post(f"{OWN}/requests/{each.id}/withdraw")
+    assert readable() == [False, False, False, True]
+
+
+def test_upgrading_empties_the_requests_of_those_deleted_before(world, me):
+    done, other = have_deleted(world, me), world.api(world.person("other"))
+    other.post(f"{OWN}/requests/{other.post(f'{OWN}/requests', DELETION).json()['id']}/withdraw")
+    Petition.objects.update(details=ME)
+    import_module("release.subjects.migrations.0002_forget_words_of_the_deleted").forget(apps, None)
+    assert {each == done: each.details for each in Petition.objects.all()} == {True: "", False: ME}
 
 
 def test_a_refusal_gives_reasons_and_a_request_can_be_withdrawn(world, me):
