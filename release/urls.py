@@ -1,8 +1,7 @@
 from django.urls import include, path
 
 from release.archives import urls as archives
-from release.catalog import api as catalog_api
-from release.catalog import views as catalog
+from release.catalog import urls as catalog
 from release.credentials import api as registry_api
 from release.credentials import views as credentials
 from release.drafts import views as drafts
@@ -31,6 +30,7 @@ from release.surveys import urls as surveys
 from release.webhooks import urls as webhooks
 
 APPS = (
+    catalog,
     publication_urls,
     federation,
     surveys,
@@ -59,9 +59,6 @@ api = [
         path(f"imports/<uuid:id>/{name}", registry_api.ImportStep.as_view(step=step))
         for name, step in credentials.STEPS.items()
     ),
-    path("datasets", catalog_api.Datasets.as_view()),
-    path("datasets/<slug:slug>", catalog_api.OneDataset.as_view()),
-    path("datasets/<slug:slug>/versions", catalog_api.Versions.as_view()),
     path("publications", publications_api.Publications.as_view()),
     path("publications/quote", publications_api.Quotes.as_view()),
     path("publications/<uuid:id>", publications_api.OnePublication.as_view()),
@@ -74,7 +71,6 @@ api = [
     path("publications/<uuid:id>/download", publications_api.Download.as_view()),
     path("publications/<uuid:id>/rows", publications_api.Rows.as_view()),
     path("datasets/<slug:slug>/advice", publications_api.Advice.as_view()),
-    path("datasets/<slug:slug>/size", catalog_api.Size.as_view()),
     path("datasets/<slug:slug>/queries", queries_api.Ask.as_view()),
     path("datasets/<slug:slug>/queries/quote", queries_api.Quote.as_view()),
     path("datasets/<slug:slug>/queries/dummy", queries_api.DummyAnswer.as_view()),
@@ -100,11 +96,6 @@ urlpatterns = [
     path("new-dataset", drafts.upload, name="new_dataset"),
     path("drafts/<uuid:id>", drafts.columns, name="draft"),
     path("drafts/<uuid:id>/values", drafts.domains, name="draft_domains"),
-    path("datasets/imports/<uuid:id>", catalog.version, name="version"),
-    path("datasets/<slug:slug>", catalog.dataset, name="dataset"),
-    path("datasets/<slug:slug>/upload", catalog.new_version, name="new_version"),
-    path("datasets/<slug:slug>/size", catalog.size, name="declare_size"),
-    path("datasets/<slug:slug>/population", catalog.population, name="join_population"),
     path("datasets/<slug:slug>/budget", spending.spending, name="spending"),
     path("datasets/<slug:slug>/budget/horizon", spending.horizon, name="horizon"),
     path("datasets/<slug:slug>/budget/cohorts", spending.cohorts, name="cohorts"),

@@ -1,11 +1,13 @@
 """What a steward does to a dataset."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.db.models import Max
+from django.db.models import Max, ProtectedError, Q
 from django.dispatch import Signal
+from django.utils import timezone
 
 from accounts.people.models import User
 from gateway import vault
@@ -14,12 +16,12 @@ from gateway.errors import Conflict, Forbidden, Invalid
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from release.catalog import populations
 from release.catalog.models import Dataset, Version
-from release.catalog.permissions import check_not_view, check_steward
+from release.catalog.permissions import check_not_view, check_steward, ready_version
 from release.ledger import actions as ledger
-from release.ledger.models import Population
 from release.privacy.cost import Cost
-from release.tables.descriptor import describe, load_schema
+from release.tables.descriptor import describe, load_schema, parse_schema
 from release.uploads import Upload
 
 IMPORT_JOB = "dataset.import"
@@ -49,20 +51,42 @@ def check_slug_free(actor: User, slug: str) -> None:
         raise slug_taken()
 
 
-def _clear_failed_attempt(actor: User, slug: str) -> None:
-    """A dataset that never held rows gives way, so that its steward can try again under the same name."""
-    dataset = Dataset.objects.select_for_update().filter(slug=slug, steward=actor, current=None).first()
-    if dataset is None or dataset.versions.filter(state__in=OPEN_STATES).exists():
-        return
+def _delete_empty(dataset: Dataset) -> None:
     population, budget = dataset.population, dataset.budget
-    log.record(actor, "dataset.replaced", dataset)
     dataset.delete()
     if budget:
         budget.delete()
-    unused = not population.dataset_set.exists() and not population.budget.charges.exists()
-    if unused and population.confirmed_by is None:
-        population.delete()
-        population.budget.delete()
+    known = population.confirmed_by_id or population.aliases.exists() or population.further_datasets.exists()
+    if not known and not population.budget.charges.exists():
+        with suppress(ProtectedError):  # By another dataset, or by a federated run.
+            population.delete()
+            population.budget.delete()
+
+
+def _clear_failed_attempt(actor: User, slug: str) -> None:
+    """A dataset that never held rows gives way, so that its steward can try again under the same name."""
+    dataset = Dataset.objects.select_for_update().filter(slug=slug, steward=actor, current=None).first()
+    if dataset and not dataset.versions.filter(state__in=OPEN_STATES).exists():
+        log.record(actor, "dataset.replaced", dataset)
+        _delete_empty(dataset)
+
+
+def check_may_remove(actor: User, dataset: Dataset) -> None:
+    check_steward(actor, dataset)
+    if dataset.current_id:
+        raise Conflict("dataset_in_use", Message("Only a dataset that has never held rows can be removed."))
+
+
+@transaction.atomic
+def remove_empty(*, actor: User, dataset: Dataset) -> None:
+    """With any file that is still being read, or awaits its steward."""
+    waiting = list(dataset.versions.filter(state__in=OPEN_STATES).select_for_update())
+    populations.lock(dataset)
+    check_may_remove(actor, dataset)
+    for version in waiting:
+        close(version, Version.State.DISCARDED)
+    log.record(actor, "dataset.removed", dataset, slug=dataset.slug)
+    _delete_empty(dataset)
 
 
 def create_dataset(
@@ -121,26 +145,41 @@ def add_version(*, actor: User, dataset: Dataset, upload: Upload, preview: bool 
     return version
 
 
+def is_overtaken(version: Version, dataset: Dataset) -> bool:
+    """Files may finish out of order; the one sent last stands."""
+    return bool(dataset.current and dataset.current.created_at > version.created_at)
+
+
+def _supersede(actor: User | None, version: Version) -> None:
+    close(version, Version.State.DISCARDED)
+    log.record(actor, "dataset.version_superseded", version.dataset, version=version.id)
+
+
 def make_current(actor: User | None, version: Version) -> None:
-    """The caller holds the lock on `version`. Files may finish out of order; the one sent last stands."""
+    """The caller holds the lock on `version`."""
     dataset = Dataset.objects.select_for_update(no_key=True).get(id=version.dataset_id)
-    if dataset.current and dataset.current.created_at > version.created_at:
-        close(version, Version.State.DISCARDED)
-        log.record(actor, "dataset.version_superseded", dataset, version=version.id)
+    if is_overtaken(version, dataset):
+        _supersede(actor, version)
         return
     version.number = 1 + (dataset.versions.aggregate(last=Max("number"))["last"] or 0)
-    version.state = Version.State.READY
+    version.state, version.ready_at = Version.State.READY, timezone.now()
     if version.report:
         version.report["sample"] = None  # These true rows were for the preview alone.
     version.save()
     dataset.current = version
     dataset.save(update_fields=["current"])
     log.record(actor, "dataset.version_ready", dataset, version=version.id, number=version.number)
+    # One that is locked is being decided, and will find itself overtaken.
+    earlier = dataset.versions.filter(state=Version.State.PREVIEW, created_at__lt=version.created_at)
+    for other in earlier.select_for_update(skip_locked=True):
+        if other.is_held:
+            _supersede(actor, other)
+    populations.settle(actor, dataset)
     imported.send(sender=None, dataset=dataset)
 
 
 def close(version: Version, state: Version.State) -> None:
-    version.state, version.report = state, None
+    version.state, version.report, version.overlaps = state, None, None
     version.upload = version.snapshot = version.identities = ""
     version.save()
     version.shards.all().delete()
@@ -156,15 +195,19 @@ def _locked_preview(actor: User, version: Version) -> Version:
 
 
 @transaction.atomic
-def accept(*, actor: User, version: Version, row_is_a_person: bool = False) -> None:
+def accept(*, actor: User, version: Version, row_is_a_person: bool = False) -> Version:
+    """It comes back `ready`, or `discarded` if a later file has overtaken it."""
     version = _locked_preview(actor, version)
-    if version.dataset.schema.unit is None and not row_is_a_person:
+    if version.asks_about_unit and not row_is_a_person:
         raise Invalid(
             "unit_unconfirmed",
             Message("Confirm that nobody has more than one row, or name the unit in the schema."),
             field="row_is_a_person",
         )
+    if version.is_held:
+        log.record(actor, "dataset.version_accepted", version.dataset, version=version.id)
     make_current(actor, version)
+    return version
 
 
 @transaction.atomic
@@ -182,17 +225,45 @@ def read_report(*, actor: User, version: Version) -> dict[str, Any] | None:
     return version.report
 
 
+def _publish_size(actor: User, dataset: Dataset) -> None:
+    """From now on requests cost twice their ε, and so do those that have been made of this version."""
+    populations.lock(dataset)
+    version = ready_version(dataset)
+    if version.size_is_public:
+        return
+    built = Version.objects.filter(dataset__sources=dataset, created_at__gte=version.ready_at)
+    paid = dataset.budgets[-1].charges.filter(Q(version_id=version.id) | Q(version_id__in=built.values("id")))
+    try:
+        ledger.surcharge(actor=actor, charges=paid, budgets=dataset.budgets)
+    except Conflict as refusal:
+        if refusal.code not in (ledger.EXHAUSTED, ledger.HELD_BACK):
+            raise
+        message = Message(
+            "A public total doubles the cost of all that has been asked of this version, and the budget "
+            "cannot bear that. Leave the official number blank, or propose a larger budget first."
+        )
+        raise Conflict(refusal.code, message, field="official_rows") from None
+    version.size_is_public = True
+    version.save(update_fields=["size_is_public"])
+
+
 @transaction.atomic
 def declare_size(
     *, actor: User, dataset: Dataset, approximate_rows: int, official_rows: int | None = None
 ) -> None:
     """Makes public a rough figure, for forecasts, and any official one for this version."""
     check_steward(actor, dataset)
-    dataset.descriptor = describe(replace(dataset.schema, approximate_rows=approximate_rows))
-    dataset.save(update_fields=["descriptor"])
-    Version.objects.filter(dataset=dataset, id__in=Dataset.objects.values("current")).update(
-        official_rows=official_rows
+    populations.lock(dataset)
+    dataset.descriptor = describe(
+        replace(parse_schema(dataset.descriptor), approximate_rows=approximate_rows)
     )
+    dataset.save(update_fields=["descriptor"])
+    if official_rows is not None:
+        ready_version(dataset)
+        # A view's size may give its sources' away.
+        for origin in sorted(dataset.origins, key=lambda origin: origin.id):
+            _publish_size(actor, origin)
+    Version.objects.filter(id=dataset.current_id).update(official_rows=official_rows)
     log.record(
         actor,
         "dataset.size_declared",
@@ -204,10 +275,14 @@ def declare_size(
 
 def confirm(*, actor: User, dataset: Dataset) -> None:
     """Part of approving anything on a dataset: a second person agrees to its population and its schema."""
-    dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
+    populations.lock(dataset)
     for source in dataset.sources.order_by("id"):
         confirm(actor=actor, dataset=source)
-    ledger.confirm(actor=actor, population=dataset.population)
+    if not dataset.is_view:
+        # The population that it overlaps may have come to be only since its import.
+        if not dataset.population.confirmed_by_id:
+            populations.settle(actor, dataset)
+        ledger.confirm(actor=actor, population=dataset.population)
     if dataset.schema_on_hold:
         if dataset.steward_id == actor.id:
             raise Forbidden(
@@ -216,18 +291,3 @@ def confirm(*, actor: User, dataset: Dataset) -> None:
         dataset.schema_on_hold = False
         dataset.save(update_fields=["schema_on_hold"])
         log.record(actor, "dataset.schema_confirmed", dataset)
-
-
-@transaction.atomic
-def join_population(*, actor: User, dataset: Dataset, population: Population) -> None:
-    """For a dataset whose new population turns out to be a known one. What it has spent comes along."""
-    check_steward(actor, dataset)
-    check_not_view(dataset)
-    dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
-    if dataset.population.confirmed_by_id:
-        raise Conflict("population_confirmed", Message("A dataset cannot leave a confirmed population."))
-    ledger.carry_over(actor=actor, charges=dataset.population.budget.charges.all(), budget=population.budget)
-    dataset.population = population
-    dataset.save(update_fields=["population"])
-    dataset.views.filter(join__base=dataset).update(population=population)
-    log.record(actor, "dataset.population_changed", dataset, population=population.slug)

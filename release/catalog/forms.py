@@ -1,9 +1,11 @@
 from typing import Any
 
 from django import forms
+from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from gateway.web.templatetags.portal import amount
+from release.ledger import actions as ledger
 from release.ledger.models import Accounting, Population
 from release.tables.limits import MAX_ROWS
 from release.uploads import SheetForm
@@ -80,7 +82,7 @@ class DatasetForm(SizeForm, SheetForm):
         super().__init__(*args, **kwargs)
         known = [
             (population.slug, f"{population.slug} (ε {amount(population.budget.remaining.epsilon)})")
-            for population in Population.objects.select_related("budget")
+            for population in ledger.known_populations()
         ]
         self.fields["population"].choices = [("", _("People who are in no other dataset")), *known]  # type: ignore[attr-defined]
 
@@ -92,15 +94,28 @@ class AcceptForm(forms.Form):
 
 
 class PopulationForm(forms.Form):
-    population = forms.ModelChoiceField(
-        Population.objects.all(), label=_("Whom it is about"), to_field_name="slug"
+    population: forms.ModelChoiceField = forms.ModelChoiceField(
+        None, label=_("Population"), to_field_name="slug", empty_label="—"
     )
+
+    def __init__(self, *args: Any, among: QuerySet[Population], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["population"].queryset = among  # type: ignore[attr-defined]
+
+
+class SeparationForm(PopulationForm):
+    prefix = "apart"
+
+    reason = forms.CharField(label=_("Reason"), max_length=2000, widget=forms.Textarea({"rows": 2}))
 
 
 class OfficialSizeForm(SizeForm):
     official_rows = forms.IntegerField(
         label=_("Official number of rows"),
-        help_text=_("Only if the exact figure for this version is already public. Counts will add up to it."),
+        help_text=_(
+            "Only if the exact figure for this version is already public. Counts will add up to it, and "
+            "every request on this version, past or future, costs twice its ε."
+        ),
         min_value=0,
         max_value=MAX_ROWS,
         required=False,

@@ -1,6 +1,5 @@
 """Whom a version's rows are about, and whom else they name. An index answers that without a snapshot."""
 
-import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -8,12 +7,12 @@ from uuid import UUID
 
 import polars as pl
 
-from gateway import identifiers, keys
+from gateway import keys
+from release import stored_tables
 from release.catalog.models import Shard, Version
-from release.exact.columns import is_id_number
-from release.tables.fields import identifier_format
+from release.tables import persons
 from release.tables.progress import Progress, in_slices, stage, unreported
-from release.tables.schema import Field, Schema
+from release.tables.schema import Schema
 
 # Where a snapshot keeps the token of a row's person, if the unit does not give it. No method is handed it.
 OWNER = "shuzha:owner"
@@ -22,20 +21,8 @@ _NUMBER = r"^[0-9A-Z]{18}$"
 _PREFIX, _KEPT = 3, 16
 
 
-def _is_credit_code(field: Field) -> bool:
-    if declared := identifier_format(field):
-        return declared == identifiers.USCC
-    return bool(re.search(r"(?i)信用代码|credit.?code|uscc", f"{field.name} {field.title}"))
-
-
 def is_searchable(schema: Schema) -> bool:
-    return any(is_id_number(field) or _is_credit_code(field) for field in schema.identifiers)
-
-
-def _person_column(schema: Schema) -> str | None:
-    """A lone column of ID numbers says whose a row is, if the unit is absent or only a serial number."""
-    numbered = [field.name for field in schema.identifiers if is_id_number(field)]
-    return numbered[0] if len(numbered) == 1 and numbered != [schema.unit] else None
+    return any(persons.is_id_number(field) or persons.is_credit_code(field) for field in schema.identifiers)
 
 
 def tokens_of(cells: pl.Series, progress: Progress = unreported) -> pl.Series:
@@ -63,13 +50,12 @@ class Contents:
     @classmethod
     def of(cls, table: pl.DataFrame, schema: Schema, progress: Progress = unreported) -> Self:
         rows = pl.DataFrame([table[field.name] for field in schema.attributes])
-        person = _person_column(schema)
-        between = 0 if not schema.unit else 0.5 if person else 1
+        owners = persons.owners(table, schema)
+        between = 0 if not schema.unit else 1 if owners is None else 0.5
         if schema.unit:
             rows = rows.with_columns(tokens_of(table[schema.unit], stage(progress, 0, between)))
-        if person:
-            cells = table[person].set(is_number(table[schema.unit]), None) if schema.unit else table[person]
-            rows = rows.with_columns(tokens_of(cells, stage(progress, between, 1)).alias(OWNER))
+        if owners is not None:
+            rows = rows.with_columns(tokens_of(owners, stage(progress, between, 1)).alias(OWNER))
         return cls(schema, rows, pl.DataFrame([table[field.name] for field in schema.identifiers]))
 
     def about(self, tokens: Collection[str]) -> pl.Series:
@@ -83,10 +69,11 @@ class Contents:
     def mentions(self) -> list[pl.Series]:
         """The tokens in each other identifier column, such as a firm's legal representative."""
         found = []
+        owners = persons.owners(self.identities, self.schema) if OWNER in self.rows.columns else None
         for cells in self.identities:
             skipped = ~is_number(cells)
-            if cells.name == _person_column(self.schema):
-                skipped |= self.rows[OWNER].is_not_null()
+            if owners is not None:
+                skipped |= cells.eq_missing(owners) & self.rows[OWNER].is_not_null()
             if cells.name != self.schema.unit and not skipped.all():
                 found.append(tokens_of(cells.set(skipped, None)))
         return found
@@ -116,6 +103,38 @@ class Contents:
             if (columns := [tokens for theirs, tokens in found if theirs == own])
             for prefix, tails in _tails_by_prefix(pl.concat(columns, rechunk=False))
         ]
+
+
+def _needs_sorting(version: Version) -> bool:
+    return not version.by_person and bool(version.identities and persons.beside_unit(version.dataset.schema))
+
+
+def _with_owners(rows: pl.DataFrame, identities: pl.DataFrame, schema: Schema) -> pl.DataFrame:
+    owners, rows = persons.owners(identities, schema), rows.drop(OWNER, strict=False)
+    return rows if owners is None else rows.with_columns(tokens_of(owners).alias(OWNER))
+
+
+def owned_rows(version: Version) -> pl.DataFrame:
+    """All of its snapshot, with `OWNER` as an import would now set it."""
+    rows = stored_tables.get(version.snapshot)
+    if not _needs_sorting(version):
+        return rows
+    return _with_owners(rows, stored_tables.get(version.identities), version.dataset.schema)
+
+
+def counted_rows(version: Version) -> pl.DataFrame:
+    """The same. With no unit, a subject whom an import would now refuse keeps their first row."""
+    rows, schema = owned_rows(version), version.dataset.schema
+    if schema.unit or not _needs_sorting(version):
+        return rows
+    return rows.filter(~persons.repeats(stored_tables.get(version.identities), schema))
+
+
+def with_bounded_units(rows: pl.DataFrame, schema: Schema) -> pl.DataFrame:
+    """A stack with no common unit keeps its sources' units apart, and each was bounded as it was built."""
+    if schema.unit is None or schema.max_units > 1 or OWNER not in rows.columns:
+        return rows
+    return rows.with_columns(persons.bounded_units(rows[schema.unit], rows[OWNER]))
 
 
 def _tails_by_prefix(tokens: pl.Series) -> Iterator[tuple[str, str]]:

@@ -1,14 +1,20 @@
 import uuid
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
 from gateway.fields import SealedField
+from gateway.messages import Message
 from release.ledger.models import Budget, Population
+from release.privacy.accounting import Neighbour, Spend
 from release.tables.descriptor import parse_schema
 from release.tables.schema import Schema
+
+HELD = "held"
 
 
 class Dataset(models.Model):
@@ -21,6 +27,10 @@ class Dataset(models.Model):
     # Bounds or categories that came from the rows are a release, and wait for a second person.
     schema_on_hold = models.BooleanField(default=False)
     population = models.ForeignKey(Population, models.PROTECT)
+    # The new population that it was given, if its people turned out to be those of a known one.
+    named_population = models.ForeignKey(Population, models.SET_NULL, null=True, related_name="+")
+    # Further populations that many of its people are in. Each bears its charges too.
+    also_in = models.ManyToManyField(Population, related_name="further_datasets")
     # The most that this dataset may take of its population's budget. A view has none of its own.
     budget = models.OneToOneField(Budget, models.PROTECT, null=True)
     # A view's rows are joined from its sources, and it spends their budgets.
@@ -48,10 +58,17 @@ class Dataset(models.Model):
         return parse_schema(self.descriptor)
 
     @property
+    def populations(self) -> list[Population]:
+        """All that bear its charges, its own first."""
+        if self.is_view:
+            return list({each: None for source in self.sources.all() for each in source.populations})
+        return [self.population, *self.also_in.all()]
+
+    @property
     def budgets(self) -> list[Budget]:
         if self.budget is None:
             return list({budget: None for source in self.sources.all() for budget in source.budgets})
-        return [self.population.budget, self.budget]
+        return [*(population.budget for population in self.populations), self.budget]
 
     @property
     def tightest_budget(self) -> Budget:
@@ -73,6 +90,10 @@ class Version(models.Model):
     number = models.PositiveIntegerField(null=True)
     # An exact number of rows that is already public, which counts are made to add up to.
     official_rows = models.PositiveBigIntegerField(null=True)
+    # Whether it ever had one. Withdrawing the figure does not make it secret again.
+    size_is_public = models.BooleanField(default=False)
+    # Whether its rows were sorted by person when it was made. If not, that is done as they are read.
+    by_person = models.BooleanField(default=True)
     needs_preview = models.BooleanField()
     sheet = models.CharField(max_length=100, blank=True)
     header_row = models.PositiveIntegerField(null=True)
@@ -80,10 +101,13 @@ class Version(models.Model):
     upload = models.CharField(max_length=120, blank=True)
     snapshot = models.CharField(max_length=120, blank=True)
     identities = models.CharField(max_length=120, blank=True)
-    # Both come from true rows: for the steward and approvers only.
+    # These come from true rows: for the steward and approvers only.
     report = SealedField(context="version.report", null=True)
     problem = SealedField(context="version.problem", null=True)
+    overlaps = SealedField(context="version.overlaps", null=True)
     created_at = models.DateTimeField(auto_now_add=True)
+    # The only date for requesters: an earlier one would tell them that it was held.
+    ready_at = models.DateTimeField(null=True)
 
     class Meta:
         ordering = ["-created_at"]
@@ -103,6 +127,40 @@ class Version(models.Model):
     def folder(self) -> str:
         return f"versions/{self.id}"
 
+    @property
+    def misfits(self) -> list[Message]:
+        """Why it is held, or was until its steward accepted it."""
+        return [Message.from_json(reason) for reason in (self.report or {}).get("misfits", [])]
+
+    @property
+    def is_held(self) -> bool:
+        """A held version is a preview that nobody asked for, and is erased, kept and restored like one."""
+        return self.state == Version.State.PREVIEW and bool(self.misfits)
+
+    @property
+    def asks_about_unit(self) -> bool:
+        """In the API, sending a schema with no unit is that confirmation already."""
+        return self.needs_preview and self.dataset.schema.unit is None
+
+    @property
+    def status(self) -> str:
+        return HELD if self.is_held else self.state
+
+    @property
+    def status_title(self) -> Any:
+        return _("Held: it does not fit") if self.is_held else self.get_state_display()
+
+    @property
+    def has_public_size(self) -> bool:
+        """Asks the database each time, so that under the dataset's lock no declaration is missed."""
+        sources = Dataset.objects.filter(views=self.dataset_id).values("current")
+        among = models.Q(id=self.id) | models.Q(id__in=sources)
+        return Version.objects.filter(among, size_is_public=True).exists()
+
+    def priced(self, spend: Spend) -> Spend:
+        """What `spend` costs on this version."""
+        return replace(spend, neighbour=Neighbour.REPLACED) if self.has_public_size else spend
+
 
 class Shard(models.Model):
     """Those of a version's subjects whose tokens begin alike. See `members`."""
@@ -120,3 +178,20 @@ class Shard(models.Model):
 
     def __str__(self) -> str:
         return self.prefix
+
+
+class Separation(models.Model):
+    """An approver's word that two populations keep their own budgets, though `shared` people are in both."""
+
+    population = models.ForeignKey(Population, models.CASCADE, related_name="+")
+    other = models.ForeignKey(Population, models.CASCADE, related_name="+")
+    shared = SealedField(context="separation.shared")
+    reason = SealedField(context="separation.reason")
+    approver = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return f"{self.population} / {self.other}"

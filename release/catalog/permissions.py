@@ -22,6 +22,12 @@ def is_trusted_with(actor: Actor, dataset: Dataset) -> bool:
     return Role.APPROVER in actor.roles or is_steward_of(actor, dataset)
 
 
+def check_trusted(actor: Actor, dataset: Dataset) -> None:
+    if not is_trusted_with(actor, dataset):
+        message = Message("Only the dataset's steward and approvers may see its true figures.")
+        raise Forbidden("forbidden", message)
+
+
 def is_known(actor: Any) -> bool:
     """Partner systems are made by, or for, someone verified."""
     return getattr(actor, "is_verified", True)

@@ -8,13 +8,15 @@ import polars as pl
 
 from accounts.approvals.models import Approval
 from release import stored_tables
-from release.catalog import memory
+from release.catalog import members, memory
 from release.catalog.members import OWNER, Contents
 from release.catalog.models import Version
 from release.ledger.actions import check_committed
 from release.ledger.models import Charge
 from release.spending import divisions
 from release.subjects.models import Bar, Part
+from release.tables import persons
+from release.tables.schema import Schema
 
 
 def write(version: Version, contents: Contents) -> tuple[str, str]:
@@ -31,18 +33,27 @@ def contents(version: Version) -> Contents:
     return Contents(version.dataset.schema, stored_tables.get(version.snapshot), identities)
 
 
-def _rows(snapshot: str) -> pl.DataFrame:
-    return stored_tables.get(snapshot).drop(OWNER, strict=False)
+def _rows(version: Version) -> pl.DataFrame:
+    """As a private method takes them: no person is more than one unit."""
+    rows = members.with_bounded_units(members.counted_rows(version), version.dataset.schema)
+    return rows.drop(OWNER, strict=False)
 
 
-def _compact(snapshot: str) -> pl.DataFrame:
+def _compact(version: Version) -> pl.DataFrame:
     """In one piece, and with its only text column, the subject's token, as a small number."""
-    return _rows(snapshot).with_columns(pl.col(pl.String).rank("dense")).rechunk()
+    return _rows(version).with_columns(pl.col(pl.String).rank("dense")).rechunk()
 
 
-def _identified(snapshot: str, identities: str, names: tuple[str, ...]) -> pl.DataFrame:
-    rows = _rows(snapshot)
-    return rows.with_columns(stored_tables.get(identities)[list(names)]) if names else rows
+def _identified(version: Version, names: tuple[str, ...]) -> pl.DataFrame:
+    rows = stored_tables.get(version.snapshot).drop(OWNER, strict=False)
+    return rows.with_columns(stored_tables.get(version.identities)[list(names)]) if names else rows
+
+
+def _for_extract(table: pl.DataFrame, schema: Schema) -> pl.DataFrame:
+    """Or one person could fill a class of k alone."""
+    if schema.unit is None:
+        return table.filter(~persons.repeats(table, schema))
+    return table.with_columns(persons.bounded_units(table[schema.unit], persons.owners(table, schema)))
 
 
 def _approved_version(approval: Approval) -> Version:
@@ -55,15 +66,16 @@ def _approved_version(approval: Approval) -> Version:
 
 def _read(permit: Charge | Approval, warm: bool, columns: Collection[str] | None) -> pl.DataFrame:
     if isinstance(permit, Charge):
-        snapshot = Version.objects.values_list("snapshot", flat=True).get(id=permit.version_id)
-        rows = memory.remembered((snapshot, None), partial(_compact, snapshot)) if warm else _rows(snapshot)
-        reach = permit.spend.reach
-        return rows.filter(divisions.bought(reach, snapshot)) if reach else rows
+        version = Version.objects.defer("report", "problem", "overlaps").get(id=permit.version_id)
+        key, reach = (version.snapshot, None), permit.spend.reach
+        rows = memory.remembered(key, partial(_compact, version)) if warm else _rows(version)
+        return rows.filter(divisions.bought(reach, version)) if reach else rows
     version = _approved_version(permit)
     stored = version.dataset.schema.identifiers if version.identities else ()
     names = tuple(field.name for field in stored if columns is None or field.name in columns)
-    load = partial(_identified, version.snapshot, version.identities, names)
-    return memory.remembered((version.snapshot, names), load) if warm else load()
+    load = partial(_identified, version, names)
+    table = memory.remembered((version.snapshot, names), load) if warm else load()
+    return _for_extract(table, version.dataset.schema) if columns is None and names else table
 
 
 def read_rows(
@@ -72,7 +84,7 @@ def read_rows(
     """The only way from a snapshot to a method.
 
     A committed charge buys the rows. On an exact path, a second person's approval buys their identifiers too:
-    all, or those among `columns`. A unit that is not among them stays a token.
+    all, for a masked extract, or those among `columns`. A unit that is not among them stays a token.
     `warm` keeps the rows in memory for the next permit.
     """
     check_committed(permit)
@@ -89,9 +101,7 @@ def derive(
     # A deletion may not have reached the sources yet.
     barred = Bar.tokens(Part.DATASETS)
     tables = [
-        Contents(source.dataset.schema, stored_tables.get(source.snapshot), pl.DataFrame())
-        .without(barred)
-        .rows
+        Contents(source.dataset.schema, members.counted_rows(source), pl.DataFrame()).without(barred).rows
         for source in sources
     ]
     return stored_tables.put(version.folder, combine(tables))

@@ -1,9 +1,12 @@
+from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
 
 from accounts.requests import UserRequest
 from gateway.errors import passes
@@ -12,11 +15,13 @@ from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.text import stored_problem
-from release.catalog import actions
-from release.catalog.forms import AcceptForm, OfficialSizeForm, PopulationForm
+from release.catalog import actions, overlaps, populations
+from release.catalog.forms import AcceptForm, OfficialSizeForm, PopulationForm, SeparationForm
 from release.catalog.models import Version
 from release.catalog.permissions import (
+    check_not_view,
     check_steward,
+    check_trusted,
     dataset_named,
     is_steward_of,
     is_trusted_with,
@@ -25,9 +30,12 @@ from release.catalog.permissions import (
 )
 from release.drafts.models import Draft
 from release.grants.permissions import authority_over
+from release.ledger import actions as ledger
+from release.ledger.models import Population
 from release.listings.terms import check_shared
 from release.publications.permissions import visible_publications
 from release.spending.statements import check_may_read
+from release.tables import fit
 from release.uploads import SheetForm, take_upload
 
 
@@ -35,7 +43,7 @@ from release.uploads import SheetForm, take_upload
 def dataset(request: UserRequest, slug: str) -> HttpResponse:
     user = request.user
     found = dataset_named(user, slug)
-    context = {
+    context: dict[str, Any] = {
         "dataset": found,
         "is_steward": is_steward_of(user, found),
         "shows_schema": may_see_schema(user, found),
@@ -43,10 +51,18 @@ def dataset(request: UserRequest, slug: str) -> HttpResponse:
         "is_shared": passes(check_shared, found),
         "may_request": passes(authority_over, user, found),
         "publications": visible_publications(user).filter(version__dataset=found)[:10],
-        "siblings": visible_datasets(user).filter(population=found.population).exclude(id=found.id),
+        "siblings": visible_datasets(user).filter(population__in=found.populations).exclude(id=found.id),
+        "may_remove": passes(actions.check_may_remove, user, found),
+        "unit": found.schema.unit and found.schema.label(found.schema.unit),
     }
     if is_trusted_with(user, found):
-        context["versions"] = found.versions.all()[:10]
+        waiting = found.versions.filter(state=Version.State.PREVIEW)
+        context |= {
+            "is_trusted": True,
+            "versions": found.versions.all()[:10],
+            "held": [version for version in waiting if version.is_held],
+            "overlaps": overlaps.last_found(found.current, found) if found.current else [],
+        }
     return render(request, "catalog/dataset.html", context)
 
 
@@ -75,11 +91,15 @@ def version(request: UserRequest, id: UUID) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             if "accept" in request.POST:
-                actions.accept(actor=user, version=found, **form.cleaned_data)
-                messages.success(request, _("The dataset is ready."))
+                if actions.accept(actor=user, version=found, **form.cleaned_data).number:
+                    messages.success(request, _("The dataset is ready."))
+                else:
+                    messages.warning(request, _("A later file is in use already, so this one was discarded."))
             elif "discard" in request.POST:
                 actions.discard(actor=user, version=found)
             return redirect("dataset", found.dataset.slug)
+    schema = found.dataset.schema
+    columns = [each | {"title": schema.label(each["name"])} for each in (report or {}).get("columns", [])]
     context = {
         "report": report,
         "version": found,
@@ -88,7 +108,12 @@ def version(request: UserRequest, id: UUID) -> HttpResponse:
         "draft": Draft.objects.filter(version=found, steward=user, state=Draft.State.EDITING).first(),
         "percent": percent_done(found.id),
         "problem": stored_problem(found.problem),
-        "troubled": [column for column in (report or {}).get("columns", []) if column["first_rows"]],
+        "columns": columns,
+        "troubled": [column for column in columns if column["first_rows"]],
+        "misfits": found.misfits or fit.misfits(report or {}, schema),
+        "comparison": overlaps.comparison(found.dataset, found)
+        if found.state == Version.State.PREVIEW
+        else None,
         "form": form,
     }
     return render(request, "catalog/version.html", context)
@@ -105,19 +130,47 @@ def size(request: UserRequest, slug: str) -> HttpResponse:
     form = bind(request, OfficialSizeForm, initial=declared)
     form.fields["approximate_rows"].required = True
     if form.is_valid():
-        actions.declare_size(actor=request.user, dataset=found, **form.cleaned_data)
-        return redirect("dataset", found.slug)
+        with refusals_on(form):
+            actions.declare_size(actor=request.user, dataset=found, **form.cleaned_data)
+            return redirect("dataset", found.slug)
     return form_page(
         request, form, title=_("Declare a rough size"), submit=_("Declare public"), intro=found.title
     )
 
 
-@admit(Role.STEWARD)
+def _form_for(
+    request: UserRequest, button: str, form: type[PopulationForm], among: QuerySet[Population]
+) -> Any:
+    """The page has two, and only the one whose button was pressed is bound."""
+    if button in request.POST:
+        return form(request.POST, among=among)
+    return form(among=among) if among else None
+
+
+@admit(Role.STEWARD, Role.APPROVER)
 def population(request: UserRequest, slug: str) -> HttpResponse:
-    found, form = dataset_named(request.user, slug), bind(request, PopulationForm)
-    check_steward(request.user, found)
-    if form.is_valid():
-        with refusals_on(form):
-            actions.join_population(actor=request.user, dataset=found, **form.cleaned_data)
-            return redirect("dataset", found.slug)
-    return form_page(request, form, title=_("Join another population"), submit=_("Save"), intro=found.title)
+    user, found = request.user, dataset_named(request.user, slug)
+    check_trusted(user, found)
+    check_not_view(found)
+    comparison, known = overlaps.comparison(found), ledger.known_populations()
+    joining = separating = None
+    if "join" in request.POST or passes(populations.check_may_move, user, found):
+        joining = _form_for(request, "join", PopulationForm, known.exclude(id=found.population_id))
+    if "separate" in request.POST or passes(populations.check_may_separate, user, found):
+        separable = known.filter(id__in=[each.id for each in populations.separable(found)])
+        separating = _form_for(request, "separate", SeparationForm, separable)
+    for form, action in ((joining, populations.join), (separating, populations.separate)):
+        if form and form.is_valid():
+            with refusals_on(form):
+                action(actor=user, dataset=found, **form.cleaned_data)
+                return redirect("population", found.slug)
+    context = {"dataset": found, "comparison": comparison, "joining": joining, "separating": separating}
+    return render(request, "catalog/population.html", context)
+
+
+@admit(Role.STEWARD)
+@require_POST
+def remove(request: UserRequest, slug: str) -> HttpResponse:
+    actions.remove_empty(actor=request.user, dataset=dataset_named(request.user, slug))
+    messages.success(request, _("The empty dataset has been removed."))
+    return redirect("home")

@@ -58,7 +58,7 @@ class ViewForm(forms.Form):
         own = Dataset.objects.filter(steward=base.steward, budget__isnull=False, current__isnull=False)
         for name in ("other", "stack"):
             self.fields[name].queryset = own.exclude(id=base.id)  # type: ignore[attr-defined]
-        columns = [(field.name, field.title or field.name) for field in base.schema.attributes]
+        columns = [(field.name, field.label) for field in base.schema.attributes]
         self.fields["on"].choices = [("", "—"), *columns]  # type: ignore[attr-defined]
 
 

@@ -1,26 +1,26 @@
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import date
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 
 from accounts.people.models import User
 from gateway.audit import log
-from gateway.errors import Conflict, Forbidden, Invalid
+from gateway.errors import Forbidden, Invalid
 from gateway.journal import writing as journal
 from gateway.messages import Message
 from gateway.roles import Actor
-from release.ledger import journalling
+from release.ledger import journalling, refusals
 from release.ledger.models import Accounting, Budget, Charge, Entry, Population
-from release.privacy.accounting import Spend, conversion_delta
+from release.privacy.accounting import Neighbour, Spend, conversion_delta
 from release.privacy.cost import Cost, plain
 from release.tables.words import fold
 
-EXHAUSTED, HELD_BACK = "budget_exhausted", "budget_held_back"
+EXHAUSTED, HELD_BACK = refusals.EXHAUSTED, refusals.HELD_BACK
 
 
 def check_ceiling(total: Cost) -> None:
@@ -56,10 +56,37 @@ def population_slug(*names: str) -> str:
     return next(filter(None, map(fold, names)))[:80]
 
 
+def known_populations() -> QuerySet[Population]:
+    """Those that can be chosen. A merged one lives on only as another name."""
+    return Population.objects.filter(merged_into=None).select_related("budget")
+
+
+def find_population(name: str) -> Population | None:
+    population = Population.objects.filter(slug=fold(name)[:80]).first()
+    return population and (population.merged_into or population)
+
+
+def known_population(name: str) -> Population:
+    if population := find_population(name):
+        return population
+    raise Invalid("unknown_population", Message("There is no such population."), field="population")
+
+
+def unmerge(population: Population) -> None:
+    Population.objects.filter(id=population.id).update(merged_into=None)
+
+
+def merge(population: Population, into: Population) -> None:
+    """For one that no dataset is left in, so that naming it again opens no second budget."""
+    Population.objects.filter(Q(id=population.id) | Q(merged_into=population)).update(merged_into=into)
+    unmerge(into)
+
+
 def population_named(*, actor: User, slug: str, total: Cost, accounting: str = "") -> Population:
-    """`total` counts only if the population is new: naming one again never gives it more."""
+    """`total` counts only until a dataset or a second person has taken the population up."""
     defaults: dict[str, Any] = {"budget": lambda: open_budget(total, accounting), "created_by": actor}
     population, created = Population.objects.get_or_create(slug=slug, defaults=defaults)
+    population = population.merged_into or population
     check_accounting(total, accounting, None if created else population)
     if created:
         accounting = population.budget.accounting
@@ -69,6 +96,12 @@ def population_named(*, actor: User, slug: str, total: Cost, accounting: str = "
         ownerless = Population.objects.filter(id=population.id, created_by=None, confirmed_by=None)
         ownerless.update(created_by=actor)
         population.refresh_from_db()
+    elif Population.objects.filter(
+        id=population.id, created_by=actor, confirmed_by=None, dataset=None
+    ).exists():
+        # Only a draft has used it. What that spent stays spent, but its total need not cap the next one.
+        raise_budgets(actor=actor, budgets=[population.budget], total=total)
+        population.budget.refresh_from_db()
     return population
 
 
@@ -90,26 +123,14 @@ def available(budgets: Iterable[Budget]) -> Cost:
     return Cost(min(cost.epsilon for cost in left), min(cost.delta for cost in left))
 
 
+def _check_covered(budgets: Sequence[Budget], spend: Spend) -> None:
+    if short := [budget for budget in budgets if not budget.covers(spend)]:
+        raise refusals.shortfall(short, spend)
+
+
 def check_affordable(budgets: Sequence[Budget], spend: Spend) -> None:
-    short = [budget for budget in budgets if not budget.covers(spend)]
-    if not short:
-        return
-    left, asked = available(short), spend.cost.to_json()
-    figures = {"epsilon_left": plain(left.epsilon), "delta_left": plain(left.delta), **asked}
-    only_delta = all(b.load_of(spend).amount <= b.room(standing=spend.standing).amount for b in short)
-    field = "delta" if only_delta else "epsilon"
-    if all(budget.load_of(spend) <= budget.unspent for budget in short):
-        message = Message(
-            "This costs ε %(epsilon)s and δ %(delta)s, but only ε %(epsilon_left)s and δ %(delta_left)s are "
-            "free this month. The rest is kept for later months and standing publications.",
-            **figures,
-        )
-        raise Conflict(HELD_BACK, message, field=field)
-    message = Message(
-        "This costs ε %(epsilon)s and δ %(delta)s, but only ε %(epsilon_left)s and δ %(delta_left)s remain.",
-        **figures,
-    )
-    raise Conflict(EXHAUSTED, message, field=field)
+    spend.cost.check_chargeable()
+    _check_covered(budgets, spend)
 
 
 def _locked(budgets: Sequence[Budget]) -> list[Budget]:
@@ -139,7 +160,7 @@ def plan_budgets(
 
 
 def _deduct(locked: Sequence[Budget], paid: Charge, spend: Spend) -> None:
-    check_affordable(locked, spend)
+    _check_covered(locked, spend)
     entries = [Entry(charge=paid, budget=budget, **asdict(budget.bear(spend))) for budget in locked]
     for budget in locked:
         budget.save(update_fields=Budget.BORNE)
@@ -157,26 +178,43 @@ def carry_over(*, actor: Actor | None, charges: QuerySet[Charge], budget: Budget
         log.record(actor, "budget.carried_over", budget, charges=[paid.id for paid in new])
 
 
-@transaction.atomic
-def charge(
-    *, actor: Actor | None, requester: Actor, budgets: Sequence[Budget], spend: Spend, version_id: UUID
+def _take(
+    actor: Actor | None, requester: Actor, locked: Sequence[Budget], spend: Spend, version_id: UUID
 ) -> Charge:
-    """Takes the cost from every budget or from none."""
-    journal.check_writable()
     cost, reach = spend.cost, asdict(spend.reach) if spend.reach else None
     paid = Charge.objects.create(
         epsilon=cost.epsilon,
         delta=cost.delta,
         concentrated=spend.concentrated,
         reach=reach,
+        neighbour=spend.neighbour,
         version_id=version_id,
         requester_id=requester.actor_id,
         requester_name=requester.actor_name,
     )
-    _deduct(_locked(budgets), paid, spend)
+    _deduct(locked, paid, spend)
     asker = {"requester": requester.actor_id, "end_department": log.end_department_of(requester)}
     log.record(actor, "budget.charged", paid, version=version_id, **asker, **cost.to_json())
     return paid
+
+
+@transaction.atomic
+def charge(
+    *, actor: Actor | None, requester: Actor, budgets: Sequence[Budget], spend: Spend, version_id: UUID
+) -> Charge:
+    """Takes the cost from every budget or from none."""
+    spend.cost.check_chargeable()
+    journal.check_writable()
+    return _take(actor, requester, _locked(budgets), spend, version_id)
+
+
+@transaction.atomic
+def surcharge(*, actor: User, charges: QuerySet[Charge], budgets: Sequence[Budget]) -> None:
+    """Brings charges that hid a person's absence up to the price of hiding their replacement."""
+    journal.check_writable()
+    locked = _locked(budgets)
+    for paid in list(charges.filter(neighbour__in=["", Neighbour.ADDED]).order_by("created_at")):
+        _take(actor, actor, locked, replace(paid.spend, neighbour=Neighbour.REST), paid.version_id)
 
 
 def check_committed(permit: Model) -> None:

@@ -22,7 +22,7 @@ _STANDING = (
     *("paced_amount", "paced_delta", "reserved_amount", "reserved_delta"),
 )
 _CHARGE = (
-    *("id", "epsilon", "delta", "version_id", "concentrated", "reach"),
+    *("id", "epsilon", "delta", "version_id", "concentrated", "reach", "neighbour"),
     *("requester_id", "requester_name", "created_at"),
 )
 NO_VERSION = UUID(int=0)

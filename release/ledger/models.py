@@ -14,6 +14,7 @@ from release.privacy.accounting import (
     RHO_PLACES,
     ZERO,
     Load,
+    Neighbour,
     Reach,
     Spend,
     Tally,
@@ -22,6 +23,7 @@ from release.privacy.accounting import (
     in_parallel,
     largest_cost,
     rho_limit,
+    running_bound,
 )
 from release.privacy.cost import DELTA_PLACES, EPSILON_PLACES, Cost
 
@@ -116,6 +118,14 @@ class Budget(Priced):
         return Cost(self.epsilon - self.epsilon_spent, self.delta - self.delta_spent)
 
     @property
+    def bound(self) -> Cost:
+        """The most privacy that has been lost so far, though each price was chosen after earlier answers."""
+        if not self.in_rho:
+            return Cost(self.epsilon_spent, self.delta_spent)
+        epsilon = min(self.epsilon, running_bound(self.rho_spent, self.conversion_delta))
+        return Cost(epsilon, self.delta if epsilon else ZERO)
+
+    @property
     def capacity(self) -> Decimal:
         return self.rho if self.in_rho else self.epsilon
 
@@ -203,6 +213,8 @@ class Population(models.Model):
     # Null if a restore brought it back from the journal.
     created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     confirmed_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    # Its people turned out to be those of another population, which its name now stands for.
+    merged_into = models.ForeignKey("self", models.SET_NULL, null=True, related_name="aliases")
 
     class Meta:
         ordering = ["slug"]
@@ -215,6 +227,10 @@ class Population(models.Model):
     def __str__(self) -> str:
         return self.slug
 
+    @property
+    def is_confirmed(self) -> bool:
+        return self.confirmed_by_id is not None
+
 
 class Charge(Priced):
     """Never changed or refunded. It pays for reading one version of one dataset, or one staged file."""
@@ -225,6 +241,8 @@ class Charge(Priced):
     concentrated = models.BooleanField(default=False)
     # A `Reach`, if it buys only the rows of some cohorts.
     reach = models.JSONField(null=True)
+    # A `Neighbour`. Blank for a charge whose rows were bounded by unit alone, and not yet by person.
+    neighbour = models.CharField(max_length=10, blank=True, default="")
     requester_id = models.CharField(max_length=64)
     requester_name = models.CharField(max_length=200)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -242,7 +260,8 @@ class Charge(Priced):
 
     @property
     def spend(self) -> Spend:
-        return Spend(self.cost, self.concentrated, Reach(**self.reach) if self.reach else None)
+        reach = Reach(**self.reach) if self.reach else None
+        return Spend(self.cost, self.concentrated, reach, neighbour=Neighbour(self.neighbour or "added"))
 
 
 class Entry(models.Model):

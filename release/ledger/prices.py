@@ -5,14 +5,22 @@ from collections.abc import Sequence
 from gateway.messages import Message
 from release.ledger.actions import available
 from release.ledger.models import Budget
-from release.privacy.accounting import Spend
+from release.ledger.refusals import DOUBLED
+from release.privacy.accounting import Neighbour, Spend
 from release.privacy.cost import plain
 
 FREE = Message("This very question has been answered before. You get the same result, at no cost.")
 
 
 def in_words(budgets: Sequence[Budget], spend: Spend) -> Message:
-    epsilon, left = spend.cost.epsilon, available(budgets).epsilon
+    price = _price(budgets, spend)
+    if spend.neighbour is Neighbour.REPLACED:
+        return Message("%(first)s %(second)s", first=DOUBLED, second=price)
+    return price
+
+
+def _price(budgets: Sequence[Budget], spend: Spend) -> Message:
+    epsilon, left = spend.charged.epsilon, available(budgets).epsilon
     figures = {"epsilon": plain(epsilon), "left": plain(left)}
     if not all(budget.covers(spend) for budget in budgets):
         return Message("This costs ε %(epsilon)s, but only ε %(left)s can be spent now.", **figures)

@@ -37,7 +37,9 @@ class Available(serializers.Serializer):
 class Balances(serializers.Serializer):
     """Of several budgets that all apply, the one with least left."""
 
-    epsilon = Balance()
+    epsilon = Balance(
+        help_text="Under zCDP, `spent` is the ε of one release of the ρ spent. The guarantee is `total`."
+    )
     delta = Balance()
     rho = Balance(allow_null=True, help_text="Under zCDP accounting, this is what adds up.")
     available = Available(help_text="The dearest single charge that would be taken today.")

@@ -7,7 +7,7 @@ import polars as pl
 
 from gateway.errors import Invalid
 from gateway.messages import Message
-from release.tables import limits
+from release.tables import limits, persons
 from release.tables.conform import conform, expected_names
 from release.tables.reading import read_sheet
 from release.tables.schema import Schema
@@ -20,9 +20,14 @@ def read(path: Path, limit: int) -> bytes:
 
 
 def load(path: Path, schema: Schema, sheet: str | None, header_row: int | None) -> pl.DataFrame:
+    """As the gateway hands a method its rows: no person is more than one unit."""
     data = read(path, limits.MAX_UPLOAD_BYTES)
     cells = read_sheet(data, sheet=sheet, header_row=header_row, expected=expected_names(schema))
-    return conform(cells, schema).table
+    table = conform(cells, schema, consume=True).table
+    persons.check_rows_are_people(table, schema, cells.row_numbers, cells.frame)
+    if schema.unit is None:
+        return table
+    return table.with_columns(persons.bounded_units(table[schema.unit], persons.owners(table, schema)))
 
 
 def check_destination(out: Path, sources: tuple[Path, ...]) -> None:

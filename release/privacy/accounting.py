@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from enum import StrEnum
 from fractions import Fraction
 from typing import Self
 
@@ -14,6 +15,8 @@ from release.privacy.cost import DELTA_PLACES, EPSILON_PLACES, Cost
 
 RHO_PLACES = 12
 ZERO = Decimal(0)
+# Fixed beforehand, which is what lets `running_bound` hold however the prices were chosen.
+_SLOPES = tuple(2 ** (step / 2) for step in range(-4, 28))
 
 
 def _down(amount: Decimal, places: int) -> Decimal:
@@ -59,6 +62,27 @@ class Reach:
     limit: int
 
 
+def for_group(cost: Cost, size: int) -> Cost:
+    """What an (ε, δ) guarantee for one unit gives when `size` of them are added or removed."""
+    if size == 1 or not cost.delta or not cost.epsilon:
+        return Cost(cost.epsilon * size, cost.delta * size)
+    # Past this δ is 1 anyway, and the power would overflow.
+    step = min(cost.epsilon, Decimal(50))
+    growth = (min(step * size, Decimal(1000)).exp() - 1) / (step.exp() - 1)
+    delta = min(cost.delta * growth, Decimal(1))
+    return Cost(cost.epsilon * size, delta.quantize(Decimal(1).scaleb(-DELTA_PLACES), ROUND_CEILING))
+
+
+class Neighbour(StrEnum):
+    """The tables that a charge must keep an observer from telling apart."""
+
+    ADDED = "added"
+    # Once the exact size is public, a person is absent only if another stands in: a removal and an addition.
+    REPLACED = "replaced"
+    # The difference of the two, for what was asked before the size became public.
+    REST = "rest"
+
+
 @dataclass(frozen=True)
 class Spend:
     """A price, with what a budget must know to count it no higher than it is."""
@@ -69,14 +93,28 @@ class Spend:
     reach: Reach | None = None
     # An edition of a standing publication may use what is reserved for those.
     standing: bool = False
+    neighbour: Neighbour = Neighbour.ADDED
+
+    @property
+    def charged(self) -> Cost:
+        """What a budget that adds up ε bears. The mechanism itself runs at `cost`."""
+        load = self.load(in_rho=False)
+        return Cost(load.amount, load.delta)
 
     def load(self, *, in_rho: bool) -> Load:
-        epsilon, delta = Fraction(self.cost.epsilon), self.cost.delta
+        if self.neighbour is Neighbour.ADDED:
+            return self._load(1, in_rho)
+        both = self._load(2, in_rho)
+        return both if self.neighbour is Neighbour.REPLACED else both - self._load(1, in_rho)
+
+    def _load(self, units: int, in_rho: bool) -> Load:
+        cost = for_group(self.cost, units)
         if not in_rho:
-            return Load(self.cost.epsilon, delta)
-        if self.concentrated and delta:
-            return Load(_rho(noise.concentrated_budget(epsilon, Fraction(delta)), up=True))
-        return Load(_rho(epsilon**2 / 2, up=True), delta)
+            return Load(cost.epsilon, cost.delta)
+        if self.concentrated and cost.delta:
+            rho = noise.concentrated_budget(Fraction(self.cost.epsilon), Fraction(self.cost.delta))
+            return Load(_rho(units**2 * rho, up=True))
+        return Load(_rho(Fraction(cost.epsilon) ** 2 / 2, up=True), cost.delta)
 
 
 def conversion_delta(total: Cost) -> Decimal:
@@ -89,7 +127,10 @@ def rho_limit(epsilon: Decimal, delta: Decimal) -> Decimal:
 
 
 def epsilon_of(rho: Decimal, delta: Decimal) -> Decimal:
-    """For display, to three places: the conversion of Canonne, Kamath and Steinke at its best order."""
+    """The ε of one release that costs this ρ: Canonne, Kamath and Steinke's conversion at its best order.
+
+    It measures how much of a budget is used. Only `running_bound` bounds a total that was not fixed ahead.
+    """
 
     def at(log_excess: float) -> float:
         excess = math.exp(log_excess)
@@ -98,6 +139,15 @@ def epsilon_of(rho: Decimal, delta: Decimal) -> Decimal:
 
     least = optimize.minimize_scalar(at, bounds=(-12, 20), args=(), method="bounded").fun if rho else 0
     return Decimal(max(least, 0)).quantize(Decimal("0.001"), ROUND_CEILING)
+
+
+def running_bound(rho: Decimal, delta: Decimal) -> Decimal:
+    """Except with chance `delta`, the privacy loss never passes this at any time, for the ρ spent by then."""
+    if not rho:
+        return ZERO
+    surprise = math.log(len(_SLOPES) / float(delta))
+    least = min((1 + slope) * float(rho) + surprise / slope for slope in _SLOPES)
+    return Decimal(least).quantize(Decimal("0.001"), ROUND_CEILING)
 
 
 def largest_cost(room: Load, *, in_rho: bool) -> Cost:

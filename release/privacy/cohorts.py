@@ -53,10 +53,14 @@ def admit(members: pl.DataFrame, rows: pl.DataFrame, limit: int) -> pl.DataFrame
     return joined.filter(turn < limit).drop("len")
 
 
-def counted(rows: pl.DataFrame, members: pl.DataFrame) -> pl.Series:
-    """Each row's cohort, or null where its unit is not a member of that."""
+def counted(rows: pl.DataFrame, members: pl.DataFrame, people: pl.DataFrame | None = None) -> pl.Series:
+    """Each row's cohort, or null where its unit, or its person if they have joined any, is not in that."""
     marked = members.with_columns(counted=pl.col("cohort"))
-    return rows.join(marked, on=["unit", "cohort"], how="left", maintain_order="left")["counted"]
+    found = rows.join(marked, on=["unit", "cohort"], how="left", maintain_order="left")["counted"]
+    if people is None:
+        return found
+    enrolled = people["unit"].is_in(members["unit"].implode()).fill_null(False)
+    return found.set(enrolled & counted(people, members).is_null(), None)
 
 
 def notes(reach: Reach | None) -> tuple[Message, ...]:

@@ -11,6 +11,7 @@ from gateway.messages import Message
 EPSILON_PLACES = 9
 DELTA_PLACES = 18
 MIN_EPSILON = Decimal("0.000001")
+LEAST_CHARGE = Decimal("0.001")
 MAX_EPSILON = Decimal(1_000_000)
 MAX_DELTA = Decimal("0.001")
 
@@ -51,6 +52,12 @@ class Cost:
             _parse(epsilon, field="epsilon", low=MIN_EPSILON, high=MAX_EPSILON, places=EPSILON_PLACES),
             _parse(delta, field="delta", low=Decimal(0), high=MAX_DELTA, places=DELTA_PLACES),
         )
+
+    def check_chargeable(self) -> None:
+        """Or a question could be asked afresh, and timed, almost without end."""
+        if self.epsilon < LEAST_CHARGE:
+            message = Message("The least that can be charged is ε %(least)s.", least=plain(LEAST_CHARGE))
+            raise Invalid("invalid_epsilon", message, field="epsilon")
 
     def at_least(self, other: "Cost") -> "Cost":
         return Cost(max(self.epsilon, other.epsilon), max(self.delta, other.delta))

@@ -43,8 +43,9 @@ def ask(*, actor: User | Partner, quote: Quote) -> Inquiry:
     if answer is None:
         # Found under the lock, because the dataset may have moved to another population since the quote.
         version, budgets = quote.version, budgets_for(dataset, quote.grant)
+        spend = version.priced(quote.spend)
         charge = ledger.charge(
-            actor=actor, requester=actor, budgets=budgets, spend=quote.spend, version_id=version.id
+            actor=actor, requester=actor, budgets=budgets, spend=spend, version_id=version.id
         )
         answer = Answer.objects.create(
             question=quote.question,

@@ -106,11 +106,10 @@ def quote(*, actor: User | Partner, dataset: Dataset, **asked: Any) -> Quote:
     authority_over(actor, dataset)
     plan, order = read_plan(dataset, **asked)
     reach = divisions.reach_of(dataset, (query.where for query in plan.queries))
-    spend = Spend(plan.cost, concentrated=plan.mechanism == "gaussian", reach=reach)
+    version = ready_version(dataset)
+    spend = version.priced(Spend(plan.cost, concentrated=plan.mechanism == "gaussian", reach=reach))
     grant = grant_for(actor, dataset, uses(plan), spend)
-    return Quote(
-        dataset, ready_version(dataset), grant, replace(plan, notes=cohorts.notes(reach)), order, spend
-    )
+    return Quote(dataset, version, grant, replace(plan, notes=cohorts.notes(reach)), order, spend)
 
 
 def uses(plan: queries.Plan) -> list[Use]:

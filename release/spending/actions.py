@@ -1,4 +1,5 @@
 from dataclasses import replace
+from decimal import Decimal
 from typing import Any
 
 from django.db import transaction
@@ -18,12 +19,11 @@ from release.catalog.models import Dataset
 from release.catalog.permissions import check_not_view, check_steward, ready_version
 from release.grants.topics import traits_of
 from release.ledger import actions as ledger
-from release.ledger.models import Budget
 from release.listings.models import Grade
 from release.privacy.advisor import guessing
 from release.privacy.cost import Cost
 from release.spending.forms import RaiseForm
-from release.spending.models import Raise
+from release.spending.models import Raise, is_waiting
 
 
 def _check_raise(actor: User, dataset: Dataset, total: Cost, reason: str) -> None:
@@ -36,11 +36,21 @@ def _check_raise(actor: User, dataset: Dataset, total: Cost, reason: str) -> Non
         raise Invalid("not_a_raise", Message("The budget is already this large."), field="epsilon")
 
 
+def _totals(dataset: Dataset) -> list[dict[str, str]]:
+    names = [*(population.slug for population in dataset.populations), ""]
+    return [
+        {"population": name, **budget.cost.to_json()}
+        for name, budget in zip(names, dataset.budgets, strict=True)
+    ]
+
+
 @transaction.atomic
 def propose_raise(*, actor: User, dataset: Dataset, total: Cost, reason: str) -> Approval:
     """Lifts the dataset's limit, and its population's where that is lower, once an approver agrees."""
     _check_raise(actor, dataset, total, reason)
-    proposal = Raise.objects.create(dataset=dataset, epsilon=total.epsilon, delta=total.delta, reason=reason)
+    proposal = Raise.objects.create(
+        dataset=dataset, epsilon=total.epsilon, delta=total.delta, reason=reason, before=_totals(dataset)
+    )
     log.record(actor, "budget.raise_proposed", proposal, **total.to_json())
     return approvals.submit(RAISE, proposal, requester=actor, summary=str(proposal))
 
@@ -53,25 +63,27 @@ def _amend(actor: User, proposal: Raise, *, epsilon: Any, delta: Any, reason: st
 
 
 def _raise(actor: User, proposal: Raise) -> None:
+    proposal.before = _totals(proposal.dataset)
+    proposal.save(update_fields=["before"])
     ledger.raise_budgets(actor=actor, budgets=proposal.dataset.budgets, total=proposal.cost)
 
 
-def _change(budget: Budget, total: Cost) -> str:
-    after = budget.cost.at_least(total)
-    epsilon = f"ε {amount(budget.epsilon)} → {amount(after.epsilon)}"
-    return f"{epsilon}, δ {amount(budget.delta)} → {amount(after.delta)}"
+def _change(before: Cost, total: Cost) -> str:
+    after = before.at_least(total)
+    epsilon = f"ε {amount(before.epsilon)} → {amount(after.epsilon)}"
+    return f"{epsilon}, δ {amount(before.delta)} → {amount(after.delta)}"
 
 
 def _facts(proposal: Raise) -> Facts:
-    dataset, population = proposal.dataset, proposal.dataset.population
-    _shared, own = dataset.budgets
+    """While it waits, what approving would change today. Afterwards, what was to change at the time."""
+    dataset = proposal.dataset
+    totals = proposal.before if proposal.before and not is_waiting(proposal) else _totals(dataset)
+    before = {each["population"]: Cost(Decimal(each["epsilon"]), Decimal(each["delta"])) for each in totals}
+    own, shared = before.pop(""), next(iter(before.values()))
     return [
         (_("Dataset"), f"{dataset.title}: {_change(own, proposal.cost)}"),
-        (_("Population"), f"{population.slug}: {_change(population.budget, proposal.cost)}"),
-        (
-            _("If all of it went on one release"),
-            say(guessing(population.budget.cost.at_least(proposal.cost))),
-        ),
+        *((_("Population"), f"{name}: {_change(cost, proposal.cost)}") for name, cost in before.items()),
+        (_("If all of it went on one release"), say(guessing(shared.at_least(proposal.cost)))),
         (_("Reason"), proposal.reason),
     ]
 

@@ -12,7 +12,9 @@ from gateway.audit import log
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release import stored_tables
-from release.catalog.models import Dataset
+from release.catalog import members
+from release.catalog.members import OWNER
+from release.catalog.models import Dataset, Version
 from release.catalog.permissions import check_not_view, check_steward, ready_version
 from release.privacy import cohorts
 from release.privacy.accounting import Reach
@@ -24,8 +26,12 @@ def current(dataset: Dataset) -> Division | None:
     return dataset.divisions.filter(is_current=True).first()
 
 
-def _placed(division: Division, snapshot: str) -> pl.DataFrame:
-    return cohorts.placed(stored_tables.get(snapshot), str(division.dataset.schema.unit), division.group)
+def _placed(division: Division, version: Version) -> list[pl.DataFrame]:
+    """Each row's cohort by its unit and, since they may change units between versions, by its person."""
+    schema = division.dataset.schema
+    rows = members.with_bounded_units(members.counted_rows(version), schema)
+    by_unit = cohorts.placed(rows, str(schema.unit), division.group)
+    return [by_unit, by_unit.with_columns(unit=rows[OWNER])] if OWNER in rows.columns else [by_unit]
 
 
 def _members(division: Division, like: pl.DataFrame) -> pl.DataFrame:
@@ -35,11 +41,11 @@ def _members(division: Division, like: pl.DataFrame) -> pl.DataFrame:
 def follow_version(dataset: Dataset, **_: object) -> None:
     """Uncharged, like an import. The caller holds the dataset's lock."""
     if division := current(dataset):
-        rows = _placed(division, ready_version(dataset).snapshot)
+        rows, *people = _placed(division, ready_version(dataset))
         earlier = _members(division, rows)
-        new = cohorts.admit(earlier, rows, division.limit)
+        new = cohorts.admit(earlier, pl.concat([rows, *people]).drop_nulls("unit"), division.limit)
         division.members.append(stored_tables.put(f"divisions/{division.id}", new))
-        division.left_out = cohorts.counted(rows, pl.concat([earlier, new])).null_count()
+        division.left_out = cohorts.counted(rows, pl.concat([earlier, new]), *people).null_count()
         division.save()
 
 
@@ -88,17 +94,17 @@ def reach_of(dataset: Dataset, filters: Iterable[Where]) -> Reach | None:
 
 
 @lru_cache(maxsize=8)
-def _counted(division_id: str, snapshot: str) -> pl.Series:
+def _counted(division_id: str, version: Version, _snapshot: str) -> pl.Series:
     """It may be out of date only by lacking members, never by having more than were paid for."""
     division = Division.objects.get(id=division_id)
-    rows = _placed(division, snapshot)
-    return cohorts.counted(rows, _members(division, rows))
+    rows, *people = _placed(division, version)
+    return cohorts.counted(rows, _members(division, rows), *people)
 
 
 def forget_cached() -> None:
     _counted.cache_clear()
 
 
-def bought(reach: Reach, snapshot: str) -> pl.Series:
+def bought(reach: Reach, version: Version) -> pl.Series:
     """For each row of the snapshot, whether a charge on these cohorts pays for it."""
-    return _counted(reach.division, snapshot).is_in(reach.cohorts).fill_null(False)
+    return _counted(reach.division, version, version.snapshot).is_in(reach.cohorts).fill_null(False)

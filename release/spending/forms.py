@@ -51,5 +51,5 @@ class DivisionForm(forms.Form):
 
     def __init__(self, *args: Any, schema: Schema, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        offered = [(f.name, f.title or f.name) for f in schema.attributes if f.kind is not Kind.NUMBER]
+        offered = [(f.name, f.label) for f in schema.attributes if f.kind is not Kind.NUMBER]
         self.fields["column"].choices = [("", _("No cohorts")), *offered]  # type: ignore[attr-defined]

@@ -17,9 +17,15 @@ from gateway.roles import Role
 from release.catalog.models import Dataset
 from release.catalog.permissions import check_not_view, check_steward, ready_version
 from release.ledger import actions as ledger
-from release.spending.models import Horizon
+from release.spending.models import Horizon, is_waiting
 
 LONGEST = timedelta(days=30 * 366)
+
+
+def _note_terms(proposal: Horizon) -> None:
+    population = proposal.dataset.population
+    proposal.population = population.slug
+    proposal.before = population.budget.lasts_until if population.budget.has_horizon else None
 
 
 @transaction.atomic
@@ -33,7 +39,9 @@ def propose(*, actor: User, dataset: Dataset, until: date | None, reserved_perce
         raise Invalid("invalid_horizon", message, field="until")
     if until is None and not any(budget.has_horizon for budget in dataset.budgets):
         raise Invalid("invalid_horizon", Message("Give the day that the budget must last to."), field="until")
-    proposal = Horizon.objects.create(dataset=dataset, until=until, reserved_percent=reserved_percent)
+    proposal = Horizon(dataset=dataset, until=until, reserved_percent=reserved_percent)
+    _note_terms(proposal)
+    proposal.save()
     log.record(actor, "budget.horizon_proposed", proposal, until=until)
     return approvals.submit(HORIZON, proposal, requester=actor, summary=str(proposal))
 
@@ -41,6 +49,8 @@ def propose(*, actor: User, dataset: Dataset, until: date | None, reserved_perce
 def _adopt(actor: User, proposal: Horizon) -> None:
     if proposal.until and proposal.until < timezone.localdate():
         raise Conflict("invalid_horizon", Message("That day has passed. Reject this and ask for another."))
+    _note_terms(proposal)
+    proposal.save()
     ledger.plan_budgets(
         actor=actor,
         budgets=proposal.dataset.budgets,
@@ -50,12 +60,12 @@ def _adopt(actor: User, proposal: Horizon) -> None:
 
 
 def _facts(proposal: Horizon) -> Facts:
-    population = proposal.dataset.population
-    before = population.budget.lasts_until if population.budget.has_horizon else None
+    if is_waiting(proposal) or not proposal.population:
+        _note_terms(proposal)
     return [
         (_("Dataset"), proposal.dataset.title),
-        (_("Population"), population.slug),
-        (_("Must last until"), f"{before or '—'} → {proposal.until or '—'}"),
+        (_("Population"), proposal.population),
+        (_("Must last until"), f"{proposal.before or '—'} → {proposal.until or '—'}"),
         *(
             [(_("Percentage reserved for standing publications"), proposal.reserved_percent)]
             if proposal.until

@@ -5,6 +5,7 @@ from typing import Any
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from accounts.approvals.models import Approval
 from gateway.fields import SealedField
 from release.catalog.models import Dataset
 from release.ledger.models import Priced
@@ -20,6 +21,8 @@ class Raise(Priced):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     dataset = models.ForeignKey(Dataset, models.PROTECT)
     reason = SealedField(context="raise.reason")
+    # For each budget, its `population` (blank for the dataset's own), `epsilon` and `delta` at the time.
+    before = models.JSONField(default=list)
 
     def __str__(self) -> str:
         return self.dataset.title
@@ -32,6 +35,9 @@ class Horizon(models.Model):
     dataset = models.ForeignKey(Dataset, models.PROTECT)
     until = models.DateField(null=True)
     reserved_percent = models.PositiveSmallIntegerField()
+    # The plan that it was to replace, and the population that it was to bind.
+    before = models.DateField(null=True)
+    population = models.CharField(max_length=80, blank=True, default="")
 
     def __str__(self) -> str:
         return self.dataset.title
@@ -61,8 +67,12 @@ class Division(models.Model):
 
     def __str__(self) -> str:
         field = self.group.field
-        return " · ".join(map(str, filter(None, [field.title or field.name, PARTS.get(self.group.part)])))
+        return " · ".join(map(str, filter(None, [field.label, PARTS.get(self.group.part)])))
 
     @cached_property
     def group(self) -> Group:
         return cohorts.parse(self.dataset.schema, self.grouping)
+
+
+def is_waiting(proposal: Raise | Horizon) -> bool:
+    return Approval.objects.filter(target_id=proposal.id, state=Approval.State.PENDING).exists()

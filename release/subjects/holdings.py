@@ -1,7 +1,7 @@
 """The datasets that hold a subject, and the privacy loss that they bear there."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -10,10 +10,11 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals.kinds import Facts
 from gateway.messages import Message
-from release.catalog import members
+from release.catalog import exposure, members
 from release.catalog.models import Dataset, Version
 from release.exact.models import Declaration
 from release.ledger.models import Population
+from release.privacy.cost import Cost
 from release.publications.models import Publication, State
 from release.subjects.models import Petition
 from release.subjects.permissions import Subject, credentials_of
@@ -50,20 +51,11 @@ class Loss:
     populations: list[Share]
 
     @classmethod
-    def of(cls, populations: Iterable[Population]) -> "Loss":
-        budgets = {population.slug: population.budget for population in populations}
-        return cls(
-            [
-                # zCDP sets δ aside before anything is asked, which is no loss yet.
-                Share(
-                    slug,
-                    each.epsilon_spent,
-                    each.delta_spent if each.epsilon_spent else Decimal(0),
-                    each.epsilon,
-                )
-                for slug, each in sorted(budgets.items())
-            ]
+    def of(cls, borne: Mapping[Population, Cost]) -> "Loss":
+        shares = (
+            Share(each.slug, cost.epsilon, cost.delta, each.budget.epsilon) for each, cost in borne.items()
         )
+        return cls(sorted(shares, key=lambda share: share.population))
 
     @property
     def epsilon(self) -> Decimal:
@@ -121,8 +113,9 @@ def standing(subject: Subject) -> Standing:
             held.append(Holding(dataset, numbers.get(dataset.id, []), dataset.id in own))
         elif not members.is_searchable(dataset.schema):
             unsearchable.append(dataset)
-    borne = {holding.dataset.population for holding in held if holding.own_rows}
-    further = Loss.of({dataset.population for dataset in unsearchable} - borne)
+    borne = exposure.borne(subject.token, (holding.dataset for holding in held if holding.own_rows))
+    others = {dataset.population for dataset in unsearchable} - set(borne)
+    further = Loss.of({population: population.budget.bound for population in others})
     return Standing(held, unsearchable, Loss.of(borne), further.epsilon)
 
 

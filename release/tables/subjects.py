@@ -38,7 +38,7 @@ def _unify(cells: pl.Series, kind: str) -> tuple[pl.Series, dict[str, Message]]:
     causes: dict[str, Message] = {}
     damaged = distinct.str.contains(_DAMAGED)
     if kind:
-        settled = _is_resident_id(distinct) if kind == identifiers.RESIDENT_ID else _is_credit_code(distinct)
+        settled = is_resident_id(distinct) if kind == identifiers.RESIDENT_ID else is_credit_code(distinct)
         checked = distinct.filter(~settled)
     else:
         checked = distinct.filter(damaged)
@@ -58,7 +58,7 @@ def _unify(cells: pl.Series, kind: str) -> tuple[pl.Series, dict[str, Message]]:
 
 def _respell(distinct: pl.Series) -> dict[str, str]:
     compact = distinct.str.normalize("NFKC").str.replace_all(_PADDING, "").str.to_uppercase()
-    known = (compact != distinct) & (_is_resident_id(compact) | _is_credit_code(compact))
+    known = (compact != distinct) & (is_resident_id(compact) | is_credit_code(compact))
     spellings = dict(zip(distinct.filter(known), compact.filter(known), strict=True))
     for text in distinct.filter(compact.str.contains(r"^[1-9][0-9]{7}[01][0-9][0-3][0-9]{4}$")):
         with suppress(Invalid):
@@ -69,14 +69,14 @@ def _respell(distinct: pl.Series) -> dict[str, str]:
 # These two pass, a column at a time, the values that gateway.identifiers would return unchanged.
 
 
-def _is_resident_id(text: pl.Series) -> pl.Series:
+def is_resident_id(text: pl.Series) -> pl.Series:
     weights = [2 ** (17 - place) % 11 for place in range(18)]
     checked = _weighted_sum(text, r"^[0-9]{6}[12][0-9]{10}[0-9X]$", "0123456789X", weights) % 11 == 1
     born = text.str.slice(6, 8).str.to_date("%Y%m%d", strict=False).is_not_null()
     return checked.fill_null(False) & born
 
 
-def _is_credit_code(text: pl.Series) -> pl.Series:
+def is_credit_code(text: pl.Series) -> pl.Series:
     alphabet = "0123456789ABCDEFGHJKLMNPQRTUWXY"
     weights = [3**place % 31 for place in range(17)] + [1]
     return (_weighted_sum(text, f"^[{alphabet}]{{18}}$", alphabet, weights) % 31 == 0).fill_null(False)

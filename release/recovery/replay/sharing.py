@@ -69,6 +69,9 @@ def _move_population(rows: QuerySet[Dataset], key: Values, values: Values) -> bo
     population = Population.objects.filter(slug=slug).first() or ledger.reopen(
         slug, Budget.of(Cost(Decimal(epsilon), Decimal(delta)), accounting)
     )
+    # An approver may have parted it again from the one that the backup has it merged into.
+    Population.objects.filter(id=population.id).update(merged_into=None)
+    rows.filter(named_population=population).update(named_population=None)
     rows.update(population=population)
     Dataset.objects.filter(join__base__in=rows).update(population=population)
     return True

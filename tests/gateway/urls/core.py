@@ -51,7 +51,8 @@ TABLE = {
     "/datasets/people": page(VERIFIED),
     "/datasets/people/upload": page(STEWARD),
     "/datasets/people/size": page(STEWARD),
-    "/datasets/people/population": page(STEWARD),
+    "/datasets/people/population": page(TRUSTED),
+    "/datasets/people/remove": allow(post=STEWARD),
     "/datasets/people/budget": page(TRUSTED | AUDITOR),
     "/datasets/people/budget/horizon": page(STEWARD),
     "/datasets/people/budget/cohorts": page(STEWARD),
@@ -106,7 +107,13 @@ TABLE = {
     "/api/v1/imports/{change}/rollback": allow(post=STEWARDS),
     "/api/v1/datasets": allow(get=USERS | PARTNER, post=STEWARDS),
     "/api/v1/datasets/people": allow(get=VERIFIED | PARTNER),
+    "/api/v1/datasets/people/remove": allow(post=STEWARD),
     "/api/v1/datasets/people/versions": allow(get=STEWARD, post=STEWARD),
+    "/api/v1/datasets/people/versions/{version}": allow(get=STEWARD),
+    "/api/v1/datasets/people/versions/{version}/accept": allow(post=STEWARD),
+    "/api/v1/datasets/people/versions/{version}/discard": allow(post=STEWARD),
+    "/api/v1/datasets/people/population": allow(get=TRUSTED, post=STEWARD),
+    "/api/v1/datasets/people/population/separate": allow(post=APPROVER),
     "/api/v1/publications": allow(get=USERS | PARTNER, post=STEWARD | OWNER, body=RELEASE),
     "/api/v1/publications/quote": allow(
         post=STEWARD | OWNER, body={k: v for k, v in RELEASE.items() if k != "purpose"}

@@ -152,7 +152,7 @@ def test_an_upload_over_the_limit_is_refused(world, files, settings, monkeypatch
 def test_a_failed_version_leaves_the_current_one_and_no_gap(world):
     world.dataset()
     steward = world.api(world.steward)
-    for rows, number in (("wrong\n1\n", 1), ("age,field\n30,信息\n", 2)):
+    for rows, number in (("wrong\n1\n", 1), (ROWS, 2)):
         assert upload_version(steward, rows).status_code == 202
         assert shown(steward)["state"] == "importing"
         run_jobs()
@@ -162,7 +162,7 @@ def test_a_failed_version_leaves_the_current_one_and_no_gap(world):
 
 
 def test_the_file_sent_last_stands_whichever_finishes_first(world):
-    world.dataset()
+    world.dataset(rows="age,field\n20,信息\n")
     steward = world.api(world.steward)
     ids = [upload_version(steward, f"age,field\n{age},信息\n").json()["id"] for age in (30, 40)]
     for id in reversed(ids):

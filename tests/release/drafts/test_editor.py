@@ -180,8 +180,10 @@ def test_a_dataset_that_joins_a_known_population_brings_its_charges(world, edito
     known = world.dataset("known", epsilon="10", delta="1e-6")
     editor.send("discover", **TICKED)
     dataset = editor.finish(**TYPED)
-    editor.portal.post("/datasets/people/population", {"population": "known"})
+    editor.portal.post("/datasets/people/population", {"join": "", "population": "known"})
     assert fresh(dataset).population == known.population
     assert fresh(known).population.budget.epsilon_spent == 2
     world.publication(dataset, until="computing")
-    assert "cannot leave" in editor.portal.post("/datasets/people/population", {"population": "people"}).text
+    world.dataset("third")
+    refused = editor.portal.post("/datasets/people/population", {"join": "", "population": "third"})
+    assert "cannot leave" in refused.text

@@ -134,7 +134,7 @@ def test_bad_proposals_are_refused_by_cause(world):
 
 def test_a_new_version_or_a_revocation_stops_it(world, dataset, reader):
     def upload():
-        catalog.add_version(actor=world.steward, dataset=dataset, upload=Upload(as_csv(PEOPLE[:9]).encode()))
+        catalog.add_version(actor=world.steward, dataset=dataset, upload=Upload(as_csv(PEOPLE[:19]).encode()))
         run_jobs()
 
     first = declare(world, dataset)
@@ -146,7 +146,7 @@ def test_a_new_version_or_a_revocation_stops_it(world, dataset, reader):
     upload()
     assert refusal(approver.post(f"/api/v1/declarations/{overtaken.id}/approve")) == (409, "version_replaced")
     revoke = f"/api/v1/declarations/{declare(world, dataset).id}/revoke"
-    assert reader.get(f"{API}/exact/rows").json()["count"] == 9
+    assert reader.get(f"{API}/exact/rows").json()["count"] == 19
     assert refusal(approver.post(revoke)) == (400, "reason_required")
     assert approver.post(revoke, {"reason": "公示已撤下"}).json()["state"] == "revoked"
     assert refusal(reader.get(f"{API}/exact/rows")) == (409, "not_declared")
@@ -278,7 +278,7 @@ def test_the_conditions_of_use_say_what_is_served_exactly(world, dataset, reader
     assert "served exactly" not in conditions()
     world.approve(declaration, second)
     assert "without a grant: 姓名, 领域, 省份." in conditions()
-    catalog.add_version(actor=world.steward, dataset=dataset, upload=Upload(as_csv(PEOPLE[:9]).encode()))
+    catalog.add_version(actor=world.steward, dataset=dataset, upload=Upload(as_csv(PEOPLE[:19]).encode()))
     run_jobs()
     assert "served exactly" not in conditions()
 

@@ -65,7 +65,8 @@ def test_the_portal_puts_a_bad_epsilon_beside_its_field(world):
 def test_what_is_quoted_is_what_is_charged(world, method):
     world.dataset(delta="1e-6")
     steward, asked = world.api(world.steward), {"method": method, "delta": "1e-7"}
-    quote = steward.post("/api/v1/publications/quote", question(0.5, **asked)).json()
+    sent = {name: value for name, value in question(0.5, **asked).items() if name != "purpose"}
+    quote = steward.post("/api/v1/publications/quote", sent).json()
     id = ask(steward, 0.5, **asked).json()["id"]
     assert budget(steward)["spent"] == "0"
     approved = step(world.api(world.approver), id, "approve").json()

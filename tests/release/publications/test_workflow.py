@@ -102,7 +102,7 @@ def test_an_ending_needs_a_reason_and_refunds_nothing(world, name):
 def test_a_request_keeps_the_version_that_it_was_made_on(world):
     dataset, steward = world.dataset(epsilon="10"), world.api(world.steward)
     id = ask(steward).json()["id"]
-    upload_version(steward, "age,field\n30,信息\n")
+    upload_version(steward, "age,field\n" + "30,信息\n" * 200)
     run_jobs()
     step(world.api(world.approver), id, "approve")
     run_jobs()
@@ -176,7 +176,7 @@ def test_nothing_from_the_true_rows_reaches_a_requester(world):
     dataset, person = world.dataset(rows=rows), world.person()
     world.dataset_grant(person, dataset)
     api, portal, approver = world.api(person), world.portal(person), world.api(world.approver)
-    id = ask(api, "0.01").json()["id"]
+    id = ask(api, "0.2").json()["id"]
     secrets = ("undeclared-crop", "unlisted", "true_rows", "True rows", "Measured quality", "Rows read")
     pages = ["/", "/datasets", "/datasets/people", "/publications", f"/publications/{id}"]
     calls = [*pages[1:], f"/publications/{id}/review", "/datasets/people/versions"]

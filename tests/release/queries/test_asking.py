@@ -94,7 +94,7 @@ def test_a_batch_has_one_price_in_any_order_and_adds_up_to_the_official_total(st
         == first["answers"][::-1]
     )
     assert steward.post(URL, {"queries": [*batch, {"statistic": "sum"}], "epsilon": "1"}).status_code == 400
-    assert budget(steward)["spent"] == "1"
+    assert budget(steward)["spent"] == "2"  # Once, at the price of replacing a person.
 
 
 def test_a_quote_turns_accuracy_into_epsilon_and_that_is_what_is_charged(steward):

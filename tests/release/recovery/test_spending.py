@@ -14,7 +14,7 @@ from gateway.errors import Conflict, Forbidden
 from gateway.journal import entries, reading, writing
 from gateway.journal.checks import journal
 from gateway.journal.models import Head, Note
-from release.catalog import actions as catalog
+from release.catalog import populations
 from release.catalog.models import Dataset
 from release.demo.records import resident_id
 from release.drafts import actions as drafts
@@ -74,7 +74,7 @@ def test_a_dataset_that_moved_to_a_later_population_takes_its_spending_along(dis
     path = disaster.back_up()
     later = world.dataset("later", epsilon="4").population
     for dataset in (unspent, carried):
-        catalog.join_population(actor=world.steward, dataset=fresh(dataset), population=later)
+        populations.join(actor=world.steward, dataset=fresh(dataset), population=later)
     lasting.ask(world, fresh(unspent), "3")
     disaster.restore(path)
     assert [fresh(each).population.slug for each in (unspent, carried)] == ["later", "later"]

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from gateway.errors import Conflict, Invalid
 from release.catalog import actions as catalog
+from release.catalog import populations
 from release.catalog.snapshots import read_rows
 from release.ledger.models import Charge
 from release.privacy.cost import Cost
@@ -17,7 +18,7 @@ from release.spending import divisions, horizons
 from release.standing import actions as standing
 from release.uploads import Upload
 from tests.release.publications.calls import budget, refusal
-from tests.world import fresh, run_jobs
+from tests.world import ROWS, fresh, run_jobs
 
 URL = "/api/v1/datasets/people"
 MONTHS = [date(2027 + month // 12, month % 12 + 1, 1) for month in range(24)]
@@ -107,7 +108,7 @@ def test_a_month_carries_over_and_an_edition_waits_for_its_month(world, travel):
     plan(world, dataset, MONTHS[3])
     series = world.series(dataset, epsilon="1")
     travel(MONTHS[0].replace(day=20))
-    upload(world, dataset, "age,field\n30,农业\n")
+    upload(world, dataset, ROWS)
     standing.advance_all()
     assert (fresh(series).state, series.editions.count()) == ("active", 1)
     travel(MONTHS[2])
@@ -240,6 +241,6 @@ def test_a_filter_that_spares_only_the_blank_cohort_loses_no_rows(world):
 def test_a_population_that_is_joined_between_quote_and_charge_bears_the_charge(world):
     known, dataset = world.dataset("known").population, world.dataset()
     quote = quotes.quote(actor=world.steward, dataset=dataset, specs=[{"statistic": "count"}], epsilon="1")
-    catalog.join_population(actor=world.steward, dataset=fresh(dataset), population=known)
+    populations.join(actor=world.steward, dataset=fresh(dataset), population=known)
     queries.ask(actor=world.steward, quote=quote)
     assert fresh(known.budget).epsilon_spent == 1

@@ -24,6 +24,8 @@ def add_version(world, dataset, people=PEOPLE, **options):
     upload = Upload(as_csv(people).encode())
     version = catalog.add_version(actor=world.steward, dataset=dataset, upload=upload, **options)
     run_jobs()
+    if fresh(version).is_held and not options:
+        catalog.accept(actor=world.steward, version=version)
     return fresh(version)
 
 

@@ -6,6 +6,7 @@ from gateway.errors import passes
 from release.archives.models import Record
 from release.archives.reading import open_archive
 from release.archives.sections import PERSON
+from release.catalog import populations
 from release.credentials import actions as registries
 from release.credentials.models import CredentialType
 from release.demo.records import credit_code, resident_id
@@ -76,7 +77,12 @@ def test_each_lookup_says_who_when_and_why(world, me):
 
 def test_datasets_and_loss_count_each_population_once_and_open_no_file(world, me, monkeypatch):
     def load(slug, people=PEOPLE, **more):
-        return world.dataset(slug, rows=as_csv(people), schema=SCHEMA, **more)
+        dataset = world.dataset(slug, rows=as_csv(people), schema=SCHEMA, **more)
+        while apart := populations.separable(dataset):
+            populations.separate(
+                actor=world.approver, dataset=dataset, population=apart[0], reason="另有依据"
+            )
+        return dataset
 
     first, second = load("first", population="experts"), load("second", population="experts")
     add_version(world, second, PEOPLE[5:])
