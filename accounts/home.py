@@ -9,10 +9,11 @@ from django.shortcuts import render
 
 from accounts.approvals import actions as approvals
 from accounts.approvals.models import Approval
-from accounts.organizations.models import OrgRole
+from accounts.organizations.models import ANCESTORS, Membership, OrgRole
 from accounts.organizations.permissions import organizations_of
 from accounts.partners.models import Partner
-from accounts.people.models import User
+from accounts.people import verification
+from accounts.people.models import Standing, User
 from accounts.requests import UserRequest
 from gateway.audit import actions as audit
 from gateway.roles import Role
@@ -55,14 +56,22 @@ def _awaiting(user: User) -> dict[str, Any] | None:
 
 
 def _identity(user: User) -> dict[str, Any] | None:
-    if not user.id_number:
+    """Only how things stand: a refusal goes once it has been overtaken."""
+    if not user.id_number and user.is_verified:
         return None
-    refusals = Approval.objects.filter(
-        requester_id=user.actor_id, kind_name__in=["identity", "organization"], state=Approval.State.REJECTED
-    )
+    shown = []
+    held = list(user.memberships.select_related(f"organization__{ANCESTORS}").order_by("created_at"))
+    for place, membership in enumerate(held, 1):
+        code = membership.organization.credit_code
+        if membership.standing != Standing.REFUSED:
+            shown += [] if membership.standing == Membership.State.ENDED else [(membership, "")]
+        elif all(later.organization.root.credit_code != code for later in held[place:]):
+            refusal = Approval.objects.filter(target_id=membership.id, state=Approval.State.REJECTED).last()
+            shown.append((membership, refusal.reason if refusal else ""))
     return {
-        "memberships": user.memberships.exclude(standing="ended").select_related("organization"),
-        "refusals": refusals,
+        "memberships": shown,
+        "refusal": verification.refusal_of(user),
+        "half_done": verification.is_half_done(user),
         "id_ending": user.id_number[-4:],
     }
 

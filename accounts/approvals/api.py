@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.approvals import actions, chains, changing, levels, permissions, shapes, stand_ins
+from accounts.approvals.deputies import places_of
 from accounts.approvals.kinds import TOPICS
 from accounts.approvals.models import Approval
 from accounts.approvals.shapes import ApprovalShape, Reason
@@ -167,9 +168,7 @@ class StandIns(Endpoint):
         permissions.check_has_inbox(self.actor)
         sent = self.valid(shapes.StandInTerms)
         if sent["organization"]:
-            places = Organization.objects.filter(
-                id__in=[place.id for place in stand_ins.places_of(self.actor)]
-            )
+            places = Organization.objects.filter(id__in=[place.id for place in places_of(self.actor)])
             sent["organization"] = get_object_or_404(places, id=sent["organization"])
         return self.show(shapes.StandInShape, stand_ins.name(actor=self.actor, **sent), 201)
 

@@ -110,5 +110,6 @@ CHANGE = Kind(
     role=Role.SECURITY,
     model=ChainChange,
     facts=_facts,
+    headline=lambda approval: str(ChainChange.objects.get(id=approval.target_id)),
     approve=_adopt,
 )

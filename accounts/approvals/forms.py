@@ -4,7 +4,7 @@ from django import forms
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from accounts.approvals import stand_ins
+from accounts.approvals.deputies import places_of
 from accounts.approvals.kinds import Topic
 from accounts.approvals.models import MOST_ADDED_APPROVERS
 from accounts.organizations.models import Organization
@@ -79,7 +79,7 @@ class StandInForm(forms.Form):
 
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.places = {str(place.id): place for place in stand_ins.places_of(user)}
+        self.places = {str(place.id): place for place in places_of(user)}
         own: dict[str, Any] = {"department": _("The department")} if Role.APPROVER in user.roles else {}
         self.offered = [*own.items(), *((id, place.name) for id, place in self.places.items())]
         self.fields["organization"].choices = self.offered  # type: ignore[attr-defined]

@@ -9,7 +9,14 @@ from django.utils import timezone
 
 from accounts.approvals import letters
 from accounts.approvals.models import Approval, Level
-from accounts.approvals.permissions import IN_DEPARTMENT, check_not_own, deciders, not_pending
+from accounts.approvals.permissions import (
+    IN_DEPARTMENT,
+    check_not_own,
+    deciders,
+    holders,
+    kept_for_last,
+    not_pending,
+)
 from accounts.organizations.models import OrgRole
 from accounts.organizations.permissions import holders_of
 from accounts.people.models import User
@@ -58,14 +65,18 @@ def _offer(level: Level, target: Any) -> None:
         level.approval.kind.arrived(target)
 
 
+def _skip(level: Level, target: Any) -> None:
+    level.state, level.closed_at, level.is_vacant = Level.State.SKIPPED, timezone.now(), False
+    level.save()
+    open_next(level.approval, target)
+
+
 def _move_up(actor: User | None, level: Level, target: Any) -> None:
     """A unit's level goes to its organization, and an organization's to one more department approver."""
     approval, was = level.approval, level.tier
     log.record(actor, "approval.moved", target, kind=approval.kind_name, level=level.position, tier=was)
     if was == Tier.UNIT and approval.levels.filter(tier=Tier.ORGANIZATION, is_last=False).exists():
-        level.state, level.closed_at, level.is_vacant = Level.State.SKIPPED, timezone.now(), False
-        level.save()
-        open_next(approval, target)
+        _skip(level, target)
         return
     level.moved_from, level.is_vacant = level.moved_from or was, False
     if was == Tier.UNIT:
@@ -78,7 +89,12 @@ def _move_up(actor: User | None, level: Level, target: Any) -> None:
 def _meet_vacancy(level: Level, target: Any) -> None:
     """An organization that has an administrator keeps its level: they can appoint someone."""
     administered = level.organization and holders_of(level.organization, OrgRole.ADMIN).exists()
-    if not (level.is_last or level.in_department) and (level.tier == Tier.UNIT or not administered):
+    if level.tier == Tier.ORGANIZATION and (sole := kept_for_last(level)) and holders(level).contains(sole):
+        # One person is all that it has, and they decide once.
+        noted = {"kind": level.approval.kind_name, "level": level.position, "tier": level.tier}
+        log.record(None, "approval.moved", target, **noted)
+        _skip(level, target)
+    elif not (level.is_last or level.in_department) and (level.tier == Tier.UNIT or not administered):
         _move_up(None, level, target)
     elif not level.is_vacant:
         level.is_vacant = True

@@ -4,6 +4,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from accounts.approvals.deputies import has_power_to_lend, may_deputize
 from accounts.approvals.kinds import KINDS, TOPICS, Kind, Topic, topic_of
 from accounts.organizations.models import Organization, OrgRole
 from accounts.people.models import User
@@ -290,18 +291,6 @@ class ChainChange(models.Model):
         return str(self.adds or self.removes)
 
 
-class StandInQuerySet(models.QuerySet["StandIn"]):
-    def in_force(self) -> "StandInQuerySet":
-        today = timezone.localdate()
-        return self.filter(
-            state=StandIn.State.ACTIVE,
-            starts_on__lte=today,
-            ends_on__gte=today,
-            principal__is_active=True,
-            deputy__is_active=True,
-        )
-
-
 class StandIn(models.Model):
     """`deputy` may decide in `principal`'s name: in one organization's tree or, with none, as an approver."""
 
@@ -318,8 +307,6 @@ class StandIn(models.Model):
     starts_on = models.DateField()
     ends_on = models.DateField()
     state = models.CharField(max_length=10, choices=State)
-
-    objects = StandInQuerySet.as_manager()
 
     class Meta:
         ordering = ["-ends_on", "id"]
@@ -338,11 +325,18 @@ class StandIn(models.Model):
 
     @property
     def status(self) -> str:
-        """The state, or `expired` or `scheduled` where the dates say more."""
+        """The state, or whatever keeps it from working. It is `active` only if the deputy can decide."""
         today = timezone.localdate()
         if self.is_open and self.ends_on < today:
             return "expired"
-        return "scheduled" if self.state == self.State.ACTIVE and self.starts_on > today else self.state
+        if self.state != self.State.ACTIVE:
+            return self.state
+        if not (
+            has_power_to_lend(self.principal, self.organization)
+            and may_deputize(self.deputy, self.organization)
+        ):
+            return "lapsed"
+        return "scheduled" if self.starts_on > today else self.state
 
     @property
     def status_title(self) -> str:
@@ -353,4 +347,9 @@ class StandIn(models.Model):
         return self.state in (self.State.PENDING, self.State.ACTIVE)
 
 
-STAND_IN_STATUSES = [*StandIn.State.choices, ("scheduled", _("Not started yet")), ("expired", _("Expired"))]
+STAND_IN_STATUSES = [
+    *StandIn.State.choices,
+    ("scheduled", _("Not started yet")),
+    ("expired", _("Expired")),
+    ("lapsed", _("Stopped: one of the two has lost their role")),
+]

@@ -2,27 +2,25 @@
 
 from collections.abc import Iterator
 from functools import reduce
+from itertools import islice
 from operator import or_
 
 from django.db.models import Exists, F, OuterRef, Prefetch, Q, QuerySet
 from django.utils import timezone
 
+from accounts.approvals.deputies import DECIDING_ORG_ROLES
 from accounts.approvals.kinds import KINDS
 from accounts.approvals.models import Approval, Level, Party, StandIn
-from accounts.organizations.models import ANCESTORS, Appointment, Organization, OrgRole
-from accounts.organizations.permissions import organizations_of, reaching, with_units
+from accounts.organizations.models import Appointment, Organization, OrgRole
+from accounts.organizations.permissions import organizations_of, reaching, roots_of, with_units
 from accounts.partners.models import Partner
-from accounts.people.models import Standing, User
+from accounts.people.models import User
 from gateway.audit.log import end_department_of
 from gateway.errors import Conflict, Forbidden, passes
 from gateway.messages import Message
 from gateway.roles import Actor, Role
 
 DECIDERS = (Role.ADMIN, Role.SECURITY, Role.APPROVER)
-DECIDING_ORG_ROLES = (OrgRole.ADMIN, OrgRole.APPROVER)
-# An approver's power is lent only within the staff, and never to one of the three administrators.
-DEPUTY_ROLES = frozenset({Role.STEWARD, Role.APPROVER})
-ADMINISTRATORS = frozenset({Role.ADMIN, Role.SECURITY, Role.AUDITOR})
 RECENT = 10
 IN_DEPARTMENT = Q(tier=Level.Tier.DEPARTMENT)
 
@@ -51,10 +49,6 @@ def not_pending(approval: Approval | None = None) -> Conflict:
 
 def _when(approval: Approval) -> str:
     return f"{timezone.localtime(approval.decided_at):%Y-%m-%d %H:%M}"
-
-
-def roots_of(user: User) -> set[Organization]:
-    return {organization.root for organization in organizations_of(user).select_related(ANCESTORS)}
 
 
 def own_ids(user: User, *, in_department: bool = True) -> list[str]:
@@ -99,15 +93,14 @@ def _levels_of(user: User) -> Q:
     return reduce(or_, held)
 
 
-def may_deputize(deputy: User, organization: Organization | None) -> bool:
-    if organization:
-        return deputy.standing == Standing.VERIFIED and organization in roots_of(deputy)
-    return bool(deputy.roles & DEPUTY_ROLES) and deputy.roles.isdisjoint(ADMINISTRATORS)
+def _in_force(**which: object) -> list[StandIn]:
+    found = StandIn.objects.filter(state=StandIn.State.ACTIVE, ends_on__gte=timezone.localdate(), **which)
+    found = found.select_related("principal", "deputy", "organization")
+    return [stand_in for stand_in in found if stand_in.status == StandIn.State.ACTIVE]
 
 
 def _standing_in(deputy: User) -> list[StandIn]:
-    found = StandIn.objects.in_force().filter(deputy=deputy).select_related("principal", "organization")
-    return [stand_in for stand_in in found if may_deputize(deputy, stand_in.organization)]
+    return _in_force(deputy=deputy)
 
 
 def _lent_levels(stand_in: StandIn) -> Q:
@@ -117,13 +110,12 @@ def _lent_levels(stand_in: StandIn) -> Q:
     return scope & Q(in_person=False) & _levels_of(stand_in.principal)
 
 
-def _stand_ins_at(level: Level) -> QuerySet[StandIn]:
+def _stand_ins_at(level: Level) -> list[StandIn]:
     """`_lent_levels`, seen from the level."""
     if level.in_person or (level.in_department and level.role != Role.APPROVER):
-        return StandIn.objects.none()
+        return []
     root = level.organization.root if level.organization else None
-    found = StandIn.objects.in_force().filter(organization=root, principal__in=holders(level))
-    return found.select_related("principal", "deputy", "organization")
+    return _in_force(organization=root, principal__in=holders(level))
 
 
 def check_not_own(actor: User, approval: Approval, *, in_department: bool = True) -> None:
@@ -143,10 +135,24 @@ def _check_no_part(user: User, level: Level) -> None:
             "One level of this request was decided by you or in your name. Another must decide this."
         )
         raise Forbidden("second_person_needed", message)
+    if user == kept_for_last(level):
+        message = Message(
+            "You alone can give the final decision on this request, so another must decide this level."
+        )
+        raise Forbidden("second_person_needed", message)
+
+
+def kept_for_last(level: Level) -> User | None:
+    """Whoever alone can give an organization's final decision. Deciding this level would leave nobody to."""
+    if level.is_last or level.in_department or not level.approval.kind.org_role:
+        return None
+    last = level.approval.levels.get(is_last=True)
+    able = list(islice((user for user in holders(last) if passes(_check_no_part, user, last)), 2))
+    return able[0] if len(able) == 1 else None
 
 
 def _without_part(user: User) -> Q:
-    """`_check_no_part`, as a filter on levels."""
+    """`_check_no_part`, but for `kept_for_last`, as a filter on levels."""
 
     def barred(in_department: bool) -> Exists:
         own = own_ids(user, in_department=in_department)
@@ -156,8 +162,7 @@ def _without_part(user: User) -> Q:
 
 
 def _principals(deputy: User, level: Level) -> list[User]:
-    found = _stand_ins_at(level).filter(deputy=deputy)
-    return [stand_in.principal for stand_in in found if may_deputize(deputy, stand_in.organization)]
+    return [stand_in.principal for stand_in in _stand_ins_at(level) if stand_in.deputy == deputy]
 
 
 def _check_pending(approval: Approval) -> None:
@@ -194,9 +199,7 @@ def deciders(level: Level) -> Iterator[User]:
             yield user
     for stand_in in _stand_ins_at(level):
         both = (stand_in.principal, stand_in.deputy)
-        if may_deputize(stand_in.deputy, stand_in.organization) and all(
-            passes(_check_no_part, user, level) for user in both
-        ):
+        if all(passes(_check_no_part, user, level) for user in both):
             yield stand_in.deputy
 
 
@@ -211,6 +214,9 @@ def awaiting(user: User | Partner) -> QuerySet[Approval]:
     due = Level.objects.filter(
         reduce(or_, lent, _levels_of(user)), _without_part(user), state=Level.State.PENDING
     )
+    addressed = [name for name, kind in KINDS.items() if kind.org_role]
+    early = due.filter(~IN_DEPARTMENT, is_last=False, approval__kind_name__in=addressed)
+    due = due.exclude(id__in=[each.id for each in early if not passes(check_may_decide, user, each.approval)])
     return with_levels(Approval.objects.filter(state=Approval.State.PENDING, id__in=due.values("approval")))
 
 

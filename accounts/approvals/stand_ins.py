@@ -8,10 +8,10 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions, letters
+from accounts.approvals.deputies import may_deputize, places_of
 from accounts.approvals.kinds import Facts, Kind
 from accounts.approvals.models import StandIn
-from accounts.approvals.permissions import DECIDING_ORG_ROLES, may_deputize
-from accounts.organizations.models import ANCESTORS, Appointment, Organization, OrgRole
+from accounts.organizations.models import Organization, OrgRole
 from accounts.organizations.permissions import organizations_of
 from accounts.partners.models import Partner
 from accounts.people.login import fold_username
@@ -23,13 +23,6 @@ from gateway.roles import Role, require_role
 
 LONGEST_DAYS = 90
 State = StandIn.State
-
-
-def places_of(user: User) -> list[Organization]:
-    """The organizations in whose trees the user decides something in their own name."""
-    held = Appointment.objects.in_force().filter(membership__user=user, role__in=DECIDING_ORG_ROLES)
-    places = Organization.objects.filter(id__in=held.values("membership__organization"))
-    return sorted({place.root for place in places.select_related(ANCESTORS)}, key=str)
 
 
 def visible(actor: User | Partner) -> QuerySet[StandIn]:
@@ -144,6 +137,7 @@ STAND_IN = Kind(
     role=Role.SECURITY,
     model=StandIn,
     facts=_facts,
+    keeps_facts=True,
     approve=_allow,
     reject=lambda actor, stand_in, reason: _move(stand_in, State.REJECTED),
 )

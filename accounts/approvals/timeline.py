@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from accounts.approvals.levels import is_vacant
 from accounts.approvals.models import Approval, Level, Party
 from accounts.approvals.permissions import may_read_reasons
+from accounts.organizations.permissions import has_left
 from gateway.roles import Actor
 
 STATES = ["submitted", *Level.State.values, Approval.State.VOID.value]
@@ -33,7 +34,9 @@ class Entry:
 
 def _remark(level: Level) -> str:
     if level.state == Level.State.SKIPPED:
-        return _("Nobody in the unit could decide it.")
+        if level.tier == Level.Tier.UNIT:
+            return _("Nobody in the unit could decide it.")
+        return _("The only person who could decide it gives the final decision.")
     if not level.moved_from:
         return ""
     if level.approval.organization_id is None:
@@ -66,6 +69,16 @@ def _entry(reader: Actor, level: Level) -> Entry:
     )
 
 
+def _made_for(approval: Approval) -> str:
+    place, (sort, _colon, id) = approval.organization, approval.requester_id.partition(":")
+    if place is None:
+        return ""
+    # A request that is addressed to an organization is not made in its name.
+    if sort == "user" and not approval.kind.org_role and has_left(id, place):
+        return f"{place.full_name} · {_('This person no longer belongs to the organization.')}"
+    return place.full_name
+
+
 def _sent(approval: Approval) -> Entry:
     return Entry(
         kind=approval.kind_name,
@@ -76,7 +89,7 @@ def _sent(approval: Approval) -> Entry:
         at=approval.created_at,
         by=approval.requester_name,
         reason=approval.note,
-        remark=approval.organization.full_name if approval.organization else "",
+        remark=_made_for(approval),
     )
 
 

@@ -16,6 +16,7 @@ from accounts.entrance.models import MAX_URL_LENGTH, Registration, Scope, titles
 from accounts.partners.forms import LinesField
 from accounts.partners.models import Partner
 from accounts.requests import UserRequest
+from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, form_page, refusals_on
@@ -82,6 +83,7 @@ def registration(request: UserRequest, id: UUID) -> HttpResponse:
     context = {
         "partner": partner,
         "is_open": bool(shown),
+        "is_in_force": passes(registering.registration_of, partner),
         "registrations": [(each, registering.facts(each)) for each in refused + shown],
         "metadata_url": f"{settings.PUBLIC_URL}{reverse('oauth_metadata')}",
     }

@@ -8,11 +8,15 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
 from accounts.factors import actions
+from accounts.people import sealing
 from accounts.people.forms import Confirming, code_field, password_field
 from accounts.people.models import SECOND_FACTOR
 from accounts.requests import UserRequest
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.secrets import SHOWN_FOR, show_secret
+
+_OFFERED = "factor_offered"
 
 
 class BothFactorsForm(Confirming):
@@ -31,8 +35,17 @@ class EnrolForm(Confirming):
             del self.fields["otp"]
 
 
+def _offer(request: UserRequest) -> actions.Offer:
+    """The same for a while, in this login alone, so that a reload keeps the secret that has been scanned."""
+    if offer := actions.offer_behind(request.user, sealing.unseal(request.session.get(_OFFERED)) or ""):
+        return offer
+    offer = actions.offer(request.user)
+    request.session[_OFFERED] = sealing.seal(offer.ticket, SHOWN_FOR)
+    return offer
+
+
 def _show_codes(request: UserRequest, recovery_codes: list[str]) -> HttpResponse:
-    return render(request, "factors/recovery_codes.html", {"codes": recovery_codes})
+    return show_secret(request, "factors/recovery_codes.html", {"codes": recovery_codes})
 
 
 @admit(LOGGED_IN, despite=[SECOND_FACTOR])
@@ -43,10 +56,9 @@ def enrol(request: UserRequest) -> HttpResponse:
         with refusals_on(form):
             recovery_codes = actions.enrol(actor=user, ticket=ticket, **form.cleaned_data)
             auth.update_session_auth_hash(request, user)
-            del user.duty  # So that the menu appears.
+            request.session.pop(_OFFERED, None)
             return _show_codes(request, recovery_codes)
-    # A slip keeps the secret that has been scanned. A new visit never shows one that was shown before.
-    offer = actions.offer_behind(user, ticket) or actions.offer(user)
+    offer = actions.offer_behind(user, ticket) or _offer(request)
     context = {
         "form": form,
         "ticket": offer.ticket,
@@ -63,7 +75,14 @@ def renew(request: UserRequest) -> HttpResponse:
         with refusals_on(form):
             return _show_codes(request, actions.renew_recovery_codes(actor=request.user, **form.cleaned_data))
     intro = _("The codes that you have now will stop working.")
-    return form_page(request, form, title=_("New recovery codes"), submit=_("Make new codes"), intro=intro)
+    return form_page(
+        request,
+        form,
+        title=_("New recovery codes"),
+        submit=_("Make new codes"),
+        intro=intro,
+        confirm=_("Make new recovery codes? Those that you have now stop working."),
+    )
 
 
 @admit(LOGGED_IN)
@@ -75,4 +94,11 @@ def remove(request: UserRequest) -> HttpResponse:
             messages.success(request, _("Your second factor is removed."))
             return redirect("account")
     intro = _("Your password alone will then open your account.")
-    return form_page(request, form, title=_("Remove the second factor"), submit=_("Remove"), intro=intro)
+    return form_page(
+        request,
+        form,
+        title=_("Remove the second factor"),
+        submit=_("Remove"),
+        intro=intro,
+        confirm=_("Remove your second factor? Its recovery codes go with it."),
+    )

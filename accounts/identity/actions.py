@@ -16,14 +16,14 @@ from accounts.identity.models import Binding, Displacement
 from accounts.organizations.actions import admit_legal_representative
 from accounts.organizations.models import Organization
 from accounts.people import actions as people
-from accounts.people import emails, login, passwords, verification
+from accounts.people import emails, login, names, particulars, passwords, verification
 from accounts.people.models import Standing, User
-from accounts.people.staff import ADMINISTRATORS
+from accounts.people.staff import ADMINISTRATORS, check_other
 from gateway import identifiers, mail
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden
 from gateway.messages import Message
-from gateway.roles import Role
+from gateway.roles import Role, require_role
 from gateway.rotation import locks
 
 # GB 32100: a credit code begins with who registered it, and as what.
@@ -86,13 +86,35 @@ def _is_last_administrator(user: User) -> bool:
     return any(not others.filter(held_roles__role=role).exists() for role in user.roles & {*ADMINISTRATORS})
 
 
-def _displace(holder: User, owner: User) -> None:
+def _unverify(holder: User) -> None:
     """Disabled too, since its memberships and grants were given to the name that it bore."""
     holder.standing, holder.stamp = Standing.REFUSED, uuid.uuid4()
     holder.is_active = holder.is_active and _is_last_administrator(holder)
     holder.save(update_fields=["standing", "stamp", "is_active"])
     holder.bindings.all().delete()
+    particulars.withdraw_name(holder)
     Displacement.objects.get_or_create(user=holder)
+
+
+def check_may_withdraw_verification(actor: User, user: User) -> None:
+    require_role(actor, Role.SECURITY)
+    check_other(actor, user)
+    if not (user.is_verified and user.id_number) or user.bindings.exists():
+        message = Message("Only a verification that administrators gave to an ID number can be withdrawn.")
+        raise Conflict("wrong_state", message)
+
+
+@transaction.atomic
+def withdraw_verification(*, actor: User, user: User) -> None:
+    """For one that was given to the wrong person. It frees the number for its owner."""
+    user = _lock(user)
+    check_may_withdraw_verification(actor, user)
+    _unverify(user)
+    log.record(actor, "user.verification_withdrawn", user, disabled=not user.is_active)
+
+
+def _displace(holder: User, owner: User) -> None:
+    _unverify(holder)
     log.record(owner, "identity.displaced", holder, disabled=not holder.is_active)
     notice = Message(
         "The account %(username)s has lost its verification: an identity provider vouched that its ID number "
@@ -112,7 +134,9 @@ def _verify(user: User, vouched: Vouched, *, displace: bool) -> None:
             message = Message("Another account is verified with your ID number. Say whether it is yours.")
             raise Conflict("number_in_use", message, field="displace")
         _displace(holder, user)
+    verification.keep_past_facts(user)
     verification.withdraw(user)
+    particulars.withdraw_name(user)
     Displacement.objects.filter(user=user).delete()
     user.through_firm = bool(vouched.credit_code) and not user.own_number
     user.standing, user.id_number, user.id_index = Standing.VERIFIED, vouched.id_number, vouched.id_index
@@ -124,8 +148,9 @@ def _take_details(user: User, vouched: Vouched) -> None:
         return
     if user.name != vouched.name:
         log.record(user, "identity.name_taken", user)
-    user.name, user.phone = vouched.name, user.phone or vouched.phone
-    user.save(update_fields=["name", "phone"])
+    names.set_name(user, vouched.name)
+    user.phone = user.phone or vouched.phone
+    user.save(update_fields=[*names.FIELDS, "phone"])
     if vouched.is_representative:
         code = vouched.credit_code
         known = Organization.objects.filter(credit_code=code, standing=Standing.VERIFIED).first()
@@ -189,11 +214,17 @@ def check_may_bind(user: User, vouched: Vouched) -> None:
         raise Conflict("staff_account", Message("A staff account cannot be bound to a legal person."))
 
 
-def _shut_out_colleagues(user: User) -> None:
+def _shut_out_colleagues(user: User, vouched: Vouched) -> None:
     """Whoever knew the legal person's password could have set this account's own, or still be logged in."""
     passwords.replace(user, make_password(None))
-    Factor.objects.filter(user=user).delete()
+    if user.roles:
+        # Staff cannot log in without their second factor, so it is the shared login that goes.
+        user.bindings.exclude(**vouched.search).delete()
+    else:
+        Factor.objects.filter(user=user).delete()
     emails.set_address(user, "")
+    user.phone = vouched.phone
+    user.save(update_fields=["phone"])
     log.record(user, "identity.made_personal", user)
 
 
@@ -212,9 +243,8 @@ def bind(*, actor: User, vouched: Vouched, password: str = "", otp: str = "", di
         emails.notify(
             user, Message("It can now be entered through %(provider)s.", provider=vouched.provider.title)
         )
-        # Staff keep the second factor without which they could not log in at all.
-        if was_shared and not user.through_firm and not user.roles:
-            _shut_out_colleagues(user)
+        if was_shared and not user.through_firm:
+            _shut_out_colleagues(user, vouched)
     actor.password, actor.stamp = user.password, user.stamp
 
 

@@ -1,21 +1,15 @@
 """What a browser's session holds between leaving for a provider and becoming a login or a binding."""
 
-import base64
-import json
 import secrets
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from datetime import timedelta
 from typing import Any
 
 from django.http import HttpRequest
-from django.utils import timezone
 
 from accounts.identity.claims import Vouched
 from accounts.identity.models import Provider
-from gateway import keys
-from gateway.crypto import VerificationError
-from gateway.crypto.keyring import Purpose
+from accounts.people import sealing
 from gateway.errors import Invalid
 from gateway.messages import Message
 
@@ -46,20 +40,13 @@ def stale() -> Invalid:
 
 
 def _seal(value: Any) -> str:
-    """A session is signed, but not encrypted."""
-    text = json.dumps([(timezone.now() + LIFE).timestamp(), value])
-    return base64.b64encode(keys.ring().seal(Purpose.FIELDS, text.encode(), "identity.session")).decode()
+    return sealing.seal(value, LIFE)
 
 
 def _open(sealed: str | None) -> Any:
-    if sealed:
-        # Too short-lived to be sealed again, so a key that has just been retired still opens it.
-        with suppress(VerificationError):
-            text = keys.held().open(Purpose.FIELDS, base64.b64decode(sealed), "identity.session")
-            until, value = json.loads(text)
-            if until > timezone.now().timestamp():
-                return value
-    raise stale()
+    if (value := sealing.unseal(sealed)) is None:
+        raise stale()
+    return value
 
 
 def begin(request: HttpRequest, provider: Provider, next_url: str) -> Attempt:

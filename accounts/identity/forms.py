@@ -1,12 +1,20 @@
+import re
 from typing import Any
 
 from django import forms
+from django.utils.html import format_html, format_html_join
 from django.utils.translation import gettext_lazy as _
 
 from accounts.identity import providers
 from accounts.identity.models import Provider
 from accounts.people.forms import OwnPasswordForm, UsernameForm, code_field
 from accounts.people.models import User
+
+
+def _with_examples_as_code(hint: object) -> str:
+    parts = re.split(r"(\w+=\w+(?:,\w+)*)", str(hint), flags=re.ASCII)
+    marked = (format_html("<code>{}</code>", part) if n % 2 else part for n, part in enumerate(parts))
+    return format_html_join("", "{}", zip(marked))
 
 
 class ProviderForm(forms.Form):
@@ -22,6 +30,8 @@ class ProviderForm(forms.Form):
             widget=forms.PasswordInput({"autocomplete": "new-password"}),
         )
         self.fields = {name: known[name] for name in providers.terms_of(protocol)}
+        for field in self.fields.values():
+            field.help_text = _with_examples_as_code(field.help_text)
         self.fields["slug"].disabled = is_change
         for name in providers.NEEDED[protocol]:
             self.fields[name].required = not (is_change and name == "client_secret")

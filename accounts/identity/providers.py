@@ -210,6 +210,7 @@ PROVIDER = Kind(
     role=Role.SECURITY,
     model=Provider,
     facts=_facts_to_confirm,
+    keeps_facts=True,
     approve=_confirm,
     reject=lambda actor, provider, reason: _close(provider, State.REJECTED),
 )

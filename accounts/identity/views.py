@@ -166,4 +166,11 @@ def unbind(request: UserRequest, id: UUID) -> HttpResponse:
             return redirect("account")
     outcome = _("You will no longer log in through %(provider)s. Your account stays verified.")
     intro = outcome % {"provider": binding.provider_title}
-    return form_page(request, form, title=_("Unbind"), submit=_("Unbind"), intro=intro)
+    return form_page(
+        request,
+        form,
+        title=_("Unbind"),
+        submit=_("Unbind"),
+        intro=intro,
+        confirm=_("Unbind? You can no longer log in through this provider."),
+    )

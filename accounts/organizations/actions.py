@@ -11,7 +11,7 @@ from accounts.approvals.kinds import Facts, Kind
 from accounts.approvals.models import Approval
 from accounts.organizations.delegation import install
 from accounts.organizations.models import Membership, Organization, OrgRole
-from accounts.organizations.permissions import live_memberships, organizations_of, principals
+from accounts.organizations.permissions import live_memberships, organizations_of, principals, since_leaving
 from accounts.people import actions as people
 from accounts.people import verification
 from accounts.people.models import Standing, User
@@ -197,15 +197,12 @@ def _facts(membership: Membership) -> Facts:
         (_("Already on record as"), on_record != organization and on_record),
         (_("Person who acts for it"), f"{user.name} ({user.username})"),
         (_("That person's identity"), not user.is_verified and user.get_standing_display()),
-        *_since(membership),
+        *(_since(membership) if membership.standing == Membership.State.ENDED else []),
     ]
 
 
 def _since(membership: Membership) -> Facts:
-    has_left = membership.standing == Membership.State.ENDED and not (
-        live_memberships().filter(user=membership.user, organization=membership.organization).exists()
-    )
-    return [(_("Since then"), _("This person no longer belongs to the organization."))] if has_left else []
+    return since_leaving(membership.user, membership.organization)
 
 
 REPRESENTATIVE = Kind(

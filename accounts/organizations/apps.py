@@ -8,11 +8,13 @@ class OrganizationsConfig(AppConfig):
     def ready(self) -> None:
         from accounts import home
         from accounts.approvals import kinds
-        from accounts.organizations import delegation, joining, pages
+        from accounts.organizations import actions, delegation, joining, pages
+        from accounts.people.particulars import corrected
         from gateway.jobs import actions as jobs
         from gateway.web import navigation
 
         kinds.register(joining.JOINING, delegation.SUCCESSOR)
+        corrected.connect(actions.ask_again)
         jobs.register(joining.NOTIFYING)
         jobs.tidying.connect(joining.forget_expired)
         jobs.tidying.connect(delegation.forget_lapsed)

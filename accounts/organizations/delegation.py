@@ -22,6 +22,7 @@ from accounts.organizations.permissions import (
     principals,
     reaching,
     require_org_role,
+    since_leaving,
 )
 from accounts.organizations.units import lock_tree
 from accounts.people.models import User
@@ -287,5 +288,7 @@ SUCCESSOR = Kind(
         (_("Organization"), membership.organization.name),
         (_("Member"), f"{membership.user.name} ({membership.user.username})"),
     ],
+    keeps_facts=True,
+    since=lambda membership: since_leaving(membership.user, membership.organization),
     approve=_confirm_successor,
 )

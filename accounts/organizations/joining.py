@@ -1,7 +1,6 @@
 """Applying, inviting and leaving. It takes both the person and the organization to make a member."""
 
 import re
-import unicodedata
 from datetime import timedelta
 from typing import Any
 from uuid import UUID
@@ -31,8 +30,10 @@ from accounts.organizations.permissions import (
     live_memberships,
     organizations_of,
     require_org_role,
+    since_leaving,
 )
 from accounts.organizations.units import UNDECIDED, lock_tree
+from accounts.people import names
 from accounts.people.login import fold_username
 from accounts.people.models import Standing, User
 from gateway import identifiers, keys, mail
@@ -145,12 +146,10 @@ JOINING = Kind(
         (_("Organization"), asked.organization.full_name),
         (_("Message to the administrators"), asked.note),
     ],
+    keeps_facts=True,
+    since=lambda asked: since_leaving(asked.user, asked.organization),
     approve=_admit,
 )
-
-
-def _name_forms(name: str) -> tuple[str, ...]:
-    return keys.forms_of("name", "".join(unicodedata.normalize("NFKC", name).casefold().split()))
 
 
 def _address(account: str) -> tuple[str, tuple[str, ...]]:
@@ -185,7 +184,7 @@ def invitations_to(user: User) -> QuerySet[Invitation]:
         return Invitation.objects.none()
     id_forms = keys.forms_of(identifiers.RESIDENT_ID, user.id_number)
     addressed = Q(username=user.username) | Q(username="", id_index__in=id_forms)
-    found = _standing_invitations().filter(addressed, name_index__in=_name_forms(user.name), declined=False)
+    found = _standing_invitations().filter(addressed, name_index__in=names.forms(user.name), declined=False)
     return found.exclude(organization__in=organizations_of(user))
 
 
@@ -195,7 +194,7 @@ def invite(*, actor: User, organization: Organization, name: str, account: str) 
     lock_tree(organization)
     require_org_role(actor, organization, OrgRole.ADMIN)
     authority: Any = longest_held(actor, organization, OrgRole.ADMIN)
-    (username, id_forms), name_forms = _address(account), _name_forms(name)
+    (username, id_forms), name_forms = _address(account), names.forms(name)
     rates.take(
         actor.actor_id,
         limit=INVITATIONS_A_DAY,

@@ -6,7 +6,9 @@ from django.core.exceptions import ValidationError
 from django.db.models import Exists, OuterRef, QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext_lazy as _
 
+from accounts.approvals.kinds import Facts
 from accounts.organizations.models import ANCESTORS, Appointment, Membership, Organization, OrgRole
 from accounts.people.models import Standing, User
 from gateway.errors import Forbidden
@@ -44,6 +46,10 @@ def organizations_of(user: User, role: str | None = None) -> QuerySet[Organizati
         )
     held = Appointment.objects.in_force().filter(membership__user=user, role=role)
     return with_units(Organization.objects.filter(id__in=held.values("membership__organization")))
+
+
+def roots_of(user: User) -> set[Organization]:
+    return {organization.root for organization in organizations_of(user).select_related(ANCESTORS)}
 
 
 def acting_for(user: User, organization_id: UUID | str) -> Organization:
@@ -122,3 +128,16 @@ def visible_membership(user: User, membership_id: UUID) -> Membership:
     if membership.user != user and not sees_members(user, membership.organization):
         raise Http404
     return membership
+
+
+def has_left(user_id: UUID | str, organization: Organization) -> bool:
+    """They belonged to it, and no longer do."""
+    held = Membership.objects.filter(user=user_id, organization=organization)
+    standings = set(held.values_list("standing", flat=True))
+    return Membership.State.ENDED in standings and Standing.VERIFIED not in standings
+
+
+def since_leaving(user: User, organization: Organization) -> Facts:
+    """For the page of a request that once made the user a member."""
+    left = organization.standing == Standing.VERIFIED and has_left(user.id, organization)
+    return [(_("Since then"), _("This person no longer belongs to the organization."))] if left else []

@@ -4,6 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.organizations import actions
 from accounts.organizations.forms import OrganizationAndPersonForm, OrganizationForm
+from accounts.people.models import Standing
 from accounts.people.views import begin_session
 from accounts.requests import UserRequest
 from gateway.web.access import ANYONE, LOGGED_IN, admit
@@ -20,9 +21,18 @@ def register(request: HttpRequest) -> HttpResponse:
     return form_page(request, form, title=_("Register an organization"), submit=_("Register"), intro=intro)
 
 
+def _refused(request: UserRequest) -> dict[str, str]:
+    """The claim that is being corrected, if any."""
+    for claim in request.user.memberships.filter(standing=Standing.REFUSED).select_related("organization"):
+        if str(claim.id) == request.GET.get("again"):
+            asked = claim.organization
+            return {"organization_name": asked.name, "kind": asked.kind, "credit_code": asked.credit_code}
+    return {}
+
+
 @admit(LOGGED_IN)
 def claim(request: UserRequest) -> HttpResponse:
-    form = bind(request, OrganizationForm)
+    form = bind(request, OrganizationForm, initial=_refused(request))
     if form.is_valid():
         with refusals_on(form):
             actions.claim(actor=request.user, **form.cleaned_data)

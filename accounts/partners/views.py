@@ -19,10 +19,19 @@ from gateway.web.access import LOGGED_IN, admit
 from gateway.web.failures import stale_form
 from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.paging import page
+from gateway.web.secrets import show_secret
+from gateway.web.templatetags.portal import moment
 
 
 def _show_secret(request: UserRequest, partner: Partner, secret: str) -> HttpResponse:
-    return render(request, "partners/secret.html", {"partner": partner, "secret": secret})
+    context = {
+        "partner": {"id": str(partner.id), "name": partner.name, "client_id": partner.client_id},
+        "organization": partner.organization.name,
+        "on_hold": partner.secret_on_hold,
+        "old_secret_ends": moment(partner.overlap_ends_at) if partner.in_overlap else "",
+        "secret": secret,
+    }
+    return show_secret(request, "partners/secret.html", context)
 
 
 def _create(request: UserRequest, form: forms.Form, create: Any, **known: Any) -> HttpResponse:

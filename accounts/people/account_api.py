@@ -8,8 +8,8 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.people import actions, emails, logins
-from accounts.people.models import NEW_PASSWORD, SECOND_FACTOR, User
+from accounts.people import actions, emails, logins, particulars, verification
+from accounts.people.models import NEW_PASSWORD, SECOND_FACTOR, Standing, User
 from gateway.errors import Forbidden
 from gateway.messages import Message
 from gateway.web.access import ANYONE, LOGGED_IN, admit
@@ -33,6 +33,12 @@ class PasswordChange(serializers.Serializer):
     new_password = _password()
 
 
+class Particulars(OwnPassword):
+    name = serializers.CharField(max_length=60, required=False)
+    id_number = serializers.CharField(max_length=40, required=False, help_text="Only until it is verified.")
+    phone = serializers.CharField(max_length=30, required=False, allow_blank=True)
+
+
 class EmailedToken(serializers.Serializer):
     token = serializers.CharField(max_length=100, help_text="The last part of the emailed link.")
 
@@ -50,6 +56,11 @@ class ForgottenPassword(serializers.Serializer):
 
 class AccountSecurity(serializers.Serializer):
     username = serializers.CharField()
+    name = serializers.CharField()
+    awaited_name = serializers.SerializerMethodField(help_text="A new name that awaits approval, or blank.")
+    phone = serializers.CharField()
+    standing = serializers.ChoiceField(Standing.choices)
+    refusal = serializers.SerializerMethodField(help_text="Why the verification was refused, or blank.")
     email = serializers.CharField(help_text="Blank until one is confirmed.")
     unconfirmed_email = serializers.CharField()
     has_factor = serializers.BooleanField()
@@ -61,6 +72,12 @@ class AccountSecurity(serializers.Serializer):
         allow_null=True,
         help_text="What must be done before any other call works.",
     )
+
+    def get_awaited_name(self, user: User) -> str:
+        return particulars.awaited_name(user)
+
+    def get_refusal(self, user: User) -> str:
+        return verification.refusal_of(user)
 
 
 class OpenLogin(serializers.Serializer):
@@ -84,7 +101,16 @@ class Security(OwnAccount):
     @admit(LOGGED_IN, despite=[NEW_PASSWORD, SECOND_FACTOR])
     @extend_schema(responses=AccountSecurity)
     def get(self, request: Request) -> Response:
-        """How your account is protected."""
+        """Your particulars, and how your account is protected."""
+        return self.show(AccountSecurity, self.actor)
+
+
+class ChangeParticulars(OwnAccount):
+    @admit(LOGGED_IN)
+    @extend_schema(request=Particulars, responses=AccountSecurity)
+    def post(self, request: Request) -> Response:
+        """Change your name, ID number or phone. After a refusal, sending a name or number asks again."""
+        particulars.change(actor=self.actor, **self.valid(Particulars))
         return self.show(AccountSecurity, self.actor)
 
 

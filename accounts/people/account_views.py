@@ -9,9 +9,16 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
-from accounts.people import actions, emails, logins
-from accounts.people.forms import EmailForm, OwnPasswordForm, PasswordForm, ResetForm, UsernameForm
-from accounts.people.models import NEW_PASSWORD, Link, User
+from accounts.people import actions, emails, logins, particulars, verification
+from accounts.people.forms import (
+    EmailForm,
+    OwnPasswordForm,
+    ParticularsForm,
+    PasswordForm,
+    ResetForm,
+    UsernameForm,
+)
+from accounts.people.models import NEW_PASSWORD, Link, Standing, User
 from accounts.people.session_store import LOGIN
 from accounts.requests import UserRequest
 from gateway import mail
@@ -30,6 +37,7 @@ def account(request: UserRequest) -> HttpResponse:
         "logins": page(request, logins.of(request.user)),
         "this_login": _this_login(request),
         "sends_mail": mail.is_set_up(),
+        "awaited_name": particulars.awaited_name(request.user),
     }
     return render(request, "people/account.html", context)
 
@@ -46,6 +54,23 @@ def end_logins(request: UserRequest, id: UUID | None = None) -> HttpResponse:
             auth.logout(request)
     messages.success(request, _("Done."))
     return redirect("account")
+
+
+@admit(LOGGED_IN)
+def change_particulars(request: UserRequest) -> HttpResponse:
+    user = request.user
+    form = bind(request, ParticularsForm, user=user)
+    if form.is_valid():
+        with refusals_on(form):
+            particulars.change(actor=user, **form.cleaned_data)
+            waits = particulars.awaited_name(user) or not user.is_verified
+            messages.success(
+                request, _("Saved. Take your identity document to an administrator.") if waits else _("Done.")
+            )
+            return redirect("account")
+    submit = _("Save and ask again") if user.standing == Standing.REFUSED else _("Save")
+    intro = verification.refusal_of(user)
+    return form_page(request, form, title=_("Your particulars"), submit=submit, intro=intro)
 
 
 def _why_change(user: User) -> object:
@@ -92,7 +117,14 @@ def remove_email(request: UserRequest) -> HttpResponse:
             messages.success(request, _("Done."))
             return redirect("account")
     intro = _("Only administrators will then be able to reset your password.")
-    return form_page(request, form, title=_("Remove your email address"), submit=_("Remove"), intro=intro)
+    return form_page(
+        request,
+        form,
+        title=_("Remove your email address"),
+        submit=_("Remove"),
+        intro=intro,
+        confirm=_("Remove your email address? You then get no notices and no reset link."),
+    )
 
 
 @admit(ANYONE)

@@ -6,7 +6,7 @@ import unicodedata
 from django.contrib.auth.hashers import make_password
 from django.db import IntegrityError, transaction
 
-from accounts.people import passwords, verification
+from accounts.people import names, passwords, verification
 from accounts.people.login import confirm, fold_username
 from accounts.people.models import ReservedName, User
 from gateway import identifiers, keys
@@ -33,7 +33,7 @@ def _username(text: str) -> str:
     return username
 
 
-def _phone(text: str) -> str:
+def checked_phone(text: str) -> str:
     phone = re.sub(r"[\s()-]", "", unicodedata.normalize("NFKC", text))
     if phone and not re.fullmatch(r"\+?[0-9]{7,15}", phone):
         raise Invalid("invalid_phone", Message("A phone number has 7 to 15 digits."), field="phone")
@@ -42,12 +42,21 @@ def _phone(text: str) -> str:
 
 def new_user(*, username: str, name: str, phone: str = "", id_number: str | None = None) -> User:
     """Checked, not yet saved, and without a password."""
-    user = User(username=_username(username), name=name, phone=_phone(phone), id_number="")
+    user = User(username=_username(username), phone=checked_phone(phone), id_number="")
+    names.set_name(user, name)
     if id_number is not None:
-        with blaming("id_number"):
-            user.id_number = identifiers.resident_id(id_number)
-        user.id_index = keys.index(identifiers.RESIDENT_ID, user.id_number)
+        set_id_number(user, id_number)
     return user
+
+
+def checked_id_number(typed: str) -> str:
+    with blaming("id_number"):
+        return identifiers.resident_id(typed)
+
+
+def set_id_number(user: User, typed: str) -> None:
+    user.id_number = checked_id_number(typed)
+    user.id_index = keys.index(identifiers.RESIDENT_ID, user.id_number)
 
 
 def username_taken() -> Conflict:

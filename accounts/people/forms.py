@@ -6,7 +6,9 @@ from django.utils.functional import lazy
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from accounts.people import particulars
 from accounts.people.models import User
+from gateway.errors import passes
 from gateway.roles import Role
 
 EITHER_CODE = _("The six digits in your authenticator app, or a recovery code.")
@@ -75,6 +77,30 @@ class OwnPasswordForm(Confirming):
 class EmailForm(Confirming):
     email = forms.EmailField(label=_("Email address"), max_length=254)
     password = password_field(_("Password"))
+
+
+class ParticularsForm(Confirming):
+    name = forms.CharField(label=_("Full name"), max_length=60)
+    id_number = forms.CharField(
+        label=_("ID number"), max_length=40, help_text=_("From a resident identity card or residence permit.")
+    )
+    phone = forms.CharField(label=_("Phone"), max_length=30, required=False)
+    password = password_field(_("Password"))
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        user = self.user
+        name = particulars.awaited_name(user) or user.name
+        self.initial = {"name": name, "id_number": user.id_number, "phone": user.phone}
+        # A form that was opened earlier still sends them, and must hear why they cannot change.
+        if not (passes(particulars.check_can_change_number, user) or "id_number" in self.data):
+            del self.fields["id_number"]
+        if not (passes(particulars.check_can_change_name, user) or "name" in self.data):
+            del self.fields["name"]
+        elif user.is_verified:
+            self.fields["name"].help_text = _(
+                "A new name counts once administrators have checked a document that bears it."
+            )
 
 
 class TypedTwice(forms.Form):

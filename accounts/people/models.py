@@ -52,6 +52,10 @@ class User(AbstractBaseUser):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     username = models.CharField(_("username"), max_length=40, unique=True)
     name = SealedField(context="user.name")
+    # Blank for an imported account, until `names.index_the_rest` has run.
+    name_index = models.CharField(max_length=40, blank=True, default="", db_index=True)
+    # What its owner has asked to be called. It counts only while that request waits.
+    proposed_name = SealedField(context="user.proposed_name", null=True)
     phone = SealedField(context="user.phone")
     # Blank until its owner has followed a link sent to it.
     email = SealedField(context="user.email", default=str)
@@ -111,6 +115,11 @@ class User(AbstractBaseUser):
     def own_number(self) -> str:
         """The ID number whose records this account may see, if any."""
         return self.id_number if self.is_verified and not self.through_firm else ""
+
+    @property
+    def masked_number(self) -> str:
+        """Enough to compare with a document, without the date of birth."""
+        return self.id_number and f"{self.id_number[:6]}********{self.id_number[-4:]}"
 
     @property
     def is_verified(self) -> bool:

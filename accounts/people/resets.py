@@ -80,6 +80,7 @@ def _facts(reset: Reset) -> Facts:
     return [
         (_("Username"), user.username),
         (_("Full name"), user.name),
+        (_("ID number"), user.masked_number),
         (_("Phone"), user.phone),
         (_("Present roles"), ", ".join(user.role_titles)),
         (_("To be reset"), ", ".join(map(str, parts))),
@@ -97,6 +98,7 @@ RESET = Kind(
     role=Role.SECURITY,
     model=Reset,
     facts=_facts,
+    keeps_facts=True,
     approve=_carry_out,
 )
 ADMINISTRATOR_RESET = replace(

@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
 from accounts.approvals.kinds import Facts, Kind
+from accounts.approvals.models import Approval
 from accounts.people import passwords
 from accounts.people.actions import new_user, save_new
 from accounts.people.login import clear_failures
@@ -25,7 +26,7 @@ def _new_member_of_staff(username: str, name: str) -> tuple[User, str]:
     user = new_user(username=username, name=name)
     password = passwords.one_time()
     user.set_password(password)
-    user.standing, user.must_change_password = Standing.VERIFIED, True
+    user.must_change_password = True
     return user, password
 
 
@@ -34,6 +35,7 @@ def found(roles: tuple[Role, ...] = ADMINISTRATORS) -> dict[str, str]:
     founders = {role: _new_member_of_staff(role.value, role.value) for role in roles}
     with transaction.atomic():
         for role, (user, _password) in founders.items():
+            user.standing = Standing.VERIFIED
             save_new(user)
             HeldRole.objects.create(user=user, role=role)
             log.record(None, "user.founded", user, role=role)
@@ -41,7 +43,7 @@ def found(roles: tuple[Role, ...] = ADMINISTRATORS) -> dict[str, str]:
 
 
 def create_staff(*, actor: User, username: str, name: str, role: str) -> tuple[User, str]:
-    """Returns the one-time password too. The role waits for a security administrator."""
+    """Returns the one-time password too. The role, and the verification, wait for a second person."""
     require_role(actor, Role.ADMIN)
     user, password = _new_member_of_staff(username, name)
     with transaction.atomic():
@@ -69,12 +71,22 @@ def _clash() -> Conflict:
     return Conflict("role_conflict", message, field="role")
 
 
+def _check_eligible(user: User) -> None:
+    """An account with no ID number opens nobody's records, and the two who give it a role vouch for it."""
+    if user.id_number and not user.is_verified:
+        raise Conflict("not_verified", Message("Verify this person before giving them a role."), field="role")
+    if user.through_firm:
+        message = Message(
+            "Only a legal person's shared login has verified this account, so it holds no role."
+        )
+        raise Conflict("shared_account", message, field="role")
+
+
 @transaction.atomic
 def propose_role(*, actor: User, user: User, role: str) -> None:
     require_role(actor, Role.ADMIN)
     check_other(actor, user)
-    if not user.is_verified:
-        raise Conflict("not_verified", Message("Verify this person before giving them a role."), field="role")
+    _check_eligible(user)
     _check_compatible(user, role)
     proposal = RoleRequest.objects.create(user=user, role=role)
     approvals.submit(ROLE, proposal, requester=actor, beneficiary=user, summary=f"{user.username} · {role}")
@@ -130,6 +142,11 @@ def unlock(*, actor: User, user: User) -> None:
 
 
 def _grant_role(actor: User, proposal: RoleRequest) -> None:
+    user = User.objects.select_for_update(no_key=True).get(id=proposal.user_id)
+    _check_eligible(user)
+    if not user.is_verified:
+        user.standing = Standing.VERIFIED
+        user.save(update_fields=["standing"])
     try:
         with transaction.atomic():
             HeldRole.objects.create(user=proposal.user, role=proposal.role)
@@ -148,6 +165,11 @@ def _facts(proposal: RoleRequest) -> Facts:
     ]
 
 
+def _headline(approval: Approval) -> str:
+    username, _dot, role = approval.summary.partition(" · ")
+    return f"{username} · {Role(role).label}"
+
+
 ROLE = Kind(
     name="role",
     title=_("Grant a staff role"),
@@ -155,5 +177,7 @@ ROLE = Kind(
     role=Role.SECURITY,
     model=RoleRequest,
     facts=_facts,
+    keeps_facts=True,
+    headline=_headline,
     approve=_grant_role,
 )

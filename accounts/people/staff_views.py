@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from accounts.identity import actions as identity
 from accounts.people import directory, resets, staff
 from accounts.people.forms import DirectoryForm, ResetProposalForm, RoleForm, StaffForm
 from accounts.people.models import User
@@ -18,15 +19,18 @@ from gateway.web.access import admit
 from gateway.web.failures import stale_form
 from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.paging import PAGE_SIZE
+from gateway.web.secrets import show_secret
 
 
 @admit(Role.ADMIN, Role.SECURITY)
 def index(request: UserRequest) -> HttpResponse:
     form = DirectoryForm(request.GET)
-    asked = form.cleaned_data if form.is_valid() else {}
-    return render(
-        request, "people/index.html", {"found": directory.stretch(size=PAGE_SIZE, **asked), **asked}
+    found = (
+        directory.stretch(actor=request.user, size=PAGE_SIZE, **form.cleaned_data)
+        if form.is_valid()
+        else None
     )
+    return render(request, "people/index.html", {"found": found, "form": form})
 
 
 @admit(Role.ADMIN)
@@ -35,7 +39,9 @@ def new(request: UserRequest) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             user, password = staff.create_staff(actor=request.user, **form.cleaned_data)
-            return render(request, "people/created.html", {"account": user, "password": password})
+            return show_secret(
+                request, "people/created.html", {"username": user.username, "password": password}
+            )
     intro = _(
         "You get a one-time password to hand over. The role starts once a security administrator grants it."
     )
@@ -52,8 +58,14 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
             staff.propose_role(actor=request.user, user=user, **form.cleaned_data)
             messages.success(request, _("The role now waits for a security administrator."))
             return redirect("user", user.id)
-    may_reset = passes(resets.check_may_propose, request.user, user)
-    return render(request, "people/detail.html", {"account": user, "form": form, "may_reset": may_reset})
+    context = {
+        "account": user,
+        "facts": directory.read(actor=request.user, user=user),
+        "form": form,
+        "may_reset": passes(resets.check_may_propose, request.user, user),
+        "may_unverify": passes(identity.check_may_withdraw_verification, request.user, user),
+    }
+    return render(request, "people/detail.html", context)
 
 
 @admit(Role.ADMIN, Role.SECURITY)
@@ -62,6 +74,8 @@ def change(request: UserRequest, id: UUID) -> HttpResponse:
     user = get_object_or_404(User, id=id)
     if request.POST.get("remove_role") in user.roles:
         staff.remove_role(actor=request.user, user=user, role=request.POST["remove_role"])
+    elif "unverify" in request.POST:
+        identity.withdraw_verification(actor=request.user, user=user)
     elif "unlock" in request.POST:
         staff.unlock(actor=request.user, user=user)
     elif "enable" in request.POST or "disable" in request.POST:
@@ -79,7 +93,10 @@ def reset(request: UserRequest, id: UUID) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             password = resets.propose(actor=request.user, user=user, **form.cleaned_data)
-            return render(request, "people/reset_proposed.html", {"account": user, "password": password})
-    return form_page(
-        request, form, title=_("Reset an account"), submit=_("Propose the reset"), intro=user.username
-    )
+            context = {
+                "account": {"id": str(user.id), "username": user.username, "roles": sorted(user.roles)},
+                "password": password,
+            }
+            return show_secret(request, "people/reset_proposed.html", context)
+    context = {"account": user, "facts": directory.read(actor=request.user, user=user), "form": form}
+    return render(request, "people/reset.html", context)

@@ -11,6 +11,7 @@ api = [
     path("people", people_api.RegisterPerson.as_view()),
     path("organizations", people_api.RegisterOrganization.as_view()),
     path("account", account_api.Security.as_view()),
+    path("account/particulars", account_api.ChangeParticulars.as_view()),
     path("account/password", account_api.ChangePassword.as_view()),
     path("account/email", account_api.Email.as_view()),
     path("account/email/confirm", account_api.ConfirmEmail.as_view()),
@@ -21,6 +22,8 @@ api = [
     path("auth/forgot", account_api.Forgot.as_view()),
     path("auth/reset", account_api.ResetPassword.as_view()),
     path("users", staff_api.Accounts.as_view()),
+    path("users/<uuid:id>", staff_api.OneAccount.as_view()),
+    path("users/<uuid:id>/withdraw-verification", staff_api.WithdrawVerification.as_view()),
     path("users/<uuid:id>/reset", staff_api.ProposeReset.as_view()),
 ]
 pages = [
@@ -33,6 +36,7 @@ pages = [
     path("confirm-email/<slug:token>", account.confirm_email, name="confirm_email"),
     path("password", account.password, name="password"),
     path("account", account.account, name="account"),
+    path("account/particulars", account.change_particulars, name="particulars"),
     path("account/email", account.email, name="email"),
     path("account/email/remove", account.remove_email, name="remove_email"),
     path("account/logins/end", account.end_logins, name="end_logins"),

@@ -37,6 +37,27 @@ def withdraw(user: User) -> None:
         approvals.withdraw(user, kind)
 
 
+def keep_past_facts(user: User) -> None:
+    """Before the account changes, for requests that were stored without their facts."""
+    for approval in requests_of(user).filter(kept_facts__isnull=True):
+        approvals.keep_facts(approval, user)
+        approval.save(update_fields=["kept_facts"])
+
+
+def refusal_of(user: User) -> str:
+    """Why the account stands refused, if it does."""
+    latest = requests_of(user).last() if user.standing == Standing.REFUSED else None
+    return latest.reason if latest and latest.state == Approval.State.REJECTED else ""
+
+
+def verifiers_of(user: User) -> list[Approval]:
+    """The decisions on which its verification rests."""
+    latest = requests_of(user).last() if user.is_verified else None
+    if latest is None or latest.state != Approval.State.APPROVED:
+        return []
+    return list(requests_of(user).filter(case=latest.case, state=Approval.State.APPROVED))
+
+
 def ask_for_newcomer(*, user: User, **_: object) -> None:
     """At an imported account's first login, so that those nobody uses do not fill the queue."""
     if user.standing != Standing.UNVERIFIED or not user.id_number:

@@ -15,6 +15,7 @@ from gateway.fields import SealedField
 # Columns that hold `keys.index` values. A test fails if one is missing. Search them by `keys.index_forms`.
 INDEXED = (
     "people.User.id_index",
+    "people.User.name_index",
     "people.LoginFailures.username_index",
     "people.Link.token_index",
     "factors.RecoveryCode.code_index",

@@ -19,7 +19,7 @@ from gateway.web.idempotency import idempotent
 from release.catalog.permissions import dataset_named
 from release.credentials.lookups import credential_type_named
 from release.grants import actions, deadlines, terms
-from release.grants.models import Grant
+from release.grants.models import Grant, with_stops
 from release.grants.permissions import OVERSEERS, visible_grants
 from release.grants.shapes import (
     Amendment,
@@ -30,6 +30,7 @@ from release.grants.shapes import (
     GrantShape,
     PlatformNumber,
 )
+from release.oversight.refusals import noting_refusal
 
 GRANT_PAGE = page_of(GrantShape(), "Grant")
 
@@ -49,7 +50,7 @@ class Grants(Endpoint):
         grants = visible_grants(self.actor).filter(Grant.with_status(asked.get("state")))
         if "platform_number" in asked:
             grants = grants.filter(platform_number=asked["platform_number"])
-        return self.paged(grants.prefetch_related("steps"), GrantShape)
+        return self.paged(with_stops(grants).prefetch_related("steps"), GrantShape)
 
     @admit(LOGGED_IN)
     @extend_schema(request=Application, responses={201: GrantShape})
@@ -71,7 +72,10 @@ class Grants(Endpoint):
             grant = actions.apply_for_lookups(credential_type=credential_type_named(credential), **sent)
         else:
             share = terms.parse_share(sent.pop("epsilon", None), sent.pop("delta", 0))
-            grant = actions.apply_for_dataset(dataset=dataset_named(self.actor, slug), share=share, **sent)
+            with noting_refusal(self.actor):
+                grant = actions.apply_for_dataset(
+                    dataset=dataset_named(self.actor, slug), share=share, **sent
+                )
         return self.show(GrantShape, grant, 201)
 
 
@@ -138,7 +142,8 @@ class Amend(OnGrant):
     @extend_schema(request=Amendment, responses=GrantShape)
     def post(self, request: Request, id: UUID) -> Response:
         """Change an application, which voids its approvals. Terms that you leave out stay as they were."""
-        return self.do(actions.amend, Amendment)
+        with noting_refusal(self.actor):
+            return self.do(actions.amend, Amendment)
 
 
 class Number(OnGrant):

@@ -4,8 +4,8 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from accounts.approvals.permissions import roots_of
 from accounts.organizations.models import Organization
+from accounts.organizations.permissions import roots_of
 from gateway.errors import Conflict
 from gateway.messages import Message
 from release.grants.models import Grant, Step

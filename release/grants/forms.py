@@ -93,6 +93,8 @@ class TermsForm(forms.Form):
         else:
             systems = partners.managed_by(user).filter(is_active=True)
             self.fields["holder"].queryset = systems  # type: ignore[attr-defined]
+            if self.fields["holder"].required and len(systems) > 1:
+                self.fields["holder"].empty_label = _("Choose a system")  # type: ignore[attr-defined]
             relayed = systems.filter(relay=Partner.Relay.CONFIRMED).exists()
         if not relayed:
             self._drop("end_department", "end_department_name")
@@ -132,7 +134,7 @@ class LookupGrantForm(TermsForm):
 
 
 def _columns_field(fields: list[Field], **options: Any) -> forms.MultipleChoiceField:
-    choices = [(field.name, field.title or field.name) for field in fields]
+    choices = [(field.name, field.label) for field in fields]
     return forms.MultipleChoiceField(
         label=_("Columns"), choices=choices, widget=forms.CheckboxSelectMultiple, **options
     )
@@ -146,7 +148,16 @@ class DatasetGrantForm(TermsForm):
     advanced = (*TermsForm.advanced, "delta")
     conditions: tuple[str, ...] = ()
 
-    holder = forms.ModelChoiceField(None, label=_("For"), empty_label=_("Myself"), required=False)
+    holder = forms.ModelChoiceField(
+        None,
+        label=_("For"),
+        empty_label=_("Myself"),
+        required=False,
+        help_text=_(
+            "For an organization, choose one of its systems. If it is obtained in the portal or as files, "
+            "the organization's members use it while they act for it."
+        ),
+    )
     epsilon = amount_field(
         _("Share of the budget, ε"),
         initial="1",
@@ -185,8 +196,7 @@ class DatasetGrantForm(TermsForm):
                     "Choose values of one column; hold Ctrl for several. With none, it covers all rows."
                 ),
                 choices=[
-                    (field.title or field.name, [(_region(field.name, v), v) for v in field.categories])
-                    for field in fields
+                    (field.label, [(_region(field.name, v), v) for v in field.categories]) for field in fields
                 ],
                 widget=forms.SelectMultiple({"size": 10}),
             )

@@ -145,6 +145,14 @@ class Grant(Held):
         return self.dataset_id is not None and self.budget_id is None
 
     @property
+    def column_labels(self) -> list[str]:
+        return [self.dataset.schema.label(name) for name in self.columns] if self.dataset else []
+
+    @property
+    def region_label(self) -> str:
+        return self.dataset.schema.label(self.region_column) if self.dataset else ""
+
+    @property
     def stage(self) -> str:
         """The state, or `expired` or `scheduled` where the period says more."""
         today = timezone.localdate()
@@ -159,8 +167,9 @@ class Grant(Held):
         """The stage, or whatever keeps an approved grant from working. It is `active` only if it works."""
         if self.stage not in (self.State.ACTIVE, "scheduled"):
             return self.stage
-        stopped = models.Case(*(models.When(stop, models.Value(name)) for name, stop in stops().items()))
-        return Grant.objects.filter(id=self.id).values_list(stopped, flat=True).get() or self.stage
+        if hasattr(self, "stop"):
+            return self.stop or self.stage
+        return with_stops(Grant.objects.filter(id=self.id)).values_list("stop", flat=True).get() or self.stage
 
     @classmethod
     def with_status(cls, status: str | None) -> models.Q:
@@ -233,6 +242,12 @@ def stops() -> dict[str, models.Q]:
         "holder_stopped": holder_stopped(),
         "second_approval": models.Q(dataset__isnull=False, budget=None, roster__approval=None),
     }
+
+
+def with_stops(grants: models.QuerySet[Grant]) -> models.QuerySet[Any]:
+    """For a list, whose statuses then need no query each."""
+    cases = [models.When(stop, models.Value(name)) for name, stop in stops().items()]
+    return grants.annotate(stop=models.Case(*cases))
 
 
 class Step(models.Model):

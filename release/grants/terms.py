@@ -10,6 +10,7 @@ from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.errors import Forbidden, Invalid
 from gateway.messages import Message
+from gateway.web.templatetags.portal import amount
 from release.catalog.models import Dataset
 from release.catalog.permissions import may_see_schema
 from release.grants.models import Grant
@@ -17,6 +18,7 @@ from release.privacy.cost import Cost
 from release.tables.schema import Field, Kind
 
 DEFAULT_PER_MINUTE, DEFAULT_PER_DAY, MAX_RATE = 120, 10_000, 100_000_000
+SHARE_TOO_LARGE = "share_too_large"
 
 # The terms that an applicant states, and may amend, by the kind of grant.
 COMMON = (
@@ -42,9 +44,9 @@ def check_known(sent: Collection[str], known: Collection[str]) -> None:
             )
 
 
-def _is_zero(amount: object) -> bool:
+def _is_zero(typed: object) -> bool:
     try:
-        return Decimal(str(amount)).is_zero()
+        return Decimal(str(typed)).is_zero()
     except InvalidOperation:
         return False
 
@@ -60,10 +62,11 @@ def parse_share(epsilon: object, delta: object = 0) -> Cost:
 
 def check_share(dataset: Dataset, share: Cost) -> None:
     for name in ("epsilon", "delta"):
-        if any(getattr(share, name) > getattr(budget, name) for budget in dataset.budgets):
-            raise Invalid(
-                "share_too_large", Message("A share cannot exceed the dataset's budget."), field=name
+        if getattr(share, name) > (most := min(getattr(budget, name) for budget in dataset.budgets)):
+            message = Message(
+                "A share cannot exceed the dataset's budget. Ask for %(most)s or less.", most=amount(most)
             )
+            raise Invalid(SHARE_TOO_LARGE, message, field=name)
 
 
 def region_fields(dataset: Dataset) -> list[Field]:
@@ -82,8 +85,16 @@ def settle(actor: User | Partner, grant: Grant) -> None:
         if not may_see_schema(actor, grant.dataset):
             message = Message("The columns are shown once an approver has confirmed them.")
             raise Forbidden("schema_on_hold", message, field="columns")
+        grant.columns = [_name_of(grant.dataset, typed) for typed in grant.columns]
+        grant.region_column = grant.region_column and _name_of(grant.dataset, grant.region_column)
         _settle_columns(grant, grant.dataset)
         _settle_region(grant, grant.dataset)
+
+
+def _name_of(dataset: Dataset, typed: str) -> str:
+    """A column may be given by its title."""
+    field = dataset.schema.find(typed)
+    return field.name if field else typed
 
 
 def _check_period(grant: Grant) -> None:
@@ -129,7 +140,7 @@ def _settle_region(grant: Grant, dataset: Dataset) -> None:
         raise Invalid("invalid_region", Message("Name at least one region."), field="regions")
     if (unknown := _first_unknown(grant.regions, field.categories)) is not None:
         message = Message(
-            "“%(value)s” is not a declared value of %(column)s.", value=unknown, column=field.name
+            "“%(value)s” is not a declared value of %(column)s.", value=unknown, column=field.label
         )
         raise Invalid("invalid_region", message, field="regions")
     grant.regions = _in_order(grant.regions, field.categories)

@@ -53,11 +53,12 @@ def _extent(grant: Grant) -> Facts:
             (_("Lookups a minute"), grant.per_minute),
             (_("Lookups a day"), grant.per_day),
         ]
+    regions = ", ".join(grant.regions)
     share = cost_in_words(grant.budget.cost) if grant.budget else ""
     return [
         (_("Not differential privacy"), _("Real rows of the people who consent") if grant.is_roster else ""),
-        (_("Columns"), ", ".join(grant.columns) or _("All of the columns")),
-        (_("Region"), ", ".join(grant.regions) or _("All of the rows")),
+        (_("Columns"), ", ".join(grant.column_labels) or _("All of the columns")),
+        (_("Region"), f"{grant.region_label}: {regions}" if regions else _("All of the rows")),
         (_("Share of the budget"), share),
     ]
 

@@ -18,11 +18,13 @@ from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.paging import page
 from release.catalog.permissions import dataset_named
+from release.credentials.models import CredentialType
 from release.grants import actions, deadlines, forms, permissions, states, terms
-from release.grants.models import Disclosure, Grant, Step
+from release.grants.models import Disclosure, Grant, Step, with_stops
 from release.grants.permissions import OVERSEERS, visible_grants
 from release.ledger.models import Population
 from release.listings.terms import check_shared
+from release.oversight.refusals import noting_refusal
 
 
 @admit(LOGGED_IN)
@@ -30,7 +32,7 @@ def index(request: UserRequest) -> HttpResponse:
     form = forms.FilterForm(request.GET)
     status = form.cleaned_data["state"] if form.is_valid() else ""
     context = {
-        "grants": page(request, visible_grants(request.user).filter(Grant.with_status(status))),
+        "grants": page(request, with_stops(visible_grants(request.user).filter(Grant.with_status(status)))),
         "form": form,
         "has_partners": partners.managed_by(request.user).exists(),
         "oversees": request.user.roles.intersection(OVERSEERS),
@@ -44,9 +46,16 @@ def overdue(request: UserRequest) -> HttpResponse:
     return render(request, "grants/overdue.html", {"grants": page(request, late)})
 
 
+def _chosen(request: UserRequest) -> dict[str, Any]:
+    """The system or credential from whose page the applicant came."""
+    by_slug = {kind.slug: kind for kind in CredentialType.objects.all()}
+    credential = by_slug.get(request.GET.get("credential", ""))
+    return {"holder": request.GET.get("partner"), "credential_type": credential}
+
+
 @admit(LOGGED_IN)
 def apply_for_lookups(request: UserRequest) -> HttpResponse:
-    form = bind(request, forms.LookupGrantForm, user=request.user)
+    form = bind(request, forms.LookupGrantForm, user=request.user, initial=_chosen(request))
     if form.is_valid():
         with refusals_on(form):
             return redirect("grant", actions.apply_for_lookups(actor=request.user, **form.cleaned_data).id)
@@ -65,7 +74,7 @@ def apply_for_dataset(request: UserRequest, slug: str) -> HttpResponse:
     form = bind(request, forms.DatasetGrantForm, user=user, dataset=dataset)
     if form.is_valid():
         sent = dict(form.cleaned_data)
-        with refusals_on(form):
+        with refusals_on(form), noting_refusal(user):
             share, holder = (
                 terms.parse_share(sent.pop("epsilon"), sent.pop("delta")),
                 sent.pop("holder") or user,
@@ -88,7 +97,7 @@ def amend(request: UserRequest, id: UUID) -> HttpResponse:
     else:
         form = bind(request, forms.LookupGrantForm, user=user, grant=grant)
     if form.is_valid():
-        with refusals_on(form):
+        with refusals_on(form), noting_refusal(user):
             actions.amend(actor=user, grant=grant, **form.cleaned_data)
             return redirect("grant", grant.id)
     return render(

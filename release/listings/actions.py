@@ -183,6 +183,7 @@ LIST = Kind(
     role=Role.APPROVER,
     model=Listing,
     facts=_facts,
+    keeps_facts=True,
     approve=_publish,
     reject=lambda actor, listing, reason: _close(listing, Listing.State.REJECTED, reason),
 )

@@ -20,6 +20,7 @@ from release.listings.permissions import (
     resource_named,
 )
 from release.listings.search import find
+from release.listings.wording import check_all_used, defaults
 
 KIND = OpenApiParameter("kind", str, OpenApiParameter.PATH, enum=ResourceKind.values)
 FILES: dict[Any, Any] = {
@@ -113,8 +114,9 @@ class Listings(OfResource):
     @extend_schema(parameters=[KIND], request=shapes.NewListing, responses={201: shapes.ProposedListing})
     def post(self, request: Request, kind: str, slug: str) -> Response:
         """Propose a listing, or a change to the live one. It replaces a wording that is still waiting."""
-        resource = self.to_write(kind, slug)
-        listing = actions.propose(actor=self.actor, resource=resource, **self.valid(shapes.NewListing))
+        resource, sent = self.to_write(kind, slug), self.valid(shapes.NewListing)
+        check_all_used(sent, defaults(resource))
+        listing = actions.propose(actor=self.actor, resource=resource, **sent)
         return self.show(shapes.ProposedListing, listing, 201)
 
 

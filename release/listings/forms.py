@@ -35,6 +35,7 @@ class SearchForm(forms.Form):
     grade = _filter(title_of("grade"), Grade.choices)
     listed = forms.NullBooleanField(
         label=_("Listing"),
+        required=False,
         widget=forms.Select(choices=[ANY, ("true", _("In the catalogue")), ("false", _("Not listed yet"))]),
     )
 

@@ -18,7 +18,7 @@ from release.listings.models import Assessment, Listing, of
 from release.listings.permissions import SHEET_KEEPERS, check_may_review, check_may_write, resource_named
 from release.listings.search import find
 from release.listings.terms import standing_assessments
-from release.listings.wording import resumed
+from release.listings.wording import check_all_used, resumed
 
 
 @admit(LOGGED_IN)
@@ -101,6 +101,7 @@ def write(request: UserRequest, kind: str, slug: str) -> HttpResponse:
     form = bind(request, ListingForm, initial=resumed(resource))
     if form.is_valid():
         with refusals_on(form):
+            check_all_used(form.cleaned_data, form.initial)
             actions.propose(actor=request.user, resource=resource, **form.cleaned_data)
             messages.success(request, _("The listing now waits for an approver."))
             return redirect("entry", kind, resource.slug)

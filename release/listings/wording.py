@@ -87,6 +87,14 @@ def _unused(wording: Wording) -> set[str]:
     return BY_CLASS - STATED_BY[SharingClass(wording["sharing_class"])]
 
 
+def check_all_used(sent: Wording, before: Wording) -> None:
+    """What an earlier sharing class needed falls away with it. What was written anew is never dropped."""
+    for name in sorted(_unused(before | sent)):
+        if sent.get(name, "").strip() not in ("", before.get(name)):
+            message = Message("This sharing class has no use for it. Clear it, or choose another class.")
+            raise Invalid("invalid", message, field=name)
+
+
 def lacking(wording: Wording) -> list[str]:
     optional = _unused(wording) | {"further_conditions"}
     return [name for name in WORDING if name not in optional and not wording.get(name, "").strip()]

@@ -2,9 +2,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from gateway.audit import log
-from gateway.errors import Conflict, TooOften
+from gateway.errors import Refusal, TooOften
 from gateway.roles import Actor
 from gateway.web import rates
+from release.grants.terms import SHARE_TOO_LARGE
 from release.ledger.actions import EXHAUSTED, HELD_BACK
 
 MOST_AN_HOUR = 30
@@ -15,8 +16,8 @@ def noting_refusal(actor: Actor) -> Iterator[None]:
     """Logs a refusal for want of budget. Use it outside the act's transaction, which is rolled back."""
     try:
         yield
-    except Conflict as refusal:
-        if refusal.code in (EXHAUSTED, HELD_BACK):
+    except Refusal as refusal:
+        if refusal.code in (EXHAUSTED, HELD_BACK, SHARE_TOO_LARGE):
             with suppress(TooOften):
                 rates.take(
                     actor.actor_id,

@@ -137,12 +137,15 @@ def test_only_the_demo_goes_without(world, settings):
 def test_enrolling_needs_the_password_a_right_code_and_a_secret_drawn_for_this_account(world):
     user = world.person()
     client = world.portal(user)
-    ticket, another = (client.get("/account/factor").context["ticket"] for _ in range(2))
-    assert ticket != another
+    ticket, reloaded, elsewhere = (
+        each.get("/account/factor").context["ticket"] for each in (client, client, world.portal(user))
+    )
+    assert ticket == reloaded != elsewhere
 
     def send(ticket, **wrong):
         code = pyotp.TOTP(ticket.partition(".")[0]).now()
-        return client.post("/account/factor", {"ticket": ticket, "code": code, "password": PASSWORD} | wrong)
+        sent = {"ticket": ticket, "code": code, "password": PASSWORD} | wrong
+        return client.post("/account/factor", sent, follow=True)
 
     for field in ("code", "password"):
         slip = send(ticket, **{field: "wrong"})

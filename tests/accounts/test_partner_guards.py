@@ -63,7 +63,7 @@ def test_both_secrets_work_until_the_overlap_ends(system, monkeypatch):
 
 def test_ending_the_overlap_ends_the_old_secrets_tokens_alone(world, system):
     portal, page = world.portal(system.owner), f"/partners/{system.partner.id}"
-    second = portal.post(f"{page}/rotate", {"overlap_hours": 24}).context["secret"]
+    second = portal.post(f"{page}/rotate", {"overlap_hours": 24}, follow=True).context["secret"]
     old, new = system.token(system.first), system.token(second)
     assert "Stop the old secret now" in portal.get(page).text
     portal.post(f"{page}/change", {"end_overlap": ""})

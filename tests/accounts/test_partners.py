@@ -72,7 +72,7 @@ def test_malformed_requests_keep_oauths_form(client, sent):
 
 def test_an_administrator_adds_a_system_and_sees_its_secret_once(world, client):
     admin = world.portal(world.admin)
-    shown = admin.post("/partners/new", SYSTEM)
+    shown = admin.post("/partners/new", SYSTEM, follow=True)
     secret, client_id = shown.context["secret"], Partner.objects.get().client_id
     assert secret in shown.text
     assert secret not in admin.get("/partners").text
@@ -83,9 +83,8 @@ def test_an_administrator_adds_a_system_and_sees_its_secret_once(world, client):
 
 def test_a_new_secret_ends_the_old_one_and_its_tokens(world, client, partner, sent):
     api = world.api(partner)
-    secret = (
-        world.portal(world.admin).post(f"/partners/{partner.id}/change", {"secret": ""}).context["secret"]
-    )
+    shown = world.portal(world.admin).post(f"/partners/{partner.id}/change", {"secret": ""}, follow=True)
+    secret = shown.context["secret"]
     assert api.get("/api/v1/me").status_code == by_form(client, sent).status_code == 401
     # Or an administrator alone could take over the system's grants.
     assert by_form(client, sent | {"client_secret": secret}).status_code == 401

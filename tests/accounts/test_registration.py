@@ -43,7 +43,8 @@ def claim(world, user, **changes):
 
 
 def test_a_person_starts_unverified_whatever_they_send(register):
-    register(username="OuYang", id_number="110105491231002", phone="139 0000-1234", standing="verified")
+    for more in ({"standing": "verified"}, {}):  # The API refuses the first, and the portal the second.
+        register(username="OuYang", id_number="110105491231002", phone="139 0000-1234", **more)
     user = User.objects.get(username="ouyang")
     assert (user.name, user.id_number, user.phone) == (NAME, ID_NUMBER, PHONE)
     assert (user.standing, user.roles) == ("unverified", frozenset())

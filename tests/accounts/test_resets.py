@@ -176,7 +176,8 @@ def test_any_two_administrators_can_reset_the_thirds_factor(world, owner, propos
     world.enrol(user)
     api, sent = world.api(user), {"factor": "on", "reason": "Lost the phone."}
     assert world.portal(user).post(f"/users/{user.id}/reset", sent).status_code == 403
-    assert "Nothing changes until" in world.portal(proposer).post(f"/users/{user.id}/reset", sent).text
+    shown = world.portal(proposer).post(f"/users/{user.id}/reset", sent, follow=True)
+    assert "Nothing changes until" in shown.text
     for alone in (user, proposer):
         with pytest.raises(Forbidden):
             world.approve(Reset.objects.get(), alone)

@@ -29,7 +29,8 @@ def test_founders_get_different_one_time_passwords(db, client):
 
 
 def test_new_staff_need_a_password_of_their_own_and_a_second_administrator(world):
-    shown = world.portal(world.admin).post("/users/new", {"username": "lin", "name": "林", "role": "steward"})
+    sent = {"username": "lin", "name": "林", "role": "steward"}
+    shown = world.portal(world.admin).post("/users/new", sent, follow=True)
     one_time, client = shown.context["password"], world.portal()
     client.post("/login", {"username": "lin", "password": one_time})
     assert client.get("/").url == client.post("/organizations/new").url == "/password"

@@ -24,10 +24,11 @@ def test_a_chain_takes_two_administrators_and_spares_what_is_waiting(world, camp
     during = world.dataset_grant(campus.student, dataset, approved=False)
     [chain] = admin.get(CHAINS).json()["results"]
     assert chain["from_epsilon"] == "0.5"
+    chain_id = chain.pop("id")
     assert problem(admin.post(CHAINS, chain)) == (409, "chain_exists")
 
-    replacement = admin.post(CHAINS, chain | {"replaces": chain["id"], "unit": True}).json()
-    removal = admin.post(f"{CHAINS}/{chain['id']}/remove").json()
+    replacement = admin.post(CHAINS, chain | {"replaces": chain_id, "unit": True}).json()
+    removal = admin.post(f"{CHAINS}/{chain_id}/remove").json()
     security.post(f"/api/v1/approvals/{removal['id']}/approve")
     assert problem(security.post(f"/api/v1/approvals/{replacement['id']}/approve")) == (409, "chain_changed")
     after = world.dataset_grant(campus.student, dataset, approved=False)

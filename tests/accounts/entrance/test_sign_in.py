@@ -241,11 +241,8 @@ def test_tokens_do_not_cross_between_the_api_and_a_sign_in(world, system):
     own = log_in(api, "admin").json()
     for token in (signed_in["access_token"], signed_in["refresh_token"]):
         assert problem(api.get("/api/v1/me", headers={"Authorization": f"Bearer {token}"})) == BAD_TOKEN
-        for step in ("refresh", "switch"):
-            assert (
-                problem(api.post(f"/api/v1/auth/{step}", {"refresh_token": token, "organization": None}))
-                == BAD_TOKEN
-            )
+        for step, more in (("refresh", {}), ("switch", {"organization": None})):
+            assert problem(api.post(f"/api/v1/auth/{step}", {"refresh_token": token} | more)) == BAD_TOKEN
     for token in (own["access_token"], signed_in["refresh_token"]):
         assert problem(system.userinfo({"access_token": token})) == BAD_TOKEN
     assert problem(world.api(system.partner).get("/api/v1/oauth/userinfo")) == BAD_TOKEN

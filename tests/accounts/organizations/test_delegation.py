@@ -55,16 +55,16 @@ def chain(campus):
 
 
 @pytest.mark.parametrize(
-    ("step", "role", "left"),
+    ("step", "sent", "left"),
     [
-        ("withdraw", "approver", [{"admin"}, {"admin"}, set()]),
-        ("withdraw", "admin", [{"approver"}, set(), set()]),
-        ("end", "", [set(), set(), set()]),
+        ("withdraw", {"role": "approver"}, [{"admin"}, {"admin"}, set()]),
+        ("withdraw", {"role": "admin"}, [{"approver"}, set(), set()]),
+        ("end", {}, [set(), set(), set()]),
     ],
 )
-def test_withdrawing_takes_back_all_that_came_from_it(campus, chain, step, role, left):
+def test_withdrawing_takes_back_all_that_came_from_it(campus, chain, step, sent, left):
     bystander = campus.member("bystander", campus.lab, "approver")
-    assert campus.on(campus.rector, chain[0], step, role=role).status_code < 300
+    assert campus.on(campus.rector, chain[0], step, **sent).status_code < 300
     assert [campus.roles(user) for user in chain] == left
     assert campus.roles(bystander) == {"approver"}
     assert logged("organization.role_withdrawn").count() == 5 - sum(map(len, left))

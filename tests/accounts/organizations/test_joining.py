@@ -58,7 +58,8 @@ def test_a_person_asks_again_after_withdrawing_refusal_or_leaving(campus, world)
         (rector, "approvals/{}/approve"),
     ):
         asked = ask(campus, user, campus.lab).json()["id"]
-        assert client.post(f"/api/v1/{path.format(asked)}", {"reason": "不详"}).status_code == 200
+        sent = {"reason": "不详"} if client is rector else {}
+        assert client.post(f"/api/v1/{path.format(asked)}", sent).status_code == 200
     assert campus.on(user, user, "end").status_code == 204
     ask(campus, user, campus.lab)
     states = [asked["state"] for asked in api.get("/api/v1/approvals/mine").json()["results"]]

@@ -2,7 +2,15 @@ from release.moving import actions as moving
 from release.uploads import Upload
 from tests.gateway.urls.callers import ADMIN, ANYONE, OWNER, SECURITY, USERS, allow, page
 
-OWN_PAGES = ("", "/email", "/email/remove", "/factor", "/factor/recovery-codes", "/factor/remove")
+OWN_PAGES = (
+    "",
+    "/particulars",
+    "/email",
+    "/email/remove",
+    "/factor",
+    "/factor/recovery-codes",
+    "/factor/remove",
+)
 OWN_CALLS = (*OWN_PAGES[1:], "/password", "/factor/offer", "/logins/end")
 
 TABLE = {
@@ -22,6 +30,8 @@ TABLE = {
     "/api/v1/auth/forgot": allow(post=ANYONE),
     "/api/v1/auth/reset": allow(post=ANYONE),
     "/api/v1/users": allow(get=ADMIN | SECURITY),
+    "/api/v1/users/{owner}": allow(get=ADMIN | SECURITY),
+    "/api/v1/users/{owner}/withdraw-verification": allow(post=SECURITY),
     "/api/v1/users/{owner}/reset": allow(post=ADMIN),
     "/users/imports": page(ADMIN),
     "/users/imports/{move}": page(ADMIN | SECURITY),

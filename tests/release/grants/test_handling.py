@@ -4,10 +4,12 @@ import pytest
 
 from accounts.approvals import actions as approvals
 from accounts.approvals.models import Approval
+from accounts.partners import actions as partners
 from gateway.audit.models import Event
 from release.grants import actions
 from release.grants.models import STATUSES
 from tests.release.credentials.office import clock_at, refusal
+from tests.release.exact.lists import apply_for_roster, experts
 from tests.release.grants.calls import (
     ANSWERED,
     GRANTS,
@@ -214,12 +216,17 @@ def test_each_grant_is_listed_under_its_own_status_in_a_few_queries(
     for step in ("approve", "reject", "return", "end"):
         decide(approver, world.lookup_grant(partner, approved=False).id, step)
     decide(approver, world.lookup_grant(partner).id, "suspend")
+    world.dataset_grant(partner, barred := world.dataset())
+    listed(world, barred, **NOT_SHARED)
+    world.lookup_grant(disabled := world.partner("停用平台"))
+    partners.set_active(actor=world.admin, partner=disabled, active=False)
+    world.approve(apply_for_roster(world, partner, experts(world)).grant, world.approver)
     for status, _title in STATUSES:
         found = approver.get(f"{GRANTS}?state={status}").json()["results"]
         assert [each["state"] for each in found] == [status] * (2 if status == "expired" else 1)
     assert blamed(approver.get(f"{GRANTS}?state=other")) == (400, "state")
     with django_assert_max_num_queries(4):
-        assert approver.get(GRANTS).json()["count"] == 9
+        assert approver.get(GRANTS).json()["count"] == 12
     assert len(world.portal(world.approver).get("/grants?state=expired").context["grants"]) == 2
 
 

@@ -123,7 +123,7 @@ def test_the_portal_applies_returns_and_amends(world, dataset):
     mixed = ['["city", "甲市"]', '["field", "农业"]']
     assert list(person.post(url, sent | {"regions": mixed}).context["form"].errors) == ["regions"]
     page = person.post(url, sent | {"regions": mixed[:1]}).url
-    assert "city: 甲市" in approver.get(page).text
+    assert "地市: 甲市" in approver.get(page).text
     approver.post(page, {"return": "", "reason": "额度过大"})
     assert "Applications to complete" in person.get("/").text
 

@@ -20,6 +20,7 @@ from tests.world import COMMISSIONER, ENTERPRISE, fresh, run_jobs
 
 URL, PAGE = "/api/v1/catalogue/dataset/people", "/catalogue/dataset/people"
 SENT = WORDING | {"code": "307/1"}
+NO_CONDITIONS = {"scope": "", "purpose": ""}
 
 
 def assessment(kind="secrecy", **changes):
@@ -33,7 +34,7 @@ def test_a_listing_needs_both_assessments_and_then_a_second_person(world):
     for kind in Assessment.Kind.values:
         assert problem(api.post(f"{URL}/listings", SENT)) == (409, "assessments_first")
         assert api.post(f"{URL}/assessments", assessment(kind)).status_code == 201
-    proposed = api.post(f"{URL}/listings", SENT | {"sharing_class": "unconditional"}).json()
+    proposed = api.post(f"{URL}/listings", SENT | NO_CONDITIONS | {"sharing_class": "unconditional"}).json()
     approve = f"/api/v1/approvals/{proposed['approval']}/approve"
     assert problem(api.post(approve)) == (403, "own_request")
     assert (partner.get(URL).json()["listing"], terms.sharing_class(dataset)) == (None, "conditional")
@@ -87,9 +88,10 @@ def test_a_wording_that_was_replaced_or_taken_back_cannot_be_approved(world):
         ({"scope": " "}, "scope"),
         ({"purpose": ""}, "purpose"),
         ({"sharing_method": ""}, "sharing_method"),
-        ({"sharing_class": "not_shared"}, "legal_basis"),
+        (NO_CONDITIONS | {"sharing_class": "not_shared"}, "legal_basis"),
+        ({"legal_basis": "《示例法》第九条"}, "legal_basis"),
         ({"openness": "open"}, "openness"),
-        (NOT_SHARED | {"openness": "conditional"}, "openness"),
+        (NO_CONDITIONS | NOT_SHARED | {"openness": "conditional"}, "openness"),
         ({"provider_code": "91310115MA1K3BTP2C"}, "provider_code"),
         ({"abstract": "长" * 2001}, "abstract"),
         ({"sharing_class": "secret"}, "sharing_class"),
@@ -160,7 +162,7 @@ def test_an_adverse_assessment_stops_a_listing_even_one_that_is_waiting(world):
     assert problem(api.post(f"{URL}/listings", SENT)) == (409, "assessed_as_not_shareable")
     assert Approval.objects.get(target_id=pending.id).state == "pending"
     assert "Sharing stops once" in world.portal(world.steward).get(PAGE).text
-    assert api.post(f"{URL}/listings", SENT | NOT_SHARED).status_code == 201
+    assert api.post(f"{URL}/listings", SENT | NO_CONDITIONS | NOT_SHARED).status_code == 201
 
     kept = world.api(world.auditor).get(f"{URL}/assessments").json()["results"]
     assert [made["conclusion"] for made in kept] == ["may_not_share", *["may_share"] * 3]

@@ -1,0 +1,30 @@
+"""Who has a power to lend, and who may borrow it. With no organization, it is an approver's."""
+
+from accounts.organizations.models import ANCESTORS, Appointment, Organization, OrgRole
+from accounts.organizations.permissions import roots_of
+from accounts.people.models import User
+from gateway.roles import Role
+
+DECIDING_ORG_ROLES = (OrgRole.ADMIN, OrgRole.APPROVER)
+# An approver's power is lent only within the staff, and never to one of the three administrators.
+DEPUTY_ROLES = frozenset({Role.STEWARD, Role.APPROVER})
+ADMINISTRATORS = frozenset({Role.ADMIN, Role.SECURITY, Role.AUDITOR})
+
+
+def places_of(user: User) -> list[Organization]:
+    """The organizations in whose trees the user decides something in their own name."""
+    held = Appointment.objects.in_force().filter(membership__user=user, role__in=DECIDING_ORG_ROLES)
+    places = Organization.objects.filter(id__in=held.values("membership__organization"))
+    return sorted({place.root for place in places.select_related(ANCESTORS)}, key=str)
+
+
+def has_power_to_lend(principal: User, organization: Organization | None) -> bool:
+    if organization:
+        return organization in places_of(principal)
+    return principal.is_active and Role.APPROVER in principal.roles
+
+
+def may_deputize(deputy: User, organization: Organization | None) -> bool:
+    if organization:
+        return deputy.is_verified and organization in roots_of(deputy)
+    return deputy.is_active and bool(deputy.roles & DEPUTY_ROLES) and deputy.roles.isdisjoint(ADMINISTRATORS)
