@@ -109,6 +109,8 @@ def request(
 def _start(actor: User, run: Run) -> None:
     if not run.requester.is_active or Role.STEWARD not in run.requester.roles:
         raise Conflict("requester_lapsed", Message("The requester is no longer a data steward."))
+    # It may have turned out to be a known one since the request.
+    run.population = ledger.known_population(run.population.slug)
     ledger.confirm(actor=actor, population=run.population)
     run.charge = ledger.charge(
         actor=actor,

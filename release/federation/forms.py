@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from gateway.errors import blaming
 from release.federation.actions import JOIN_SECONDS, MAX_SECONDS, ROUND_SECONDS
-from release.ledger.models import Population
+from release.ledger import actions as ledger
 from release.partner_choices import partner_choices
 from release.privacy.cost import Cost
 from release.privacy.federated.terms import BOTH, MAX_ROUNDS, NAMES, ROUNDS
@@ -17,7 +17,7 @@ class RunForm(forms.Form):
     title = forms.CharField(label=_("Title"), max_length=120)
     purpose = forms.CharField(label=_("Purpose"), max_length=500)
     population: forms.ModelChoiceField = forms.ModelChoiceField(
-        Population.objects.all(),
+        ledger.known_populations(),
         label=_("Population"),
         to_field_name="slug",
         empty_label="—",

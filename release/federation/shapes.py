@@ -71,8 +71,8 @@ class FederatedRunSummary(serializers.ModelSerializer):
 class FederatedRunShape(FederatedRunSummary):
     schema = serializers.DictField()
     options = serializers.DictField()
-    population_confirmed = serializers.SerializerMethodField(
-        help_text="If not, approving the run confirms it as a new one."
+    population_confirmed = serializers.BooleanField(
+        source="population.is_confirmed", help_text="If not, approving the run confirms it as a new one."
     )
     parties = serializers.SerializerMethodField()
     progress = FederatedRoundShape(many=True)
@@ -83,9 +83,6 @@ class FederatedRunShape(FederatedRunSummary):
             *("purpose", "schema", "options", "overlap", "quorum", "join_seconds", "round_seconds"),
             *("deadline", "parties", "progress", "reason", "population_confirmed"),
         ]
-
-    def get_population_confirmed(self, run: Run) -> bool:
-        return run.population.confirmed_by_id is not None
 
     @extend_schema_field(FederatedPartyShape(many=True))
     def get_parties(self, run: Run) -> Any:

@@ -19,7 +19,7 @@ from release.federation.forms import RunForm
 from release.federation.models import State
 from release.federation.permissions import STAFF, check_may_download, check_may_withdraw, visible_runs
 from release.federation.states import check_step
-from release.ledger.models import Population
+from release.ledger import actions as ledger
 from release.privacy.advisor import guessing
 from release.privacy.federated import SUMMARY
 from release.tables.writing import to_json
@@ -76,8 +76,8 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "limits": labels.ALSO_NOT_PROTECTED,
         "has_commands": passes(check_step, run, "withdrawn"),
         "where": f"--gateway {request.build_absolute_uri('/').rstrip('/')} --run {run.id} --client-id ID",
-        "is_new": not run.population.confirmed_by_id,
-        "populations": Population.objects.exclude(id=run.population_id),
+        "is_new": not ledger.known_population(run.population.slug).is_confirmed,
+        "populations": ledger.known_populations().exclude(id=run.population_id),
         "may_decide": may_decide,
         "may_withdraw": not may_decide
         and passes(check_may_withdraw, user, run)

@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from release.federation import actions, rounds
 from release.federation.models import Checkpoint, Run, Update
+from release.ledger import actions as ledger
 from release.ledger.models import Charge, Population
 from release.privacy.federated.coordinator import Coordinator
 from release.tables.descriptor import describe
@@ -56,6 +57,13 @@ def test_a_person_may_be_at_every_party_unless_declared_and_shares_a_datasets_bu
     del asked["overlap"]
     shared = Run.objects.get(id=league.steward.post(RUNS, asked | {"population": "others"}).json()["id"])
     assert shared.terms.rho == apart.terms.rho / 3
+
+
+def test_a_population_that_turns_out_to_be_known_gets_no_budget_of_its_own(world, league):
+    known, run = world.dataset(delta="1e-6").population, league.request(approved=False)
+    ledger.merge(run.population, known)
+    run = world.approve(run, world.approver)
+    assert (run.population, list(run.charge.budgets.all())) == (known, [known.budget])
 
 
 def test_bad_requests_are_refused_and_leave_nothing(league):
