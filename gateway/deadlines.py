@@ -7,6 +7,7 @@ overruns is shown at the deadline's next multiple. Which multiple can tell somet
 import logging
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -28,7 +29,7 @@ overran = Signal()
 
 def allowed(seconds: float) -> timedelta:
     """The deadline on this installation, for work that takes at most `seconds` on the reference machine."""
-    return timedelta(seconds=seconds * getattr(settings, "DEADLINE_PERCENT", 100) / 100)
+    return timedelta(seconds=seconds * settings.DEADLINE_PERCENT / 100)
 
 
 def multiple(deadline: timedelta, elapsed: timedelta) -> int:
@@ -45,9 +46,22 @@ def wait_until(moment: datetime) -> None:
     time.sleep(max(0, (moment - timezone.now()).total_seconds()))
 
 
+@contextmanager
+def kept_to(deadline: timedelta, kind: str) -> Iterator[None]:
+    """The block ends at its deadline, also if it raises. Nothing that it does may be seen before then."""
+    start = time.monotonic()
+    try:
+        yield
+    finally:
+        times = multiple(deadline, timedelta(seconds=time.monotonic() - start))
+        time.sleep(max(0, start + times * deadline.total_seconds() - time.monotonic()))
+        if times > 1:
+            report_overrun(kind, deadline, times)
+
+
 def report_overrun(kind: str, deadline: timedelta, times: int) -> None:
     """`kind` is a fixed word, such as "answer". It takes the multiple, so that no true duration is kept."""
-    logger.error("A deadline was overrun: %s took up to %d times its %s.", kind, times, deadline)
+    logger.warning("A deadline was overrun: %s took up to %d times its %s.", kind, times, deadline)
     rates.tally(f"{_KEY}:{kind}", per=rates.HOUR, kept=rates.DAY)
     overran.send(None, kind=kind, times=times)
 

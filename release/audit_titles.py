@@ -136,6 +136,7 @@ ACTIONS = {
     "publication.amended": _("Release request changed"),
     "query.asked": _("Question asked"),
     "query.answered": _("Answer given"),
+    "query.refused": _("Question refused"),
     "query.losses_read": _("True figures read"),
     "registry.created": _("Registry created"),
     "registry.uploaded": _("File uploaded"),

@@ -7,7 +7,9 @@ memory, and an idle process would not notice by itself. So while it holds anythi
 import logging
 import time
 from collections.abc import Callable
+from operator import itemgetter
 from threading import Lock, Thread
+from typing import Any
 
 import polars as pl
 from cachetools import LRUCache
@@ -21,25 +23,32 @@ WATCH_SECONDS = 10.0
 # The snapshot's name, and what tells its forms apart.
 Key = tuple[str, object]
 
-_tables: LRUCache[Key, pl.DataFrame] = LRUCache(
-    settings.SNAPSHOT_CACHE_BYTES, getsizeof=pl.DataFrame.estimated_size
-)
+# Each beside the bytes that it counts for.
+_tables: LRUCache[Key, tuple[Any, int]] = LRUCache(settings.SNAPSHOT_CACHE_BYTES, getsizeof=itemgetter(1))
 _lock = Lock()
 _watcher: Thread | None = None
 
 
-def remembered(key: Key, load: Callable[[], pl.DataFrame]) -> pl.DataFrame:
+def recall(key: Key) -> Any:
+    """None if it is not held."""
+    with _lock:
+        return _tables[key][0] if key in _tables else None
+
+
+def keep(key: Key, table: object, size: int) -> None:
     global _watcher
     with _lock:
-        if key in _tables:
-            return _tables[key]
-    table = load()
-    with _lock:
-        if table.estimated_size() <= _tables.maxsize:
-            _tables[key] = table
+        if size <= _tables.maxsize:
+            _tables[key] = (table, size)
         if _watcher is None or not _watcher.is_alive():
             _watcher = Thread(target=_watch, daemon=True)
             _watcher.start()
+
+
+def remembered(key: Key, load: Callable[[], pl.DataFrame]) -> pl.DataFrame:
+    if (table := recall(key)) is None:
+        table = load()
+        keep(key, table, int(table.estimated_size()))
     return table
 
 

@@ -39,11 +39,6 @@ def _rows(version: Version) -> pl.DataFrame:
     return rows.drop(OWNER, strict=False)
 
 
-def _compact(version: Version) -> pl.DataFrame:
-    """In one piece, and with its only text column, the subject's token, as a small number."""
-    return _rows(version).with_columns(pl.col(pl.String).rank("dense")).rechunk()
-
-
 def _identified(version: Version, names: tuple[str, ...]) -> pl.DataFrame:
     rows = stored_tables.get(version.snapshot).drop(OWNER, strict=False)
     return rows.with_columns(stored_tables.get(version.identities)[list(names)]) if names else rows
@@ -67,8 +62,7 @@ def _approved_version(approval: Approval) -> Version:
 def _read(permit: Charge | Approval, warm: bool, columns: Collection[str] | None) -> pl.DataFrame:
     if isinstance(permit, Charge):
         version = Version.objects.defer("report", "problem", "overlaps").get(id=permit.version_id)
-        key, reach = (version.snapshot, None), permit.spend.reach
-        rows = memory.remembered(key, partial(_compact, version)) if warm else _rows(version)
+        rows, reach = _rows(version), permit.spend.reach
         return rows.filter(divisions.bought(reach, version)) if reach else rows
     version = _approved_version(permit)
     stored = version.dataset.schema.identifiers if version.identities else ()
@@ -85,7 +79,7 @@ def read_rows(
 
     A committed charge buys the rows. On an exact path, a second person's approval buys their identifiers too:
     all, for a masked extract, or those among `columns`. A unit that is not among them stays a token.
-    `warm` keeps the rows in memory for the next permit.
+    `warm` keeps an approval's rows in memory for its next use.
     """
     check_committed(permit)
     try:

@@ -32,7 +32,8 @@ def _check_unaltered(version: Version, names: Collection[str]) -> None:
             "“%(name)s”: %(clamped)s beyond its bounds, %(undeclared)s outside its categories, "
             "%(unreadable)s unreadable. First rows: %(rows)s.",
             rows=", ".join(map(str, column["first_rows"])),
-            **{key: column[key] for key in ("name", "clamped", "undeclared", "unreadable")},
+            name=version.dataset.schema.label(column["name"]),
+            **{key: column[key] for key in ("clamped", "undeclared", "unreadable")},
         )
         for column in version.report["columns"]
         if column["name"] in names and (column["clamped"] or column["undeclared"] or column["unreadable"])

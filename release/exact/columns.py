@@ -68,7 +68,8 @@ def chosen(schema: Schema, names: Collection[str], *, phones: bool) -> list[str]
             raise Invalid("invalid_columns", message, field="columns")
         if is_barred(fields[name], phones=phones):
             message = Message(
-                "Column “%(name)s” holds ID or phone numbers, which never leave this way.", name=name
+                "Column “%(name)s” holds ID or phone numbers, which never leave this way.",
+                name=fields[name].label,
             )
             raise Invalid("barred_column", message, field="columns")
     return [name for name in fields if name in names]

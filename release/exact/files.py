@@ -21,9 +21,12 @@ def check_format(format: str) -> None:
         raise Invalid("unknown_format", message, field="format")
 
 
-def write(table: pl.DataFrame, format: str, *, stem: str, notes: Sequence[str]) -> tuple[bytes, str]:
-    """The file and its name. A CSV file has nowhere but its name for the label."""
-    name = f"{stem}-EXACT-NOT-DP.{format}"
+def write(
+    table: pl.DataFrame, format: str, *, stem: str, notes: Sequence[str], titled: bool = False
+) -> tuple[bytes, str]:
+    """The file and its name, worded for people if `titled`. A CSV file has only its name for the label."""
+    warning = gettext("Not differential privacy")
+    name = f"{stem}-{warning if titled else 'EXACT-NOT-DP'}.{format}"
     if format == "csv":
         return writing.to_csv(table), name
     if format == "parquet":
@@ -35,4 +38,5 @@ def write(table: pl.DataFrame, format: str, *, stem: str, notes: Sequence[str]) 
             limit=f"{MAX_XLSX_CELLS:,}",
         )
         raise Invalid("too_many_cells", message, field="format")
-    return writing.to_xlsx(table, [(gettext("Not differential privacy"), note) for note in notes]), name
+    sheets = (gettext("Result"), gettext("Privacy label")) if titled else ("data", "about")
+    return writing.to_xlsx(table, [(warning, note) for note in notes], sheets), name

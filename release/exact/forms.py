@@ -14,7 +14,7 @@ from release.tables.schema import Field, Kind, Schema
 
 
 def column_choices(fields: Iterable[Field]) -> list[tuple[str, str]]:
-    return [(field.name, field.title or field.name) for field in fields]
+    return [(field.name, field.label) for field in fields]
 
 
 class DeclarationForm(forms.Form):
@@ -49,9 +49,7 @@ class RowsForm(FilterForm):
         super().__init__(data, fields)
         self.texts = {f"text-{place}": field for place, field in enumerate(fields) if field.kind is Kind.TEXT}
         for name, field in self.texts.items():
-            self.fields[name] = forms.CharField(
-                label=field.title or field.name, max_length=200, required=False
-            )
+            self.fields[name] = forms.CharField(label=field.label, max_length=200, required=False)
         self.order_fields(self.texts)
 
     @property
@@ -73,4 +71,4 @@ class ExactQueryForm(QueryForm):
             del self.fields[name]
 
     def clean(self) -> dict[str, Any]:
-        return self.cleaned_data | dict.fromkeys(self.UNASKED)
+        return super().clean() | dict.fromkeys(self.UNASKED)

@@ -106,7 +106,8 @@ def access_for(actor: User | Partner, declaration: Declaration, uses: list[scope
     columns = list(dict.fromkeys(name for use in uses for name in use.columns))
     if undeclared := [name for name in columns if name not in declaration.columns]:
         message = Message(
-            "Column “%(name)s” is not declared, so it is not served exactly.", name=undeclared[0]
+            "Column “%(name)s” is not declared, so it is not served exactly.",
+            name=declaration.dataset.schema.label(undeclared[0]),
         )
         raise Forbidden("column_not_declared", message)
     if not (grants := _grants(actor, declaration)):

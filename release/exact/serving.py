@@ -111,10 +111,13 @@ def rows(*, access: Access, filters: Filters) -> pl.DataFrame:
     return table
 
 
-def download(*, access: Access, filters: Filters, format: str) -> tuple[bytes, str]:
+def download(*, access: Access, filters: Filters, format: str, titled: bool = False) -> tuple[bytes, str]:
     files.check_format(format)
-    stem = f"{access.declaration.dataset.slug}-{access.declaration.version}"
-    content, name = files.write(_matching(access, filters), format, stem=stem, notes=notes(access))
+    dataset, table = access.declaration.dataset, _matching(access, filters)
+    if titled:
+        table = table.rename(dataset.schema.headings(), strict=False)
+    stem = f"{dataset.slug}-{access.declaration.version}"
+    content, name = files.write(table, format, stem=stem, notes=notes(access), titled=titled)
     _record(
         access, "exact.downloaded", filtered_by=list(filters), format=format, sm3=sm3.digest(content).hex()
     )

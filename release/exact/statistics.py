@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from release.privacy.queries import Query, bounding
+from release.privacy.queries import Query, conditions
+from release.privacy.queries.groups import Group
 from release.tables.schema import Kind
 
 _EPOCH = date(1970, 1, 1)
@@ -28,9 +29,20 @@ class Answer:
         return [dict(zip(names, (*line, line[-1], line[-1]), strict=True)) for line in self.lines]
 
 
-def _counts(rows: bounding.Rows, query: Query) -> np.ndarray:
-    size = query.cells * (query.ranked.size if query.ranked else 1)
-    return np.bincount(rows.cells(query.labelled), minlength=size)[:size].reshape(query.cells, -1)
+def _cells(rows: pl.DataFrame, groups: tuple[Group, ...]) -> pl.Series:
+    """Null for a row that has no group."""
+    cells = pl.zeros(rows.height, pl.Int64, eager=True)
+    for group in groups:
+        codes = pl.Series(group.codes(rows[group.field.name]), dtype=pl.Int64)
+        cells = cells * group.size + codes.set(codes >= group.size, None)
+    return cells
+
+
+def _counts(rows: pl.DataFrame, query: Query) -> np.ndarray:
+    cells, size = _cells(rows, query.labelled), query.cells * (query.ranked.size if query.ranked else 1)
+    if query.statistic == "people":
+        cells = pl.DataFrame({"cell": cells, "unit": rows[str(query.schema.unit)]}).unique()["cell"]
+    return np.bincount(cells.drop_nulls().to_numpy(), minlength=size).reshape(query.cells, -1)
 
 
 def _plain(value: Any, kind: Kind) -> Any:
@@ -57,17 +69,17 @@ def _as_whole(values: pl.Series) -> tuple[pl.Series, int]:
     return values, 1
 
 
-def _measures(rows: bounding.Rows, query: Query) -> list[Any]:
+def _measures(rows: pl.DataFrame, query: Query) -> list[Any]:
     """A group with no value has a sum of 0, and no other figure."""
     field, value = query.measured, pl.col("value")
-    values, scale = _as_whole(rows.column(field.name).to_physical())
+    values, scale = _as_whole(rows[field.name].to_physical())
     total = (value.cast(pl.Int128) if values.dtype.is_integer() else value).sum()
     figure = {
         "sum": total,
         "mean": total.cast(pl.Float64) / pl.len(),
         "variance": (value - value.min()).var(ddof=0) / scale,
     }.get(query.statistic, value.quantile(float(query.q), "linear"))
-    cells = pl.DataFrame({"cell": rows.cells(query.groups), "value": values})
+    cells = pl.DataFrame({"cell": _cells(rows, query.groups), "value": values})
     found = dict(cells.drop_nulls().group_by("cell").agg(figure).iter_rows())
     if field.kind is Kind.NUMBER:
         found = {cell: scaled / scale for cell, scaled in found.items()}
@@ -76,7 +88,7 @@ def _measures(rows: bounding.Rows, query: Query) -> list[Any]:
 
 
 def answer(table: pl.DataFrame, query: Query) -> Answer:
-    rows = bounding.filtered(table, query)
+    rows = table.filter(conditions.passes(table, query.schema, query.where))
     groups = [
         tuple(group.labels[code] for group, code in zip(query.groups, codes, strict=True))
         for codes in np.ndindex(query.shape)

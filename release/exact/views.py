@@ -1,9 +1,9 @@
 from typing import Any
 from uuid import UUID
 
-import polars as pl
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
@@ -23,6 +23,7 @@ from release.exact.models import Declaration
 from release.exact.permissions import access_to, check_may_revoke, visible_declarations
 from release.ledger.models import Population
 from release.publications.downloads import Rows
+from release.queries import headings
 
 LINES_SHOWN = 300
 CHART_WIDTH = 1000
@@ -81,9 +82,13 @@ def rows(request: UserRequest, slug: str) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             if format := request.GET.get("format"):
-                return attachment(*serving.download(access=access, filters=form.filters, format=format))
+                asked: dict[str, Any] = {"format": format, "titled": format != "parquet"}
+                return attachment(*serving.download(access=access, filters=form.filters, **asked))
             table = serving.rows(access=access, filters=form.filters)
-            context |= {"columns": table.columns, "page": page(request, Rows(table))}
+            context |= {
+                "columns": [*map(dataset.schema.label, table.columns)],
+                "page": page(request, Rows(table)),
+            }
     return render(request, "exact/rows.html", context)
 
 
@@ -96,7 +101,8 @@ def _chart(answer: statistics.Answer) -> dict[str, Any]:
     for line in drawn:
         zero, end = (round(CHART_WIDTH * (each - least) / (most - least or 1)) for each in (0, line["value"]))
         line["bar"] = {"x": min(zero, end), "width": abs(end - zero)}
-    return {"query": answer.query, "lines": lines, "more": len(answer.lines) - len(lines)}
+    about = {"query": answer.query, "groups": headings.of_groups(answer.query)}
+    return about | {"lines": lines, "more": len(answer.lines) - len(lines)}
 
 
 def answer_page(request: UserRequest, form: Any, question: serving.Question) -> HttpResponse:
@@ -110,9 +116,11 @@ def answer_page(request: UserRequest, form: Any, question: serving.Question) -> 
     if export := exports.get(request.POST.get("export", "")):
         query, format = export
         (answer,) = serving.answer(serving.Question(question.access, [query]))
-        table = pl.DataFrame(answer.lines, [*query.headings, "value"], orient="row", infer_schema_length=None)
-        stem = f"{dataset.slug}-answer"
-        return attachment(*files.write(table, format, stem=stem, notes=[*notes, say(query.title)]))
+        table, notes = (
+            headings.table(query, answer.lines, [gettext("Exact value")]),
+            [*notes, say(query.title)],
+        )
+        return attachment(*files.write(table, format, stem=dataset.slug, notes=notes, titled=True))
     charts = [*map(_chart, serving.answer(question))]
     return render(
         request, "exact/ask.html", {"dataset": dataset, "form": form, "notes": notes, "charts": charts}

@@ -1,5 +1,6 @@
 """Asking is two steps, because the charge must be committed before any row is read."""
 
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -14,11 +15,12 @@ from gateway.messages import Message
 from gateway.roles import Role
 from release.catalog.models import Dataset
 from release.catalog.permissions import is_trusted_with
-from release.catalog.snapshots import read_rows
 from release.grants.permissions import budgets_for
 from release.grants.scope import grant_for
 from release.ledger import actions as ledger
 from release.privacy import queries
+from release.privacy.queries import effort
+from release.queries import pacing
 from release.queries.models import Answer, Inquiry
 from release.queries.quotes import Quote, uses
 
@@ -64,9 +66,15 @@ def as_stored(table: pl.DataFrame) -> dict[str, Any]:
     return {"columns": table.columns, "rows": table.with_columns(pl.col(pl.Date).cast(pl.String)).rows()}
 
 
-def _settle(answer: Answer) -> None:
+def settle(answer: Answer) -> None:
     """Whoever stores first has drawn. Any other attempt, also one after a crash, shows that result."""
-    tables = [as_stored(table) for table in queries.run(read_rows(answer.charge, warm=True), answer.plan)]
+    if answer.tables is not None:
+        return
+    plan = answer.plan
+    noisy = pacing.measured(
+        answer.charge, lambda table: queries.measure(table, plan), partial(effort.measuring_seconds, plan)
+    )
+    tables = [as_stored(table) for table in queries.tabulate(noisy, plan)]
     if Answer.objects.filter(id=answer.id, tables__isnull=True).update(tables=tables):
         answer.tables = tables
     else:
@@ -77,7 +85,8 @@ def read(*, actor: User | Partner, inquiry: Inquiry) -> list[dict[str, Any]]:
     """For each query as it was asked, its `columns` and `rows`."""
     grant_for(actor, inquiry.dataset, uses(inquiry.answer.plan))
     if inquiry.answer.tables is None:
-        _settle(inquiry.answer)
+        pacing.count_question(actor)
+        settle(inquiry.answer)
     log.record(actor, "query.answered", inquiry, answer=inquiry.answer_id)
     return [inquiry.answer.tables[place] for place in inquiry.order]  # type: ignore[index]
 
@@ -89,7 +98,7 @@ def read_losses(*, actor: User, inquiry: Inquiry) -> list[dict[str, Any]]:
             "forbidden", Message("Only the dataset's steward and approvers may see its true figures.")
         )
     answer = inquiry.answer
-    losses = queries.losses(read_rows(answer.charge, warm=True), answer.plan)
+    losses = queries.losses(pacing.for_steward(answer.charge), answer.plan)
     imported = answer.version.report["columns"] if answer.version.report else []
     clamped = {column["name"]: column["clamped_off"] for column in imported}
     log.record(actor, "query.losses_read", inquiry)

@@ -21,7 +21,7 @@ from release.exact import serving
 from release.ledger.shapes import Amount, Balances
 from release.oversight.refusals import noting_refusal
 from release.privacy import queries
-from release.queries import actions, quotes
+from release.queries import actions, pacing, quotes
 from release.queries.models import Inquiry
 from release.tables.writing import to_csv
 
@@ -74,7 +74,7 @@ class QueryAnswer(serializers.Serializer):
     )
     rows = serializers.ListField(
         child=serializers.DictField(),
-        help_text="Of the first query: the group's columns, `value`, `low`, `high`.",
+        help_text="Of the first query: its groups, `value` (null if too few to tell), `low`, `high`.",
     )
     answers = QueryTable(many=True)
     epsilon = Amount(help_text="Charged for this call: 0 for a repeated question.")
@@ -180,8 +180,11 @@ class Ask(QueryEndpoint):
         """
         if exact := serving.covered(**self.question):
             return _exact_answer(exact)
+        pacing.count_question(self.actor)
         with noting_refusal(self.actor):
             id = self._pay(request, slug=slug).data["id"]
+        if self.made:
+            actions.settle(self.made.answer)
         return self.answer(self.made or self.inquiry(id))
 
 

@@ -1,10 +1,12 @@
 from typing import Any
 
 from django import forms
+from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from release.catalog.forms import amount_field
 from release.publications.filter_fields import FilterFields
+from release.queries import headings
 from release.tables.schema import Kind, Schema
 
 STATISTICS = (
@@ -18,18 +20,26 @@ STATISTICS = (
     ("histogram", _("How a column's values are spread")),
     ("top", _("A column's most common categories")),
 )
-DATE_PARTS = {"year": _("Year"), "quarter": _("Quarter"), "month": _("Month")}
+DATE_PARTS = ("year", "quarter", "month")
+# What SQL says for itself.
+_CHOICES = ("statistic", "column", "group_by", "then_by", "width", "q", "k")
 
 
 class QueryForm(forms.Form):
-    advanced = ("width", "q", "k", "max_rows", "delta", "sql")
+    advanced = ("width", "q", "k", "max_rows", "delta")
 
-    statistic = forms.ChoiceField(label=_("What to find"), choices=STATISTICS)
+    statistic = forms.ChoiceField(label=_("What to find"), choices=STATISTICS, initial="count")
     column = forms.ChoiceField(
         label=_("Of which column"), help_text=_("Not needed for a count."), required=False
     )
     group_by = forms.ChoiceField(label=_("For each"), required=False)
     then_by = forms.ChoiceField(label=_("And for each"), required=False)
+    sql = forms.CharField(
+        label=_("Or SQL, in place of the choices above"),
+        help_text=_("Name columns by their titles. The filter goes in its WHERE."),
+        required=False,
+        widget=forms.Textarea({"rows": 2, "placeholder": "SELECT COUNT(*) FROM data"}),
+    )
     epsilon = amount_field(_("Privacy cost ε"), initial="0.1", required=False)
     within = forms.FloatField(
         label=_("Or the accuracy that you want"),
@@ -52,9 +62,6 @@ class QueryForm(forms.Form):
         required=False,
     )
     delta = amount_field(_("Privacy cost δ"), initial="0")
-    sql = forms.CharField(
-        label=_("Or SQL, in place of the choices above"), required=False, widget=forms.Textarea({"rows": 3})
-    )
 
     def __init__(self, *args: Any, schema: Schema, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -65,17 +72,38 @@ class QueryForm(forms.Form):
         self._parts: dict[str, dict[str, str]] = {}
         columns, groupings = [("", "—")], [("", "—")]
         for field in schema.attributes:
-            title = field.title or field.name
+            title = field.label
             columns.append((field.name, title))
             groupings.append((field.name, title))
-            for part, word in DATE_PARTS.items() if field.kind is Kind.DATE else ():
+            for part in DATE_PARTS if field.kind is Kind.DATE else ():
                 self._parts[f"{part}({field.name})"] = {"column": field.name, "part": part}
-                groupings.append((f"{part}({field.name})", f"{title} · {word}"))
+                groupings.append((f"{part}({field.name})", f"{title} · {headings.PARTS[part]}"))
         for name, choices in (("column", columns), ("group_by", groupings), ("then_by", groupings)):
             self.fields[name].choices = choices  # type: ignore[attr-defined]
         self.filter = FilterFields(schema.attributes)
         self.fields.update(self.filter.fields)
         self.conditions = list(self.filter.fields)
+
+    def clean(self) -> dict[str, Any]:
+        """Nothing that was chosen is passed over."""
+        sent = self.cleaned_data
+        if sent.get("sql"):
+            # A grant's region is filled in unasked, and the grant holds the SQL to it anyway.
+            chosen = [
+                str(self[name].label)
+                for name in (*_CHOICES, *self.conditions)
+                if name in self.changed_data and sent.get(name) not in (None, "", [])
+            ]
+            if chosen:
+                advice = gettext(
+                    "Use either SQL or the choices. Clear the SQL, or put these back: %(names)s."
+                )
+                self.add_error("sql", advice % {"names": gettext(", ").join(chosen)})
+        elif sent.get("width") is not None:
+            binned = sent.get("column") if sent.get("statistic") in ("histogram", "top") else None
+            if not self._numbers & {binned, sent.get("group_by"), sent.get("then_by")}:
+                self.add_error("width", gettext("The answer is not divided by a column of numbers."))
+        return sent
 
     def _grouping(self, choice: str) -> dict[str, Any]:
         width = self.cleaned_data["width"] if choice in self._numbers else None

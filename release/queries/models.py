@@ -4,6 +4,7 @@ from functools import cached_property
 
 from django.db import models
 
+from release.catalog import exposure
 from release.catalog.models import Dataset, Version
 from release.grants.models import Held
 from release.ledger.models import Charge
@@ -30,7 +31,7 @@ class Answer(models.Model):
         schema = self.version.dataset.schema
         batch = [queries.parse(schema, spec) for spec in self.specs]
         plan = queries.plan(schema, batch, self.charge.cost, total=self.official_rows)
-        return replace(plan, notes=cohorts.notes(self.charge.spend.reach))
+        return replace(plan, notes=(*cohorts.notes(self.charge.spend.reach), *exposure.notes(self.version)))
 
 
 class Inquiry(Held):

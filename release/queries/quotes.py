@@ -11,6 +11,7 @@ from accounts.people.models import User
 from gateway.crypto import sm3
 from gateway.errors import Invalid
 from gateway.messages import Message
+from release.catalog import exposure
 from release.catalog.models import Dataset, Version
 from release.catalog.permissions import ready_version
 from release.grants.models import Grant
@@ -21,7 +22,7 @@ from release.ledger import prices
 from release.ledger.models import Budget
 from release.privacy import cohorts, queries
 from release.privacy.accounting import Spend
-from release.privacy.cost import Cost
+from release.privacy.cost import LEAST_CHARGE, Cost
 from release.queries.models import Answer
 from release.spending import divisions
 
@@ -109,7 +110,11 @@ def quote(*, actor: User | Partner, dataset: Dataset, **asked: Any) -> Quote:
     version = ready_version(dataset)
     spend = version.priced(Spend(plan.cost, concentrated=plan.mechanism == "gaussian", reach=reach))
     grant = grant_for(actor, dataset, uses(plan), spend)
-    return Quote(dataset, version, grant, replace(plan, notes=cohorts.notes(reach)), order, spend)
+    notes = (*cohorts.notes(reach), *exposure.notes(version))
+    quoted = Quote(dataset, version, grant, replace(plan, notes=notes), order, spend)
+    if plan.cost.epsilon < LEAST_CHARGE and not quoted.is_free:
+        plan.cost.check_chargeable()
+    return quoted
 
 
 def uses(plan: queries.Plan) -> list[Use]:

@@ -20,6 +20,7 @@ from tests.benchmarks import (
     scale,
     surveys,
     synthetic,
+    timing,
 )
 from tests.benchmarks.report import Report
 
@@ -35,6 +36,7 @@ BENCHMARKS = {
     "synthetic-scale": synthetic.million_rows,
     "lists": lists.pages,
     "queries": queries.speed,
+    "timing": timing.presence,
     "intervals": coverage.intervals,
     "survey-errors": surveys.errors,
     "survey-speed": surveys.speed,

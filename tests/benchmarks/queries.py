@@ -61,8 +61,16 @@ def web_peak_gigabytes(server):
     return max(map(int, peaks)) / 2**20
 
 
-def over_http(api, steward, slug, path):
-    fields = {"slug": slug, "title": slug, "epsilon": "10"}
+def log_in(shuzha, url, role):
+    """As one of the demo's users."""
+    session, login = requests.Session(), json.loads((shuzha.home / "demo.json").read_bytes())["users"][role]
+    token = session.post(f"{url}/api/v1/auth/login", json=login).json()["access_token"]
+    session.headers["Authorization"] = f"Bearer {token}"
+    return session
+
+
+def over_http(api, steward, slug, path, rows):
+    fields = {"slug": slug, "title": slug, "epsilon": "10", "approximate_rows": rows}
     files = {"file": path.read_bytes(), "schema": json.dumps(SCHEMA)}
     steward.post(f"{api}/datasets", fields, files=files).raise_for_status()
     eventually(lambda: steward.get(f"{api}/datasets/{slug}").json()["state"] == "ready")
@@ -85,16 +93,12 @@ def speed(report):
         peer = float(subprocess.check_output([*command, path, SQL])) if command else float("nan")
         plain = timed(lambda _: table.group_by("region", "field").agg(pl.len(), pl.mean("amount")))
         with shuzha.serving("demo") as url:
-            api, steward = f"{url}/api/v1", requests.Session()
-            login = json.loads((shuzha.home / "demo.json").read_bytes())["users"]["steward"]
-            token = steward.post(f"{api}/auth/login", json=login).json()["access_token"]
-            steward.headers["Authorization"] = f"Bearer {token}"
-            small, small_memory = over_http(api, steward, "million", path), web_peak_gigabytes(shuzha.server)
+            api, steward = f"{url}/api/v1", log_in(shuzha, url, "steward")
+            small = over_http(api, steward, "million", path, 1_000_000)
+            small_memory = web_peak_gigabytes(shuzha.server)
             generated(10_000_000).write_csv(path)
-            large, large_memory = (
-                over_http(api, steward, "ten_million", path),
-                web_peak_gigabytes(shuzha.server),
-            )
+            large = over_http(api, steward, "ten_million", path, 10_000_000)
+            large_memory = web_peak_gigabytes(shuzha.server)
     report.figure("smartnoise-sql, 1M rows", 1000 * peer, unit=" ms")
     report.figure("Polars, not private, 1M rows", 1000 * plain, unit=" ms")
     report.figure("Shuzha, 1M rows", 1000 * small, unit=" ms")

@@ -25,7 +25,7 @@ def test_an_overrun_reaches_the_log_the_metrics_and_the_doctor_for_a_day(db, cap
     assert [finding.level for finding in deadlines.deadlines_were_met()] == [20]
     deadlines.report_overrun("answer", SECOND, 2)
     deadlines.report_overrun("job", SECOND, 3)
-    assert [record.levelname for record in caplog.records] == ["ERROR", "ERROR"]
+    assert [record.levelname for record in caplog.records] == ["WARNING", "WARNING"]
     assert [gauge.samples[0].value for gauge in deadlines.gauges()] == [2]
     assert [finding.level for finding in deadlines.deadlines_were_met()] == [30]
     now = timezone.now()

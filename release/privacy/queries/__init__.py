@@ -1,6 +1,7 @@
 """Interactive queries: read a question, price it from public facts, and answer it with a 95% interval."""
 
-from release.privacy.queries.answering import losses, run
+from release.privacy.queries.answering import losses, measure, run, tabulate
+from release.privacy.queries.columns import Table, prepare, row_bytes
 from release.privacy.queries.dummy import dummy_rows, dummy_run
 from release.privacy.queries.groups import PARTS
 from release.privacy.queries.planning import MAX_CELLS, MAX_QUERIES, Plan, epsilon_for, plan
@@ -14,12 +15,17 @@ __all__ = [
     "STATISTICS",
     "Plan",
     "Query",
+    "Table",
     "dummy_rows",
     "dummy_run",
     "epsilon_for",
     "losses",
+    "measure",
     "parse",
     "parse_sql",
     "plan",
+    "prepare",
+    "row_bytes",
     "run",
+    "tabulate",
 ]

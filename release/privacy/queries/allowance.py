@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from release.privacy import noise
@@ -17,6 +17,8 @@ from release.privacy.noise import Ints
 
 RISK = 0.05
 _WIDE = 100
+# How often noise alone may pass for rows, in a group that has none.
+_MIRAGE = 0.001
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,10 @@ class Allowance:
         At risks of 5% and less, that also serves for a sum of draws whose weights have length 1.
         """
         return self.scale * float(-special.ndtri(risk / 2) if self.concentrated else -math.log(risk))
+
+    def too_few(self, size: NDArray | float, draws: ArrayLike) -> NDArray[np.bool_]:
+        """Whether a group's noisy size, the sum of `draws` noisy figures, could be noise alone."""
+        return size <= self.reach(_MIRAGE) * np.sqrt(draws)
 
     def margin(self, bound: int = 1) -> int:
         """The least whole number that `add` misses by more than at most 1 time in 20."""

@@ -3,15 +3,17 @@
 import json
 import math
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from release.privacy import domain
 from release.privacy.noise import Ints
 from release.privacy.queries import bounding, choices, consistency, moments, totals
 from release.privacy.queries.allowance import Allowance
+from release.privacy.queries.columns import Table, prepare
 from release.privacy.queries.groups import ordered
 from release.privacy.queries.planning import Plan
 from release.privacy.queries.query import Query
@@ -30,23 +32,47 @@ _MECHANISMS = {
 _CONTRADICTION = 1e-6
 
 
-def run(table: pl.DataFrame, plan: Plan) -> list[pl.DataFrame]:
-    # Queries about the same rows share one truncation, so their true answers agree with each other.
-    families: dict[str, dict[str, tuple[Query, Allowance]]] = defaultdict(dict)
+@dataclass(frozen=True)
+class Measured:
+    """All that is taken from the rows, with its noise."""
+
+    estimates: dict[str, Estimate]
+    # For each set of rows: its tables of counts, and the allowance that each had.
+    counts: list[tuple[list[tuple[Query, Ints]], Allowance]]
+
+
+def families(plan: Plan) -> list[list[tuple[Query, Allowance]]]:
+    """Queries about the same rows share one truncation, so their true answers agree with each other."""
+    found: dict[str, dict[str, tuple[Query, Allowance]]] = defaultdict(dict)
     for query, allowance in zip(plan.queries, plan.allowances, strict=True):
         same_rows = query.key if query.statistic == "people" else json.dumps([query.where, query.max_rows])
-        families[same_rows][query.key] = (query, allowance)
-    estimates: dict[str, Estimate] = {}
-    for family in families.values():
-        first, first_allowance = next(iter(family.values()))
+        found[same_rows][query.key] = (query, allowance)
+    return [list(family.values()) for family in found.values()]
+
+
+def measure(table: Table, plan: Plan) -> Measured:
+    measured = Measured({}, [])
+    for family in families(plan):
+        first, first_allowance = family[0]
         rows, counted = bounding.bounded(table, first), []
-        for key, (query, allowance) in family.items():
+        for query, allowance in family:
             if query.statistic in _MECHANISMS:
-                estimates[key] = _MECHANISMS[query.statistic](rows, query, allowance)
+                measured.estimates[query.key] = _MECHANISMS[query.statistic](rows, query, allowance)
             else:
                 counted.append((query, totals.noisy_counts(rows, query, allowance)))
-        estimates |= _consistent(counted, plan, first_allowance)
+        measured.counts.append((counted, first_allowance))
+    return measured
+
+
+def tabulate(measured: Measured, plan: Plan) -> list[pl.DataFrame]:
+    estimates = dict(measured.estimates)
+    for counted, allowance in measured.counts:
+        estimates |= _consistent(counted, plan, allowance)
     return [_frame(query, estimates[query.key]) for query in plan.queries]
+
+
+def run(table: pl.DataFrame, plan: Plan) -> list[pl.DataFrame]:
+    return tabulate(measure(prepare(table, plan.schema), plan), plan)
 
 
 def _consistent(counted: list[tuple[Query, Ints]], plan: Plan, allowance: Allowance) -> dict[str, Estimate]:
@@ -89,23 +115,25 @@ def _frame(query: Query, estimate: Estimate) -> pl.DataFrame:
         days = (np.rint(estimate.value), np.floor(estimate.low), np.ceil(estimate.high))
         value, low, high = (each.astype(np.int64).astype("datetime64[D]").astype(str) for each in days)
         estimate = replace(estimate, value=value, low=low, high=high)
-    return pl.DataFrame(
-        [*labels, *(pl.Series(name, getattr(estimate, name)) for name in ("value", "low", "high"))]
-    )
+    values, *ends = (pl.Series(name, getattr(estimate, name)) for name in ("value", "low", "high"))
+    if estimate.unknown is not None:
+        values = values.scatter(np.flatnonzero(estimate.unknown), None)
+    return pl.DataFrame([*labels, values, *ends])
 
 
-def losses(table: pl.DataFrame, plan: Plan) -> list[dict[str, Any]]:
+def losses(table: Table, plan: Plan) -> list[dict[str, Any]]:
     """What the row limit takes off each query. Not private. A kept sum is the average over all draws."""
     return [_loss(table, query) for query in plan.queries]
 
 
-def _loss(table: pl.DataFrame, query: Query) -> dict[str, Any]:
+def _loss(table: Table, query: Query) -> dict[str, Any]:
     rows = bounding.filtered(table, query)
-    units = np.arange(rows.height) if query.schema.unit is None else rows.units(query.schema.unit)
+    units = (table.units.starts if table.units else np.arange(table.height))[rows.kept]
     sizes = np.bincount(units)
-    loss: dict[str, Any] = {"rows": rows.height, "rows_kept": int(sizes.clip(max=query.max_rows).sum())}
+    loss: dict[str, Any] = {"rows": len(units), "rows_kept": int(sizes.clip(max=query.max_rows).sum())}
     if query.statistic == "sum":
-        values = np.nan_to_num(rows.values(query.measured))
+        values = table.columns[query.measured.name][rows.kept]
+        values = np.nan_to_num(values.clip(*domain.bounds(query.measured)))
         chances = np.minimum(query.max_rows / sizes[units], 1)
         loss |= {"sum": float(values.sum()), "sum_kept": float((values * chances).sum())}
     return loss

@@ -12,6 +12,7 @@ from release.privacy.domain import Floats
 from release.privacy.noise import Ints
 from release.privacy.queries.allowance import Allowance
 from release.privacy.queries.bounding import Rows
+from release.privacy.queries.columns import Mask, stably_sorted
 from release.privacy.queries.query import Query
 from release.privacy.queries.totals import Estimate, Grid, around_counts, tally
 from release.tables.schema import Field
@@ -65,10 +66,12 @@ class Candidates:
 def quantiles(rows: Rows, query: Query, allowance: Allowance) -> Estimate:
     field, q = query.measured, Fraction(query.q)
     candidates = Candidates.of(field)
-    cells, values = rows.measured(query)
-    ranked = np.sort(cells * candidates.size + candidates.places(values))
+    keys = [cells * candidates.size + candidates.places(values) for cells, values in rows.measured(query)]
+    ranked = stably_sorted(np.concatenate(keys))[0]
     starts = np.arange(query.cells + 1) * candidates.size
-    groups = np.split(ranked % candidates.size, np.searchsorted(ranked, starts[1:]))[:-1]
+    pieces = np.split(ranked, np.searchsorted(ranked, starts[1:]))
+    # The last piece holds the rows that do not count, and is treated like the rest.
+    groups = [np.subtract(piece, start, out=piece) for piece, start in zip(pieces, starts, strict=True)][:-1]
 
     choosing = allowance.part((1 - COUNTING) / len(candidates.strides))
     chosen = np.array([_choose_place(places, candidates, q, choosing) for places in groups])
@@ -79,12 +82,13 @@ def quantiles(rows: Rows, query: Query, allowance: Allowance) -> Estimate:
     ]
     counting = allowance.part(COUNTING)
     noisy = counting.add(np.array(counts) * _FINE, _FINE) / _FINE
-    low, high = _bracket(noisy, cuts, candidates.size, float(q), counting)
+    low, high, unknown = _bracket(noisy, cuts, candidates.size, float(q), counting)
 
     # A place stands for the values that round to it.
     blur = 0 if domain.is_whole(field) and candidates.grid.exponent == 0 else 1
     places = (chosen, np.minimum(low, chosen) - blur, np.maximum(high, chosen) + blur)
-    return Estimate(*(candidates.values(each).clip(*domain.bounds(field)) for each in places))
+    value, least, most = (candidates.values(each).clip(*domain.bounds(field)) for each in places)
+    return Estimate(value, least, most, unknown=unknown)
 
 
 def _choose_place(places: Ints, candidates: Candidates, q: Fraction, allowance: Allowance) -> int:
@@ -102,8 +106,8 @@ def _choose_place(places: Ints, candidates: Candidates, q: Fraction, allowance: 
     return start
 
 
-def _bracket(noisy: Floats, cuts: Ints, size: int, q: float, allowance: Allowance) -> tuple[Ints, Ints]:
-    """The least and greatest place that the noisy counts between the cuts leave possible.
+def _bracket(noisy: Floats, cuts: Ints, size: int, q: float, allowance: Allowance) -> tuple[Ints, Ints, Mask]:
+    """The least and greatest place that the noisy counts between the cuts leave possible; and if too few.
 
     An end moves in only past cuts that all seem clearly on its side of the quantile. So it passes the truth
     only if the one cut next to the truth misleads, which happens at most 1 time in 40.
@@ -119,7 +123,8 @@ def _bracket(noisy: Floats, cuts: Ints, size: int, q: float, allowance: Allowanc
     over = (excess >= reach + 1 - q) | (edges[:, 1:] == size)
     low = np.where(np.logical_and.accumulate(under, axis=1), edges[:, 1:], 0).max(axis=1)
     high = np.where(np.logical_and.accumulate(over[:, ::-1], axis=1), edges[:, :0:-1], size).min(axis=1)
-    return low, high - 1
+    unknown = allowance.too_few(below[:, -1], draws[:, -1])
+    return np.where(unknown, 0, low), np.where(unknown, size, high) - 1, unknown
 
 
 def rank_margin(query: Query, allowance: Allowance) -> int:
@@ -135,7 +140,8 @@ def tops(rows: Rows, query: Query, allowance: Allowance) -> Estimate:
     counts = tally(rows.cells(query.labelled), query.cells * size).reshape(query.cells, size)
     choosing = allowance.part((1 - COUNTING) / query.k)
     chosen = np.zeros((query.cells, query.k), dtype=np.int64)
-    for scores, picks in zip(counts, chosen, strict=True):
+    # A row adds 0 or 1 to each count. Doubled and centred, that is ±1: twice the signal at one price.
+    for scores, picks in zip(2 * counts - counts.sum(axis=1, keepdims=True), chosen, strict=True):
         left = list(range(size))
         picks[:] = [left.pop(choosing.choose(scores[left])) for _ in range(query.k)]
     counting = allowance.part(COUNTING)

@@ -13,6 +13,7 @@ from gateway.messages import Message
 from release.privacy import domain, filters
 from release.privacy.filters import Where
 from release.privacy.queries import reading
+from release.privacy.queries.columns import Mask, encoded
 from release.tables.schema import Field, Kind, Schema
 
 MAX_CONDITIONS = 50
@@ -62,7 +63,7 @@ def _single(schema: Schema, asked: Any) -> Where:
     if operator == "not_null":
         return present(schema, field)
     if operator != "is_null" and ("value" not in asked or isinstance(value, Mapping)):
-        raise _refuse(Message("The condition on “%(name)s” needs a value, or a list.", name=field.name))
+        raise _refuse(Message("The condition on “%(name)s” needs a value, or a list.", name=field.label))
     if operator == "between":
         if not isinstance(value, list | tuple) or len(value) != 2:
             raise _refuse(Message("“between” takes a list of two values: the least and the greatest."))
@@ -102,7 +103,7 @@ def _values(field: Field, condition: Any) -> list[Any]:
         raise _refuse(
             Message(
                 "Column “%(name)s” has too many values to leave some out or to join ranges. Use one range.",
-                name=field.name,
+                name=field.label,
             )
         )
     if field.kind is Kind.DATE:
@@ -163,18 +164,29 @@ def narrowed(field: Field, where: Where) -> Field:
     return replace(field, minimum=values[0], maximum=values[-1]) if values else field
 
 
-def passes(table: pl.DataFrame, schema: Schema, where: Where) -> NDArray[np.bool_]:
+def passes(table: pl.DataFrame, schema: Schema, where: Where) -> Mask:
     """The rows that `filters.apply` keeps, without copying the table or spelling out its categories."""
-    passing = np.ones(table.height, dtype=np.bool_)
+    columns = {name: encoded(table[name], schema.field(name)) for name in where}
+    return passing(columns, table.height, schema, where)
+
+
+def passing(columns: Mapping[str, NDArray], height: int, schema: Schema, where: Where) -> Mask:
+    kept = np.ones(height, dtype=np.bool_)
     for name, condition in where.items():
-        field, column = schema.field(name), table[name]
+        field, column = schema.field(name), columns[name]
+        wanted = named_values(field, condition)
         if isinstance(condition, dict):
-            passing &= column.is_between(*filters.between(field, condition)).fill_null(False).to_numpy()
+            kept &= (column >= wanted[0]) & (column <= wanted[1])
         elif domain.is_numeric(field):
-            values = pl.Series(filters.listed(field, condition), dtype=field.dtype)
-            passing &= column.is_in(values.implode(), nulls_equal=True).to_numpy()
+            # A blank, as NaN, sorts last.
+            found = wanted.take(np.searchsorted(wanted, column), mode="clip")
+            kept &= (found == column) | (np.isnan(found) & np.isnan(column))
         else:
-            wanted = set(filters.listed(field, condition))
-            allowed = np.array([category in wanted for category in (*field.categories, None)])
-            passing &= allowed[domain.to_codes(column, field)]
-    return passing
+            kept &= np.isin(np.arange(len(field.categories) + 1), wanted).take(column)
+    return kept
+
+
+def named_values(field: Field, condition: Any) -> NDArray:
+    """The ends of a parsed range, or the values of a list, encoded and in order."""
+    values = (filters.between if isinstance(condition, dict) else filters.listed)(field, condition)
+    return np.sort(encoded(pl.Series(values, dtype=field.dtype, strict=False), field))

@@ -1,13 +1,14 @@
 """Public groups of a column: its categories, bins or date parts. They come from the schema and the query."""
 
+import dataclasses
 import itertools
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -16,8 +17,10 @@ from numpy.typing import NDArray
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.privacy import domain
+from release.privacy.filters import Where
 from release.privacy.noise import Ints
-from release.privacy.queries import reading
+from release.privacy.queries import conditions, reading
+from release.privacy.queries.columns import encoded
 from release.tables.schema import Field, Kind, Schema
 
 MAX_BINS = 2000
@@ -36,6 +39,8 @@ class Group:
     # The values at which the second and later bins start. Dates count in days.
     cuts: tuple[float, ...] = ()
     part: str | None = None
+    # The positions of the groups that a query's filter leaves, if it rules out any.
+    only: tuple[int, ...] = dataclasses.field(default=(), compare=False)
 
     @property
     def present(self) -> int:
@@ -46,10 +51,14 @@ class Group:
 
     @property
     def size(self) -> int:
-        return self.present + (not self.field.required)
+        return len(self.only) or self.present + (not self.field.required)
 
     @cached_property
     def labels(self) -> tuple[str | None, ...]:
+        every = self._every_label()
+        return tuple(every[place] for place in self.only) if self.only else every
+
+    def _every_label(self) -> tuple[str | None, ...]:
         missing = () if self.field.required else (None,)
         if not domain.is_numeric(self.field):
             return (*self.field.categories, *missing)
@@ -69,20 +78,51 @@ class Group:
         last = _text(self.field, domain.bounds(self.field)[1] if after is None else after - 1)
         return first if first == last else f"{first} ~ {last}"
 
+    def under(self, where: Where) -> Self:
+        """Without the groups in which no row can pass the filter."""
+        if self.field.name not in where:
+            return self
+        condition = where[self.field.name]
+        values = conditions.named_values(self.field, condition)
+        if not isinstance(condition, dict):
+            places = self._codes(values)
+        elif self.part in _CYCLES:
+            places = self._codes(np.arange(values[0], min(values[1], values[0] + 366) + 1))
+        else:
+            first, last = self._codes(values)
+            places = np.arange(first, last + 1)
+        return replace(self, only=tuple(np.unique(places).tolist()))
+
     def codes(self, column: pl.Series) -> NDArray[np.integer]:
-        """Each row's position among the labels. A blank gets `present`, even where that has no label."""
+        return self.codes_of(encoded(column, self.field))
+
+    def codes_of(self, column: NDArray) -> NDArray[np.integer]:
+        """Each row's position among the labels, or `size` where it has none."""
+        if not self.only:
+            return self._codes(column)
+        places = np.full(self.present + 1, self.size, dtype=np.int32)
+        places[list(self.only)] = np.arange(self.size)
+        return places.take(self._codes(column))
+
+    @property
+    def is_searched(self) -> bool:
+        """Whether each value's bin is searched for, there being too many values for a table of them."""
+        return domain.is_numeric(self.field) and not (
+            domain.is_whole(self.field) and domain.width(self.field) < _LOOKUP
+        )
+
+    def _codes(self, column: NDArray) -> NDArray[np.integer]:
+        """Among all the groups. A blank gets `present`."""
         if not domain.is_numeric(self.field):
-            if column.dtype == self.field.dtype and not column.null_count():
-                # The table's own narrow codes, which need no copy.
-                return column.to_physical().to_numpy()
-            return domain.to_codes(column, self.field)
+            return column
         low, high = domain.bounds(self.field)
-        if domain.is_whole(self.field) and high - low < _LOOKUP:
-            places = np.append(self._place(np.arange(low, high + 1)), self.present)
-            whole = column.to_physical().cast(pl.Int64, strict=False).clip(int(low), int(high))
-            return places[(whole - int(low)).fill_null(len(places) - 1).to_numpy()]
-        values = np.clip(column.to_physical().cast(pl.Float64).to_numpy(), low, high)
-        return np.where(np.isnan(values), self.present, self._place(np.nan_to_num(values)))
+        if self.is_searched:
+            places = self._place(np.fmax(column, low).clip(max=high))
+            return np.maximum(places, np.isnan(column) * np.int32(self.present))
+        places = np.append(self._place(np.arange(low, high + 1)), self.present).astype(np.int32)
+        offsets = column.clip(low, high)
+        offsets -= low
+        return places.take(np.fmin(offsets, len(places) - 1, out=offsets).astype(np.int64))
 
     def _place(self, values: domain.Floats) -> Ints:
         if self.part not in _CYCLES:
@@ -130,7 +170,7 @@ def parse(schema: Schema, asked: Any, key: str) -> Group:
         raise reading.refuse(key, Message("A group takes “column” and one of “bins”, “width” and “part”."))
     if not domain.is_numeric(field):
         raise reading.refuse(
-            key, Message("Column “%(name)s” holds categories. Group by its name alone.", name=field.name)
+            key, Message("Column “%(name)s” holds categories. Group by its name alone.", name=field.label)
         )
     ((way, value),) = ways.items()
     with reading.about(key):
@@ -171,7 +211,7 @@ def _check_count(field: Field, bins: int) -> None:
         raise _refuse(
             Message(
                 "That would cut “%(name)s” into more than %(limit)s groups. Make them wider.",
-                name=field.name,
+                name=field.label,
                 limit=f"{MAX_BINS:,}",
             )
         )
@@ -206,7 +246,7 @@ def _by_edges(field: Field, asked: Any) -> Group:
         raise _refuse(
             Message(
                 "“bins” must list values of “%(name)s” in rising order, such as [%(low)s, %(high)s].",
-                name=field.name,
+                name=field.label,
                 low=str(field.minimum),
                 high=str(field.maximum),
             )
@@ -231,7 +271,7 @@ def _stepped(field: Field, width: Decimal) -> Group:
 def _by_part(field: Field, asked: Any) -> Group:
     part = reading.shown(asked).lower()
     if field.kind is not Kind.DATE:
-        raise _refuse(Message("Column “%(name)s” holds no dates. Use “bins” or “width”.", name=field.name))
+        raise _refuse(Message("Column “%(name)s” holds no dates. Use “bins” or “width”.", name=field.label))
     if part not in PARTS:
         raise _refuse(Message("“part” must be one of: %(known)s.", known=", ".join(PARTS)))
     if part in _CYCLES:

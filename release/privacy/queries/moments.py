@@ -6,6 +6,7 @@ one draw of noise at that sensitivity gives the count and the sums together.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -20,14 +21,7 @@ from release.privacy.queries.totals import Estimate, add_up, tally
 UNIT = 2**32
 # The 5% by which a variance's interval may miss: for the mean that it is taken about, and for the rest.
 _CENTRE_RISK, _SPREAD_RISK = 0.005, 0.045
-_MOST_VARIANCE = 0.25
-
-
-def _shares(rows: Rows, query: Query) -> tuple[Ints, Floats]:
-    cells, values = rows.measured(query)
-    values -= domain.bounds(query.measured)[0]
-    values /= domain.width(query.measured) or 1
-    return cells, values
+MOST_VARIANCE = 0.25
 
 
 def _steps(shares: Floats) -> Ints:
@@ -35,10 +29,20 @@ def _steps(shares: Floats) -> Ints:
     return np.rint(scaled, out=scaled).clip(0, UNIT, out=scaled).astype(np.int64)
 
 
-def _weigh(cells: Ints, parts: list[Ints], size: int, allowance: Allowance) -> Floats:
-    """Each cell's noisy weight in each of `parts`, and in what they leave of the unit."""
-    sums = [add_up(cells, part, size) for part in parts]
-    return allowance.add(np.stack([*sums, tally(cells, size) * UNIT - sum(sums)]), UNIT) / UNIT
+def _weigh(rows: Rows, query: Query, split: Callable[[Floats], list[Ints]], allowance: Allowance) -> Floats:
+    """Each cell's noisy weight in each part that `split` makes of a share, and in the rest of the unit."""
+    blocks = []
+    for cells, values in rows.measured(query):
+        values -= domain.bounds(query.measured)[0]
+        values /= domain.width(query.measured) or 1
+        sums = [add_up(cells, part, query.cells) for part in split(values)]
+        blocks.append([*sums, tally(cells, query.cells) * UNIT - sum(sums)])
+    return allowance.add(np.sum(blocks, axis=0), UNIT) / UNIT
+
+
+def _squared_and_mixed(shares: Floats) -> list[Ints]:
+    squares = _steps(shares**2)
+    return [squares, np.minimum(_steps(2 * shares * (1 - shares)), UNIT - squares)]
 
 
 def means(rows: Rows, query: Query, allowance: Allowance) -> Estimate:
@@ -46,42 +50,39 @@ def means(rows: Rows, query: Query, allowance: Allowance) -> Estimate:
 
     The interval holds every mean whose line passes within reach of the noisy weights.
     """
-    cells, shares = _shares(rows, query)
-    upper, lower = _weigh(cells, [_steps(shares)], query.cells, allowance)
+    upper, lower = _weigh(rows, query, lambda shares: [_steps(shares)], allowance)
     reach, length = allowance.reach(), np.hypot(upper, lower)
     spread = np.arcsin(reach / np.maximum(length, reach))
     from_middle = np.arctan2(upper - lower, upper + lower)
     # Lines run both ways, so weights near or behind the origin rule nothing out.
     unknown = (length <= reach) | (np.abs(from_middle) + spread >= 3 * math.pi / 4)
     angle = np.where(upper + lower > 0, from_middle, 0).clip(-math.pi / 4, math.pi / 4)
-    unknown |= upper + lower <= 0
+    unknown |= allowance.too_few(upper + lower, 2)
     value, low, high = (
         (1 + np.tan((angle + turn).clip(-math.pi / 4, math.pi / 4))) / 2 for turn in (0, -spread, spread)
     )
     low, high = np.where(unknown, 0, low - 1 / UNIT), np.where(unknown, 1, high + 1 / UNIT)
     least, most = domain.bounds(query.measured)
-    return Estimate(*((least + share * (most - least)).clip(least, most) for share in (value, low, high)))
+    value, low, high = ((least + share * (most - least)).clip(least, most) for share in (value, low, high))
+    return Estimate(value, low, high, unknown=unknown)
 
 
 def mean_margin(query: Query, allowance: Allowance, size: float) -> float:
-    return domain.width(query.measured) * min(allowance.reach() / size, 0.5)
+    return domain.width(query.measured) * (0.5 if allowance.too_few(size, 2) else allowance.reach() / size)
 
 
 def variances(rows: Rows, query: Query, allowance: Allowance) -> Estimate:
-    cells, shares = _shares(rows, query)
-    squares = _steps(shares**2)
-    mixed = np.minimum(_steps(2 * shares * (1 - shares)), UNIT - squares)
-    upper, middle, lower = _weigh(cells, [squares, mixed], query.cells, allowance)
+    upper, middle, lower = _weigh(rows, query, _squared_and_mixed, allowance)
     size = np.maximum(upper + middle + lower, 1 / UNIT)
     mean = (upper + middle / 2) / size
     variance = upper / size - mean**2
     low, high = _variance_interval(mean, variance, size, allowance)
-    unknown = size <= allowance.reach()
-    value = variance.clip(0, _MOST_VARIANCE)
+    unknown = allowance.too_few(size, 3)
+    value = variance.clip(0, MOST_VARIANCE)
     low = np.where(unknown, 0, np.minimum(low, value))
-    high = np.where(unknown, _MOST_VARIANCE, np.maximum(high, value))
+    high = np.where(unknown, MOST_VARIANCE, np.maximum(high, value))
     square = domain.width(query.measured) ** 2
-    return Estimate(value * square, low * square, high * square)
+    return Estimate(value * square, low * square, high * square, unknown=unknown)
 
 
 def _variance_interval(
@@ -95,17 +96,19 @@ def _variance_interval(
     drift = allowance.reach(_CENTRE_RISK) * math.sqrt(1.25) / size
     least, most = (mean - drift).clip(0, 1), (mean + drift).clip(0, 1)
     central = np.clip(0.5, least, most)
-    low, high = np.zeros_like(mean), np.full_like(mean, _MOST_VARIANCE)
+    low, high = np.zeros_like(mean), np.full_like(mean, MOST_VARIANCE)
     for _ in range(4):
         upper = np.maximum((1 - least) ** 2 - low, high - (1 - most) ** 2)
         lower = np.maximum(most**2 - low, high - least**2)
         length = np.sqrt(upper**2 + (central * (1 - central) + high) ** 2 + lower**2)
         error = allowance.reach(_SPREAD_RISK) * length / size + 2 / UNIT
-        low, high = (end.clip(0, _MOST_VARIANCE) for end in (variance - error, variance + drift**2 + error))
+        low, high = (end.clip(0, MOST_VARIANCE) for end in (variance - error, variance + drift**2 + error))
     return low, high
 
 
 def variance_margin(query: Query, allowance: Allowance, size: float) -> float:
     """For values spread evenly over the range."""
+    if allowance.too_few(size, 3):
+        return MOST_VARIANCE / 2 * domain.width(query.measured) ** 2
     low, high = _variance_interval(np.array(0.5), np.array(1 / 12), np.array(size), allowance)
     return float(high - low) / 2 * domain.width(query.measured) ** 2

@@ -10,7 +10,7 @@ from fractions import Fraction
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.privacy import domain, noise
-from release.privacy.cost import MAX_EPSILON, MIN_EPSILON, Cost
+from release.privacy.cost import LEAST_CHARGE, MAX_EPSILON, Cost
 from release.privacy.queries import choices, moments, reading, totals
 from release.privacy.queries.allowance import Allowance
 from release.privacy.queries.query import Query
@@ -74,7 +74,7 @@ class Plan:
                 Message(
                     "Each “%(unit)s” counts with at most %(limit)s of their rows, chosen at random. The "
                     "intervals do not allow for the rows left out.",
-                    unit=self.schema.unit,
+                    unit=self.schema.label(self.schema.unit),
                     limit=limit,
                 )
                 for limit in sorted({each.max_rows for each in self.queries if not _loses_nobody(each)})
@@ -83,7 +83,7 @@ class Plan:
 
 
 def _loses_nobody(query: Query) -> bool:
-    return query.statistic == "people" and query.max_rows == query.cells
+    return query.statistic == "people" and query.max_rows >= query.cells
 
 
 def _accuracy(query: Query, allowance: Allowance, margin: float | None) -> Message:
@@ -216,8 +216,8 @@ def _margin(query: Query, allowance: Allowance, size: float | None) -> float | N
 
 
 def _rung(position: int) -> Decimal:
-    """Every ε of three significant digits, from the least allowed."""
-    return (100 + position % 900) * MIN_EPSILON.scaleb(position // 900 - 2)
+    """Every ε of three significant digits, from the least that is charged."""
+    return (100 + position % 900) * LEAST_CHARGE.scaleb(position // 900 - 2)
 
 
 def epsilon_for(schema: Schema, queries: Sequence[Query], within: float, delta: Decimal) -> Cost:
@@ -240,7 +240,7 @@ def epsilon_for(schema: Schema, queries: Sequence[Query], within: float, delta: 
         margins = _margins(queries, allowances, schema.approximate_rows)
         return not _too_noisy(allowances) and max(margin or 0 for margin in margins) <= float(wanted)
 
-    rungs = range(900 * (MAX_EPSILON / MIN_EPSILON).adjusted() + 1)
+    rungs = range(900 * (MAX_EPSILON / LEAST_CHARGE).adjusted() + 1)
     least = bisect.bisect_left(rungs, True, key=suffices)
     if least == len(rungs):
         raise refuse("within", Message("No ε makes the answers that accurate. Allow a larger error."))

@@ -111,7 +111,7 @@ class Query:
     def title(self) -> Message:
         title = self._subject()
         if self.groups:
-            names = ", ".join(dict.fromkeys(group.field.title or group.field.name for group in self.groups))
+            names = ", ".join(dict.fromkeys(group.field.label for group in self.groups))
             title = Message("%(subject)s by %(groups)s", subject=title, groups=names)
         if self.where:
             where = filters.describe(self.schema, self.where)
@@ -120,7 +120,7 @@ class Query:
 
     def _subject(self) -> Message:
         field = self.ranked.field if self.ranked else self.field
-        name = (field.title or field.name) if field else ""
+        name = field.label if field else ""
         return {
             "count": Message("Number of rows"),
             "people": Message("Number of people"),
@@ -134,6 +134,18 @@ class Query:
 
 
 def parse(schema: Schema, spec: Mapping[str, Any]) -> Query:
+    """Groups that the filter rules out get no cell."""
+    query = _parse(schema, spec)
+    ranked = query.ranked and query.ranked.under(query.where)
+    return replace(
+        query,
+        groups=tuple(group.under(query.where) for group in query.groups),
+        ranked=ranked,
+        k=min(query.k, ranked.size) if ranked else query.k,
+    )
+
+
+def _parse(schema: Schema, spec: Mapping[str, Any]) -> Query:
     statistic, asked = _given(spec)
     query = Query(
         schema,
@@ -150,7 +162,7 @@ def parse(schema: Schema, spec: Mapping[str, Any]) -> Query:
     if statistic in ("count", "people"):
         return _counting(query, asked.get("column"))
     if "column" not in asked:
-        raise refuse("column", Message("Name the column that “%(statistic)s” is of.", statistic=statistic))
+        raise refuse("column", Message("Name the column that this statistic is of."))
     if statistic not in ("histogram", "top"):
         return _numeric(query, asked)
     binned = groups.parse(schema, {key: asked.get(key) for key in ("column", *_BINNING)}, "column")
@@ -159,10 +171,9 @@ def parse(schema: Schema, spec: Mapping[str, Any]) -> Query:
         return replace(query, statistic="count", groups=_groups(schema, group_by))
     if binned in query.groups:
         raise refuse(
-            "group_by", Message("“%(name)s” is being ranked, so do not group by it.", name=binned.field.name)
+            "group_by", Message("“%(name)s” is being ranked, so do not group by it.", name=binned.field.label)
         )
-    k = _whole("k", asked.get("k", _DEFAULT_K), _MAX_K)
-    return replace(query, ranked=binned, k=min(k, binned.size))
+    return replace(query, ranked=binned, k=_whole("k", asked.get("k", _DEFAULT_K), _MAX_K))
 
 
 def _given(spec: Any) -> tuple[str, dict[str, Any]]:
@@ -188,7 +199,7 @@ def _given(spec: Any) -> tuple[str, dict[str, Any]]:
         if key in asked and statistic not in statistics:
             raise refuse(
                 key,
-                Message("“%(statistic)s” takes no “%(key)s”. Leave it out.", statistic=statistic, key=key),
+                Message("This statistic takes no “%(key)s”. Leave it out.", key=key),
             )
     return statistic, ({"k": 1} | asked if word == "mode" else asked)
 
@@ -218,7 +229,7 @@ def _groups(schema: Schema, asked: Any) -> tuple[Group, ...]:
 
 def _counting(query: Query, column: Any) -> Query:
     schema = query.schema
-    if column not in (None, "*", schema.unit):
+    if column not in (None, "*") and reading.name(schema, column) != schema.unit:
         if query.statistic == "people":
             raise refuse(
                 "column",
@@ -241,9 +252,8 @@ def _numeric(query: Query, asked: dict[str, Any]) -> Query:
         raise refuse(
             "column",
             Message(
-                "“%(statistic)s” needs a column of numbers, and “%(name)s” is not one.",
-                statistic=query.statistic,
-                name=field.name,
+                "This statistic needs a column of numbers, and “%(name)s” is not one.",
+                name=field.label,
             ),
         )
     query = replace(query, field=conditions.narrowed(field, query.where))

@@ -40,9 +40,14 @@ def decimal(value: Any) -> Decimal | None:
     return number if number.is_finite() and abs(number.adjusted()) < 60 else None
 
 
-def column(schema: Schema, name: Any, key: str) -> Field:
+def name(schema: Schema, typed: Any) -> str:
+    """The name of the column that has this name or title. Anything else stays as it is."""
+    text = typed if isinstance(typed, str) and len(typed) < 1000 else shown(typed)
+    field = schema.find(text)
+    return field.name if field else text
+
+
+def column(schema: Schema, typed: Any, key: str) -> Field:
     """A column that has a public domain and identifies nobody."""
     with about(key):
-        return choosing.columns(
-            schema, [name if isinstance(name, str) and len(name) < 1000 else shown(name)]
-        )[0]
+        return choosing.columns(schema, [name(schema, typed)])[0]

@@ -26,7 +26,7 @@ _PERCENTILES = (exp.PercentileCont, exp.PercentileDisc)
 def parse_sql(schema: Schema, text: str, table: str) -> list[Query]:
     """One query for each aggregate, in the order of the SELECT list."""
     with reading.about("sql"):
-        select = read(text, table)
+        select = read(text, table, [each for field in schema.fields for each in (field.name, field.label)])
         try:
             return [parse(schema, spec) for spec in _specs(schema, select, table)]
         except RecursionError:
@@ -39,7 +39,7 @@ def _specs(schema: Schema, select: exp.Select, table: str) -> list[dict[str, Any
         raise refuse(Message("Ask from 1 to %(limit)s questions at a time.", limit=MAX_QUERIES))
     terms = Terms(schema, _table_names(select, table))
     items = [bare(item.unalias()) for item in select.expressions]
-    # An unknown function would pass for a group, and so does a call after a full-width comma.
+    # An unknown function would pass for a group.
     if unknown := next((item for item in items if isinstance(item, exp.Anonymous)), None):
         raise unsupported(unknown)
     grouped = []

@@ -9,7 +9,8 @@ from gateway.messages import Message
 from release.privacy.filters import NothingPasses, Where
 from release.privacy.queries import conditions, reading
 from release.privacy.queries.sql_text import bare, literal, only, refuse, unsupported
-from release.tables.schema import Kind, Schema
+from release.privacy.queries.sql_typing import narrowed
+from release.tables.schema import Field, Kind, Schema
 
 _COMPARISONS = {exp.EQ: "in", exp.NEQ: "not_in", exp.GT: "gt", exp.GTE: "gte", exp.LT: "lt", exp.LTE: "lte"}
 _MIRRORED = {"gt": "lt", "gte": "lte", "lt": "gt", "lte": "gte"}
@@ -25,13 +26,27 @@ class Terms:
     tables: set[str]
 
     def name(self, node: Any) -> str:
-        """Case matters only where it tells two columns apart."""
+        """By its name or title. Case and the width of punctuation matter only where they tell two apart."""
         node = bare(node)
         if not isinstance(node, exp.Column) or (node.table and node.table.lower() not in self.tables):
             raise unsupported(node)
         only(node, "this", "table")
-        alike = [field.name for field in self.schema.fields if field.name.lower() == node.name.lower()]
-        return alike[0] if len(alike) == 1 else str(node.name)
+        field = self._field(node.name)
+        return field.name if field else str(node.name)
+
+    def _field(self, typed: str) -> Field | None:
+        if field := self.schema.find(typed):
+            return field
+        folded = narrowed(typed).lower()
+        named = [field for field in self.schema.fields if narrowed(field.name).lower() == folded]
+        alike = named or [field for field in self.schema.fields if narrowed(field.title).lower() == folded]
+        return alike[0] if len(alike) == 1 else None
+
+    def _value(self, node: Any) -> str:
+        """As in SQLite, what stands in double quotes is text, unless a column has that name."""
+        node = bare(node)
+        quoted = isinstance(node, exp.Column) and not node.table and node.this.args.get("quoted")
+        return str(node.name) if quoted and not self._field(node.name) else literal(node)
 
     def group(self, node: Any) -> dict[str, Any]:
         node = bare(node)
@@ -103,12 +118,12 @@ class Terms:
             operator = "not_null" if node.args.get("negate") else "is_null"
         elif isinstance(node, exp.In) and node.expressions:
             only(node, "this", "expressions")
-            operator, value = "in", [literal(each) for each in node.expressions]
+            operator, value = "in", [self._value(each) for each in node.expressions]
         elif type(node) in _COMPARISONS:
             operator, other = _COMPARISONS[type(node)], node.expression
             if not subject.find(exp.Column):
                 subject, other, operator = other, subject, _MIRRORED.get(operator, operator)
-            value = [literal(other)]
+            value = [self._value(other)]
         else:
             raise unsupported(node)
         operator = _OPPOSITE[operator] if negated else operator

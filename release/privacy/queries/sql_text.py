@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from sqlglot import Dialect, exp
@@ -11,6 +12,7 @@ from sqlglot.tokens import Token, TokenType
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.privacy.queries import reading
+from release.privacy.queries.sql_typing import respelled
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 8
@@ -41,13 +43,13 @@ def unsupported(what: Any) -> Invalid:
     return refuse(Message("“%(name)s” is not supported in a query's SQL.", name=name[:100]))
 
 
-def read(text: Any, slug: str) -> exp.Select:
+def read(text: Any, slug: str, headings: Iterable[str]) -> exp.Select:
     if not isinstance(text, str) or not text.strip() or len(text) > MAX_LENGTH:
         raise refuse(
             Message("“sql” must be one SELECT of at most %(limit)s characters.", limit=f"{MAX_LENGTH:,}")
         )
     try:
-        text = _quote_table(text, slug)
+        text = _quote_table(respelled(text, headings), slug)
         tokens = _DIALECT.tokenize(text)
         _screen(tokens)
         statements = [

@@ -28,6 +28,8 @@ class Estimate:
     high: NDArray
     # For `top`: each line's position among the ranked groups.
     chosen: Ints | None = None
+    # The groups that have too few rows to tell. They get no value.
+    unknown: NDArray[np.bool_] | None = None
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Grid:
         return steps * 10.0**self.exponent if self.exponent > 0 else steps / 10.0**-self.exponent
 
 
-def tally(cells: Ints, size: int) -> Ints:
+def tally(cells: NDArray[np.integer], size: int) -> Ints:
     return np.bincount(cells, minlength=size)[:size]
 
 
@@ -85,8 +87,10 @@ def sum_margin(field: Field, allowance: Allowance) -> float:
 def sums(rows: Rows, query: Query, allowance: Allowance) -> Estimate:
     field = query.measured
     (grid, bound), (low, high) = sum_grid(field), domain.bounds(field)
-    cells, values = rows.measured(query)
-    noisy = allowance.add(add_up(cells, grid.steps(values).clip(-bound, bound), query.cells), bound)
+    true = np.zeros(query.cells, dtype=np.int64)
+    for cells, values in rows.measured(query):
+        true += add_up(cells, grid.steps(values).clip(-bound, bound), query.cells)
+    noisy = allowance.add(true, bound)
     margin = allowance.margin(bound)
     floor, ceiling = (0 if low >= 0 else -(2**63)), (0 if high <= 0 else 2**63 - 1)
     figures = [

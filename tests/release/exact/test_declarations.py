@@ -317,6 +317,6 @@ def test_the_portal_from_proposal_to_answer(world, dataset):
     usual = steward.post("/datasets/experts/ask", question | {"epsilon": "0.1", "delta": "0"}).text
     assert asked.count("<strong>12</strong>") == usual.count("<strong>12</strong>") == 3
     export = person.post("/datasets/experts/exact/ask", question | {"export": "0.csv"})
-    assert export.content.decode("utf-8-sig").splitlines()[:2] == ["领域,value", "农业,12"]
+    assert export.content.decode("utf-8-sig").splitlines()[:2] == ["领域,Exact value", "农业,12"]
     steward.post(address, {"revoke": "", "reason": "有误"})
     assert person.get("/datasets/experts/exact").status_code == 409

@@ -13,6 +13,7 @@ from release.catalog import snapshots
 from release.grants import actions as grants
 from release.ledger.models import Charge
 from release.privacy import queries
+from release.queries import pacing
 from release.queries.forms import QueryForm
 from release.queries.models import Answer
 from release.tables.reading import read_sheet
@@ -151,7 +152,7 @@ def test_one_question_asked_at_once_is_charged_once_and_answered_alike(world, st
 @pytest.mark.django_db(transaction=True)
 def test_a_crash_after_the_charge_keeps_it_and_asking_again_uses_it(steward, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(queries, "run", lambda *_: 1 / 0)
+        patch.setattr(queries, "measure", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             steward.post(URL, BY_FIELD)
     assert (budget(steward)["spent"], Answer.objects.get().tables) == ("1", None)
@@ -177,7 +178,7 @@ def test_rows_in_memory_still_need_a_charge(steward):
     steward.post(URL, BY_FIELD)
     unpaid = Charge(version_id=Charge.objects.get().version_id, epsilon=1, delta=0)
     with pytest.raises(Charge.DoesNotExist):
-        snapshots.read_rows(unpaid, warm=True)
+        pacing.measured(unpaid, lambda table: table, lambda rows: 0)
 
 
 def test_dummy_data_needs_no_grant_and_reads_no_row(world, steward, monkeypatch):
@@ -210,7 +211,7 @@ def test_the_steward_alone_sees_what_clamping_and_the_row_limit_take_off_a_sum(w
 def test_the_portal_quotes_then_answers_with_a_chart_and_exports(world, steward, statistic):
     portal, page = world.portal(world.steward), "/datasets/people/ask"
     column = {"count": "", "people": "", "top": "field"}.get(statistic, "age")
-    form = {"statistic": statistic, "column": column, "epsilon": "1", "delta": "0", "gte-0": 30}
+    form = {"statistic": statistic, "column": column, "epsilon": "4", "delta": "0", "gte-0": 30}
     form |= {} if statistic == "top" else {"group_by": "field"}
     quoted = re.search(r'name="quoted" value="(\w+)"', portal.post(page, form).text)[1]
     assert portal.post(page, form | {"quoted": quoted, "epsilon": "2"}).status_code == 200
@@ -220,7 +221,7 @@ def test_the_portal_quotes_then_answers_with_a_chart_and_exports(world, steward,
     rows = steward.get(f"/api/v1{address}").json()["rows"]
     for format in ("csv", "xlsx"):
         exported = read_sheet(portal.get(f"{address}/0/{format}").content, header_row=1).frame
-        assert exported["value"].cast(float).to_list() == pytest.approx([row["value"] for row in rows])
+        assert exported["Value"].cast(float).to_list() == pytest.approx([row["value"] for row in rows])
     assert address in portal.get(page).text
     assert Event.objects.filter(action="query.asked").count() == 1
 
@@ -248,3 +249,17 @@ def test_the_form_groups_by_date_parts_and_bins():
         {"column": "joined", "part": "quarter"},
         "field",
     ]
+
+
+def test_the_form_refuses_a_width_that_it_could_not_use():
+    sent = {"statistic": "mean", "column": "age", "group_by": "field", "width": "5", "delta": "0"}
+    assert list(QueryForm(sent, schema=MIXED).errors) == ["width"]
+
+
+def test_a_download_says_too_few_to_tell_where_the_api_has_no_value(world, steward):
+    where = {"age": {"lte": 30}, "field": ["农业", "信息"]}
+    asked = {"statistic": "median", "column": "age", "group_by": ["field"], "where": where, "epsilon": "0.01"}
+    answer = steward.post(URL, asked).json()
+    assert [(row["field"], row["value"]) for row in answer["rows"]] == [("农业", None), ("信息", None)]
+    content = world.portal(world.steward).get(f"/answers/{answer['id']}/0/xlsx").content
+    assert read_sheet(content, header_row=1).frame["Note"].to_list() == ["Too few to tell"] * 2

@@ -14,7 +14,9 @@ PAY = {"name": "pay", "type": "integer", "constraints": {"minimum": 0, "maximum"
 
 @pytest.fixture
 def dataset(world):
-    return world.dataset(rows="age,field,pay\n30,农业,1\n", schema={"fields": [*SCHEMA["fields"], PAY]})
+    return world.dataset(
+        rows="age,field,pay\n" + "30,农业,1\n" * 2000, schema={"fields": [*SCHEMA["fields"], PAY]}
+    )
 
 
 @pytest.fixture
@@ -68,3 +70,21 @@ def test_the_form_offers_what_the_grant_covers(world, holder):
     form = world.portal(holder).get("/datasets/people/ask").context["form"]
     assert [name for name, _ in form.fields["column"].choices] == ["", "age", "field"]
     assert form["is-1"].value() == ["农业", "信息"]
+
+
+def test_groups_outside_the_grant_get_no_figure(world, holder):
+    asked = COUNT | {"where": {"field": ["农业", "信息"]}, "group_by": ["field"]}
+    assert [row["field"] for row in world.api(holder).post(QUERIES, asked).json()["rows"]] == ["农业", "信息"]
+
+
+def test_the_form_offers_the_columns_of_every_grant_and_takes_sql_beside_its_region(world, dataset, holder):
+    second = world.dataset_grant(holder, dataset)
+    Grant.objects.filter(id=second.id).update(
+        columns=["pay"], region_column="field", regions=["农业", "信息"]
+    )
+    sent = {"statistic": "count", "is-1": ["农业", "信息"], "epsilon": "0.1", "delta": "0"}
+    page = world.portal(holder).post(
+        "/datasets/people/ask", sent | {"sql": "SELECT SUM(pay) FROM data WHERE field = '农业'"}
+    )
+    assert [name for name, _ in page.context["form"].fields["column"].choices] == ["", "age", "field", "pay"]
+    assert page.context["quote"].grant == second

@@ -199,7 +199,7 @@ def test_a_charge_on_a_cohort_buys_only_the_rows_of_its_members(world):
     # Corrected to February, it would be read a second time at no further charge.
     upload(world, dataset, awards([january, february], ("moves", february)))
     inquiry = ask(world, dataset, "1", during(february))
-    assert read_rows(inquiry.answer.charge, warm=True)["awarded"].to_list() == [february] * 20
+    assert read_rows(inquiry.answer.charge)["awarded"].to_list() == [february] * 20
     assert spent(dataset) == 1
     assert "only in the first 1" in world.portal(world.steward).get(f"/answers/{inquiry.id}").text
     assert read_rows(ask(world, dataset, "1").answer.charge).height == 41

@@ -125,8 +125,41 @@ def test_no_rows_odd_rows_and_dummy_rows_get_answers_of_the_same_shape(epsilon):
     for answers in (*(queries.run(table, plan) for table in tables), queries.dummy_run(plan)):
         for answer, model in zip(answers, usual, strict=True):
             assert (answer.schema, answer["funded"].to_list()) == (model.schema, model["funded"].to_list())
-            assert answer["value"].is_between(answer["low"], answer["high"]).all(ignore_nulls=False)
+            told = answer["value"].fill_null(answer["low"])
+            assert told.is_between(answer["low"], answer["high"]).all(ignore_nulls=False)
             assert answer["high"].dtype == pl.String or answer["high"].is_finite().all()
+
+
+@pytest.mark.parametrize("statistic", ["mean", "variance", "median"])
+def test_a_group_that_is_all_but_empty_gets_no_value(statistic):
+    names = ["full", *map(str, range(20))]
+    schema = Schema((category("g", names), number("x", 0, 100)))
+    table = frame(schema, g=["full"] * 2000 + names[1:11], x=[20.0] * 2010)
+    full, *few = ask(table, schema, statistic, 1, column="x", group_by=["g"])["value"]
+    assert full == pytest.approx(
+        0 if statistic == "variance" else 20, abs=60 if statistic == "variance" else 2
+    )
+    assert few.count(None) >= 18
+
+
+@pytest.mark.parametrize(
+    ("group", "where", "labels"),
+    [
+        ("field", {"field": ["医学"]}, ["医学"]),
+        ({"column": "age", "width": 10}, "age>=35;age<=50", ["30 ~ 39", "40 ~ 49", "50 ~ 59"]),
+        ({"column": "age", "width": 10}, {"age": [25, 61]}, ["20 ~ 29", "60 ~ 69"]),
+        ({"column": "joined", "part": "year"}, "joined>=2023-12-31", ["2023", "2024"]),
+        ({"column": "joined", "part": "month_of_year"}, "joined>=2020-12-05;joined<=2021-01-05", ["1", "12"]),
+    ],
+)
+def test_groups_that_the_filter_rules_out_are_left_out(group, where, labels):
+    answer = ask(TABLE, MIXED, "count", group_by=[group], where=where)
+    assert answer[:, 0].to_list() == labels
+    assert answer["value"].sum() == ask(TABLE, MIXED, "count", where=where)["value"][0]
+
+
+def test_top_ranks_only_what_the_filter_leaves():
+    assert ask(TABLE, MIXED, "top", 0.01, column="field", where="field=医学")["field"].to_list() == ["医学"]
 
 
 def test_dummy_rows_fit_the_schema():
@@ -146,34 +179,41 @@ def test_people_count_once_in_a_group_and_losses_show_what_the_limit_takes(unit)
     assert ask(table, schema, "people", group_by=["g"])["value"].to_list() == [2, 1, 0]
     assert ask(table, schema, "count", max_rows=1)["value"][0] == 2
     assert ask(table, schema, "count", max_rows=1, where="g=b")["value"][0] == 1
-    assert queries.losses(table, make_plan(schema, [COUNT, {"statistic": "sum", "column": "x"}])) == [
+    plan = make_plan(schema, [COUNT, {"statistic": "sum", "column": "x"}])
+    assert queries.losses(queries.prepare(table, schema), plan) == [
         {"rows": 9, "rows_kept": 3},
         {"rows": 9, "rows_kept": 3, "sum": 85, "sum_kept": 25},
     ]
 
 
-@pytest.fixture(params=[0, 100], ids=["by sorting", "in turn"])
-def either_way(request, monkeypatch):
-    monkeypatch.setattr(bounding, "_FEW", request.param)
+LIMITED = Schema((PERSON, integer("x", 0, 9)), unit="person", max_rows=2)
 
 
-def test_no_unit_keeps_more_or_fewer_rows_than_it_may(either_way):
-    units = np.random.default_rng(0).integers(0, 1000, 3000)
-    kept = np.bincount(units, weights=bounding.within_limit(units, 3))
-    assert (kept == np.bincount(units).clip(max=3)).all()
+def staying(people, x, **spec):
+    """The `x` of the rows that count, and where their people's rows start."""
+    table = queries.prepare(frame(LIMITED, person=people, x=x), LIMITED)
+    kept = bounding.bounded(table, queries.parse(LIMITED, spec)).kept
+    return table.columns["x"][kept].astype(int), table.units.starts[kept]
 
 
-def test_each_unit_keeps_any_of_its_rows_alike_whatever_its_neighbour_keeps(either_way):
-    stays = bounding.within_limit(np.tile(np.arange(8000), 4), 2).reshape(4, 8000)
-    assert (stays.sum(axis=0) == 2).all()
-    picks = np.unique(np.array([1, 2, 4, 8]) @ stays, return_inverse=True)[1]
+def test_no_unit_keeps_more_or_fewer_rows_than_it_may():
+    people, x = np.random.default_rng(0).integers(0, [[1000], [10]], (2, 3000))
+    values, owners = staying(people, x, **COUNT, where="x<7")
+    passing = np.unique(people[x < 7], return_counts=True)[1]
+    assert values.max() == 6
+    assert sorted(np.unique(owners, return_counts=True)[1]) == sorted(passing.clip(max=2))
+
+
+@pytest.mark.parametrize(
+    ("rows", "spec"),
+    [([0, 1, 2, 3], COUNT), ([0, 0, 0, 0, 1, 2, 3, 0], {"statistic": "people", "group_by": ["x"]})],
+    ids=["rows", "a person's groups"],
+)
+def test_each_unit_keeps_any_of_its_rows_alike_whatever_its_neighbour_keeps(rows, spec):
+    values, _ = staying(np.tile(np.arange(8000), len(rows)), np.repeat(rows, 8000), **spec)
+    picks = np.unique((2**values).reshape(8000, 2).sum(axis=1), return_inverse=True)[1]
+    assert picks.max() == 5
     assert stats.chisquare(np.bincount(6 * picks[::2] + picks[1::2], minlength=36)).pvalue > 1e-6
-
-
-def test_a_tie_at_the_limit_is_drawn_again(either_way, monkeypatch):
-    draws = iter([[5, 5, 9], [7, 8, 1]])
-    monkeypatch.setattr(bounding, "_tickets", lambda size: np.array(next(draws), dtype=np.uint32))
-    assert bounding.within_limit(np.zeros(3, dtype=np.int64), 1).tolist() == [False, False, True]
 
 
 def test_gaussian_noise_is_used_and_charged_only_where_it_is_more_accurate():

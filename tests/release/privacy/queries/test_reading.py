@@ -172,7 +172,6 @@ def test_a_wrong_spec_is_refused_at_its_key(spec, key):
         ("SELECT VAR_SAMP(age) FROM data", "VAR_SAMP"),
         ("SELECT COUNT(*) FROM data WHERE age NOT IN () OR age = 20", "IN ()"),
         ("SELECT TOTAL(age) FROM data", "TOTAL"),
-        ("SELECT field，COUNT(*) FROM data GROUP BY field", "，"),
         ("SELECT COUNT(*) FROM data WHERE age < 18 OR age > 90", "No value"),
         ("SELECT SUM(age * 2) FROM data", "age * 2"),
         ("SELECT SUM(DISTINCT age) FROM data", "DISTINCT"),
