@@ -226,7 +226,7 @@ class World:
         return fresh(series)
 
     def draft(self, rows=ROWS, slug="drafted", **more):
-        total = Cost.parse("5", "1e-6")
+        total, more = Cost.parse("5", "1e-6"), {"approximate_rows": 1000} | more
         draft = drafts.begin(
             actor=self.steward, slug=slug, title=slug, upload=Upload(rows.encode()), total=total, **more
         )

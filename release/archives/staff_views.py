@@ -21,7 +21,7 @@ from release.archives.models import Compilation, Permit, Record, Source
 from release.archives.permissions import visible_feeds
 from release.archives.sections import archive_named, section_named
 from release.archives.tables import TABLES
-from release.ledger.models import Population
+from release.ledger import actions as ledger
 from release.uploads import take_upload
 
 SUGGESTED = 100
@@ -140,7 +140,7 @@ def datasets(request: UserRequest) -> HttpResponse:
     context = {
         "form": form,
         "page": page(request, Compilation.objects.select_related("dataset", "version")),
-        "populations": Population.objects.order_by("slug")[:SUGGESTED],
+        "populations": ledger.known_populations().order_by("slug")[:SUGGESTED],
     }
     return render(request, "archives/datasets.html", context)
 

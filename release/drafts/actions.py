@@ -1,30 +1,52 @@
 """What a steward does in the schema editor."""
 
 import json
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 
 from accounts.people.models import User
 from gateway import vault
 from gateway.audit import log
-from gateway.errors import Conflict, Forbidden, Invalid
+from gateway.errors import Conflict, Forbidden, Invalid, passes
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role, require_role
 from release.catalog import actions as catalog
 from release.catalog.models import Dataset, Version
-from release.drafts.columns import Column, Source
+from release.drafts import searches
+from release.drafts.columns import Column, Source, Use
 from release.drafts.models import Draft, Finding
 from release.ledger import actions as ledger
-from release.privacy import discovery
+from release.ledger.models import Population
 from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
-from release.tables.schema import Kind
+from release.tables.words import fold
 from release.uploads import Upload
 
 READ_JOB, FIND_JOB = "draft.read", "draft.find"
+
+
+@contextmanager
+def _taking_name() -> Iterator[None]:
+    try:
+        with transaction.atomic():
+            yield
+    except IntegrityError:
+        message = Message(
+            "An unfinished upload has this short name. Choose another, or finish or discard that one."
+        )
+        raise Conflict("slug_taken", message, field="slug") from None
+
+
+def _take_up_population(actor: User, draft: Draft) -> Population:
+    return ledger.population_named(
+        actor=actor, slug=draft.population_slug, total=draft.cost, accounting=draft.accounting
+    )
 
 
 def begin(
@@ -45,7 +67,10 @@ def begin(
     )
     ledger.check_accounting(total, draft.accounting, draft.population)
     with vault.staged(draft.folder, upload.content) as draft.upload:
-        draft.save()
+        with _taking_name():
+            draft.save()
+        if draft.population:  # An earlier draft may have left it, with a smaller total.
+            _take_up_population(actor, draft)
         log.record(actor, "dataset.staged", draft, slug=draft.slug)
         jobs.enqueue(READ_JOB, draft.id)
     return draft
@@ -55,71 +80,115 @@ def _lock_for_editing(actor: User, draft: Draft) -> None:
     require_role(actor, Role.STEWARD)
     if draft.steward_id != actor.id:
         raise Forbidden("not_steward", Message("Only this dataset's steward may do this."))
+    # Before the draft, in the order that accepting its preview would lock them.
+    if draft.version_id:
+        Version.objects.select_for_update().filter(id=draft.version_id).first()
     draft.refresh_from_db(from_queryset=Draft.objects.select_for_update(no_key=True))
     if draft.state != Draft.State.EDITING:
         raise Conflict("wrong_state", Message("This schema is not open for editing."))
     draft.problem = None
 
 
+def _withdraw_import(actor: User, draft: Draft) -> None:
+    """Its preview goes, with the empty dataset that was made for it."""
+    if draft.version and not draft.version.dataset.current_id:
+        catalog.remove_empty(actor=actor, dataset=draft.version.dataset)
+        draft.version = None
+
+
 @transaction.atomic
-def describe_columns(*, actor: User, draft: Draft, columns: list[Column], unit: str, max_rows: int) -> None:
-    """Says what each column is. A domain goes if it no longer fits its column, or the unit it protected."""
+def rename(*, actor: User, draft: Draft, title: str, slug: str) -> None:
     _lock_for_editing(actor, draft)
+    slug, before = slug.lower(), draft.slug
+    if slug != before:
+        catalog.check_slug_free(actor, slug)
+        _withdraw_import(actor, draft)
+        # A population that was only named after it follows, unless it has paid for something.
+        if draft.population_slug == before and not draft.charges.exists():
+            draft.population_slug = ledger.population_slug(slug)
+    draft.title, draft.slug = title, slug
+    with _taking_name():
+        draft.save()
+    if slug != before:
+        log.record(actor, "dataset.staged", draft, slug=slug)
+
+
+def _check_described(columns: list[Column], unit: str, max_rows: int) -> None:
     if unit and not any(column.name == unit and column.is_identifier for column in columns):
         raise Invalid("invalid_unit", Message("This column must be set to an identifier."), field="unit")
+    if max_rows > 1 and not unit:
+        message = Message("Choose the column that tells whose each row is, or allow one row each.")
+        raise Invalid("invalid_unit", message, field="unit")
     if not any(column.is_attribute for column in columns):
         raise Invalid(
             "invalid_schema", Message("The schema has only identifiers, so nothing could be released.")
         )
-    kept = []
-    for old, new in zip(draft.columns, columns, strict=True):
-        stale = old.use != new.use or (old.source == Source.DISCOVERED and unit != draft.unit)
-        kept.append(new.with_domain({} if stale else old.domain, old.source))
-    draft.columns, draft.unit, draft.max_rows = kept, unit, max_rows if unit else 1
-    draft.save()
+    stored = [column for column in columns if column.use != Use.SKIP]
+    names = Counter(name for column in stored for name in {fold(column.name), fold(column.label)})
+    if twice := [column.title for column in stored if column.title and names[fold(column.title)] > 1]:
+        message = Message("Two columns would be called “%(name)s”. Rename one.", name=twice[0])
+        raise Invalid("invalid_schema", message)
 
 
-def _set_domains(draft: Draft, domains: dict[str, tuple[dict[str, Any], str]]) -> None:
+def _still_fits(old: Column, new: Column, same_people: bool) -> bool:
+    if old.source == Source.DISCOVERED and not same_people:
+        return False
+    if old.source in (Source.DISCOVERED, Source.DECLARED) and old.measure != new.measure:
+        return old.use == new.use and old.use in (Use.CATEGORY, Use.DATE)
+    if {old.use, new.use} == {Use.INTEGER, Use.NUMBER}:
+        return not any(bound % 1 for bound in old.domain.values())
+    return old.use == new.use
+
+
+@transaction.atomic
+def describe_columns(*, actor: User, draft: Draft, columns: list[Column], unit: str, max_rows: int) -> None:
+    """Says what each column is. A domain goes if it no longer fits its column, or the unit it protected."""
+    _lock_for_editing(actor, draft)
+    _check_described(columns, unit, max_rows)
+    before, people = draft.columns, (draft.unit, draft.beside_unit)
+    draft.columns, draft.unit, draft.max_rows = columns, unit, max_rows
+    same_people = people == (unit, draft.beside_unit)
     draft.columns = [
-        column.with_domain(*domains[column.name]) if column.name in domains else column
-        for column in draft.columns
+        new.with_domain(old.domain if _still_fits(old, new, same_people) else {}, old.source)
+        for old, new in zip(before, columns, strict=True)
     ]
     draft.save()
 
 
 @transaction.atomic
-def enter_domains(*, actor: User, draft: Draft, domains: dict[str, tuple[dict[str, Any], str]]) -> None:
-    """By column: the domain, and whether it was typed or taken from a code list."""
+def enter_domains(
+    *,
+    actor: User,
+    draft: Draft,
+    columns: Collection[Column],
+    approximate_rows: int | None,
+    typed: dict[str, str],
+) -> None:
+    """Keeps all that the second page holds, whichever of its buttons was pressed."""
     _lock_for_editing(actor, draft)
-    _set_domains(draft, domains)
+    entered = {column.name: column for column in columns}
+    draft.columns = [entered.get(column.name, column) for column in draft.columns]
+    draft.approximate_rows, draft.typed = approximate_rows, typed
+    draft.save()
 
 
 def take_finding(draft: Draft, finding: Finding) -> None:
     """The caller holds the lock on `draft`."""
-    if empty := [name for name, domain in finding.domains.items() if not domain]:
+    found = finding.domains
+    if empty := [column.label for column in draft.columns if found.get(column.name) == {}]:
         message = Message(
             "Nothing could be settled for: %(columns)s. Type the values, or leave the column out.",
             columns=", ".join(empty),
         )
         draft.problem = Invalid("nothing_found", message).to_json()
     draft.state = Draft.State.EDITING
-    _set_domains(
-        draft, {name: (domain, finding.source) for name, domain in finding.domains.items() if domain}
-    )
-
-
-def _question(draft: Draft, names: Collection[str]) -> dict[str, Any]:
-    uses = {
-        column.name: column.use for column in draft.columns if column.is_attribute and column.name in names
-    }
-    if not uses:
-        raise Invalid("no_columns", Message("Tick at least one column to take from the rows."))
-    return {"columns": uses, "unit": draft.unit, "max_rows": draft.max_rows}
-
-
-def discovery_plan(question: dict[str, Any], cost: Cost) -> discovery.DiscoveryPlan:
-    requests = [discovery.Request(name, Kind(use)) for name, use in question["columns"].items()]
-    return discovery.plan(requests, cost=cost, unit=question["unit"] or None, max_rows=question["max_rows"])
+    draft.columns = [
+        replace(column.with_domain(found[column.name], finding.source), from_rows=False)
+        if found.get(column.name)
+        else column
+        for column in draft.columns
+    ]
+    draft.save()
 
 
 def _start(draft: Draft, finding: Finding) -> None:
@@ -133,16 +202,16 @@ def _start(draft: Draft, finding: Finding) -> None:
 def discover(*, actor: User, draft: Draft, names: Collection[str], cost: Cost) -> None:
     """Charges the population, like any other reading of its rows. Asking the same again is free."""
     _lock_for_editing(actor, draft)
-    question = _question(draft, names)
-    cost = discovery_plan(question, cost).cost
+    question = searches.question(draft, names)
+    plan = searches.plan(question, cost)
+    cost = plan.cost
     for earlier in draft.findings.exclude(charge=None).exclude(domains=None).select_related("charge"):
         if earlier.question == question and earlier.charge and earlier.charge.cost == cost:
             take_finding(draft, earlier)
             return
+    searches.check_promising(plan, draft.approximate_rows)
+    population = _take_up_population(actor, draft)
     ledger.check_affordable(draft.budgets, Spend(cost))
-    population = ledger.population_named(
-        actor=actor, slug=draft.population_slug, total=draft.cost, accounting=draft.accounting
-    )
     charge = ledger.charge(
         actor=actor, requester=actor, budgets=[population.budget], spend=Spend(cost), version_id=draft.id
     )
@@ -153,13 +222,13 @@ def discover(*, actor: User, draft: Draft, names: Collection[str], cost: Cost) -
 def declare_public(*, actor: User, draft: Draft, names: Collection[str], reason: str) -> None:
     """The true extremes and every category go into the public schema, on the steward's recorded word."""
     _lock_for_editing(actor, draft)
-    question = _question(draft, names)
+    question = searches.question(draft, names)
     for column in draft.columns:
         if column.looks_identifying and column.name in question["columns"]:
             message = Message(
                 "The values of “%(name)s” seem to identify people, so they cannot be declared public. "
                 "Type its categories, find them privately, or make it an identifier.",
-                name=column.name,
+                name=column.label,
             )
             raise Invalid("identifying_column", message)
     if not reason.strip():
@@ -173,7 +242,7 @@ def declare_public(*, actor: User, draft: Draft, names: Collection[str], reason:
 
 
 def close(draft: Draft, state: Draft.State) -> None:
-    draft.state, draft.upload = state, ""
+    draft.state, draft.upload, draft.typed = state, "", None
     draft.save()
     vault.keep_only(draft.folder)
 
@@ -181,18 +250,19 @@ def close(draft: Draft, state: Draft.State) -> None:
 @transaction.atomic
 def finish(*, actor: User, draft: Draft) -> Version:
     """Hands the file and its schema to the usual import, which shows its preview."""
-    # Before the draft, in the order that accepting the earlier preview would lock them.
-    if draft.version_id:
-        Version.objects.select_for_update().filter(id=draft.version_id).first()
     _lock_for_editing(actor, draft)
     attributes = [column for column in draft.columns if column.is_attribute]
-    if lacking := [column.name for column in attributes if not column.domain]:
+    if lacking := [column.label for column in attributes if not column.domain]:
         message = Message(
             "These columns still need bounds or categories: %(columns)s.", columns=", ".join(lacking)
         )
         raise Invalid("invalid_schema", message)
-    if draft.version and draft.version.state == Version.State.PREVIEW:
-        catalog.discard(actor=actor, version=draft.version)
+    _withdraw_import(actor, draft)
+    if not passes(catalog.check_slug_free, actor, draft.slug):
+        message = Message(
+            "A dataset has taken this short name meanwhile. Go back one page, and give another."
+        )
+        raise Conflict("slug_taken", message)
     version = catalog.create_dataset(
         actor=actor,
         slug=draft.slug,
@@ -226,6 +296,8 @@ def forget_imported(dataset: Dataset, **_: object) -> None:
 
 @transaction.atomic
 def discard(*, actor: User, draft: Draft) -> None:
+    """What it has spent stays spent."""
     _lock_for_editing(actor, draft)
+    _withdraw_import(actor, draft)
     close(draft, Draft.State.DISCARDED)
     log.record(actor, "dataset.staging_discarded", draft)

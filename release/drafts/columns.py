@@ -6,6 +6,10 @@ from typing import Any, Self
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from release.tables.amounts import unit_of
+from release.tables.headers import UNNAMED
+from release.tables.units import Unit
+
 
 class Use(models.TextChoices):
     SKIP = "skip", _("Do not store")
@@ -31,6 +35,11 @@ class Source(models.TextChoices):
 ATTRIBUTES = (Use.CATEGORY, Use.INTEGER, Use.NUMBER, Use.DATE)
 
 
+def heading_of(name: str) -> str:
+    """A column that the file does not name goes by its place."""
+    return f"第{unnamed[1]}列" if (unnamed := UNNAMED.fullmatch(name)) else name
+
+
 @dataclass(frozen=True)
 class Column:
     name: str
@@ -44,6 +53,20 @@ class Column:
     code_list: str = ""
     # Whatever the steward calls it, its values are never declared public.
     looks_identifying: bool = False
+    # Ticked, to take its domain from the rows.
+    from_rows: bool = False
+
+    @property
+    def heading(self) -> str:
+        return heading_of(self.name)
+
+    @property
+    def label(self) -> str:
+        return self.title or self.heading
+
+    @property
+    def measure(self) -> Unit | None:
+        return unit_of(self.title, self.name)
 
     @property
     def is_attribute(self) -> bool:

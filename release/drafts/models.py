@@ -9,7 +9,11 @@ from accounts.people.models import User
 from gateway.fields import SealedField
 from release.catalog.models import Version
 from release.drafts.columns import Column, Source
+from release.ledger import actions as ledger
 from release.ledger.models import Budget, Charge, Population, Priced
+from release.tables import persons
+from release.tables.fields import parse_field
+from release.tables.schema import Schema
 
 
 class Draft(Priced):
@@ -40,10 +44,21 @@ class Draft(Priced):
     unit = SealedField(context="draft.unit", default=str)
     max_rows = models.PositiveIntegerField(default=1)
     approximate_rows = models.PositiveIntegerField(null=True)
+    # The price and the reason as last typed, for taking domains from the rows.
+    typed = SealedField(context="draft.typed", null=True)
     problem = SealedField(context="draft.problem", null=True)
     # The latest import made from it.
     version = models.OneToOneField(Version, models.SET_NULL, null=True, related_name="draft")
     created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["slug"],
+                condition=models.Q(state__in=["working", "editing"]),
+                name="one_open_draft_of_a_name",
+            )
+        ]
 
     def __str__(self) -> str:
         return self.title
@@ -54,7 +69,7 @@ class Draft(Priced):
 
     @property
     def population(self) -> Population | None:
-        return Population.objects.filter(slug=self.population_slug).first()
+        return ledger.find_population(self.population_slug)
 
     @property
     def charges(self) -> models.QuerySet[Charge]:
@@ -78,6 +93,18 @@ class Draft(Priced):
     @columns.setter
     def columns(self, columns: list[Column]) -> None:
         self.stored_columns = [asdict(column) for column in columns]
+
+    @property
+    def identifiers(self) -> Schema:
+        """The part of the schema that tells whose a row is."""
+        fields = (parse_field(column.entry(), 1) for column in self.columns if column.is_identifier)
+        return Schema(tuple(fields), self.unit or None)
+
+    @property
+    def beside_unit(self) -> list[list[str]]:
+        """The columns, with their uses, by which one person's rows in several units are bounded together."""
+        names = {field.name for field in persons.beside_unit(self.identifiers)} if self.unit else set()
+        return [[column.name, column.use] for column in self.columns if column.name in names]
 
     @property
     def descriptor(self) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The jobs that read a draft's staged rows."""
 
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date
 from typing import Any
 from uuid import UUID
 
@@ -13,18 +13,16 @@ from gateway.errors import Invalid, Refusal
 from gateway.jobs.actions import Kind, Progress
 from gateway.messages import Message
 from release.catalog.members import tokens_of
-from release.drafts import actions, proposals
-from release.drafts.columns import Use
+from release.drafts import actions, proposals, searches
+from release.drafts.columns import Column, Use
 from release.drafts.models import Draft, Finding
 from release.ledger import actions as ledger
 from release.privacy import discovery
 from release.subjects.models import Bar, Part
-from release.tables import limits, subjects
-from release.tables.cells import parse_dates, parse_numbers
-from release.tables.conform import conform
-from release.tables.fields import parse_field
+from release.tables import limits, persons, subjects
+from release.tables.amounts import Scale, parse_amounts
+from release.tables.cells import assumed_decimal, parse_dates, parse_years
 from release.tables.reading import Sheet, read_sheet
-from release.tables.schema import Schema
 from release.tables.words import is_placeholder
 
 BROKEN = Refusal("reading_failed", Message("Reading the file failed on our side. Try again."))
@@ -33,7 +31,9 @@ OTHER = "其他"
 
 
 def _sheet(draft: Draft) -> Sheet:
-    return read_sheet(vault.get(draft.upload), sheet=draft.sheet or None, header_row=draft.header_row)
+    names = [column.name for column in draft.columns]
+    content = vault.get(draft.upload)
+    return read_sheet(content, sheet=draft.sheet or None, header_row=draft.header_row, expected=names)
 
 
 def _locked(draft_id: UUID) -> Draft:
@@ -60,7 +60,7 @@ def _read(draft_id: UUID, progress: Progress) -> None:
         _fail_reading(draft_id, refusal)
         return
     progress(0.7)
-    columns = proposals.propose(sheet.frame)
+    columns = proposals.propose(sheet)
     with transaction.atomic():
         draft = _locked(draft_id)
         if not draft.stored_columns:
@@ -71,9 +71,20 @@ def _read(draft_id: UUID, progress: Progress) -> None:
             draft.save()
 
 
-def _values(cells: pl.Series, use: str) -> pl.Series:
-    if use != Use.CATEGORY:
-        return (parse_dates(cells) if use == Use.DATE else parse_numbers(cells)).alias(cells.name)
+def _values(sheet: Sheet, column: Column, decimal: str | None, *, paid: bool) -> pl.Series:
+    """A search that has been paid for passes over a doubtful cell, which the import will name."""
+    cells = sheet.frame[column.name]
+    if column.use == Use.DATE:
+        if not paid:
+            return parse_dates(cells)
+        # It finds whole years, whichever of day and month leads.
+        return parse_dates(cells, day_first=True).fill_null(parse_dates(cells, day_first=False))
+    if column.use != Use.CATEGORY:
+        scale = Scale(column.measure, sheet.units[column.name])
+        numbers = parse_amounts(cells, scale, decimal=decimal, strict=not paid)
+        if column.use == Use.INTEGER and numbers.has_nulls():
+            numbers = numbers.fill_null(parse_years(cells.set(numbers.is_not_null(), None)))
+        return numbers
     unusable = [cell for cell in cells.unique() if is_placeholder(cell) or len(cell) > limits.MAX_NAME_LENGTH]
     return cells.set(cells.is_in(unusable), None)
 
@@ -89,10 +100,10 @@ def _true_domain(values: pl.Series, use: str) -> dict[str, Any]:
     low: Any = values.min()
     high: Any = values.max()
     if isinstance(low, date):
-        return {"minimum": low.isoformat(), "maximum": max(high, low + timedelta(days=1)).isoformat()}
+        return {"minimum": low.isoformat(), "maximum": high.isoformat()}
     if use == Use.INTEGER:
         low, high = round(low), round(high)
-    return {"minimum": low, "maximum": high if high > low else low + 1}
+    return {"minimum": low, "maximum": high}
 
 
 def _private_domain(found: dict[str, Any]) -> dict[str, Any]:
@@ -109,18 +120,30 @@ def _without_deleted(sheet: Sheet, unit: str) -> Sheet:
     return replace(sheet, frame=sheet.frame.filter(kept), row_numbers=sheet.row_numbers.filter(kept))
 
 
+def _units(sheet: Sheet, draft: Draft) -> pl.Series:
+    """Whose each row is, as the import will tell it. Null where the import will refuse a blank."""
+    schema = draft.identifiers
+    named = (sheet.frame[field.name] for field in schema.fields)
+    table = pl.DataFrame(
+        [subjects.unify(cells.set(cells == "", None), "")[0].alias(cells.name) for cells in named]
+    )
+    return persons.bounded_units(table[draft.unit], persons.owners(table, schema))
+
+
 def _domains(finding: Finding) -> dict[str, Any]:
-    draft, uses, unit = finding.draft, finding.question["columns"], finding.question["unit"]
-    if finding.charge:
-        ledger.check_committed(finding.charge)
-    sheet = _without_deleted(_sheet(draft), unit)
-    table = pl.DataFrame([_values(sheet.frame[name], use) for name, use in uses.items()])
-    if finding.charge is None:
-        return {name: _true_domain(table[name], use) for name, use in uses.items()}
-    if unit:
-        field = parse_field(next(column for column in draft.columns if column.name == unit).entry(), 1)
-        table = table.hstack(conform(sheet, Schema((field,), unit)).table)
-    found = discovery.run(table, actions.discovery_plan(finding.question, finding.charge.cost))
+    draft, charge = finding.draft, finding.charge
+    if charge:
+        ledger.check_committed(charge)
+    sheet = _without_deleted(_sheet(draft), draft.unit)
+    columns = [column for column in draft.columns if column.name in finding.question["columns"]]
+    figures = [sheet.frame[each.name] for each in draft.columns if each.use in (Use.INTEGER, Use.NUMBER)]
+    decimal = assumed_decimal(figures, sheet.separator)
+    table = pl.DataFrame({each.name: _values(sheet, each, decimal, paid=bool(charge)) for each in columns})
+    if charge is None:
+        return {column.name: _true_domain(table[column.name], column.use) for column in columns}
+    if draft.unit:
+        table = table.hstack([_units(sheet, draft)]).drop_nulls(draft.unit)
+    found = discovery.run(table, searches.plan(finding.question, charge.cost))
     return {name: _private_domain(domain) for name, domain in found.items()}
 
 

@@ -1,6 +1,8 @@
 from typing import Any
 from uuid import UUID
 
+from django.contrib import messages
+from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -12,8 +14,8 @@ from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.text import stored_problem
 from release.catalog import actions as catalog
 from release.catalog.forms import DatasetForm
-from release.drafts import actions
-from release.drafts.forms import DomainForm, FromRowsForm, UnitForm, UseForm
+from release.drafts import actions, searches
+from release.drafts.forms import DomainForm, DraftForm, FromRowsForm, UseForm
 from release.drafts.models import Draft
 from release.ledger import actions as ledger
 from release.oversight.refusals import noting_refusal
@@ -49,40 +51,52 @@ def columns(request: UserRequest, id: UUID) -> HttpResponse:
         actions.discard(actor=request.user, draft=draft)
         return redirect("catalogue")
     rows = [UseForm(posted, column, place) for place, column in enumerate(draft.columns)]
-    form = UnitForm(posted, draft)
+    form = DraftForm(posted, draft)
     if all([part.is_valid() for part in (form, *rows)]):  # noqa: C419
-        with refusals_on(form):
-            described = [row.described for row in rows]
-            actions.describe_columns(actor=request.user, draft=draft, columns=described, **form.cleaned_data)
+        sent, described = dict(form.cleaned_data), [row.described for row in rows]
+        with refusals_on(form), transaction.atomic():
+            actions.rename(actor=request.user, draft=draft, title=sent.pop("title"), slug=sent.pop("slug"))
+            actions.describe_columns(actor=request.user, draft=draft, columns=described, **sent)
             return redirect("draft_domains", id)
+        draft.refresh_from_db()
     return _page(request, draft, "drafts/columns.html", rows=rows, form=form)
 
 
+@transaction.atomic
 def _take_step(
     request: UserRequest, draft: Draft, rows: list[DomainForm], sent: dict[str, Any]
 ) -> HttpResponse:
     common: dict[str, Any] = {"actor": request.user, "draft": draft}
-    actions.enter_domains(domains={row.column.name: row.entered for row in rows}, **common)
-    ticked = [row.column.name for row in rows if row.cleaned_data["from_rows"]]
+    entered, size = [row.entered for row in rows], sent.pop("approximate_rows")
+    actions.enter_domains(columns=entered, approximate_rows=size, typed=sent, **common)
+    ticked = [column.name for column in entered if column.from_rows]
     if "discover" in request.POST:
         actions.discover(names=ticked, cost=Cost.parse(sent["epsilon"], sent["delta"]), **common)
     elif "declare" in request.POST:
         actions.declare_public(names=ticked, reason=sent["reason"], **common)
     elif "finish" in request.POST:
         return redirect("version", actions.finish(**common).id)
+    else:
+        messages.success(request, _("Saved. Nothing was spent or declared public."))
     return redirect("draft_domains", draft.id)
 
 
 @admit(Role.STEWARD)
 def domains(request: UserRequest, id: UUID) -> HttpResponse:
-    draft, posted = get_object_or_404(Draft, id=id, steward=request.user), request.POST or None
-    rows = [
-        DomainForm(posted, column, place) for place, column in enumerate(draft.columns) if column.is_attribute
-    ]
-    form = FromRowsForm(posted)
-    if all([part.is_valid() for part in (form, *rows)]):  # noqa: C419
+    """A query string holds the ticks and the price as they are being typed, for the forecast."""
+    draft = get_object_or_404(Draft, id=id, steward=request.user)
+    sent = request.POST or (request.GET if "epsilon" in request.GET else None)
+    rows = [DomainForm(sent, each, place) for place, each in enumerate(draft.columns) if each.is_attribute]
+    form = FromRowsForm(sent, draft)
+    if request.method == "POST" and all([part.is_valid() for part in (form, *rows)]):  # noqa: C419
         with refusals_on(form), noting_refusal(request.user):
-            return _take_step(request, draft, rows, form.cleaned_data)
-    left = ledger.available(draft.budgets).epsilon
-    wrong = [row.column.name for row in rows if row.errors]
-    return _page(request, draft, "drafts/domains.html", rows=rows, form=form, left=left, wrong=wrong)
+            return _take_step(request, draft, rows, dict(form.cleaned_data))
+        draft.refresh_from_db()
+    ticked = [row.column.name for row in rows if row["from_rows"].value()]
+    size = form.cleaned_data.get("approximate_rows") if form.is_valid() else draft.approximate_rows
+    context = {
+        "forecast": searches.forecast(draft, ticked, form["epsilon"].value(), form["delta"].value(), size),
+        "left": ledger.available(draft.budgets).epsilon,
+        "wrong": [row.column.label for row in rows if row.errors],
+    }
+    return _page(request, draft, "drafts/domains.html", rows=rows, form=form, **context)

@@ -23,7 +23,7 @@ from release.tables.words import fold, is_placeholder
 
 SAMPLE_ROWS = 200
 _SEARCHED_ROWS = 50
-_UNNAMED = re.compile(r"column_\d+")
+UNNAMED = re.compile(r"column_(\d+)")
 # What only a record holds: an ID number or a credit code, or a firm's name.
 _PARTICULARS = [re.compile(each) for each in (r"\w{2}\d{6}[0-9A-Z]{10}", r".+有限(?:责任)?公司")]
 _NAME = re.compile(
@@ -51,7 +51,7 @@ def find_header(rows: list[Row], expected: Collection[str]) -> Header:
     if position is None:
         position = _by_shape(rows, figures)
         # Columns got such names from a file with no header, so its next version is likely to have none.
-        unnamed = any(map(_UNNAMED.fullmatch, names)) and not has_labels(rows[position], figures)
+        unnamed = any(map(UNNAMED.fullmatch, names)) and not has_labels(rows[position], figures)
         if unnamed or _is_data(rows, position, figures):
             return Header(None, (), position, position)
     return _assemble(rows, position, *tiers.extent(rows, position, figures), names)

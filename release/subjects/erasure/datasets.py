@@ -96,7 +96,10 @@ def _erase_from_draft(draft: Draft, subject: Subject) -> None:
         if staged.holds(pl.Series([column.name for column in draft.columns], dtype=pl.String), subject).any():
             draft.columns, draft.unit = [], ""
             drafts.close(draft, Draft.State.DISCARDED)
-    files.replace(draft, ("upload",), lambda draft: staged.without(draft, subject, owner=draft.unit))
+    names = [column.name for column in draft.columns]
+    files.replace(
+        draft, ("upload",), lambda draft: staged.without(draft, subject, owner=draft.unit, expected=names)
+    )
 
 
 def erase_rows(token: str, petition: Petition | None) -> None:

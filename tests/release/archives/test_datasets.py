@@ -68,6 +68,17 @@ def test_a_section_gives_a_row_for_each_record_within_fixed_bounds_and_without_t
     assert rows.select("year", "level", "funding").rows() == [(1960, "省部级", 1000), (YEAR, "省部级", None)]
 
 
+def test_a_version_that_does_not_fit_is_held_and_its_page_leads_to_the_decision(world):
+    feed(world, project())
+    make(world, PROJECTS)
+    feed(world, project("P2", funding=99_999))
+    made = make(world, PROJECTS)
+    assert (made["version_state"], Dataset.objects.get().current.number) == ("preview", 1)
+    page = world.portal(world.steward).get(f"/archives/compilations/{made['id']}").text
+    assert "Held" in page
+    assert "See why, and decide" in page
+
+
 def test_a_later_version_may_declare_the_size_and_keeps_a_budget_that_is_left_blank(world):
     feed(world, project())
     make(world, epsilon="2")

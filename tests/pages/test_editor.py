@@ -1,0 +1,41 @@
+from release.catalog.models import Dataset
+from release.drafts.models import Draft
+from tests.release.drafts.test_editor import ROWS
+from tests.world import run_jobs
+
+
+def test_a_steward_loses_nothing_typed_sees_a_forecast_and_is_asked_before_discarding(world, visit):
+    draft = world.draft(ROWS, approximate_rows=None)
+    steward = visit(world.steward, f"/drafts/{draft.id}")
+    page = steward.page
+
+    def of(column, label):
+        return page.get_by_role("group", name=column).get_by_label(label)
+
+    of("经费", "显示名称").press_sequentially("资助金额（万元）")
+    steward.enter()
+    of("性别", "类别，").press("Control+End")
+    page.keyboard.type("\n未知")
+    of("领域", "从数据中").check()
+    steward.sees("约 105 人")
+    steward.fill({"大致行数": "600", "隐私开销 ε": "0.01"})
+    steward.sees("很可能一无所获")
+    steward.fill({"已在何处公开": "年度报告"})
+    steward.enter()
+    assert (steward.asked, steward.field("已在何处公开").input_value()) == ([], "年度报告")
+    assert (of("领域", "从数据中").is_checked(), steward.field("隐私开销 ε").input_value()) == (True, "0.01")
+
+    of("资助金额", "从数据中").check()
+    with page.expect_navigation():
+        steward.press("声明已公开")
+    run_jobs()
+    page.reload()
+    with page.expect_navigation():
+        steward.press("完成并预览")
+    run_jobs()
+    assert Dataset.objects.get().schema.field("性别").categories == ("男", "女", "未知")
+
+    page.goto(f"/drafts/{draft.id}")
+    with page.expect_navigation():
+        steward.press("放弃")
+    assert (len(steward.asked), Draft.objects.get().state, Dataset.objects.count()) == (2, "discarded", 0)
