@@ -71,7 +71,9 @@ class RoughSize(serializers.Serializer):
 
 class VersionShape(serializers.ModelSerializer):
     state = serializers.ChoiceField([*Version.State.values, HELD], source="status")
-    reasons = serializers.SerializerMethodField(help_text="Why it is held, or was.")
+    reasons = serializers.SerializerMethodField(
+        help_text="What does not fit. They hold any version but the first."
+    )
     percent = serializers.SerializerMethodField(help_text="How far it has come, while it is `importing`.")
     report = serializers.SerializerMethodField()
     error = serializers.SerializerMethodField()

@@ -125,6 +125,10 @@ def owned_rows(version: Version) -> pl.DataFrame:
 def counted_rows(version: Version) -> pl.DataFrame:
     """The same. With no unit, a subject whom an import would now refuse keeps their first row."""
     rows, schema = owned_rows(version), version.dataset.schema
+    if schema.max_units > 1 and not version.by_person and OWNER in rows.columns:
+        # An old stack cannot be cut again, so it serves without those who are several units of one source.
+        units = rows[str(schema.unit)]
+        return rows.filter(~persons.spans(units, units.str.extract(r"^(\d+:)") + rows[OWNER]))
     if schema.unit or not _needs_sorting(version):
         return rows
     return rows.filter(~persons.repeats(stored_tables.get(version.identities), schema))

@@ -11,6 +11,7 @@ from gateway.fields import SealedField
 from gateway.messages import Message
 from release.ledger.models import Budget, Population
 from release.privacy.accounting import Neighbour, Spend
+from release.tables import fit
 from release.tables.descriptor import parse_schema
 from release.tables.schema import Schema
 
@@ -129,13 +130,15 @@ class Version(models.Model):
 
     @property
     def misfits(self) -> list[Message]:
-        """Why it is held, or was until its steward accepted it."""
-        return [Message.from_json(reason) for reason in (self.report or {}).get("misfits", [])]
+        """Why it is held, or was. A first version is never held, but may have these all the same."""
+        report = self.report or {}
+        held_for = [Message.from_json(reason) for reason in report.get("misfits", [])]
+        return held_for or (fit.misfits(report, self.dataset.schema) if report else [])
 
     @property
     def is_held(self) -> bool:
         """A held version is a preview that nobody asked for, and is erased, kept and restored like one."""
-        return self.state == Version.State.PREVIEW and bool(self.misfits)
+        return self.state == Version.State.PREVIEW and bool(self.report and self.report.get("misfits"))
 
     @property
     def asks_about_unit(self) -> bool:
@@ -153,8 +156,13 @@ class Version(models.Model):
     @property
     def has_public_size(self) -> bool:
         """Asks the database each time, so that under the dataset's lock no declaration is missed."""
-        sources = Dataset.objects.filter(views=self.dataset_id).values("current")
-        among = models.Q(id=self.id) | models.Q(id__in=sources)
+        replaced = Version.objects.filter(
+            dataset=models.OuterRef("dataset"),
+            number__gt=models.OuterRef("number"),
+            ready_at__lte=self.created_at,
+        )
+        # A view's rows may be those of any version of a source that was not yet replaced when it was begun.
+        among = models.Q(id=self.id) | models.Q(~models.Exists(replaced), dataset__views=self.dataset_id)
         return Version.objects.filter(among, size_is_public=True).exists()
 
     def priced(self, spend: Spend) -> Spend:

@@ -18,7 +18,8 @@ from release.tables.words import fold
 
 LARGE = 0.25
 # Or a handful of people, who are a quarter of a tiny population, would hold up a large dataset.
-FEWEST_OF_THEIRS = 10
+FEWEST = 10
+_COUNTER = r"^\d{1,6}$"
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,15 @@ class Overlap:
     shared: int
     own: int
     theirs: int
-    # False for serial numbers, which may mean other people in another file, and so decide nothing.
+    # False where the units' own serial numbers were compared, for want of ID numbers and credit codes.
     by_number: bool
+    # Whether those only count 1, 2, 3, as they may in a file about other people.
+    counters: bool = False
+
+    @property
+    def is_certain(self) -> bool:
+        same = self.shared == self.own == self.theirs
+        return self.by_number or (self.shared >= FEWEST and (same or not self.counters))
 
     @property
     def share(self) -> float:
@@ -54,10 +62,10 @@ class Overlap:
     @property
     def must_join(self) -> bool:
         """An approver's word covers the overlap that they saw, and not one that has grown large again."""
-        if self.is_joined or not self.by_number:
+        if self.is_joined or not self.is_certain:
             return False
         new = self.shared - (word.shared if (word := self.separation) else 0)
-        return new >= LARGE * self.own or new >= max(LARGE * self.theirs, FEWEST_OF_THEIRS)
+        return new >= LARGE * self.own or new >= max(LARGE * self.theirs, FEWEST)
 
 
 def _others(dataset: Dataset) -> dict[Version, int]:
@@ -124,6 +132,11 @@ def _by_serial(version: Version, others: dict[Version, int]) -> Iterator[tuple[i
             yield population, shared, len(ours), len(theirs)
 
 
+def _are_counters(version: Version) -> bool:
+    units = stored_tables.get(version.identities)[str(version.dataset.schema.unit)]
+    return bool(units.str.contains(_COUNTER).all())
+
+
 def has_numbers(version: Version) -> bool:
     return version.shards.filter(own=True).exists()
 
@@ -136,7 +149,10 @@ def _stamp(version: Version, others: dict[Version, int]) -> str:
 def _compare(version: Version, shards: Iterable[Shard], others: dict[Version, int]) -> dict[str, Any]:
     ours = [shard for shard in shards if shard.own] if others else []
     found = _by_number(ours, others) if ours else _by_serial(version, others)
-    return {"stamp": _stamp(version, others), "found": [[*figures, bool(ours)] for figures in found]}
+    return {
+        "stamp": _stamp(version, others),
+        "found": [[*figures, bool(ours), not ours and _are_counters(version)] for figures in found],
+    }
 
 
 def foresee(version: Version, shards: list[Shard]) -> None:
@@ -172,8 +188,10 @@ class Comparison:
     not_compared: list[Population]
 
     @property
-    def apart(self) -> list[Overlap]:
-        return [overlap for overlap in self.overlaps if not overlap.is_joined]
+    def is_news(self) -> bool:
+        """Whether it overlaps any population but the one that its steward chose."""
+        chosen = self.dataset.named_population_id or self.dataset.population_id
+        return any(overlap.population.id != chosen for overlap in self.overlaps)
 
 
 def comparison(dataset: Dataset, version: Version | None = None) -> Comparison:

@@ -16,8 +16,8 @@ class OverlapShape(serializers.Serializer):
     shared = serializers.IntegerField(help_text="How many subjects are in both.")
     share = serializers.FloatField(help_text="Of this dataset's subjects, from 0 to 1.")
     their_share = serializers.FloatField(help_text="Of the population's.")
-    by_number = serializers.BooleanField(
-        help_text="False if only serial numbers agree, which decides nothing."
+    certain = serializers.BooleanField(
+        source="is_certain", help_text="False if serial numbers agree that may mean other people."
     )
     joined = serializers.BooleanField(
         source="is_joined", help_text="Whether it bears this dataset's charges."

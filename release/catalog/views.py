@@ -35,7 +35,6 @@ from release.ledger.models import Population
 from release.listings.terms import check_shared
 from release.publications.permissions import visible_publications
 from release.spending.statements import check_may_read
-from release.tables import fit
 from release.uploads import SheetForm, take_upload
 
 
@@ -110,7 +109,7 @@ def version(request: UserRequest, id: UUID) -> HttpResponse:
         "problem": stored_problem(found.problem),
         "columns": columns,
         "troubled": [column for column in columns if column["first_rows"]],
-        "misfits": found.misfits or fit.misfits(report or {}, schema),
+        "misfits": found.misfits,
         "comparison": overlaps.comparison(found.dataset, found)
         if found.state == Version.State.PREVIEW
         else None,

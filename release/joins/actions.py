@@ -24,6 +24,8 @@ from release.tables.descriptor import describe
 from release.tables.reading import read_sheet
 from release.uploads import Upload
 
+NEEDS_CODES = Message("This goes with a code table. Add one, or leave it blank.")
+
 
 def _rebuild(view: Dataset) -> None:
     jobs.enqueue(BUILD.name, Version.objects.create(dataset=view, needs_preview=False).id)
@@ -48,6 +50,11 @@ def create_view(
         check_steward(actor, source)
         check_not_view(source)
         ready_version(source)
+    if on and codes is None:
+        raise Invalid("invalid_join", NEEDS_CODES, field="on")
+    if common_unit and not stacked:
+        message = Message("This goes with datasets to stack. Choose some, or leave it blank.")
+        raise Invalid("invalid_join", message, field="common_unit")
     if stacked:
         if other or codes or base in stacked:
             message = Message("Stack this dataset with others, and leave the ways of joining blank.")
@@ -55,7 +62,7 @@ def create_view(
         schemas = {source.slug: source.schema for source in sources}
         table, schema = None, stacking.stack_schema(schemas, common_unit=common_unit)
     elif other and other != base and codes is None:
-        table, schema = None, unit_join_schema(base.schema, other.schema, other.slug)
+        table, schema = None, unit_join_schema(base.schema, other.schema, other.slug, other.title)
     elif codes and other is None:
         field = key_field(base.schema, on)
         sheet = read_sheet(codes.content, sheet=codes.sheet or None, header_row=codes.header_row)
@@ -104,7 +111,7 @@ def _build(version_id: UUID, progress: jobs.Progress) -> None:
         if join.stacked:
             return stacking.stack(tables, [source.schema for source in origins], view.schema, OWNER)
         if join.other:
-            return unit_join(tables, join.base.schema, join.other.schema, view.schema)
+            return unit_join(tables, join.base.schema, join.other.schema, view.schema, OWNER)
         return CodeTable(**join.code_table).join(tables[0], view.schema)  # type: ignore[arg-type]
 
     sources = [ready_version(source) for source in origins]

@@ -4,6 +4,7 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from gateway.errors import Invalid
 from gateway.roles import Role
 from gateway.web.access import admit
 from gateway.web.api import Endpoint, JSONParser
@@ -43,6 +44,10 @@ class Views(Endpoint):
         base = dataset_named(self.actor, slug)
         check_steward(self.actor, base)
         sent = dict(self.valid(NewView))
+        if stray := "file" not in sent and next(
+            (name for name in ("sheet", "header_row") if name in sent), ""
+        ):
+            raise Invalid("invalid_join", actions.NEEDS_CODES, field=stray)
         view = actions.create_view(
             actor=self.actor,
             base=base,

@@ -1,7 +1,8 @@
 """The two kinds of join: the schema of each, from public facts alone, and its rows.
 
 In both, a unit's joined rows depend on that unit's rows alone, and number at most the view's `max_rows`.
-So a release that protects a unit in the view protects it in every source. No Django.
+So a release that protects a unit in the view protects it in every source. A person who is in several units
+counts as a unit here too. No Django.
 """
 
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ import polars as pl
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.privacy import rows
+from release.tables import persons
 from release.tables.conform import parse_cells
 from release.tables.descriptor import describe, parse_schema
 from release.tables.fields import identifier_format
@@ -21,25 +23,30 @@ from release.tables.schema import Field, Kind, Role, Schema
 from release.tables.words import fold
 
 MAX_CODES, MAX_CODE_COLUMNS = 10_000, 20
+BOUNDED, _RIGHT = "shuzha:bounded", ":right"
 
 
 def _refuse(field: str, message: Message) -> Invalid:
     return Invalid("invalid_join", message, field=field)
 
 
-def _extended(base: Schema, added: list[Field], prefix: str, max_rows: int) -> Schema:
-    """The base's attributes and unit, then the added columns, prefixed where a name is taken."""
+def _extended(base: Schema, added: list[Field], prefix: str, heading: str, max_rows: int) -> Schema:
+    """The base's attributes and unit, then the added columns, prefixed where a name or title is taken."""
     kept = [field for field in base.fields if field.role is not Role.IDENTIFIER or field.name == base.unit]
-    taken = {fold(field.name) for field in kept}
+    names, labels = {fold(field.name) for field in kept}, {fold(field.label) for field in kept}
     renamed = [
-        replace(field, name=f"{prefix}.{field.name}", title="") if fold(field.name) in taken else field
+        replace(
+            field,
+            name=f"{prefix}.{field.name}" if fold(field.name) in names else field.name,
+            title=f"{heading}.{field.label}" if fold(field.label) in names | labels else field.title,
+        )
         for field in added
     ]
     return parse_schema(describe(replace(base, fields=(*kept, *renamed), max_rows=max_rows)))
 
 
 def key_field(base: Schema, on: str) -> Field:
-    field = next((field for field in base.attributes if field.name == on), None)
+    field = base.find(on)
     if field is None or field.kind not in (Kind.CATEGORY, Kind.INTEGER):
         raise _refuse("on", Message("A code table joins on a column of categories or whole numbers."))
     return field
@@ -53,7 +60,7 @@ def _codes(keys: pl.Series, row_numbers: pl.Series, field: Field) -> pl.Series:
             message = Message(
                 "The key in row %(row)s is not a whole number, as the values of “%(name)s” are.",
                 row=row_numbers.filter(unreadable)[0],
-                name=field.name,
+                name=field.label,
             )
             raise _refuse("file", message)
         values = values.cast(pl.Int64, strict=False)
@@ -97,7 +104,7 @@ class CodeTable:
         if not filled:
             message = Message(
                 "The code table has nothing for any value of “%(name)s”. Its keys were taken from “%(key)s”.",
-                name=field.name,
+                name=field.label,
                 key=key.name,
             )
             raise _refuse("file", message)
@@ -114,7 +121,7 @@ class CodeTable:
             )
             for place, name in enumerate(self.columns[1:], start=1)
         ]
-        return _extended(base, added, self.on, base.max_rows)
+        return _extended(base, added, self.on, base.label(self.on), base.max_rows)
 
     def join(self, table: pl.DataFrame, view: Schema) -> pl.DataFrame:
         """A row whose code is not listed stays, with blanks."""
@@ -131,7 +138,7 @@ class CodeTable:
         )
 
 
-def unit_join_schema(left: Schema, right: Schema, right_name: str) -> Schema:
+def unit_join_schema(left: Schema, right: Schema, right_name: str, right_title: str) -> Schema:
     if left.unit is None or right.unit is None:
         raise _refuse("other", Message("Both datasets must name their unit, or there is nothing to join on."))
     if len({identifier_format(side.field(str(side.unit))) for side in (left, right)} - {""}) > 1:
@@ -146,15 +153,38 @@ def unit_join_schema(left: Schema, right: Schema, right_name: str) -> Schema:
         raise _refuse("other", message)
     # The sources' sizes say nothing of how many units they share.
     unsized = replace(left, approximate_rows=None)
-    return _extended(unsized, list(right.attributes), right_name, left.max_rows * right.max_rows)
+    return _extended(unsized, list(right.attributes), right_name, right_title, left.max_rows * right.max_rows)
 
 
-def unit_join(tables: list[pl.DataFrame], left: Schema, right: Schema, view: Schema) -> pl.DataFrame:
-    """Each pair of a unit's rows, for the units that are in both."""
-    first, second = (
-        rows.limit(table, side.unit, side.max_rows) for table, side in zip(tables, (left, right), strict=True)
+def limited(table: pl.DataFrame, units: pl.Series, max_rows: int) -> pl.DataFrame:
+    """At most `max_rows` rows for each of `units`, which stay beside them."""
+    return rows.limit(table.with_columns(units.alias(BOUNDED)), BOUNDED, max_rows)
+
+
+def unit_join(
+    tables: list[pl.DataFrame], left: Schema, right: Schema, view: Schema, owner: str
+) -> pl.DataFrame:
+    """Each pair of a unit's rows, for the units that are in both. The column `owner` says whose a row is."""
+    sides = list(zip(tables, (left, right), strict=True))
+    bounded = persons.bounded_together(
+        [(table[str(side.unit)], table.get_column(owner, default=None)) for table, side in sides]
     )
-    names = [field.name for field in view.fields[-len(right.attributes) :]]
-    second = second.select(*(field.name for field in right.attributes), str(right.unit))
-    second.columns = [*names, str(left.unit)]
-    return first.join(second, on=left.unit, how="inner")
+    # Where only one side can show people, the other's rows are their unit's and pair with all of them.
+    first, second = (
+        limited(table, units if persons.may_show_people(side) else table[str(side.unit)], side.max_rows)
+        for (table, side), units in zip(sides, bounded, strict=True)
+    )
+    on = [
+        str(left.unit),
+        *([BOUNDED] if persons.may_show_people(left) and persons.may_show_people(right) else []),
+    ]
+    added = zip(right.attributes, view.fields[-len(right.attributes) :], strict=True)
+    second = second.select(
+        *(pl.col(field.name).alias(renamed.name) for field, renamed in added),
+        pl.col(str(right.unit)).alias(str(left.unit)),
+        *(name for name in (BOUNDED, owner) if name in second.columns),
+    )
+    joined = first.join(second, on=on, how="inner", suffix=_RIGHT)
+    if owner + _RIGHT in joined.columns:
+        joined = joined.with_columns(pl.coalesce(owner, owner + _RIGHT))
+    return joined.drop(BOUNDED, BOUNDED + _RIGHT, owner + _RIGHT, strict=False)

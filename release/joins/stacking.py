@@ -2,7 +2,7 @@
 
 Each source is first cut to its own `max_rows`, so a person who is in all of them has at most the sum. With a
 common unit, those rows share one token. Without one, each source's units stay apart, and `max_units` says how
-many of them one person may be.
+many of them one person may be. Someone who is in several units of a source is cut as one.
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,7 +13,8 @@ import polars as pl
 from gateway import identifiers
 from gateway.errors import Invalid
 from gateway.messages import Message
-from release.privacy import rows
+from release.joins.recipes import BOUNDED, limited
+from release.tables import persons
 from release.tables.descriptor import describe, parse_schema
 from release.tables.fields import identifier_format
 from release.tables.limits import MAX_ROWS, MAX_ROWS_PER_UNIT
@@ -32,12 +33,14 @@ def _check_columns(sources: Mapping[str, Schema]) -> None:
     (first, expected), *others = kinds.items()
     for slug, found in others:
         if found != expected:
+            name = min(found ^ expected)[0]
+            holder = sources[first if name in dict(expected) else slug]
             message = Message(
                 "Stacked datasets need the same columns, of the same types. “%(first)s” and “%(other)s” "
                 "differ in “%(name)s”.",
                 first=first,
                 other=slug,
-                name=min(found ^ expected)[0],
+                name=holder.label(name),
             )
             raise _refuse(message)
 
@@ -87,8 +90,9 @@ def stack_schema(sources: Mapping[str, Schema], *, common_unit: bool) -> Schema:
     while fold(name) in {fold(field.name) for field in fields}:
         name = f"source {name}"
     sizes = [schema.approximate_rows or 0 for schema in schemas]
+    title = base.field(base.unit).title if base.unit else "保护单位"
     stacked = Schema(
-        (common or Field(name, Kind.TEXT, Role.IDENTIFIER), *fields),
+        (common or Field(name, Kind.TEXT, Role.IDENTIFIER, title=title), *fields),
         unit=name,
         max_rows=max_rows,
         max_units=1 if common else len(schemas),
@@ -105,17 +109,25 @@ def stack(
     tables: Sequence[pl.DataFrame], sources: Sequence[Schema], view: Schema, owner: str
 ) -> pl.DataFrame:
     """The column `owner` keeps the token by which a deletion finds a person's rows."""
+    known = [
+        (
+            table[source.unit] if source.unit else pl.int_range(table.height, eager=True).cast(pl.String),
+            table.get_column(owner, default=None),
+        )
+        for table, source in zip(tables, sources, strict=True)
+    ]
+    common = view.max_units == 1
+    bounded = persons.bounded_together(known) if common else [persons.bounded_units(*each) for each in known]
     parts = []
     for place, (whole, source) in enumerate(zip(tables, sources, strict=True)):
-        table = rows.limit(whole, source.unit, source.max_rows)
+        table = limited(whole, bounded[place], source.max_rows)
         blank = pl.repeat(None, table.height, dtype=pl.String, eager=True)
         tokens = table[source.unit] if source.unit else blank
-        units = tokens if source.unit else pl.int_range(table.height, eager=True).cast(pl.String)
         columns = [
             table[field.name].cast(pl.String).cast(field.dtype) if field.categories else table[field.name]
             for field in view.attributes
         ]
-        columns.append((units if view.max_units == 1 else f"{place}:" + units).alias(str(view.unit)))
+        columns.append((table[BOUNDED] if common else f"{place}:" + table[BOUNDED]).alias(str(view.unit)))
         columns.append(table.get_column(owner, default=blank).fill_null(tokens).alias(owner))
         parts.append(pl.DataFrame(columns))
     return pl.concat(parts)

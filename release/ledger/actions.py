@@ -24,12 +24,12 @@ EXHAUSTED, HELD_BACK = refusals.EXHAUSTED, refusals.HELD_BACK
 
 
 def check_ceiling(total: Cost) -> None:
-    for field, asked, ceiling in (
-        ("epsilon", total.epsilon, settings.EPSILON_CEILING),
-        ("delta", total.delta, settings.DELTA_CEILING),
+    for field, name, asked, ceiling in (
+        ("epsilon", "ε", total.epsilon, settings.EPSILON_CEILING),
+        ("delta", "δ", total.delta, settings.DELTA_CEILING),
     ):
         if asked > ceiling:
-            message = Message("A budget's %(name)s is at most %(limit)s.", name=field, limit=plain(ceiling))
+            message = Message("A budget's %(name)s is at most %(limit)s.", name=name, limit=plain(ceiling))
             raise Invalid("over_ceiling", message, field=field)
 
 

@@ -38,10 +38,11 @@ class Balances(serializers.Serializer):
     """Of several budgets that all apply, the one with least left."""
 
     epsilon = Balance(
-        help_text="Under zCDP, `spent` is the ε of one release of the ρ spent. The guarantee is `total`."
+        help_text="Under zCDP, `spent` is the ε of one release of the ρ spent. It is no bound: see `loss`."
     )
     delta = Balance()
     rho = Balance(allow_null=True, help_text="Under zCDP accounting, this is what adds up.")
+    loss = Amount(help_text="An upper bound on the ε lost so far, under the most used of them.")
     available = Available(help_text="The dearest single charge that would be taken today.")
     lasts_until = serializers.DateField(allow_null=True, help_text="The end of its horizon.")
 
@@ -56,6 +57,7 @@ class Balances(serializers.Serializer):
             "epsilon": tightest("epsilon", budgets),
             "delta": tightest("delta", budgets),
             "rho": tightest("rho", in_rho) if in_rho else None,
+            "loss": plain(max(budget.bound.epsilon for budget in budgets)),
             "available": ledger.available(budgets).to_json(),
             "lasts_until": max((str(b.lasts_until) for b in budgets if b.has_horizon), default=None),
         }

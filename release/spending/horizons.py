@@ -39,6 +39,9 @@ def propose(*, actor: User, dataset: Dataset, until: date | None, reserved_perce
         raise Invalid("invalid_horizon", message, field="until")
     if until is None and not any(budget.has_horizon for budget in dataset.budgets):
         raise Invalid("invalid_horizon", Message("Give the day that the budget must last to."), field="until")
+    if until is None and reserved_percent:
+        message = Message("A reserve needs a day that the budget must last to.")
+        raise Invalid("invalid_horizon", message, field="reserved_percent")
     proposal = Horizon(dataset=dataset, until=until, reserved_percent=reserved_percent)
     _note_terms(proposal)
     proposal.save()
@@ -53,7 +56,7 @@ def _adopt(actor: User, proposal: Horizon) -> None:
     proposal.save()
     ledger.plan_budgets(
         actor=actor,
-        budgets=proposal.dataset.budgets,
+        budgets=[proposal.dataset.population.budget, proposal.dataset.budgets[-1]],
         until=proposal.until,
         reserved_percent=proposal.reserved_percent,
     )

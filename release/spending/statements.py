@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
 
-from django.db.models import Count, F, Min, Sum
+from django.db.models import Count, Min, Sum
 from django.utils import timezone
 
 from gateway.errors import Forbidden
@@ -13,7 +13,7 @@ from gateway.messages import Message
 from gateway.roles import Actor, Role
 from release.catalog.models import Dataset
 from release.catalog.permissions import is_trusted_with
-from release.ledger.models import Budget
+from release.ledger.models import Budget, Charge
 from release.spending import divisions
 from release.spending.models import Division
 
@@ -67,19 +67,28 @@ def _runs_out_on(budget: Budget) -> date | None:
     )
 
 
+def _spenders(whole: Budget) -> list[Spender]:
+    """Largest first, each with what was charged, which a public size doubles."""
+    terms = ("requester_id", "requester_name", "epsilon", "delta", "neighbour")
+    alike = whole.entries.values_list(*(f"charge__{name}" for name in terms)).annotate(
+        Count("id"), Sum("amount")
+    )
+    spenders: dict[tuple[str, str], Spender] = {}
+    for id, name, epsilon, delta, neighbour, count, load in alike:
+        each = Charge(epsilon=epsilon, delta=delta, neighbour=neighbour).spend.charged
+        so_far = spenders.get((id, name), Spender(name, 0, Decimal(0), Decimal(0), 0))
+        spenders[id, name] = Spender(
+            name,
+            so_far.charges + count,
+            so_far.epsilon + count * each.epsilon,
+            so_far.delta + count * each.delta,
+            so_far.share + float(load / whole.capacity),
+        )
+    return sorted(spenders.values(), key=lambda spender: -spender.share)
+
+
 def statement(*, actor: Actor, dataset: Dataset) -> Statement:
     check_may_read(actor, dataset)
-    whole = dataset.population.budget
-    totals = (
-        whole.entries.values("charge__requester_id", name=F("charge__requester_name"))
-        .annotate(load=Sum("amount"), count=Count("id"))
-        .annotate(spent=Sum("charge__epsilon"), spent_delta=Sum("charge__delta"))
-        .order_by("-load")
-        .values_list("name", "count", "spent", "spent_delta", "load")
-    )
-    spenders = [
-        Spender(name, count, epsilon, delta, float(load / whole.capacity))
-        for name, count, epsilon, delta, load in totals
-    ]
+    spenders = _spenders(dataset.population.budget)
     ends = [end for budget in dataset.budgets if (end := _runs_out_on(budget))]
     return Statement(dataset.budgets, spenders, min(ends, default=None), divisions.current(dataset))

@@ -1,7 +1,8 @@
 """Whose each row is, as far as its identifiers show. The arguments are in docs/datasets.md."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 import polars as pl
 
@@ -53,6 +54,11 @@ def beside_unit(schema: Schema) -> list[Field]:
     if unit and (is_id_number(unit) or is_credit_code(unit)):
         return []
     return [field for field in schema.identifiers if field != unit]
+
+
+def may_show_people(schema: Schema) -> bool:
+    """Whether a column beside the unit is one for numbers, and not for names or contacts."""
+    return any(_is_key(field) and not is_credit_code(field) for field in beside_unit(schema))
 
 
 def _known(cells: pl.Series) -> pl.Series:
@@ -111,6 +117,14 @@ def spans(units: pl.Series, people: pl.Series) -> pl.Series:
 def bounded_units(units: pl.Series, people: pl.Series | None) -> pl.Series:
     """A person who is in several units leaves them, and is one unit. Nobody else's rows are affected."""
     return units if people is None else people.zip_with(spans(units, people), units).alias(units.name)
+
+
+def bounded_together(tables: Sequence[tuple[pl.Series, pl.Series | None]]) -> list[pl.Series]:
+    """`bounded_units` for tables whose units are the same ones, each given as its units and its people."""
+    people = [units if known is None else known.fill_null(units) for units, known in tables]
+    bounded = bounded_units(pl.concat([units for units, _ in tables]), pl.concat(people))
+    starts = accumulate((len(units) for units, _ in tables), initial=0)
+    return [bounded.slice(start, len(units)) for start, (units, _) in zip(starts, tables, strict=False)]
 
 
 def sharing(units: pl.Series, people: pl.Series) -> pl.Series:

@@ -64,7 +64,7 @@ units = st.lists(st.sampled_from("abc"), max_size=15)
 @settings(derandomize=True, deadline=None, max_examples=40)
 @given(units, units)
 def test_a_units_joined_rows_depend_on_its_own_alone(left, right):
-    view = unit_join_schema(LEFT, RIGHT, "projects")
+    view = unit_join_schema(LEFT, RIGHT, "projects", "Projects")
     tables = [
         pl.DataFrame(
             {"field": ["农业"] * len(names), unit: names},
@@ -72,7 +72,7 @@ def test_a_units_joined_rows_depend_on_its_own_alone(left, right):
         )
         for names, unit in ((left, "id"), (right, "leader"))
     ]
-    joined = unit_join(tables, LEFT, RIGHT, view)["id"].to_list()
+    joined = unit_join(tables, LEFT, RIGHT, view, "owner")["id"].to_list()
     for unit in "abc":
         assert joined.count(unit) == min(left.count(unit), 2) * min(right.count(unit), 3) <= view.max_rows
 
@@ -148,7 +148,7 @@ def test_a_key_that_would_join_wrongly_is_refused_by_row(text, named):
 
 def test_a_derived_limit_that_is_too_large_is_refused_with_its_factors():
     with pytest.raises(Invalid, match="5000 × 3"):
-        unit_join_schema(replace(LEFT, max_rows=5000), RIGHT, "projects")
+        unit_join_schema(replace(LEFT, max_rows=5000), RIGHT, "projects", "Projects")
 
 
 def test_a_view_with_no_unit_in_common_answers_like_any_other(world, steward):
