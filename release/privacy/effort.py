@@ -3,6 +3,7 @@
 Seconds are those of one core of the reference machine, rounded up. `make bench ARGS=effort` checks them.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,9 +13,12 @@ from release.privacy.learning import model
 from release.privacy.method import Plan
 from release.privacy.pca.pipeline import count_features
 from release.privacy.registry import get_method, is_aggregate
+from release.privacy.rules import reviewing, searching
 from release.tables import limits
 from release.tables.schema import Schema
 
+# A deadline allows this many times the estimate, which is that of an idle machine.
+SAFETY = 2
 # One draw from OpenDP's exact sampler.
 _DRAW = 12e-6
 _MODELS = (model.LOGISTIC, model.SVM, model.LINEAR)
@@ -50,9 +54,12 @@ def _tables(plan: Any, rows: float) -> float:
 
 
 def _rules(plan: Any, rows: float) -> float:
-    # Candidates are scored in each of `top` rounds, and the review searches for the true top.
-    search = plan.top * plan.sizes[-1] * min(len(plan.items), 160) * (1e-4 + 2e-9 * rows)
-    return search + 5 * _DRAW * len(plan.items) + 1e-6 * rows * _width(plan)
+    items, longest = len(plan.items), plan.sizes[-1]
+    search = plan.top * longest * min(items, searching.MAX_ITEMS) * (1e-4 + 2e-9 * rows)
+    # At worst, the review counts every itemset to find the true top.
+    steps = min(2 * sum(math.comb(items, size + 1) for size in range(longest)), reviewing.MAX_STEPS)
+    review = steps * (1e-5 + 2e-11 * longest * rows)
+    return search + review + 5 * _DRAW * items + 1e-6 * rows * _width(plan)
 
 
 def _model(plan: Any, rows: float) -> float:

@@ -145,8 +145,9 @@ def turned_down(publication: Publication) -> QuerySet[Publication]:
 def _singles_out(publication: Publication) -> bool:
     """Whether its filter may fit one person, of whom even what an approver already knows could tell."""
     size = Draw.objects.values_list("size", flat=True).get(publications=publication)
-    filtered = size and "where" in publication.options
-    return bool(filtered) and crowd.looks_too_small(Size(**size), publication.plan)
+    if size is None or "where" not in publication.options:
+        return False
+    return crowd.looks_too_small(Size(**size), publication.plan)
 
 
 def deliver(publication: Publication) -> None:

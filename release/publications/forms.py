@@ -132,6 +132,10 @@ class ReleaseForm(forms.Form):
         return {option.name: self._value(option) for option in self.method.OPTIONS}
 
 
+class WithdrawalForm(forms.Form):
+    reason = forms.CharField(label=_("Reason"), max_length=2000, widget=forms.Textarea({"rows": 2}))
+
+
 class GroundForm(forms.Form):
     reason = forms.ChoiceField(
         label=_("Reason"),

@@ -21,8 +21,6 @@ DECLARED_SLACK = 1.25
 LEAST_ROWS_READ = 1_000_000
 # For the broker, the job's process, the journal and the signature.
 OVERHEAD_SECONDS = 2
-# The estimates are those of an idle machine.
-SAFETY = 2
 # An outcome needs this long to be queued, or it would be seen late by as much as it was ready late.
 HANDOVER = timedelta(seconds=0.5)
 # Of a job's memory. The rest is for the program and the table as it was read.
@@ -32,7 +30,7 @@ WORKING_SHARE = 2 / 3
 def _allowed(method_name: str, plan: Plan, rows: float) -> timedelta:
     read = max(LEAST_ROWS_READ, DECLARED_SLACK * (plan.schema.approximate_rows or 0), rows)
     seconds = effort.reading_seconds(plan.schema, read) + effort.seconds(method_name, plan, rows)
-    return deadlines.allowed(math.ceil(OVERHEAD_SECONDS + SAFETY * seconds))
+    return deadlines.allowed(math.ceil(OVERHEAD_SECONDS + effort.SAFETY * seconds))
 
 
 def _expected_rows(plan: Plan) -> float:

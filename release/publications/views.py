@@ -2,6 +2,7 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
+from django.forms import Form
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -20,7 +21,7 @@ from release.ledger.models import Population
 from release.privacy.registry import document_kind
 from release.publications import actions, charts, downloads, labels, naming, pacing, quotes, reviews
 from release.publications.filter_fields import FilterForm
-from release.publications.forms import GroundForm
+from release.publications.forms import GroundForm, WithdrawalForm
 from release.publications.models import Draw, Publication, State
 from release.publications.permissions import (
     check_may_withdraw,
@@ -100,6 +101,12 @@ def _result(user: User, publication: Publication) -> dict[str, Any]:
     return shown
 
 
+def _reason_form(request: UserRequest, publication: Publication) -> type[Form]:
+    if request.user != publication.holder:
+        return GroundForm if publication.draw_id else ReasonForm
+    return ReasonForm if request.POST.get("step") in STEPS else WithdrawalForm
+
+
 def _step(request: UserRequest) -> Any:
     pressed, read = request.POST.get("step", ""), request.POST.get("revision", "1")
     if pressed in STEPS:
@@ -111,7 +118,7 @@ def _step(request: UserRequest) -> Any:
 def detail(request: UserRequest, id: UUID) -> HttpResponse:
     user = request.user
     publication = get_object_or_404(visible_publications(user), id=id)
-    form = bind(request, GroundForm if publication.draw_id and user != publication.holder else ReasonForm)
+    form = bind(request, _reason_form(request, publication))
     if form.is_valid() and (step := _step(request)):
         with refusals_on(form):
             step(actor=user, publication=publication, **form.cleaned_data)

@@ -12,7 +12,7 @@ from release.privacy.rules.baskets import Baskets, Items, Itemset
 from release.privacy.wording import percent
 
 # Many equally common items could otherwise keep the exact search going for hours.
-_MAX_STEPS = 300_000
+MAX_STEPS = 300_000
 
 
 def commonest(baskets: Baskets, items: Items, sizes: range, top: int) -> dict[Itemset, int] | None:
@@ -22,7 +22,7 @@ def commonest(baskets: Baskets, items: Items, sizes: range, top: int) -> dict[It
     # An entry is places in `order`, under a bound on its count that is exact once it has been counted.
     waiting: list[tuple[int, bool, Itemset, int]] = [(-alone[0], True, (0,), baskets.size)]
     found: dict[Itemset, int] = {}
-    for _ in range(_MAX_STEPS):
+    for _ in range(MAX_STEPS):
         if len(found) == top or not waiting or not waiting[0][0]:
             return found
         bound, uncounted, places, parent = heapq.heappop(waiting)
