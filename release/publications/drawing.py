@@ -17,6 +17,7 @@ from gateway import keys, vault
 from gateway.jobs.actions import Kind, Progress
 from gateway.messages import Message
 from release import stored_tables
+from release.catalog import exposure
 from release.catalog.snapshots import read_rows
 from release.privacy import cohorts, rows, selection
 from release.privacy.evidence import assess, crowd
@@ -36,7 +37,9 @@ def _store_result(
     recipient = publication.recipient
     keyed = {"pseudonyms": partial(keys.pseudonyms, recipient_key(recipient))} if recipient else {}
     result = publication.method.run(table, plan, lambda done: progress(0.6 * done), **keyed)
-    notes = (*result.notes, *cohorts.notes(draw.charge.spend.reach if draw.charge else None))
+    notes = result.notes
+    if draw.charge:
+        notes += (*cohorts.notes(draw.charge.spend.reach), *exposure.notes(publication.version))
     draw.row_count, draw.facts = result.rows.height, result.facts
     draw.size = asdict(result.size) if result.size else None
     draw.notes = [note.to_json() for note in notes]

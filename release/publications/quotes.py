@@ -105,7 +105,8 @@ class Quote:
     @cached_property
     def spend(self) -> Spend:
         reach = divisions.reach_of(self.version.dataset, [self.plan.options.get("where", {})])
-        return Spend(self.plan.cost, is_concentrated(get_method(self.method_name)), reach, self.standing)
+        concentrated = is_concentrated(get_method(self.method_name))
+        return self.version.priced(Spend(self.plan.cost, concentrated, reach, self.standing))
 
     def under_grant_of(self, holder: User | Partner) -> "Quote":
         uses = [use_of(self.method_name, self.plan.options)]

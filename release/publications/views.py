@@ -17,7 +17,6 @@ from gateway.web.files import attachment
 from gateway.web.forms import bind, refusals_on
 from gateway.web.paging import PAGE_SIZE, page
 from release.catalog.permissions import is_trusted_with
-from release.ledger.models import Population
 from release.privacy.registry import document_kind
 from release.publications import actions, charts, downloads, labels, naming, pacing, quotes, reviews
 from release.publications.filter_fields import FilterForm
@@ -145,7 +144,6 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "may_decide": may_decide,
         "may_withdraw": may_withdraw and not may_decide,
         "may_download": passes(downloads.released_draw, user, publication),
-        "populations": Population.objects.exclude(confirmed_by=None),
         "form": form,
     }
     return render(request, "publications/detail.html", context | _result(user, publication))

@@ -10,7 +10,6 @@ from accounts.requests import UserRequest
 from gateway.errors import passes
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, refusals_on
-from release.ledger.models import Population
 from release.privacy.advisor import guessing
 from release.publications import labels
 from release.publications.permissions import visible_publications
@@ -50,7 +49,6 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "may_end": not may_decide
         and passes(check_may_end, user, series)
         and passes(actions.check_can_end, series),
-        "populations": Population.objects.exclude(confirmed_by=None),
         "form": form,
     }
     return render(request, "standing/detail.html", context)

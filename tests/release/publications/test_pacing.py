@@ -15,7 +15,7 @@ from release.publications import actions, delivery, drawing
 from release.publications.models import Draw, Ground, Publication
 from release.publications.states import stepped
 from release.standing import actions as standing
-from tests.release.publications.calls import ask, refusal, show, step
+from tests.release.publications.calls import ask, budget, refusal, show, step
 from tests.release.standing.test_series import new_version
 from tests.world import ROWS, SCHEMA, fresh, run_jobs
 
@@ -190,3 +190,11 @@ def test_where_noise_lifts_one_person_the_approver_still_gets_no_report(world, m
     dataset = world.dataset(rows=ROWS + "79,农业\n")
     publication = world.publication(dataset, options={"where": "age>70"}, until="review")
     assert publication.draw.comparison == drawing.crowd.withheld()
+
+
+def test_where_the_exact_size_is_public_a_release_is_charged_twice_and_says_so(world):
+    dataset, steward = world.dataset(), world.api(world.steward)
+    steward.post("/api/v1/datasets/people/size", {"approximate_rows": 300, "official_rows": 300})
+    label = show(steward, world.publication(dataset).id)["label"]
+    assert (label["epsilon"], budget(steward)["spent"]) == ("1", "2")
+    assert "charged twice" in label["notes"][-1]
