@@ -23,6 +23,7 @@ from gateway.web.text import say
 from release.catalog import actions as catalog
 from release.catalog.models import Dataset
 from release.catalog.permissions import is_trusted_with
+from release.grants.permissions import applicant
 from release.ledger import actions as ledger
 from release.privacy.cost import Cost
 from release.privacy.evidence import crowd
@@ -168,7 +169,7 @@ def _renew_authority(publication: Publication) -> None:
     if not publication.holder.is_active:
         raise lapsed
     try:
-        publication.grant = quotes.Quote.of(publication).under_grant_of(publication.holder).grant
+        publication.grant = quotes.Quote.of(publication).under_grant_of(applicant(publication)).grant
     except Forbidden:
         raise lapsed from None
 

@@ -113,7 +113,7 @@ class Quote:
         return replace(self, grant=grant_for(holder, self.version.dataset, uses, self.spend))
 
     def check_affordable(self) -> None:
-        if not self.is_free:
+        if not self.is_exact and not self.is_free:
             ledger.check_affordable(self.budgets, self.spend)
 
     @property
