@@ -54,13 +54,14 @@ class DiscoveryPlan:
         """About how many people a category needs in order to be found. None if none is sought.
 
         One person brings at most `max_rows` new categories, each with a count of 1. Noise reaches k with
-        probability e^(-k/scale) / (1 + e^(-1/scale)), which is below e^(-k/scale).
+        probability e^(-k/scale) / (1 + e^(-1/scale)).
         """
         columns = sum(request.kind is Kind.CATEGORY for request in self.requests)
         if not columns:
             return None
         scale = noise.laplace_scale(self.max_rows, self.column_epsilon)
-        return 1 + math.ceil(scale * math.log(self.max_rows * columns / self.cost.delta) * (1 + 1e-12))
+        chance = float(self.cost.delta) / (self.max_rows * columns)
+        return 1 + math.ceil(-scale * math.log(chance * (1 + math.exp(-1 / scale))) * (1 + 1e-12))
 
     @property
     def rows_for_bounds(self) -> int | None:

@@ -44,7 +44,7 @@ def test_the_search_for_bounds_and_known_categories(values):
 
 @pytest.mark.parametrize(("delta", "max_rows"), [("1e-9", 1), ("1e-6", 3)])
 def test_the_categories_of_one_person_alone_are_named_as_rarely_as_delta(delta, max_rows):
-    """Just under half of δ is reached. The rest is a twentieth of the threshold."""
+    """The threshold is a whole number, and one person fewer would pass δ."""
     run = search(delta, max_rows, c=Kind.CATEGORY, d=Kind.CATEGORY)
     table = pl.DataFrame({"who": [1] * 20, "c": map(str, range(20)), "d": map(str, range(20))})
 
@@ -54,4 +54,4 @@ def test_the_categories_of_one_person_alone_are_named_as_rarely_as_delta(delta, 
     least = bisect.bisect_left(range(1024), True, key=is_named)
     draws = record(run, table)[1]
     hidden = sum(stats.dlaplace.logcdf(least - 1 - draw.exact, 1 / draw.scale).sum() for draw in draws)
-    assert_spends(-math.expm1(hidden), float(delta), nearly=0.4)
+    assert_spends(-math.expm1(hidden), float(delta), nearly=math.exp(-1 / draws[0].scale))

@@ -86,7 +86,7 @@ def test_categories_count_people_and_come_sorted():
     values = ["乙"] * 200 + ["b"] * 300 + ["a"] * 150 + [None] * 200 + ["few"] * 90
     table = pl.DataFrame({"who": [*range(850), *[*range(900, 930)] * 3], "c": values})
     plan = make_plan(1, "1e-10", "who", 3, c=Kind.CATEGORY)
-    assert plan.category_threshold == 74
+    assert plan.category_threshold == 72
     assert discovery.run(table, plan) == {"c": {"categories": ["a", "b", "乙"]}}
 
 
