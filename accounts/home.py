@@ -12,10 +12,11 @@ from accounts.approvals.models import Approval
 from accounts.organizations.models import ANCESTORS, Membership, OrgRole
 from accounts.organizations.permissions import organizations_of
 from accounts.partners.models import Partner
-from accounts.people import verification
+from accounts.people import particulars, verification
 from accounts.people.models import Standing, User
 from accounts.requests import UserRequest
 from gateway.audit import actions as audit
+from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 
@@ -57,7 +58,7 @@ def _awaiting(user: User) -> dict[str, Any] | None:
 
 def _identity(user: User) -> dict[str, Any] | None:
     """Only how things stand: a refusal goes once it has been overtaken."""
-    if not user.id_number and user.is_verified:
+    if not (user.id_number or passes(particulars.check_can_change_number, user)):
         return None
     shown = []
     held = list(user.memberships.select_related(f"organization__{ANCESTORS}").order_by("created_at"))

@@ -12,7 +12,7 @@ from accounts.people.models import User
 
 
 def _with_examples_as_code(hint: object) -> str:
-    parts = re.split(r"(\w+=\w+(?:,\w+)*)", str(hint), flags=re.ASCII)
+    parts = re.split(r"(\w+=\w+(?:,\w+)*|\w+_\w+)", str(hint), flags=re.ASCII)
     marked = (format_html("<code>{}</code>", part) if n % 2 else part for n, part in enumerate(parts))
     return format_html_join("", "{}", zip(marked))
 

@@ -115,6 +115,9 @@ def remove_role(*, actor: User, user: User, role: str) -> None:
 def set_active(*, actor: User, user: User, active: bool) -> None:
     require_role(actor, Role.ADMIN, Role.SECURITY)
     check_other(actor, user)
+    if active and hasattr(user, "displacement"):
+        # It has lost its verification, but not the memberships and grants that came with it.
+        require_role(actor, Role.SECURITY)
     if not active:
         _check_not_last(user, user.roles)
         user.stamp = uuid.uuid4()

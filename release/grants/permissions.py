@@ -8,7 +8,7 @@ from django.utils import timezone
 from accounts.approvals import actions as approvals
 from accounts.approvals.models import Approval
 from accounts.approvals.permissions import not_pending
-from accounts.organizations.models import ANCESTORS, OrgRole
+from accounts.organizations.models import ANCESTORS, Organization, OrgRole
 from accounts.organizations.permissions import organizations_of, roles_in
 from accounts.partners import actions as partners
 from accounts.partners.models import Partner
@@ -59,16 +59,26 @@ def in_force(holder: User | Partner) -> QuerySet[Grant]:
     return usable.order_by("expires_on", "created_at")
 
 
+def _acting(user: User, place: Organization | None) -> User:
+    member = copy(user)
+    member.acting_for = place
+    return member
+
+
 def applicant(asked: Held) -> User | Partner:
     """Who made a request, acting for the organization that it was made for while they still belong to it."""
     holder = asked.holder
-    sent = Approval.objects.filter(target_id=asked.pk).select_related(f"organization__{ANCESTORS}")
-    if isinstance(holder, User) and (first := sent.first()):
-        places = organizations_of(holder).select_related(ANCESTORS)
-        belongs = any(first.organization in place.lineage for place in places)
-        holder = copy(holder)
-        holder.acting_for = first.organization if belongs else None
-    return holder
+    if not isinstance(holder, User):
+        return holder
+    places = list(organizations_of(holder).select_related(ANCESTORS))
+    # An edition has no request of its own to say which that is, but it has its grant.
+    if (grant := getattr(asked, "grant", None)) and grant.partner_id:
+        members = (_acting(holder, place) for place in places)
+        granted = (each for each in members if Grant.objects.filter(_open_to(each), id=grant.id).exists())
+        return next(granted, _acting(holder, None))
+    first = Approval.objects.filter(target_id=asked.pk).select_related(f"organization__{ANCESTORS}").first()
+    named = first.organization if first else None
+    return _acting(holder, named if any(named in place.lineage for place in places) else None)
 
 
 def grants_on(holder: User | Partner, dataset: Dataset) -> list[Grant]:
@@ -97,29 +107,16 @@ def authority_over(
     return max(grants, key=lambda grant: (fits(grant), _covers(grant, spend)), default=None)
 
 
-def _statuses(holder: User | Partner, dataset: Dataset) -> set[str]:
-    held = Grant.objects.filter(_open_to(holder), dataset=dataset, budget__isnull=False)
-    return {grant.status for grant in held}
-
-
-def is_paused(holder: User | Partner, dataset: Dataset) -> bool:
-    """No grant of theirs works now, but one may again."""
-    statuses = _statuses(holder, dataset)
-    waiting = {Grant.State.SUSPENDED, "scheduled", "not_shared", "holder_stopped"}
-    return Grant.State.ACTIVE not in statuses and bool(statuses & waiting)
-
-
 def _why_none(holder: User | Partner, dataset: Dataset) -> Message:
-    statuses = _statuses(holder, dataset)
+    held = Grant.objects.filter(_open_to(holder), dataset=dataset, budget__isnull=False)
+    statuses = {grant.status for grant in held}
     if Grant.State.SUSPENDED in statuses:
         return Message("Your grant on this dataset is suspended. The grant says why.")
     if "scheduled" in statuses:
         return Message("Your grant on this dataset has not started yet.")
     if isinstance(holder, User):
         for place in organizations_of(holder).select_related(ANCESTORS):
-            member = copy(holder)
-            member.acting_for = place
-            if in_force(member).filter(dataset=dataset, budget__isnull=False).exists():
+            if in_force(_acting(holder, place)).filter(dataset=dataset, budget__isnull=False).exists():
                 return Message(
                     "%(name)s has a grant on this dataset. To use it, choose to act for that organization.",
                     name=place.full_name,

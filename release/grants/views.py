@@ -22,7 +22,6 @@ from release.credentials.models import CredentialType
 from release.grants import actions, deadlines, forms, permissions, states, terms
 from release.grants.models import Disclosure, Grant, Step, with_stops
 from release.grants.permissions import OVERSEERS, visible_grants
-from release.ledger.models import Population
 from release.listings.terms import check_shared
 from release.oversight.refusals import noting_refusal
 
@@ -182,7 +181,6 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "may_return": passes(approvals.check_can_return, approval),
         "may_amend": passes(actions.check_can_amend, grant)
         and passes(permissions.check_may_amend, user, grant),
-        "populations": Population.objects.exclude(confirmed_by=None),
         "form": refused,
         "came_late": refused is not None and refused not in offered.values(),
     }

@@ -92,7 +92,7 @@ def _match_columns(headings: list[str], recipe: recipes.Recipe) -> dict[str, str
             raise _refuse("repeated_column", message)
     for field in ("username", "digest", *(["salt"] if "salt" in recipe.parts else [])):
         if field not in columns:
-            names = ", ".join(HEADINGS[field].split())
+            names = ", ".join(name for name in HEADINGS[field].split() if "_" not in name)
             message = Message("The file needs a column headed one of: %(names)s.", names=names)
             raise _refuse("missing_column", message)
     for heading in headings:

@@ -14,8 +14,7 @@ from accounts.requests import UserRequest
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, refusals_on
 from release.catalog.permissions import dataset_named, ready_version
-from release.grants.permissions import authority_over
-from release.grants.scope import schema_under
+from release.grants.scope import offered
 from release.oversight.refusals import noting_refusal
 from release.privacy.registry import METHODS, get_method
 from release.publications import actions, labels, quotes
@@ -57,10 +56,10 @@ def new(request: UserRequest, slug: str, method_name: str) -> HttpResponse:
     advised = (advice.cost.to_json() if advice.cost else {}) | (
         advice.options if advice.method == method_name else {}
     )
-    grant = authority_over(user, dataset)
-    shape = {"method": method, "schema": schema_under(grant, dataset.schema), "names_recipient": not grant}
+    offer = offered(user, dataset)
+    shape = {"method": method, "schema": offer.schema, "names_recipient": not offer.grants}
     form = bind(request, ReleaseForm, initial=advised, **shape)
-    form.filter.start_within(grant)
+    form.filter.start_within(offer.start)
     context: dict[str, Any] = {"dataset": dataset, "method": method, "form": form}
     if form.is_valid():
         sent = form.cleaned_data
@@ -93,7 +92,7 @@ def amend(request: UserRequest, id: UUID) -> HttpResponse:
     check_may_amend(user, publication)
     actions.check_can_amend(publication)
     dataset, method = publication.dataset, publication.method
-    schema = schema_under(authority_over(user, dataset), dataset.schema)
+    schema = offered(user, dataset).schema
     initial = {"purpose": publication.purpose, **publication.cost.to_json()}
     form = bind(request, ReleaseForm, initial=initial, method=method, schema=schema, names_recipient=False)
     form.start_from(publication.options)

@@ -14,6 +14,7 @@ from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from gateway.messages import Message
 from gateway.roles import Role
+from release.grants.permissions import applicant
 from release.ledger import actions as ledger
 from release.publications import actions as publications
 from release.publications import quotes
@@ -57,7 +58,7 @@ def _quote(series: Series) -> quotes.Quote:
     if not series.holder.is_active:
         raise Conflict("requester_lapsed", LAPSED)
     question = {"dataset": series.dataset, "method": series.method_name, "options": series.options}
-    return quotes.quote(actor=series.holder, cost=series.cost, standing=True, **question)
+    return quotes.quote(actor=applicant(series), cost=series.cost, standing=True, **question)
 
 
 def editions_left(series: Series) -> int:

@@ -1,5 +1,5 @@
 import base64
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import pytest
 
@@ -36,13 +36,19 @@ def by_basic(client, sent):
     return client.post(TOKEN, body, FORM, headers={"Authorization": f"Basic {encoded}"})
 
 
+def by_encoded_basic(client, sent):
+    """RFC 6749 §2.3.1, as strictly as oauth4webapi follows it."""
+    names = ("client_id", "client_secret")
+    return by_basic(client, sent | {name: quote(sent[name]).replace("_", "%5F") for name in names})
+
+
 def oauth_error(response):
     assert response.json().keys() == {"error", "error_description"}
     assert response.json()["error_description"].isascii()
     return response.status_code, response.json()["error"]
 
 
-@pytest.mark.parametrize("ask", [by_form, by_json, by_basic])
+@pytest.mark.parametrize("ask", [by_form, by_json, by_basic, by_encoded_basic])
 def test_client_credentials(client, partner, sent, ask):
     answer = ask(client, sent)
     assert answer["Cache-Control"] == "no-store"

@@ -11,7 +11,7 @@ from accounts.approvals import chains
 from accounts.approvals.models import Chain, ChainChange, StandIn
 from accounts.entrance.models import Code, Permission, Registration
 from accounts.factors.models import Factor, RecoveryCode
-from accounts.identity.models import Binding, Provider
+from accounts.identity.models import Binding, Displacement, Provider
 from accounts.organizations.models import Appointment, Invitation, Membership, Organization
 from accounts.partners.models import Partner
 from accounts.people.models import HeldRole, Link, PortalSession, Standing, User
@@ -87,6 +87,7 @@ RULES = [
     # Not by its index, which a rotation rewrites. An id given out twice costs a spare code at worst.
     Rule(RecoveryCode, key=("factor_id", "id"), deletions=True),
     Rule(Binding, deletions=True),
+    Rule(Displacement, ("user_id",), key=("user_id",), creations=True, apply=revive),
     ending(Provider, Provider.State.ENDED, Provider.State.REJECTED, also=("client_secret",)),
     Rule(Organization, ("dissolved_at",), only=lambda organization: organization.dissolved_at),
     Rule(Membership, ("standing", "is_legal_representative"), deletions=True, apply=_without_gains),

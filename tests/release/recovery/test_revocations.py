@@ -9,6 +9,7 @@ from django.utils import timezone
 from accounts.approvals import actions as approvals
 from accounts.approvals import chains, stand_ins
 from accounts.identity import providers
+from accounts.identity.actions import withdraw_verification
 from accounts.organizations import delegation, joining
 from accounts.organizations.models import Membership
 from accounts.partners import actions as partners
@@ -46,8 +47,9 @@ def test_those_who_were_shut_out_stay_out(disaster, world):
     partner, disabled = world.partner(), world.partner("停用的系统")
     person, approver, steward = world.person(), world.approver, world.steward
     member = Membership.objects.create(user=person, organization=partner.organization, standing="verified")
-    token, portal = world.api(steward), world.portal(steward)
+    token, portal, impostor = world.api(steward), world.portal(steward), world.person("impostor")
     path = disaster.back_up()
+    withdraw_verification(actor=world.security, user=impostor)
     people.change_password(actor=person, current_password=PASSWORD, new_password=NEW_PASSWORD)
     staff.remove_role(actor=world.security, user=approver, role="approver")
     staff.set_active(actor=world.admin, user=fresh(approver), active=False)
@@ -58,6 +60,8 @@ def test_those_who_were_shut_out_stay_out(disaster, world):
     disaster.restore(path)
     assert check_password(NEW_PASSWORD, fresh(person).password)
     assert (fresh(approver).is_active, fresh(approver).roles) == (False, set())
+    assert not fresh(impostor).is_verified
+    assert not passes(lambda: staff.set_active(actor=fresh(world.admin), user=fresh(impostor), active=True))
     assert (fresh(member).standing, fresh(disabled).is_active) == ("ended", False)
     old = {"client_id": partner.client_id, "client_secret": world.secrets[partner.name]}
     assert not passes(lambda: partners.authenticate(**old))
