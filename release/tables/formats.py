@@ -69,7 +69,8 @@ def displays(data: bytes, sheet: str) -> Displays:
 def _of_xls(data: bytes, name: str) -> Displays:
     import xlrd
 
-    # Yearbooks and exports often have flaws that Excel and Calamine pass over.
+    # Yearbooks and exports often have flaws that Excel and Calamine pass over, such as in the author's name.
+    xlrd.Book.handle_writeaccess = lambda *_: None
     book = xlrd.open_workbook(
         file_contents=data,
         formatting_info=True,

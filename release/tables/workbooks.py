@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -77,6 +78,8 @@ def _convert(data: bytes, sheet: str | None, expected: Collection[str], unpacked
         raise _too_slow(seconds)
     if done.returncode == 0:
         return done.stdout
+    if missing := re.search(rb"(?m)^ModuleNotFoundError: (.*)", done.stderr):  # No fault of the file's.
+        raise ImportError(missing[1].decode())
     if b"Cell limit exceeded" in done.stderr:
         raise limits.too_many_cells(limits.MAX_WORKBOOK_CELLS)
     if b"memory allocation" in done.stderr or b"MemoryError" in done.stderr:

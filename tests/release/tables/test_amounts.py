@@ -175,6 +175,16 @@ def test_a_cell_is_read_as_its_format_shows_it(make, heading, held, code, meant)
     assert load(make(heading, held, code), heading) == [meant, 7]
 
 
+def test_a_flaw_in_an_xls_file_never_changes_its_numbers():
+    data = xls("占比（%）", 0.052, "0.0%")
+    # The record of its author, declared longer than it is and in two bytes a letter.
+    author = data.index(b"\x5c\x00\x70\x00") + 4
+    assert load(data[:author] + b"\x7f\x00\x01" + data[author + 3 :], "占比（%）") == [5.2, 7]
+    # Without its styles, 5.2% would pass for 0.052.
+    with pytest.raises(Invalid, match="save it as XLSX"):
+        load(data.replace(b"\x05\x00Arial", b"\x7f\x01Arial", 1), "占比（%）")
+
+
 def test_a_currency_format_is_read_like_its_sign():
     with pytest.raises(Invalid, match="currency sign"):
         load(xlsx("经费（万元）", 300_000, '"¥"#,##0.00'), "经费（万元）")

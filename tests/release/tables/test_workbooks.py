@@ -35,6 +35,13 @@ def test_a_long_number_cannot_pass_for_an_id(workbook, number):
         identifiers.resident_id(cell)
 
 
+def test_a_broken_installation_is_not_blamed_on_the_file(workbook, tmp_path, monkeypatch):
+    (tmp_path / "python_calamine.py").write_text("import absent_library")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(ImportError, match="absent_library"):
+        read_sheet(workbook(a=TABLE))
+
+
 def test_a_table_away_from_the_corner_keeps_its_row_numbers(workbook):
     def write(sheet):
         sheet.write_row(3, 2, ["city", "name", "unit"])
