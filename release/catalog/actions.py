@@ -16,7 +16,7 @@ from gateway.errors import Conflict, Forbidden, Invalid
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role, require_role
-from release.catalog import populations
+from release.catalog import journalling, populations
 from release.catalog.models import Dataset, Version
 from release.catalog.permissions import check_not_view, check_steward, ready_version
 from release.ledger import actions as ledger
@@ -232,7 +232,10 @@ def _publish_size(actor: User, dataset: Dataset) -> None:
     if version.size_is_public:
         return
     built = Version.objects.filter(dataset__sources=dataset, created_at__gte=version.ready_at)
-    paid = dataset.budgets[-1].charges.filter(Q(version_id=version.id) | Q(version_id__in=built.values("id")))
+    read = Q(version_id=version.id) | Q(version_id__in=built.values("id"))
+    if version.number == 1:  # The schema editor may have searched the same rows.
+        read |= Q(version_id__in=dataset.versions.values("draft"))
+    paid = dataset.budgets[-1].charges.filter(read)
     try:
         ledger.surcharge(actor=actor, charges=paid, budgets=dataset.budgets)
     except Conflict as refusal:
@@ -245,6 +248,7 @@ def _publish_size(actor: User, dataset: Dataset) -> None:
         raise Conflict(refusal.code, message, field="official_rows") from None
     version.size_is_public = True
     version.save(update_fields=["size_is_public"])
+    journalling.note_public_size(version)
 
 
 @transaction.atomic
@@ -280,8 +284,7 @@ def confirm(*, actor: User, dataset: Dataset) -> None:
         confirm(actor=actor, dataset=source)
     if not dataset.is_view:
         # The population that it overlaps may have come to be only since its import.
-        if not dataset.population.confirmed_by_id:
-            populations.settle(actor, dataset)
+        populations.settle(actor, dataset)
         ledger.confirm(actor=actor, population=dataset.population)
     if dataset.schema_on_hold:
         if dataset.steward_id == actor.id:

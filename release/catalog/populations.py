@@ -9,7 +9,7 @@ from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Refusal
 from gateway.messages import Message
 from gateway.roles import Actor, Role, require_role
-from release.catalog import overlaps
+from release.catalog import journalling, overlaps
 from release.catalog.models import Dataset, Separation
 from release.catalog.permissions import check_not_view, check_steward, ready_version
 from release.ledger import actions as ledger
@@ -37,8 +37,14 @@ def _move(
         dataset.population, dataset.named_population = to, named
         dataset.save(update_fields=["population", "named_population"])
         dataset.also_in.remove(to)
+        journalling.note_populations(dataset)
         dataset.views.filter(join__base=dataset).update(population=to)
         log.record(actor, "dataset.population_changed", dataset, population=to.slug)
+
+
+def _retire(population: Population, into: Population) -> None:
+    ledger.merge(population, into)
+    journalling.note_merger(population, into)
 
 
 def _merge(actor: User | None, dataset: Dataset, known: Population) -> bool:
@@ -53,7 +59,7 @@ def _merge(actor: User | None, dataset: Dataset, known: Population) -> bool:
         _move(actor, datasets, known, own.budget.charges.all(), named=own)
     except Refusal:
         return False
-    ledger.merge(own, known)
+    _retire(own, known)
     dataset.refresh_from_db(fields=["population", "named_population"])
     return True
 
@@ -66,6 +72,7 @@ def settle(actor: User | None, dataset: Dataset) -> None:
             return
         if not _merge(actor, dataset, known):
             dataset.also_in.add(known)
+            journalling.note_populations(dataset)
         log.record(actor, "dataset.population_joined", dataset, population=known.slug, version=version.id)
 
 
@@ -84,7 +91,7 @@ def join(*, actor: User, dataset: Dataset, population: Population) -> None:
     left = dataset.population
     _move(actor, [dataset], population, left.budget.charges.all(), named=None)
     if not (left.dataset_set.exists() or left.further_datasets.exists()):
-        ledger.merge(left, population)
+        _retire(left, population)
     settle(actor, dataset)
 
 
@@ -130,13 +137,15 @@ def separate(*, actor: User, dataset: Dataset, population: Population, reason: s
     else:
         ledger.confirm(actor=actor, population=dataset.population)
         dataset.also_in.remove(population)
-    Separation.objects.create(
+        journalling.note_populations(dataset)
+    word = Separation.objects.create(
         population=dataset.population,
         other=population,
         shared=shared.get(population, 0),
         reason=reason,
         approver=actor,
     )
+    journalling.note_separation(word)
     log.record(actor, "dataset.population_separated", dataset, population=population.slug, reason=reason)
     # The budget that it has left may have stood for others that it overlaps.
     settle(actor, dataset)

@@ -120,14 +120,18 @@ def _without_deleted(sheet: Sheet, unit: str) -> Sheet:
     return replace(sheet, frame=sheet.frame.filter(kept), row_numbers=sheet.row_numbers.filter(kept))
 
 
-def _units(sheet: Sheet, draft: Draft) -> pl.Series:
-    """Whose each row is, as the import will tell it. Null where the import will refuse a blank."""
+def _by_person(table: pl.DataFrame, sheet: Sheet, draft: Draft) -> pl.DataFrame:
+    """Whose each row is, as the import will tell it. Blanks and repeats, which it refuses, go."""
     schema = draft.identifiers
     named = (sheet.frame[field.name] for field in schema.fields)
-    table = pl.DataFrame(
-        [subjects.unify(cells.set(cells == "", None), "")[0].alias(cells.name) for cells in named]
+    known = table.with_columns(
+        subjects.unify(cells.set(cells == "", None), "")[0].alias(cells.name) for cells in named
     )
-    return persons.bounded_units(table[draft.unit], persons.owners(table, schema))
+    if not draft.unit:
+        others = sheet.frame.drop(field.name for field in schema.fields)
+        return table.filter(~persons.repeats(known, schema, others))
+    units = persons.bounded_units(known[draft.unit], persons.owners(known, schema))
+    return table.hstack([units]).drop_nulls(draft.unit)
 
 
 def _domains(finding: Finding) -> dict[str, Any]:
@@ -141,9 +145,7 @@ def _domains(finding: Finding) -> dict[str, Any]:
     table = pl.DataFrame({each.name: _values(sheet, each, decimal, paid=bool(charge)) for each in columns})
     if charge is None:
         return {column.name: _true_domain(table[column.name], column.use) for column in columns}
-    if draft.unit:
-        table = table.hstack([_units(sheet, draft)]).drop_nulls(draft.unit)
-    found = discovery.run(table, searches.plan(finding.question, charge.cost))
+    found = discovery.run(_by_person(table, sheet, draft), searches.plan(finding.question, charge.cost))
     return {name: _private_domain(domain) for name, domain in found.items()}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from gateway.messages import Message
 from release.ledger.actions import available
 from release.ledger.models import Budget
-from release.ledger.refusals import DOUBLED
+from release.ledger.refusals import DOUBLED, shortfall
 from release.privacy.accounting import Neighbour, Spend
 from release.privacy.cost import plain
 
@@ -22,8 +22,8 @@ def in_words(budgets: Sequence[Budget], spend: Spend) -> Message:
 def _price(budgets: Sequence[Budget], spend: Spend) -> Message:
     epsilon, left = spend.charged.epsilon, available(budgets).epsilon
     figures = {"epsilon": plain(epsilon), "left": plain(left)}
-    if not all(budget.covers(spend) for budget in budgets):
-        return Message("This costs ε %(epsilon)s, but only ε %(left)s can be spent now.", **figures)
+    if short := [budget for budget in budgets if not budget.covers(spend)]:
+        return shortfall(short, spend).message
     if epsilon <= left and all(not b.in_rho and b.load_of(spend).amount == epsilon for b in budgets):
         return Message(
             "It spends ε %(epsilon)s of the ε %(left)s that can be spent now, leaving ε %(after)s.",

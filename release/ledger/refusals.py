@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import date, timedelta
 
+from django.conf import settings
 from django.utils import timezone
 
 from gateway.errors import Conflict
@@ -25,14 +26,21 @@ def _name(budget: Budget) -> Message:
     return Message("the budget that you gave this dataset")
 
 
-def _remedy(budget: Budget, *, spent: bool) -> Message:
+def _remedy(budget: Budget, field: str) -> Message:
+    ceiling = settings.DELTA_CEILING if field == "delta" else settings.EPSILON_CEILING
     if hasattr(budget, "grant"):
         more = Message("To spend more, apply for another grant.")
+    elif getattr(budget, field) >= ceiling:
+        more = Message(
+            "It is at the ceiling, and cannot be raised. What has been released is still free to use."
+        )
     elif budget.pk:
         more = Message("To spend more, the steward must propose a larger budget, up to the ceiling.")
     else:
         more = Message("To spend more, upload the file again with a larger budget.")
-    return more if spent else Message("Ask for no more than that. %(more)s", more=more)
+    if not getattr(budget.available, field):
+        return more
+    return Message("Ask for no more than that. %(more)s", more=more)
 
 
 def shortfall(short: Sequence[Budget], spend: Spend) -> Conflict:
@@ -49,7 +57,7 @@ def shortfall(short: Sequence[Budget], spend: Spend) -> Conflict:
             "remain in %(budget)s. %(remedy)s",
             **figures,
             budget=_name(budget),
-            remedy=_remedy(budget, spent=not getattr(left, field)),
+            remedy=_remedy(budget, field),
         )
     else:
         message = Message(

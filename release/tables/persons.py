@@ -154,21 +154,26 @@ def _unstored_keys(others: pl.DataFrame, unowned: pl.Series) -> Iterator[tuple[s
             yield cells.name, _only(numbers, subjects.is_resident_id(numbers))
 
 
-def repeats(table: pl.DataFrame, schema: Schema) -> pl.Series:
+def _all_keys(table: pl.DataFrame, schema: Schema, others: pl.DataFrame) -> list[tuple[str, pl.Series]]:
+    """`others` are the file's columns that the schema does not name."""
+    owned = owners(table, schema)
+    unowned = pl.repeat(True, others.height, eager=True) if owned is None else owned.is_null()
+    return [*_keys(table, schema), *_unstored_keys(others, unowned)]
+
+
+def repeats(table: pl.DataFrame, schema: Schema, others: pl.DataFrame | None = None) -> pl.Series:
     """With no unit: for each row, whether an earlier one is about the same subject."""
     found = pl.repeat(False, table.height, eager=True)
-    for _label, cells in _keys(table, schema):
+    for _label, cells in _keys(table, schema) if others is None else _all_keys(table, schema, others):
         found |= cells.is_not_null() & ~cells.is_first_distinct()
     return found
 
 
 def check_rows_are_people(table: pl.DataFrame, schema: Schema, rows: pl.Series, others: pl.DataFrame) -> None:
-    """`rows` are the file's row numbers, and `others` its columns that the schema does not name."""
+    """`rows` are the file's row numbers."""
     if schema.unit:
         return
-    owned = owners(table, schema)
-    unowned = pl.repeat(True, table.height, eager=True) if owned is None else owned.is_null()
-    for label, cells in (*_keys(table, schema), *_unstored_keys(others, unowned)):
+    for label, cells in _all_keys(table, schema, others):
         if (repeated := cells.is_not_null() & cells.is_duplicated()).any():
             raise _refusal(label, pl.DataFrame({"key": cells, "row": rows}).filter(repeated))
 

@@ -8,6 +8,7 @@ from gateway.jobs.models import Job
 from gateway.journal import writing as journal
 from gateway.journal.models import Note
 from gateway.journal.reading import Tail
+from release.catalog import journalling as catalog
 from release.catalog.models import Dataset
 from release.federation import models as federation
 from release.federation.states import take_step
@@ -61,6 +62,8 @@ def _replay_note(noted: dict[str, Any], tail: Tail, outcome: Outcome, erasures: 
                 deletions.collect(erasures, row["values"])
         case "listed":
             outcome.changes += listings.replay(noted)
+        case kind if kind in catalog.KINDS:
+            outcome.changes += catalog.replay(noted)
         case "chains":
             access.replay_chains(noted)
             outcome.changes += 1

@@ -7,14 +7,13 @@ from django.db.models import QuerySet
 
 from accounts.approvals import actions as approvals
 from release.archives.models import Permit
+from release.catalog.journalling import population_again
 from release.catalog.models import Dataset
 from release.drafts.models import Finding
 from release.exact.models import Declaration
 from release.federation import models as federation
 from release.grants.models import Grant, Step
-from release.ledger import journalling as ledger
-from release.ledger.models import Budget, Population
-from release.privacy.cost import Cost
+from release.ledger.models import Population
 from release.publications.models import Draw, Publication, State
 from release.recovery.replay.rules import Rule, Values, end, ending, revive
 from release.rosters.actions import follow_grant
@@ -62,13 +61,10 @@ def _webhook(rows: QuerySet[Webhook], key: Values, values: Values) -> int:
 
 
 def _move_population(rows: QuerySet[Dataset], key: Values, values: Values) -> bool:
-    """Even to one that the backup lacks, or what the dataset spent there would be free again here."""
     slug, epsilon, delta, accounting = (values[name] for name in _POPULATION)
     if not rows.exclude(population__slug=slug).exists():
         return False
-    population = Population.objects.filter(slug=slug).first() or ledger.reopen(
-        slug, Budget.of(Cost(Decimal(epsilon), Decimal(delta)), accounting)
-    )
+    population = population_again(slug, epsilon, delta, accounting)
     # An approver may have parted it again from the one that the backup has it merged into.
     Population.objects.filter(id=population.id).update(merged_into=None)
     rows.filter(named_population=population).update(named_population=None)

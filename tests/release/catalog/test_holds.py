@@ -89,10 +89,10 @@ def test_requesters_see_nothing_change(world, dataset):
 
     def seen():
         calls = [API, "/api/v1/datasets", f"{API}/versions", "/api/v1/publications", "/api/v1/subjects/me"]
-        pages = ["/", "/datasets", "/datasets/people", "/datasets/people/ask"]
-        lines = [
-            line for page in pages for line in portal.get(page).text.splitlines() if "<input" not in line
-        ]
+        calls += ["/api/v1/catalogue", f"{API}/population", f"{API}/budget"]
+        pages = [portal.get(page) for page in ("/", "/datasets", "/datasets/people", "/datasets/people/ask")]
+        assert {page.status_code for page in pages} == {200}
+        lines = [line for page in pages for line in page.text.splitlines() if "<input" not in line]
         return [api.get(call).json() for call in calls], lines, series.editions.count()
 
     before = seen()
@@ -109,6 +109,25 @@ def test_a_version_only_replaces(world, mode, status):
     answer = world.api(world.steward).post(f"{API}/versions", sent, format="multipart")
     assert (answer.status_code, dataset.versions.count()) == (status, 1 + (status == 202))
     assert ("only replace all the rows" in answer.text) == (mode in ("append", "upsert"))
+
+
+def test_a_version_takes_no_schema(world):
+    dataset, sent = world.dataset(), {"file": file(ROWS), "schema": file("{}")}
+    answer = world.api(world.steward).post(f"{API}/versions", sent, format="multipart")
+    assert (answer.status_code, "schema" in answer.json()["detail"], dataset.versions.count()) == (
+        400,
+        True,
+        1,
+    )
+
+
+def test_a_date_outside_its_bounds_holds_it_and_is_never_moved(world):
+    bounds = {"minimum": "2021-01-01", "maximum": "2025-12-31"}
+    schema = {"fields": [{"name": "day", "type": "date", "constraints": bounds}]}
+    dataset = world.dataset(rows="day\n2025-12-31\n", schema=schema)
+    held = add_version(world, dataset, "day\n2025-12-31\n2026-01-01\n")
+    assert held.is_held
+    assert stored_tables.get(held.snapshot)["day"].is_null().to_list() == [False, True]
 
 
 def test_a_new_version_is_read_with_no_header_if_the_first_was_unless_it_has_one(world):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from importlib import import_module
 
 import polars as pl
@@ -9,9 +10,12 @@ from release.catalog import snapshots
 from release.catalog.members import OWNER
 from release.catalog.models import Dataset, Version
 from release.demo.records import credit_code, resident_id
+from release.drafts import actions as drafts
+from release.drafts.columns import Use
 from release.joins import actions as joins
 from release.ledger.models import Charge
 from release.management import files
+from release.privacy.cost import Cost
 from release.spending import divisions
 from release.tables import persons
 from release.tables.descriptor import parse_schema
@@ -86,6 +90,17 @@ def test_a_person_who_shares_a_unit_is_promised_twice_the_epsilon(world):
 def test_a_rehearsal_bounds_people_as_the_gateway_does(tmp_path):
     (path := tmp_path / "rows.csv").write_text(SHARED)
     assert files.load(path, parse_schema(BY_PROJECT), None, None)["project"].n_unique() == 301
+
+
+@pytest.mark.parametrize("use", [Use.RESIDENT_ID, Use.SKIP])
+def test_with_no_unit_a_private_search_does_not_find_what_one_person_repeats(world, use):
+    draft = world.draft(projects(OTHERS, of_one=200))
+    uses = {"project": Use.SKIP, "number": use, "field": Use.CATEGORY}
+    draft.columns, draft.unit = [replace(column, use=uses[column.name]) for column in draft.columns], ""
+    draft.save()
+    drafts.discover(actor=world.steward, draft=draft, names=["field"], cost=Cost.parse("1", "1e-7"))
+    run_jobs()
+    assert draft.findings.get().domains == {"field": {"enum": ["农业", "其他"]}}
 
 
 def as_released(dataset, schema):

@@ -3,6 +3,7 @@ from decimal import Decimal
 import pytest
 
 from gateway.audit.models import Event
+from release.catalog import populations
 from tests.release.catalog.people import BY_ROW, FIELDS, add_version, charge, projects
 from tests.release.publications.calls import refusal
 from tests.world import fresh
@@ -74,15 +75,26 @@ def test_an_override_covers_the_overlap_that_was_seen_and_no_larger_one(world, f
     assert fresh(second).population == first.population
 
 
-@pytest.mark.parametrize(("spent", "populations"), [("1", ["first"]), ("5", ["second", "first"])])
-def test_a_later_version_joins_too_even_if_its_past_cannot_be_carried_over(world, first, spent, populations):
+@pytest.mark.parametrize(("spent", "drawn_on"), [("1", ["first"]), ("5", ["second", "first"])])
+def test_a_later_version_joins_too_even_if_its_past_cannot_be_carried_over(world, first, spent, drawn_on):
     second = load(world, "second", range(500, 600))
     world.publication(second, until="computing", epsilon=spent)
     add_version(world, second, projects(KNOWN))
-    assert [each.slug for each in fresh(second).populations] == populations
+    assert [each.slug for each in fresh(second).populations] == drawn_on
     before = fresh(first).population.budget.epsilon_spent
     charge(world, second, "0.5")
     assert fresh(first).population.budget.epsilon_spent == before + Decimal("0.5")
+
+
+def test_populations_that_were_confirmed_uncompared_join_at_the_next_approval(world, first, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(populations, "settle", lambda actor, dataset: None)
+        second = load(world, "second", KNOWN)
+        world.publication(second, until="computing", epsilon="1")
+    assert fresh(second).population.slug == "second"
+    world.publication(fresh(second), until="computing", epsilon="2")
+    assert fresh(second).population == first.population
+    assert fresh(first).population.budget.epsilon_spent == 9
 
 
 @pytest.mark.parametrize(

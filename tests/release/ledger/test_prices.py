@@ -6,7 +6,10 @@ import pytest
 from django.apps import apps
 
 from accounts.approvals.models import Approval
+from release.catalog import actions as catalog
+from release.drafts import actions as drafts
 from release.joins import actions as joins
+from release.ledger import prices
 from release.oversight import reconciling
 from release.privacy.accounting import Neighbour, Spend, epsilon_of, running_bound
 from release.privacy.cost import Cost
@@ -54,6 +57,17 @@ def test_a_release_and_a_view_pay_double_too(world):
     assert budget(steward)["spent"] == "0.5"
     world.publication(dataset, until="computing")
     assert budget(steward)["spent"] == "2.5"
+
+
+def test_the_editors_search_of_the_same_rows_pays_double_too(world):
+    draft = world.draft("field\n" + "农业\n信息\n" * 200, slug="people")
+    drafts.discover(actor=world.steward, draft=draft, names=["field"], cost=Cost.parse("1", "1e-7"))
+    run_jobs()
+    version = drafts.finish(actor=world.steward, draft=draft)
+    run_jobs()
+    catalog.accept(actor=world.steward, version=version, row_is_a_person=True)
+    publish_size(steward := world.api(world.steward))
+    assert budget(steward)["spent"] == "2"
 
 
 def test_a_size_that_the_budget_cannot_bear_stays_unpublished(world):
@@ -104,6 +118,14 @@ def test_a_refusal_names_the_budget_and_what_to_do(world):
     count(steward, "4", "whole")
     assert "population “whole”. To spend more, the steward must" in count(steward, "1").json()["detail"]
     assert refusal(count(steward, "0.0009")) == (400, "invalid_epsilon")
+
+
+def test_neither_a_refusal_nor_a_quote_advises_a_raise_past_the_ceiling(world):
+    dataset = world.dataset(epsilon="10")
+    count(steward := world.api(world.steward), "9")
+    said = count(steward, "2").json()["detail"]
+    assert "population “people”. Ask for no more than that. It is at the ceiling" in said
+    assert str(prices.in_words(fresh(dataset).budgets, Spend(Cost.parse("2")))) == said
 
 
 @pytest.mark.parametrize("upgraded", [False, True])
