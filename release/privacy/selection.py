@@ -94,14 +94,14 @@ class Selecting:
     def _forecast(self, inner: Plan, asked: dict[str, Any], declared: int | None) -> Forecast:
         """The class has no public size, but is no larger than the dataset."""
         quality, sentences = inner.forecast.quality, [*inner.forecast.sentences, self._caution()]
-        if declared and quality is Quality.UNKNOWN:
+        if declared:
             size = f"{declared:,}"
             lead = Message(
                 "The dataset has about %(size)s rows. How many of them pass the filter is not public.",
                 size=size,
             )
             whole = self.method.plan(replace(inner.schema, approximate_rows=declared), inner.cost, asked)
-            if whole.forecast.quality is Quality.POOR:
+            if quality is Quality.UNKNOWN and whole.forecast.quality is Quality.POOR:
                 quality = Quality.POOR
                 lead = Message(
                     "The result would be poor even if all the dataset's %(size)s rows passed the filter.",

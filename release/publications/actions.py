@@ -193,6 +193,9 @@ def _start(actor: User | None, publication: Publication) -> None:
         catalog.confirm(actor=actor, dataset=publication.dataset)
     quote = quotes.Quote.of(publication)
     draw = quote.earlier_draws.select_for_update().first()
+    if draw is None:
+        # The size may have been declared since the request.
+        quote.check_room()
     if draw is None and quote.is_exact:
         draw = _queue(quote, approval=Approval.objects.get(kind_name=SECOND.name, target_id=publication.id))
     elif draw is None:

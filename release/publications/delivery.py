@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.utils import timezone
 
 from gateway import vault
 from gateway.jobs import actions as jobs
@@ -24,10 +25,7 @@ def hold(draw_id: UUID, comparison: dict[str, Any] | None = None) -> None:
     draw = Draw.objects.select_for_update().get(id=draw_id)
     if not draw.is_at_work:
         return
-    deadline = draw.allowed
-    if draw.rows:
-        deadline = pacing.deadline(draw, draw.publications.earliest("created_at").method_name, draw.plan)
-    draw.comparison, draw.due_at = comparison, pacing.due(draw, deadline)
+    draw.comparison, draw.due_at = comparison, pacing.due(draw, pacing.deadline(draw))
     draw.save(update_fields=["comparison", "due_at"])
     jobs.schedule(DELIVER.name, draw.id, draw.due_at)
 
@@ -48,13 +46,21 @@ def fail(draw_id: UUID) -> None:
 def _run(draw_id: UUID, progress: jobs.Progress) -> None:
     # Without the evidence, whose length would be told by the time taken to decrypt it.
     draw = Draw.objects.select_for_update().defer("comparison").get(id=draw_id)
+    if draw.state != Draw.State.COMPUTING or draw.due_at is None:
+        return
+    if (later := pacing.earliest(draw, pacing.deadline(draw))) > draw.due_at:
+        Draw.objects.filter(id=draw_id).update(due_at=later)
+        jobs.schedule(DELIVER.name, draw_id, later)
+        return
+    # One that the demo delivers early must not hold up those behind it.
+    Draw.objects.filter(id=draw_id).update(due_at=min(draw.due_at, timezone.now()))
     if not draw.rows:
         fail(draw_id)
-    elif draw.state == Draw.State.COMPUTING:
-        draw.state = Draw.State.STORED
-        draw.save(update_fields=["state"])
-        for waiting in _waiting(draw):
-            deliver(waiting)
+        return
+    draw.state = Draw.State.STORED
+    draw.save(update_fields=["state"])
+    for waiting in _waiting(draw):
+        deliver(waiting)
 
 
 DELIVER = jobs.Kind("publication.deliver", run=_run, give_up=fail, long=False)

@@ -18,6 +18,8 @@ from release.catalog.models import Dataset, Version
 from release.grants.models import Grant, Held
 from release.grants.scope import Use
 from release.ledger.models import Charge, Priced
+from release.privacy.accounting import Spend
+from release.privacy.cost import Cost
 from release.privacy.method import Method, OptionKind, Plan
 from release.privacy.registry import get_method, is_exact
 from release.tables.descriptor import parse_schema
@@ -221,6 +223,11 @@ class Publication(Held, Priced):
     @cached_property
     def plan(self) -> Plan:
         return self.method.plan(self.dataset.schema, self.cost, self.options)
+
+    @property
+    def price(self) -> Cost:
+        """What it takes from a budget: twice its cost where its version's exact size is public."""
+        return self.version.priced(Spend(self.cost)).charged
 
     @property
     def requesters_reason(self) -> str:

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.conf import settings
+from django.db.models import Q
 from django.utils import timezone
 
 from gateway import deadlines
@@ -66,15 +67,39 @@ def percent_shown(draw_id: UUID) -> int:
     return int(90 * share if share <= 1 else 100 - 10 / share)
 
 
-def deadline(draw: Draw, method_name: str, plan: Plan) -> timedelta:
-    """Of a draw that has its result. An extract has no noisy size, so its own is taken to a power of 2."""
+def deadline(draw: Draw) -> timedelta:
+    """Once its work is over. An extract has no noisy size, so its own is taken to a power of 2."""
+    if not draw.rows:
+        return draw.allowed
+    method_name = draw.publications.earliest("created_at").method_name
     size = Size(**draw.size) if draw.size else Size(2 ** draw.row_count.bit_length(), 0)
-    return max(draw.allowed, _allowed(method_name, plan, covered_rows(plan, size)))
+    return max(draw.allowed, _allowed(method_name, draw.plan, covered_rows(draw.plan, size)))
+
+
+def _turn(draw: Draw) -> datetime:
+    """As booked, or later if the deadlines ahead have lengthened. It can move until they have passed."""
+    now, workers = timezone.now(), settings.LONG_JOBS_AT_ONCE
+    unshown = Q(state=Draw.State.COMPUTING)
+    ahead = Draw.objects.filter(unshown | Q(due_at__gt=draw.starts_at), starts_at__lt=draw.starts_at)
+    ends = [
+        max(due_at or now, now) if state == Draw.State.COMPUTING else due_at or now
+        for state, due_at in ahead.values_list("state", "due_at")
+    ]
+    return sorted([*ends, *[draw.starts_at] * workers])[-workers]
+
+
+def earliest(draw: Draw, deadline: timedelta) -> datetime:
+    """The first multiple that allows it a whole deadline after its turn.
+
+    Any sooner, and whether it was ready would tell when the work of those ahead had truly ended.
+    """
+    return deadlines.due(draw.starts_at, deadline, _turn(draw) + deadline)
 
 
 def due(draw: Draw, deadline: timedelta) -> datetime:
     """When an outcome that is ready now is shown. The operator is told of an overrun."""
-    times = deadlines.multiple(deadline, timezone.now() + HANDOVER - draw.starts_at)
-    if times > 1:
-        deadlines.report_overrun("job", deadline, times)
-    return draw.starts_at + times * deadline
+    first = earliest(draw, deadline)
+    ready = deadlines.due(draw.starts_at, deadline, timezone.now() + HANDOVER)
+    if ready > first:
+        deadlines.report_overrun("job", deadline, 1 + (ready - first) // deadline)
+    return max(first, ready)

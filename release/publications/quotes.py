@@ -96,7 +96,8 @@ class Quote:
 
     @property
     def is_free(self) -> bool:
-        return self.earlier_draws.exists()
+        """An extract always is. Whether an earlier one is still kept would tell of a deletion."""
+        return self.is_exact or self.earlier_draws.exists()
 
     @property
     def budgets(self) -> list[Budget]:
@@ -112,8 +113,13 @@ class Quote:
         uses = [use_of(self.method_name, self.plan.options)]
         return replace(self, grant=grant_for(holder, self.version.dataset, uses, self.spend))
 
+    def check_room(self) -> None:
+        """A class has no public size, so only its noisy one can be too large."""
+        if "where" not in self.plan.options:
+            pacing.with_room(self.method_name, self.plan).check_room(self.plan.schema.approximate_rows or 0)
+
     def check_affordable(self) -> None:
-        if not self.is_exact and not self.is_free:
+        if not self.is_free:
             ledger.check_affordable(self.budgets, self.spend)
 
     @property
@@ -179,7 +185,7 @@ def quote(
     if dataset.schema.max_units > 1 and method not in ACROSS_UNITS:
         message = Message(
             "These stacked datasets have no common unit, which this method needs. Choose one of: %(known)s.",
-            known=", ".join(ACROSS_UNITS),
+            known=", ".join(f"“{name}”" for name in ACROSS_UNITS),
         )
         raise Invalid("no_common_unit", message, field="method")
     if recipient and not is_exact(chosen):
@@ -187,10 +193,10 @@ def quote(
             "invalid_recipient", Message("Only a masked extract has a named recipient."), field="recipient"
         )
     plan = chosen.plan(dataset.schema, cost, options)
-    if "where" not in plan.options:
-        pacing.with_room(method, plan).check_room(dataset.schema.approximate_rows or 0)
     named = _recipient(actor, dataset, recipient) if is_exact(chosen) else None
-    return Quote(version, None, method, plan, named, standing).under_grant_of(actor)
+    quoted = Quote(version, None, method, plan, named, standing)
+    quoted.check_room()
+    return quoted.under_grant_of(actor)
 
 
 def advice(*, actor: User | Partner, dataset: Dataset) -> advisor.Advice:

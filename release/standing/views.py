@@ -10,6 +10,7 @@ from accounts.requests import UserRequest
 from gateway.errors import passes
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, refusals_on
+from release.ledger.refusals import DOUBLED
 from release.privacy.advisor import guessing
 from release.publications import labels
 from release.publications.permissions import visible_publications
@@ -42,6 +43,7 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
             series.method, series.method.plan(series.dataset.schema, series.cost, series.options)
         ),
         "meaning": guessing(series.cost),
+        "doubled": DOUBLED if series.dataset.current and series.dataset.current.has_public_size else None,
         "left": actions.editions_left(series),
         "publications": visible_publications(user).filter(series=series),
         "has_edition": passes(actions.latest_edition, series),

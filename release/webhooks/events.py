@@ -77,7 +77,7 @@ def grant_changed(grant: Grant, **_: object) -> None:
 
 
 def publication_stepped(publication: Publication, **_: object) -> None:
-    # Nothing is decided or ready at review, and the moment would time the computation.
+    # Nothing is decided or ready at review.
     if publication.state == State.REVIEW:
         return
     listeners = _holder(publication)

@@ -244,10 +244,9 @@ def test_the_forecast_of_a_class_knows_that_the_dataset_has_a_size(name):
     method, schema = METHODS[name], replace(MIXED, approximate_rows=900_000)
     said = " ".join(map(str, method.plan(schema, Cost.parse(1), {"where": "age>=30"}).forecast.sentences))
     assert "declared" not in said
-    if name != "laplace":  # Its rows are graded without a size.
-        assert "has about 900,000 rows" in said
-        tiny = method.plan(replace(schema, approximate_rows=20), Cost.parse(1), {"where": "age>=30"})
-        assert tiny.forecast.quality is Quality.POOR
+    assert "has about 900,000 rows" in said
+    tiny = method.plan(replace(schema, approximate_rows=20), Cost.parse(1), {"where": "age>=30"})
+    assert tiny.forecast.quality is Quality.POOR
 
 
 def test_options_take_columns_by_their_titles_and_plan_them_by_name():

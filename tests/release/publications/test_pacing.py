@@ -8,7 +8,9 @@ from django.utils import timezone
 from gateway import deadlines
 from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
+from gateway.web.text import say
 from release.ledger.models import Charge
+from release.ledger.refusals import DOUBLED
 from release.privacy import effort, laplace
 from release.privacy.registry import METHODS
 from release.publications import actions, delivery, drawing
@@ -121,6 +123,30 @@ def test_a_draw_takes_its_turn_by_the_deadlines_of_those_ahead(world, clock, set
     assert second.draw.starts_at == first.draw.starts_at + first.draw.allowed
 
 
+@pytest.mark.parametrize("waited_for_a_worker", [False, True])
+def test_a_draw_behind_a_lengthened_deadline_does_not_tell_when_that_work_ended(
+    world, clock, settings, waited_for_a_worker
+):
+    settings.LONG_JOBS_AT_ONCE, dataset = 1, world.dataset()
+    first, second = (world.publication(dataset, epsilon=epsilon, until="computing") for epsilon in "12")
+    start, allowed = second.draw.starts_at, second.draw.allowed
+    if not waited_for_a_worker:
+        work(second)
+    work(first)
+    Draw.objects.filter(id=first.draw_id).update(due_at=start + 4.5 * allowed)
+    Job.objects.filter(kind=delivery.DELIVER.name, target_id=first.draw_id).update(
+        not_before=start + 4.5 * allowed
+    )
+    if waited_for_a_worker:
+        clock.now = start + 3 * allowed
+        work(second)
+    for _ in range(5):
+        if held := Job.objects.filter(state=Job.State.QUEUED).order_by("not_before").first():
+            clock.now = held.not_before
+            jobs.run_when_due(held.id)
+    assert (fresh(second).state, clock.now, deadlines.recent_overruns()) == ("review", start + 6 * allowed, 0)
+
+
 def test_a_noisy_size_lengthens_the_deadline_where_none_was_declared(world, clock):
     rows = ROWS + "30,农业\n" * 40_000
     publication = world.publication(world.dataset(rows=rows), until="computing")
@@ -149,6 +175,14 @@ def test_what_cannot_fit_in_a_job_is_refused_before_the_charge(world, settings):
     world.dataset(schema=SCHEMA | {"privacy": {"approximateRows": 1_000_000}})
     settings.JOB_MIB = 100
     assert refusal(ask(world.api(world.steward)))[1] == "release_too_large"
+    assert not Charge.objects.exists()
+
+
+def test_a_size_declared_after_the_request_refuses_it_before_the_charge(world, settings):
+    id = world.publication(world.dataset(), until="submitted").id
+    world.api(world.steward).post("/api/v1/datasets/people/size", {"approximate_rows": 1_000_000})
+    settings.JOB_MIB = 100
+    assert refusal(step(world.api(world.approver), id, "approve"))[1] == "release_too_large"
     assert not Charge.objects.exists()
 
 
@@ -195,6 +229,13 @@ def test_where_noise_lifts_one_person_the_approver_still_gets_no_report(world, m
 def test_where_the_exact_size_is_public_a_release_is_charged_twice_and_says_so(world):
     dataset, steward = world.dataset(), world.api(world.steward)
     steward.post("/api/v1/datasets/people/size", {"approximate_rows": 300, "official_rows": 300})
-    label = show(steward, world.publication(dataset).id)["label"]
+    publication, portal = world.publication(dataset, until="submitted"), world.portal(world.approver)
+    assert "Approve and spend ε 2<" in portal.get(f"/publications/{publication.id}").text
+    world.approve(publication, world.approver)
+    run_jobs()
+    world.approve(publication, world.approver)
+    assert "<dd>ε 2, δ 0</dd>" in portal.get(f"/publications/{publication.id}").text
+    assert str(say(DOUBLED)) in portal.get(f"/series/{world.series(dataset, approved=False).id}").text
+    label = show(steward, publication.id)["label"]
     assert (label["epsilon"], budget(steward)["spent"]) == ("1", "2")
     assert "charged twice" in label["notes"][-1]

@@ -45,6 +45,17 @@ def test_its_requester_reads_what_any_withdrawal_by_staff_says(world, me):
     assert show(world.api(world.steward), publication.id)["reason"] == Ground.OTHER.label
 
 
+def test_a_quote_does_not_tell_that_one_was_dropped(world, me):
+    def quote():
+        asked = {"dataset": "experts", "method": "masked"}
+        return world.api(world.steward).post("/api/v1/publications/quote", asked).json()
+
+    extract(world, "rejected")
+    before = quote()
+    have_deleted(world, me)
+    assert (quote(), before["free"]) == (before, True)
+
+
 def test_one_that_has_left_stays(world, me):
     publication = extract(world, "published")
     have_deleted(world, me)
