@@ -1,4 +1,8 @@
-from release.publications.models import Publication
+from unittest.mock import patch
+
+from release.catalog.models import Dataset
+from release.privacy.evidence import crowd
+from release.publications.models import Ground, Publication
 from tests.release.publications.test_titles import ROWS, SCHEMA
 from tests.world import fresh, run_jobs
 
@@ -35,3 +39,38 @@ def test_a_reason_typed_while_the_page_polls_is_kept(world, visit):
     steward.press("撤回")
     steward.sees("已撤回")
     assert (fresh(publication).reason, len(steward.asked)) == ("申请有误", 1)
+
+
+def test_a_class_of_too_few_people_is_settled_with_no_report(world, visit):
+    world.dataset(rows=ROWS, schema=SCHEMA | {"privacy": SCHEMA["privacy"] | {"approximateRows": 600}})
+    options = {"where": "zzage>=79"}
+    publication = world.publication(Dataset.objects.get(), options=options, epsilon="0.1", until="submitted")
+    approver = visit(world.approver, f"/publications/{publication.id}")
+    approver.sees("600")
+    approver.press("批准并扣减 ε 0.1")
+    approver.sees("计算中")
+    with patch.object(crowd, "_DOUBT", 8):  # So that noise cannot lift it.
+        run_jobs()
+    approver.page.get_by_text("已驳回").first.wait_for()
+    assert fresh(publication).ground == Ground.TOO_FEW
+
+
+def test_a_stale_rejection_does_nothing_and_a_fresh_one_takes_a_fixed_reason(world, visit):
+    publication = world.publication(world.dataset(), until="submitted")
+    approver = visit(world.approver, f"/publications/{publication.id}")
+    approver.page.locator("main [name=reason]").press_sequentially("请减少列数")
+    world.approve(publication, world.staff("second", "approver"))
+    run_jobs()
+    approver.press("驳回")
+    approver.sees("请减少列数")
+    assert fresh(publication).state == "review"
+    approver.page.locator("main [name=reason]").select_option("quality")
+    approver.press("驳回")
+    approver.sees("已驳回")
+    assert fresh(publication).ground == Ground.QUALITY
+
+
+def test_a_standing_publication_says_why_it_stopped(world, visit):
+    series = world.series(world.dataset(epsilon="1.5"))
+    visit(world.steward, f"/series/{series.id}").sees("预算")
+    assert series.state == "stopped"
