@@ -160,11 +160,16 @@ def _grant_role(actor: User, proposal: RoleRequest) -> None:
 
 def _facts(proposal: RoleRequest) -> Facts:
     user = proposal.user
+    not_taken_over = _(
+        "Not replaced yet, so the administrator who was shown it can enter this account. "
+        "Have its owner log in before you agree."
+    )
     return [
         (_("Username"), user.username),
         (_("Full name"), user.name),
         (_("New role"), proposal.get_role_display()),
         (_("Present roles"), ", ".join(user.role_titles)),
+        (_("One-time password"), user.must_change_password and not_taken_over),
     ]
 
 

@@ -64,6 +64,14 @@ def test_not_by_giving_a_number_to_a_staff_account(world):
     assert not reads(world, user)
 
 
+def test_a_roles_decider_is_told_that_the_administrator_knows_the_password(world):
+    user, one_time = staff.create_staff(actor=world.admin, username="lin", name="林", role="steward")
+    portal, page = world.portal(world.security), f"/approvals/{approvals.awaiting(world.security).get().id}"
+    assert "Not replaced yet" in portal.get(page).text
+    people.change_password(actor=user, current_password=one_time, new_password=PASSWORD)
+    assert "Not replaced yet" not in portal.get(page).text
+
+
 def test_not_by_resetting_its_owners_account(world):
     owner = world.person(id_number=ID_NUMBER)
     one_time = resets.propose(actor=world.admin, user=owner, password=True, factor=False, reason="来电")
