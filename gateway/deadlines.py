@@ -13,7 +13,6 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.core.checks import CheckMessage, Info, Warning
 from django.db.models import Sum
-from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.translation import gettext
 from prometheus_client.core import GaugeMetricFamily as Gauge
@@ -23,8 +22,6 @@ from gateway.web.models import Counter
 
 logger = logging.getLogger(__name__)
 _KEY = "deadline-overrun"
-# Sent with `kind` and `times`, the multiple at which the work was shown.
-overran = Signal()
 
 
 def allowed(seconds: float) -> timedelta:
@@ -63,7 +60,6 @@ def report_overrun(kind: str, deadline: timedelta, times: int) -> None:
     """`kind` is a fixed word, such as "answer". It takes the multiple, so that no true duration is kept."""
     logger.warning("A deadline was overrun: %s took up to %d times its %s.", kind, times, deadline)
     rates.tally(f"{_KEY}:{kind}", per=rates.HOUR, kept=rates.DAY)
-    overran.send(None, kind=kind, times=times)
 
 
 def recent_overruns() -> int:

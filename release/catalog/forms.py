@@ -20,7 +20,8 @@ class SizeForm(forms.Form):
     approximate_rows = forms.IntegerField(
         label=_("Rough number of rows"),
         help_text=_(
-            "A round figure that you declare public. It lets the gateway forecast a release's quality."
+            "A round figure that you declare public. It lets the gateway forecast a release's quality, "
+            "and allow enough time for answers."
         ),
         min_value=1,
         max_value=MAX_ROWS,

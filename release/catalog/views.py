@@ -15,7 +15,7 @@ from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.text import stored_problem
-from release.catalog import actions, overlaps, populations
+from release.catalog import actions, overlaps, populations, sizes
 from release.catalog.forms import AcceptForm, OfficialSizeForm, PopulationForm, SeparationForm
 from release.catalog.models import Version
 from release.catalog.permissions import (
@@ -58,6 +58,7 @@ def dataset(request: UserRequest, slug: str) -> HttpResponse:
         waiting = found.versions.filter(state=Version.State.PREVIEW)
         context |= {
             "is_trusted": True,
+            "is_outgrown": found.current and sizes.is_outgrown(found.current),
             "versions": found.versions.all()[:10],
             "held": [version for version in waiting if version.is_held],
             "overlaps": overlaps.last_found(found.current, found) if found.current else [],

@@ -1,10 +1,12 @@
 from typing import Any
 
 from django import forms
+from django.core.validators import MaxValueValidator
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from release.catalog.forms import amount_field
+from release.privacy.queries.query import MAX_K
 from release.publications.filter_fields import FilterFields
 from release.queries import headings
 from release.tables.schema import Kind, Schema
@@ -23,6 +25,8 @@ STATISTICS = (
 DATE_PARTS = ("year", "quarter", "month")
 # What SQL says for itself.
 _CHOICES = ("statistic", "column", "group_by", "then_by", "width", "q", "k")
+# The statistics that have a use for a field.
+_TAKERS = {"q": ("quantile", "median"), "k": ("top",)}
 
 
 class QueryForm(forms.Form):
@@ -43,7 +47,7 @@ class QueryForm(forms.Form):
     epsilon = amount_field(_("Privacy cost ε"), initial="0.1", required=False)
     within = forms.FloatField(
         label=_("Or the accuracy that you want"),
-        help_text=_("Such as 5, for “within 5”. It takes the place of ε."),
+        help_text=_("Such as 5, for “within 5”. Leave ε as it is, or blank."),
         required=False,
     )
     width = forms.DecimalField(
@@ -55,10 +59,11 @@ class QueryForm(forms.Form):
         required=False,
     )
     q = forms.FloatField(label=_("Which quantile"), help_text=_("Between 0 and 1."), required=False)
-    k = forms.IntegerField(label=_("How many categories"), required=False)
+    k = forms.IntegerField(label=_("How many categories"), min_value=1, max_value=MAX_K, required=False)
     max_rows = forms.IntegerField(
         label=_("Most rows for one of them"),
         help_text=_("Fewer than the schema's means less noise."),
+        min_value=1,
         required=False,
     )
     delta = amount_field(_("Privacy cost δ"), initial="0")
@@ -80,6 +85,7 @@ class QueryForm(forms.Form):
                 groupings.append((f"{part}({field.name})", f"{title} · {headings.PARTS[part]}"))
         for name, choices in (("column", columns), ("group_by", groupings), ("then_by", groupings)):
             self.fields[name].choices = choices  # type: ignore[attr-defined]
+        self.fields["max_rows"].validators.append(MaxValueValidator(schema.max_rows))
         self.filter = FilterFields(schema.attributes)
         self.fields.update(self.filter.fields)
         self.conditions = list(self.filter.fields)
@@ -87,23 +93,33 @@ class QueryForm(forms.Form):
     def clean(self) -> dict[str, Any]:
         """Nothing that was chosen is passed over."""
         sent = self.cleaned_data
+        if sent.get("within") is not None and sent.get("epsilon") and "epsilon" in self.changed_data:
+            self.add_error("within", gettext("Give either ε or the accuracy that you want."))
         if sent.get("sql"):
-            # A grant's region is filled in unasked, and the grant holds the SQL to it anyway.
-            chosen = [
-                str(self[name].label)
-                for name in (*_CHOICES, *self.conditions)
-                if name in self.changed_data and sent.get(name) not in (None, "", [])
-            ]
-            if chosen:
-                advice = gettext(
-                    "Use either SQL or the choices. Clear the SQL, or put these back: %(names)s."
-                )
-                self.add_error("sql", advice % {"names": gettext(", ").join(chosen)})
-        elif sent.get("width") is not None:
+            self._check_sql_is_alone(sent)
+        else:
+            self._check_choices_are_used(sent)
+        return sent
+
+    def _check_sql_is_alone(self, sent: dict[str, Any]) -> None:
+        # A grant's region is filled in unasked, and the grant holds the SQL to it anyway.
+        chosen = [
+            str(self[name].label)
+            for name in (*_CHOICES, *self.conditions)
+            if name in self.changed_data and sent.get(name) not in (None, "", [])
+        ]
+        if chosen:
+            advice = gettext("Use either SQL or the choices. Clear the SQL, or put these back: %(names)s.")
+            self.add_error("sql", advice % {"names": gettext(", ").join(chosen)})
+
+    def _check_choices_are_used(self, sent: dict[str, Any]) -> None:
+        for name, statistics in _TAKERS.items():
+            if sent.get(name) is not None and sent.get("statistic") not in statistics:
+                self.add_error(name, gettext("What you chose to find has no use for this. Clear it."))
+        if sent.get("width") is not None:
             binned = sent.get("column") if sent.get("statistic") in ("histogram", "top") else None
             if not self._numbers & {binned, sent.get("group_by"), sent.get("then_by")}:
                 self.add_error("width", gettext("The answer is not divided by a column of numbers."))
-        return sent
 
     def _grouping(self, choice: str) -> dict[str, Any]:
         width = self.cleaned_data["width"] if choice in self._numbers else None

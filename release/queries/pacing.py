@@ -18,7 +18,7 @@ from gateway import deadlines
 from gateway.audit import log
 from gateway.messages import Message
 from gateway.web import rates
-from release.catalog import memory
+from release.catalog import memory, sizes
 from release.catalog.models import Version
 from release.catalog.snapshots import read_rows
 from release.ledger.actions import check_committed
@@ -29,8 +29,6 @@ from release.subjects.models import Petition
 
 Result = TypeVar("Result")
 
-# A deadline is set for at least this many rows, and for a declared size with some to spare.
-LEAST_ROWS, DECLARED_SLACK = 50_000, 1.25
 # For other threads and the garbage collector; and, before a snapshot is in memory, for the file store.
 PAUSE_SECONDS, FETCH_SECONDS = 0.04, 0.1
 
@@ -66,17 +64,14 @@ class _Paid:
     charge: Charge
     version: Version
     deletions: int | None
+    public_rows: int
 
     @classmethod
     def by(cls, charge: Charge) -> "_Paid":
         check_committed(charge)
-        versions = Version.objects.select_related("dataset").defer("report", "problem")
-        return cls(charge, versions.get(id=charge.version_id), _deletions())
-
-    @property
-    def public_rows(self) -> int:
-        declared = max(self.version.dataset.schema.approximate_rows or 0, self.version.official_rows or 0)
-        return max(LEAST_ROWS, int(DECLARED_SLACK * declared))
+        versions = Version.objects.select_related("dataset").defer("report", "problem", "overlaps")
+        version = versions.get(id=charge.version_id)
+        return cls(charge, version, _deletions(), sizes.covered_rows(version))
 
     @property
     def _key(self) -> memory.Key:

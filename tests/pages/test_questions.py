@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from gateway.web.paging import PAGE_SIZE
+from release.catalog import sizes
 from release.ledger.models import Charge
 from release.tables.reading import read_sheet
 from tests.release.exact.lists import declare
@@ -80,6 +81,16 @@ def test_every_earlier_answer_can_be_reached(world, dataset, visit):
     visitor.follow("下一页")
     visitor.page.get_by_role("link", name="经费（万元）").click()
     visitor.sees("95% 置信区间")
+
+
+def test_a_steward_is_asked_for_the_size_of_a_large_dataset(world, dataset, visit, monkeypatch):
+    monkeypatch.setattr(sizes, "LEAST_ROWS", 100)
+    visitor = visit(world.steward, "/datasets/awards")
+    visitor.follow("更新大致行数")
+    visitor.fill({"大致行数": "400"})
+    visitor.enter()
+    visitor.sees("隐私预算")
+    expect(visitor.page.get_by_text("查询时限")).to_have_count(0)
 
 
 def test_exact_rows_and_answers_go_by_titles(world, dataset, visit):

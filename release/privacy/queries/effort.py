@@ -16,7 +16,7 @@ SAFETY = 2
 # Nanoseconds for each row.
 _LOADING_COLUMN, _LOADING_TOKEN, _FINDING_PERSON = 60, 1500, 8000
 _LIMITING, _LOOKING_UP, _SEARCHING = 6, 3, 110
-_STATISTICS = {"count": 3, "top": 3, "sum": 8, "mean": 10, "variance": 15, "people": 30}
+_STATISTICS = {"count": 3, "top": 3, "sum": 8, "mean": 10, "variance": 15, "people": 45}
 _SORTING = 30
 # Nanoseconds for a query, a call for a choice, a noisy figure, and one candidate of a choice.
 _QUERY, _CHOICE, _FIGURE, _CANDIDATE = 1_000_000, 300_000, 15_000, 12_000

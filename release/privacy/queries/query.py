@@ -19,7 +19,7 @@ from release.tables.schema import Field, Kind, Schema
 STATISTICS = ("count", "people", "sum", "mean", "variance", "median", "quantile", "histogram", "top")
 MAX_GROUP_COLUMNS = 6
 Q_PLACES = 4
-_MAX_K = 100
+MAX_K = 100
 _DEFAULT_K = 5
 _HALF = Decimal("0.5")
 _BINNING = ("bins", "width", "part")
@@ -173,7 +173,7 @@ def _parse(schema: Schema, spec: Mapping[str, Any]) -> Query:
         raise refuse(
             "group_by", Message("“%(name)s” is being ranked, so do not group by it.", name=binned.field.label)
         )
-    return replace(query, ranked=binned, k=_whole("k", asked.get("k", _DEFAULT_K), _MAX_K))
+    return replace(query, ranked=binned, k=_whole("k", asked.get("k", _DEFAULT_K), MAX_K))
 
 
 def _given(spec: Any) -> tuple[str, dict[str, Any]]:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from gateway.errors import Invalid
 from release import stored_tables
+from release.catalog import sizes
 from release.catalog.models import Dataset
 from release.joins.recipes import CodeTable, unit_join, unit_join_schema
 from release.ledger.models import Charge
@@ -55,6 +56,17 @@ def rows_of_view(*columns):
 def test_each_side_is_truncated_before_the_join_and_the_limit_is_derived(steward):
     assert join(steward, other="projects").json()["schema"]["privacy"]["maxRows"] == 6
     assert rows_of_view("field", "projects.field") == [("信息", "农业")] + [("农业", "信息")] * 3
+
+
+def test_a_views_deadlines_cover_its_sources_until_it_has_a_size_of_its_own(steward):
+    def covered_after(slug, rows):
+        assert steward.post(f"/api/v1/datasets/{slug}/size", {"approximate_rows": rows}).status_code == 200
+        return sizes.covered_rows(Dataset.objects.get(slug="joined").current)
+
+    join(steward, other="projects")
+    assert covered_after("experts", 400_000) == 500_000
+    assert covered_after("projects", 400_000) == 1_000_000
+    assert covered_after("joined", 80_000) == 100_000
 
 
 LEFT, RIGHT = parse_schema(EXPERTS), parse_schema(PROJECTS)

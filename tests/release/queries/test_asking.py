@@ -256,6 +256,22 @@ def test_the_form_refuses_a_width_that_it_could_not_use():
     assert list(QueryForm(sent, schema=MIXED).errors) == ["width"]
 
 
+@pytest.mark.parametrize(
+    ("typed", "refused"),
+    [
+        ({"q": "0.9"}, ["q"]),
+        ({"k": "3"}, ["k"]),
+        ({"statistic": "top", "column": "field", "k": "0"}, ["k"]),
+        ({"max_rows": MIXED.max_rows + 1}, ["max_rows"]),
+        ({"epsilon": "2", "within": "5"}, ["within"]),
+        # That ε was filled in unasked.
+        ({"epsilon": "0.1", "within": "5"}, []),
+    ],
+)
+def test_the_form_refuses_in_its_own_words_what_it_could_not_use(typed, refused):
+    assert list(QueryForm({"statistic": "count", "delta": "0"} | typed, schema=MIXED).errors) == refused
+
+
 def test_a_download_says_too_few_to_tell_where_the_api_has_no_value(world, steward):
     where = {"age": {"lte": 30}, "field": ["农业", "信息"]}
     asked = {"statistic": "median", "column": "age", "group_by": ["field"], "where": where, "epsilon": "0.01"}

@@ -4,11 +4,13 @@ from datetime import datetime
 from types import SimpleNamespace
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from gateway import deadlines
 from gateway.audit.models import Event
-from release.catalog import memory
+from release.catalog import memory, sizes
 from release.ledger.models import Charge
 from release.privacy import queries
 from release.queries import pacing
@@ -96,6 +98,35 @@ def test_nothing_shows_before_the_deadline_that_the_work_is_done(world, steward,
     clock.time(steward)
     assert seen == [(None, False, False)]
     assert snapshot in memory.held()
+
+
+def test_nothing_is_written_from_the_first_row_read_until_the_deadline(steward, clock, monkeypatch):
+    """Earlier answers, budgets, the log and webhooks all come from the database, so none can show sooner."""
+    read_rows, marks = pacing.read_rows, []
+    with CaptureQueriesContext(connection) as statements:
+        monkeypatch.setattr(
+            pacing, "read_rows", lambda paid: marks.append(len(statements)) or read_rows(paid)
+        )
+        clock.while_waiting.append(lambda: marks.append(len(statements)))
+        clock.time(steward)
+    verbs, (start, end) = [each["sql"].split()[0] for each in statements], marks
+    assert set(verbs[start:end]) - {"SAVEPOINT", "RELEASE"} == {"SELECT"}
+    assert {"INSERT", "UPDATE"} <= set(verbs[end:])
+
+
+def test_the_steward_alone_is_told_that_a_dataset_has_outgrown_its_deadlines(world, steward, monkeypatch):
+    def warned(portal):
+        page = portal.get("/datasets/people")
+        assert page.status_code == 200
+        return "late answers" in page.content.decode()
+
+    own, other = world.portal(world.steward), world.portal(world.person())
+    assert not warned(own)
+    monkeypatch.setattr(sizes, "LEAST_ROWS", 1)
+    assert steward.post("/api/v1/datasets/people/size", {"approximate_rows": 1}).status_code == 200
+    assert (warned(own), warned(other)) == (True, False)
+    steward.post("/api/v1/datasets/people/size", {"approximate_rows": len(ROWS.splitlines())})
+    assert not warned(own)
 
 
 @pytest.mark.parametrize("route", ["repeat", "replay", "by id", "page", "file"])
