@@ -7,6 +7,7 @@ many of them one person may be. Someone who is in several units of a source is c
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import polars as pl
 
@@ -15,6 +16,7 @@ from gateway.errors import Invalid
 from gateway.messages import Message
 from release.joins.recipes import BOUNDED, limited
 from release.tables import persons
+from release.tables.amounts import unit_of
 from release.tables.descriptor import describe, parse_schema
 from release.tables.fields import identifier_format
 from release.tables.limits import MAX_ROWS, MAX_ROWS_PER_UNIT
@@ -45,7 +47,21 @@ def _check_columns(sources: Mapping[str, Schema]) -> None:
             raise _refuse(message)
 
 
+def _check_measures(fields: Sequence[Field]) -> None:
+    numbers = (field for field in fields if field.kind in (Kind.INTEGER, Kind.NUMBER))
+    measured = [(unit, field) for field in numbers if (unit := unit_of(field.title, field.name))]
+    for (unit, field), (other, rival) in pairwise(measured):
+        if unit.power != other.power or not unit.converts_to(other):
+            message = Message(
+                "Stacked columns need the same unit, but one is “%(first)s” and another “%(other)s”.",
+                first=field.label,
+                other=rival.label,
+            )
+            raise _refuse(message)
+
+
 def _widest(fields: Sequence[Field]) -> Field:
+    _check_measures(fields)
     first = fields[0]
     return replace(
         first,

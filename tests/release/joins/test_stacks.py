@@ -99,6 +99,17 @@ def test_only_id_numbers_are_a_common_unit_unasked(format, units):
     assert stack_schema(sources, common_unit=True).max_units == 1
 
 
+def test_amounts_in_different_units_are_not_stacked():
+    def titled(title):
+        field = {"name": "sum", "title": title, "type": "number", "constraints": {"minimum": 0, "maximum": 9}}
+        return parse_schema({"fields": [field]})
+
+    sources = {"north": titled("经费（万元）"), "south": titled("金额/万元")}
+    assert stack_schema(sources, common_unit=False).label("sum") == "经费（万元）"
+    with pytest.raises(Invalid, match="same unit"):
+        stack_schema(sources | {"east": titled("经费（元）")}, common_unit=False)
+
+
 def test_a_schema_file_cannot_say_that_a_person_is_several_units():
     declared = schema("id", "茶米")
     declared["privacy"]["maxUnits"] = 2
