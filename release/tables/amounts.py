@@ -57,7 +57,18 @@ class Scale:
                     second=general[1].text,
                 )
             )
-        return general[0] if general else self.wanted
+        assumed = general[0] if general else self.wanted
+        others = [unit for unit in self.stated.by_row if unit != assumed]
+        if assumed and assumed.is_money and others:
+            raise ambiguous(
+                Message(
+                    "Another column says that some rows are in %(other)s, not %(unit)s. Write each "
+                    "unit after its number, as in 5000元, and delete that column.",
+                    other=others[0].text,
+                    unit=assumed.text,
+                )
+            )
+        return assumed
 
     def plain_power(self) -> int:
         """The power of ten that takes such a number to the wanted unit."""

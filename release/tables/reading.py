@@ -17,8 +17,9 @@ from release.tables.headers import Header
 from release.tables.merges import count_amounts_once
 from release.tables.progress import Progress, stage, unreported
 from release.tables.rows import Row, figure_columns
-from release.tables.units import Stated, stated_units
+from release.tables.units import UNIT_COLUMN, Stated, Unit, parse_unit, stated_units
 from release.tables.webpages import is_markup, read_webpage
+from release.tables.words import fold
 from release.tables.workbooks import is_workbook, read_workbook
 
 # With its titles and units, a header has no more rows than this.
@@ -109,12 +110,21 @@ def read_sheet(
     cells.columns = list(named.values())
     titles = [line.text for line in skipped if line.reason is REASONS["title"]]
     notes = [line.text for line in skipped if line.reason in (REASONS["note"], REASONS["continued"])]
-    units = stated_units({name: owns[key] for key, name in named.items()}, titles, notes)
+    units = stated_units(
+        {name: owns[key] for key, name in named.items()}, titles, notes, _units_by_row(cells)
+    )
     copies = {
         named[str(key)]: [row + 1 for row in rows] for key, rows in grid.copies.items() if str(key) in named
     }
     cells, merged = count_amounts_once(cells, numbers, copies, units)
     return Sheet(cells, numbers, skipped, grid.name, grid.sheets, header_row, grid.separator, units, merged)
+
+
+def _units_by_row(cells: pl.DataFrame) -> tuple[Unit, ...]:
+    """Those of money in a column such as 计量单位. A column named 单位 more often holds organizations."""
+    columns = (column for column in cells if UNIT_COLUMN.fullmatch(fold(column.name)))
+    short = (cell for each in columns for cell in each.filter(each.str.len_chars() < 8).unique().sort())
+    return tuple(dict.fromkeys(unit for unit in map(parse_unit, short) if unit and unit.is_money))
 
 
 def _check_one_table(cells: pl.DataFrame, numbers: pl.Series, asides: pl.Series, names: Row) -> None:

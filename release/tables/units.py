@@ -44,6 +44,7 @@ _CAPTION = re.compile(
     r"(?:“([^“”]+)”|([^\s:;,。(“”]{0,40}?))(?:单\s*位\s*[:为是]|\bunits?:)\s*\(?([^\s;。)]+)"
 )
 _ANY_COLUMN = ("金额", "计量", "货币", "数据", "本表")
+UNIT_COLUMN = re.compile(r"(?:金额|计量|货币|经费)?单位|币种|units?|currency")
 
 
 @dataclass(frozen=True)
@@ -65,10 +66,11 @@ class Unit:
 
 @dataclass(frozen=True)
 class Stated:
-    """What a file says of a column's unit: above that column alone, and for the whole table."""
+    """What a file says of a column's unit: above that column alone, for the whole table, and row by row."""
 
     own: Unit | None = None
     general: tuple[Unit, ...] = ()
+    by_row: tuple[Unit, ...] = ()
 
 
 def parse_unit(text: str) -> Unit | None:
@@ -101,7 +103,9 @@ def unit_in(*headings: str) -> Unit | None:
     return next(filter(None, found), None)
 
 
-def stated_units(owns: dict[str, Unit | None], titles: list[str], notes: list[str]) -> dict[str, Stated]:
+def stated_units(
+    owns: dict[str, Unit | None], titles: list[str], notes: list[str], by_row: tuple[Unit, ...] = ()
+) -> dict[str, Stated]:
     """Adds to each column's own unit what the lines above and below the table say, as in 单位：万元."""
     general = [unit for title in titles if (unit := split_heading(title)[1]) and unit.is_money]
     owns = dict(owns)
@@ -113,7 +117,7 @@ def stated_units(owns: dict[str, Unit | None], titles: list[str], notes: list[st
                 general += units
             elif units:
                 owns |= {name: owns[name] or units[0] for name in named}
-    return {name: Stated(own, tuple(dict.fromkeys(general))) for name, own in owns.items()}
+    return {name: Stated(own, tuple(dict.fromkeys(general)), by_row) for name, own in owns.items()}
 
 
 def as_note(stated: dict[str, Stated]) -> str:

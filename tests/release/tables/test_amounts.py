@@ -211,3 +211,28 @@ def test_a_merged_amount_counts_once_and_a_merged_year_for_each_row(workbook):
 def test_a_merged_number_that_could_be_either_is_refused(workbook):
     with pytest.raises(Invalid, match="“x” is merged over row 3"):
         load(merged(workbook, "x"), "x")
+
+
+def in_wan(text):
+    field = {
+        "name": "经费",
+        "title": "经费（万元）",
+        "type": "number",
+        "constraints": {"minimum": 0, "maximum": 1e6},
+    }
+    return conform(read_sheet(text.encode()), parse_schema({"fields": [field]})).table["经费"].to_list()
+
+
+def test_a_column_of_units_is_not_passed_over():
+    assert in_wan("项目,单位,经费\n甲,万元,5\n乙,万元,6\n") == [5, 6]
+    assert in_wan("项目,单位,经费\n甲,贵州大学,5\n乙,农科院,6\n") == [5, 6]
+    with pytest.raises(Invalid, match="some rows are in 元, not 万元"):
+        in_wan("项目,计量单位,经费\n甲,万元,5\n乙,元,6000\n")
+
+
+@pytest.mark.parametrize("line", ["续表1    单位：%s", "续表（金额单位：%s）", "表3（续） 单位：%s"])
+def test_a_continuation_may_give_its_unit_on_the_same_line(line):
+    text = f"单位：元\n项目,地区,经费\n甲,贵阳,5000\n乙,遵义,6000\n{line}\n项目,地区,经费\n丙,安顺,7000\n"
+    assert in_wan(text % "元") == [0.5, 0.6, 0.7]
+    with pytest.raises(Invalid, match="both 元 and 万元"):
+        in_wan(text % "万元")
