@@ -57,7 +57,9 @@ class Overlap:
         between = Q(population__in=ours, other=self.population) | Q(
             population=self.population, other__in=ours
         )
-        return None if self.is_joined else Separation.objects.filter(between).first()
+        # The approver saw no dataset that came later, and it may share other people.
+        words = Separation.objects.filter(between, created_at__gte=self.dataset.created_at)
+        return None if self.is_joined else words.first()
 
     @property
     def must_join(self) -> bool:

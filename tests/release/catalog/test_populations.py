@@ -75,6 +75,13 @@ def test_an_override_covers_the_overlap_that_was_seen_and_no_larger_one(world, f
     assert fresh(second).population == first.population
 
 
+def test_an_override_does_not_cover_a_later_dataset_of_other_people(world, first):
+    load(world, "second", range(170, 270))
+    separate(world)
+    third = load(world, "third", range(100, 130), population="second")
+    assert [each.slug for each in third.populations] == ["second", "first"]
+
+
 @pytest.mark.parametrize(("spent", "drawn_on"), [("1", ["first"]), ("5", ["second", "first"])])
 def test_a_later_version_joins_too_even_if_its_past_cannot_be_carried_over(world, first, spent, drawn_on):
     second = load(world, "second", range(500, 600))

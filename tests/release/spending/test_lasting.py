@@ -35,8 +35,8 @@ PROJECTS = {
 }
 
 
-def awards(months, *more):
-    rows = [*((f"{month}/{n}", month) for month in months for n in range(20)), *more]
+def awards(months, *more, each=20):
+    rows = [*((f"{month}/{n}", month) for month in months for n in range(each)), *more]
     return "firm,awarded\n" + "".join(f"{firm},{day}\n" for firm, day in rows)
 
 
@@ -209,7 +209,7 @@ def test_a_charge_on_a_cohort_buys_only_the_rows_of_its_members(world):
 
 
 def test_releases_compose_in_parallel_too_and_a_new_division_starts_afresh(world):
-    dataset = world.dataset(rows=awards(MONTHS[:2]), schema=PROJECTS)
+    dataset = world.dataset(rows=awards(MONTHS[:2], each=300), schema=PROJECTS)
     declare = {"actor": world.steward, "dataset": dataset, "column": "awarded"}
     for month in MONTHS[:2]:
         divisions.declare(**declare, part="month")
