@@ -8,7 +8,7 @@ import json
 import time
 import zlib
 from base64 import b64decode, b64encode
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
@@ -39,14 +39,15 @@ _UNFINISHED = Message(
 )
 
 
-def _session(request: HttpRequest) -> str:
-    return request.COOKIES.get(settings.SESSION_COOKIE_NAME, "")
+def _browser(cookies: Mapping[str, str]) -> str:
+    """A form sent from another site has neither cookie, and an earlier answer would log it in or out."""
+    return cookies.get(settings.SESSION_COOKIE_NAME) or cookies.get(settings.CSRF_COOKIE_NAME, "")
 
 
 def _answer_again(request: HttpRequest, stored: StoredResponse) -> HttpResponse | None:
     """Only to the browser that sent the first, whether or not it has taken that answer's cookies."""
     kept = stored.body
-    if _session(request) not in kept["sessions"]:
+    if _browser(request.COOKIES) not in kept["browsers"]:
         return None
     response = HttpResponse(b64decode(kept["content"]), status=stored.status, headers=kept["headers"])
     for cookie in kept["cookies"]:
@@ -79,18 +80,21 @@ def _claim(request: HttpRequest, form: bytes) -> HttpResponse | None:
 def _keep(request: HttpRequest, response: HttpResponseBase, claim: StoredResponse) -> None:
     claimed = StoredResponse.objects.filter(pk=claim.pk)
     if (
-        not isinstance(response, HttpResponse)
+        # Whatever was turned away before the CSRF check was not acted on.
+        not getattr(request, "csrf_processing_done", False)
+        or not isinstance(response, HttpResponse)
         or response.status_code >= 400
         or len(response.content) > MAX_PAGE_BYTES
     ):
         claimed.delete()
         return
-    cookie = response.cookies.get(settings.SESSION_COOKIE_NAME)
-    sessions = {_session(request), cookie.value if cookie else _session(request)}
+    given = {name: morsel.value for name, morsel in response.cookies.items()}
+    browsers = {_browser(request.COOKIES), _browser(request.COOKIES | given)}
     # An answer that opens a session is as good as a password, so it is kept no longer than a slip takes.
-    lasts = response.has_header("Location") and len(sessions) == 1
+    # Nor is one to a stranger, who could fill the table.
+    lasts = response.has_header("Location") and len(browsers) == 1 and request.user.is_authenticated
     body = {
-        "sessions": list(sessions),
+        "browsers": list(browsers),
         "headers": dict(response.headers),
         "cookies": [morsel.OutputString() for morsel in response.cookies.values()],
         "content": b64encode(response.content).decode(),

@@ -10,6 +10,8 @@ from django.db import connections
 from django.db.models import F
 from django.middleware.csrf import _get_new_csrf_string
 from django.test import Client
+from django.urls import reverse
+from django.utils import timezone
 
 from accounts.partners import actions as partners
 from gateway.web.models import StoredResponse
@@ -110,3 +112,35 @@ def test_a_file_sent_twice_is_taken_once_and_a_changed_one_again(world):
     run_jobs()
     upload(ROWS.replace("25", "26"))
     assert dataset.versions.count() == 3
+
+
+def strict():
+    return Client(enforce_csrf_checks=True, headers={"Accept-Language": "en"})
+
+
+def filled_in(client, page, address, **values):
+    values[CSRF_FIELD] = str(client.get(page).context["csrf_token"])
+    return lambda sender: submit(sender, Form("post", address), values)
+
+
+def test_cookies_are_not_handed_to_a_browser_that_never_had_the_form(world, owner):
+    """A form sent from another site comes with no cookie. It must not log its sender in, or out."""
+    client = strict()
+    for form in (
+        lambda: filled_in(client, "/login", "/login", username="owner", password=PASSWORD),
+        lambda: filled_in(client, "/account", "/logout"),
+    ):
+        send, before = form(), twin(client)
+        place = send(client)["Location"]
+        assert send(before)["Location"] == send(client)["Location"] == place
+        refused = send(strict())
+        assert "sessionid" not in refused.cookies
+        assert refused.get("Location") != place
+
+
+def test_a_stranger_leaves_nothing_that_lasts(world):
+    assert drawn("/webhooks/new")(strict())["Location"].startswith("/login")
+    assert not StoredResponse.objects.exists()
+    client = strict()
+    assert filled_in(client, "/login", reverse("language"), language="en")(client).status_code == 302
+    assert StoredResponse.objects.get().expires_at < timezone.now() + timedelta(minutes=1)
