@@ -18,14 +18,12 @@ ARITHMETIC = ("Ints", "split", "concentrated_budget", "truth_probability", "lapl
 # An audit starts at one of these, and whoever calls it gets its promise.
 ENTRIES = ("run", "Party.introduce", "Party.work", "Randomizer.report", "randomize")
 
-_ANY_RULE = "Picks which of a person's rows stay, and the bound holds for any of them"
 _STAND_IN = "Stands in for a blank, and is then noised like any value"
 _PUBLIC = "Is sent in the clear, and does not depend on the answer"
 _BEFORE = "Shapes the answer before it is randomized"
 # Chance on which no guarantee rests, by module and the start of the call.
 UNPROTECTIVE = {
-    "rows: noise.permutation(len(units": _ANY_RULE,
-    "queries.bounding: noise.uniform(": _ANY_RULE,
+    "rows: noise.permutation(len(units": "Picks which of a person's rows stay; any rule of their own will do",
     "laplace: noise.uniform(": _STAND_IN,
     "pca.measure: noise.uniform(": _STAND_IN,
     "synthetic.curator: noise.uniform(": _STAND_IN,

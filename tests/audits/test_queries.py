@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from release.privacy import queries
+from release.privacy.queries import answering, bounding
 from release.tables.schema import Schema
-from tests.audits.bounds import assert_spends, charge_of
+from tests.audits.bounds import TooLittleNoise, assert_spends, charge_of
 from tests.audits.replay import joined, person, replay
+from tests.release.privacy.local import exactly
 from tests.release.privacy.queries.asking import SPECS, make_plan
 from tests.release.privacy.tables import PERSON, category, frame, integer, number
 
@@ -64,3 +66,20 @@ def test_a_query_of_fewer_rows(narrower, mechanism):
 @pytest.mark.parametrize("name", ["people", "sum", "median"])
 def test_each_row_is_a_person_where_there_is_no_unit(name):
     assert_spent([ASKED[name]], "laplace", replace(SCHEMA, fields=SCHEMA.fields[1:], unit=None, max_rows=1))
+
+
+def test_which_rows_of_others_stay_does_not_depend_on_a_person(monkeypatch):
+    """Or they would move a sum by more than their own rows. Replay fixes the shuffle, so it is walked."""
+    schema = replace(SCHEMA, max_rows=1)
+    plan = make_plan(schema, [ASKED["sum"]], *PRICES["laplace"])
+
+    def kept(table, plan):
+        return table.columns["x"][bounding.bounded(table, plan.queries[0]).kept]
+
+    monkeypatch.setattr(answering, "measure", kept)
+    monkeypatch.setattr(answering, "tabulate", lambda values, plan: tuple(values[values < 100]))
+    others = frame(schema, person=[0, 0], g=["a"] * 2, x=[1.0, 2.0], debt=[0] * 2)
+    one = person(schema, 2, g="a", x=100, debt=0)
+    for table in (others, joined(others, one), joined(one, others)):
+        if exactly.distribution(lambda table=table: queries.run(table, plan)) != {(1,): 0.5, (2,): 0.5}:
+            raise TooLittleNoise("a person changes which rows of others stay")
