@@ -144,7 +144,7 @@ class Wording:
         return {name: title for find in titles().columns for name, title in find(target, dataset).items()}
 
     def _column(self, event: "Event", key: str, name: str) -> str | None:
-        if key not in NAMING_COLUMNS:
+        if key not in NAMING_COLUMNS or not isinstance(event.detail, dict):
             return None
         # Many entries name one dataset, and each its own target.
         slug = str(event.detail.get("dataset", ""))

@@ -137,6 +137,11 @@ def test_details_are_worded_by_their_action(db, action, detail, lines):
         assert Wording().of(Event(action=action, detail=detail)).details == lines
 
 
+def test_a_damaged_entry_that_names_a_column_is_still_shown(db):
+    (line,) = Wording().of(Event(action="query.asked", detail=[{"column": "age"}])).details
+    assert "age" in line
+
+
 def test_columns_go_by_their_titles(world):
     dataset = world.dataset()
     column = dataset.descriptor["fields"][1]
