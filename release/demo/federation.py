@@ -40,7 +40,7 @@ def train_together(*, steward: User, approver: User, partners: Sequence[Partner]
         actor=steward,
         title="市级科技项目按期结题预测（示例）",
         purpose="项目过程管理",
-        population="市级项目负责人",
+        new_population="市级项目负责人",
         schema=SCHEMA,
         cost=Cost.parse(1, "1e-9"),
         options={"label": LABEL.name, "rounds": 10},

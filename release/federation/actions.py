@@ -28,6 +28,7 @@ from release.federation.models import Party, Run, State
 from release.federation.permissions import check_may_download, check_may_withdraw
 from release.federation.states import check_step, lock, take_step, wrong_state
 from release.ledger import actions as ledger
+from release.ledger.models import Population
 from release.privacy.cost import Cost
 from release.privacy.federated.terms import MAX_PARTIES, agree
 from release.tables.descriptor import describe
@@ -56,17 +57,29 @@ def _among(parties: int, field: str, value: int) -> int:
     return value
 
 
+def _population(actor: User, known: str, new: str) -> Population:
+    """A new one is asked for in so many words, or a slip in a name would open a second budget."""
+    if bool(known.strip()) == bool(new.strip()):
+        message = Message("Choose a population or name a new one, but not both.")
+        raise Invalid("invalid_population", message, field="population")
+    if known.strip():
+        return ledger.known_population(known)
+    ceiling = Cost(settings.EPSILON_CEILING, settings.DELTA_CEILING)
+    return ledger.population_named(actor=actor, slug=ledger.population_slug(new), total=ceiling)
+
+
 @transaction.atomic
 def request(
     *,
     actor: User,
     title: str,
     purpose: str,
-    population: str,
     schema: Schema,
     cost: Cost,
     options: Mapping[str, Any],
     parties: Sequence[str],
+    population: str = "",
+    new_population: str = "",
     overlap: int | None = None,
     quorum: int | None = None,
     join_seconds: int = JOIN_SECONDS,
@@ -79,16 +92,11 @@ def request(
     terms = agree(
         schema, cost, options, overlap=_among(count, "overlap", count if overlap is None else overlap)
     )
-    if not population.strip():
-        raise Invalid("invalid_population", Message("Name the population."), field="population")
-    ceiling = Cost(settings.EPSILON_CEILING, settings.DELTA_CEILING)
     run = Run.objects.create(
         title=title,
         purpose=purpose,
         requester=actor,
-        population=ledger.population_named(
-            actor=actor, slug=ledger.population_slug(population), total=ceiling
-        ),
+        population=_population(actor, population, new_population),
         schema=describe(schema),
         options=terms.options,
         epsilon=cost.epsilon,

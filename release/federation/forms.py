@@ -80,6 +80,7 @@ class RunForm(forms.Form):
         self.fields["parties"].choices = partner_choices()  # type: ignore[attr-defined]
 
     def clean(self) -> None:
+        """The action refuses this too, but only once the file has been chosen, and that would be lost."""
         if bool(self["population"].data) == bool(self.cleaned_data.get("new_population")):
             self.add_error("population", _("Choose a population or name a new one, but not both."))
 
@@ -90,5 +91,5 @@ class RunForm(forms.Form):
             schema = load_schema(asked["schema"].read(limits.MAX_SCHEMA_BYTES + 1))
         cost = Cost.parse(asked.pop("epsilon"), asked.pop("delta"))
         options = {name: asked.pop(name) for name in ("label", "columns", "algorithm", "rounds")}
-        population = asked.pop("new_population") or asked["population"].slug
+        population = asked["population"].slug if asked["population"] else ""
         return asked | {"schema": schema, "cost": cost, "options": options, "population": population}

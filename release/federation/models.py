@@ -10,7 +10,7 @@ from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.fields import SealedField
 from release.ledger.models import Charge, Population, Priced
-from release.privacy.accounting import Spend, epsilon_of
+from release.privacy.accounting import Spend, epsilon_of, running_bound
 from release.privacy.federated.terms import Terms, agree
 from release.tables.descriptor import parse_schema
 
@@ -120,6 +120,14 @@ class Party(models.Model):
     @property
     def epsilon_spent(self) -> Decimal:
         return min(epsilon_of(Decimal(self.rho_spent), self.run.delta), self.run.epsilon)
+
+    @property
+    def loss(self) -> Decimal:
+        """Holds although the rounds that it answered may have depended on earlier ones."""
+        run = self.run
+        # Its part of the run was fixed beforehand, so the plain conversion of that holds too.
+        whole = epsilon_of(Decimal(float(run.terms.rho)), run.delta)
+        return min(running_bound(Decimal(self.rho_spent), run.delta), whole, run.epsilon)
 
 
 class Update(models.Model):

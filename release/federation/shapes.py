@@ -15,7 +15,10 @@ class FederatedRunRequest(serializers.Serializer):
     title = serializers.CharField(max_length=120)
     purpose = serializers.CharField(max_length=500)
     population = serializers.CharField(
-        max_length=80, help_text="Whose budget pays. A new one is confirmed by the run's approver."
+        max_length=80, required=False, help_text="The known population whose budget pays."
+    )
+    new_population = serializers.CharField(
+        max_length=80, required=False, help_text="In its place: a new one, which the run's approver confirms."
     )
     schema = serializers.DictField(help_text="The table schema that every party's file follows.")
     epsilon = Amount()
@@ -39,11 +42,12 @@ class FederatedPartyShape(serializers.ModelSerializer):
     sent = serializers.ListField(child=serializers.IntegerField(), help_text="The rounds that it answered.")
     late = serializers.ListField(child=serializers.IntegerField(), help_text="Those that had closed by then.")
     rho_spent = serializers.FloatField()
-    epsilon_spent = Amount(help_text="What `rho_spent` comes to at the run's δ.")
+    epsilon_spent = Amount(help_text="The ε of one release of `rho_spent`. It is no bound: see `loss`.")
+    loss = Amount(help_text="An upper bound on the ε lost through this party so far, at the run's δ.")
 
     class Meta:
         model = Party
-        fields = ["name", "is_awaited", "sent", "late", "rho_spent", "epsilon_spent"]
+        fields = ["name", "is_awaited", "sent", "late", "rho_spent", "epsilon_spent", "loss"]
 
 
 class NoisyAccuracy(serializers.Serializer):

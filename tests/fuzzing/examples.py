@@ -199,7 +199,7 @@ EXAMPLES = {
     "post datasets/{slug}/views": Example({"file": "field,kind\n农业,甲\n".encode(), "on": "field"}),
     "post federation/runs": Example(
         {
-            "population": "talents",
+            "new_population": "talents",
             "schema": {"fields": [*SCHEMA["fields"], NUMERIC]},
             "delta": "1e-9",
             "options": {"label": "funded"},

@@ -12,7 +12,7 @@ from typing import Any
 from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
 from release.privacy import noise
-from release.privacy.accounting import epsilon_of
+from release.privacy.accounting import epsilon_of, running_bound
 from release.privacy.cost import Cost, plain
 from release.privacy.federated.party import Update
 
@@ -35,6 +35,12 @@ def _rho(limit: Cost) -> Fraction:
 def _epsilon(rho: Fraction, limit: Cost) -> str:
     epsilon = epsilon_of(Decimal(float(rho)), limit.delta)
     return plain(min(epsilon, limit.epsilon) if rho <= _rho(limit) else epsilon)
+
+
+def _loss(rho: Fraction, first: Cost) -> str:
+    """Runs are joined, and a limit lowered, in view of earlier results. Only the first was fixed ahead."""
+    bound = running_bound(Decimal(float(rho)), first.delta)
+    return plain(min(bound, first.epsilon) if rho <= _rho(first) else bound)
 
 
 class Journal:
@@ -60,8 +66,7 @@ class Journal:
                     **stored.to_json(),
                 )
                 raise Conflict("limit_is_lasting", message)
-            if limit:
-                db.execute("DELETE FROM ceiling")
+            if limit and limit != stored:
                 db.execute("INSERT INTO ceiling VALUES (:epsilon, :delta)", limit.to_json())
 
     @contextmanager
@@ -77,8 +82,11 @@ class Journal:
             message = Message("The record “%(path)s” cannot be used: %(error)s", path=self.path, error=error)
             raise Invalid("broken_journal", message) from None
 
+    def _limits(self, db: sqlite3.Connection) -> list[Cost]:
+        return [Cost.parse(*row) for row in db.execute("SELECT epsilon, delta FROM ceiling ORDER BY rowid")]
+
     def _limit(self, db: sqlite3.Connection) -> Cost:
-        return Cost.parse(*db.execute("SELECT epsilon, delta FROM ceiling").fetchone())
+        return self._limits(db)[-1]
 
     def _spent(self, db: sqlite3.Connection) -> Fraction:
         return sum((Fraction(rho) for (rho,) in db.execute("SELECT rho FROM runs")), Fraction(0))
@@ -103,7 +111,7 @@ class Journal:
             limit, total = self._limit(db), self._spent(db) + rho
             if total > _rho(limit):
                 message = Message(
-                    "This run would bring your loss to ε %(total)s, past your limit of ε %(limit)s.",
+                    "This run would bring your spending to ε %(total)s, past your limit of ε %(limit)s.",
                     total=_epsilon(total, limit),
                     limit=plain(limit.epsilon),
                 )
@@ -141,6 +149,7 @@ class Journal:
             return {
                 "limit": limit.to_json(),
                 "epsilon_spent": _epsilon(spent, limit),
+                "loss": _loss(spent, self._limits(db)[0]),
                 "runs": [
                     {"id": id, "rho": float(Fraction(rho)), "updates": count} for id, rho, count in runs
                 ],

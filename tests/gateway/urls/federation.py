@@ -35,7 +35,7 @@ def objects(world, made):
         actor=world.steward,
         title="资助预测",
         purpose="研究",
-        population="talents",
+        new_population="talents",
         schema=SCHEMA,
         cost=Cost.parse(1, "1e-9"),
         options={"label": "funded"},

@@ -23,7 +23,7 @@ def asking(partners, **changes):
     return {
         "title": "资助预测",
         "purpose": "研究",
-        "population": "talents",
+        "new_population": "talents",
         "schema": describe(SCHEMA),
         "epsilon": "3",
         "delta": "1e-9",

@@ -36,6 +36,17 @@ def test_the_limit_lasts_across_runs_and_restarts(league):
     assert (status["limit"], status["epsilon_spent"]) == (LIMIT.to_json(), "3")
 
 
+def test_the_loss_is_a_bound_that_lowering_the_limit_does_not_lower(league):
+    league.request()
+    league.member(0).step()
+    loss = league.journal.status()["loss"]
+    assert 3 < float(loss) < LIMIT.epsilon
+    lowered = Cost.parse(3, "1e-9")
+    Journal(league.folder / "0", lowered)
+    status = Journal(league.folder / "0").status()
+    assert (status["limit"], status["loss"]) == (lowered.to_json(), loss)
+
+
 def test_two_parties_cannot_share_a_folder(league):
     league.request()
     league.member(0).step()

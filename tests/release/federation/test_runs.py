@@ -10,6 +10,7 @@ from release.federation import actions, rounds
 from release.federation.models import Checkpoint, Run, Update
 from release.ledger import actions as ledger
 from release.ledger.models import Charge, Population
+from release.privacy.accounting import running_bound
 from release.privacy.federated.coordinator import Coordinator
 from release.tables.descriptor import describe
 from tests.accounts.approvals.campus import set_chain
@@ -55,8 +56,33 @@ def test_a_person_may_be_at_every_party_unless_declared_and_shares_a_datasets_bu
     asked = asking(league.partners, epsilon="3")
     assert league.steward.post(RUNS, asked).json()["code"] == "budget_exhausted"
     del asked["overlap"]
-    shared = Run.objects.get(id=league.steward.post(RUNS, asked | {"population": "others"}).json()["id"])
+    shared = Run.objects.get(id=league.steward.post(RUNS, asked | {"new_population": "others"}).json()["id"])
     assert shared.terms.rho == apart.terms.rho / 3
+
+
+def test_a_slip_in_a_populations_name_opens_no_budget(world, league):
+    known = world.dataset(population="talents", delta="1e-6").population
+    asked = asking(league.partners)
+    del asked["new_population"]
+    for named, code in [
+        ({"population": "talent"}, "unknown_population"),
+        ({"population": "talents", "new_population": "others"}, "invalid_population"),
+        ({}, "invalid_population"),
+    ]:
+        assert league.steward.post(RUNS, asked | named).json()["code"] == code
+    assert league.steward.post(RUNS, asked | {"population": "Talents"}).json()["population"] == "talents"
+    assert Population.objects.get() == known
+
+
+def test_a_partys_loss_is_a_bound_wherever_the_run_stops(world, league):
+    run = league.request(overlap=3)
+    members = [league.member(position) for position in range(3)]
+    league.round(*members)
+    party, shown = run.parties.first(), league.steward.get(league.url).json()["parties"][0]
+    assert Decimal(shown["loss"]) == running_bound(Decimal(party.rho_spent), run.delta) > party.epsilon_spent
+    assert f">{shown['loss']}<" in world.portal(world.steward).get(f"/federation/runs/{run.id}").text
+    league.finish(*members)
+    assert fresh(party).loss == fresh(party).epsilon_spent < run.epsilon
 
 
 def test_a_population_that_turns_out_to_be_known_gets_no_budget_of_its_own(world, league):
