@@ -2,8 +2,7 @@ from django.urls import include, path
 
 from release.archives import urls as archives
 from release.catalog import urls as catalog
-from release.credentials import api as registry_api
-from release.credentials import views as credentials
+from release.credentials import urls as credentials
 from release.drafts import views as drafts
 from release.exact import urls as exact
 from release.federation import urls as federation
@@ -31,6 +30,7 @@ from release.webhooks import urls as webhooks
 
 APPS = (
     catalog,
+    credentials,
     publication_urls,
     federation,
     surveys,
@@ -47,18 +47,6 @@ APPS = (
 
 api = [
     *(route for app in APPS for route in app.api),
-    path("registries", registry_api.Registries.as_view()),
-    path("registries/<slug:slug>/imports", registry_api.Imports.as_view()),
-    path("registries/<slug:slug>/search", registry_api.FindRecords.as_view()),
-    path("registries/<slug:slug>/records", registry_api.Correct.as_view()),
-    path("registries/<slug:slug>/records/<int:id>", registry_api.Correct.as_view()),
-    path("registries/<slug:slug>/records/<int:id>/remove", registry_api.Remove.as_view()),
-    path("imports/<uuid:id>", registry_api.OneImport.as_view()),
-    path("imports/<uuid:id>/rows", registry_api.ImportRows.as_view()),
-    *(
-        path(f"imports/<uuid:id>/{name}", registry_api.ImportStep.as_view(step=step))
-        for name, step in credentials.STEPS.items()
-    ),
     path("publications", publications_api.Publications.as_view()),
     path("publications/quote", publications_api.Quotes.as_view()),
     path("publications/<uuid:id>", publications_api.OnePublication.as_view()),
@@ -111,15 +99,5 @@ urlpatterns = [
     path("publications/<uuid:id>/rows", publications.rows, name="published_rows"),
     path("series/<uuid:id>", standing.detail, name="series"),
     path("series/<uuid:id>/latest", standing.latest, name="latest_edition"),
-    path("registries", credentials.index, name="registries"),
-    path("new-registry", credentials.new_type, name="new_registry"),
-    path("registries/changes/<uuid:id>", credentials.change, name="change"),
-    path("registries/changes/<uuid:id>/report", credentials.report, name="change_report"),
-    path("registries/<slug:slug>", credentials.registry, name="registry"),
-    path("registries/<slug:slug>/template", credentials.template, name="registry_template"),
-    path("registries/<slug:slug>/import", credentials.new_import, name="new_import"),
-    path("registries/<slug:slug>/records/new", credentials.record, name="new_record"),
-    path("registries/<slug:slug>/records/<int:id>", credentials.record, name="record"),
-    path("audit/receipt", credentials.receipt, name="receipt"),
     path("api/v1/", include(api)),
 ]

@@ -207,8 +207,8 @@ def _unmatched(
         yield Line(row, Outcome.ADDED, new)
     elif choice == Choice.SKIP:
         yield Line(row, Outcome.SKIPPED, new, note=Message("You chose to leave this row out."))
-        # So that a replacing file does not revoke them.
-        yield from (Line(None, Outcome.UNCHANGED, old, old, id) for id, old in rivals.items())
+        if terms.replacing:  # Which would revoke them as unlisted.
+            yield from (Line(None, Outcome.UNCHANGED, old, old, id) for id, old in rivals.items())
     elif choice == Choice.UPDATE and len(rivals) == 1:
         (id,) = rivals
         yield _matched(terms, row, record, id, held.pop(id))

@@ -255,7 +255,9 @@ def _apply(change_id: UUID, progress: jobs.Progress) -> None:
         if change.state != Change.State.APPLYING or change.report != previewed:
             return
         # What is applied is what the steward saw; otherwise they see it anew.
-        if change.revision != change.credential_type.revision or change.counts != _count(lines):
+        if change.revision != change.credential_type.revision or Counter(change.counts) != Counter(
+            _count(lines)
+        ):
             check_again(change)
             return
         change.confirms = sorted({*change.confirms, *map(str, confirms)})

@@ -98,13 +98,17 @@ def matching(kind: CredentialType, traced: Sequence[Trace]) -> Iterator[QuerySet
 
 
 def recover(change: Change, traced: Traces) -> None:
-    """Strikes off what a change has entered again. A replacing file is the whole registry."""
+    """Strikes off what a change has entered again."""
     kind = change.credential_type
+    for found in matching(kind, traced.written):
+        found.update(recovered_by=change)
     if change.mode == Change.Mode.REPLACE:
-        missing().filter(credential_type=kind).update(recovered_by=change)
-    else:
-        for found in matching(kind, traced.written):
-            found.update(recovered_by=change)
+        # It is the whole registry, but may be older than a revocation of someone whom it brings back.
+        back = {trace.subject for trace in traced.written if not days_of(trace.dates)[-1]}
+        rest = missing().filter(credential_type=kind).values_list("id", "subject", "dates")
+        ids = [id for id, subject, dates in rest if not (subject in back and days_of(dates)[-1])]
+        for some in batches(ids):
+            LostRecord.objects.filter(id__in=some).update(recovered_by=change)
 
 
 def undo(change: Change) -> None:

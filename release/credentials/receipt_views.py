@@ -6,9 +6,12 @@ from django.shortcuts import render
 from accounts.home import Section
 from accounts.people.models import User
 from accounts.requests import UserRequest
+from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
+from gateway.web.forms import bind, refusals_on
 from gateway.web.paging import page
 from release.credentials import receipts
+from release.credentials.forms import ReceiptForm
 from release.credentials.models import CredentialType
 
 
@@ -18,6 +21,20 @@ def index(request: UserRequest) -> HttpResponse:
     kinds = {kind.slug: kind for kind in CredentialType.objects.all()}
     rows = [row | {"kind": kinds[row["credential"]]} for row in map(receipts.facts, found)]
     return render(request, "credentials/receipts.html", {"receipts": found, "rows": rows})
+
+
+@admit(LOGGED_IN)
+def check(request: UserRequest) -> HttpResponse:
+    form = bind(request, ReceiptForm)
+    context: dict[str, Any] = {"form": form, "is_auditor": Role.AUDITOR in request.user.roles}
+    if form.is_valid():
+        receipt, number = form.cleaned_data["receipt"], form.cleaned_data["subject"]
+        with refusals_on(form):
+            facts = receipts.check(
+                actor=request.user, receipt=receipt, subject={"id": number} if number else None
+            )
+            context |= {"facts": facts, "kind": CredentialType.objects.get(slug=facts["credential"])}
+    return render(request, "credentials/receipt.html", context)
 
 
 def _home_section(user: User) -> dict[str, Any] | None:

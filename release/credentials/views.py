@@ -13,18 +13,17 @@ from gateway import keys
 from gateway.errors import Refusal
 from gateway.jobs.actions import percent_done
 from gateway.roles import Role
-from gateway.web.access import LOGGED_IN, admit
+from gateway.web.access import admit
 from gateway.web.files import attachment
 from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.paging import page
 from gateway.web.text import say, stored_problem
-from release.credentials import actions, losses, receipts, records, sheets
+from release.credentials import actions, losses, records, sheets
 from release.credentials.differences import Outcome
 from release.credentials.forms import (
     ChoicesForm,
     ImportForm,
     LossesForm,
-    ReceiptForm,
     RecordForm,
     SubjectForm,
     TypeForm,
@@ -199,17 +198,3 @@ def record(request: UserRequest, slug: str, id: int | None = None) -> HttpRespon
             messages.success(request, _("The registry is corrected. You can roll this back below."))
             return redirect("change", made.id)
     return render(request, "credentials/record.html", {"kind": kind, "form": form, "old": old})
-
-
-@admit(LOGGED_IN)
-def receipt(request: UserRequest) -> HttpResponse:
-    form = bind(request, ReceiptForm)
-    context: dict[str, Any] = {"form": form, "is_auditor": Role.AUDITOR in request.user.roles}
-    if form.is_valid():
-        receipt, number = form.cleaned_data["receipt"], form.cleaned_data["subject"]
-        with refusals_on(form):
-            facts = receipts.check(
-                actor=request.user, receipt=receipt, subject={"id": number} if number else None
-            )
-            context |= {"facts": facts, "kind": CredentialType.objects.get(slug=facts["credential"])}
-    return render(request, "credentials/receipt.html", context)

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -76,7 +76,7 @@ def describe(source: BaseDatabaseWrapper) -> Iterator[Table]:
             yield Table(meta.db_table, columns, counter, last_count)
 
 
-def _as_text(value: object) -> str:
+def _plain(value: object) -> str | int:
     """As Django spells it for SQLite, which compares the text."""
     match value:
         case bytes():
@@ -87,6 +87,8 @@ def _as_text(value: object) -> str:
             return str(value.astimezone(UTC).replace(tzinfo=None) if value.tzinfo else value)
         case date():
             return str(value)
+        case timedelta():
+            return value // timedelta(microseconds=1)
     raise TypeError(f"A backup cannot hold a {type(value).__name__}.")
 
 
@@ -99,7 +101,7 @@ def dump(source: BaseDatabaseWrapper, table: Table) -> Iterator[tuple[int, bytes
     with source.chunked_cursor() as cursor:
         cursor.execute(f"SELECT {', '.join(columns)} FROM {_quoted(table.name)}")  # noqa: S608
         while rows := cursor.fetchmany(BATCH):
-            yield len(rows), json.dumps(rows, default=_as_text, separators=(",", ":")).encode()
+            yield len(rows), json.dumps(rows, default=_plain, separators=(",", ":")).encode()
 
 
 def is_empty() -> bool:
@@ -123,9 +125,11 @@ def begin(table: Table) -> None:
 
 
 def load(table: Table, batch: bytes) -> None:
-    readers: dict[str, Callable[[str], object]] = {"BinaryField": base64.b64decode}
+    readers: dict[str, Callable[[Any], object]] = {"BinaryField": base64.b64decode}
     if _is_sqlite():
         readers["JSONField"] = lambda text: json.dumps(json.loads(text))
+    else:
+        readers["DurationField"] = lambda count: timedelta(microseconds=count)
     rows = json.loads(batch)
     for place, kind in enumerate(table.columns.values()):
         if read := readers.get(kind):

@@ -125,7 +125,7 @@ def _facts(roster: Roster) -> Facts:
         (_("Scenario of use"), grant.scenario),
         (_("Scope of use"), grant.use_scope),
         (_("Legal basis"), grant.basis),
-        (_("Columns"), ", ".join(roster.titles)),
+        (_("Columns"), ", ".join(grant.column_labels)),
         (_("Region"), ", ".join(grant.regions)),
         (_("Last day"), grant.expires_on.isoformat()),
     ]

@@ -30,10 +30,6 @@ class Roster(models.Model):
     def fields(self) -> list[Field]:
         return [self.dataset.schema.field(name) for name in self.grant.columns]
 
-    @property
-    def titles(self) -> list[str]:
-        return [field.label for field in self.fields]
-
 
 class Outdated(models.Model):
     """A version that a restore has brought back after another had replaced it. No roster is read from it."""

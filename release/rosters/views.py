@@ -45,5 +45,9 @@ def search(request: UserRequest, id: UUID) -> HttpResponse:
             matches = disclosure.search(actor=request.user, roster=roster, where=where)
             if format := request.POST.get("format"):
                 return attachment(*matches.file(format, titled=format != "parquet"))
-            context |= {"columns": roster.titles, "page": page(request, matches), "form_id": "search"}
+            context |= {
+                "columns": roster.grant.column_labels,
+                "page": page(request, matches),
+                "form_id": "search",
+            }
     return render(request, "rosters/search.html", context)

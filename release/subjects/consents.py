@@ -199,14 +199,8 @@ class Position:
         return recipients.organization_of(self.grant)
 
     @property
-    def region_title(self) -> str:
-        return self.grant.dataset.schema.label(self.grant.region_column) if self.grant.dataset else ""
-
-    @property
     def column_titles(self) -> list[str]:
-        if dataset := self.grant.dataset:
-            return [dataset.schema.label(name) for name in self.grant.columns]
-        return [str(Disclosure(name).label) for name in self.grant.discloses]
+        return self.grant.column_labels or [str(Disclosure(name).label) for name in self.grant.discloses]
 
 
 def positions(token: str, grants: Iterable[Grant]) -> list[Position]:

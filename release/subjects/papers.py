@@ -17,7 +17,7 @@ from release.tables.words import fold
 
 MAX_PAPERS, MAX_FILE_MIB, MAX_EVIDENCE = 5000, 5, 200
 EARLIEST = date(2000, 1, 1)
-# For each column, the headings that are taken for it. The first is the one to suggest.
+# For each column, the headings that are taken for it. The first is to be suggested, the last for programs.
 HEADINGS = (
     ("身份证号", "身份证号码", "公民身份号码", "统一社会信用代码", "id_number"),
     ("凭证编号", "同意书编号", "evidence"),
@@ -56,7 +56,7 @@ def read(content: bytes, *, sheet: str = "", header_row: int | None = None) -> l
         names = [name for name in found.frame.columns if fold(name) in map(fold, headings)]
         if len(names) != 1:
             raise _refuse(
-                Message("The file needs exactly one column “%(column)s”.", column=" / ".join(headings))
+                Message("The file needs exactly one column “%(column)s”.", column=" / ".join(headings[:-1]))
             )
         columns.append(found.frame[names[0]])
     return list(zip(found.row_numbers, *columns, strict=True))

@@ -43,7 +43,6 @@ def roster_of(user: User, grant: Grant) -> dict[str, Any]:
     roster = grant.roster
     second = second_approval(roster)
     return {
-        "roster": roster,
         "second": second,
         "stop": _stop(roster.dataset),
         "may_decide": second and passes(check_may_decide, user, second),

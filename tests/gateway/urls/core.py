@@ -27,7 +27,6 @@ TABLE = {
     "/secret/0": page(set()),  # Each is open to the one login that asked for it.
     "/developers": page(ANYONE),
     "/audit": page(AUDITOR),
-    "/audit/receipt": page(AUDITOR),
     "/": page(USERS),
     "/login": page(ANYONE),
     "/logout": allow(post=ANYONE),

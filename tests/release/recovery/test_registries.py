@@ -81,6 +81,20 @@ def test_changes_of_dates_are_repeated_and_what_was_undone_is_not_missed(disaste
     assert len(office.records(ANN)) == 1
 
 
+@pytest.mark.parametrize("mode", ["merge", "replace"])
+def test_the_lost_file_alone_does_not_undo_a_later_revocation(disaster, office, mode):
+    path = disaster.back_up()
+    office.load(LATER)
+    correct(office, BO, revoked_on="2022-01-01")
+
+    disaster.restore(path)
+    log_in(office)
+    office.load(LATER, mode=mode)
+    assert refusal(office.ask(BO)) == BEHIND
+    correct(office, BO, revoked_on="2022-01-01")
+    assert office.answers(BO, "2021-12-31", "2022-01-01") == "Yn"
+
+
 def test_a_journal_without_traces_needs_the_whole_list(disaster, office):
     """As earlier releases wrote it."""
     path = disaster.back_up()
