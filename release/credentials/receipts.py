@@ -80,7 +80,8 @@ def search(
         found = found.filter(event__at__gte=datetime.combine(max(since, EARLIEST), time.min, zone))
     if until:
         found = found.filter(event__at__lte=datetime.combine(until, time.max, zone))
-    log.record(actor, "lookup.receipts_listed")
+    if found.exists():  # Anyone may ask, and must not fill the log by it.
+        log.record(actor, "lookup.receipts_listed")
     return found.order_by("-event_id")
 
 

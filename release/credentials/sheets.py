@@ -99,6 +99,11 @@ class Registry:
     undated: set[int]
 
 
+def suggested(names: Iterable[str]) -> list[str]:
+    """The headings to show a person: not those for programs, nor a lone 起 or 止."""
+    return [name for name in names if len(name) > 1 and not name.isascii()]
+
+
 def headings(kind: CredentialType) -> dict[str, list[str]]:
     subject = SUBJECT_HEADINGS[kind.subject_type] + " subject subject_id"
     every = {"subject": subject, "name": NAME_HEADINGS[kind.subject_type], **HEADINGS}
@@ -147,7 +152,7 @@ def _match_columns(kind: CredentialType, sheet: Sheet, dated: bool) -> dict[str,
             raise _refuse("repeated_column", message)
     for field in ["subject"] if dated or "period" in found else ["subject", "valid_from"]:
         if field not in found:
-            names = ", ".join(name for name in wanted[field] if len(name) > 1)
+            names = ", ".join(suggested(wanted[field]))
             message = Message("The file needs a column headed one of: %(names)s.", names=names)
             raise _refuse("missing_column", message)
     return {field: min(found[field])[1] for field in wanted if field in found}

@@ -98,7 +98,7 @@ def new_import(request: UserRequest, slug: str) -> HttpResponse:
                 "change", actions.begin_import(actor=request.user, kind=kind, upload=upload, **sent).id
             )
     columns = [
-        (FIELD_TITLES[name], names[:4])
+        (FIELD_TITLES[name], sheets.suggested(names)[:4])
         for name, names in sheets.headings(kind).items()
         if name in FIELD_TITLES
     ]

@@ -90,6 +90,15 @@ class Standing:
     # What they bear besides, at most, if all of those hold them.
     further_epsilon: Decimal
 
+    @property
+    def shares(self) -> list[tuple[list[str], Share]]:
+        """Each with the titles of their datasets in that population, whose own name is one for programs."""
+        own = [holding.dataset for holding in self.datasets if holding.own_rows]
+        return [
+            ([each.title for each in own if each.population.slug == share.population], share)
+            for share in self.loss.populations
+        ]
+
 
 def _versions(subject: Subject) -> dict[Version, bool]:
     held = members.versions_holding(subject.token)

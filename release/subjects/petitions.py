@@ -6,7 +6,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import IntegrityError, transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -22,6 +22,7 @@ from gateway.messages import Message
 from gateway.roles import Role, require_role
 from gateway.web import rates
 from release.subjects import holdings
+from release.subjects.erasure.words import forget_words
 from release.subjects.models import Bar, Part, Petition
 from release.subjects.permissions import Subject, check_speaks_for, subjects_of
 
@@ -73,22 +74,11 @@ def submit(
     return petition
 
 
-def _forget_words(petitions: QuerySet[Petition]) -> None:
-    """People type their name and number into requests, so a deletion empties those that are closed."""
-    deleted_since = Petition.objects.filter(
-        subject=OuterRef("subject"),
-        kind=Petition.Kind.DELETION,
-        state=Petition.State.DONE,
-        closed_at__gte=OuterRef("created_at"),
-    )
-    petitions.filter(Exists(deleted_since)).exclude(state__in=Petition.OPEN).update(details="", outcome="")
-
-
 def close(actor: User | None, petition: Petition, state: Petition.State) -> None:
     """The caller holds the lock on `petition`."""
     petition.state, petition.identity, petition.closed_at = state, None, timezone.now()
     petition.save()
-    _forget_words(Petition.objects.filter(subject=petition.subject))
+    forget_words(petition.subject)
     _log(actor, state, petition)
     if state == Petition.State.DONE:
         body = Message("Your request about your data has been carried out. Log in to Shuzha to see it.")

@@ -2,6 +2,7 @@
 
 from accounts.organizations.permissions import organizations_of
 from release.grants.models import Grant
+from release.grants.permissions import applicant
 
 
 def name_of(grant: Grant) -> str:
@@ -11,4 +12,8 @@ def name_of(grant: Grant) -> str:
 def organization_of(grant: Grant) -> str:
     if grant.partner:
         return grant.partner.organization.name
-    return ", ".join(sorted(each.full_name for each in organizations_of(grant.user))) if grant.user else ""
+    if grant.user is None:
+        return ""
+    # A person of several organizations asks for one of them. In their own name, all of them say who they are.
+    place = getattr(applicant(grant), "acting_for", None)
+    return ", ".join(sorted(each.full_name for each in ([place] if place else organizations_of(grant.user))))

@@ -26,6 +26,7 @@ from release.recovery.replay.rules import Rule, Values, end, ending, revive
 from release.rosters.actions import outdate
 from release.subjects.erasure import datasets, files
 from release.subjects.erasure.job import under_way
+from release.subjects.erasure.words import forget_words
 from release.subjects.models import Bar, Part, Petition
 
 BATCH = 900
@@ -46,7 +47,9 @@ def _petition(rows: QuerySet[Petition], key: Values, values: Values) -> int:
     elif state in Petition.OPEN:
         return 0
     ending_now = rows.filter(state__in=Petition.OPEN)
-    return end(ending_now, key, {"state": state, "identity": None, "closed_at": timezone.now()})
+    ended = end(ending_now, key, {"state": state, "identity": None, "closed_at": timezone.now()})
+    forget_words(values["subject"])
+    return ended
 
 
 def _version(rows: QuerySet[Version], key: Values, values: Values) -> bool:
@@ -142,6 +145,5 @@ def erase(erasures: Erasures) -> None:
         under_way().update(state=Petition.State.DONE, identity=None, closed_at=timezone.now())
         for token, parts in erasures.items():
             # Also where the request for deletion is itself later than the backup.
-            closed = Petition.objects.filter(subject=token).exclude(state__in=Petition.OPEN)
-            closed.update(details="", outcome="")
+            forget_words(token, just_deleted=True)
             log.record(None, "backup.replayed", subject=token, erased=sorted(parts))

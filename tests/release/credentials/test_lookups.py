@@ -108,6 +108,13 @@ def test_refused_lookups_cannot_fill_the_log(loaded, world, monkeypatch):
     assert Counter(logged) == {"purpose_not_granted": 2, "malformed": 3, "refusals_a_minute": 2}
 
 
+def test_asking_for_receipts_is_logged_only_where_some_are_shown(loaded, world):
+    loaded.ask(ANN)
+    for caller, entries in ((world.api(world.person()), 0), (loaded.partner, 1)):
+        assert caller.get("/api/v1/receipts").status_code == 200
+        assert Event.objects.filter(action="lookup.receipts_listed").count() == entries
+
+
 def test_limits_start_afresh_each_minute_and_each_shanghai_day(loaded, world):
     asker = Office(world, per_minute=1, per_day=2)
     asker.partner.force_authenticate(asker.grant.partner)

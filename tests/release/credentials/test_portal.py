@@ -89,3 +89,11 @@ def test_an_auditor_checks_a_receipt(office, world):
     receipt, portal = office.ask(ANN).json()["receipt"], world.portal(world.auditor)
     assert "The receipt is genuine" in portal.post("/audit/receipt", {"receipt": receipt}).text
     assert "matches no lookup" in portal.post("/audit/receipt", {"receipt": receipt[:-1]}).text
+
+
+def test_the_headings_that_pages_suggest_are_not_those_for_programs(office, world):
+    failed, portal = office.preview("姓名,起始日期\n张三,2020-01-01\n"), world.portal(world.steward)
+    for address in (f"/registries/changes/{failed['id']}", f"/registries/{COMMISSIONER}/import"):
+        page = portal.get(address).text
+        assert "身份证号码" in page
+        assert not [name for name in ("id_number", "resident_id", "名字, name") if name in page]

@@ -4,7 +4,8 @@ from importlib import import_module
 from django.apps import apps
 from django.utils import timezone
 
-from accounts.approvals.models import Approval
+from accounts.approvals import actions as approvals
+from accounts.approvals.models import Approval, Level
 from accounts.people.models import HeldRole
 from release.subjects.models import Petition
 from tests.gateway.helpers import decide, logged, problem, set_clock, wrong_fields
@@ -56,12 +57,27 @@ def test_a_deletion_takes_what_they_typed_in_their_requests(world, me):
     assert readable() == [False, False, False, True]
 
 
+def reasons():
+    return {each.reason for model in (Petition, Approval, Level) for each in model.objects.all()}
+
+
+def test_a_deletion_strikes_their_name_and_number_from_the_reasons(world, me):
+    sent = world.api(me).post(f"{OWN}/requests", {"kind": "correction", "parts": ALL, "details": "有误"})
+    approval = Approval.objects.get(target_id=sent.json()["id"])
+    approvals.reject(actor=world.approver, approval=approval, reason=f"{me.name}（{ME}）的记录无误")
+    assert any(ME in reason for reason in reasons())
+    have_deleted(world, me)
+    assert reasons() - {""} == {"***（***）的记录无误", "无保存义务"}
+
+
 def test_upgrading_empties_the_requests_of_those_deleted_before(world, me):
     done, other = have_deleted(world, me), world.api(world.person("other"))
     other.post(f"{OWN}/requests/{other.post(f'{OWN}/requests', DELETION).json()['id']}/withdraw")
     Petition.objects.update(details=ME)
+    Level.objects.filter(approval__target_id=done.id).update(reason=f"同意删除{me.name}")
     import_module("release.subjects.migrations.0002_forget_words_of_the_deleted").forget(apps, None)
     assert {each == done: each.details for each in Petition.objects.all()} == {True: "", False: ME}
+    assert Level.objects.get(approval__target_id=done.id).reason == "同意删除***"
 
 
 def test_a_refusal_gives_reasons_and_a_request_can_be_withdrawn(world, me):

@@ -2,6 +2,8 @@
 
 import pytest
 
+from accounts.organizations.models import Organization
+from release.catalog.models import Dataset
 from release.subjects import consents
 from release.subjects.permissions import subject_for
 from release.tables.reading import read_sheet
@@ -40,6 +42,22 @@ def test_a_roster_names_its_recipient_and_its_columns_as_people_do(world, me, da
         assert not [name for name in (*NAMES, holder.username) if name in page]
     (terms,) = (each["grant"] for each in world.api(me).get(f"{OWN}/consents").json()["results"])
     assert (terms["recipient"], terms["organization"]) == (holder.name, firm.name)
+
+
+def test_a_person_of_two_organizations_is_named_with_the_one_that_they_asked_for(world, me, dataset):
+    holder = world.person("login_name")
+    asking, other = world.organization(holder), world.organization(holder)
+    Organization.objects.filter(id=other.id).update(name="无关单位")
+    holder.acting_for = asking
+    open_roster(world, holder, dataset, **TERMS)
+    (terms,) = (each["grant"] for each in world.api(me).get(f"{OWN}/consents").json()["results"])
+    assert terms["organization"] == asking.name
+
+
+def test_the_loss_is_listed_under_the_titles_of_datasets(world, me, dataset):
+    Dataset.objects.update(title="专家库")
+    page = world.portal(me).get("/subjects/me").text
+    assert (">专家库</td>" in page, f">{dataset.population.slug}</td>" in page) == (True, False)
 
 
 def test_a_roster_is_not_in_force_between_its_approvals(world, dataset):
