@@ -5,6 +5,7 @@ from uuid import UUID
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
@@ -31,7 +32,7 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
     provider = get_object_or_404(Provider, id=id)
     context = {
         "provider": provider,
-        "facts": providers.facts(provider),
+        "facts": providers.facts(provider, lambda text: format_html("<code>{}</code>", text)),
         "approval": Approval.objects.filter(target_id=provider.id).first(),
         "problem": stored_problem(provider.last_problem),
     }

@@ -2,6 +2,7 @@
 
 import re
 import uuid
+from collections.abc import Callable
 from typing import Any
 
 from django.db import IntegrityError, transaction
@@ -173,13 +174,13 @@ def _label(name: str) -> Any:
     return _("Client secret") if name == "client_secret" else Provider._meta.get_field(name).verbose_name  # type: ignore[union-attr]
 
 
-def facts(provider: Provider) -> Facts:
-    """Never the secret."""
-    found: Facts = [(_("Callback address"), provider.callback_url)]
+def facts(provider: Provider, literal: Callable[[str], str] = str) -> Facts:
+    """Never the secret. `literal` marks what is spelt for the provider's program rather than for a reader."""
+    found: Facts = [(_("Callback address"), literal(provider.callback_url))]
     for name in ("protocol", *terms_of(provider.protocol)):
         display = getattr(provider, f"get_{name}_display", None)
         if name != "client_secret" and (value := display() if display else getattr(provider, name)):
-            found.append((_label(name), value))
+            found.append((_label(name), value if display or name == "title" else literal(value)))
     if not provider.verified_when:
         found.append(
             (_label("verified_when"), _("Always: every account at this provider counts as verified."))
