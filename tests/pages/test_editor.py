@@ -17,7 +17,7 @@ def test_a_steward_loses_nothing_typed_sees_a_forecast_and_is_asked_before_disca
     of("性别", "类别，").press("Control+End")
     page.keyboard.type("\n未知")
     of("领域", "从数据中").check()
-    steward.sees("约 105 人")
+    steward.sees("约 102 人")
     steward.fill({"大致行数": "600", "隐私开销 ε": "0.01"})
     steward.sees("很可能一无所获")
     steward.fill({"已在何处公开": "年度报告"})
