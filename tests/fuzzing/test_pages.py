@@ -22,6 +22,8 @@ from tests.gateway.test_every_url import TABLE
 pytestmark = pytest.mark.django_db
 WRITE = re.compile(r'\s*(?:WITH \w+ AS \()?(?:INSERT(?: OR IGNORE)? INTO|UPDATE|DELETE FROM) "?(\w+)')
 BOOKKEEPING = {"web_storedresponse", "web_counter", "people_portalsession", "people_loginfailures"}
+# Any visit to a population's page may bring this up to date.
+CACHING = 'UPDATE "catalog_version" SET "overlaps" = %s WHERE'
 
 
 class Tour:
@@ -76,9 +78,16 @@ class Tour:
         client, sendings = self.portal.clients[caller], []
         cookies, token = deepcopy(client.cookies), {resending.CSRF_FIELD: _get_new_csrf_string()}
 
+        saved = {}
+
         def watch(execute, sql, *rest):
             result = execute(sql, *rest)
-            if (write := WRITE.match(sql)) and write[1] not in BOOKKEEPING:
+            # What a refusal takes back was not changed.
+            if sql.startswith("SAVEPOINT"):
+                saved[sql.split()[-1]] = set(sendings[-1].changed)
+            elif sql.startswith("ROLLBACK TO"):
+                sendings[-1].changed = saved[sql.split()[-1]]
+            elif (write := WRITE.match(sql)) and write[1] not in BOOKKEEPING and not sql.startswith(CACHING):
                 sendings[-1].changed.add(write[1])
             return result
 
