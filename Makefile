@@ -34,7 +34,7 @@ weaken: install
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.audits.weaken $(ARGS)
 
 bench: install
-	$(BIN)/python -m tests.benchmarks $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.benchmarks $(ARGS)
 
 chaos: install
 	PYTHONDONTWRITEBYTECODE= $(BIN)/python -m tests.chaos $(ARGS)

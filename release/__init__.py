@@ -11,3 +11,7 @@ if platform.machine() == "x86_64" and platform.system() == "Linux":
         _flags = next((line.split() for line in _processors if line.startswith("flags")), [])
     if {"avx2", "fma", "bmi1", "bmi2", "abm", "pclmulqdq", "movbe"} <= set(_flags):
         os.environ.setdefault("POLARS_PREFER_PKG", "32")
+
+# A deadline allows for one core. On a busy machine OpenBLAS's threads spin while they wait for each other,
+# which takes several times as long.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -1,5 +1,8 @@
 """What a requester sees of a job follows its deadline, and never the work."""
 
+import os
+import subprocess
+import sys
 from datetime import timedelta
 
 import pytest
@@ -239,3 +242,12 @@ def test_where_the_exact_size_is_public_a_release_is_charged_twice_and_says_so(w
     label = show(steward, publication.id)["label"]
     assert (label["epsilon"], budget(steward)["spent"]) == ("1", "2")
     assert "charged twice" in label["notes"][-1]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It counts threads in /proc.")
+def test_matrices_are_multiplied_on_the_one_core_that_a_deadline_allows_for():
+    script = (
+        "import os, release, numpy as n; n.eye(500) @ n.eye(500); print(len(os.listdir('/proc/self/task')))"
+    )
+    unset = {name: value for name, value in os.environ.items() if name != "OPENBLAS_NUM_THREADS"}
+    assert subprocess.check_output([sys.executable, "-c", script], env=unset, text=True) == "1\n"
