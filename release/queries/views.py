@@ -88,7 +88,7 @@ def export(request: UserRequest, id: UUID, place: int, format: str) -> HttpRespo
         raise Http404
     stored, plan = actions.read(actor=request.user, inquiry=inquiry)[place], inquiry.answer.plan
     query, rows = inquiry.queries[place], stored["rows"]
-    figures = [gettext("Value"), gettext("Lower end (95%)"), gettext("Upper end (95%)")]
+    figures = [gettext("Value"), gettext("Lower end of the interval"), gettext("Upper end of the interval")]
     if any(row[-3] is None for row in rows):
         figures.append(gettext("Note"))
         rows = [[*row, gettext("Too few to tell") if row[-3] is None else None] for row in rows]

@@ -68,7 +68,7 @@ def test_sql_or_the_choices_but_never_one_over_the_other(world, dataset, visit):
         expect(lines.last).to_contain_text("人数太少")
         expect(lines.last.locator("svg")).to_have_count(0)
     table = downloaded(visitor.download("CSV"))
-    assert table.columns[:4] == ["市州", "数值", "下限（95%）", "上限（95%）"]
+    assert table.columns[:4] == ["市州", "数值", "置信下限", "置信上限"]
     assert table["数值"][0] == pytest.approx(20, abs=5)
 
 

@@ -23,7 +23,7 @@ def check_out(commit, folder):
     if not done or done.returncode:
         pytest.skip("needs the repository's history")
     with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
-        archive.extractall(folder)  # noqa: S202
+        archive.extractall(folder)
     return folder
 
 

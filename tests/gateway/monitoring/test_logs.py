@@ -65,7 +65,7 @@ def test_a_crash_is_logged_without_its_text_and_shows_its_id(address, api, writt
 
     monkeypatch.setattr(login, "name_forms", crash)
     response = (api if "api" in address else Client(raise_request_exception=False)).post(
-        f"{address}?next=/{PHONE}", {"username": ID_NUMBER, "password": NAME}
+        address if "api" in address else f"{address}?next=/{PHONE}", {"username": ID_NUMBER, "password": NAME}
     )
     crashed, request = written.lines
     assert (request["level"], request["status"]) == ("ERROR", 500)

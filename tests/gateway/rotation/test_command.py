@@ -15,6 +15,7 @@ from gateway.crypto import VerificationError
 from gateway.crypto.keyring import KeyRing, Purpose
 from gateway.installation.models import Installation, Letter
 from gateway.jobs.models import Job
+from gateway.journal.models import Note
 from gateway.rotation import actions, checks, holders, key_files, resealing, settling
 from gateway.rotation.models import Holder, KeyState, Resealing
 from release.tables import manifest
@@ -129,6 +130,7 @@ def test_the_job_works_in_slices_and_a_tick_resumes_it(monkeypatch):
     monkeypatch.setattr(resealing, "SLICE_SECONDS", 0)
     run("rotate", "files", "fields")
     Job.objects.all().delete()
+    Note.objects.all().delete()  # Those of the rotation itself.
     next(resealing.one_pass(Resealing.objects.get()))
     assert (left(), status()["resealing"]) == ({"files": 2, "fields": 1}, {"done": 1, "total": 4})
     for _ in range(2):

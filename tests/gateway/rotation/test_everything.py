@@ -19,6 +19,7 @@ from accounts.people.models import Link, User
 from accounts.tokens.models import TokenFamily
 from gateway import keys, vault
 from gateway.crypto.keyring import Purpose
+from gateway.journal.models import Note
 from gateway.rotation import columns, files, resealing, rows
 from gateway.rotation.models import Recipient, Resealing
 from tests.accounts.entrance.office import System
@@ -43,6 +44,8 @@ def sealed_values():
         for column in own
         if column.purpose is Purpose.FIELDS
         for pk, value in model.objects.values_list("pk", column.field.name)
+        # Retiring a key adds notes for the journal.
+        if not (model is Note and value["kind"] == "keys")
     }
 
 

@@ -9,6 +9,7 @@ from django.core.files.storage import default_storage
 from django.db import connection, transaction
 
 from accounts.people import actions as people
+from accounts.people import verification
 from accounts.people.models import User
 from gateway import keys, storage, vault
 from gateway.crypto.keyring import Purpose
@@ -61,7 +62,7 @@ def test_a_number_is_verified_once_whichever_key_each_claim_is_under():
     activate(announce(Purpose.INDEX))
     late = claimant("late")
     assert early.id_index != late.id_index
-    assert [passes(people._verify, user, user) for user in (early, late)] == [True, False]
+    assert [passes(verification._verify, user, user) for user in (early, late)] == [True, False]
 
 
 @on_postgresql
@@ -77,7 +78,9 @@ def test_two_claims_under_different_keys_at_once_verify_one(monkeypatch):
         save(*args, **kwargs)
 
     monkeypatch.setattr(User, "save", save_together)
-    outcomes = at_once(*(lambda user=user: passes(people._verify, user, user) for user in (early, late)))
+    outcomes = at_once(
+        *(lambda user=user: passes(verification._verify, user, user) for user in (early, late))
+    )
     assert sorted(outcomes) == [False, True]
 
 
