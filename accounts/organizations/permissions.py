@@ -132,7 +132,7 @@ def visible_membership(user: User, membership_id: UUID) -> Membership:
 
 def has_left(user_id: UUID | str, organization: Organization) -> bool:
     """They belonged to it, and no longer do."""
-    held = Membership.objects.filter(user=user_id, organization=organization)
+    held = Membership.objects.filter(user__id=user_id, organization=organization)
     standings = set(held.values_list("standing", flat=True))
     return Membership.State.ENDED in standings and Standing.VERIFIED not in standings
 

@@ -98,5 +98,5 @@ def reset(request: UserRequest, id: UUID) -> HttpResponse:
                 "password": password,
             }
             return show_secret(request, "people/reset_proposed.html", context)
-    context = {"account": user, "facts": directory.read(actor=request.user, user=user), "form": form}
-    return render(request, "people/reset.html", context)
+    facts = directory.read(actor=request.user, user=user)
+    return render(request, "people/reset.html", {"account": user, "facts": facts, "form": form})

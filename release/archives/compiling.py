@@ -124,7 +124,7 @@ def request(
         check_steward(actor, dataset)
         _check_same_terms(dataset, slug, population, epsilon, delta)
         if approximate_rows:
-            official = dataset.current and dataset.current.official_rows
+            official = dataset.current.official_rows if dataset.current else None
             catalog.declare_size(
                 actor=actor, dataset=dataset, approximate_rows=approximate_rows, official_rows=official
             )

@@ -195,7 +195,7 @@ def read_record(*, actor: User, stored: Credential) -> Record:
 def read_correction(*, actor: User, change: Change) -> tuple[Record | None, Record | None]:
     """The record before and after. Neither is kept once it is rolled back, or its subject deleted."""
     require_role(actor, Role.STEWARD)
-    old, new = (row and Record.of(row) for row in (change.retired.first(), change.added.first()))
+    old, new = (Record.of(row) if row else None for row in (change.retired.first(), change.added.first()))
     for subject in {record.subject for record in (old, new) if record}:
         find(actor=actor, kind=change.credential_type, subject=subject)
     return old, new

@@ -137,8 +137,9 @@ def _merged(kind: CredentialType, old: Record, new: Record) -> Record:
     if new == old:
         return old
     given = {name: value for name, value in new._asdict().items() if value}
-    term = {"years": new.years} if new.valid_until else {}
-    return restarted(kind, old, new.valid_from)._replace(**given | term)
+    if new.valid_until:
+        given["years"] = new.years
+    return restarted(kind, old, new.valid_from)._replace(**given)
 
 
 def _with_known_start(kind: CredentialType, record: Record, held: Iterable[Record]) -> Record:

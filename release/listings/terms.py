@@ -1,5 +1,7 @@
 """What a listing means for those who apply."""
 
+from typing import Any
+
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from gateway.errors import Conflict, Forbidden
@@ -21,7 +23,7 @@ def barring() -> QuerySet[Listing]:
     return Listing.objects.filter(state=Listing.State.LIVE, sharing_class=SharingClass.NOT_SHARED)
 
 
-def _barring(*, dataset: object = None, credential_type: object = None) -> QuerySet[Listing]:
+def _barring(*, dataset: Any = None, credential_type: Any = None) -> QuerySet[Listing]:
     """A view is barred by a source's listing as well as by its own."""
     if credential_type is not None:
         return barring().filter(credential_type=credential_type)

@@ -1,5 +1,6 @@
 """What a steward writes in a listing: where it starts from, and the rules that it must meet."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from gateway import identifiers
@@ -87,7 +88,7 @@ def _unused(wording: Wording) -> set[str]:
     return BY_CLASS - STATED_BY[SharingClass(wording["sharing_class"])]
 
 
-def check_all_used(sent: Wording, before: Wording) -> None:
+def check_all_used(sent: Wording, before: Mapping[str, Any]) -> None:
     """What an earlier sharing class needed falls away with it. What was written anew is never dropped."""
     for name in sorted(_unused(before | sent)):
         if sent.get(name, "").strip() not in ("", before.get(name)):

@@ -1,6 +1,7 @@
 """Units, as headings, captions and cells write them. No Polars, so that the workbook process can use it."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from release.tables.words import fold
@@ -120,7 +121,7 @@ def stated_units(
     return {name: Stated(own, tuple(dict.fromkeys(general)), by_row) for name, own in owns.items()}
 
 
-def as_note(stated: dict[str, Stated]) -> str:
+def as_note(stated: Mapping[str, Stated]) -> str:
     """One line for the foot of a table, from which `stated_units` reads the same again. Blank if none."""
     general = dict.fromkeys(unit.text for each in stated.values() for unit in each.general)
     parts = [f"单位：{'、'.join(general)}"] if general else []

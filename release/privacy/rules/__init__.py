@@ -139,7 +139,7 @@ def run(table: pl.DataFrame, plan: RulesPlan, progress: Progress = lambda done: 
     main = _table(document["rules" if plan.columns == RULE_COLUMNS else "itemsets"], plan.columns)
     extras = {name: _table(document[name], ITEMSET_COLUMNS) for name in ("itemsets", "subsets")}
     progress(1)
-    counted = Size(size.count, math.ceil(size.high - size.count), of_units=True)
+    counted = Size(round(size.count), math.ceil(size.high - size.count), of_units=True)
     return Result(main, extras, facts, _notes(schema), document, counted)
 
 

@@ -1,8 +1,9 @@
 """People type their name and number into requests, and staff quote them in their reasons."""
 
 import re
+from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 
 from accounts.approvals.models import Approval, Level
 from release.subjects.models import Petition
@@ -15,11 +16,12 @@ def _strike_from_reasons(petition: Petition) -> None:
     firm, person = petition.organization, petition.requester
     own = [firm.credit_code] if firm else [person.name, person.phone]
     naming = re.compile("|".join([_ID_NUMBER, *map(re.escape, filter(None, own))]))
-    for rows in (
+    with_reasons: list[QuerySet[Any]] = [
         Petition.objects.filter(id=petition.id),
         Approval.objects.filter(target_id=petition.id),
         Level.objects.filter(approval__target_id=petition.id),
-    ):
+    ]
+    for rows in with_reasons:
         for id, reason in list(rows.values_list("id", "reason")):
             if naming.search(reason or ""):
                 rows.filter(id=id).update(reason=naming.sub("***", reason))
