@@ -267,7 +267,8 @@ def declare_size(
         # A view's size may give its sources' away.
         for origin in sorted(dataset.origins, key=lambda origin: origin.id):
             _publish_size(actor, origin)
-    Version.objects.filter(id__in=[dataset.current_id]).update(official_rows=official_rows)
+    if dataset.current_id:
+        Version.objects.filter(id=dataset.current_id).update(official_rows=official_rows)
     log.record(
         actor,
         "dataset.size_declared",

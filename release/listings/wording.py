@@ -90,7 +90,7 @@ def _unused(wording: Wording) -> set[str]:
 
 def check_all_used(sent: Wording, before: Mapping[str, Any]) -> None:
     """What an earlier sharing class needed falls away with it. What was written anew is never dropped."""
-    for name in sorted(_unused(before | sent)):
+    for name in sorted(_unused({**before, **sent})):
         if sent.get(name, "").strip() not in ("", before.get(name)):
             message = Message("This sharing class has no use for it. Clear it, or choose another class.")
             raise Invalid("invalid", message, field=name)

@@ -58,7 +58,8 @@ def _version(rows: QuerySet[Version], key: Values, values: Values) -> bool:
         version is None or version.state != Version.State.READY
     ):
         # Journals of earlier releases do not name the dataset.
-        outdate(Dataset.objects.filter(id__in=[version.dataset_id if version else values.get("dataset_id")]))
+        if dataset_id := version.dataset_id if version else values.get("dataset_id"):
+            outdate(Dataset.objects.filter(id=dataset_id))
     if version is None or not version.snapshot:
         return False
     if values.get("state") == Version.State.DISCARDED and version.state == Version.State.PREVIEW:
