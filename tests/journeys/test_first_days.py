@@ -79,7 +79,7 @@ def test_a_partner_gets_a_lookup_and_an_auditor_can_prove_it(office, tmp_path):
     auditor.follow("Audit log")
     auditor.fill({"What": "Lookups", "About (ID number or credit code)": HOLDER})
     auditor.press("Search")
-    auditor.sees("holds=True")
+    auditor.sees("Holds it: Yes")
     assert auditor.page.locator("tbody tr").count() == 1
     assert HOLDER not in auditor.page.url
     auditor.follow("Check a receipt")
