@@ -54,12 +54,11 @@ def _petition(rows: QuerySet[Petition], key: Values, values: Values) -> int:
 
 def _version(rows: QuerySet[Version], key: Values, values: Values) -> bool:
     version = rows.first()
-    if values.get("state") == Version.State.READY and (
-        version is None or version.state != Version.State.READY
-    ):
-        # Journals of earlier releases do not name the dataset.
-        if dataset_id := version.dataset_id if version else values.get("dataset_id"):
-            outdate(Dataset.objects.filter(id=dataset_id))
+    # Journals of earlier releases do not name the dataset.
+    dataset_id = version.dataset_id if version else values.get("dataset_id")
+    is_lost = version is None or version.state != Version.State.READY
+    if dataset_id and is_lost and values.get("state") == Version.State.READY:
+        outdate(Dataset.objects.filter(id=dataset_id))
     if version is None or not version.snapshot:
         return False
     if values.get("state") == Version.State.DISCARDED and version.state == Version.State.PREVIEW:
