@@ -1,17 +1,17 @@
-import os
+"""What workers and the scheduler start from: `celery --app=gateway.celery`."""
 
 import django
-from celery import Celery, signals
+from celery import signals
 
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "gateway.settings")
-app = Celery("shuzha", include=["gateway.jobs.tasks"])
-app.config_from_object("django.conf:settings", namespace="CELERY")
+from gateway.jobs.app import app
+
+__all__ = ["app"]
 
 
 @signals.worker_init.connect
 @signals.beat_init.connect
 def _exit_unless_fit(**_: object) -> None:
     django.setup()
-    from gateway.installation.roles import exit_unless_fit
+    from gateway.processes.roles import exit_unless_fit
 
     exit_unless_fit()

@@ -8,7 +8,7 @@ from django.db import OperationalError
 from django.utils import translation
 
 from gateway.errors import Refusal
-from gateway.web.text import say
+from gateway.translation import say
 
 
 class Command(BaseCommand):

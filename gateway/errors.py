@@ -24,7 +24,7 @@ class Refusal(Exception):
         self.details = list(details)
 
     def to_json(self) -> dict[str, Any]:
-        """For a worker to store; `gateway.web.text.stored_problem` reads it."""
+        """For a worker to store; `gateway.translation.stored_problem` reads it."""
         return {
             "code": self.code,
             "message": self.message.to_json(),
@@ -85,3 +85,7 @@ def passes(check: Callable[..., object], *args: object) -> bool:
     except Refusal:
         return False
     return True
+
+
+class Unwritable(OSError):
+    """An outage like any other: a caller gets a 503, and a job waits."""

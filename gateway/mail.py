@@ -16,7 +16,7 @@ from django.utils import timezone, translation
 from gateway.installation.models import Letter
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
-from gateway.web.text import say
+from gateway.translation import say
 
 logger = logging.getLogger(__name__)
 # Pauses of 1, 2, 4 … minutes, about 17 hours in all.

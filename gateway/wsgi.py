@@ -6,7 +6,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "gateway.settings")
 _django = get_wsgi_application()
 
 # These need the settings and the models.
-from gateway.installation.roles import exit_unless_fit  # noqa: E402
+from gateway.processes.roles import exit_unless_fit  # noqa: E402
 from gateway.web.bodies import measuring_chunks  # noqa: E402
 
 exit_unless_fit()

@@ -50,7 +50,9 @@ def test_every_setting_heads_one_row_of_a_table():
 
 
 def test_every_variable_that_the_manual_names_is_read():
-    read = settings_read() | variables_in("release/management/commands/*.py", "tests/benchmarks/*.py")
+    read = settings_read() | variables_in(
+        "release/operations/management/commands/*.py", "tests/benchmarks/*.py"
+    )
     named = variables_in("*.md", "docs/*.md")
     overridden = {re.sub("_(FILES|JOURNAL|CHECKPOINTS)_S3_", "_S3_", name) for name in named}
     assert overridden - read == set()

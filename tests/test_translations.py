@@ -5,7 +5,7 @@ from django.urls import reverse
 from django.utils import translation
 
 from gateway.messages import Message
-from gateway.web.text import say
+from gateway.translation import say
 from tests import catalogue
 
 PLACEHOLDER = re.compile(r"%\((\w+)\)s")

@@ -10,31 +10,31 @@ from django.test import Client
 from django.utils import timezone
 from rest_framework.test import APIClient
 
+from accounts.administration import staff
 from accounts.approvals import actions as approvals
 from accounts.approvals.models import Approval
-from accounts.factors import actions as factors
 from accounts.factors.models import Factor
-from accounts.organizations import actions as organizations
-from accounts.partners import actions as partners
-from accounts.partners import relay
+from accounts.membership import actions as organizations
+from accounts.partner_admin import actions as partners
+from accounts.partner_admin import platforms
 from accounts.partners.models import Partner
-from accounts.people import actions as people
-from accounts.people import staff
 from accounts.people.models import User
+from accounts.registration import actions as people
+from accounts.self_service import factors
 from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
-from release.catalog import actions as catalog
-from release.catalog.models import Dataset
-from release.credentials import actions as registries
-from release.credentials.models import CredentialType
-from release.demo.records import credit_code, resident_id
-from release.drafts import actions as drafts
-from release.grants import actions as grants
-from release.grants.terms import parse_share
+from release.access.grants import actions as grants
+from release.access.grants.terms import parse_share
+from release.data.datasets import actions as catalog
+from release.data.datasets.models import Dataset
+from release.data.drafts import actions as drafts
+from release.data.registries import actions as registries
+from release.data.registries.models import CredentialType
+from release.data.uploads import Upload
+from release.exits.publications import actions as publications
+from release.exits.series import actions as standing
+from release.operations.demo.records import credit_code, resident_id
 from release.privacy.cost import Cost
-from release.publications import actions as publications
-from release.standing import actions as standing
-from release.uploads import Upload
 
 PASSWORD = "correct horse battery"
 PURPOSE = "资格核验"
@@ -141,7 +141,7 @@ class World:
     def platform(self, name="示例交换平台"):
         """A confirmed exchange platform. `relaying_for(code)` gives it as one end department's caller."""
         partner = self.partner(name)
-        relay.propose_platform(actor=self.admin, partner=partner)
+        platforms.propose_platform(actor=self.admin, partner=partner)
         return self.approve(partner, self.security)
 
     def dataset(self, slug="people", *, rows=ROWS, schema=SCHEMA, epsilon="5", delta="0", by=None, **more):

@@ -7,11 +7,11 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from accounts.approvals import actions, chains, changing, levels, permissions, shapes, stand_ins
+from accounts.approvals import actions, chains, changing, levels, permissions, serializers, stand_ins
 from accounts.approvals.deputies import places_of
 from accounts.approvals.kinds import TOPICS
 from accounts.approvals.models import Approval
-from accounts.approvals.shapes import ApprovalShape, Reason
+from accounts.approvals.serializers import ApprovalShape, Reason
 from accounts.organizations.models import Organization
 from gateway.errors import Invalid
 from gateway.messages import Message
@@ -36,10 +36,10 @@ class Queue(Endpoint):
 
 class Mine(Endpoint):
     @admit(LOGGED_IN)
-    @extend_schema(parameters=[shapes.OwnRequestQuery], responses=APPROVAL_PAGE)
+    @extend_schema(parameters=[serializers.OwnRequestQuery], responses=APPROVAL_PAGE)
     def get(self, request: Request) -> Response:
         """Your own requests, each at its latest revision, newest first."""
-        asked = self.valid(shapes.OwnRequestQuery, request.query_params)
+        asked = self.valid(serializers.OwnRequestQuery, request.query_params)
         filters = {name: asked[name] for name in ("state", "target_id") if name in asked}
         return self.paged(permissions.requested_by(self.actor).filter(**filters), ApprovalShape)
 
@@ -51,10 +51,10 @@ class OnApproval(Endpoint):
 
 class OneApproval(OnApproval):
     @admit(LOGGED_IN)
-    @extend_schema(responses=shapes.ApprovalInFull)
+    @extend_schema(responses=serializers.ApprovalInFull)
     def get(self, request: Request, id: UUID) -> Response:
         """A request's terms and timeline, for its requester and for those whose level it has reached."""
-        return self.show(shapes.ApprovalInFull, self.approval())
+        return self.show(serializers.ApprovalInFull, self.approval())
 
 
 class Decision(Endpoint):
@@ -72,11 +72,11 @@ class Decision(Endpoint):
 
 class Amend(OnApproval):
     @admit(LOGGED_IN)
-    @extend_schema(request=shapes.RequestChange, responses={201: ApprovalShape})
+    @extend_schema(request=serializers.RequestChange, responses={201: ApprovalShape})
     @idempotent
     def post(self, request: Request, id: UUID) -> Response:
         """Change a request and send it in again, under a new id. Grants and publications have their own."""
-        approval, sent = self.approval(), self.valid(shapes.RequestChange)
+        approval, sent = self.approval(), self.valid(serializers.RequestChange)
         changes = changing.changes_here(self.actor, approval)
         target = get_object_or_404(approval.kind.model, pk=approval.target_id)
         form = changes.form(changes.initial(target) | sent["terms"])
@@ -103,10 +103,10 @@ class Withdraw(OnApproval):
 
 class Vacancies(Endpoint):
     @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(shapes.VacancyShape(), "Vacancy"))
+    @extend_schema(parameters=[PageQuery], responses=page_of(serializers.VacancyShape(), "Vacancy"))
     def get(self, request: Request) -> Response:
         """Levels that nobody can decide: all for staff administrators, its own for an organization's."""
-        return self.paged(permissions.vacancies(self.actor), shapes.VacancyShape)
+        return self.paged(permissions.vacancies(self.actor), serializers.VacancyShape)
 
 
 class HandOver(Endpoint):
@@ -121,25 +121,25 @@ class HandOver(Endpoint):
 
 class Topics(Endpoint):
     @admit(*chains.READERS)
-    @extend_schema(parameters=[PageQuery], responses=page_of(shapes.TopicShape(), "Topic"))
+    @extend_schema(parameters=[PageQuery], responses=page_of(serializers.TopicShape(), "Topic"))
     def get(self, request: Request) -> Response:
         """The kinds of request that chains can be set for, and what each can match on."""
-        return self.paged(list(TOPICS.values()), shapes.TopicShape)
+        return self.paged(list(TOPICS.values()), serializers.TopicShape)
 
 
 class Chains(Endpoint):
     @admit(*chains.READERS)
-    @extend_schema(parameters=[PageQuery], responses=page_of(shapes.ChainShape(), "Chain"))
+    @extend_schema(parameters=[PageQuery], responses=page_of(serializers.ChainShape(), "Chain"))
     def get(self, request: Request) -> Response:
         """The chains in force."""
-        return self.paged(chains.in_force(), shapes.ChainShape)
+        return self.paged(chains.in_force(), serializers.ChainShape)
 
     @admit(Role.ADMIN)
-    @extend_schema(request=shapes.ChainTerms, responses={201: ApprovalShape})
+    @extend_schema(request=serializers.ChainTerms, responses={201: ApprovalShape})
     @idempotent
     def post(self, request: Request) -> Response:
         """Propose a chain. A security administrator decides it under `approvals`."""
-        sent = self.valid(shapes.ChainTerms)
+        sent = self.valid(serializers.ChainTerms)
         sent["replaces"] = sent["replaces"] and get_object_or_404(chains.in_force(), id=sent["replaces"])
         return self.show(ApprovalShape, chains.propose(actor=self.actor, **sent), 201)
 
@@ -155,29 +155,29 @@ class RemoveChain(Endpoint):
 
 class StandIns(Endpoint):
     @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(shapes.StandInShape(), "StandIn"))
+    @extend_schema(parameters=[PageQuery], responses=page_of(serializers.StandInShape(), "StandIn"))
     def get(self, request: Request) -> Response:
         """Your stand-ins, those whom you stand in for, and those that you oversee."""
-        return self.paged(stand_ins.visible(self.actor), shapes.StandInShape)
+        return self.paged(stand_ins.visible(self.actor), serializers.StandInShape)
 
     @admit(LOGGED_IN)
-    @extend_schema(request=shapes.StandInTerms, responses={201: shapes.StandInShape})
+    @extend_schema(request=serializers.StandInTerms, responses={201: serializers.StandInShape})
     @idempotent
     def post(self, request: Request) -> Response:
         """Name a stand-in. One for an approver of the department waits for a security administrator."""
         permissions.check_has_inbox(self.actor)
-        sent = self.valid(shapes.StandInTerms)
+        sent = self.valid(serializers.StandInTerms)
         if sent["organization"]:
             places = Organization.objects.filter(id__in=[place.id for place in places_of(self.actor)])
             sent["organization"] = get_object_or_404(places, id=sent["organization"])
-        return self.show(shapes.StandInShape, stand_ins.name(actor=self.actor, **sent), 201)
+        return self.show(serializers.StandInShape, stand_ins.name(actor=self.actor, **sent), 201)
 
 
 class EndStandIn(Endpoint):
     @admit(LOGGED_IN)
-    @extend_schema(request=None, responses=shapes.StandInShape)
+    @extend_schema(request=None, responses=serializers.StandInShape)
     def post(self, request: Request, id: UUID) -> Response:
         """End a stand-in now. What they have decided stands."""
         stand_in = get_object_or_404(stand_ins.visible(self.actor), id=id)
         stand_ins.end(actor=self.actor, stand_in=stand_in)
-        return self.show(shapes.StandInShape, stand_in)
+        return self.show(serializers.StandInShape, stand_in)

@@ -8,6 +8,8 @@ from typing import Any
 from django import forms
 from django.db import models
 
+from gateway import manifests
+
 # What the decider needs to know, as label and value.
 Facts = list[tuple[Any, Any]]
 
@@ -98,16 +100,8 @@ class Topic:
     terms: Callable[[Any], Facts] | None = None
 
 
-KINDS: dict[str, Kind] = {}
-TOPICS: dict[str, Topic] = {}
-
-
-def register(*kinds: Kind) -> None:
-    KINDS.update({kind.name: kind for kind in kinds})
-
-
-def register_topics(*topics: Topic) -> None:
-    TOPICS.update({topic.name: topic for topic in topics})
+KINDS = manifests.by_name(Kind)
+TOPICS = manifests.by_name(Topic)
 
 
 def topic_of(kind: Kind) -> Topic | None:

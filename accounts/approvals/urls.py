@@ -1,24 +1,23 @@
 from django.urls import path
 
-from accounts.approvals import actions, setting_views, views
-from accounts.approvals import api as endpoints
+from accounts.approvals import actions, api, setting_views, views
 
-api = [
-    path("approvals", endpoints.Queue.as_view()),
-    path("approvals/mine", endpoints.Mine.as_view()),
-    path("approvals/vacant", endpoints.Vacancies.as_view()),
-    path("approvals/topics", endpoints.Topics.as_view()),
-    path("approvals/chains", endpoints.Chains.as_view()),
-    path("approvals/chains/<uuid:id>/remove", endpoints.RemoveChain.as_view()),
-    path("approvals/stand-ins", endpoints.StandIns.as_view()),
-    path("approvals/stand-ins/<uuid:id>/end", endpoints.EndStandIn.as_view()),
-    path("approvals/<uuid:id>", endpoints.OneApproval.as_view()),
-    path("approvals/<uuid:id>/approve", endpoints.Decision.as_view(decide=actions.approve)),
-    path("approvals/<uuid:id>/reject", endpoints.Decision.as_view(decide=actions.reject)),
-    path("approvals/<uuid:id>/return", endpoints.Decision.as_view(decide=actions.send_back)),
-    path("approvals/<uuid:id>/amend", endpoints.Amend.as_view()),
-    path("approvals/<uuid:id>/withdraw", endpoints.Withdraw.as_view()),
-    path("approvals/<uuid:id>/hand-over", endpoints.HandOver.as_view()),
+endpoints = [
+    path("approvals", api.Queue.as_view()),
+    path("approvals/mine", api.Mine.as_view()),
+    path("approvals/vacant", api.Vacancies.as_view()),
+    path("approvals/topics", api.Topics.as_view()),
+    path("approvals/chains", api.Chains.as_view()),
+    path("approvals/chains/<uuid:id>/remove", api.RemoveChain.as_view()),
+    path("approvals/stand-ins", api.StandIns.as_view()),
+    path("approvals/stand-ins/<uuid:id>/end", api.EndStandIn.as_view()),
+    path("approvals/<uuid:id>", api.OneApproval.as_view()),
+    path("approvals/<uuid:id>/approve", api.Decision.as_view(decide=actions.approve)),
+    path("approvals/<uuid:id>/reject", api.Decision.as_view(decide=actions.reject)),
+    path("approvals/<uuid:id>/return", api.Decision.as_view(decide=actions.send_back)),
+    path("approvals/<uuid:id>/amend", api.Amend.as_view()),
+    path("approvals/<uuid:id>/withdraw", api.Withdraw.as_view()),
+    path("approvals/<uuid:id>/hand-over", api.HandOver.as_view()),
 ]
 pages = [
     path("approvals", views.queue, name="approvals"),

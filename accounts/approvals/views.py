@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions, changing, levels, permissions, timeline
+from accounts.approvals import actions as approvals
 from accounts.approvals.forms import HandOverForm, NoteForm, ReasonForm
 from accounts.approvals.models import Approval
 from accounts.people.models import User
@@ -132,3 +133,11 @@ def amend(request: UserRequest, id: UUID) -> HttpResponse:
             sent = changing.amend(actor=request.user, approval=approval, note=terms.pop("note"), terms=terms)
             return redirect("approval", sent.id)
     return render(request, "approvals/amend.html", {"approval": approval, "form": form})
+
+
+def awaiting_section(user: User) -> dict[str, Any] | None:
+    awaiting = approvals.awaiting(user)
+    count = awaiting.count()
+    if not count and user.roles.isdisjoint([Role.ADMIN, Role.SECURITY, Role.APPROVER]):
+        return None
+    return {"awaiting": awaiting[:8], "count": count}

@@ -9,7 +9,6 @@ from django.utils import timezone
 from pyotp.utils import strings_equal
 
 from accounts.factors.models import Factor, RecoveryCode
-from accounts.people.models import User
 from gateway import keys
 from gateway.audit import log
 
@@ -43,12 +42,11 @@ def new_recovery_codes(factor: Factor) -> list[str]:
     return [f"{code[:5]}-{code[5:]}" for code in drawn]
 
 
-def accept(user: User, typed: str) -> bool:
+def accept(factor: Factor, typed: str) -> bool:
     """Uses the code up. Reach it through `login.check_code`, which counts the wrong ones."""
-    factor = user.factor
     if (step := step_of(factor.secret, typed)) is not None:
         return bool(Factor.objects.filter(pk=factor.pk, last_step__lt=step).update(last_step=step))
     if not factor.recovery_codes.filter(code_index__in=_forms(factor, typed)).delete()[0]:
         return False
-    log.record(user, "factor.recovery_code_used", user, left=factor.recovery_codes.count())
+    log.record(factor.user, "factor.recovery_code_used", factor.user, left=factor.recovery_codes.count())
     return True

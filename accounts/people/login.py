@@ -21,8 +21,8 @@ from accounts.people.models import LoginFailures, User
 from gateway import keys
 from gateway.audit import log
 from gateway.errors import Forbidden, Invalid, Refusal, TooOften, Unauthenticated
+from gateway.keys import locks
 from gateway.messages import Message
-from gateway.rotation import locks
 
 TIME_FOR_A_CODE = timedelta(minutes=5)
 _VOUCHED_FOR = "vouched_for"
@@ -106,7 +106,7 @@ def check_code(user: User, otp: str, *, refusal: type[Refusal] = Invalid) -> Non
     if not otp.strip():
         message = Message("Give the code from your authenticator app, or a recovery code.")
         raise refusal("otp_required", message, field="otp")
-    if not _counted(user.username, user, lambda: codes.accept(user, otp), factor="code"):
+    if not _counted(user.username, user, lambda: codes.accept(user.factor, otp), factor="code"):
         message = Message("The code is wrong, or has been used. Wait for the next one and try again.")
         raise refusal("invalid_otp", message, field="otp")
 

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -18,9 +18,6 @@ from gateway.installation.models import Installation
 from gateway.messages import Message
 from gateway.roles import Role
 from gateway.web.duties import Duty
-
-if TYPE_CHECKING:
-    from accounts.organizations.models import Organization
 
 NEW_PASSWORD = Duty(
     "password_change_required", Message("Choose a new password before you go on."), "password"
@@ -45,7 +42,7 @@ def _in_demo() -> bool:
 class User(AbstractBaseUser):
     USERNAME_FIELD = "username"
     # The organization that this request is made for, if any. The session or the token says which.
-    acting_for: "Organization | None" = None
+    acting_for: Any = None  # An `Organization`, whose app stands above this one.
     # Whether this request's session has only just begun, which stands in for a password where there is none.
     just_logged_in = False
 

@@ -15,7 +15,7 @@ from accounts.people.models import PortalSession, User
 from gateway import keys
 from gateway.audit.log import client_address
 from gateway.errors import Refusal
-from gateway.web.text import say
+from gateway.translation import say
 
 LOGIN = "login"
 JUST_NOW = timedelta(minutes=10)

@@ -3,9 +3,9 @@ from typing import Any
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
-from accounts.partners import relay
 from accounts.partners.models import Partner
 from accounts.partners.networks import check_address
+from accounts.partners.relaying import on_behalf_of
 from accounts.tokens import actions
 
 END_DEPARTMENT = "X-End-Department"
@@ -24,5 +24,5 @@ class BearerAuthentication(BaseAuthentication):
         if isinstance(caller, Partner):
             check_address(caller)
         if (department := request.META.get("HTTP_X_END_DEPARTMENT")) is not None:
-            caller = relay.on_behalf_of(caller, department, field=END_DEPARTMENT)
+            caller = on_behalf_of(caller, department, field=END_DEPARTMENT)
         return caller, token

@@ -1,12 +1,11 @@
-from django.urls import URLPattern, path
+from django.urls import path
 
-from accounts.tokens import api as tokens_api
+from accounts.tokens import api
 
-api = [
-    path("auth/login", tokens_api.Login.as_view()),
-    path("auth/refresh", tokens_api.Refresh.as_view()),
-    path("auth/switch", tokens_api.SwitchOrganization.as_view()),
-    path("auth/revoke", tokens_api.Revoke.as_view()),
-    path("auth/logout", tokens_api.Logout.as_view()),
+endpoints = [
+    path("auth/login", api.Login.as_view()),
+    path("auth/refresh", api.Refresh.as_view()),
+    path("auth/switch", api.SwitchOrganization.as_view()),
+    path("auth/revoke", api.Revoke.as_view()),
+    path("auth/logout", api.Logout.as_view()),
 ]
-pages: list[URLPattern] = []

@@ -1,6 +1,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Any
 from uuid import UUID
@@ -8,7 +9,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from gateway import identifiers, keys
+from gateway import identifiers, keys, manifests
 from gateway.audit import log
 from gateway.audit.models import CheckpointCopy, Event
 from gateway.errors import Conflict, Invalid, blaming
@@ -18,8 +19,13 @@ from gateway.roles import Actor, Role, require_role
 # Nothing is older, and the first hours of the year 1 have no time in UTC.
 EARLIEST = date(1970, 1, 1)
 _SHOWN_OBJECT = re.compile(r".* [0-9a-f-]{36}")
-# Higher packages add the entries that are an organization's though they do not name it.
-organization_filters: list[Callable[[str], Q]] = []
+
+
+@dataclass(frozen=True)
+class OrganizationFilter:
+    """Finds the entries that are an organization's though they do not name it."""
+
+    entries: Callable[[str], Q]
 
 
 def _subject_tokens(text: str) -> list[str]:
@@ -51,8 +57,8 @@ def _acting_for(text: str) -> Q:
         found = Q(organization_id=UUID(text))
     except ValueError:
         found = Q(organization_name__icontains=text)
-    for more in organization_filters:
-        found |= more(text)
+    for more in manifests.declared(OrganizationFilter):
+        found |= more.entries(text)
     return found
 
 

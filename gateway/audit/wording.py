@@ -27,7 +27,7 @@ from django.utils.module_loading import module_has_submodule
 from django.utils.translation import gettext
 
 from gateway.messages import Message
-from gateway.web.text import say
+from gateway.translation import say
 
 if TYPE_CHECKING:
     from gateway.audit.models import Event

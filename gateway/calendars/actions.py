@@ -6,8 +6,8 @@ from datetime import date
 import holidays
 from django.db import transaction
 
-from gateway import workdays
 from gateway.audit import log
+from gateway.calendars import workdays
 from gateway.calendars.models import Arrangement
 from gateway.errors import Invalid, NotFound
 from gateway.messages import Message

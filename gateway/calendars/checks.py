@@ -4,7 +4,7 @@ from django.core.checks import CheckMessage, Info, Warning
 from django.utils import timezone
 from django.utils.translation import gettext
 
-from gateway import workdays
+from gateway.calendars import workdays
 from gateway.monitoring.doctor import check
 
 DECEMBER = 12

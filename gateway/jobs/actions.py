@@ -15,17 +15,16 @@ from uuid import UUID
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
 from django.db.models import F, Q, QuerySet
-from django.dispatch import Signal
 from django.utils import timezone
 
-from gateway import deadlines
+from gateway import deadlines, manifests
 from gateway.audit import log
-from gateway.celery import app
 from gateway.errors import Refusal, TooLarge
 from gateway.jobs import limits
+from gateway.jobs.app import app
 from gateway.jobs.models import Job
 from gateway.messages import Message
-from gateway.web.outages import outage_behind
+from gateway.outages import outage_behind
 
 logger = logging.getLogger(__name__)
 # Those that an outage ended do not count, until the job is as old as PATIENCE.
@@ -38,11 +37,6 @@ NOTICE = timedelta(seconds=15)
 # By how much that timer may be early.
 SLACK = timedelta(seconds=1)
 Progress = Callable[[float], None]
-
-# Sent hourly, for whoever keeps rows that expire.
-tidying = Signal()
-# Sent twice a minute, for whoever has work on a schedule.
-ticking = Signal()
 
 
 @dataclass(frozen=True)
@@ -58,11 +52,7 @@ class Kind:
     abandon: Callable[[UUID], None] | None = None
 
 
-_kinds: dict[str, Kind] = {}
-
-
-def register(*kinds: Kind) -> None:
-    _kinds.update({kind.name: kind for kind in kinds})
+KINDS = manifests.by_name(Kind)
 
 
 def enqueue(kind: str, target_id: UUID) -> None:
@@ -86,13 +76,13 @@ def percent_done(target_id: UUID) -> int:
 @transaction.atomic
 def abandon(job: Job) -> None:
     """Ends a job without running it again."""
-    kind = _kinds[job.kind]
+    kind = KINDS[job.kind]
     (kind.abandon or kind.give_up)(job.target_id)
     Job.objects.filter(id=job.id).update(state=Job.State.FAILED)
 
 
 def _send(job_id: UUID, kind: str, at: datetime | None = None) -> bool:
-    task = "run" if kind in _kinds and not _kinds[kind].long else "run_long"
+    task = "run" if kind in KINDS and not KINDS[kind].long else "run_long"
     try:
         with app.connection_for_write() as broker:
             broker.ensure_connection(max_retries=0)
@@ -160,7 +150,7 @@ def _attempt(job: Job) -> QuerySet[Job]:
 
 @transaction.atomic
 def _give_up(job: Job) -> None:
-    kind = _kinds[job.kind]
+    kind = KINDS[job.kind]
     if job.problem and kind.refuse:
         kind.refuse(job.target_id, TooLarge(job.problem["code"], Message.from_json(job.problem["message"])))
     else:
@@ -181,7 +171,7 @@ def _excuse(job: Job) -> None:
 
 
 def _work(job: Job) -> None:
-    kind, attempt = _kinds[job.kind], _attempt(job)
+    kind, attempt = KINDS[job.kind], _attempt(job)
 
     def progress(share: float) -> None:
         attempt.update(percent=round(100 * share))

@@ -5,8 +5,9 @@ from uuid import UUID
 from django.core.management import call_command
 from django.dispatch import Signal, receiver
 
-from gateway.celery import app
 from gateway.jobs import actions
+from gateway.jobs.app import app
+from gateway.schedule import ticking, tidying
 
 
 def _tell_all(signal: Signal) -> None:
@@ -16,7 +17,7 @@ def _tell_all(signal: Signal) -> None:
             raise outcome
 
 
-@receiver(actions.tidying)
+@receiver(tidying)
 def _forget_sessions(**_: object) -> None:
     call_command("clearsessions")
 
@@ -38,9 +39,9 @@ def sweep() -> None:
 
 @app.task(time_limit=3000)
 def tidy() -> None:
-    _tell_all(actions.tidying)
+    _tell_all(tidying)
 
 
 @app.task(time_limit=600)
 def tick() -> None:
-    _tell_all(actions.ticking)
+    _tell_all(ticking)

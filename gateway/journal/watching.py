@@ -22,6 +22,12 @@ class Watch:
     only: Callable[[Any], object] = lambda row: True
     creations: bool = False
     deletions: bool = False
+    # What the journal calls the model, if it has been renamed.
+    released_as: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.released_as or self.model._meta.label_lower
 
 
 _watches: dict[type[Model], Watch] = {}
@@ -33,7 +39,7 @@ def _values(row: Model, names: Iterable[str]) -> dict[str, Any]:
 
 def _note(kind: str, watch: Watch, rows: list[dict[str, Any]]) -> None:
     for at in range(0, len(rows), ROWS_IN_A_NOTE):
-        note(kind, model=watch.model._meta.label_lower, rows=rows[at : at + ROWS_IN_A_NOTE])
+        note(kind, model=watch.label, rows=rows[at : at + ROWS_IN_A_NOTE])
 
 
 def changed(model: type[Model], rows: Iterable[Model], fields: Iterable[str] | None = None) -> None:

@@ -15,7 +15,7 @@ from uuid import uuid4
 from django.db import DatabaseError, transaction
 from django.db.models import QuerySet
 
-from gateway.errors import Conflict
+from gateway.errors import Conflict, Unwritable
 from gateway.journal import entries
 from gateway.journal.entries import Entry
 from gateway.journal.models import Head, Note
@@ -34,10 +34,6 @@ MISSING = Message(
     "`shuzha restore --replay --without-journal` if it is a copy."
 )
 _replaying: ContextVar[bool] = ContextVar("replaying", default=False)
-
-
-class Unwritable(OSError):
-    """An outage like any other: a caller gets a 503, and a job waits."""
 
 
 class Behind(Unwritable):

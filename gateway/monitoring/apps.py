@@ -1,17 +1,15 @@
 from django.apps import AppConfig
 
+from gateway import manifests
 
-class MonitoringConfig(AppConfig):
+
+class Config(AppConfig):
     name = "gateway.monitoring"
 
     def ready(self) -> None:
-        from celery import signals
+        from gateway.monitoring import job_logs, logs
 
-        from gateway import deadlines
-        from gateway.monitoring import checks, doctor, gauges, job_logs, logs, pulses  # noqa: F401 (Checks register.)
-
+        # First, so that a fault in any app's manifest is logged like the rest.
         logs.take_over_stderr()
         job_logs.connect()
-        signals.after_task_publish.connect(pulses.note_scheduler)
-        gauges.register(deadlines.gauges)
-        doctor.check(deadlines.deadlines_were_met)
+        manifests.load()

@@ -22,15 +22,15 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext
 
-from gateway import keys, mail
-from gateway.celery import app
-from gateway.installation import schema
-from gateway.installation.actions import check_initialized
+from gateway import deadlines, keys, mail
 from gateway.installation.models import Installation, Letter
 from gateway.jobs.actions import MAX_ATTEMPTS
+from gateway.jobs.app import app
 from gateway.jobs.models import Job
-from gateway.monitoring import pulses
+from gateway.monitoring import heartbeats
 from gateway.monitoring.doctor import check, reason
+from gateway.setup import migrating
+from gateway.setup.actions import check_initialized
 
 Findings = Iterator[CheckMessage]
 GIB = 2**30
@@ -50,7 +50,7 @@ def database() -> Findings:
         )
         return
     check_initialized()
-    schema.check_current()
+    migrating.check_current()
     yield Info(gettext("The database answers, and its tables are up to date."))
 
 
@@ -97,8 +97,8 @@ def broker() -> Findings:
 
 @check
 def processes() -> Findings:
-    for role, at in pulses.last_seen().items():
-        if at and timezone.now() - at < pulses.SILENCE:
+    for role, at in heartbeats.last_seen().items():
+        if at and timezone.now() - at < heartbeats.SILENCE:
             yield Info(gettext("The %(role)s is alive.") % {"role": role})
         else:
             yield Error(
@@ -112,7 +112,7 @@ def processes() -> Findings:
 @check
 def jobs() -> Findings:
     now = timezone.now()
-    abandoned = Job.objects.filter(state=Job.State.RUNNING, overdue_at__lt=now - pulses.SILENCE).count()
+    abandoned = Job.objects.filter(state=Job.State.RUNNING, overdue_at__lt=now - heartbeats.SILENCE).count()
     looping = Job.objects.filter(
         state=Job.State.RUNNING, attempts__gt=F("outages") + 2 * MAX_ATTEMPTS
     ).count()
@@ -238,3 +238,6 @@ def mail_server() -> Findings:
         )
     else:
         yield Info(gettext("The mail server accepts a connection."))
+
+
+check(deadlines.deadlines_were_met)

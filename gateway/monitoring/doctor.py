@@ -11,7 +11,7 @@ from django.core.checks.registry import registry
 from django.utils.translation import gettext
 
 from gateway.errors import Refusal
-from gateway.web.text import say
+from gateway.translation import say
 
 TAG = "doctor"
 

@@ -5,6 +5,7 @@ None may depend on a dataset's rows, or name a person.
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -15,17 +16,17 @@ from django.utils import timezone
 from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.registry import Collector
 
+from gateway import manifests
 from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
-from gateway.monitoring import pulses
+from gateway.monitoring import heartbeats
 
 logger = logging.getLogger(__name__)
-Source = Callable[[], Iterable[Gauge]]
-_sources: list[Source] = []
 
 
-def register(*sources: Source) -> None:
-    _sources.extend(sources)
+@dataclass(frozen=True)
+class Source:
+    read: Callable[[], Iterable[Gauge]]
 
 
 def age(moment: datetime | None) -> float:
@@ -59,7 +60,7 @@ def _jobs() -> Iterator[Gauge]:
             oldest=Min(Coalesce("not_before", "created_at"), filter=queued),
         )
     )
-    zeros = dict.fromkeys(jobs._kinds, 0.0)
+    zeros = dict.fromkeys(jobs.KINDS, 0.0)
     for state, meaning in (
         ("queued", "Jobs waiting for a worker."),
         ("running", "Jobs that a worker has taken."),
@@ -71,7 +72,7 @@ def _jobs() -> Iterator[Gauge]:
 
 
 def _processes() -> Iterator[Gauge]:
-    seen = {role: timestamp(at) for role, at in pulses.last_seen().items()}
+    seen = {role: timestamp(at) for role, at in heartbeats.last_seen().items()}
     yield _by("role", "shuzha_last_seen_timestamp_seconds", "The last sign of life, or 0.", seen)
 
 
@@ -79,7 +80,7 @@ class Installation(Collector):
     def collect(self) -> Iterator[Gauge]:
         """What can be read is reported, since an outage is when it is wanted most."""
         unread = 0
-        for source in (_jobs, _processes, *_sources):
+        for source in (_jobs, _processes, *(each.read for each in manifests.declared(Source))):
             try:
                 yield from source()
             except Error:  # The rest would each wait for the database in turn.

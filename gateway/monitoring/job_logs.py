@@ -5,7 +5,7 @@ from typing import Any
 
 from celery import signals
 
-from gateway.monitoring.context import job_id, request_id
+from gateway.log_context import job_id, request_id
 
 logger = logging.getLogger("gateway.jobs")
 HEADER = "request_id"

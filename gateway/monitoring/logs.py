@@ -17,7 +17,7 @@ from uuid import UUID
 from pythonjsonlogger.json import JsonFormatter
 
 from gateway.errors import Refusal
-from gateway.monitoring.context import job_id, request_id
+from gateway.log_context import job_id, request_id
 
 OWN = ("gateway.", "accounts.", "release.")
 PLUMBING = ("logging", "gunicorn.glogging", "django.utils.log", __name__)

@@ -6,8 +6,8 @@ from time import perf_counter
 from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 
+from gateway.log_context import request_id
 from gateway.monitoring import traffic
-from gateway.monitoring.context import request_id
 
 logger = logging.getLogger("gateway.requests")
 METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"})

@@ -10,8 +10,8 @@ from django.db import Error
 
 from gateway import keys
 from gateway.errors import Refusal
-from gateway.installation import schema
 from gateway.installation.models import Installation
+from gateway.setup import migrating
 
 logger = logging.getLogger(__name__)
 REMEMBERED_SECONDS = 3
@@ -28,7 +28,7 @@ def _obstacle() -> str:
     if not is_healthy():
         return "database_or_keys"
     try:
-        schema.check_current()
+        migrating.check_current()
         with suppress(FileNotFoundError):  # Nothing has been stored yet.
             default_storage.listdir("")
     except Refusal as refusal:

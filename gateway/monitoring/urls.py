@@ -2,7 +2,7 @@ from django.urls import path
 
 from gateway.monitoring import views
 
-urlpatterns = [
+pages = [
     path("healthz", views.health, name="health"),
     path("readyz", views.ready),
     path("metrics", views.metrics),

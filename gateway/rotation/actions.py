@@ -14,9 +14,10 @@ from gateway.audit import log
 from gateway.crypto.keyring import Purpose
 from gateway.errors import Conflict
 from gateway.jobs import actions as jobs
+from gateway.keys import in_force, locks
+from gateway.keys.models import KeyState, Recipient
 from gateway.messages import Message
-from gateway.rotation import holders, in_force, key_files, locks, needs, resealing, settling, standing
-from gateway.rotation.models import KeyState, Recipient
+from gateway.rotation import key_files, machines, resealing, settling, status, usage
 
 State = KeyState.State
 LOCK = "keys"
@@ -28,10 +29,10 @@ LOOKS_AWAITED = 4
 
 def _check_all_hold(key_ids: set[str]) -> None:
     for _ in range(LOOKS_AWAITED):
-        if not holders.lacking(key_ids):
+        if not machines.lacking(key_ids):
             return
-        sleep(holders.LOOK_SECONDS)
-    if lacking := holders.lacking(key_ids):
+        sleep(machines.LOOK_SECONDS)
+    if lacking := machines.lacking(key_ids):
         message = Message(
             "The new keys are staged, but these machines lack them: %(machines)s. Take the key file to each, "
             "run `shuzha keys import FILE` there, and then run this again.",
@@ -42,7 +43,7 @@ def _check_all_hold(key_ids: set[str]) -> None:
 
 def announce(*, purposes: Sequence[Purpose]) -> list[str]:
     """Has every process read under the staged keys. Returns all that now wait to be put to use."""
-    staged = {purpose: standing.staged(purpose) for purpose in purposes}
+    staged = {purpose: status.staged(purpose) for purpose in purposes}
     _check_all_hold({key.id for own in staged.values() for key in own})
     with transaction.atomic():
         locks.hold(LOCK)
@@ -92,9 +93,9 @@ def activate(*, key_ids: Sequence[str]) -> dict[Purpose, str]:
 
 def rotate(*, purposes: Sequence[Purpose] = ()) -> dict[Purpose, str]:
     """With no purposes it finishes what has been begun, or else rotates them all."""
-    standing.check_ours()
+    status.check_ours()
     keys.refresh()
-    begun = standing.unfinished()
+    begun = status.unfinished()
     purposes = purposes or begun or list(Purpose)
     if fresh := [purpose for purpose in Purpose if purpose in purposes and purpose not in begun]:
         key_files.stage(purposes=fresh)
@@ -130,14 +131,14 @@ def _retirable(purpose: Purpose, *, named: bool, leaked: bool) -> tuple[list[Key
             purpose=purpose.value,
         )
         return [], [message]
-    left = needs.count(purpose)
+    left = usage.count(purpose)
     needed = [_in_the_way(purpose, each.key_id, left[each.key_id]) for each in old if left[each.key_id]]
     return [each for each in old if not left[each.key_id]], [] if spared else needed
 
 
 def retire(*, purposes: Sequence[Purpose] = (), leaked: bool = False) -> list[KeyState]:
     """Every old key of these purposes, or none. They stay in the key file, for backups and the journal."""
-    standing.check_ours()
+    status.check_ours()
     keys.refresh()
     # Counted outside the transaction, which on SQLite would stop every lookup. Settled counts only fall.
     found = [

@@ -11,9 +11,9 @@ from django.utils.translation import gettext
 from gateway import keys
 from gateway.crypto.keyring import Purpose
 from gateway.errors import Refusal
-from gateway.rotation import resealing, standing
-from gateway.rotation.models import Holder, KeyState, Resealing
-from gateway.web.text import say
+from gateway.keys.models import Holder, KeyState, Resealing
+from gateway.rotation import resealing, status
+from gateway.translation import say
 
 Findings = list[checks.CheckMessage]
 
@@ -36,7 +36,7 @@ def key_age(**_: Any) -> Findings:
     aged = [
         purpose
         for purpose in Purpose
-        for each in standing.of(purpose)
+        for each in status.of(purpose)
         if each.status == KeyState.State.CURRENT and each.since and each.since < limit
     ]
     facts = {"days": settings.KEY_LIFE.days, "purposes": ", ".join(aged)}
@@ -49,7 +49,7 @@ def key_age(**_: Any) -> Findings:
 @checks.register("doctor", deploy=True)
 def key_rotation(**_: Any) -> Findings:
     found: Findings = []
-    if begun := standing.unfinished():
+    if begun := status.unfinished():
         text = gettext("New keys are not in use yet: %(purposes)s.") % {"purposes": ", ".join(begun)}
         found.append(checks.Warning(text, "shuzha keys rotate", id="keys.W002"))
     if work := Resealing.objects.first():

@@ -13,9 +13,10 @@ from gateway.audit import log
 from gateway.crypto import private_files
 from gateway.crypto.keyring import Key, KeyRing, Purpose
 from gateway.errors import Conflict, Invalid
+from gateway.keys import in_force
+from gateway.keys.models import Holder, KeyState
 from gateway.messages import Message
-from gateway.rotation import holders, in_force, standing
-from gateway.rotation.models import Holder, KeyState
+from gateway.rotation import machines, status
 
 
 def read(path: Path) -> KeyRing:
@@ -46,12 +47,12 @@ def _merged(ring: KeyRing, other: KeyRing) -> KeyRing:
 
 
 def _record(action: str, key_ids: Iterable[str]) -> None:
-    log.record(None, action, keys=sorted(key_ids), machine=holders.own_name())
+    log.record(None, action, keys=sorted(key_ids), machine=machines.own_name())
 
 
 def stage(*, purposes: Iterable[Purpose]) -> dict[Purpose, Key]:
     """Adds keys that nothing uses yet."""
-    standing.check_ours()
+    status.check_ours()
     keys.refresh()
     with private_files.locked(settings.KEY_FILE), transaction.atomic():
         ring, now = read(settings.KEY_FILE), timezone.now().isoformat(timespec="microseconds")
@@ -74,14 +75,14 @@ def import_from(*, path: Path) -> set[str]:
         if added := ring.ids - had:
             ring.save(settings.KEY_FILE)
     with suppress(DatabaseError), transaction.atomic():
-        if added and standing.is_ours():
+        if added and status.is_ours():
             _record("keys.imported", added)
     return added
 
 
 def export_to(*, path: Path) -> None:
     """A copy that is there already keeps the keys that only it has."""
-    standing.check_ours()
+    status.check_ours()
     with private_files.locked(path), transaction.atomic():
         ring = _merged(keys.held(), _read_copy(path)) if path.exists() else keys.held()
         _record("keys.exported", ring.ids)
@@ -96,11 +97,11 @@ def _check_holds(path: Path, copy: KeyRing, wanted: set[str]) -> None:
 
 def check_copy(*, path: Path) -> None:
     """That it holds every key that this machine has, or that the database has ever used."""
-    standing.check_ours()
+    status.check_ours()
     copy, own = _read_copy(path), keys.held()
     _merged(own, copy)  # Compares the secrets too.
     _check_holds(path, copy, own.ids | set(KeyState.objects.values_list("key_id", flat=True)))
-    holders.note(Holder.OFFLINE, copy.ids)
+    machines.note(Holder.OFFLINE, copy.ids)
 
 
 def prune(*, copy: Path) -> set[str]:

@@ -8,15 +8,15 @@ from django.utils.translation import gettext
 
 from gateway import keys
 from gateway.crypto.keyring import Purpose
-from gateway.rotation import holders, needs, standing
-from gateway.rotation.models import KeyState, Resealing
+from gateway.keys.models import KeyState, Resealing
+from gateway.rotation import machines, status, usage
 
 
 def _keys_of(purpose: Purpose, *, counting: bool) -> list[dict[str, Any]]:
-    own, at_hand = standing.of(purpose), keys.held().ids
-    counting = counting and purpose not in needs.NEVER_IN_THE_WAY
+    own, at_hand = status.of(purpose), keys.held().ids
+    counting = counting and purpose not in usage.NEVER_IN_THE_WAY
     old = [each.id for each in own if each.status == KeyState.State.OLD and counting]
-    left = needs.count(purpose) if old else {}
+    left = usage.count(purpose) if old else {}
     return [
         {"purpose": purpose.value, **vars(each), "in_file": each.id in at_hand}
         | {"left": left.get(each.id, 0) if each.id in old else None}
@@ -26,7 +26,7 @@ def _keys_of(purpose: Purpose, *, counting: bool) -> list[dict[str, Any]]:
 
 def facts(*, counting: bool) -> dict[str, Any]:
     """Counting reads every row and the start of every file, for each purpose that has an old key."""
-    standing.check_ours()
+    status.check_ours()
     keys.refresh()
     listed = [key for purpose in Purpose for key in _keys_of(purpose, counting=counting)]
     wanted = {key["id"] for key in listed if key["status"] != KeyState.State.RETIRED}
@@ -35,7 +35,7 @@ def facts(*, counting: bool) -> dict[str, Any]:
         "installation": keys.held().id,
         "keys": listed,
         "resealing": work and {"done": work.done, "total": work.total},
-        "machines": {each.name: sorted(wanted - set(each.key_ids)) for each in holders.others()},
+        "machines": {each.name: sorted(wanted - set(each.key_ids)) for each in machines.others()},
     }
 
 

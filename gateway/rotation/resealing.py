@@ -14,8 +14,8 @@ from gateway.audit import log
 from gateway.crypto.keyring import Purpose
 from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
+from gateway.keys.models import Resealing
 from gateway.rotation import files, rows, settling
-from gateway.rotation.models import Resealing
 
 PURPOSES = (Purpose.FILES, Purpose.FIELDS, Purpose.INDEX)
 # After this long, the jobs that have queued meanwhile get their turn.

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from gateway import keys
 from gateway.jobs.models import Job
-from gateway.rotation.models import KeyState
+from gateway.keys.models import KeyState
 
 RESEAL = "reseal"
 # The lease, and time for a request that began just before it ended.

@@ -9,6 +9,11 @@ from django.http.request import split_domain_port
 
 from gateway.settings.environment import PUBLIC_URL
 
+CONTENT_POLICY = (
+    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'"
+)
+
 # A slip such as a missing scheme would otherwise turn the secure cookies off.
 if not re.fullmatch(r"https?://([\w.-]+|\[[0-9A-Fa-f:]+\])(:\d{1,5})?", PUBLIC_URL):
     raise ImproperlyConfigured("SHUZHA_URL must look like https://host or https://host:port, with no path.")
@@ -26,8 +31,6 @@ WSGI_APPLICATION = "gateway.wsgi.application"
 
 def _static_headers(headers: MutableMapping[str, str], path: str, url: str) -> None:
     """Static files are answered before the middleware that adds these to everything else."""
-    from gateway.web.middleware import CONTENT_POLICY
-
     headers["Content-Security-Policy"] = CONTENT_POLICY
     headers["X-Frame-Options"] = "DENY"
 

@@ -13,10 +13,10 @@ from django.template.loader import render_to_string
 from rest_framework import exceptions
 
 from gateway.errors import Forbidden, Invalid, NotFound, Refusal, TooOften
+from gateway.log_context import request_id
 from gateway.messages import Message
-from gateway.monitoring.context import request_id
-from gateway.web.outages import outage_behind
-from gateway.web.text import say
+from gateway.outages import outage_behind
+from gateway.translation import say
 
 NOT_FOUND = Message("There is nothing at this address, or it is not yours to see.")
 EXPIRED = Message("This form has expired. Reload its page and try again.")

@@ -11,7 +11,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 
 from gateway.messages import Message
-from gateway.web.text import say
+from gateway.translation import say
 
 # For a list or a mapping whose field states no limit.
 MAX_ITEMS = 10_000

@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from gateway.errors import Refusal
-from gateway.web.text import say
+from gateway.translation import say
 
 AnyForm = TypeVar("AnyForm", bound=forms.BaseForm)
 

@@ -14,13 +14,10 @@ from django.utils.module_loading import import_string
 
 from gateway.audit.log import client_address
 from gateway.errors import Refusal
+from gateway.settings.transport import CONTENT_POLICY
 from gateway.web.failures import bad_request, respond
 
 API = "/api/"
-CONTENT_POLICY = (
-    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
-    "form-action 'self'; frame-ancestors 'none'"
-)
 # Django would take any Python codec for a charset, and some unpack, crash or make half a surrogate pair.
 CHARSETS = {"utf-8", "ascii", "iso8859-1", "gb2312", "gbk", "gb18030"}
 

@@ -7,15 +7,15 @@ from typing import Any
 from django.http import HttpRequest
 from django.urls import resolve, reverse
 from django.utils.functional import SimpleLazyObject
-from django.utils.translation import gettext_lazy as _
 
+from gateway import manifests
 from gateway.errors import passes
 from gateway.installation.models import Installation
 from gateway.web.access import gate_of
 
 
 @dataclass(frozen=True)
-class Entry:
+class MenuItem:
     """`concerns` hides it from users whom the page admits but has nothing for."""
 
     position: int
@@ -24,27 +24,13 @@ class Entry:
     concerns: Callable[[Any], bool] = lambda user: True
 
 
-MENU = [
-    Entry(0, "home", _("Home")),
-    Entry(10, "catalogue", _("Catalogue")),
-    Entry(20, "publications", _("Publications")),
-    Entry(30, "registries", _("Registries")),
-    Entry(40, "grants", _("Grants")),
-    Entry(50, "approvals", _("Approvals")),
-    Entry(60, "partners", _("Partners")),
-    Entry(70, "users", _("Accounts")),
-    Entry(80, "audit", _("Audit log")),
-]
-
-
-def register(*entries: Entry) -> None:
-    MENU.extend(entries)
-    MENU.sort(key=lambda entry: entry.position)
+MENU = manifests.declared(MenuItem)
 
 
 def _menu(request: HttpRequest) -> list[dict[str, Any]]:
     items = []
-    for entry in MENU if request.user.is_authenticated else ():
+    menu = sorted(MENU, key=lambda item: item.position)
+    for entry in menu if request.user.is_authenticated else ():
         url = reverse(entry.page)
         if passes(gate_of(resolve(url).func).check_caller, request.user) and entry.concerns(request.user):
             current = request.path == url or request.path.startswith(f"{url}/")

@@ -20,6 +20,8 @@ from release.privacy.accounting import Neighbour, Spend, conversion_delta
 from release.privacy.cost import Cost, plain
 from release.tables.words import fold
 
+SHARE_TOO_LARGE = "share_too_large"
+
 EXHAUSTED, HELD_BACK = refusals.EXHAUSTED, refusals.HELD_BACK
 
 

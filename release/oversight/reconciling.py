@@ -16,16 +16,16 @@ from django.db.models.fields.json import KT
 from gateway.audit import expiry
 from gateway.audit.models import MAX_ID, Event
 from gateway.messages import Message
-from release.credentials import receipts
-from release.credentials.models import Receipt
-from release.drafts.models import Finding
-from release.federation.models import Run
+from release.data.drafts.models import Finding
+from release.data.registries.models import Receipt
+from release.exits.federation.models import Run
+from release.exits.lookups import receipts
+from release.exits.publications.models import Draw, Publication
+from release.exits.queries.models import Answer
+from release.exits.surveys.models import Participation, Respondent, Round
 from release.ledger.models import Budget, Charge, Entry
 from release.privacy.accounting import epsilon_of
 from release.privacy.cost import plain
-from release.publications.models import Draw, Publication
-from release.queries.models import Answer
-from release.surveys.models import Participation, Respondent, Round
 
 CHUNK = 2000
 

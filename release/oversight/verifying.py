@@ -6,19 +6,18 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-from django.core import checks
 from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
-from django.utils.translation import gettext
 
 from gateway.audit import checking, gaps, log
-from gateway.audit.report import Report, when
+from gateway.audit.report import Report
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Actor, Role, require_role
-from release.oversight import alerts, reconciling
-from release.oversight.models import Alert, Verification
+from release.oversight import reconciling
+from release.oversight.alerts import actions
+from release.oversight.alerts.models import Alert, Verification
 
 EVERY = timedelta(days=1)
 # A few minutes' work, so that a job's time limit is never near.
@@ -106,7 +105,7 @@ def _finish(id: UUID, report: Report) -> None:
         log.record(None, "audit.verified", entries=report.entries, problems=report.problem_count)
         if not report.ok:
             listed = report.problems[:LISTED_IN_ALERT]
-            alerts.raise_alert(Alert.Kind.VERIFICATION, "log", size=report.problem_count, messages=listed)
+            actions.raise_alert(Alert.Kind.VERIFICATION, "log", size=report.problem_count, messages=listed)
 
 
 def _run(id: UUID, progress: jobs.Progress) -> None:
@@ -124,16 +123,3 @@ def _give_up(id: UUID) -> None:
 
 
 VERIFY = jobs.Kind("verify_log", _run, _give_up)
-
-
-def log_was_verified(**_: object) -> list[checks.CheckMessage]:
-    last, hint = latest(), gettext("Run `shuzha audit verify`.")
-    if last is None or last.finished_at is None:
-        return [checks.Info(gettext("The audit log has had no scheduled verification yet."))]
-    values = {"time": when(last.finished_at)}
-    if last.problem_count:
-        text = gettext("The audit log failed its verification at %(time)s.") % values
-        return [checks.Error(text, hint, id="oversight.E001")]
-    text = gettext("The audit log was last verified at %(time)s.") % values
-    is_old = timezone.now() - last.finished_at > 3 * EVERY
-    return [checks.Warning(text, hint, id="oversight.W001") if is_old else checks.Info(text)]

@@ -7,8 +7,10 @@ import pytest
 from django.contrib.sessions.middleware import SessionMiddleware
 from django.utils import timezone
 
-from accounts.factors import actions, codes
-from accounts.people import login, staff
+from accounts.administration import staff
+from accounts.factors import codes
+from accounts.people import login
+from accounts.self_service import factors
 from gateway.installation.models import Installation
 from tests.gateway.helpers import at_once, logged, problem, set_clock, wrong_fields
 from tests.gateway.test_nothing_in_clear import every_cell
@@ -150,7 +152,7 @@ def test_enrolling_needs_the_password_a_right_code_and_a_secret_drawn_for_this_a
     for field in ("code", "password"):
         slip = send(ticket, **{field: "wrong"})
         assert (wrong_fields(slip), slip.context["ticket"]) == ([field], ticket)
-    for forged in (actions.offer(world.admin).ticket, "A" * 32 + "." + ticket.partition(".")[2]):
+    for forged in (factors.offer(world.admin).ticket, "A" * 32 + "." + ticket.partition(".")[2]):
         assert "out of date" in send(forged).text
     assert not fresh(user).has_factor
     assert len(send(ticket).context["codes"]) == 10

@@ -5,7 +5,8 @@ import pytest
 from django.contrib.auth.hashers import check_password, make_password
 from django.utils import timezone
 
-from accounts.people import login, staff
+from accounts.administration import staff
+from accounts.people import login
 from accounts.people.models import LoginFailures
 from gateway import settings as product_settings
 from gateway.crypto import sm3

@@ -2,11 +2,12 @@
 
 import pytest
 
+from accounts.administration import resets, staff
 from accounts.approvals import actions as approvals
-from accounts.organizations import actions as organizations
+from accounts.membership import actions as organizations
 from accounts.organizations.permissions import organizations_of
-from accounts.people import actions as people
-from accounts.people import particulars, resets, staff
+from accounts.registration import actions as people
+from accounts.registration import particulars
 from gateway.errors import Conflict, Forbidden
 from tests.gateway.helpers import CREDIT_CODE, ID_NUMBER, NAME, REGISTRY, decide, log_in, problem
 from tests.world import PASSWORD, fresh

@@ -7,8 +7,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from accounts.people import actions, session_store
+from accounts.people import session_store
 from accounts.people.models import User
+from accounts.registration import actions
 from gateway.errors import Conflict, Invalid, passes
 from tests.gateway.helpers import PERSON, problem, set_clock
 from tests.world import PASSWORD, fresh

@@ -3,7 +3,7 @@
 import pytest
 
 from accounts.approvals.models import Approval
-from accounts.organizations import actions as organizations
+from accounts.membership import actions as organizations
 from accounts.people import names
 from accounts.people.models import User
 from gateway.errors import Forbidden

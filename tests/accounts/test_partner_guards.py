@@ -6,9 +6,9 @@ import pytest
 from django.utils import timezone
 
 from accounts.approvals.permissions import own_ids
-from accounts.organizations import actions as organizations
+from accounts.membership import actions as organizations
 from accounts.organizations.models import Membership, Organization
-from accounts.partners import actions as partners
+from accounts.partner_admin import actions as partners
 from gateway.errors import Forbidden
 from tests.gateway.helpers import decide, logged, problem, set_clock, wrong_fields
 

@@ -5,8 +5,8 @@ from django.utils import timezone
 
 from accounts.approvals.models import Approval
 from accounts.organizations.models import Membership, Organization
-from accounts.people import actions
 from accounts.people.models import User
+from accounts.registration import actions
 from tests.gateway.helpers import (
     CREDIT_CODE,
     ID_NUMBER,

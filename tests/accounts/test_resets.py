@@ -5,7 +5,8 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from accounts.people import emails, passwords, resets, staff
+from accounts.administration import resets, staff
+from accounts.people import emails, passwords
 from accounts.people.models import Link, Reset
 from gateway.errors import Conflict, Forbidden
 from gateway.jobs.models import Job

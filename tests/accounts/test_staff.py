@@ -4,8 +4,9 @@ from itertools import permutations
 import pytest
 from django.db import IntegrityError, transaction
 
-from accounts.people import staff
+from accounts.administration import staff
 from accounts.people.models import HeldRole, RoleRequest, User
+from accounts.people.permissions import ADMINISTRATORS
 from gateway.errors import passes
 from tests.gateway.helpers import at_once, decide, log_in, logged, problem, wrong_fields
 from tests.world import PASSWORD, fresh
@@ -59,9 +60,9 @@ def test_no_role_for_oneself_or_the_unverified(world):
 
 
 def test_the_three_administrators_are_three_people(world):
-    for role in staff.ADMINISTRATORS:
+    for role in ADMINISTRATORS:
         assert wrong_fields(propose(world, world.auditor, role)) == ["role"]
-    for held, wanted in permutations(staff.ADMINISTRATORS, 2):
+    for held, wanted in permutations(ADMINISTRATORS, 2):
         with pytest.raises(IntegrityError), transaction.atomic():
             HeldRole.objects.create(user=getattr(world, held), role=wanted)
 

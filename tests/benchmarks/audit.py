@@ -27,10 +27,10 @@ def _timed(work):
 
 
 def _measure():
-    from gateway.audit import checking, sealing
+    from gateway.audit import chaining, checking
     from gateway.audit.models import Event
     from gateway.audit.report import Report
-    from release.oversight import enumeration, usage
+    from release.oversight.alerts import enumeration, usage
 
     said = {
         "credential": "sci-tech-commissioner",
@@ -46,7 +46,7 @@ def _measure():
         )
     found = Report()
     times = {
-        "Sealing": _timed(sealing.seal),
+        "Sealing": _timed(chaining.seal),
         "Checking against the chain": _timed(lambda: checking.check_chain(found)),
         "Looking for alerts": _timed(lambda: (usage.count_sealed(), enumeration.look())),
     }

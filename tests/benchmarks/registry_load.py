@@ -31,7 +31,7 @@ def question(number):
 def check_answers(answers, expected):
     """Each has a receipt of its own, whose audit row names a subject for whom that answer is right."""
     from gateway import keys
-    from release.credentials.models import Receipt
+    from release.data.registries.models import Receipt
 
     right = dict(zip(keys.subject_tokens(expected), expected.values(), strict=True))
     told = {answer["receipt"]: answer["holds"] for answer in answers}
@@ -44,11 +44,11 @@ def check_answers(answers, expected):
 
 def seconds_to_seal():
     """The sealer wakes twice a minute, so a short run would leave its work to be done in the rival's."""
-    from gateway.audit import sealing
+    from gateway.audit import chaining
 
     def all_sealed():
-        sealing.seal()
-        return not sealing.state().unsealed
+        chaining.seal()
+        return not chaining.state().unsealed
 
     start = time.perf_counter()
     eventually(all_sealed)

@@ -31,8 +31,8 @@ FIRST_STRANGER = 100_000_000
 def set_up():
     """The steward's token and the partner's credentials."""
     from accounts.tokens.actions import log_in
-    from gateway.installation.actions import prepare
-    from release.grants.terms import MAX_RATE
+    from gateway.setup.actions import prepare
+    from release.access.grants.terms import MAX_RATE
     from tests.world import PASSWORD, World
 
     prepare(demo=False)

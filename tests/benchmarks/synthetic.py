@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from release.demo.records import Generator
+from release.operations.demo.records import Generator
 from release.privacy.comparison import compare
 from release.privacy.registry import get_method
 from release.tables.descriptor import describe, parse_schema

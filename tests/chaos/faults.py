@@ -8,7 +8,7 @@ from contextlib import suppress
 from django.db import DatabaseError, connection
 from kombu.exceptions import OperationalError
 
-from gateway.celery import app
+from gateway.jobs.app import app
 from gateway.jobs.models import Job
 
 

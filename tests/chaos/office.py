@@ -4,7 +4,7 @@ import re
 from itertools import count
 
 from accounts.people.models import User
-from release.demo.records import resident_id
+from release.operations.demo.records import resident_id
 from tests.chaos.traffic import HOLDERS, ROOMY, SCARCE, registry_of
 from tests.processes.watching import call
 from tests.world import PASSWORD, World

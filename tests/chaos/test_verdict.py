@@ -7,8 +7,8 @@ from django.core.files.storage import default_storage
 
 from gateway.audit.models import Event
 from gateway.jobs.models import Job
+from release.exits.publications.models import Publication
 from release.ledger.models import Budget, Entry
-from release.publications.models import Publication
 from tests.chaos import verdict
 from tests.chaos.traffic import Told
 

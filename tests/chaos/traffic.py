@@ -11,7 +11,7 @@ from uuid import uuid4
 
 import requests
 
-from release.demo.records import resident_id
+from release.operations.demo.records import resident_id
 from tests.world import COMMISSIONER, PURPOSE, ROWS, SCHEMA
 
 HOLDERS = 200

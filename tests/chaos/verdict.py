@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from gateway import vault
 from gateway.audit.models import Event
 from gateway.jobs.models import Job
-from release.catalog.models import Version
-from release.credentials.models import Change, Receipt
+from release.data.datasets.models import Version
+from release.data.registries.models import Change, Receipt
+from release.exits.publications.models import Draw, Publication
+from release.exits.queries.models import Inquiry
 from release.ledger.models import Budget, Charge
 from release.oversight.verifying import verify
-from release.publications.models import Draw, Publication
-from release.queries.models import Inquiry
 
 REACHED = {
     "request": {"submitted", "review", "published"},

@@ -10,7 +10,7 @@ from django.db import connection, connections
 from django.test.utils import CaptureQueriesContext
 
 from gateway.database import is_pooled
-from gateway.installation import schema
+from gateway.setup import migrating
 from gateway.web.models import Counter
 from tests.deployment.files import program
 from tests.deployment.servers import Process, free_ports, listens
@@ -85,10 +85,10 @@ def through_pgbouncer(monkeypatch):
 def test_transaction_pooling_strands_no_lock_and_breaks_no_query(world, monkeypatch):
     holds = looks_up(world)
     with through_pgbouncer(monkeypatch):
-        with schema.alone():  # Two sessions are now open.
+        with migrating.alone():  # Two sessions are now open.
             assert holds() is True
         assert is_pooled(connection)
         assert [holds() for _ in range(3)] == [True] * 3
         assert len(list(Counter.objects.iterator(chunk_size=1))) == Counter.objects.count() > 1
         with connection.cursor() as cursor:
-            cursor.execute("SET lock_timeout = '30s'; SELECT pg_advisory_xact_lock(%s)", [schema.LOCK])
+            cursor.execute("SET lock_timeout = '30s'; SELECT pg_advisory_xact_lock(%s)", [migrating.LOCK])

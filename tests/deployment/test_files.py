@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from gateway.installation import roles
-from release.management.commands.serve import Command as Serve
+from gateway.processes import roles
+from release.operations.management.commands.serve import Command as Serve
 from tests.deployment.files import (
     DEPLOY,
     FILLED_IN,

@@ -13,9 +13,9 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from gateway.audit.models import Event
-from gateway.celery import app
 from gateway.jobs import actions as jobs
 from gateway.jobs import tasks
+from gateway.jobs.app import app
 from gateway.jobs.models import Job
 from tests.processes.watching import children
 from tests.world import fresh
@@ -38,7 +38,7 @@ def job_that(monkeypatch, told):
             give_up=lambda target_id: told.write_text("given up"),
             refuse=lambda target_id, refusal: told.write_text(str(refusal)),
         )
-        monkeypatch.setitem(jobs._kinds, kind.name, kind)
+        monkeypatch.setitem(jobs.KINDS, kind.name, kind)
         return Job.objects.create(kind=kind.name, target_id=uuid4())
 
     return make
@@ -119,7 +119,7 @@ def test_only_letters_notices_rounds_and_deliveries_share_the_schedules_queue(mo
         queues.setdefault(queue, set()).add(Job.objects.get(id=arguments[0]).kind)
 
     monkeypatch.setattr(app, "send_task", route)
-    for kind in jobs._kinds:
+    for kind in jobs.KINDS:
         jobs.enqueue(kind, uuid4())
     quick = {
         "mail",
@@ -131,7 +131,7 @@ def test_only_letters_notices_rounds_and_deliveries_share_the_schedules_queue(mo
     }
     assert queues == {
         settings.CELERY_TASK_DEFAULT_QUEUE: quick,
-        settings.LONG_QUEUE: set(jobs._kinds) - quick,
+        settings.LONG_QUEUE: set(jobs.KINDS) - quick,
     }
 
 

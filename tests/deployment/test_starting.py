@@ -9,10 +9,11 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
-from gateway.installation import roles, schema
 from gateway.installation.models import Installation as Record
 from gateway.journal.models import Head
-from gateway.web.middleware import CONTENT_POLICY
+from gateway.processes import roles
+from gateway.settings.transport import CONTENT_POLICY
+from gateway.setup import migrating
 from tests.deployment.files import run
 from tests.processes.installation import ROOT, Installation
 
@@ -82,11 +83,11 @@ def test_bare_gunicorn_and_celery_refuse_too(tmp_path, command):
 @pytest.mark.django_db(transaction=True)
 def test_one_process_at_a_time_sets_up():
     def enter():
-        with schema.alone():
+        with migrating.alone():
             return "entered"
 
     with ThreadPoolExecutor(1) as pool:
-        with schema.alone():
+        with migrating.alone():
             second = pool.submit(enter)
             with pytest.raises(TimeoutError):
                 second.result(0.3)

@@ -8,19 +8,19 @@ import pyotp
 from django.utils import timezone
 
 from accounts.approvals.models import Approval
-from accounts.factors import actions as factors
 from accounts.people import emails
 from accounts.people.models import Link
-from release.archives.columns import Choice, Year
-from release.archives.sections import SECTIONS
-from release.demo.records import credit_code, resident_id
-from release.surveys import responding
-from release.surveys.models import Survey
-from tests.accounts.entrance.office import CALLBACK, PROJECT, TERMS, System
-from tests.accounts.identity.province import terms
+from accounts.self_service import factors
+from release.data.archives.columns import Choice, Year
+from release.data.archives.sections import SECTIONS
+from release.exits.surveys import responding
+from release.exits.surveys.models import Survey
+from release.operations.demo.records import credit_code, resident_id
+from tests.accounts.identity_providers.province import terms
+from tests.accounts.sso.office import CALLBACK, PROJECT, TERMS, System
 from tests.gateway.helpers import ID_NUMBER, REGISTRY
-from tests.release.archives.office import FIRM, HEADER, ME, YEAR
-from tests.release.surveys import office
+from tests.release.data.archives.office import FIRM, HEADER, ME, YEAR
+from tests.release.exits.surveys import office
 from tests.world import COMMISSIONER, PASSWORD, PURPOSE, ROWS, SCHEMA, fresh
 
 SUBJECT = {"type": "resident_id", "id": ID_NUMBER}

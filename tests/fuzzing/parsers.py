@@ -11,10 +11,10 @@ from uuid import UUID
 import jwt
 from django.utils import timezone
 
-from accounts.identity import claims, transport
-from accounts.identity.attempts import Attempt
-from accounts.identity.models import Provider
-from accounts.identity.protocols import cas, oauth2, oidc
+from accounts.identity_providers import claims, transport
+from accounts.identity_providers.attempts import Attempt
+from accounts.identity_providers.models import Provider
+from accounts.identity_providers.protocols import cas, oauth2, oidc
 from accounts.partners.networks import parse_networks
 from accounts.people.recipes import RECIPES
 from accounts.tokens import codec
@@ -22,7 +22,8 @@ from gateway import identifiers, keys
 from gateway.crypto import VerificationError, sm2
 from gateway.crypto.keyring import Purpose
 from gateway.errors import Refusal
-from release.federation.shapes import FederatedUpdate
+from release.exits.federation.serializers import FederatedUpdate
+from release.oversight.webhooks import addresses
 from release.privacy import filters, registry
 from release.privacy.cost import Cost
 from release.privacy.federated.coordinator import check_update
@@ -31,12 +32,11 @@ from release.privacy.local.questions import build_question
 from release.privacy.queries import planning, query, sql
 from release.tables import manifest
 from release.tables.schema import Field, Kind, Schema
-from release.webhooks import addresses
-from tests.accounts.identity import province
+from tests.accounts.identity_providers import province
 from tests.gateway.helpers import CREDIT_CODE, ID_NUMBER
+from tests.release.exits.surveys.office import EVERY_KIND
 from tests.release.privacy.federated.samples import terms_for
 from tests.release.privacy.tables import category, integer, number
-from tests.release.surveys.office import EVERY_KIND
 
 DAY = Field("day", Kind.DATE, minimum=date(2020, 1, 1), maximum=date(2025, 12, 31))
 FIELDS = (integer("age", 20, 80), number("pay", 0, 9.5, required=False), category("field", "xyz"), DAY)

@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from release.webhooks import transport
+from release.oversight.webhooks import transport
 from tests.fuzzing.isolation import ReachedOut, isolated
 
 

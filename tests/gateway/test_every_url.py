@@ -10,13 +10,13 @@ from django.http import HttpResponse
 from django.urls import URLResolver, get_resolver, resolve
 from django.utils import timezone
 
+from accounts.administration import staff
 from accounts.approvals.models import Approval
-from accounts.partners import actions as partners
-from accounts.people import staff
+from accounts.partner_admin import actions as partners
 from gateway import keys
 from gateway.installation.models import Installation
 from gateway.web import failures, navigation
-from release.credentials.models import Credential
+from release.data.registries.models import Credential
 from tests.gateway.helpers import REGISTRY
 from tests.gateway.urls import core
 from tests.gateway.urls.callers import (

@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from accounts.approvals.models import Approval
-from release.publications.models import Publication
+from release.exits.publications.models import Publication
 from tests.gateway.helpers import at_once, logged, problem
 
 REQUEST = {"dataset": "people", "method": "laplace", "epsilon": "1", "purpose": "研究"}

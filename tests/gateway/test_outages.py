@@ -10,7 +10,7 @@ from botocore.config import Config
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, connections
 
-from release.catalog.models import Dataset
+from release.data.datasets.models import Dataset
 from tests.gateway.helpers import PERSON, REGISTRY, problem
 from tests.world import COMMISSIONER
 

@@ -13,10 +13,10 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from accounts.partners import actions as partners
+from accounts.partner_admin import actions as partners
 from gateway.web.models import StoredResponse
 from gateway.web.resending import CSRF_FIELD
-from release.webhooks.models import Webhook
+from release.oversight.webhooks.models import Webhook
 from tests.fuzzing.browsing import Form, submit
 from tests.world import PASSWORD, ROWS, run_jobs
 

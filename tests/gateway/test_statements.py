@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from gateway import statements
 from gateway.web.models import Counter
-from release.grants.models import Grant, Step
+from release.access.grants.models import Grant, Step
 from tests.gateway.helpers import at_once
 
 on_postgresql = pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has no server")

@@ -1,9 +1,9 @@
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 
-from release.demo import subjects as demo
+from release.operations.demo import subjects as demo
 from tests.journeys.visitor import Visitor
-from tests.release.subjects.calls import ME, listing
+from tests.release.oversight.subject_rights.calls import ME, listing
 from tests.world import PASSWORD
 
 

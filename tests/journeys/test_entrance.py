@@ -12,7 +12,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 
 from accounts.approvals.models import Approval
-from release.demo import entrance
+from release.operations.demo import sso
 from tests.journeys.visitor import Visitor
 from tests.world import PASSWORD
 
@@ -31,12 +31,10 @@ def example(live_server, world, settings, monkeypatch):
     settings.PUBLIC_URL = live_server.url
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
-    monkeypatch.setattr(entrance, "EXAMPLE", f"http://127.0.0.1:{port}")
+    monkeypatch.setattr(sso, "EXAMPLE", f"http://127.0.0.1:{port}")
     partner, person = world.partner(), world.person()
     world.organization(person)
-    entrance.add_business_system(
-        admin=world.admin, security=world.security, partner=partner, applicant=person
-    )
+    sso.add_business_system(admin=world.admin, security=world.security, partner=partner, applicant=person)
     script = re.search(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
     environment = {
         name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")
@@ -49,7 +47,7 @@ def example(live_server, world, settings, monkeypatch):
     with subprocess.Popen([sys.executable, "-c", script], env=environment, stdout=subprocess.PIPE) as process:
         try:
             assert process.stdout.readline().startswith(b"Listening")
-            yield entrance.EXAMPLE
+            yield sso.EXAMPLE
         finally:
             process.terminate()
 

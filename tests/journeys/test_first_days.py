@@ -9,7 +9,7 @@ import requests
 from axe_playwright_python.sync_playwright import Axe
 from django.utils import timezone
 
-from release.demo.records import Generator, credit_code, resident_id
+from release.operations.demo.records import Generator, credit_code, resident_id
 from release.tables.writing import to_xlsx
 from tests.journeys.steps import decide, enrol, release, upload
 from tests.journeys.visitor import Visitor

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.accounts.identity.province import CITIZEN, FIRM, SECRET, set_up
+from tests.accounts.identity_providers.province import CITIZEN, FIRM, SECRET, set_up
 from tests.gateway.conftest import _static_files_on_demand  # noqa: F401
 from tests.gateway.helpers import ID_NUMBER, NAME
 from tests.journeys.steps import decide

@@ -10,13 +10,13 @@ import pytest
 from playwright.sync_api import Error
 from scipy.stats import chisquare
 
-import release.surveys
+import release.exits.surveys
 from release.privacy.local.client import Randomizer
 from release.privacy.local.design import Design
 from release.privacy.local.questions import PROTOCOLS, build_question
 from tests.release.privacy.local import exactly
 
-SCRIPT = Path(release.surveys.__file__).with_name("static") / "surveys/randomizer.js"
+SCRIPT = Path(release.exits.surveys.__file__).with_name("static") / "surveys/randomizer.js"
 WALK = """(draw) => {
   const found = {}, unwalked = [[]], real = [coin, die];
   while (unwalked.length) {

@@ -8,10 +8,10 @@ from axe_playwright_python.sync_playwright import Axe
 from django.db import connections
 from playwright.sync_api import expect
 
-from release.surveys import actions
+from release.exits.surveys import actions
 from tests.journeys.visitor import Visitor
-from tests.release.surveys import office
-from tests.release.surveys.office import EVERY_KIND
+from tests.release.exits.surveys import office
+from tests.release.exits.surveys.office import EVERY_KIND
 from tests.world import PASSWORD
 
 

@@ -1,5 +1,5 @@
-from release.archives.models import Record
-from tests.release.archives.office import HEADER, ME, PROJECTS
+from release.data.archives.models import Record
+from tests.release.data.archives.office import HEADER, ME, PROJECTS
 from tests.world import run_jobs
 
 

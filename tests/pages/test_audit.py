@@ -2,10 +2,10 @@
 
 import re
 
-from gateway.audit import sealing
+from gateway.audit import chaining
 from gateway.audit.models import Event
 from release.ledger.models import Charge
-from release.oversight.models import Alert
+from release.oversight.alerts.models import Alert
 from tests.gateway.helpers import ID_NUMBER, REGISTRY
 from tests.gateway.urls.callers import COUNT, QUESTION
 from tests.world import run_jobs
@@ -36,7 +36,7 @@ def test_an_auditor_verifies_the_log_and_acknowledges_its_failure(world, visit):
     world.dataset()
     world.api(world.steward).post("/api/v1/datasets/people/queries", COUNT)
     Event.objects.filter(action="budget.charged").update(target=f"charge:{Charge().id}")
-    sealing.seal()
+    chaining.seal()
     visitor = visit(world.auditor, "/audit")
     visitor.press("立即校验")
     visitor.sees("正在校验")

@@ -1,8 +1,8 @@
 from accounts.approvals.models import Approval
-from release.catalog.models import Dataset
-from release.demo.records import credit_code
-from tests.release.catalog import test_holds as holds
-from tests.release.catalog.people import BY_ROW, add_version, projects
+from release.data.datasets.models import Dataset
+from release.operations.demo.records import credit_code
+from tests.release.data.datasets import test_holds as holds
+from tests.release.data.datasets.people import BY_ROW, add_version, projects
 from tests.world import fresh, run_jobs
 
 

@@ -1,6 +1,6 @@
-from release.catalog.models import Dataset
-from release.drafts.models import Draft
-from tests.release.drafts.test_editor import ROWS
+from release.data.datasets.models import Dataset
+from release.data.drafts.models import Draft
+from tests.release.data.drafts.test_editor import ROWS
 from tests.world import run_jobs
 
 

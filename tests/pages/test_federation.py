@@ -2,7 +2,7 @@
 
 import json
 
-from release.federation.models import Run
+from release.exits.federation.models import Run
 from release.ledger.models import Population
 from release.tables.descriptor import describe
 from tests.release.privacy.federated.samples import SCHEMA

@@ -7,10 +7,10 @@ import pytest
 from playwright.sync_api import expect
 
 from gateway.web.paging import PAGE_SIZE
-from release.catalog import sizes
+from release.data.datasets import sizes
 from release.ledger.models import Charge
 from release.tables.reading import read_sheet
-from tests.release.exact.lists import declare
+from tests.release.exits.exact.lists import declare
 
 SCHEMA = {
     "fields": [

@@ -1,10 +1,10 @@
 """A steward's work on a registry, and what partners and subjects see of it."""
 
-from accounts.partners import actions as partners
-from release.credentials import admissions, losses
-from release.credentials.models import CredentialType, LostRecord
-from tests.release.credentials.office import ANN, BO, FIRM, Office, table
-from tests.release.subjects.calls import look_up
+from accounts.partner_admin import actions as partners
+from release.data.registries import admissions, losses
+from release.data.registries.models import CredentialType, LostRecord
+from tests.release.data.registries.office import ANN, BO, FIRM, Office, table
+from tests.release.oversight.subject_rights.calls import look_up
 from tests.world import COMMISSIONER, run_jobs
 
 REGISTRY = f"/registries/{COMMISSIONER}"

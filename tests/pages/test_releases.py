@@ -1,9 +1,9 @@
 from unittest.mock import patch
 
-from release.catalog.models import Dataset
+from release.data.datasets.models import Dataset
+from release.exits.publications.models import Ground, Publication
 from release.privacy.evidence import crowd
-from release.publications.models import Ground, Publication
-from tests.release.publications.test_titles import ROWS, SCHEMA
+from tests.release.exits.publications.test_titles import ROWS, SCHEMA
 from tests.world import fresh, run_jobs
 
 

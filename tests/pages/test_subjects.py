@@ -1,11 +1,11 @@
 """A person's own pages, and the roster that they consent to."""
 
-from release.credentials import actions as registries
-from release.credentials.models import Credential
-from release.subjects.models import Petition
+from release.access.subjects.models import Petition
+from release.data.registries import actions as registries
+from release.data.registries.models import Credential
 from tests.gateway.helpers import decide
-from tests.release.exact.lists import apply_for_roster, experts, two_approvers
-from tests.release.subjects.calls import ME, MY_NAME, listing
+from tests.release.exits.exact.lists import apply_for_roster, experts, two_approvers
+from tests.release.oversight.subject_rights.calls import ME, MY_NAME, listing
 from tests.world import run_jobs
 
 

@@ -2,10 +2,10 @@
 
 from playwright.sync_api import expect
 
-from release.surveys import actions
-from release.surveys.models import Survey
+from release.exits.surveys import actions
+from release.exits.surveys.models import Survey
 from tests.journeys.visitor import PHONE
-from tests.release.surveys import office
+from tests.release.exits.surveys import office
 from tests.world import fresh
 
 

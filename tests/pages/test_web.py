@@ -3,8 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from accounts.partners import actions as partners
-from release.webhooks.models import Webhook
+from accounts.partner_admin import actions as partners
+from release.oversight.webhooks.models import Webhook
 from tests.world import fresh
 
 

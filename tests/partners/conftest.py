@@ -4,10 +4,10 @@ from types import SimpleNamespace
 import pytest
 from django.utils import timezone
 
-from release.demo.records import Generator
-from release.demo.seeding import PURPOSE
+from release.operations.demo.records import Generator
+from release.operations.demo.seeding import PURPOSE
 from release.tables.writing import to_csv
-from tests.release.credentials.office import ANN, table
+from tests.release.data.registries.office import ANN, table
 
 
 @pytest.fixture

@@ -15,9 +15,9 @@ from unittest import mock
 import pytest
 from django.utils import timezone
 
-from release.webhooks import actions, delivering, transport
+from release.oversight.webhooks import actions, delivering, transport
 from tests.processes.installation import ROOT, eventually
-from tests.release.webhooks.helpers import allowed, deliver
+from tests.release.oversight.webhooks.helpers import allowed, deliver
 from tests.world import fresh
 
 GUIDE = (ROOT / "docs/partners.md").read_text()

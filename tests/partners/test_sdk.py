@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from accounts.tokens.authentication import END_DEPARTMENT
-from release.demo.records import credit_code
-from release.demo.seeding import PURPOSE
+from release.operations.demo.records import credit_code
+from release.operations.demo.seeding import PURPOSE
 from tests.world import COMMISSIONER
 
 

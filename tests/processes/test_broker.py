@@ -3,7 +3,7 @@ from queue import Empty
 import pytest
 from kombu import Connection
 
-from gateway.celery import app
+from gateway.jobs.app import app
 from gateway.jobs.broker import Transport
 from gateway.keys import ring
 

@@ -13,10 +13,10 @@ import pytest
 from django.core.handlers.wsgi import WSGIHandler
 from django.db import connection
 
-from release.federation.joining.journal import Journal
+from release.exits.federation.client.journal import Journal
 from release.tables.descriptor import describe
 from tests.processes.installation import PATIENCE_SECONDS, ROOT, eventually
-from tests.release.federation.league import League
+from tests.release.exits.federation.league import League
 from tests.release.privacy.federated.samples import SCHEMA, people, score
 
 

@@ -14,11 +14,11 @@ from django.db import connection
 
 from gateway.installation.models import Installation as Record
 from gateway.jobs.models import Job
+from release.exits.publications.models import Draw
 from release.ledger.models import Charge
-from release.publications.models import Draw
 from tests.processes.installation import ROOT, Installation, eventually
 from tests.processes.watching import all_gone, arguments, call, children, descendants, free_port
-from tests.release.publications.calls import budget, stored_files
+from tests.release.exits.publications.calls import budget, stored_files
 from tests.world import PASSWORD, fresh
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -7,7 +7,7 @@ from django import template
 from django.templatetags.static import static
 from django.utils import timezone
 
-from gateway.web.text import say
+from gateway.translation import say
 
 register = template.Library()
 register.filter("say", say)

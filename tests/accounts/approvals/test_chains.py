@@ -5,11 +5,11 @@ import pytest
 from accounts.approvals import actions, kinds
 from accounts.approvals.models import Approval, Chain
 from accounts.organizations.models import Organization
-from accounts.partners import actions as partners
+from accounts.partner_admin import actions as partners
 from gateway.errors import Invalid
 from tests.accounts.approvals.campus import inbox, route, set_chain, walk
 from tests.gateway.helpers import logged, problem, wrong_fields
-from tests.release.listings.office import listed
+from tests.release.exits.catalogue.office import listed
 
 CHAINS = "/api/v1/approvals/chains"
 THREE = ["育种实验室", "示例公司", "approver"]

@@ -1,8 +1,8 @@
 import re
 
-from accounts.organizations import joining
+from accounts.membership import joining
+from release.access.budgets.actions import propose_raise
 from release.privacy.cost import Cost
-from release.spending.actions import propose_raise
 from tests.accounts.approvals.campus import approval_of, inbox, set_chain, walk
 from tests.gateway.helpers import decide, problem, wrong_fields
 from tests.world import fresh

@@ -9,9 +9,9 @@ from accounts.approvals.models import Level, Party
 from accounts.organizations.models import Appointment
 from accounts.people.models import User
 from gateway.installation.models import Letter
+from release.exits.publications import actions as publications
+from release.exits.publications.quotes import read_cost
 from release.ledger.models import Charge
-from release.publications import actions as publications
-from release.publications.quotes import read_cost
 from tests.accounts.approvals.campus import approval_of, inbox, route, set_chain, walk
 from tests.gateway.helpers import at_once, decide, logged, problem
 from tests.world import fresh, run_jobs

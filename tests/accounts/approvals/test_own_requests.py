@@ -3,10 +3,10 @@ from functools import partial
 import pytest
 from django.db import IntegrityError, transaction
 
+from accounts.administration import staff
 from accounts.approvals.models import Approval
-from accounts.organizations import actions as organizations
-from accounts.partners import actions as partners
-from accounts.people import staff
+from accounts.membership import actions as organizations
+from accounts.partner_admin import actions as partners
 from accounts.people.models import RoleRequest
 from tests.gateway.helpers import CREDIT_CODE, at_once, decide, logged, problem, wrong_fields
 from tests.world import fresh

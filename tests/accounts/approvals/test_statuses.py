@@ -3,7 +3,7 @@
 import pytest
 
 from accounts.approvals import actions
-from accounts.organizations import joining
+from accounts.membership import joining
 from accounts.organizations.models import Appointment, Membership
 from accounts.organizations.permissions import organizations_of
 from tests.accounts.approvals.campus import approval_of, set_chain

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from accounts.organizations import units
+from accounts.membership import units
 from accounts.organizations.permissions import live_memberships, roles_in
 from tests.units import seat
 

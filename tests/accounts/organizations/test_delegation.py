@@ -4,11 +4,11 @@ from functools import partial
 import pytest
 from django.utils import timezone
 
-from accounts.organizations import actions, delegation
+from accounts.administration import staff
+from accounts.membership import actions, delegation
 from accounts.organizations.models import Appointment, OrgRole
 from accounts.organizations.permissions import holders_of, in_care, organizations_of, principals
-from accounts.people import staff
-from gateway.jobs.actions import tidying
+from gateway.schedule import tidying
 from tests.gateway.helpers import CREDIT_CODE, at_once, decide, logged, problem, set_clock
 
 ALL = set(OrgRole)

@@ -7,13 +7,13 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from accounts.approvals.models import Approval
-from accounts.organizations import joining, units
+from accounts.membership import joining, units
 from accounts.organizations.models import Invitation
 from accounts.organizations.permissions import organizations_of, roles_in
 from accounts.people.models import User
 from gateway.audit.models import Event
-from gateway.jobs.actions import tidying
-from release.demo.organizations import found_university
+from gateway.schedule import tidying
+from release.operations.demo.organizations import found_university
 from tests.gateway.helpers import ID_NUMBER, at_once, logged, problem, set_clock, wrong_fields
 from tests.units import seat, unit
 from tests.world import run_jobs

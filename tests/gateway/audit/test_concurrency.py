@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import pytest
 from django.db import connection, connections, transaction
 
-from gateway.audit import fences, log, sealing
+from gateway.audit import chaining, log, watermarks
 from gateway.audit.models import Event
 from tests.gateway.audit.tools import checked, problems
 from tests.gateway.helpers import at_once
@@ -30,24 +30,24 @@ def open_transaction():
 
 @pytest.mark.skipif(connection.vendor != "postgresql", reason="ids commit out of order only on PostgreSQL")
 def test_no_range_closes_over_an_open_transaction(monkeypatch):
-    monkeypatch.setattr(fences, "PAUSES", (0,))
+    monkeypatch.setattr(watermarks, "PAUSES", (0,))
     with open_transaction() as end_first:
         write()
-        assert sealing.seal() == 0
+        assert chaining.seal() == 0
         with open_transaction() as end_second:
             write()
-            assert sealing.seal() == 0
+            assert chaining.seal() == 0
             end_first(transaction.commit)
             # There has been no moment without a writer, and yet what the first held up is sealed.
-            assert sealing.seal() == 2
+            assert chaining.seal() == 2
             end_second(transaction.rollback)
-            assert sealing.seal() == 1
+            assert chaining.seal() == 1
     report = checked()
     assert (problems(report), report.entries, report.unsealed) == ([], 3, 0)
 
 
 def test_writers_two_sealers_and_a_verifier_at_once(monkeypatch):
-    monkeypatch.setattr(sealing, "BATCH_SIZE", 7)
+    monkeypatch.setattr(chaining, "BATCH_SIZE", 7)
 
     def writer():
         for turn in range(20):
@@ -57,8 +57,8 @@ def test_writers_two_sealers_and_a_verifier_at_once(monkeypatch):
                 transaction.set_rollback(turn % 5 == 0)
 
     def sealer():
-        return sum(sealing.seal() for _ in range(3))
+        return sum(chaining.seal() for _ in range(3))
 
     *_, one, other, found = at_once(writer, writer, writer, sealer, sealer, lambda: problems() + problems())
-    assert one + other + sealing.seal() == Event.objects.count() == 96
+    assert one + other + chaining.seal() == Event.objects.count() == 96
     assert found + problems() == []

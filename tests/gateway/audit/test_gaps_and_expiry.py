@@ -5,9 +5,9 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.utils import timezone
 
-from gateway.audit import chain, checkpoints, expiry, gaps, sealing
+from gateway.audit import chain, chaining, checkpoints, expiry, gaps
 from gateway.audit.models import Batch, Event
-from gateway.jobs import actions as jobs
+from gateway.schedule import tidying
 from gateway.settings import audit as audit_settings
 from tests.gateway.audit.tools import checked, latest_checkpoint, problems, sealed, undone
 
@@ -30,7 +30,7 @@ def test_a_restore_is_reported_as_a_gap_and_excuses_nothing_later(clock):
     assert not checked().ok
     clock(-2 * HOUR)
     gaps.declare_gap(backup_made_at=backup)
-    sealing.seal()
+    chaining.seal()
     report = checked({"mine": lost.content})
     assert problems(report) == []
     assert "in batch 2 (restored from a backup)" in str(report.notes[0])
@@ -62,7 +62,7 @@ def test_a_second_restore_of_one_backup_accounts_for_both_lost_tails(clock):
         sealed()
         go_back_to(1)
         gaps.declare_gap(backup_made_at=backup)
-        sealing.seal()
+        chaining.seal()
     assert problems() == []
 
 
@@ -100,7 +100,7 @@ def test_old_batches_expire_whole_and_the_chain_still_verifies(years):
         Event.objects.filter(id=old[0]).update(action="changed")
         expiry.remove_expired()
         assert Event.objects.filter(id__in=old).count() == 3
-    jobs.tidying.send(sender=None)
+    tidying.send(sender=None)
     assert (Event.objects.filter(id__in=old).count(), expiry.boundary()) == (0, (1, old[-1]))
     report = checked()
     assert (problems(report), str(report.notes[0])) == ([], "The entries of batches 1 to 1 have expired.")

@@ -11,11 +11,11 @@ from django.db import connection
 from django.utils import timezone
 
 from gateway import keys
-from gateway.audit import canonical, chain, checkpoints, checks, log, sealing
+from gateway.audit import canonical, chain, chaining, checkpoints, checks, log
 from gateway.audit.models import Batch, Event
 from gateway.crypto import sm2, sm3
 from gateway.crypto.keyring import Key, KeyRing, Purpose
-from gateway.jobs import actions as jobs
+from gateway.schedule import ticking
 from release.tables.manifest import to_pem
 from tests.gateway.audit.tools import (
     checked,
@@ -129,7 +129,7 @@ def test_the_unsigned_tail_cannot_be_made_afresh_without_the_keys(monkeypatch):
     with monkeypatch.context() as forger:
         forger.setattr(keys, "ring", lambda: replace(real, keys=real.keys | {Purpose.RECEIPTS: guessed}))
         chain.append(chain.head(), Batch.Kind.ENTRIES, entries=canonical.chunk(id - 1, id, 1))
-    sealing.seal()
+    chaining.seal()
     assert checkpoints.latest() == {}
     assert problems() == ["Batch 2 was changed, moved, or made without this gateway's keys."]
 
@@ -204,16 +204,16 @@ def test_one_checkpoint_an_hour_is_kept(clock):
     for step in (0, 0, 1, 0):
         clock(timedelta(hours=step))
         sealed()
-    sealing.seal()
+    chaining.seal()
     kept = [checkpoints.Checkpoint.parse(content).batch for _, content in checkpoints.stored("kept")]
-    assert (kept, latest_checkpoint().batch, sealing.state().checkpoint.batch) == ([2], 4, 4)
+    assert (kept, latest_checkpoint().batch, chaining.state().checkpoint.batch) == ([2], 4, 4)
 
 
 def test_a_backlog_is_sealed_in_bounded_steps(monkeypatch):
-    monkeypatch.setattr(sealing, "BATCH_SIZE", 4)
+    monkeypatch.setattr(chaining, "BATCH_SIZE", 4)
     Event.objects.bulk_create(Event() for _ in range(10))
-    assert (sealing.seal(seconds=0), sealing.state().unsealed) == (4, 6)
-    jobs.ticking.send(sender=None)
+    assert (chaining.seal(seconds=0), chaining.state().unsealed) == (4, 6)
+    ticking.send(sender=None)
     report = checked()
     assert (report.ok, report.batches, report.entries, report.unsealed) == (True, 3, 10, 0)
 
@@ -233,8 +233,8 @@ def test_the_doctor_notices_what_falls_behind(clock, monkeypatch):
     with monkeypatch.context() as disk:
         disk.setattr(storages["checkpoints"], "save", full)
         with pytest.raises(OSError, match="full"):
-            sealing.seal()
+            chaining.seal()
     clock(timedelta(hours=1))
     assert warnings() == ["audit.W002"]
-    sealing.seal()
+    chaining.seal()
     assert warnings() == []

@@ -9,8 +9,8 @@ from django.utils import translation
 
 from gateway.audit.models import Event
 from gateway.audit.wording import Wording, heading, titles
-from release.federation.states import STEPS as RUN_STEPS
-from release.publications.states import STEPS
+from release.exits.federation.states import STEPS as RUN_STEPS
+from release.exits.publications.states import STEPS
 
 ROOT = Path(__file__).parents[3]
 # Actions that are put together as the code runs, with every value that they can take.

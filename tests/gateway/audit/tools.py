@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
 
-from gateway.audit import checking, checkpoints, log, sealing
+from gateway.audit import chaining, checking, checkpoints, log
 from gateway.audit.report import Report
 
 
@@ -32,7 +32,7 @@ def lose_checkpoints():
 def sealed(count=1):
     """The ids of a new batch."""
     ids = [log.record(None, "login.failed", place=place).id for place in range(count)]
-    sealing.seal()
+    chaining.seal()
     return ids
 
 

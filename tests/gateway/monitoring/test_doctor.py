@@ -12,11 +12,11 @@ from django.core.management import CommandError, call_command
 from django.db import OperationalError, connection
 from django.utils import timezone
 
-from accounts.people import checks as people
+from accounts.administration import checks as people
 from accounts.people.models import User
 from gateway.jobs.models import Job
-from gateway.monitoring import checks, doctor, pulses
-from release.retention import checks as files
+from gateway.monitoring import checks, doctor, heartbeats
+from release.operations.retention import checks as files
 from tests.accounts.conftest import mailbox  # noqa: F401
 from tests.gateway.helpers import log_in, set_clock
 from tests.processes.watching import free_port
@@ -95,7 +95,7 @@ def test_keys_clock_and_address(installed, settings, monkeypatch):
 
 def test_processes_and_jobs(db, monkeypatch):
     assert levels(checks.broker) + levels(checks.jobs) == [OK, OK]
-    pulses.pulse("worker")
+    heartbeats.pulse("worker")
     assert levels(checks.processes) == [FAULT, OK, FAULT]
     for state in ("running", "queued", "failed"):
         Job.objects.create(kind="mail", target_id=uuid4(), state=state, attempts=99)

@@ -14,12 +14,12 @@ from gunicorn.http.errors import InvalidRequestLine
 from gunicorn.workers.sync import SyncWorker
 
 from accounts.people import login
-from gateway.celery import app
 from gateway.jobs import actions as jobs
 from gateway.jobs import tasks
+from gateway.jobs.app import app
 from gateway.jobs.models import Job
+from gateway.log_context import request_id
 from gateway.monitoring import logs
-from gateway.monitoring.context import request_id
 from tests.gateway.helpers import ID_NUMBER, NAME, PHONE
 
 pytestmark = pytest.mark.django_db
@@ -147,7 +147,7 @@ def test_a_job_s_lines_carry_the_id_of_its_request(written, monkeypatch, setting
     def fail(*_):
         raise ValueError(PLANTED)
 
-    monkeypatch.setitem(jobs._kinds, "failing", jobs.Kind("failing", fail, lambda _: None))
+    monkeypatch.setitem(jobs.KINDS, "failing", jobs.Kind("failing", fail, lambda _: None))
     job = Job.objects.create(kind="failing", target_id=Job().id)
     with app.connection_for_write() as broker, broker.SimpleQueue(f"test-{job.id}") as queue:
         token = request_id.set("asked")

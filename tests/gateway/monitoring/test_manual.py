@@ -14,10 +14,11 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from accounts.people import emails
 from accounts.people.models import HeldRole, Reset
-from gateway import cli, workdays
+from gateway import cli
 from gateway.calendars import checks as calendar
+from gateway.calendars import workdays
 from gateway.calendars.models import Arrangement
-from gateway.monitoring import pulses
+from gateway.monitoring import heartbeats
 from tests.accounts.conftest import mailbox  # noqa: F401
 from tests.gateway.helpers import ID_NUMBER, decide, log_in, logged, set_clock
 from tests.world import fresh
@@ -58,8 +59,8 @@ def test_upgrading(world, installed):
     assert (
         "FAULT  The database belongs to an earlier version of Shuzha. Run `shuzha init`." in before.getvalue()
     )
-    for role in pulses.ROLES:
-        pulses.pulse(role)
+    for role in heartbeats.ROLES:
+        heartbeats.pulse(role)
     assert "ok     The database answers, and its tables are up to date." in run(examine)
 
 

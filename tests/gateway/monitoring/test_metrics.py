@@ -14,8 +14,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from gateway.audit import log
 from gateway.jobs.models import Job
-from gateway.monitoring import pulses, readiness, views
-from release.recovery.backing_up import MADE
+from gateway.monitoring import heartbeats, readiness, views
+from release.operations.backups.backing_up import MADE
 from tests.gateway.helpers import ID_NUMBER
 
 TOKEN = "a token for the scraper"
@@ -100,11 +100,13 @@ def test_jobs_and_signs_of_life(scrape):
     Job.objects.create(
         kind="view.build", target_id=uuid4(), state="running", overdue_at=now + timedelta(hours=1)
     )
-    pulses.pulse("scheduler")
+    heartbeats.pulse("scheduler")
     found = scrape()
     assert [found[f"shuzha_jobs_{state}", "mail"] for state in ("queued", "running", "failed")] == [2, 0, 1]
     assert found["shuzha_job_wait_seconds", "mail"] >= 7200
-    alive = [found["shuzha_last_seen_timestamp_seconds", role] >= now.timestamp() for role in pulses.ROLES]
+    alive = [
+        found["shuzha_last_seen_timestamp_seconds", role] >= now.timestamp() for role in heartbeats.ROLES
+    ]
     assert alive == [True, False, True]
     assert (found["shuzha_database_up",], found["shuzha_metrics_unread",]) == (1, 0)
     with connection.execute_wrapper(down):

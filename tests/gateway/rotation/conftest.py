@@ -5,9 +5,11 @@ import pytest
 
 from gateway import keys
 from gateway.installation.models import Installation
-from gateway.rotation import actions, holders, settling
+from gateway.rotation import actions, machines, settling
 from tests.accounts.conftest import mailbox  # noqa: F401
-from tests.accounts.identity.conftest import provider, province  # noqa: F401
+from tests.accounts.identity_providers.conftest import (
+    province,  # noqa: F401
+)
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +26,7 @@ def _rotating(db, settings, tmp_path, monkeypatch):
     }
     monkeypatch.setattr(settling, "GRACE", timedelta(0))
     monkeypatch.setattr(actions, "LOOKS_AWAITED", 0)
-    monkeypatch.setattr(holders, "_start", lambda process_id: None)
+    monkeypatch.setattr(machines, "_start", lambda process_id: None)
     Installation.objects.create(id=1, key_ring_id=keys.held().id)
     keys.follows_database = True
     keys.refresh()

@@ -16,13 +16,13 @@ from gateway.crypto.keyring import KeyRing, Purpose
 from gateway.installation.models import Installation, Letter
 from gateway.jobs.models import Job
 from gateway.journal.models import Note
-from gateway.rotation import actions, checks, holders, key_files, resealing, settling
-from gateway.rotation.models import Holder, KeyState, Resealing
+from gateway.keys.models import Holder, KeyState, Resealing
+from gateway.rotation import actions, checks, key_files, machines, resealing, settling
 from release.tables import manifest
 from tests.gateway.helpers import logged, problem, set_clock
 from tests.gateway.rotation.steps import activate, announce, left, run, status
 from tests.gateway.test_nothing_in_clear import every_cell
-from tests.release.credentials.office import ANN, Office, table
+from tests.release.data.registries.office import ANN, Office, table
 from tests.world import run_jobs
 
 
@@ -96,13 +96,13 @@ def test_a_running_process_outlasts_a_bad_copy_of_its_file(settings):
 
 def test_rotation_waits_for_every_running_machine():
     for name in ("second", "gone"):
-        holders.note(name, keys.held().ids)
-    Holder.objects.filter(name="gone").update(seen_at=timezone.now() - holders.SILENCE)
+        machines.note(name, keys.held().ids)
+    Holder.objects.filter(name="gone").update(seen_at=timezone.now() - machines.SILENCE)
     with pytest.raises(CommandError, match="lack them: second\\."):
         run("rotate", "tokens")
     assert not KeyState.objects.exists()
     assert "second lacks" in run()
-    holders.note("second", keys.held().ids)
+    machines.note("second", keys.held().ids)
     run("rotate")
     assert (statuses("tokens"), statuses("files")) == (["old", "current"], ["current"])
 

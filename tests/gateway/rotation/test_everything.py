@@ -11,27 +11,27 @@ from django.core.management import CommandError, call_command
 from django.db import models
 from django.utils import timezone
 
-from accounts.entrance.models import BusinessRequest
-from accounts.factors import actions as factors
-from accounts.organizations import joining
+from accounts.membership import joining
 from accounts.people import emails
 from accounts.people.models import Link, User
+from accounts.self_service import factors
+from accounts.sso.models import BusinessRequest
 from accounts.tokens.models import TokenFamily
 from gateway import keys, vault
 from gateway.crypto.keyring import Purpose
 from gateway.journal.models import Note
+from gateway.keys.models import Recipient, Resealing
 from gateway.rotation import columns, files, resealing, rows
-from gateway.rotation.models import Recipient, Resealing
-from tests.accounts.entrance.office import System
-from tests.accounts.entrance.test_requests import Desk
-from tests.accounts.identity.province import through, who
-from tests.accounts.identity.test_binding import newcomer
+from tests.accounts.identity_providers.province import through, who
+from tests.accounts.identity_providers.test_binding import newcomer
+from tests.accounts.sso.office import System
+from tests.accounts.sso.test_requests import Desk
 from tests.gateway.helpers import log_in, logged, problem
 from tests.gateway.rotation.steps import activate, announce, left, run
 from tests.gateway.test_nothing_in_clear import every_cell
-from tests.release.credentials.office import ANN, BO, CAI, Office, counted, table
-from tests.release.publications import test_extracts as extracts
-from tests.release.publications.calls import ask, download
+from tests.release.data.registries.office import ANN, BO, CAI, Office, counted, table
+from tests.release.exits.publications import test_extracts as extracts
+from tests.release.exits.publications.calls import ask, download
 from tests.world import PASSWORD, fresh, run_jobs
 
 REGISTRY = table(f"{ANN},2020-01-01,,,甲村,K2,张三", f"{BO},2010-01-01,2011-01-01")

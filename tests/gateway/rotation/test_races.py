@@ -8,9 +8,9 @@ import pytest
 from django.core.files.storage import default_storage
 from django.db import connection, transaction
 
-from accounts.people import actions as people
-from accounts.people import verification
 from accounts.people.models import User
+from accounts.registration import actions as people
+from accounts.registration import verification
 from gateway import keys, storage, vault
 from gateway.crypto.keyring import Purpose
 from gateway.errors import passes

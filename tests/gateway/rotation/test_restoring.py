@@ -4,12 +4,12 @@ from django.core.management import CommandError
 from gateway import keys
 from gateway.crypto.keyring import Purpose
 from gateway.installation.models import Installation
-from gateway.rotation import needs, resealing
-from gateway.rotation.models import KeyState
+from gateway.keys.models import KeyState
+from gateway.rotation import resealing, usage
 from tests.gateway.rotation.steps import run
-from tests.release.credentials.office import ANN, Office, table
-from tests.release.publications.calls import budget
-from tests.release.recovery.disaster import Disaster, ask, shuzha
+from tests.release.data.registries.office import ANN, Office, table
+from tests.release.exits.publications.calls import budget
+from tests.release.operations.backups.disaster import Disaster, ask, shuzha
 from tests.world import PASSWORD
 
 
@@ -50,7 +50,7 @@ def test_a_backup_the_journal_and_the_log_outlive_their_keys(world, tmp_path):
     assert "keys rotate" not in disaster.restore(half_rotated)
     assert key_states() == before
     for purpose in resealing.PURPOSES:
-        assert set(needs.count(purpose)) == {keys.ring().current(purpose).id}
+        assert set(usage.count(purpose)) == {keys.ring().current(purpose).id}
     steward, office.partner = world.api(world.steward), world.api(office.grant.partner)
     assert (budget(steward), office.answers(ANN), keys.subject_token(ANN)) == (spent, "Y", token)
     assert ask(steward, epsilon="0.5").status_code < 300

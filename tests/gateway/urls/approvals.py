@@ -5,8 +5,8 @@ from django.utils import timezone
 from accounts.approvals import actions, chains, stand_ins
 from accounts.approvals.models import Approval, Chain
 from accounts.organizations.models import Appointment, Membership
+from release.access.budgets.actions import propose_raise
 from release.privacy.cost import Cost
-from release.spending.actions import propose_raise
 from tests.gateway.urls.callers import (
     ADMIN,
     APPROVER,

@@ -1,8 +1,8 @@
 from types import SimpleNamespace
 
-from release.archives import compiling, feeding, permits, reading
-from release.archives.sections import PERSON, SECTIONS
-from release.archives.tables import TABLES
+from release.data.archives import compiling, feeding, permits, reading
+from release.data.archives.sections import PERSON, SECTIONS
+from release.data.archives.tables import TABLES
 from tests.gateway.urls.callers import (
     ADMIN,
     APPROVER,
@@ -17,7 +17,7 @@ from tests.gateway.urls.callers import (
     allow,
     page,
 )
-from tests.release.archives.office import ME, PROJECTS, project
+from tests.release.data.archives.office import ME, PROJECTS, project
 
 # Staff have no ID number, and so no archive. The partner has leave to feed one section.
 PEOPLE = VERIFIED - ADMIN - SECURITY - AUDITOR - APPROVER - STEWARDS

@@ -1,8 +1,8 @@
 from types import SimpleNamespace
 
-from accounts.entrance import registering, signing_in, submitting
-from accounts.partners import actions as partners
-from tests.accounts.entrance.office import PROJECT, TERMS
+from accounts.partner_admin import actions as partners
+from accounts.sso import registering, signing_in, submitting
+from tests.accounts.sso.office import PROJECT, TERMS
 from tests.gateway.urls.callers import ADMIN, ANYONE, OWNER, PARTNER, SECURITY, USERS, allow, page
 
 MANAGERS = ADMIN | OWNER

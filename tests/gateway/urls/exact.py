@@ -12,7 +12,7 @@ from tests.gateway.urls.callers import (
     allow,
     page,
 )
-from tests.release.exact.lists import declare, experts, open_roster, propose
+from tests.release.exits.exact.lists import declare, experts, open_roster, propose
 
 KNOWN, OVERSEERS = VERIFIED | PARTNER, APPROVER | AUDITOR | SECURITY
 PROPOSAL = {"ground": "public", "evidence": "公示", "columns": ["领域"]}

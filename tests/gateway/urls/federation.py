@@ -1,4 +1,4 @@
-from release.federation import actions
+from release.exits.federation import actions
 from release.privacy.cost import Cost
 from tests.gateway.urls.callers import (
     APPROVER,

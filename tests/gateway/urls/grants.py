@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from release.grants import actions
+from release.access.grants import actions
 from tests.gateway.urls.callers import (
     ADMIN,
     APPLICATION,

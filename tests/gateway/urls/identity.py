@@ -1,5 +1,5 @@
-from accounts.identity import actions, claims
-from tests.accounts.identity.province import CITIZEN, set_up
+from accounts.identity_providers import actions, claims
+from tests.accounts.identity_providers.province import CITIZEN, set_up
 from tests.gateway.urls.callers import ADMIN, ANYONE, OWNER, SECURITY, USERS, allow, page
 from tests.world import PASSWORD
 

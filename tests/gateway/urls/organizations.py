@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from accounts.organizations import delegation, joining, units
+from accounts.membership import delegation, joining, units
 from tests.gateway.urls.callers import ADMIN, COLLEAGUE, OTHER_ADMIN, OWNER, USERS, VERIFIED, allow, page
 from tests.units import seat
 

@@ -1,6 +1,6 @@
 from gateway.messages import Message
-from release.oversight import alerts
-from release.oversight.models import Alert
+from release.oversight.alerts import actions
+from release.oversight.alerts.models import Alert
 from tests.gateway.urls.callers import ANYONE, AUDITOR, allow, page
 
 TABLE = {
@@ -20,5 +20,5 @@ TABLE = {
 
 
 def objects(world, made):
-    alerts.raise_alert(Alert.Kind.VERIFICATION, "log", size=1, messages=[Message("Damaged.")])
+    actions.raise_alert(Alert.Kind.VERIFICATION, "log", size=1, messages=[Message("Damaged.")])
     return {"alert": Alert.objects.get()}

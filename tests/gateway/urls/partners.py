@@ -1,5 +1,5 @@
-from release.credentials import admissions
-from release.webhooks import actions as webhooks
+from release.data.registries import admissions
+from release.oversight.webhooks import actions as webhooks
 from tests.gateway.urls.callers import (
     ADMIN,
     AUDITOR,

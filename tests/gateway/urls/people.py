@@ -1,5 +1,5 @@
-from release.moving import actions as moving
-from release.uploads import Upload
+from release.data.uploads import Upload
+from release.operations.user_import import actions as moving
 from tests.gateway.urls.callers import ADMIN, ANYONE, OWNER, SECURITY, USERS, allow, page
 
 OWN_PAGES = (

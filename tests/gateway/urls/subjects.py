@@ -1,10 +1,10 @@
 from datetime import date, timedelta
 from types import SimpleNamespace
 
-from release.credentials import actions as registries
-from release.credentials.records import Record
-from release.subjects import petitions, proofs
-from release.subjects.permissions import subject_for
+from release.access.subjects.permissions import subject_for
+from release.data.registries import actions as registries
+from release.data.registries.records import Record
+from release.oversight.subject_rights import proofs, requests
 from tests.gateway.helpers import ID_NUMBER
 from tests.gateway.urls.callers import (
     ANYONE,
@@ -82,7 +82,7 @@ def objects(world, made):
     proof.save()
     return {
         "on_consent": world.lookup_grant(made["partner"], kind.slug, basis_kind="consent"),
-        "petition": petitions.submit(actor=owner, subject=subject_for(owner, "me"), **REQUEST),
+        "petition": requests.submit(actor=owner, subject=subject_for(owner, "me"), **REQUEST),
         "proof": proof,
         "proof_code": SimpleNamespace(pk=proof.code),
     }

@@ -11,7 +11,7 @@ from tests.gateway.urls.callers import (
     allow,
     page,
 )
-from tests.release.surveys import office
+from tests.release.exits.surveys import office
 
 # `survey` is open to every verified person, with results, and the partner collects for it.
 OVERSEERS = STEWARD | APPROVER | AUDITOR

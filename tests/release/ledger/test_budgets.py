@@ -6,7 +6,7 @@ from django.db import IntegrityError, transaction
 
 from gateway.audit.models import Event
 from release.ledger.models import Budget, Charge, Population
-from tests.release.publications.calls import (
+from tests.release.exits.publications.calls import (
     ask,
     budget,
     dataset_fields,

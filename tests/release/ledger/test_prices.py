@@ -6,16 +6,16 @@ import pytest
 from django.apps import apps
 
 from accounts.approvals.models import Approval
-from release.catalog import actions as catalog
-from release.drafts import actions as drafts
-from release.joins import actions as joins
+from release.access.budgets import actions as spending
+from release.data.datasets import actions as catalog
+from release.data.drafts import actions as drafts
+from release.data.joins import actions as joins
 from release.ledger import prices
 from release.oversight import reconciling
 from release.privacy.accounting import Neighbour, Spend, epsilon_of, running_bound
 from release.privacy.cost import Cost
-from release.spending import actions as spending
-from tests.release.catalog.people import add_version
-from tests.release.publications.calls import budget, refusal
+from tests.release.data.datasets.people import add_version
+from tests.release.exits.publications.calls import budget, refusal
 from tests.world import ROWS, fresh, run_jobs
 
 API = "/api/v1/datasets/people"
@@ -138,7 +138,7 @@ def test_a_raise_reads_as_it_did_when_it_was_decided(world, upgraded):
         world.approve(dataset.raise_set.get(id=approval.target_id), world.approver)
     if upgraded:
         dataset.raise_set.update(before=[])
-        import_module("release.spending.migrations.0003_earlier_terms").recall(apps, None)
+        import_module("release.access.budgets.migrations.0003_earlier_terms").recall(apps, None)
     portal = world.portal(world.approver)
     first, second = (
         portal.get(f"/approvals/{a.id}").text

@@ -7,7 +7,7 @@ import json
 import pytest
 from django.core.management import call_command
 
-from tests.release.publications.calls import budget
+from tests.release.exits.publications.calls import budget
 
 BOUNDS = {"year": ("year", 2024), "rate": ("number", 1.5), "day": ("date", "2024-05-01")}
 FIELDS = [

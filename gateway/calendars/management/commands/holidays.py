@@ -7,12 +7,12 @@ from typing import Any
 
 from django.utils.translation import gettext
 
-from gateway import commands, workdays
-from gateway.calendars import actions
+from gateway import commands
+from gateway.calendars import actions, workdays
 from gateway.errors import Invalid
-from gateway.installation.actions import check_initialized
 from gateway.messages import Message
 from gateway.operators import at_the_shell
+from gateway.setup.actions import check_initialized
 
 LONGEST_HOLIDAY = timedelta(days=14)
 

@@ -11,9 +11,9 @@ from django.utils.translation import gettext
 from gateway import commands
 from gateway.crypto.keyring import Purpose
 from gateway.errors import Conflict
+from gateway.keys.models import Resealing
 from gateway.messages import Message
-from gateway.rotation import actions, key_files, report, resealing, settling, standing
-from gateway.rotation.models import Resealing
+from gateway.rotation import actions, key_files, report, resealing, settling, status
 
 ACTIONS = {
     "list": "show every key and its status",
@@ -79,7 +79,7 @@ class Command(commands.Command):
         self._say(gettext("Update the offline copy and the other machines, then run `shuzha keys rotate`."))
 
     def _rotate(self, options: dict[str, Any]) -> None:
-        standing.check_ours()
+        status.check_ours()
         self._say(gettext("Rotating. This waits until every process has had time to hear of the new keys."))
         for purpose, key_id in actions.rotate(purposes=options["purposes"]).items():
             self._say(f"{purpose:<12}{key_id}  current")
@@ -90,7 +90,7 @@ class Command(commands.Command):
             self._say(gettext("A worker is resealing files and rows. `shuzha keys status` shows how far."))
 
     def _reseal(self, options: dict[str, Any]) -> None:
-        standing.check_ours()
+        status.check_ours()
         while not settling.is_settled(*resealing.PURPOSES):
             sleep(1)
         # A pass of its own, so that a worker's progress is not mistaken for it.

@@ -1,0 +1,7 @@
+from django.utils.translation import gettext_lazy as _
+
+from gateway.web.navigation import MenuItem
+
+MANIFEST = [
+    MenuItem(0, "home", _("Home")),
+]

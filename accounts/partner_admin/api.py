@@ -1,0 +1,176 @@
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.organizations.models import Organization, OrgRole
+from accounts.organizations.permissions import organizations_of
+from accounts.partner_admin import actions, platforms
+from accounts.partners.models import Partner
+from accounts.partners.networks import MAX_NETWORKS
+from accounts.people.models import Standing, User
+from gateway.errors import Forbidden
+from gateway.messages import Message
+from gateway.roles import Role
+from gateway.web.access import LOGGED_IN, admit
+from gateway.web.api import Endpoint, PageQuery, page_of
+
+
+class PlatformMark(serializers.Serializer):
+    platform = serializers.BooleanField()
+
+
+class NewPartner(serializers.Serializer):
+    organization = serializers.UUIDField()
+    name = serializers.CharField(max_length=120)
+
+
+class Overlap(serializers.Serializer):
+    overlap_hours = serializers.IntegerField(
+        min_value=0,
+        max_value=actions.MAX_OVERLAP_HOURS,
+        help_text="How long the old secret goes on working. 0 stops it and every token at once.",
+    )
+
+
+class AllowedNetworks(serializers.Serializer):
+    networks = serializers.ListField(
+        child=serializers.CharField(max_length=60),
+        max_length=MAX_NETWORKS,
+        help_text="Addresses or CIDR ranges. With none, the system may call from anywhere.",
+    )
+
+
+class PartnerShape(serializers.ModelSerializer):
+    networks = serializers.ListField(child=serializers.CharField(), source="allowed_networks", read_only=True)
+    overlap_ends_at = serializers.SerializerMethodField(
+        help_text="Until when the old secret works, if it does."
+    )
+
+    class Meta:
+        model = Partner
+        read_only_fields = ["client_id", "name", "organization", "is_active", "relay", "secret_on_hold"]
+        fields = [*read_only_fields, "overlap_ends_at", "networks"]
+
+    def get_overlap_ends_at(self, partner: Partner) -> datetime | None:
+        return timezone.localtime(partner.overlap_ends_at) if partner.in_overlap else None
+
+
+class PartnerWithSecret(PartnerShape):
+    client_secret = serializers.SerializerMethodField(help_text="Shown only once.")
+
+    class Meta(PartnerShape.Meta):
+        fields = [*PartnerShape.Meta.fields, "client_secret"]
+
+    def get_client_secret(self, partner: Partner) -> str:
+        return self.context["secret"]
+
+
+class PersonsEndpoint(Endpoint):
+    @property
+    def person(self) -> User:
+        if not isinstance(self.actor, User):
+            raise Forbidden("person_required", Message("This needs a person's token, not a system's."))
+        return self.actor
+
+
+class ManagersEndpoint(PersonsEndpoint):
+    """Never for the system itself, or a stolen token could be traded for a lasting secret."""
+
+    def partner(self, client_id: str) -> Partner:
+        return get_object_or_404(actions.managed_by(self.person), client_id=client_id)
+
+    def show_secret(self, partner: Partner, secret: str, status: int = 200) -> Response:
+        return Response(PartnerWithSecret(partner, context={"secret": secret}).data, status)
+
+
+class Partners(ManagersEndpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(parameters=[PageQuery], responses=page_of(PartnerShape(), "Partner"))
+    def get(self, request: Request) -> Response:
+        """The partner systems that you manage."""
+        return self.paged(actions.managed_by(self.person), PartnerShape)
+
+    @admit(LOGGED_IN)
+    @extend_schema(request=NewPartner, responses={201: PartnerWithSecret})
+    def post(self, request: Request) -> Response:
+        """Add a system to an organization that you administer."""
+        choices, sent = self._organizations(), self.valid(NewPartner)
+        organization = get_object_or_404(choices, id=sent["organization"])
+        return self.show_secret(
+            *actions.create(actor=self.person, organization=organization, name=sent["name"]), 201
+        )
+
+    def _organizations(self) -> QuerySet[Organization]:
+        if Role.ADMIN in self.person.roles:
+            return Organization.objects.filter(standing=Standing.VERIFIED)
+        return organizations_of(self.person, OrgRole.ADMIN)
+
+
+class OnePartner(ManagersEndpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(responses=PartnerShape)
+    def get(self, request: Request, client_id: str) -> Response:
+        """A partner system that you manage."""
+        return self.show(PartnerShape, self.partner(client_id))
+
+
+class Secret(ManagersEndpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(request=Overlap, responses=PartnerWithSecret)
+    def post(self, request: Request, client_id: str) -> Response:
+        """Issue a new secret. One issued from outside the organization waits for a security administrator."""
+        partner = self.partner(client_id)
+        return self.show_secret(
+            partner, actions.replace_secret(actor=self.person, partner=partner, **self.valid(Overlap))
+        )
+
+
+class EndOverlap(ManagersEndpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(request=None, responses=PartnerShape)
+    def post(self, request: Request, client_id: str) -> Response:
+        """Stop the old secret, and the tokens that it bought, now."""
+        actions.end_overlap(actor=self.person, partner=(partner := self.partner(client_id)))
+        return self.show(PartnerShape, partner)
+
+
+class Networks(ManagersEndpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(request=AllowedNetworks, responses=PartnerShape)
+    def post(self, request: Request, client_id: str) -> Response:
+        """Replace the list of addresses from which the system may call."""
+        partner = self.partner(client_id)
+        actions.set_networks(actor=self.person, partner=partner, **self.valid(AllowedNetworks))
+        return self.show(PartnerShape, partner)
+
+
+class Switch(ManagersEndpoint):
+    active = False
+
+    @admit(LOGGED_IN)
+    @extend_schema(request=None, responses=PartnerShape)
+    def post(self, request: Request, client_id: str) -> Response:
+        """Enable or disable a system, which ends its tokens. Only a system administrator can enable one."""
+        actions.set_active(
+            actor=self.person, partner=(partner := self.partner(client_id)), active=self.active
+        )
+        return self.show(PartnerShape, partner)
+
+
+class Platform(Endpoint):
+    @admit(Role.ADMIN)
+    @extend_schema(request=PlatformMark, responses=PartnerShape)
+    def post(self, request: Request, client_id: str) -> Response:
+        """Mark a system as an exchange platform, for a security administrator to confirm, or unmark it."""
+        partner = get_object_or_404(Partner, client_id=client_id)
+        change = (
+            platforms.propose_platform if self.valid(PlatformMark)["platform"] else platforms.unmark_platform
+        )
+        change(actor=self.actor, partner=partner)
+        return self.show(PartnerShape, partner)

@@ -1,0 +1,53 @@
+from django.urls import path
+
+from accounts.self_service import (
+    account_api,
+    account_views,
+    api,
+    factor_api,
+    factor_views,
+    organization_views,
+    views,
+)
+
+endpoints = [
+    path("account/factor", factor_api.Enrol.as_view()),
+    path("account/factor/offer", factor_api.Offer.as_view()),
+    path("account/factor/recovery-codes", factor_api.Renew.as_view()),
+    path("account/factor/remove", factor_api.Remove.as_view()),
+    path("me", api.Me.as_view()),
+    path("people", api.RegisterPerson.as_view()),
+    path("organizations", api.RegisterOrganization.as_view()),
+    path("account", account_api.Security.as_view()),
+    path("account/particulars", account_api.ChangeParticulars.as_view()),
+    path("account/password", account_api.ChangePassword.as_view()),
+    path("account/email", account_api.Email.as_view()),
+    path("account/email/confirm", account_api.ConfirmEmail.as_view()),
+    path("account/email/remove", account_api.RemoveEmail.as_view()),
+    path("account/logins", account_api.Logins.as_view()),
+    path("account/logins/end", account_api.EndLogins.as_view()),
+    path("account/logins/<uuid:id>/end", account_api.EndLogins.as_view()),
+    path("auth/forgot", account_api.Forgot.as_view()),
+    path("auth/reset", account_api.ResetPassword.as_view()),
+]
+pages = [
+    path("account/factor", factor_views.enrol, name="factor"),
+    path("account/factor/recovery-codes", factor_views.renew, name="recovery_codes"),
+    path("account/factor/remove", factor_views.remove, name="remove_factor"),
+    path("register/organization", organization_views.register, name="register_organization"),
+    path("organizations/new", organization_views.claim, name="claim_organization"),
+    path("login", views.login, name="login"),
+    path("login/code", views.login_code, name="login_code"),
+    path("logout", views.logout, name="logout"),
+    path("register", views.register, name="register"),
+    path("forgot", account_views.forgot, name="forgot"),
+    path("reset/<slug:token>", account_views.reset_password, name="reset_password"),
+    path("confirm-email/<slug:token>", account_views.confirm_email, name="confirm_email"),
+    path("password", account_views.password, name="password"),
+    path("account", account_views.account, name="account"),
+    path("account/particulars", account_views.change_particulars, name="particulars"),
+    path("account/email", account_views.email, name="email"),
+    path("account/email/remove", account_views.remove_email, name="remove_email"),
+    path("account/logins/end", account_views.end_logins, name="end_logins"),
+    path("account/logins/<uuid:id>/end", account_views.end_logins, name="end_login"),
+]

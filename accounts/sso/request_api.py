@@ -1,0 +1,155 @@
+"""What a business system calls, with its own token, to have a request decided."""
+
+from typing import Any
+from uuid import UUID
+
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.approvals import timeline
+from accounts.approvals.serializers import TimelineEntry
+from accounts.people.models import User
+from accounts.sso import registering, submitting
+from accounts.sso.models import BusinessRequest
+from gateway.web.access import LOGGED_IN, admit
+from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.idempotency import idempotent
+
+MAX_DETAILS = 50
+HEADER = "X-User-Token"
+USER_TOKEN = OpenApiParameter(
+    HEADER,
+    str,
+    OpenApiParameter.HEADER,
+    required=True,
+    description="The access token of the person who signed in.",
+)
+
+
+class RequestDetail(serializers.Serializer):
+    name = serializers.CharField(max_length=60)
+    value = serializers.CharField(max_length=2000)
+
+
+class NewBusinessRequest(serializers.Serializer):
+    reference = serializers.CharField(
+        max_length=100, help_text="Your own number for it. Sending it again is safe."
+    )
+    type = serializers.CharField(
+        max_length=registering.MAX_TYPE_LENGTH, help_text="One of your registered types."
+    )
+    title = serializers.CharField(max_length=200)
+    details = serializers.ListField(child=RequestDetail(), max_length=MAX_DETAILS, default=list)
+
+
+class BusinessRequestChange(serializers.Serializer):
+    title = serializers.CharField(max_length=200, required=False)
+    details = serializers.ListField(
+        child=RequestDetail(), max_length=MAX_DETAILS, required=False, help_text="It replaces the whole list."
+    )
+    note = serializers.CharField(max_length=2000, allow_blank=True, default="", help_text="What was changed.")
+
+
+class BusinessRequestQuery(PageQuery):
+    state = serializers.ChoiceField(BusinessRequest.State.values, required=False)
+    reference = serializers.CharField(max_length=100, required=False)
+
+
+class BusinessRequestShape(serializers.ModelSerializer):
+    sub = serializers.CharField(
+        source="user.actor_id", help_text="The applicant, as `oauth/userinfo` names them."
+    )
+    title = serializers.CharField()
+    reason = serializers.CharField(allow_blank=True, help_text="Given with the decision or return.")
+
+    class Meta:
+        model = BusinessRequest
+        fields = read_only_fields = [
+            *("id", "reference", "type", "title", "sub", "organization"),
+            *("state", "reason", "revision", "created_at"),
+        ]
+
+
+class BusinessRequestInFull(BusinessRequestShape):
+    details = RequestDetail(many=True)
+    timeline = serializers.SerializerMethodField()
+
+    class Meta(BusinessRequestShape.Meta):
+        fields = [*BusinessRequestShape.Meta.fields, "details", "timeline"]
+
+    @extend_schema_field(TimelineEntry(many=True))
+    def get_timeline(self, request: BusinessRequest) -> Any:
+        return TimelineEntry(
+            timeline.entries(self.context["actor"], submitting.approvals_of(request)), many=True
+        ).data
+
+
+class SystemsEndpoint(Endpoint):
+    def own(self, id: UUID) -> BusinessRequest:
+        return get_object_or_404(submitting.submitted_by(self.actor), id=id)
+
+    def person(self) -> User:
+        partner = registering.registration_of(self.actor).partner
+        return submitting.person_behind(partner, self.request.headers.get(HEADER, ""))
+
+
+class Requests(SystemsEndpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(
+        parameters=[BusinessRequestQuery], responses=page_of(BusinessRequestShape(), "BusinessRequest")
+    )
+    def get(self, request: Request) -> Response:
+        """The requests that this business system has submitted, newest first."""
+        own, asked = (
+            submitting.submitted_by(self.actor),
+            self.valid(BusinessRequestQuery, request.query_params),
+        )
+        filters = {name: asked[name] for name in ("state", "reference") if name in asked}
+        return self.paged(own.filter(**filters), BusinessRequestShape)
+
+    @admit(LOGGED_IN)
+    @extend_schema(
+        parameters=[USER_TOKEN],
+        request=NewBusinessRequest,
+        responses={201: BusinessRequestShape, 200: BusinessRequestShape},
+    )
+    def post(self, request: Request) -> Response:
+        """Submit a request for a signed-in person and their organization. A repeat answers 200."""
+        made, is_new = submitting.submit(
+            actor=self.actor, person=self.person(), **self.valid(NewBusinessRequest)
+        )
+        return self.show(BusinessRequestShape, made, 201 if is_new else 200)
+
+
+class OneRequest(SystemsEndpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(responses=BusinessRequestInFull)
+    def get(self, request: Request, id: UUID) -> Response:
+        """A request's state, details and timeline."""
+        return self.show(BusinessRequestInFull, self.own(id))
+
+
+class Amend(SystemsEndpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(parameters=[USER_TOKEN], request=BusinessRequestChange, responses=BusinessRequestShape)
+    @idempotent
+    def post(self, request: Request, id: UUID) -> Response:
+        """Change a request that was returned or is passing several levels. It starts again from the first."""
+        own = self.own(id)
+        submitting.amend(
+            actor=self.actor, person=self.person(), request=own, **self.valid(BusinessRequestChange)
+        )
+        return self.show(BusinessRequestShape, own)
+
+
+class Withdraw(SystemsEndpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(request=None, responses=BusinessRequestShape)
+    @idempotent
+    def post(self, request: Request, id: UUID) -> Response:
+        """Give up a request that is waiting or was returned."""
+        submitting.withdraw(actor=self.actor, request=(own := self.own(id)))
+        return self.show(BusinessRequestShape, own)

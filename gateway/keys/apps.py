@@ -1,0 +1,6 @@
+from django.apps import AppConfig
+
+
+class Config(AppConfig):
+    name = "gateway.keys"
+    label = "rotation"  # Its tables and the journal hold this name.

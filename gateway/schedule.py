@@ -1,0 +1,10 @@
+"""The scheduler's two beats."""
+
+from django.dispatch import Signal
+
+# Sent hourly, for whoever keeps rows that expire.
+tidying = Signal()
+
+
+# Sent twice a minute, for whoever has work on a schedule.
+ticking = Signal()

@@ -1,0 +1,7 @@
+from release.access.budgets import actions, horizons
+
+MANIFEST = [
+    actions.RAISE,
+    horizons.HORIZON,
+    actions.RAISES,
+]

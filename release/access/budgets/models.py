@@ -1,0 +1,40 @@
+import uuid
+
+from django.db import models
+
+from accounts.approvals.models import Approval
+from gateway.fields import SealedField
+from release.data.datasets.models import Dataset
+from release.ledger.models import Priced
+
+
+class Raise(Priced):
+    """A steward's proposal. Its price is the dataset's new total."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    dataset = models.ForeignKey(Dataset, models.PROTECT)
+    reason = SealedField(context="raise.reason")
+    # For each budget, its `population` (blank for the dataset's own), `epsilon` and `delta` at the time.
+    before = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return self.dataset.title
+
+
+class Horizon(models.Model):
+    """A steward's proposal to spread a budget over the months up to a day. With no day, to stop that."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    dataset = models.ForeignKey(Dataset, models.PROTECT)
+    until = models.DateField(null=True)
+    reserved_percent = models.PositiveSmallIntegerField()
+    # The plan that it was to replace, and the population that it was to bind.
+    before = models.DateField(null=True)
+    population = models.CharField(max_length=80, blank=True, default="")
+
+    def __str__(self) -> str:
+        return self.dataset.title
+
+
+def is_waiting(proposal: Raise | Horizon) -> bool:
+    return Approval.objects.filter(target_id=proposal.id, state=Approval.State.PENDING).exists()

@@ -1,0 +1,268 @@
+from collections.abc import Collection
+from datetime import date
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.dispatch import Signal
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from accounts.approvals import actions as approvals
+from accounts.approvals.changing import check_can_change
+from accounts.approvals.kinds import Changes, Kind
+from accounts.approvals.models import Approval
+from accounts.partner_admin import actions as partners
+from accounts.partners.models import Partner
+from accounts.partners.relaying import on_behalf_of
+from accounts.people.models import User
+from gateway.audit import log
+from gateway.errors import Conflict, Forbidden, Invalid
+from gateway.messages import Message
+from gateway.roles import Role
+from release.access.grants import deadlines, permissions, states, terms
+from release.access.grants.models import Grant, SharingMethod, Step
+from release.access.grants.terms import DEFAULT_PER_DAY, DEFAULT_PER_MINUTE
+from release.access.listings.terms import check_not_assessed_against, check_shared
+from release.data.datasets import actions as catalog
+from release.data.datasets.models import Dataset
+from release.data.datasets.permissions import is_known, ready_version
+from release.data.registries.models import CredentialType
+from release.ledger import actions as ledger
+from release.ledger.models import Budget
+from release.privacy.cost import Cost
+
+# Sent with `grant`, in the transaction that gives it another state.
+changed = Signal()
+
+
+@transaction.atomic
+def apply(
+    actor: User | Partner,
+    holder: User | Partner,
+    *,
+    expires_on: date,
+    end_department: str = "",
+    **stated: Any,
+) -> Grant:
+    """`stated` are fields of the grant. Staff name an `end_department` to apply for a platform's."""
+    if not is_known(actor):
+        raise Forbidden("not_verified", Message("Staff must verify your account before you can apply."))
+    if end_department:
+        holder = on_behalf_of(holder, end_department, field="end_department")
+    if holder != actor:
+        if not (isinstance(actor, User) and isinstance(holder, Partner)):
+            raise Forbidden("forbidden", Message("You can apply only for yourself or for your own systems."))
+        partners.check_manages(actor, holder.organization)
+    grant = Grant(expires_on=expires_on, **Grant.by(holder), **stated)
+    _submit(actor, grant)
+    log.record(actor, "grant.requested", grant, holder=holder.actor_id, resource=str(grant.resource))
+    return grant
+
+
+def _submit(actor: User | Partner, grant: Grant) -> None:
+    check_shared(grant.resource)
+    terms.settle(actor, grant)
+    deadlines.reset_clock(grant)
+    grant.save()
+    approvals.submit(GRANT, grant, requester=actor, beneficiary=grant.holder, summary=str(grant))
+
+
+@transaction.atomic
+def apply_for_lookups(
+    *,
+    actor: User | Partner,
+    holder: User | Partner,
+    credential_type: CredentialType,
+    purpose: str,
+    basis: str,
+    expires_on: date,
+    discloses: Collection[str] = (),
+    per_minute: int = DEFAULT_PER_MINUTE,
+    per_day: int = DEFAULT_PER_DAY,
+    **stated: Any,
+) -> Grant:
+    if not isinstance(holder, Partner):
+        raise Invalid("partner_required", Message("Only a partner system can make lookups."), field="partner")
+    stated = {"sharing_method": SharingMethod.INTERFACE, "purpose": purpose, "basis": basis} | stated
+    limits: dict[str, Any] = {"discloses": discloses, "per_minute": per_minute, "per_day": per_day}
+    return apply(actor, holder, credential_type=credential_type, expires_on=expires_on, **limits, **stated)
+
+
+@transaction.atomic
+def apply_for_dataset(
+    *,
+    actor: User | Partner,
+    holder: User | Partner,
+    dataset: Dataset,
+    share: Cost,
+    purpose: str,
+    basis: str,
+    expires_on: date,
+    **stated: Any,
+) -> Grant:
+    """The share is a limit, not a reservation: what others spend of the population's budget is gone."""
+    ready_version(dataset)
+    stated |= {"purpose": purpose, "basis": basis, "budget": _open_share(dataset, share)}
+    return apply(actor, holder, dataset=dataset, expires_on=expires_on, **stated)
+
+
+def _open_share(dataset: Dataset, share: Cost) -> Budget:
+    terms.check_share(dataset, share)
+    return ledger.open_budget(share, dataset.population.budget.accounting_for(share))
+
+
+def _lock(grant: Grant) -> None:
+    grant.refresh_from_db(from_queryset=Grant.objects.select_for_update(no_key=True))
+
+
+def _move(actor: User | Partner, grant: Grant, step: Step.Kind, reason: str = "") -> None:
+    states.check_can(step, grant)
+    grant.state = states.MOVES[step].to
+    grant.reason = "" if grant.state == Grant.State.ACTIVE else reason
+    grant.save()
+    grant.steps.create(kind=step, actor_name=actor.actor_name, reason=reason)
+    changed.send(sender=None, grant=grant)
+
+
+def _awaited(actor: User, grant: Grant, revision: int) -> Approval:
+    """Locks the application, and makes sure that it is the one that the approver read."""
+    _lock(grant)
+    approval = approvals.pending(GRANT, grant)
+    approvals.check_may_decide(actor, approval)
+    approvals.check_revision(revision, grant.revision)
+    return approval
+
+
+@transaction.atomic
+def approve(*, actor: User, grant: Grant, revision: int = 1, reason: str = "") -> None:
+    approvals.approve(actor=actor, approval=_awaited(actor, grant, revision), reason=reason)
+    grant.refresh_from_db()
+
+
+@transaction.atomic
+def reject(*, actor: User, grant: Grant, reason: str, revision: int = 1) -> None:
+    approvals.reject(actor=actor, approval=_awaited(actor, grant, revision), reason=reason)
+    grant.refresh_from_db()
+
+
+@transaction.atomic
+def send_back(*, actor: User, grant: Grant, reason: str, revision: int = 1) -> None:
+    approvals.send_back(actor=actor, approval=_awaited(actor, grant, revision), reason=reason)
+    grant.refresh_from_db()
+
+
+def check_can_amend(grant: Grant) -> None:
+    states.check_can(Step.Kind.AMENDED, grant)
+    check_can_change(permissions.latest_approval(grant))
+
+
+@transaction.atomic
+def amend(*, actor: User | Partner, grant: Grant, **changes: Any) -> None:
+    """Sends an application in again, from the first level, with a new clock. Other terms stay."""
+    permissions.check_may_amend(actor, grant)
+    _lock(grant)
+    check_can_amend(grant)
+    terms.check_known(changes, terms.amendable(grant))
+    if grant.is_roster and not set() < set(changes.get("columns", grant.columns)) <= set(grant.columns):
+        message = Message("Keep one or more of the columns applied for. Others need a new application.")
+        raise Invalid("invalid", message, field="columns")
+    if grant.dataset and (unspent := grant.budget):
+        share = terms.parse_share(
+            changes.pop("epsilon", unspent.epsilon), changes.pop("delta", unspent.delta)
+        )
+        grant.budget = _open_share(grant.dataset, share)
+        grant.save(update_fields=["budget"])
+        unspent.delete()
+    for name, value in changes.items():
+        setattr(grant, name, value)
+    grant.revision += 1
+    _submit(actor, grant)
+    _move(actor, grant, Step.Kind.AMENDED)
+    log.record(actor, "grant.amended", grant, revision=grant.revision)
+
+
+@transaction.atomic
+def extend(*, actor: User, grant: Grant, days: int, reason: str) -> None:
+    _lock(grant)
+    permissions.check_may_extend(actor, approvals.pending(GRANT, grant))
+    deadlines.check_can_extend(grant)
+    if not 1 <= days <= settings.REPLY_EXTENSION_DAYS:
+        message = Message("An extension is 1 to %(most)s working days.", most=settings.REPLY_EXTENSION_DAYS)
+        raise Invalid("invalid_extension", message, field="days")
+    approvals.check_reason(reason)
+    grant.reply_days += days
+    grant.save(update_fields=["reply_days"])
+    grant.steps.create(kind=Step.Kind.EXTENDED, actor_name=actor.actor_name, reason=reason)
+    log.record(actor, "grant.extended", grant, days=days, due_on=grant.due_on)
+
+
+@transaction.atomic
+def set_platform_number(*, actor: User | Partner, grant: Grant, platform_number: str) -> None:
+    """It is a reference and no term of the grant, so it needs no new decision."""
+    permissions.check_may_number(actor, grant)
+    _lock(grant)
+    log.record(actor, "grant.numbered", grant, before=grant.platform_number, after=platform_number)
+    grant.platform_number = platform_number
+    grant.save(update_fields=["platform_number"])
+
+
+@transaction.atomic
+def suspend(*, actor: User, grant: Grant, reason: str) -> None:
+    permissions.check_may_suspend(actor, grant)
+    _lock(grant)
+    approvals.check_reason(reason)
+    _move(actor, grant, Step.Kind.SUSPENDED, reason)
+    log.record(actor, "grant.suspended", grant)
+
+
+@transaction.atomic
+def resume(*, actor: User, grant: Grant, reason: str) -> None:
+    permissions.check_may_resume(actor, grant)
+    _lock(grant)
+    approvals.check_reason(reason)
+    check_shared(grant.resource)
+    _move(actor, grant, Step.Kind.RESUMED, reason)
+    log.record(actor, "grant.resumed", grant)
+
+
+@transaction.atomic
+def end(*, actor: User | Partner, grant: Grant, reason: str) -> None:
+    permissions.check_may_end(actor, grant)
+    _lock(grant)
+    approvals.check_reason(reason)
+    approvals.withdraw(grant)
+    _move(actor, grant, Step.Kind.ENDED, reason)
+    log.record(actor, "grant.ended", grant)
+
+
+def _approve(actor: User, grant: Grant) -> None:
+    if grant.expires_on < timezone.localdate():
+        raise Conflict(
+            "grant_expired", Message("The period applied for is over. Reject this and ask for another.")
+        )
+    check_shared(grant.resource)
+    check_not_assessed_against(grant.resource)
+    if grant.dataset:
+        catalog.confirm(actor=actor, dataset=grant.dataset)
+    noted: dict[str, Any] = {"missing": grant.missing, "overdue": grant.is_overdue}
+    _move(actor, grant, Step.Kind.APPROVED, permissions.latest_approval(grant).reason)
+    log.record(actor, "grant.approved", grant, purpose=grant.purpose, expires_on=grant.expires_on, **noted)
+
+
+def _return(actor: User, grant: Grant, reason: str) -> None:
+    _move(actor, grant, Step.Kind.RETURNED, reason)
+    log.record(actor, "grant.returned", grant, missing=grant.missing)
+
+
+GRANT = Kind(
+    name="grant",
+    title=_("Grant access"),
+    role=Role.APPROVER,
+    model=Grant,
+    page="grant",
+    changes=Changes(page="amend_grant", returned=_return),
+    arrived=deadlines.start_clock,
+    approve=_approve,
+    reject=lambda actor, grant, reason: _move(actor, grant, Step.Kind.REJECTED, reason),
+)

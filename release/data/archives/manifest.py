@@ -1,0 +1,9 @@
+from release.data.archives import compiling, feeding, permits, views
+
+MANIFEST = [
+    permits.FEEDING,
+    feeding.READ_FILE,
+    compiling.COMPILE,
+    views.SECTION,
+    views.MENU,
+]

@@ -1,0 +1,297 @@
+"""What a steward does to a dataset."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.db.models import Max, ProtectedError, Q
+from django.dispatch import Signal
+from django.utils import timezone
+
+from accounts.people.models import User
+from gateway import vault
+from gateway.audit import log
+from gateway.errors import Conflict, Forbidden, Invalid
+from gateway.jobs import actions as jobs
+from gateway.messages import Message
+from gateway.roles import Role, require_role
+from release.data.datasets import journalling, populations
+from release.data.datasets.models import Dataset, Version
+from release.data.datasets.permissions import check_not_view, check_steward, ready_version
+from release.data.uploads import Upload
+from release.ledger import actions as ledger
+from release.privacy.cost import Cost
+from release.tables.descriptor import describe, load_schema, parse_schema
+
+IMPORT_JOB = "dataset.import"
+OPEN_STATES = (Version.State.IMPORTING, Version.State.PREVIEW)
+
+# Sent with `dataset`, in the transaction that gives it a new current version.
+imported = Signal()
+
+
+def _new_version(upload: Upload, preview: bool) -> Version:
+    return Version(sheet=upload.sheet, header_row=upload.header_row, needs_preview=preview)
+
+
+def _begin_import(actor: User, dataset: Dataset, version: Version, stored: str) -> None:
+    version.dataset, version.upload = dataset, stored
+    version.save()
+    log.record(actor, "dataset.uploaded", dataset, version=version.id)
+    jobs.enqueue(IMPORT_JOB, version.id)
+
+
+def slug_taken() -> Conflict:
+    return Conflict("slug_taken", Message("A dataset with this short name exists."), field="slug")
+
+
+def check_slug_free(actor: User, slug: str) -> None:
+    if Dataset.objects.filter(slug=slug.lower()).exclude(steward=actor, current=None).exists():
+        raise slug_taken()
+
+
+def _delete_empty(dataset: Dataset) -> None:
+    population, budget = dataset.population, dataset.budget
+    dataset.delete()
+    if budget:
+        budget.delete()
+    known = population.confirmed_by_id or population.aliases.exists() or population.further_datasets.exists()
+    if not known and not population.budget.charges.exists():
+        with suppress(ProtectedError):  # By another dataset, or by a federated run.
+            population.delete()
+            population.budget.delete()
+
+
+def _clear_failed_attempt(actor: User, slug: str) -> None:
+    """A dataset that never held rows gives way, so that its steward can try again under the same name."""
+    dataset = Dataset.objects.select_for_update().filter(slug=slug, steward=actor, current=None).first()
+    if dataset and not dataset.versions.filter(state__in=OPEN_STATES).exists():
+        log.record(actor, "dataset.replaced", dataset)
+        _delete_empty(dataset)
+
+
+def check_may_remove(actor: User, dataset: Dataset) -> None:
+    check_steward(actor, dataset)
+    if dataset.current_id:
+        raise Conflict("dataset_in_use", Message("Only a dataset that has never held rows can be removed."))
+
+
+@transaction.atomic
+def remove_empty(*, actor: User, dataset: Dataset) -> None:
+    """With any file that is still being read, or awaits its steward."""
+    waiting = list(dataset.versions.filter(state__in=OPEN_STATES).select_for_update())
+    populations.lock(dataset)
+    check_may_remove(actor, dataset)
+    for version in waiting:
+        close(version, Version.State.DISCARDED)
+    log.record(actor, "dataset.removed", dataset, slug=dataset.slug)
+    _delete_empty(dataset)
+
+
+def create_dataset(
+    *,
+    actor: User,
+    slug: str,
+    title: str,
+    upload: Upload,
+    schema: bytes,
+    total: Cost,
+    population: str = "",
+    accounting: str = "",
+    description: str = "",
+    approximate_rows: int | None = None,
+    preview: bool = False,
+    schema_on_hold: bool = False,
+) -> Version:
+    """With `preview`, the version waits for `accept` once it has been read."""
+    require_role(actor, Role.STEWARD)
+    parsed = load_schema(schema)
+    parsed = replace(parsed, approximate_rows=approximate_rows or parsed.approximate_rows)
+    if not parsed.attributes:
+        message = Message("The schema has only identifiers, so nothing could be released.")
+        raise Invalid("invalid_schema", message, field="schema")
+    version = _new_version(upload, preview)
+    try:
+        with vault.staged(version.folder, upload.content) as stored:
+            _clear_failed_attempt(actor, slug.lower())
+            people = ledger.population_named(
+                actor=actor, slug=ledger.population_slug(population, slug), total=total, accounting=accounting
+            )
+            dataset = Dataset.objects.create(
+                slug=slug.lower(),
+                title=title,
+                description=description,
+                steward=actor,
+                descriptor=describe(parsed),
+                budget=ledger.open_budget(total, people.budget.accounting_for(total)),
+                population=people,
+                schema_on_hold=schema_on_hold,
+            )
+            facts = {"unit": parsed.unit or "row", "population": dataset.population.slug, **total.to_json()}
+            log.record(actor, "dataset.created", dataset, slug=dataset.slug, **facts)
+            _begin_import(actor, dataset, version, stored)
+    except IntegrityError:
+        raise slug_taken() from None
+    return version
+
+
+def add_version(*, actor: User, dataset: Dataset, upload: Upload, preview: bool = False) -> Version:
+    check_steward(actor, dataset)
+    check_not_view(dataset)
+    version = _new_version(upload, preview)
+    with vault.staged(version.folder, upload.content) as stored:
+        _begin_import(actor, dataset, version, stored)
+    return version
+
+
+def is_overtaken(version: Version, dataset: Dataset) -> bool:
+    """Files may finish out of order; the one sent last stands."""
+    return bool(dataset.current and dataset.current.created_at > version.created_at)
+
+
+def _supersede(actor: User | None, version: Version) -> None:
+    close(version, Version.State.DISCARDED)
+    log.record(actor, "dataset.version_superseded", version.dataset, version=version.id)
+
+
+def make_current(actor: User | None, version: Version) -> None:
+    """The caller holds the lock on `version`."""
+    dataset = Dataset.objects.select_for_update(no_key=True).get(id=version.dataset_id)
+    if is_overtaken(version, dataset):
+        _supersede(actor, version)
+        return
+    version.number = 1 + (dataset.versions.aggregate(last=Max("number"))["last"] or 0)
+    version.state, version.ready_at = Version.State.READY, timezone.now()
+    if version.report:
+        version.report["sample"] = None  # These true rows were for the preview alone.
+    version.save()
+    dataset.current = version
+    dataset.save(update_fields=["current"])
+    log.record(actor, "dataset.version_ready", dataset, version=version.id, number=version.number)
+    # One that is locked is being decided, and will find itself overtaken.
+    earlier = dataset.versions.filter(state=Version.State.PREVIEW, created_at__lt=version.created_at)
+    for other in earlier.select_for_update(skip_locked=True):
+        if other.is_held:
+            _supersede(actor, other)
+    populations.settle(actor, dataset)
+    imported.send(sender=None, dataset=dataset)
+
+
+def close(version: Version, state: Version.State) -> None:
+    version.state, version.report, version.overlaps = state, None, None
+    version.upload = version.snapshot = version.identities = ""
+    version.save()
+    version.shards.all().delete()
+    vault.keep_only(version.folder)
+
+
+def _locked_preview(actor: User, version: Version) -> Version:
+    check_steward(actor, version.dataset)
+    version = Version.objects.select_for_update().get(id=version.id)
+    if version.state != Version.State.PREVIEW:
+        raise Conflict("wrong_state", Message("This import is not waiting for confirmation."))
+    return version
+
+
+@transaction.atomic
+def accept(*, actor: User, version: Version, row_is_a_person: bool = False) -> Version:
+    """It comes back `ready`, or `discarded` if a later file has overtaken it."""
+    version = _locked_preview(actor, version)
+    if version.asks_about_unit and not row_is_a_person:
+        raise Invalid(
+            "unit_unconfirmed",
+            Message("Confirm that nobody has more than one row, or name the unit in the schema."),
+            field="row_is_a_person",
+        )
+    if version.is_held:
+        log.record(actor, "dataset.version_accepted", version.dataset, version=version.id)
+    make_current(actor, version)
+    return version
+
+
+@transaction.atomic
+def discard(*, actor: User, version: Version) -> None:
+    close(_locked_preview(actor, version), Version.State.DISCARDED)
+    log.record(actor, "dataset.version_discarded", version.dataset, version=version.id)
+
+
+def read_report(*, actor: User, version: Version) -> dict[str, Any] | None:
+    """Logged while it still holds its sample of true rows."""
+    if Role.APPROVER not in actor.roles:
+        check_steward(actor, version.dataset)
+    if version.report and version.report["sample"]:
+        log.record(actor, "dataset.preview_read", version.dataset, version=version.id)
+    return version.report
+
+
+def _publish_size(actor: User, dataset: Dataset) -> None:
+    """From now on requests cost twice their ε, and so do those that have been made of this version."""
+    populations.lock(dataset)
+    version = ready_version(dataset)
+    if version.size_is_public:
+        return
+    built = Version.objects.filter(dataset__sources=dataset, created_at__gte=version.ready_at)
+    read = Q(version_id=version.id) | Q(version_id__in=built.values("id"))
+    if version.number == 1:  # The schema editor may have searched the same rows.
+        read |= Q(version_id__in=dataset.versions.values("draft"))
+    paid = dataset.budgets[-1].charges.filter(read)
+    try:
+        ledger.surcharge(actor=actor, charges=paid, budgets=dataset.budgets)
+    except Conflict as refusal:
+        if refusal.code not in (ledger.EXHAUSTED, ledger.HELD_BACK):
+            raise
+        message = Message(
+            "A public total doubles the cost of all that has been asked of this version, and the budget "
+            "cannot bear that. Leave the official number blank, or propose a larger budget first."
+        )
+        raise Conflict(refusal.code, message, field="official_rows") from None
+    version.size_is_public = True
+    version.save(update_fields=["size_is_public"])
+    journalling.note_public_size(version)
+
+
+@transaction.atomic
+def declare_size(
+    *, actor: User, dataset: Dataset, approximate_rows: int, official_rows: int | None = None
+) -> None:
+    """Makes public a rough figure, for forecasts, and any official one for this version."""
+    check_steward(actor, dataset)
+    populations.lock(dataset)
+    dataset.descriptor = describe(
+        replace(parse_schema(dataset.descriptor), approximate_rows=approximate_rows)
+    )
+    dataset.save(update_fields=["descriptor"])
+    if official_rows is not None:
+        ready_version(dataset)
+        # A view's size may give its sources' away.
+        for origin in sorted(dataset.origins, key=lambda origin: origin.id):
+            _publish_size(actor, origin)
+    if dataset.current_id:
+        Version.objects.filter(id=dataset.current_id).update(official_rows=official_rows)
+    log.record(
+        actor,
+        "dataset.size_declared",
+        dataset,
+        approximate_rows=approximate_rows,
+        official_rows=official_rows,
+    )
+
+
+def confirm(*, actor: User, dataset: Dataset) -> None:
+    """Part of approving anything on a dataset: a second person agrees to its population and its schema."""
+    populations.lock(dataset)
+    for source in dataset.sources.order_by("id"):
+        confirm(actor=actor, dataset=source)
+    if not dataset.is_view:
+        # The population that it overlaps may have come to be only since its import.
+        populations.settle(actor, dataset)
+        ledger.confirm(actor=actor, population=dataset.population)
+    if dataset.schema_on_hold:
+        if dataset.steward_id == actor.id:
+            raise Forbidden(
+                "own_schema", Message("You wrote this schema, so another approver must confirm it.")
+            )
+        dataset.schema_on_hold = False
+        dataset.save(update_fields=["schema_on_hold"])
+        log.record(actor, "dataset.schema_confirmed", dataset)

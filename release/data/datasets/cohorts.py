@@ -1,0 +1,109 @@
+"""Who is in which cohort. The ledger prices a charge by its cohorts, and this holds it to their rows."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Any
+
+import polars as pl
+from django.db import transaction
+
+from accounts.people.models import User
+from gateway.audit import log
+from gateway.errors import Invalid
+from gateway.messages import Message
+from release.data import stored_tables
+from release.data.datasets import members
+from release.data.datasets.members import OWNER
+from release.data.datasets.models import Dataset, Division, Version
+from release.data.datasets.permissions import check_not_view, check_steward, ready_version
+from release.privacy import cohorts
+from release.privacy.accounting import Reach
+from release.privacy.filters import Where
+
+
+def current(dataset: Dataset) -> Division | None:
+    return dataset.divisions.filter(is_current=True).first()
+
+
+def _placed(division: Division, version: Version) -> list[pl.DataFrame]:
+    """Each row's cohort by its unit and, since they may change units between versions, by its person."""
+    schema = division.dataset.schema
+    rows = members.with_bounded_units(members.counted_rows(version), schema)
+    by_unit = cohorts.placed(rows, str(schema.unit), division.group)
+    return [by_unit, by_unit.with_columns(unit=rows[OWNER])] if OWNER in rows.columns else [by_unit]
+
+
+def _members(division: Division, like: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat([like.clear(), *map(stored_tables.get, division.members)])
+
+
+def follow_version(dataset: Dataset, **_: object) -> None:
+    """Uncharged, like an import. The caller holds the dataset's lock."""
+    if division := current(dataset):
+        rows, *people = _placed(division, ready_version(dataset))
+        earlier = _members(division, rows)
+        new = cohorts.admit(earlier, pl.concat([rows, *people]).drop_nulls("unit"), division.limit)
+        division.members.append(stored_tables.put(f"divisions/{division.id}", new))
+        division.left_out = cohorts.counted(rows, pl.concat([earlier, new]), *people).null_count()
+        division.save()
+
+
+@transaction.atomic
+def declare(*, actor: User, dataset: Dataset, column: str, part: str = "", limit: int = 1) -> None:
+    """A blank column ends the division. What was charged under an earlier one stays spent."""
+    check_steward(actor, dataset)
+    check_not_view(dataset)
+    dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
+    ready_version(dataset)
+    grouping: Any = None
+    if column:
+        group = cohorts.parse(dataset.schema, {"column": column, "part": part})
+        if limit >= group.present:
+            message = Message(
+                "There are %(count)s cohorts. This saves budget only if a unit counts in fewer.",
+                count=group.present,
+            )
+            raise Invalid("invalid_cohorts", message, field="limit")
+        grouping = group.to_json()
+    # Declaring the same again would forget what each cohort has left.
+    if (before := current(dataset)) and (before.grouping, before.limit) == (grouping, limit):
+        return
+    dataset.divisions.update(is_current=False)
+    if grouping:
+        Division.objects.create(dataset=dataset, grouping=grouping, limit=limit)
+        follow_version(dataset)
+    log.record(actor, "budget.cohorts_declared", dataset, grouping=grouping, limit=limit)
+
+
+def reach_of(dataset: Dataset, filters: Iterable[Where]) -> Reach | None:
+    """None unless each filter keeps to some cohorts, and all of them together leave some alone.
+
+    Sparing only the blanks, as `COUNT(column)` does, would save nothing and lose rows to the limit.
+    """
+    if (division := current(dataset)) is None:
+        return None
+    reached: set[int] = set()
+    for where in filters:
+        if (some := cohorts.reached(division.group, where)) is None:
+            return None
+        reached.update(some)
+    if reached >= set(range(division.group.present)):
+        return None
+    return Reach(str(division.id), sorted(reached), division.limit)
+
+
+@lru_cache(maxsize=8)
+def _counted(division_id: str, version: Version, _snapshot: str) -> pl.Series:
+    """It may be out of date only by lacking members, never by having more than were paid for."""
+    division = Division.objects.get(id=division_id)
+    rows, *people = _placed(division, version)
+    return cohorts.counted(rows, _members(division, rows), *people)
+
+
+def forget_cached() -> None:
+    _counted.cache_clear()
+
+
+def bought(reach: Reach, version: Version) -> pl.Series:
+    """For each row of the snapshot, whether a charge on these cohorts pays for it."""
+    return _counted(reach.division, version, version.snapshot).is_in(reach.cohorts).fill_null(False)

@@ -1,0 +1,7 @@
+from gateway.manifests import Receiver
+from release.data.datasets import actions, cohorts, importing
+
+MANIFEST = [
+    importing.IMPORT,
+    Receiver(actions.imported, cohorts.follow_version),
+]

@@ -1,0 +1,242 @@
+import uuid
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from accounts.people.models import User
+from gateway.fields import SealedField
+from gateway.messages import Message
+from release.ledger.models import Budget, Population
+from release.privacy import cohorts
+from release.privacy.accounting import Neighbour, Spend
+from release.privacy.queries.groups import Group
+from release.tables import fit
+from release.tables.descriptor import parse_schema
+from release.tables.schema import Schema
+
+HELD = "held"
+
+
+class Dataset(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    slug = models.SlugField(max_length=80, unique=True)
+    title = models.CharField(max_length=200)
+    description = models.TextField(blank=True)
+    steward = models.ForeignKey(User, models.PROTECT)
+    descriptor = models.JSONField()
+    # Bounds or categories that came from the rows are a release, and wait for a second person.
+    schema_on_hold = models.BooleanField(default=False)
+    population = models.ForeignKey(Population, models.PROTECT)
+    # The new population that it was given, if its people turned out to be those of a known one.
+    named_population = models.ForeignKey(Population, models.SET_NULL, null=True, related_name="+")
+    # Further populations that many of its people are in. Each bears its charges too.
+    also_in = models.ManyToManyField(Population, related_name="further_datasets")
+    # The most that this dataset may take of its population's budget. A view has none of its own.
+    budget = models.OneToOneField(Budget, models.PROTECT, null=True)
+    # A view's rows are joined from its sources, and it spends their budgets.
+    sources = models.ManyToManyField("self", symmetrical=False, related_name="views")
+    current = models.ForeignKey("Version", models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def is_view(self) -> bool:
+        return self.budget_id is None
+
+    @property
+    def origins(self) -> list["Dataset"]:
+        """The imported datasets that its rows come from."""
+        return list(self.sources.all()) if self.is_view else [self]
+
+    @cached_property
+    def schema(self) -> Schema:
+        return parse_schema(self.descriptor)
+
+    @property
+    def populations(self) -> list[Population]:
+        """All that bear its charges, its own first."""
+        if self.is_view:
+            return list({each: None for source in self.sources.all() for each in source.populations})
+        return [self.population, *self.also_in.all()]
+
+    @property
+    def budgets(self) -> list[Budget]:
+        if self.budget is None:
+            return list({budget: None for source in self.sources.all() for budget in source.budgets})
+        return [*(population.budget for population in self.populations), self.budget]
+
+    @property
+    def tightest_budget(self) -> Budget:
+        return min(self.budgets, key=lambda budget: budget.available.epsilon)
+
+
+class Version(models.Model):
+    class State(models.TextChoices):
+        IMPORTING = "importing", _("Importing")
+        PREVIEW = "preview", _("Awaiting your confirmation")
+        READY = "ready", _("Ready")
+        FAILED = "failed", _("Failed")
+        DISCARDED = "discarded", _("Discarded")
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="versions")
+    state = models.CharField(max_length=10, choices=State, default=State.IMPORTING)
+    # Given only to a version that is accepted, so that gaps tell requesters of no failed import.
+    number = models.PositiveIntegerField(null=True)
+    # An exact number of rows that is already public, which counts are made to add up to.
+    official_rows = models.PositiveBigIntegerField(null=True)
+    # Whether it ever had one. Withdrawing the figure does not make it secret again.
+    size_is_public = models.BooleanField(default=False)
+    # Whether its rows were sorted by person when it was made. If not, that is done as they are read.
+    by_person = models.BooleanField(default=True)
+    needs_preview = models.BooleanField()
+    sheet = models.CharField(max_length=100, blank=True)
+    header_row = models.PositiveIntegerField(null=True)
+    # Names in the vault. The upload is deleted once it has been read.
+    upload = models.CharField(max_length=120, blank=True)
+    snapshot = models.CharField(max_length=120, blank=True)
+    identities = models.CharField(max_length=120, blank=True)
+    # These come from true rows: for the steward and approvers only.
+    report = SealedField(context="version.report", null=True)
+    problem = SealedField(context="version.problem", null=True)
+    overlaps = SealedField(context="version.overlaps", null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    # The only date for requesters: an earlier one would tell them that it was held.
+    ready_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+        constraints = [
+            models.UniqueConstraint(fields=["dataset", "number"], name="version_numbers_are_unique"),
+            models.CheckConstraint(
+                condition=~models.Q(state="ready")
+                | (models.Q(number__isnull=False) & ~models.Q(snapshot="")),
+                name="a_ready_version_has_a_snapshot",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"v{self.number}"
+
+    @property
+    def folder(self) -> str:
+        return f"versions/{self.id}"
+
+    @property
+    def misfits(self) -> list[Message]:
+        """Why it is held, or was. A first version is never held, but may have these all the same."""
+        report = self.report or {}
+        held_for = [Message.from_json(reason) for reason in report.get("misfits", [])]
+        return held_for or (fit.misfits(report, self.dataset.schema) if report else [])
+
+    @property
+    def is_held(self) -> bool:
+        """A held version is a preview that nobody asked for, and is erased, kept and restored like one."""
+        return self.state == Version.State.PREVIEW and bool(self.report and self.report.get("misfits"))
+
+    @property
+    def asks_about_unit(self) -> bool:
+        """In the API, sending a schema with no unit is that confirmation already."""
+        return self.needs_preview and self.dataset.schema.unit is None
+
+    @property
+    def status(self) -> str:
+        return HELD if self.is_held else self.state
+
+    @property
+    def status_title(self) -> Any:
+        return _("Held: it does not fit") if self.is_held else self.get_state_display()
+
+    @property
+    def has_public_size(self) -> bool:
+        """Asks the database each time, so that under the dataset's lock no declaration is missed."""
+        replaced = Version.objects.filter(
+            dataset=models.OuterRef("dataset"),
+            number__gt=models.OuterRef("number"),
+            ready_at__lte=self.created_at,
+        )
+        # A view's rows may be those of any version of a source that was not yet replaced when it was begun.
+        among = models.Q(id=self.id) | models.Q(~models.Exists(replaced), dataset__views=self.dataset_id)
+        return Version.objects.filter(among, size_is_public=True).exists()
+
+    def priced(self, spend: Spend) -> Spend:
+        """What `spend` costs on this version."""
+        return replace(spend, neighbour=Neighbour.REPLACED) if self.has_public_size else spend
+
+
+class Shard(models.Model):
+    """Those of a version's subjects whose tokens begin alike. See `members`."""
+
+    version = models.ForeignKey(Version, models.CASCADE, related_name="shards")
+    prefix = models.CharField(max_length=3)
+    # Whether the rows are about them, or only name them.
+    own = models.BooleanField()
+    tails = SealedField(context="shard.tails")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["prefix", "version", "own"], name="one_shard_of_a_kind")
+        ]
+
+    def __str__(self) -> str:
+        return self.prefix
+
+
+class Separation(models.Model):
+    """An approver's word that two populations keep their own budgets, though `shared` people are in both."""
+
+    population = models.ForeignKey(Population, models.CASCADE, related_name="+")
+    other = models.ForeignKey(Population, models.CASCADE, related_name="+")
+    shared = SealedField(context="separation.shared")
+    reason = SealedField(context="separation.reason")
+    approver = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return f"{self.population} / {self.other}"
+
+
+PARTS: dict[str | None, Any] = {"year": _("Year"), "quarter": _("Quarter"), "month": _("Month")}
+
+
+class Division(models.Model):
+    """A dataset's rows divided into cohorts, which are charged in parallel. The latest one applies."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="divisions")
+    # One entry of a query's `group_by`.
+    grouping = models.JSONField()
+    # The most cohorts that one unit counts in.
+    limit = models.PositiveSmallIntegerField()
+    # Names in the vault: for each version, the units that it brought into each cohort.
+    members = models.JSONField(default=list)
+    # How many rows of the current version count in no cohort. For the steward and approvers only.
+    left_out = SealedField(context="division.left_out", default=int)
+    is_current = models.BooleanField(default=True)
+
+    class Meta:
+        app_label = "spending"  # The app that it was released in.
+        constraints = [
+            models.UniqueConstraint(
+                fields=["dataset"], condition=models.Q(is_current=True), name="one_division_applies"
+            )
+        ]
+
+    def __str__(self) -> str:
+        field = self.group.field
+        return " · ".join(map(str, filter(None, [field.label, PARTS.get(self.group.part)])))
+
+    @cached_property
+    def group(self) -> Group:
+        return cohorts.parse(self.dataset.schema, self.grouping)

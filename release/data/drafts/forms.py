@@ -1,0 +1,160 @@
+"""The editor's two pages: what each column is, then what values it can take."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from gateway.errors import Invalid
+from gateway.lists import split_list
+from gateway.translation import say
+from gateway.web.forms import DateInput
+from release.data.datasets.forms import SizeForm, amount_field
+from release.data.drafts.code_lists import CODE_LISTS
+from release.data.drafts.columns import Column, Source, Use
+from release.data.drafts.models import Draft
+from release.tables.amounts import unit_of
+from release.tables.fields import parse_field
+from release.tables.limits import MAX_NAME_LENGTH, MAX_ROWS_PER_UNIT
+
+
+class ColumnForm(forms.Form):
+    """One column's part of a page."""
+
+    def __init__(self, data: Any, column: Column, place: int) -> None:
+        self.column = column
+        super().__init__(data, prefix=f"c{place}", initial=self._initial())
+
+    def _initial(self) -> dict[str, Any]:
+        return vars(self.column)
+
+
+class UseForm(ColumnForm):
+    use = forms.ChoiceField(label=_("What it is"), choices=Use)
+    title = forms.CharField(
+        label=_("Name on pages and downloads"), max_length=MAX_NAME_LENGTH, required=False
+    )
+    quasi = forms.BooleanField(label=_("Outsiders may know it"), required=False)
+    required = forms.BooleanField(label=_("Never blank"), required=False)
+
+    @property
+    def described(self) -> Column:
+        column = replace(self.column, **self.cleaned_data)
+        # The new name heads the downloads, whose figures are still in the file's unit.
+        if column.title and column.measure and column.measure != unit_of(column.title):
+            return replace(column, title=f"{column.title}（{column.measure.text}）"[:MAX_NAME_LENGTH])
+        return column
+
+
+class DraftForm(forms.Form):
+    title = forms.CharField(label=_("Title"), max_length=200)
+    slug = forms.SlugField(label=_("Short name"), max_length=80)
+    unit = forms.ChoiceField(
+        label=_("Whose each row is"),
+        help_text=_("The identifier of the person or organization to protect."),
+        required=False,
+    )
+    max_rows = forms.IntegerField(
+        label=_("Most rows for one of them"),
+        help_text=_("Further rows are left out at random. A higher limit means more noise for everyone."),
+        min_value=1,
+        max_value=MAX_ROWS_PER_UNIT,
+    )
+
+    def __init__(self, data: Any, draft: Draft) -> None:
+        super().__init__(data, initial={name: getattr(draft, name) for name in self.base_fields})
+        names = [(column.name, column.heading) for column in draft.columns]
+        self.fields["unit"].choices = [("", _("Each row is a different one")), *names]  # type: ignore[attr-defined]
+
+
+def _is_code_list(categories: list[str]) -> bool:
+    return any(categories == listed.categories for listed in CODE_LISTS.values())
+
+
+class DomainForm(ColumnForm):
+    from_rows = forms.BooleanField(label=_("Take from the rows"), required=False)
+
+    def __init__(self, data: Any, column: Column, place: int) -> None:
+        super().__init__(data, column, place)
+        if column.use == Use.CATEGORY:
+            self.fields["enum"] = forms.CharField(
+                label=_("Categories, one a line"), widget=forms.Textarea({"rows": 4}), required=False
+            )
+            lists = [("", "—"), *((name, listed.title) for name, listed in CODE_LISTS.items())]
+            self.fields["code_list"] = forms.ChoiceField(
+                label=_("Add a public code list"), choices=lists, required=False
+            )
+            return
+        for name, label in (("minimum", _("Lowest")), ("maximum", _("Highest"))):
+            if column.use == Use.DATE:
+                self.fields[name] = forms.DateField(label=label, widget=DateInput, required=False)
+            else:
+                number = forms.IntegerField if column.use == Use.INTEGER else forms.FloatField
+                self.fields[name] = number(label=label, required=False)
+
+    def _initial(self) -> dict[str, Any]:
+        column = self.column
+        # A list that the editor offers is only written into the box. It counts once the steward saves it.
+        offered = CODE_LISTS[column.code_list].categories if column.code_list else []
+        lines = "\n".join(column.domain.get("enum", offered))
+        return column.domain | {"enum": lines, "from_rows": column.from_rows}
+
+    def _categories(self) -> list[str]:
+        """A chosen list takes the place of another list, and joins whatever else was typed."""
+        lines = [
+            line.strip() for line in re.split(r"[\r\n]+", self.cleaned_data.get("enum", "")) if line.strip()
+        ]
+        if len(lines) == 1:
+            lines = split_list(lines[0], known=self.column.domain.get("enum", ()))
+        if chosen := self.cleaned_data.get("code_list"):
+            listed = CODE_LISTS[chosen].categories
+            return listed + ([] if _is_code_list(lines) else [line for line in lines if line not in listed])
+        return lines
+
+    def _entered(self) -> tuple[dict[str, Any], str]:
+        typed = self.cleaned_data
+        if self.column.use == Use.CATEGORY:
+            lines = self._categories()
+            return {"enum": lines} if lines else {}, Source.CODE_LIST if _is_code_list(
+                lines
+            ) else Source.TYPED
+        bounds = {name: typed[name] for name in ("minimum", "maximum") if typed.get(name) is not None}
+        return {
+            name: str(day) for name, day in bounds.items()
+        } if self.column.use == Use.DATE else bounds, Source.TYPED
+
+    def clean(self) -> dict[str, Any]:
+        domain, source = self._entered()
+        column = self.column if domain == self.column.domain else self.column.with_domain(domain, source)
+        # Once the steward has seen the offer, an empty box stays empty.
+        self.entered = replace(column, code_list="", from_rows=self.cleaned_data["from_rows"])
+        if domain and not self.errors:
+            if len(domain) == 1 and self.column.use != Use.CATEGORY:
+                raise forms.ValidationError(_("Give both the lowest and the highest value."))
+            try:
+                parse_field(self.entered.entry(), 1)
+            except Invalid as refusal:
+                raise forms.ValidationError(say(refusal.message)) from None
+        return self.cleaned_data
+
+    @property
+    def source(self) -> Any:
+        return Source(self.column.source).label if self.column.source else ""
+
+
+class FromRowsForm(SizeForm):
+    epsilon = amount_field(
+        _("Privacy cost ε"), initial="0.2", help_text=_("Shared among the ticked columns.")
+    )
+    delta = amount_field(_("Privacy cost δ"), initial="1e-9", help_text=_("Spent only on categories."))
+    reason = forms.CharField(
+        label=_("Where they are already public"),
+        help_text=_("Recorded in the audit log under your name."),
+        max_length=500,
+        required=False,
+    )
+
+    def __init__(self, data: Any, draft: Draft) -> None:
+        super().__init__(data, initial={"approximate_rows": draft.approximate_rows, **(draft.typed or {})})

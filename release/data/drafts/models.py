@@ -1,0 +1,136 @@
+import uuid
+from dataclasses import asdict
+from typing import Any
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from accounts.people.models import User
+from gateway.fields import SealedField
+from release.data.datasets.models import Version
+from release.data.drafts.columns import Column, Source
+from release.ledger import actions as ledger
+from release.ledger.models import Budget, Charge, Population, Priced
+from release.tables import persons
+from release.tables.fields import parse_field
+from release.tables.schema import Schema
+
+
+class Draft(Priced):
+    """A staged file and what its dataset will be. Its price is the dataset's budget."""
+
+    class State(models.TextChoices):
+        WORKING = "working", _("Reading")
+        EDITING = "editing", _("Awaiting its schema")
+        FINISHED = "finished", _("Finished")
+        FAILED = "failed", _("Failed")
+        DISCARDED = "discarded", _("Discarded")
+
+    OPEN = (State.WORKING, State.EDITING)
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    steward = models.ForeignKey(User, models.PROTECT)
+    state = models.CharField(max_length=10, choices=State, default=State.WORKING)
+    slug = models.SlugField(max_length=80)
+    title = models.CharField(max_length=200)
+    description = models.TextField(blank=True)
+    population_slug = models.CharField(max_length=80)
+    accounting = models.CharField(max_length=10, blank=True)
+    upload = models.CharField(max_length=120, blank=True)
+    sheet = models.CharField(max_length=100, blank=True)
+    header_row = models.PositiveIntegerField(null=True)
+    # Sealed: if the wrong row was taken for the header, the names are someone's data.
+    stored_columns = SealedField(context="draft.columns", default=list)
+    unit = SealedField(context="draft.unit", default=str)
+    max_rows = models.PositiveIntegerField(default=1)
+    approximate_rows = models.PositiveIntegerField(null=True)
+    # The price and the reason as last typed, for taking domains from the rows.
+    typed = SealedField(context="draft.typed", null=True)
+    problem = SealedField(context="draft.problem", null=True)
+    # The latest import made from it.
+    version = models.OneToOneField(Version, models.SET_NULL, null=True, related_name="draft")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["slug"],
+                condition=models.Q(state__in=["working", "editing"]),
+                name="one_open_draft_of_a_name",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def folder(self) -> str:
+        return f"drafts/{self.id}"
+
+    @property
+    def population(self) -> Population | None:
+        return ledger.find_population(self.population_slug)
+
+    @property
+    def charges(self) -> models.QuerySet[Charge]:
+        return Charge.objects.filter(version_id=self.id)
+
+    @property
+    def budgets(self) -> list[Budget]:
+        """The dataset's own is only reckoned here. The real one takes these charges on import."""
+        population = self.population
+        own = Budget.of(
+            self.cost, population.budget.accounting_for(self.cost) if population else self.accounting
+        )
+        for charge in self.charges:
+            own.bear(charge.spend)
+        return [own, *([population.budget] if population else [])]
+
+    @property
+    def columns(self) -> list[Column]:
+        return [Column(**stored) for stored in self.stored_columns]
+
+    @columns.setter
+    def columns(self, columns: list[Column]) -> None:
+        self.stored_columns = [asdict(column) for column in columns]
+
+    @property
+    def identifiers(self) -> Schema:
+        """The part of the schema that tells whose a row is."""
+        fields = (parse_field(column.entry(), 1) for column in self.columns if column.is_identifier)
+        return Schema(tuple(fields), self.unit or None)
+
+    @property
+    def beside_unit(self) -> list[list[str]]:
+        """The columns, with their uses, by which one person's rows in several units are bounded together."""
+        names = {field.name for field in persons.beside_unit(self.identifiers)} if self.unit else set()
+        return [[column.name, column.use] for column in self.columns if column.name in names]
+
+    @property
+    def descriptor(self) -> dict[str, Any]:
+        privacy: dict[str, Any] = {"unit": self.unit, "maxRows": self.max_rows} if self.unit else {}
+        stored = [column for column in self.columns if column.is_attribute or column.is_identifier]
+        return {"fields": [column.entry() for column in stored], "privacy": privacy}
+
+
+class Finding(models.Model):
+    """One reading of the staged rows for bounds or categories: paid for, or declared public."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    draft = models.ForeignKey(Draft, models.CASCADE, related_name="findings")
+    source = models.CharField(max_length=12, choices=Source)
+    charge = models.OneToOneField(Charge, models.PROTECT, null=True)
+    question = SealedField(context="finding.question")
+    domains = SealedField(context="finding.domains", null=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(source="declared", charge=None)
+                | models.Q(source="discovered", charge__isnull=False),
+                name="a_finding_is_paid_for_or_declared",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.source

@@ -1,0 +1,149 @@
+"""A first guess at what each column is, for the steward to correct. Never at its bounds or categories.
+
+The guess ends up in the public schema. So it follows the heading, and the form that nearly all cells have,
+never whether some cell has a decimal, a leading zero or a rare value.
+"""
+
+import re
+from collections.abc import Callable
+
+import polars as pl
+
+from gateway import identifiers
+from gateway.errors import passes
+from release.data.drafts.code_lists import CODE_LISTS
+from release.data.drafts.columns import ATTRIBUTES, Column, Use, heading_of
+from release.tables.amounts import unit_of
+from release.tables.cells import parse_dates
+from release.tables.reading import Sheet
+from release.tables.rows import YEAR
+from release.tables.units import SHARE, YUAN, Stated, Unit, parse_unit
+from release.tables.words import fold, is_placeholder
+
+SAMPLE_ROWS = 2000
+MOST = 0.9
+_FEW = 10
+# In order: the first that fits a heading wins.
+_IDENTIFYING_HEADINGS = {
+    Use.RESIDENT_ID: r"身份证|身份号码|residentid|idcard",
+    Use.USCC: r"信用代码|uscc|creditcode",
+    Use.PHONE: r"电话|手机|联系方式|传真|phone|mobile|^tel$",
+    Use.EMAIL: r"邮箱|邮件|e-?mail",
+    Use.NAME: r"姓名|负责人$|联系人$|法人代表|代表人$|申请人$|^(full|first|last|sur)?name$",
+    Use.CODE: r"编号|工号|学号|账号|卡号|证号|证件号|护照|住址|地址|address|^id$",
+}
+_ROW_NUMBER = r"^(序号|行号|no\.?|#)$"
+_DATE_HEADING = r"日期|时间|生日|出生|date|day"
+_CODE_HEADING = r"代码|编码|邮编|code"
+_WHOLE_HEADING = (
+    r"^(?!.*(?:均|[指系分倍算]数|金额|经费)).*(?:年度|年份|年龄|月份|届|数|排名|名次)$"
+    r"|^(?:age|year|month|count|rank)$"
+)
+_MONEY_HEADING = r"金|费|额|款|资|收入|支出|投入|补[助贴]|[预决]算|利润|产值|税"
+_NUMBER = re.compile(r"[-+−(¥$€£]*(?:\d[\d.,']*|\.\d+)(?:e[-+]?\d+)?[)-]?(?P<unit>\D*)")
+# What an acquaintance, or a public register, would know of someone.
+_QUASI = (
+    r"性别|年龄|出生|民族|籍贯|学历|学位|职称|职务|单位|省|市|州|县|地区|区域|领域|学科|专业|行业|婚姻|"
+    r"^age|sex|gender|birth|race|educ|marital|occupation|region|country|city|zip"
+)
+
+
+def _mostly(cells: pl.Series, fits: Callable[[str], object]) -> bool:
+    return sum(bool(fits(cell)) for cell in cells) >= MOST * len(cells)
+
+
+def _is_number(cell: str) -> bool:
+    found = _NUMBER.fullmatch(fold(cell))
+    return bool(found and (not found["unit"] or parse_unit(found["unit"])))
+
+
+def _unit_beside(cell: str) -> Unit | None:
+    found = _NUMBER.fullmatch(fold(cell))
+    return parse_unit(found["unit"]) if found else None
+
+
+def _are_dates(heading: str, cells: pl.Series) -> bool:
+    # A spreadsheet's serial number for a day, or 20230501, is a date only under a heading that says so.
+    if not re.search(_DATE_HEADING, heading) and _mostly(cells, re.compile(r"\d+(\.\d+)?").fullmatch):
+        return False
+    dates = parse_dates(cells, day_first=True).fill_null(parse_dates(cells, day_first=False))
+    return dates.count() >= MOST * len(cells)
+
+
+def _identifier(heading: str, cells: pl.Series) -> Use | None:
+    by_values: dict[Use, Callable[[str], object]] = {
+        Use.RESIDENT_ID: lambda cell: passes(identifiers.resident_id, cell),
+        Use.USCC: lambda cell: passes(identifiers.credit_code, cell),
+        Use.PHONE: re.compile(r"(\+?86)?[ -]?1[3-9]\d([ -]?\d{4}){2}|0\d{2,3}-\d{7,8}").fullmatch,
+        Use.EMAIL: re.compile(r"[^@\s]+@[^@\s]+").fullmatch,
+    }
+    found = [use for use, fits in by_values.items() if len(cells) and _mostly(cells.head(200), fits)]
+    found += [use for use, pattern in _IDENTIFYING_HEADINGS.items() if re.search(pattern, heading)]
+    return found[0] if found else None
+
+
+def _use(heading: str, cells: pl.Series, unit: Unit | None) -> Use:
+    if identifier := _identifier(heading, cells):
+        return identifier
+    if cells.is_empty() or re.search(_ROW_NUMBER, heading):
+        return Use.SKIP
+    coded = re.search(_CODE_HEADING, heading) or cells.str.contains(r"^0\d+$").sum() * 2 > len(cells)
+    if not coded and _are_dates(heading, cells):
+        return Use.DATE
+    if not coded and _mostly(cells, YEAR.fullmatch):
+        return Use.INTEGER
+    if not coded and _mostly(cells, _is_number):
+        divisible = unit and (unit.power or unit.is_money or unit.base == SHARE)
+        return Use.INTEGER if re.search(_WHOLE_HEADING, heading) and not divisible else Use.NUMBER
+    # Text that seldom repeats names things one by one.
+    return Use.CATEGORY if cells.n_unique() <= max(12, len(cells) / 3) else Use.CODE
+
+
+def _code_list(cells: pl.Series) -> str:
+    """None if several hold nearly all the values, since a few rows would then choose between them."""
+    fitting = [name for name, listed in CODE_LISTS.items() if _mostly(cells, listed.categories.__contains__)]
+    return fitting[0] if len(fitting) == 1 else ""
+
+
+def _unit(heading: str, cells: pl.Series, stated: Stated) -> Unit | None:
+    """What the file says that a column is in. The schema needs it, to convert a later file's."""
+    money = [unit for unit in stated.general if unit.is_money and re.search(_MONEY_HEADING, heading)]
+    if stated.own or len(money) == 1:
+        return stated.own or money[0]
+    bases = [unit.base for unit in map(_unit_beside, cells) if unit]
+    for base, usual in ((YUAN, "万元"), (SHARE, "%")):
+        if bases.count(base) * 2 > len(cells):
+            return parse_unit(usual)
+    return None
+
+
+def _column(column: pl.Series, stated: Stated) -> Column:
+    name, heading = column.name, re.sub(r"\(.*?\)|_", "", fold(column.name))
+    cells = column.filter(~column.is_in([cell for cell in column.unique() if is_placeholder(cell)]))
+    if len(cells) < min(_FEW, len(column) / 2):  # As good as blank.
+        cells = cells.clear()
+    unit = _unit(heading, cells, stated)
+    use = _use(heading, cells, unit)
+    title = heading_of(name) if heading_of(name) != name else ""
+    if unit and use in (Use.INTEGER, Use.NUMBER) and not unit_of(name):
+        title = f"{title or name}（{unit.text}）"
+    return Column(
+        name,
+        use,
+        title,
+        quasi=bool(re.search(_QUASI, heading)),
+        code_list=_code_list(cells) if use is Use.CATEGORY else "",
+        looks_identifying=use != Use.SKIP and use not in ATTRIBUTES,
+    )
+
+
+def propose(sheet: Sheet) -> list[Column]:
+    sample = sheet.frame.gather_every(max(1, sheet.frame.height // SAMPLE_ROWS))
+    return [_column(cells, sheet.units[cells.name]) for cells in sample]
+
+
+def propose_unit(columns: list[Column]) -> str:
+    for use in (Use.RESIDENT_ID, Use.USCC):
+        if names := [column.name for column in columns if column.use == use]:
+            return names[0]
+    return next((column.name for column in columns if fold(column.name) == "id"), "")

@@ -1,0 +1,127 @@
+from collections.abc import Iterable
+from dataclasses import asdict
+from uuid import UUID
+
+import polars as pl
+from django.db import IntegrityError, transaction
+
+from accounts.people.models import User
+from gateway import vault
+from gateway.audit import log
+from gateway.errors import Invalid
+from gateway.jobs import actions as jobs
+from gateway.messages import Message
+from release.data.datasets import actions as catalog
+from release.data.datasets import snapshots
+from release.data.datasets.importing import IMPORT
+from release.data.datasets.members import OWNER
+from release.data.datasets.models import Dataset, Version
+from release.data.datasets.permissions import check_not_view, check_steward, ready_version
+from release.data.joins import stacking
+from release.data.joins.models import Join
+from release.data.joins.recipes import CodeTable, key_field, unit_join, unit_join_schema
+from release.data.uploads import Upload
+from release.tables.descriptor import describe
+from release.tables.reading import read_sheet
+
+NEEDS_CODES = Message("This goes with a code table. Add one, or leave it blank.")
+
+
+def _rebuild(view: Dataset) -> None:
+    jobs.enqueue(BUILD.name, Version.objects.create(dataset=view, needs_preview=False).id)
+
+
+def create_view(
+    *,
+    actor: User,
+    base: Dataset,
+    slug: str,
+    title: str,
+    other: Dataset | None = None,
+    codes: Upload | None = None,
+    on: str = "",
+    stack: Iterable[Dataset] = (),
+    common_unit: bool = False,
+) -> Dataset:
+    """Every charge on the view is a charge on each of its sources."""
+    stacked = list(dict.fromkeys(stack))
+    sources = [base, *([other] if other else []), *stacked]
+    for source in sources:
+        check_steward(actor, source)
+        check_not_view(source)
+        ready_version(source)
+    if on and codes is None:
+        raise Invalid("invalid_join", NEEDS_CODES, field="on")
+    if common_unit and not stacked:
+        message = Message("This goes with datasets to stack. Choose some, or leave it blank.")
+        raise Invalid("invalid_join", message, field="common_unit")
+    if stacked:
+        if other or codes or base in stacked:
+            message = Message("Stack this dataset with others, and leave the ways of joining blank.")
+            raise Invalid("invalid_join", message, field="stack")
+        schemas = {source.slug: source.schema for source in sources}
+        table, schema = None, stacking.stack_schema(schemas, common_unit=common_unit)
+    elif other and other != base and codes is None:
+        table, schema = None, unit_join_schema(base.schema, other.schema, other.slug, other.title)
+    elif codes and other is None:
+        field = key_field(base.schema, on)
+        sheet = read_sheet(codes.content, sheet=codes.sheet or None, header_row=codes.header_row)
+        table = CodeTable.read(sheet, field)
+        schema = table.schema(base.schema)
+    else:
+        raise Invalid(
+            "invalid_join",
+            Message("Choose either another dataset, a code table, or datasets to stack."),
+            field="other",
+        )
+    try:
+        with transaction.atomic():
+            view = Dataset.objects.create(
+                slug=slug.lower(),
+                title=title,
+                steward=actor,
+                descriptor=describe(schema),
+                population=base.population,
+                schema_on_hold=any(source.schema_on_hold for source in sources),
+            )
+            view.sources.set(sources)
+            Join.objects.create(
+                view=view, base=base, other=other, code_table=table and asdict(table), stacked=bool(stacked)
+            )
+            log.record(actor, "dataset.view_created", view, sources=[source.slug for source in sources])
+            _rebuild(view)
+    except IntegrityError:
+        raise catalog.slug_taken() from None
+    return view
+
+
+def follow_source(dataset: Dataset, **_: object) -> None:
+    for view in dataset.views.all():
+        _rebuild(view)
+
+
+def _build(version_id: UUID, progress: jobs.Progress) -> None:
+    version = Version.objects.filter(id=version_id, state=Version.State.IMPORTING).first()
+    if version is None:
+        return
+    view, join = version.dataset, version.dataset.join
+    origins = view.origins if join.stacked else [source for source in (join.base, join.other) if source]
+
+    def combine(tables: list[pl.DataFrame]) -> pl.DataFrame:
+        if join.stacked:
+            return stacking.stack(tables, [source.schema for source in origins], view.schema, OWNER)
+        if join.other:
+            return unit_join(tables, join.base.schema, join.other.schema, view.schema, OWNER)
+        return CodeTable(**join.code_table).join(tables[0], view.schema)  # type: ignore[arg-type]
+
+    sources = [ready_version(source) for source in origins]
+    snapshot = snapshots.derive(version, sources, combine)
+    with transaction.atomic():
+        version = Version.objects.select_for_update().get(id=version_id)
+        if version.state == Version.State.IMPORTING:
+            version.snapshot = snapshot
+            catalog.make_current(None, version)
+        vault.keep_only(version.folder, version.snapshot)
+
+
+BUILD = jobs.Kind("view.build", run=_build, give_up=IMPORT.give_up, refuse=IMPORT.refuse)

@@ -1,0 +1,93 @@
+"""The steward's page and endpoints for admitted credit codes."""
+
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext_lazy as _
+from django.views.decorators.http import require_POST
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.requests import UserRequest
+from gateway.errors import Refusal
+from gateway.roles import Role
+from gateway.translation import say
+from gateway.web.access import admit
+from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.forms import bind, refusals_on
+from gateway.web.paging import page
+from release.data.registries import admissions
+from release.data.registries.models import Admission
+
+
+class AdmissionForm(forms.Form):
+    code = forms.CharField(label=_("Credit code"), max_length=100)
+    evidence = forms.CharField(
+        label=_("What shows that it was issued so"),
+        help_text=_("Such as the business licence, or its entry in the national register."),
+        max_length=admissions.MAX_EVIDENCE,
+    )
+
+
+@admit(Role.STEWARD, Role.AUDITOR)
+def index(request: UserRequest) -> HttpResponse:
+    form = bind(request, AdmissionForm)
+    if form.is_valid():
+        with refusals_on(form):
+            admissions.admit(actor=request.user, **form.cleaned_data)
+            messages.success(request, _("The code is admitted. Upload again any file that it stopped."))
+            return redirect("admitted_codes")
+    context = {
+        "form": form,
+        "page": page(request, Admission.objects.select_related("author")),
+        "may_admit": Role.STEWARD in request.user.roles,
+    }
+    return render(request, "registries/admissions.html", context)
+
+
+@admit(Role.STEWARD)
+@require_POST
+def withdraw(request: UserRequest, id: UUID) -> HttpResponse:
+    try:
+        admissions.withdraw(actor=request.user, admission=get_object_or_404(Admission, id=id))
+    except Refusal as refusal:
+        messages.error(request, say(refusal.message))
+    return redirect("admitted_codes")
+
+
+class AdmittedCode(serializers.Serializer):
+    id = serializers.UUIDField(read_only=True)
+    code = serializers.CharField(max_length=100)
+    evidence = serializers.CharField(
+        max_length=admissions.MAX_EVIDENCE, help_text="What shows that it was issued so."
+    )
+    admitted_by = serializers.CharField(source="author", read_only=True)
+    created_at = serializers.DateTimeField(read_only=True)
+
+
+class AdmittedCodes(Endpoint):
+    @admit(Role.STEWARD, Role.AUDITOR)
+    @extend_schema(parameters=[PageQuery], responses=page_of(AdmittedCode(), "AdmittedCode"))
+    def get(self, request: Request) -> Response:
+        """The credit codes that are taken although their check character is wrong."""
+        return self.paged(Admission.objects.select_related("author"), AdmittedCode)
+
+    @admit(Role.STEWARD)
+    @extend_schema(request=AdmittedCode, responses={201: AdmittedCode})
+    def post(self, request: Request) -> Response:
+        """Admit a credit code that was issued with a wrong check character."""
+        return self.show(AdmittedCode, admissions.admit(actor=self.actor, **self.valid(AdmittedCode)), 201)
+
+
+class WithdrawCode(Endpoint):
+    @admit(Role.STEWARD)
+    @extend_schema(request=None, responses={204: None})
+    def post(self, request: Request, id: UUID) -> Response:
+        """Take back an admission that was a mistake."""
+        admissions.withdraw(actor=self.actor, admission=get_object_or_404(Admission, id=id))
+        return Response(status=204)

@@ -1,0 +1,270 @@
+"""The jobs that check a registry's file and, once the steward agrees, apply it."""
+
+import gc
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from operator import itemgetter
+from typing import Any
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from gateway import keys, statements, vault
+from gateway.audit import log
+from gateway.errors import Invalid, Refusal
+from gateway.jobs import actions as jobs
+from gateway.messages import Message
+from release.data.registries import losses, reports
+from release.data.registries.differences import WRITTEN, Comparison, Line, Outcome, batches, compare
+from release.data.registries.models import Change, Credential, CredentialType
+from release.data.registries.records import Record
+from release.data.registries.sheets import Registry, read_registry
+from release.data.suppression.models import Part, Suppression
+from release.data.uploads import Upload
+
+BROKEN = Refusal("import_failed", Message("The import failed on our side. Nothing was imported; try again."))
+DELETED = Message(
+    "This subject has had their data deleted. Only they can allow registries to list them again."
+)
+_COLUMNS = (
+    *("subject_index", "particulars", "valid_from", "valid_until", "revoked_on"),
+    *("credential_type_id", "added_by_id"),
+)
+
+
+def locked(change_id: UUID) -> Change:
+    """With its registry, which is locked first so that changes to one registry take turns."""
+    kind = CredentialType.objects.select_for_update(no_key=True).get(
+        id=Change.objects.values_list("credential_type", flat=True).get(id=change_id)
+    )
+    change = Change.objects.select_for_update(no_key=True).get(id=change_id)
+    change.credential_type = kind
+    return change
+
+
+def close(change: Change, state: Change.State) -> None:
+    change.state, change.upload = state, ""
+    change.save()
+    vault.keep_only(change.folder, change.report)
+
+
+def discard(change: Change) -> None:
+    change.report = ""
+    close(change, Change.State.DISCARDED)
+
+
+def undo(change: Change) -> None:
+    change.added.all().delete()
+    change.retired.update(retired_by=None)
+    losses.undo(change)
+    close(change, Change.State.ROLLED_BACK)
+
+
+def mark_changed(kind: CredentialType) -> None:
+    kind.revision += 1
+    kind.updated_at = timezone.now() if kind.changes.filter(state=Change.State.APPLIED).exists() else None
+    kind.is_behind = losses.missing().filter(credential_type=kind).exists()
+    kind.save()
+
+
+def _sealed(change: Change, lines: Sequence[Line], progress: jobs.Progress) -> list[tuple[Any, ...]]:
+    """The values for _COLUMNS. Making them is the slow part, and needs no lock."""
+    kind, db = change.credential_type, statements.database()
+    field: Any = Credential._meta.get_field
+    records = [line.new for line in lines if line.new and line.outcome in WRITTEN]
+    owners = kind.id, str(field("added_by").get_db_prep_save(change.id, db))
+    seal, day = field("particulars").get_prep_value, cache(db.ops.adapt_datefield_value)
+    rows: list[tuple[Any, ...]] = []
+    for batch in batches(records):
+        indexes = keys.indexes(kind.subject_type, (record.subject for record in batch))
+        rows += [
+            (
+                index,
+                seal(new.particulars),
+                day(new.valid_from),
+                day(new.valid_until),
+                day(new.revoked_on),
+                *owners,
+            )
+            for new, index in zip(batch, indexes, strict=True)
+        ]
+        progress(len(rows) / len(records))
+    return rows
+
+
+def write(
+    change: Change,
+    lines: Sequence[Line],
+    sealed: list[tuple[Any, ...]] | None = None,
+    traced: losses.Traces | None = None,
+) -> None:
+    """The caller holds the registry's lock, which on SQLite makes every lookup wait."""
+    kind = change.credential_type
+    for ids in batches([line.old_id for line in lines if line.old_id and line.outcome in WRITTEN]):
+        Credential.objects.filter(id__in=ids).update(retired_by=change)
+    rows = _sealed(change, lines, lambda share: None) if sealed is None else sealed
+    statements.load(Credential, _COLUMNS, rows)
+    change.revision, change.counts = kind.revision + 1, _count(lines)
+    close(change, Change.State.APPLIED)
+    traced = traced or losses.traces(lines)
+    losses.note(change, traced)
+    if kind.is_behind:
+        losses.recover(change, traced)
+    mark_changed(kind)
+
+
+def _count(lines: Sequence[Line]) -> dict[str, int]:
+    counts = Counter(line.outcome for line in lines)
+    return {outcome.value: counts[outcome] for outcome in Outcome}
+
+
+def _leave_out_deleted(registry: Registry) -> list[Line]:
+    if not (barred := Suppression.tokens(Part.REGISTRIES)):
+        return []
+    listed = {row: record.subject for row, record in registry.rows.items() if isinstance(record, Record)}
+    tokens = keys.subject_tokens(listed.values())
+    rows = [row for row, token in zip(listed, tokens, strict=True) if token in barred]
+    for row in rows:
+        del registry.rows[row]
+    return [Line(row, Outcome.SKIPPED, note=DELETED) for row in rows]
+
+
+def _part(progress: jobs.Progress, start: float, end: float) -> jobs.Progress:
+    """Progress through one part of a job. Each report is a write, so only every twentieth is passed on."""
+    passed = 0
+
+    def report(share: float) -> None:
+        nonlocal passed
+        if (step := int(20 * share)) > passed:
+            passed = step
+            progress(start + (end - start) * step / 20)
+
+    return report
+
+
+@contextmanager
+def _no_cycle_search() -> Iterator[None]:
+    """Millions of records hold no cycles, and Python would walk them all again and again to find that out."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+def _compare(
+    change: Change, progress: jobs.Progress, unchanged: Collection[int] = ()
+) -> tuple[Registry, Comparison]:
+    upload = Upload(vault.get(change.upload), change.sheet, change.header_row)
+    registry = read_registry(change.credential_type, upload, change.default_start, _part(progress, 0, 0.5))
+    left_out = _leave_out_deleted(registry)
+    lines, confirms = compare(
+        change.credential_type,
+        registry.rows,
+        replacing=change.mode == Change.Mode.REPLACE,
+        today=timezone.localdate(),
+        undated=registry.undated,
+        unchanged=unchanged,
+        choices={int(row): choice for row, choice in change.choices.items()},
+        progress=_part(progress, 0.5, 1),
+    )
+    lines += left_out
+    sheet = registry.sheet
+    lines += [Line(row.row, Outcome.SKIPPED, note=row.reason) for row in sheet.skipped]
+    lines += [
+        Line(None, Outcome.SKIPPED, note=Message("The sheet “%(name)s” was not read.", name=name))
+        for name in sheet.sheets
+        if name != sheet.name
+    ]
+    return registry, Comparison(lines, confirms)
+
+
+def _rows_refused(errors: list[Line]) -> Refusal:
+    first = sorted(errors, key=lambda line: line.row or 0)[:5]
+    return Invalid(
+        "invalid_rows",
+        Message("Nothing was imported. Rows with errors: %(count)s.", count=len(errors)),
+        details=[Message("Row %(row)s: %(cause)s", row=line.row, cause=line.note) for line in first],
+    )
+
+
+def _record_failure(change: Change, refusal: Refusal) -> None:
+    change.problem = refusal.to_json()
+    close(change, Change.State.FAILED)
+    log.record(None, "registry.import_failed", change, code=refusal.code)
+
+
+@transaction.atomic
+def _fail(change_id: UUID, refusal: Refusal = BROKEN) -> None:
+    change = locked(change_id)
+    if change.state in (Change.State.CHECKING, Change.State.APPLYING):
+        _record_failure(change, refusal)
+
+
+@_no_cycle_search()
+def _check(change_id: UUID, progress: jobs.Progress) -> None:
+    change = Change.objects.get(id=change_id)
+    if change.state != Change.State.CHECKING:
+        return
+    revision = change.credential_type.revision
+    # They were made about records that may have changed since.
+    change.choices = choices = change.choices if change.revision == revision else {}
+    try:
+        registry, (lines, confirms) = _compare(change, _part(progress, 0, 0.8))
+    except Refusal as refusal:
+        _fail(change_id, refusal)
+        return
+    report, sheet = reports.store(change, lines), registry.sheet
+    with transaction.atomic():
+        change = locked(change_id)
+        if change.state == Change.State.CHECKING:
+            change.state, change.revision, change.choices = Change.State.PREVIEW, revision, choices
+            change.report, change.counts = report, _count(lines)
+            change.confirms = sorted(map(str, confirms))
+            ignored = [name for name in sheet.frame.columns if name not in registry.columns.values()]
+            change.reading = {"sheet": sheet.name, "columns": registry.columns, "ignored_columns": ignored}
+            change.save()
+            if errors := [line for line in lines if line.outcome is Outcome.ERROR]:
+                _record_failure(change, _rows_refused(errors))
+        vault.keep_only(change.folder, change.upload, change.report)
+
+
+def check_again(change: Change) -> None:
+    change.state = Change.State.CHECKING
+    change.save()
+    jobs.enqueue(CHECK.name, change.id)
+
+
+@_no_cycle_search()
+def _apply(change_id: UUID, progress: jobs.Progress) -> None:
+    change = Change.objects.get(id=change_id)
+    if change.state != Change.State.APPLYING:
+        return
+    # The preview holds while the registry's revision does, which is checked below.
+    unchanged = reports.Report(change).rows_with(Outcome.UNCHANGED) if change.confirms else ()
+    lines, confirms = _compare(change, _part(progress, 0, 0.4), unchanged)[1]
+    sealed = _sealed(change, lines, _part(progress, 0.4, 0.7))
+    # In the order of their index, each page of which is then visited once.
+    sealed.sort(key=itemgetter(0))
+    traced = losses.traces(lines)
+    with transaction.atomic():
+        previewed, change = change.report, locked(change_id)
+        if change.state != Change.State.APPLYING or change.report != previewed:
+            return
+        # What is applied is what the steward saw; otherwise they see it anew.
+        if change.revision != change.credential_type.revision or Counter(change.counts) != Counter(
+            _count(lines)
+        ):
+            check_again(change)
+            return
+        change.confirms = sorted({*change.confirms, *map(str, confirms)})
+        write(change, lines, sealed, traced)
+        counts = {name: count for name, count in change.counts.items() if name != Outcome.OVERLAPPING}
+        log.record(None, "registry.imported", change, credential=change.credential_type.slug, **counts)
+
+
+CHECK = jobs.Kind("registry.check", run=_check, give_up=_fail, refuse=_fail)
+APPLY = jobs.Kind("registry.apply", run=_apply, give_up=_fail, refuse=_fail)

@@ -1,0 +1,10 @@
+from django.utils.translation import gettext_lazy as _
+
+from gateway.web.navigation import MenuItem
+from release.data.registries import importing
+
+MANIFEST = [
+    importing.CHECK,
+    importing.APPLY,
+    MenuItem(30, "registries", _("Registries")),
+]

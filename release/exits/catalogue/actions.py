@@ -1,0 +1,201 @@
+from datetime import date
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from accounts.approvals import actions as approvals
+from accounts.approvals.kinds import Facts, Kind
+from accounts.people.models import User
+from gateway.audit import log
+from gateway.errors import Conflict, Invalid
+from gateway.messages import Message
+from gateway.roles import Role, require_role
+from release.access.listings.models import WORDING, Assessment, ColumnMap, Listing, Resource, SharingClass, of
+from release.access.listings.permissions import SHEET_KEEPERS, check_keeper, check_may_write
+from release.access.listings.terms import check_shared, live_listing, standing_assessments
+from release.data.datasets.models import Dataset
+from release.exits.catalogue import sheet
+from release.exits.catalogue.entries import Entry, declaration_of
+from release.exits.catalogue.wording import checked, defaults, in_words, title_of
+
+
+@transaction.atomic
+def assess(
+    *,
+    actor: User,
+    resource: Resource,
+    kind: str,
+    assessor: str,
+    assessed_on: date,
+    conclusion: str,
+    findings: str,
+) -> Assessment:
+    check_may_write(actor, resource)
+    if assessed_on > timezone.localdate():
+        message = Message("An assessment cannot be dated in the future.")
+        raise Invalid("assessed_in_future", message, field="assessed_on")
+    outcome = {"kind": kind, "conclusion": conclusion}
+    assessment = Assessment.objects.create(
+        author=actor, assessor=assessor, assessed_on=assessed_on, findings=findings, **outcome, **of(resource)
+    )
+    log.record(
+        actor, "listing.assessed", assessment, resource=resource.slug, assessed_on=str(assessed_on), **outcome
+    )
+    return assessment
+
+
+def check_assessed(resource: Resource) -> tuple[Assessment, Assessment]:
+    secrecy, impact = standing_assessments(resource).values()
+    if secrecy is None or impact is None:
+        raise Conflict(
+            "assessments_first",
+            Message("Record a secrecy assessment and a personal-information impact assessment first."),
+        )
+    return secrecy, impact
+
+
+def _check_may_go_live(listing: Listing) -> None:
+    """Asked again at approval, since another listing or a later assessment may have come in between."""
+    resource = listing.resource
+    listing.secrecy, listing.impact = check_assessed(resource)
+    if listing.sharing_class != SharingClass.NOT_SHARED:
+        if not (listing.secrecy.allows_sharing and listing.impact.allows_sharing):
+            raise Conflict(
+                "assessed_as_not_shareable",
+                Message(
+                    "An assessment concludes that this may not be shared, so it cannot be listed as shared."
+                ),
+                field="sharing_class",
+            )
+        for source in resource.sources.all() if isinstance(resource, Dataset) else ():
+            check_shared(source)
+    if Listing.objects.filter(state=Listing.State.LIVE, code=listing.code).exclude(**of(resource)).exists():
+        raise _code_taken()
+
+
+def _code_taken() -> Conflict:
+    return Conflict("code_taken", Message("Another resource is listed under this code."), field="code")
+
+
+def _close(listing: Listing, state: Listing.State, reason: str = "") -> None:
+    listing.state, listing.reason = state, reason
+    listing.save(update_fields=["state", "reason"])
+
+
+def _withdraw_pending(actor: User, resource: Resource) -> Listing | None:
+    pending = Listing.objects.select_for_update().filter(state=Listing.State.PENDING, **of(resource)).first()
+    if pending:
+        approvals.withdraw(pending)
+        _close(pending, Listing.State.WITHDRAWN)
+        log.record(actor, "listing.withdrawn", pending, resource=resource.slug)
+    return pending
+
+
+@transaction.atomic
+def propose(*, actor: User, resource: Resource, **wording: str) -> Listing:
+    """Fields that are left out keep their `defaults`. It replaces a wording that is still waiting."""
+    check_may_write(actor, resource)
+    check_assessed(resource)
+    listing = Listing(author=actor, **of(resource), **checked(defaults(resource) | wording))
+    _check_may_go_live(listing)
+    _withdraw_pending(actor, resource)
+    live = live_listing(resource)
+    if live and (live.wording, live.secrecy, live.impact) == (
+        listing.wording,
+        listing.secrecy,
+        listing.impact,
+    ):
+        raise Invalid("nothing_changed", Message("The catalogue already says exactly this."))
+    try:
+        listing.save(force_insert=True)
+    except IntegrityError:
+        raise Conflict(
+            "listing_pending", Message("Another wording was sent at the same moment. Look at it first.")
+        ) from None
+    log.record(
+        actor, "listing.proposed", listing, resource=resource.slug, sharing_class=listing.sharing_class
+    )
+    approvals.submit(LIST, listing, requester=actor, summary=listing.name)
+    return listing
+
+
+@transaction.atomic
+def withdraw(*, actor: User, resource: Resource) -> Listing:
+    """Takes back the wording that waits. The live one stays."""
+    check_keeper(actor, resource)
+    if withdrawn := _withdraw_pending(actor, resource):
+        return withdrawn
+    raise Conflict("wrong_state", Message("No wording of this listing awaits a decision."))
+
+
+def _publish(actor: User, listing: Listing) -> None:
+    _check_may_go_live(listing)
+    today, earlier = timezone.localdate(), live_listing(listing.resource)
+    if earlier:
+        _close(earlier, Listing.State.SUPERSEDED)
+    listing.state, listing.effective_on = Listing.State.LIVE, today
+    listing.published_on = earlier.published_on if earlier else today
+    try:
+        listing.save()
+    except IntegrityError:
+        raise _code_taken() from None
+    log.record(
+        actor,
+        "listing.published",
+        listing,
+        resource=listing.resource.slug,
+        sharing_class=listing.sharing_class,
+    )
+
+
+def _facts(listing: Listing) -> Facts:
+    """Beside each field that a pending wording changes stands what it replaces."""
+    resource, pending = listing.resource, listing.state == Listing.State.PENDING
+    live = live_listing(resource) if pending else None
+
+    def line(name: str) -> str:
+        new = in_words(listing, name)
+        old = in_words(live, name) if live else new
+        return new if old == new else f"{old or '—'} → {new or '—'}"
+
+    entry = Entry(resource, listing, shows_items=True, declaration=declaration_of(resource))
+    rests_on = check_assessed(resource) if pending else (listing.secrecy, listing.impact)
+    return [
+        (entry.kind.label, f"{resource} ({resource.slug})"),
+        *((title_of(name), line(name)) for name in WORDING),
+        (_("Data items"), ", ".join(item.title for item in entry.items)),
+        (_("Conditions of use"), " ".join(entry.conditions)),
+        *(
+            (made.get_kind_display(), " · ".join(filter(None, [str(made), made.findings])))
+            for made in rests_on
+        ),
+    ]
+
+
+LIST = Kind(
+    name="listing",
+    title=_("Publish a listing"),
+    advice=_(
+        "Once you approve, this wording is in the catalogue and its sharing class applies. "
+        "What is not shared can no longer be applied for, or used under a grant."
+    ),
+    role=Role.APPROVER,
+    model=Listing,
+    facts=_facts,
+    keeps_facts=True,
+    approve=_publish,
+    reject=lambda actor, listing, reason: _close(listing, Listing.State.REJECTED, reason),
+)
+
+
+@transaction.atomic
+def map_columns(*, actor: User, columns: list[sheet.Column] | None) -> None:
+    """None restores the standard columns."""
+    require_role(actor, *SHEET_KEEPERS)
+    if columns is None:
+        ColumnMap.objects.all().delete()
+    else:
+        sheet.check_columns(columns)
+        ColumnMap.objects.update_or_create(id=1, defaults={"columns": [vars(column) for column in columns]})
+    log.record(actor, "listing.columns_mapped", headings=[column.heading for column in sheet.columns()])

@@ -1,0 +1,9 @@
+from django.utils.translation import gettext_lazy as _
+
+from gateway.web.navigation import MenuItem
+from release.exits.catalogue import actions
+
+MANIFEST = [
+    actions.LIST,
+    MenuItem(10, "catalogue", _("Catalogue")),
+]

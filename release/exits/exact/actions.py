@@ -1,0 +1,136 @@
+"""Proposing, agreeing to and ending a declaration."""
+
+from collections.abc import Collection
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.utils.translation import gettext_lazy as _
+
+from accounts.approvals import actions as approvals
+from accounts.approvals.kinds import Kind
+from accounts.approvals.models import Approval
+from accounts.people.models import User
+from gateway.audit import log
+from gateway.errors import Conflict, Invalid
+from gateway.messages import Message
+from gateway.roles import Role
+from release.access.listings.terms import check_not_assessed_against
+from release.data.datasets import actions as catalog
+from release.data.datasets.models import Dataset, Version
+from release.data.datasets.permissions import check_not_view, check_steward, ready_version
+from release.exits.exact.columns import chosen, is_id_number
+from release.exits.exact.models import Declaration, Ground
+from release.exits.exact.permissions import check_may_revoke
+
+State = Declaration.State
+
+
+def _check_unaltered(version: Version, names: Collection[str]) -> None:
+    """The snapshot keeps no trace of what import changed, so such a column can never be served as exact."""
+    altered = [
+        Message(
+            "“%(name)s”: %(clamped)s beyond its bounds, %(undeclared)s outside its categories, "
+            "%(unreadable)s unreadable. First rows: %(rows)s.",
+            rows=", ".join(map(str, column["first_rows"])),
+            name=version.dataset.schema.label(column["name"]),
+            **{key: column[key] for key in ("clamped", "undeclared", "unreadable")},
+        )
+        for column in version.report["columns"]
+        if column["name"] in names and (column["clamped"] or column["undeclared"] or column["unreadable"])
+    ]
+    if altered:
+        message = Message(
+            "Import changed values in these columns, so they are not exact. "
+            "Leave them out, or import the data again with corrected values or a wider schema."
+        )
+        raise Conflict("altered_at_import", message, field="columns", details=altered)
+
+
+@transaction.atomic
+def propose(
+    *, actor: User, dataset: Dataset, ground: str, evidence: str, columns: Collection[str]
+) -> Declaration:
+    check_steward(actor, dataset)
+    check_not_view(dataset)
+    check_not_assessed_against(dataset)
+    version, schema = ready_version(dataset), dataset.schema
+    if ground == Ground.NON_PERSONAL and schema.unit and is_id_number(schema.field(schema.unit)):
+        message = Message("Each row belongs to an ID number, so this is personal data.")
+        raise Invalid("personal_data", message, field="ground")
+    names = chosen(schema, columns, phones=True)
+    _check_unaltered(version, names)
+    try:
+        with transaction.atomic():
+            declaration = Declaration.objects.create(
+                version=version, ground=ground, evidence=evidence, columns=names
+            )
+    except IntegrityError:
+        message = Message("This version has a declaration already. Revoke that one first.")
+        raise Conflict("already_declared", message) from None
+    log.record(actor, "declaration.proposed", declaration, dataset=dataset.slug, ground=ground, columns=names)
+    approvals.submit(FIRST, declaration, requester=actor, summary=str(declaration))
+    return declaration
+
+
+def decisions(declaration: Declaration) -> list[Approval]:
+    """The first approval, and the second once it has been asked for."""
+    return list(Approval.objects.filter(target_id=declaration.id))
+
+
+def _check_may_take_effect(declaration: Declaration) -> None:
+    if declaration.is_lapsed:
+        message = Message(
+            "A newer version has been imported. Reject this, and ask for a declaration of that one."
+        )
+        raise Conflict("version_replaced", message)
+    check_not_assessed_against(declaration.dataset)
+
+
+def _agree_first(actor: User, declaration: Declaration) -> None:
+    _check_may_take_effect(declaration)
+    steward = declaration.dataset.steward
+    approvals.submit(SECOND, declaration, requester=steward, summary=str(declaration), after=actor)
+
+
+def _agree_second(actor: User, declaration: Declaration) -> None:
+    _check_may_take_effect(declaration)
+    catalog.confirm(actor=actor, dataset=declaration.dataset)
+    declaration.state = State.ACTIVE
+    declaration.approval = Approval.objects.get(kind_name=SECOND.name, target_id=declaration.id)
+    declaration.save()
+    log.record(actor, "declaration.approved", declaration, columns=declaration.columns)
+
+
+def _reject(actor: User, declaration: Declaration, reason: str) -> None:
+    declaration.state, declaration.reason = State.REJECTED, reason
+    declaration.save()
+
+
+@transaction.atomic
+def revoke(*, actor: User, declaration: Declaration, reason: str) -> None:
+    check_may_revoke(actor, declaration)
+    approvals.check_reason(reason)
+    declaration.refresh_from_db(from_queryset=Declaration.objects.select_for_update())
+    if declaration.state not in Declaration.OPEN:
+        raise Conflict("wrong_state", Message("This declaration is already over."))
+    approvals.withdraw(declaration)
+    declaration.state, declaration.reason = State.REVOKED, reason
+    declaration.save()
+    log.record(actor, "declaration.revoked", declaration)
+
+
+_COMMON: dict[str, Any] = {
+    "role": Role.APPROVER,
+    "model": Declaration,
+    "page": "declaration",
+    "reject": _reject,
+}
+FIRST = Kind(
+    name="declaration", title=_("Agree to exact sharing (first of two)"), approve=_agree_first, **_COMMON
+)
+SECOND = Kind(
+    name="declaration_second",
+    title=_("Agree to exact sharing (second of two)"),
+    approve=_agree_second,
+    **_COMMON,
+)

@@ -1,0 +1,74 @@
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from release.exits.exact.columns import offered
+from release.exits.exact.models import Ground
+from release.exits.exact.permissions import Access
+from release.exits.publications.filter_fields import FilterForm
+from release.exits.queries.forms import QueryForm
+from release.tables.schema import Field, Kind, Schema
+
+
+def column_choices(fields: Iterable[Field]) -> list[tuple[str, str]]:
+    return [(field.name, field.label) for field in fields]
+
+
+class DeclarationForm(forms.Form):
+    ground = forms.ChoiceField(label=_("Why it needs no noise"), choices=Ground, widget=forms.RadioSelect)
+    evidence = forms.CharField(
+        label=_("Evidence"),
+        help_text=_("Where and when it was published, or why it is about nobody. Every reader sees this."),
+        max_length=1000,
+        widget=forms.Textarea({"rows": 3}),
+    )
+    columns = forms.MultipleChoiceField(
+        label=_("Columns"),
+        help_text=_("Tick only those of which that is true. ID and phone numbers are never offered."),
+        widget=forms.CheckboxSelectMultiple,
+    )
+
+    def __init__(self, *args: Any, schema: Schema, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["columns"].choices = column_choices(offered(schema, phones=True))  # type: ignore[attr-defined]
+
+
+def _readable(access: Access) -> Schema:
+    schema = access.declaration.dataset.schema
+    return replace(schema, fields=tuple(map(schema.field, access.columns)))
+
+
+class RowsForm(FilterForm):
+    """Names and codes can be looked for too."""
+
+    def __init__(self, data: Any, access: Access) -> None:
+        fields = _readable(access).fields
+        super().__init__(data, fields)
+        self.texts = {f"text-{place}": field for place, field in enumerate(fields) if field.kind is Kind.TEXT}
+        for name, field in self.texts.items():
+            self.fields[name] = forms.CharField(label=field.label, max_length=200, required=False)
+        self.order_fields(self.texts)
+
+    @property
+    def filters(self) -> dict[str, list[str]]:
+        sent = self.cleaned_data
+        texts = {f"{field.name}__eq": [sent[name]] for name, field in self.texts.items() if sent[name]}
+        return texts | self.filter.filters(sent)
+
+
+class ExactQueryForm(QueryForm):
+    """With no price to choose."""
+
+    UNASKED = ("epsilon", "within", "delta", "max_rows")
+
+    def __init__(self, *args: Any, access: Access, **kwargs: Any) -> None:
+        super().__init__(*args, schema=_readable(access), **kwargs)
+        self.filter.start_within(access.grants[0] if access.regions else None)
+        for name in self.UNASKED:
+            del self.fields[name]
+
+    def clean(self) -> dict[str, Any]:
+        return super().clean() | dict.fromkeys(self.UNASKED)

@@ -1,0 +1,6 @@
+from release.exits.exact import actions
+
+MANIFEST = [
+    actions.FIRST,
+    actions.SECOND,
+]

@@ -1,0 +1,180 @@
+"""Handing over declared data. Nothing is charged; each read is counted, and logged before it is returned."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from threading import Lock
+from typing import Any
+
+import polars as pl
+from cachetools import LRUCache, cached
+
+from accounts.partners.models import Partner
+from accounts.people.models import User
+from gateway.audit import log
+from gateway.crypto import sm3
+from gateway.errors import Conflict, Forbidden, Invalid
+from gateway.messages import Message
+from gateway.translation import say
+from gateway.web import rates
+from release.access.grants.scope import Use
+from release.data.datasets.models import Dataset
+from release.data.datasets.snapshots import read_rows
+from release.exits.exact import columns, files, statistics
+from release.exits.exact.models import Declaration, Ground
+from release.exits.exact.permissions import Access, access_for, access_to
+from release.exits.publications.downloads import Filters, row_condition
+from release.privacy import queries
+from release.privacy.queries.planning import check_size
+from release.tables.schema import Schema
+
+READS_PER_MINUTE, READS_PER_DAY = 120, 10_000
+# The query object has one kind of quantile and of variance. Noise hides the difference; here it would show.
+_NEAR_MISSES = {
+    "(percentile|quantile)_disc": Message("Exact quantiles are interpolated. Ask for PERCENTILE_CONT."),
+    "(var|variance)_samp": Message(
+        "An exact variance is that of all the rows, not of a sample. Ask for VAR_POP."
+    ),
+}
+
+
+def notes(access: Access) -> list[str]:
+    declaration = access.declaration
+    facts = {"dataset": str(declaration), "evidence": declaration.evidence}
+    sentences = [
+        Message(
+            "These data are exact. They carry no noise, are not differential privacy, and cost no budget."
+        ),
+        Message("Two approvers agreed that %(dataset)s is already public: %(evidence)s", **facts)
+        if declaration.ground == Ground.PUBLIC
+        else Message("Two approvers agreed that %(dataset)s is not personal data: %(evidence)s", **facts),
+    ]
+    if access.regions:
+        regions = ", ".join(access.regions)
+        sentences.append(
+            Message("Only the rows of your grant's regions count: %(regions)s.", regions=regions)
+        )
+    return [*map(say, sentences)]
+
+
+def _count_against(access: Access) -> None:
+    reader, declaration = access.reader, access.declaration
+    take = partial(
+        rates.take,
+        f"exact:{reader.actor_id}:{log.end_department_of(reader)}",
+        on_excess=lambda code: log.record(reader, "exact.refused", declaration, code=code),
+    )
+    too_fast = Message("Exact data can be read %(limit)s times a minute.", limit=READS_PER_MINUTE)
+    take(limit=READS_PER_MINUTE, per=rates.MINUTE, code="rate_limited", message=too_fast)
+    too_many = Message("Exact data can be read %(limit)s times a day.", limit=READS_PER_DAY)
+    take(limit=READS_PER_DAY, per=rates.DAY, code="quota_exceeded", message=too_many)
+
+
+def _read(declaration: Declaration, identifiers: Sequence[str] = ()) -> pl.DataFrame:
+    return read_rows(declaration.approval, warm=True, columns=identifiers)  # type: ignore[arg-type]
+
+
+@cached(LRUCache(2), key=lambda declaration, names: (declaration.version.snapshot, *names), lock=Lock())
+def _as_served(declaration: Declaration, names: Sequence[str]) -> pl.DataFrame:
+    """Kept, or every page would check each cell and sort each row again."""
+    table = columns.shown(_read(declaration, names), names, phones=True)
+    return table[columns.order(table)]
+
+
+def _record(access: Access, action: str, **detail: Any) -> None:
+    log.record(
+        access.reader,
+        action,
+        access.declaration,
+        dataset=access.declaration.dataset.slug,
+        columns=access.columns,
+        grants=[grant.id for grant in access.grants],
+        differential_privacy=False,
+        **detail,
+    )
+
+
+def _matching(access: Access, filters: Filters) -> pl.DataFrame:
+    schema = access.declaration.dataset.schema
+    types = {name: schema.field(name).dtype for name in access.columns}
+    conditions = [row_condition(types, key, texts) for key, texts in filters.items()]
+    _count_against(access)
+    # Numbers are withheld before the filter, which could otherwise be used to guess them.
+    table = access.narrow(_as_served(access.declaration, access.columns))
+    return table.filter(conditions) if conditions else table
+
+
+def rows(*, access: Access, filters: Filters) -> pl.DataFrame:
+    table = _matching(access, filters)
+    _record(access, "exact.rows_read", filtered_by=list(filters))
+    return table
+
+
+def download(*, access: Access, filters: Filters, format: str, titled: bool = False) -> tuple[bytes, str]:
+    files.check_format(format)
+    dataset, table = access.declaration.dataset, _matching(access, filters)
+    if titled:
+        table = table.rename(dataset.schema.headings(), strict=False)
+    stem = f"{dataset.slug}-{access.declaration.version}"
+    content, name = files.write(table, format, stem=stem, notes=notes(access), titled=titled)
+    _record(
+        access, "exact.downloaded", filtered_by=list(filters), format=format, sm3=sm3.digest(content).hex()
+    )
+    return content, name
+
+
+@dataclass(frozen=True)
+class Question:
+    access: Access
+    queries: list[queries.Query]
+
+
+def _true_schema(declaration: Declaration) -> Schema:
+    """A private answer has no group for blanks in a required column. An exact one must count them."""
+    schema, imported = declaration.dataset.schema, declaration.version.report["columns"]
+    blank = {column["name"] for column in imported if column["missing"]} & set(declaration.columns)
+    fields = (replace(field, required=False) if field.name in blank else field for field in schema.fields)
+    return replace(schema, fields=tuple(fields))
+
+
+def question(
+    *,
+    actor: User | Partner,
+    dataset: Dataset,
+    specs: Sequence[Mapping[str, Any]] = (),
+    sql: str = "",
+    **_price: Any,
+) -> Question:
+    """Takes what a private query takes, and has no use for its ε, δ or accuracy. Reads no row."""
+    declaration = access_to(actor, dataset).declaration
+    schema = _true_schema(declaration)
+    if bool(specs) == bool(sql):
+        raise Invalid("invalid_query", Message("Give either a statistic or SQL."), field="sql")
+    asked = queries.parse_sql(schema, sql, dataset.slug) if sql else [queries.parse(schema, s) for s in specs]
+    check_size(asked)
+    access = access_for(actor, declaration, [Use(query.columns, query.where) for query in asked])
+    for function, message in _NEAR_MISSES.items():
+        if re.search(rf"(?i)\b{function}\b", sql):
+            raise Invalid("invalid_query", message, field="sql")
+    return Question(access, list(asked))
+
+
+def covered(**asked: Any) -> Question | None:
+    """As `question`, but None where the answer has to be a private one."""
+    try:
+        return question(**asked)
+    except (Conflict, Forbidden):
+        return None
+
+
+def spec(query: queries.Query) -> dict[str, Any]:
+    return {key: value for key, value in query.to_json().items() if key != "max_rows"}
+
+
+def answer(asked: Question) -> list[statistics.Answer]:
+    _count_against(asked.access)
+    table = asked.access.narrow(_read(asked.access.declaration))
+    answers = [statistics.answer(table, query) for query in asked.queries]
+    _record(asked.access, "exact.answered", queries=[*map(spec, asked.queries)])
+    return answers

@@ -1,0 +1,140 @@
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from accounts.approvals import actions as approvals
+from accounts.approvals.views import ReasonForm
+from accounts.requests import UserRequest
+from gateway.errors import passes
+from gateway.roles import Role
+from gateway.translation import say
+from gateway.web.access import LOGGED_IN, admit
+from gateway.web.files import attachment
+from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.paging import page
+from release.data.datasets.permissions import check_steward, dataset_named
+from release.exits.exact import actions, files, serving, statistics
+from release.exits.exact.forms import DeclarationForm, ExactQueryForm, RowsForm
+from release.exits.exact.models import Declaration
+from release.exits.exact.permissions import access_to, check_may_revoke, visible_declarations
+from release.exits.publications.downloads import Rows
+from release.exits.queries import headings
+from release.ledger.models import Population
+
+LINES_SHOWN = 300
+CHART_WIDTH = 1000
+
+
+@admit(Role.STEWARD)
+def propose(request: UserRequest, slug: str) -> HttpResponse:
+    dataset = dataset_named(request.user, slug)
+    check_steward(request.user, dataset)
+    form = bind(request, DeclarationForm, schema=dataset.schema)
+    if form.is_valid():
+        with refusals_on(form):
+            declaration = actions.propose(actor=request.user, dataset=dataset, **form.cleaned_data)
+            return redirect("declaration", declaration.id)
+    intro = _(
+        "Once two approvers agree, the columns that you tick are served as they are, free of the budget. "
+        "This holds for the current version alone."
+    )
+    return form_page(
+        request, form, title=_("Propose exact sharing"), submit=_("Send for approval"), intro=intro
+    )
+
+
+@admit(LOGGED_IN)
+def detail(request: UserRequest, id: UUID) -> HttpResponse:
+    user = request.user
+    declaration, form = get_object_or_404(visible_declarations(user), id=id), bind(request, ReasonForm)
+    if form.is_valid():
+        with refusals_on(form):
+            if "revoke" in request.POST:
+                actions.revoke(actor=user, declaration=declaration, **form.cleaned_data)
+            else:
+                decide = approvals.approve if "approve" in request.POST else approvals.reject
+                decide(actor=user, approval=actions.decisions(declaration)[-1], **form.cleaned_data)
+            return redirect("declaration", declaration.id)
+    decisions = actions.decisions(declaration)
+    context = {
+        "declaration": declaration,
+        "dataset": declaration.dataset,
+        # Who among the staff decided is not for the public.
+        "decisions": decisions if user.roles else [],
+        "may_decide": passes(approvals.check_may_decide, user, decisions[-1]),
+        "may_revoke": declaration.state in Declaration.OPEN and passes(check_may_revoke, user, declaration),
+        "populations": Population.objects.exclude(confirmed_by=None),
+        "form": form,
+    }
+    return render(request, "exact/declaration.html", context)
+
+
+@admit(LOGGED_IN)
+def rows(request: UserRequest, slug: str) -> HttpResponse:
+    dataset = dataset_named(request.user, slug)
+    access = access_to(request.user, dataset)
+    form = RowsForm(request.GET, access)
+    context: dict[str, Any] = {"dataset": dataset, "form": form, "notes": serving.notes(access)}
+    if form.is_valid():
+        with refusals_on(form):
+            if format := request.GET.get("format"):
+                asked: dict[str, Any] = {"format": format, "titled": format != "parquet"}
+                return attachment(*serving.download(access=access, filters=form.filters, **asked))
+            table = serving.rows(access=access, filters=form.filters)
+            context |= {
+                "columns": [*map(dataset.schema.label, table.columns)],
+                "page": page(request, Rows(table)),
+            }
+    return render(request, "exact/rows.html", context)
+
+
+def _chart(answer: statistics.Answer) -> dict[str, Any]:
+    """Each value in full, with a bar from zero where it is a number."""
+    lines = [{"groups": line[:-1], "value": line[-1]} for line in answer.lines[:LINES_SHOWN]]
+    drawn: list[Any] = [line for line in lines if isinstance(line["value"], int | float)]
+    ends = [0, *(line["value"] for line in drawn)]
+    least, most = min(ends), max(ends)
+    for line in drawn:
+        zero, end = (round(CHART_WIDTH * (each - least) / (most - least or 1)) for each in (0, line["value"]))
+        line["bar"] = {"x": min(zero, end), "width": abs(end - zero)}
+    about = {"query": answer.query, "groups": headings.of_groups(answer.query)}
+    return about | {"lines": lines, "more": len(answer.lines) - len(lines)}
+
+
+def answer_page(request: UserRequest, form: Any, question: serving.Question) -> HttpResponse:
+    """Nothing is stored, so an export sends the same form again."""
+    dataset, notes = question.access.declaration.dataset, serving.notes(question.access)
+    exports = {
+        f"{place}.{format}": (query, format)
+        for place, query in enumerate(question.queries)
+        for format in files.FORMATS
+    }
+    if export := exports.get(request.POST.get("export", "")):
+        query, format = export
+        (answer,) = serving.answer(serving.Question(question.access, [query]))
+        table, notes = (
+            headings.table(query, answer.lines, [gettext("Exact value")]),
+            [*notes, say(query.title)],
+        )
+        return attachment(*files.write(table, format, stem=dataset.slug, notes=notes, titled=True))
+    charts = [*map(_chart, serving.answer(question))]
+    return render(
+        request, "exact/ask.html", {"dataset": dataset, "form": form, "notes": notes, "charts": charts}
+    )
+
+
+@admit(LOGGED_IN)
+def ask(request: UserRequest, slug: str) -> HttpResponse:
+    user, dataset = request.user, dataset_named(request.user, slug)
+    access = access_to(user, dataset)
+    form = bind(request, ExactQueryForm, access=access)
+    if form.is_valid():
+        with refusals_on(form):
+            return answer_page(request, form, serving.question(actor=user, dataset=dataset, **form.asked))
+    return render(
+        request, "exact/ask.html", {"dataset": dataset, "form": form, "notes": serving.notes(access)}
+    )

@@ -1,0 +1,193 @@
+import re
+from functools import cache
+from typing import Any
+
+from django.utils.translation import get_language
+from django.utils.translation import gettext_lazy as _
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from gateway.errors import Refusal, TooOften
+from gateway.translation import say
+from gateway.web.access import LOGGED_IN, admit
+from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.failures import field_errors
+from gateway.web.fields import check_fields
+from release.data.registries.models import Receipt, SubjectType
+from release.exits.lookups import actions, receipts
+
+
+class Subject(serializers.Serializer):
+    # The usual message quotes the value, which is the number if the two fields are swapped.
+    type = serializers.ChoiceField(
+        SubjectType.values, error_messages={"invalid_choice": _("Use resident_id, uscc or code.")}
+    )
+    id = serializers.CharField(max_length=100)
+
+    def to_internal_value(self, data: dict) -> dict:
+        if isinstance(data, dict) and isinstance(data.get("id"), int | float):
+            raise serializers.ValidationError(
+                {"id": _("Send it as a string: a JSON number may have lost digits.")}
+            )
+        return super().to_internal_value(data)
+
+
+class Asking(serializers.Serializer):
+    credential = serializers.CharField(max_length=80)
+    purpose = serializers.CharField(max_length=200, help_text="The purpose named in your grant.")
+    as_of = serializers.DateField(
+        required=False, allow_null=True, help_text="Today in Asia/Shanghai by default."
+    )
+
+
+class BatchSubject(Subject):
+    as_of = serializers.DateField(required=False, allow_null=True, help_text="The request's by default.")
+
+
+class Question(Asking):
+    subject = BatchSubject()
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        own, general = attrs["subject"].get("as_of"), attrs.get("as_of")
+        if own and general and own != general:
+            raise serializers.ValidationError({"as_of": _("The subject has another as_of. Send one.")})
+        return attrs
+
+
+class SubjectList(serializers.ListField):
+    """Each is judged later and alone, so that a malformed one does not stop the rest."""
+
+    def run_child_validation(self, data: list) -> list:
+        return data
+
+
+class BatchQuestion(Asking):
+    subjects = SubjectList(child=BatchSubject(), min_length=1, max_length=actions.MAX_BATCH)
+
+
+class HeldRecord(serializers.Serializer):
+    name = serializers.CharField(required=False)
+    number = serializers.CharField(required=False)
+    scope = serializers.CharField(required=False)
+    valid_from = serializers.DateField(required=False)
+    valid_until = serializers.DateField(required=False, allow_null=True)
+
+
+class Answer(serializers.Serializer):
+    holds = serializers.BooleanField()
+    as_of = serializers.DateField()
+    registry_updated_at = serializers.DateTimeField()
+    receipt = serializers.CharField()
+    known = serializers.BooleanField(required=False, help_text="Only if the grant allows.")
+    records = HeldRecord(many=True, required=False, help_text="Only the fields that the grant allows.")
+
+
+class ItemError(serializers.Serializer):
+    code = serializers.CharField(help_text="As for a single lookup.")
+    detail = serializers.CharField()
+    retry_after = serializers.IntegerField(required=False, help_text="Seconds, if a limit was reached.")
+
+
+class BatchItem(serializers.Serializer):
+    index = serializers.IntegerField(help_text="The subject's place in the request, from 0.")
+    answer = Answer(required=False, help_text="Either this or `error`.")
+    error = ItemError(required=False)
+
+
+class BatchAnswer(serializers.Serializer):
+    results = BatchItem(many=True)
+
+
+class ReceiptQuestion(serializers.Serializer):
+    receipt = serializers.CharField(max_length=200)
+    subject = Subject(required=False)
+
+
+class ReceiptShape(serializers.Serializer):
+    receipt = serializers.CharField()
+    credential = serializers.CharField()
+    purpose = serializers.CharField()
+    as_of = serializers.DateField()
+    holds = serializers.BooleanField()
+    answered_at = serializers.DateTimeField()
+    asked_by = serializers.CharField()
+    end_department = serializers.CharField(allow_null=True, help_text="For whom a platform relayed it.")
+
+    def to_representation(self, item: Receipt | dict) -> dict:
+        return super().to_representation(receipts.facts(item) if isinstance(item, Receipt) else item)
+
+
+class ReceiptFacts(ReceiptShape):
+    subject_matches = serializers.BooleanField(allow_null=True)
+
+
+class ReceiptFilter(serializers.Serializer):
+    credential = serializers.CharField(max_length=80, required=False)
+    since = serializers.DateField(required=False, help_text="The first day on which it was answered.")
+    until = serializers.DateField(required=False, help_text="The last.")
+
+
+@cache
+def _reader(language: str) -> Question:
+    """Making a serializer takes longer than using one. Its messages keep the language of their first use."""
+    return Question()
+
+
+class Lookups(Endpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(request=Question, responses=Answer)
+    def post(self, request: Request) -> Response:
+        """Whether one subject holds a credential on a day. Exact and audited; not under DP."""
+        question = _reader(get_language()).run_validation(request.data)
+        return Response(actions.look_up(actor=self.actor, **question))
+
+
+def _malformed(error: serializers.ValidationError) -> dict[str, Any]:
+    lines = (f"{found['field']}: {found['detail']}" for found in field_errors(error.detail, ("subject",)))
+    # An unknown field is named, and its name may be an ID number.
+    return {"error": {"code": "invalid", "detail": re.sub(r"\d{14,}", "…", " ".join(lines))}}
+
+
+def _item(result: actions.Answer | Refusal) -> dict[str, Any]:
+    if not isinstance(result, Refusal):
+        return {"answer": result}
+    wait = {"retry_after": result.retry_after} if isinstance(result, TooOften) else {}
+    return {"error": {"code": result.code, "detail": say(result.message), **wait}}
+
+
+class BatchLookups(Endpoint):
+    itemized = "subjects"
+
+    @admit(LOGGED_IN)
+    @extend_schema(request=BatchQuestion, responses=BatchAnswer)
+    def post(self, request: Request) -> Response:
+        """Many subjects, each counted, audited and given a receipt like a single lookup."""
+        sent, shape, subjects, items = dict(self.valid(BatchQuestion)), BatchSubject(), {}, {}
+        for index, subject in enumerate(sent.pop("subjects")):
+            try:
+                check_fields(shape, subject)
+                subjects[index] = shape.run_validation(subject)
+            except serializers.ValidationError as error:
+                items[index] = _malformed(error)
+        results = actions.look_up_each(actor=self.actor, subjects=subjects, **sent)
+        items |= {index: _item(result) for index, result in results.items()}
+        return Response({"results": [{"index": index, **items[index]} for index in sorted(items)]})
+
+
+class Receipts(Endpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(parameters=[ReceiptFilter, PageQuery], responses=page_of(ReceiptShape(), "Receipt"))
+    def get(self, request: Request) -> Response:
+        """Your receipts, newest first, with what each lookup was told. None names its subject."""
+        found = receipts.search(actor=self.actor, **self.valid(ReceiptFilter, request.query_params))
+        return self.paged(found, ReceiptShape)
+
+
+class CheckReceipt(Endpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(request=ReceiptQuestion, responses=ReceiptFacts)
+    def post(self, request: Request) -> Response:
+        """What a lookup was told and, if you name a subject, whether it was about them."""
+        return self.show(ReceiptFacts, receipts.check(actor=self.actor, **self.valid(ReceiptQuestion)))

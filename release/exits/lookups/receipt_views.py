@@ -1,0 +1,44 @@
+from typing import Any
+
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from accounts.home.sections import Section
+from accounts.people.models import User
+from accounts.requests import UserRequest
+from gateway.roles import Role
+from gateway.web.access import LOGGED_IN, admit
+from gateway.web.forms import bind, refusals_on
+from gateway.web.paging import page
+from release.data.registries.forms import ReceiptForm
+from release.data.registries.models import CredentialType
+from release.exits.lookups import receipts
+
+
+@admit(LOGGED_IN)
+def index(request: UserRequest) -> HttpResponse:
+    found = page(request, receipts.search(actor=request.user))
+    kinds = {kind.slug: kind for kind in CredentialType.objects.all()}
+    rows = [row | {"kind": kinds[row["credential"]]} for row in map(receipts.facts, found)]
+    return render(request, "lookups/receipts.html", {"receipts": found, "rows": rows})
+
+
+@admit(LOGGED_IN)
+def check(request: UserRequest) -> HttpResponse:
+    form = bind(request, ReceiptForm)
+    context: dict[str, Any] = {"form": form, "is_auditor": Role.AUDITOR in request.user.roles}
+    if form.is_valid():
+        receipt, number = form.cleaned_data["receipt"], form.cleaned_data["subject"]
+        with refusals_on(form):
+            facts = receipts.check(
+                actor=request.user, receipt=receipt, subject={"id": number} if number else None
+            )
+            context |= {"facts": facts, "kind": CredentialType.objects.get(slug=facts["credential"])}
+    return render(request, "lookups/receipt.html", context)
+
+
+def _home_section(user: User) -> dict[str, Any] | None:
+    return {} if receipts.kept_by(user).exists() else None
+
+
+SECTION = Section(72, "lookups/receipts_section.html", _home_section)

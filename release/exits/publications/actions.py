@@ -1,0 +1,322 @@
+"""Requesting, changing, approving, publishing, rejecting and withdrawing."""
+
+from dataclasses import replace
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from accounts.approvals import actions as approvals
+from accounts.approvals.changing import check_can_change
+from accounts.approvals.kinds import Changes, Kind
+from accounts.approvals.models import Approval
+from accounts.partners.models import Partner
+from accounts.people.models import User
+from gateway.audit import log
+from gateway.errors import Conflict, Forbidden
+from gateway.jobs import actions as jobs
+from gateway.messages import Message
+from gateway.roles import Role
+from gateway.translation import say
+from release.access.grants.permissions import applicant
+from release.data.datasets import actions as catalog
+from release.data.datasets.models import Dataset
+from release.data.datasets.permissions import is_trusted_with
+from release.exits.publications import pacing, quotes
+from release.exits.publications.models import CHOSEN_GROUNDS, Draw, Ground, Publication, State
+from release.exits.publications.permissions import check_may_amend, check_may_withdraw
+from release.exits.publications.states import check_step, take_step
+from release.ledger import actions as ledger
+from release.privacy.cost import Cost
+from release.privacy.evidence import crowd
+from release.privacy.method import Size
+from release.privacy.registry import METHODS
+from release.tables.descriptor import describe
+
+DRAW_JOB = "publication.draw"
+
+
+def _record(
+    actor: User | Partner | None, holder: User | Partner, quote: quotes.Quote, **more: Any
+) -> Publication:
+    publication = Publication.objects.create(
+        version=quote.version,
+        grant=quote.grant,
+        **quote.terms(holder) | (Publication.to(quote.recipient) if quote.recipient else {}),
+        **more,
+    )
+    facts = {"dataset": publication.dataset.slug, "method": quote.method_name, **quote.plan.cost.to_json()}
+    log.record(
+        actor,
+        "publication.requested",
+        publication,
+        recipient=quote.recipient and quote.recipient.actor_id,
+        **facts,
+    )
+    return publication
+
+
+def _ask(kind: Kind, publication: Publication, after: User | None = None, note: str = "") -> None:
+    approvals.submit(
+        kind,
+        publication,
+        requester=publication.holder,
+        beneficiary=publication.recipient,
+        summary=str(publication),
+        after=after,
+        note=note,
+    )
+
+
+def request(*, actor: User | Partner, purpose: str, **question: Any) -> Publication:
+    """Takes the arguments of `quotes.quote`. It pins the version and spends nothing."""
+    quote = quotes.quote(actor=actor, **question)
+    quote.check_affordable()
+    with transaction.atomic():
+        publication = _record(actor, actor, quote, purpose=purpose)
+        _ask(FIRST if quote.is_exact else SPEND, publication)
+    return publication
+
+
+def latest_approval(publication: Publication) -> Approval | None:
+    """An unreviewed edition has none."""
+    return Approval.objects.filter(target_id=publication.id).last()
+
+
+def check_can_amend(publication: Publication) -> None:
+    check_step(publication, "amended")
+    if approval := latest_approval(publication):
+        check_can_change(approval)
+
+
+def _lock(publication: Publication) -> None:
+    publication.refresh_from_db(from_queryset=Publication.objects.select_for_update())
+
+
+@transaction.atomic
+def amend(
+    *,
+    actor: User | Partner,
+    publication: Publication,
+    purpose: str,
+    cost: Cost,
+    options: dict[str, Any],
+    note: str = "",
+) -> None:
+    """Asks again, of the present version. The dataset, the method and an extract's recipient stay."""
+    check_may_amend(actor, publication)
+    _lock(publication)
+    check_can_amend(publication)
+    quote = requote(actor, publication, cost, options)
+    quote.check_affordable()
+    changed = quote.terms(actor) | {"version": quote.version, "grant": quote.grant, "purpose": purpose}
+    for name, value in changed.items():
+        setattr(publication, name, value)
+    publication.revision, publication.reason = publication.revision + 1, ""
+    take_step(actor, publication, "amended")
+    _ask(FIRST if quote.is_exact else SPEND, publication, note=note)
+
+
+def requote(
+    actor: User | Partner, publication: Publication, cost: Cost, options: dict[str, Any]
+) -> quotes.Quote:
+    quote = quotes.quote(
+        actor=actor, dataset=publication.dataset, method=publication.method_name, cost=cost, options=options
+    )
+    return replace(quote, recipient=publication.recipient)
+
+
+def issue(
+    *, actor: User | None, holder: User | Partner, quote: quotes.Quote, purpose: str, reviewed: bool
+) -> Publication:
+    """An edition that an approved plan has already allowed. `actor` is None for the scheduler."""
+    publication = _record(actor, holder, quote, purpose=purpose, is_edition=True, needs_review=reviewed)
+    _start(actor, publication)
+    return publication
+
+
+def turned_down(publication: Publication) -> QuerySet[Publication]:
+    """Earlier publications of the very same result that were rejected or withdrawn."""
+    twins = Publication.objects.filter(draw__in=[publication.draw_id]).exclude(id=publication.id)
+    return twins.filter(state__in=[State.REJECTED, State.WITHDRAWN])
+
+
+def _singles_out(publication: Publication) -> bool:
+    """Whether its filter may fit one person, of whom even what an approver already knows could tell."""
+    size = Draw.objects.values_list("size", flat=True).get(publications=publication)
+    if size is None or "where" not in publication.options:
+        return False
+    return crowd.looks_too_small(Size(**size), publication.plan)
+
+
+def deliver(publication: Publication) -> None:
+    """Its result is stored, and its deadline has come."""
+    take_step(None, publication, "computed")
+    if _singles_out(publication):
+        publication.ground = Ground.TOO_FEW
+        take_step(None, publication, "rejected")
+    elif publication.needs_review or turned_down(publication).exists():
+        _ask(REVIEW, publication)
+    else:
+        _publish(None, publication)
+
+
+def _renew_authority(publication: Publication) -> None:
+    """The grant, or the requester, may have lapsed while the request waited."""
+    lapsed = Conflict("requester_lapsed", Message("The requester no longer has the right to this dataset."))
+    if not publication.holder.is_active:
+        raise lapsed
+    try:
+        publication.grant = quotes.Quote.of(publication).under_grant_of(applicant(publication)).grant
+    except Forbidden:
+        raise lapsed from None
+
+
+def _queue(quote: quotes.Quote, **permit: Any) -> Draw:
+    draw = Draw.objects.create(
+        question=quote.question,
+        descriptor=describe(quote.plan.schema),
+        **pacing.booking(quote.method_name, quote.plan),
+        **permit,
+    )
+    jobs.enqueue(DRAW_JOB, draw.id)
+    return draw
+
+
+def _start(actor: User | None, publication: Publication) -> None:
+    # Approvals on one dataset take turns, so that two of the same question cannot both draw.
+    publication.dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
+    _renew_authority(publication)
+    if actor:
+        catalog.confirm(actor=actor, dataset=publication.dataset)
+    quote = quotes.Quote.of(publication)
+    draw = quote.earlier_draws.select_for_update().first()
+    if draw is None:
+        # The size may have been declared since the request.
+        quote.check_room()
+    if draw is None and quote.is_exact:
+        draw = _queue(quote, approval=Approval.objects.get(kind_name=SECOND.name, target_id=publication.id))
+    elif draw is None:
+        charge = ledger.charge(
+            actor=actor,
+            requester=publication.holder,
+            budgets=quote.budgets,
+            spend=quote.spend,
+            version_id=publication.version_id,
+        )
+        draw, publication.paid = _queue(quote, charge=charge), True
+    # A size declared since the request may have made its δ needless.
+    publication.draw, publication.delta = draw, quote.plan.cost.delta
+    take_step(actor, publication, "approved")
+    if draw.state == Draw.State.STORED:
+        deliver(publication)
+
+
+def _agree_first(actor: User, publication: Publication) -> None:
+    _renew_authority(publication)
+    _ask(SECOND, publication, after=actor)
+
+
+def _publish(actor: User | None, publication: Publication) -> None:
+    publication.published_at = timezone.now()
+    take_step(actor, publication, "published")
+
+
+def _give_reason(publication: Publication, reason: str) -> None:
+    """Once there is a result, free text could tell what it, or the true rows, looked like."""
+    if publication.draw_id:
+        publication.ground = reason if reason in CHOSEN_GROUNDS else Ground.OTHER
+    publication.reason = "" if reason == publication.ground else reason
+
+
+def _reject(actor: User, publication: Publication, reason: str) -> None:
+    _give_reason(publication, reason)
+    take_step(actor, publication, "rejected")
+
+
+def _return(actor: User, publication: Publication, reason: str) -> None:
+    publication.reason = reason
+    take_step(actor, publication, "returned")
+
+
+def _pending(publication: Publication) -> Approval:
+    if publication.state == State.REVIEW:
+        return approvals.pending(REVIEW, publication)
+    if not publication.is_exact:
+        return approvals.pending(SPEND, publication)
+    agreed = Approval.objects.filter(kind_name=SECOND.name, target_id=publication.id).exists()
+    return approvals.pending(SECOND if agreed else FIRST, publication)
+
+
+def _awaited(publication: Publication, step: str, revision: int) -> Approval:
+    """The approval of the terms that the approver read. If they change after this, it is void."""
+    check_step(publication, step)
+    approval = _pending(publication)
+    if publication.state == State.SUBMITTED and approval.kind is not SECOND:
+        approvals.check_revision(revision, approval.revision)
+    return approval
+
+
+def approve(*, actor: User, publication: Publication, reason: str = "", revision: int = 1) -> None:
+    approvals.approve(actor=actor, approval=_awaited(publication, "approved", revision), reason=reason)
+
+
+def publish(*, actor: User, publication: Publication, reason: str = "", revision: int = 1) -> None:
+    approvals.approve(actor=actor, approval=_awaited(publication, "published", revision), reason=reason)
+
+
+def reject(*, actor: User, publication: Publication, reason: str, revision: int = 1) -> None:
+    approvals.reject(actor=actor, approval=_awaited(publication, "rejected", revision), reason=reason)
+
+
+def send_back(*, actor: User, publication: Publication, reason: str, revision: int = 1) -> None:
+    approvals.send_back(actor=actor, approval=_awaited(publication, "returned", revision), reason=reason)
+
+
+@transaction.atomic
+def withdraw(*, actor: User | Partner, publication: Publication, reason: str) -> None:
+    check_may_withdraw(actor, publication)
+    approvals.check_reason(reason)
+    # Others may share its result. They are locked with it, in one order.
+    twins = Q(draw=publication.draw_id, state=State.PUBLISHED) if publication.draw_id else Q()
+    locked = list(Publication.objects.select_for_update().filter(Q(id=publication.id) | twins).order_by("id"))
+    publication.refresh_from_db()
+    # When staff take back a published result, it must not stay available under another id.
+    recalled = publication.state == State.PUBLISHED and is_trusted_with(actor, publication.dataset)
+    for each in [publication, *(twin for twin in locked if recalled and twin != publication)]:
+        if actor == each.holder:
+            each.reason = reason
+        else:
+            _give_reason(each, reason)
+        take_step(actor, each, "withdrawn")
+        approvals.withdraw(each)
+
+
+def headline(approval: Approval) -> str:
+    """Its summary ends with the method's name, for programs."""
+    title, mark, name = approval.summary.rpartition(" · ")
+    return f"{title}{mark}{say(METHODS[name].TITLE)}" if name in METHODS else approval.summary
+
+
+_COMMON: dict[str, Any] = {
+    "headline": headline,
+    "role": Role.APPROVER,
+    "model": Publication,
+    "page": "publication",
+    "reject": _reject,
+}
+_CHANGES = Changes(page="amend_publication", returned=_return)
+SPEND = Kind(name="publication", title=_("Approve a release"), approve=_start, changes=_CHANGES, **_COMMON)
+FIRST = Kind(
+    name="extract",
+    title=_("Approve real rows (first of two)"),
+    approve=_agree_first,
+    changes=_CHANGES,
+    **_COMMON,
+)
+SECOND = Kind(name="extract_second", title=_("Approve real rows (second of two)"), approve=_start, **_COMMON)
+REVIEW = Kind(
+    name="publication_review", title=_("Review a result"), approve=_publish, confidential=True, **_COMMON
+)

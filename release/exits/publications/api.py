@@ -1,0 +1,301 @@
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.approvals.serializers import Reason, RevisedDecision
+from gateway import keys
+from gateway.roles import Role
+from gateway.translation import say
+from gateway.web.access import ANYONE, LOGGED_IN, admit
+from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.files import attachment
+from gateway.web.idempotency import KEY_HEADER, idempotent
+from release.data.datasets.permissions import dataset_named, is_trusted_with
+from release.exits.publications import actions, downloads, labels, pacing, quotes
+from release.exits.publications.models import Publication, State
+from release.exits.publications.permissions import is_concerned, may_read_label, visible_publications
+from release.exits.publications.reviews import earlier_extracts, read_comparison
+from release.ledger.refusal_log import noting_refusal
+from release.ledger.serializers import Amount, Balances
+from release.privacy.method import Forecast
+from release.privacy.registry import METHODS
+from release.tables.manifest import to_pem
+
+
+class ReleaseQuestion(serializers.Serializer):
+    dataset = serializers.CharField(max_length=80)
+    method = serializers.CharField(max_length=30, help_text=", ".join(METHODS))
+    epsilon = Amount(default="", allow_null=True, help_text="Left out for `masked`.")
+    delta = Amount(default="0")
+    options = serializers.DictField(default=dict)
+
+
+class PurposefulQuestion(ReleaseQuestion):
+    purpose = serializers.CharField(max_length=500)
+
+
+class ReleaseRequest(PurposefulQuestion):
+    recipient = serializers.CharField(
+        max_length=100,
+        required=False,
+        help_text="For `masked`: a username or client id. Yourself by default.",
+    )
+
+
+class ReleaseChange(serializers.Serializer):
+    purpose = serializers.CharField(max_length=500, required=False)
+    epsilon = Amount(required=False)
+    delta = Amount(required=False)
+    options = serializers.DictField(required=False, help_text="All of them, in place of the present ones.")
+    note = serializers.CharField(max_length=2000, allow_blank=True, default="")
+
+
+class ForecastShape(serializers.Serializer):
+    quality = serializers.CharField(help_text="good, fair, poor or unknown")
+    sentences = serializers.SerializerMethodField()
+
+    def get_sentences(self, forecast: Forecast) -> list[str]:
+        return [say(sentence) for sentence in forecast.sentences]
+
+
+class QuoteShape(serializers.Serializer):
+    epsilon = Amount(source="plan.cost.epsilon")
+    delta = Amount(source="plan.cost.delta")
+    free = serializers.BooleanField(source="is_free")
+    price = serializers.SerializerMethodField()
+    budget = Balances(source="budgets")
+    options = serializers.DictField(source="plan.options")
+    forecast = ForecastShape()
+
+    def get_price(self, quote: quotes.Quote) -> str:
+        return f"{say(quote.price)} {say(quote.meaning)}"
+
+
+class AdviceShape(ForecastShape):
+    method = serializers.CharField(allow_null=True)
+    epsilon = Amount(source="cost.epsilon", default=None, allow_null=True)
+    delta = Amount(source="cost.delta", default=None, allow_null=True)
+    options = serializers.DictField()
+
+
+class PublicationShape(serializers.ModelSerializer):
+    dataset = serializers.CharField(source="dataset.slug")
+    version = serializers.IntegerField(source="version.number")
+    method = serializers.CharField(source="method_name")
+    epsilon = Amount()
+    delta = Amount()
+    charged = serializers.BooleanField(source="paid", help_text="False for a repeated question.")
+    differential_privacy = serializers.SerializerMethodField()
+    recipient = serializers.CharField(source="recipient.actor_name", default=None, allow_null=True)
+    other_extracts = serializers.SerializerMethodField(
+        help_text="About the same people; for staff, on an extract."
+    )
+    purpose = serializers.SerializerMethodField()
+    reason = serializers.CharField(source="requesters_reason")
+    progress = serializers.SerializerMethodField(help_text="Percent of its deadline, while computing.")
+    label = serializers.SerializerMethodField(help_text="Once published.")  # type: ignore[assignment]
+
+    class Meta:
+        model = Publication
+        fields = [
+            *(
+                "id",
+                "state",
+                "revision",
+                "dataset",
+                "version",
+                "method",
+                "epsilon",
+                "delta",
+                "options",
+                "purpose",
+            ),
+            *("differential_privacy", "recipient", "other_extracts"),
+            *("charged", "progress", "reason", "label", "created_at", "published_at"),
+        ]
+
+    def get_differential_privacy(self, publication: Publication) -> bool:
+        return not publication.is_exact
+
+    def get_other_extracts(self, publication: Publication) -> list[UUID] | None:
+        shown = publication.is_exact and is_trusted_with(self.context["actor"], publication.dataset)
+        return [extract.id for extract in earlier_extracts(publication)] if shown else None
+
+    def get_purpose(self, publication: Publication) -> str | None:
+        return publication.purpose if is_concerned(self.context["actor"], publication) else None
+
+    def get_progress(self, publication: Publication) -> int | None:
+        computing = publication.state == State.COMPUTING
+        return pacing.percent_shown(publication.draw_id) if computing and publication.draw_id else None
+
+    def get_label(self, publication: Publication) -> dict[str, Any] | None:
+        draw = publication.draw if may_read_label(self.context["actor"], publication) else None
+        return labels.label(publication, draw) if draw else None
+
+
+DOWNLOAD = extend_schema(
+    parameters=[OpenApiParameter("format", str, enum=list(downloads.EXTENSIONS), default="csv")],
+    responses={(200, "application/octet-stream"): OpenApiTypes.BINARY},
+)
+
+
+class PublicationEndpoint(Endpoint):
+    def filters(self, *reserved: str) -> downloads.Filters:
+        return {key: values for key, values in self.request.query_params.lists() if key not in reserved}
+
+    def download(self, publication: Publication) -> HttpResponse:
+        asked: dict[str, Any] = {
+            "format": self.request.query_params.get("format", "csv"),
+            "filters": self.filters("format"),
+        }
+        response = attachment(*downloads.download(actor=self.actor, publication=publication, **asked))
+        response["Link"] = f'</api/v1/publications/{publication.id}>; rel="describedby"'
+        return response
+
+    def find(self, id: UUID) -> Publication:
+        return get_object_or_404(visible_publications(self.actor), id=id)
+
+    def question(self, shape: type[ReleaseQuestion]) -> dict[str, Any]:
+        sent = dict(self.valid(shape))
+        cost = quotes.read_cost(sent["method"], sent.pop("epsilon"), sent.pop("delta"))
+        return sent | {
+            "actor": self.actor,
+            "cost": cost,
+            "dataset": dataset_named(self.actor, sent["dataset"]),
+        }
+
+    def take(self, step: Any, id: UUID, shape: type[Reason]) -> Response:
+        step(actor=self.actor, publication=self.find(id), **self.valid(shape))
+        return self.show(PublicationShape, Publication.objects.get(id=id))
+
+
+class Quotes(PublicationEndpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(request=ReleaseQuestion, responses=QuoteShape)
+    def post(self, request: Request) -> Response:
+        """What a release would cost and be good for. Free, and made from public facts alone."""
+        return self.show(QuoteShape, quotes.quote(**self.question(ReleaseQuestion)))
+
+
+class Publications(PublicationEndpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(parameters=[PageQuery], responses=page_of(PublicationShape(), "Publication"))
+    def get(self, request: Request) -> Response:
+        """Your requests, and what is published from datasets that you have a grant on."""
+        return self.paged(visible_publications(self.actor), PublicationShape)
+
+    @idempotent
+    def _request(self, request: Request) -> Response:
+        return self.show(PublicationShape, actions.request(**self.question(ReleaseRequest)), 201)
+
+    @admit(LOGGED_IN)
+    @extend_schema(request=ReleaseRequest, responses={201: PublicationShape}, parameters=[KEY_HEADER])
+    def post(self, request: Request) -> Response:
+        """Request a release. Nothing is spent until it is approved."""
+        with noting_refusal(self.actor):
+            return self._request(request)
+
+
+class OnePublication(PublicationEndpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(responses=PublicationShape)
+    def get(self, request: Request, id: UUID) -> Response:
+        """A publication's state and, once published, its privacy label."""
+        return self.show(PublicationShape, self.find(id))
+
+
+class Decide(PublicationEndpoint):
+    step: Any = None
+
+    @admit(Role.APPROVER)
+    @extend_schema(request=RevisedDecision, responses=PublicationShape)
+    @idempotent
+    def post(self, request: Request, id: UUID) -> Response:
+        """Approve (which, at the last level, charges), return for changes, publish or reject.
+
+        At review the requester is told only a fixed reason: send `quality`, `risk` or `purpose`. Any other
+        text is kept for staff, and the requester is told that the department decided not to release it.
+        """
+        return self.take(self.step, id, RevisedDecision)
+
+
+class Amend(PublicationEndpoint):
+    @idempotent
+    def _amend(self, request: Request, id: UUID) -> Response:
+        publication = self.find(id)
+        kept = {"purpose": publication.purpose, "options": publication.options, **publication.cost.to_json()}
+        sent = kept | self.valid(ReleaseChange)
+        cost = quotes.read_cost(publication.method_name, sent.pop("epsilon"), sent.pop("delta"))
+        actions.amend(actor=self.actor, publication=publication, cost=cost, **sent)
+        return self.show(PublicationShape, self.find(id))
+
+    @admit(LOGGED_IN)
+    @extend_schema(request=ReleaseChange, responses=PublicationShape, parameters=[KEY_HEADER])
+    def post(self, request: Request, id: UUID) -> Response:
+        """Change a request and send it in again, which voids its approvals. What you leave out stays."""
+        with noting_refusal(self.actor):
+            return self._amend(request, id=id)
+
+
+class Withdraw(PublicationEndpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(request=Reason, responses=PublicationShape)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Withdraw a request or a publication, with a reason. Nothing is refunded."""
+        return self.take(actions.withdraw, id, Reason)
+
+
+class Review(PublicationEndpoint):
+    @admit(Role.APPROVER, Role.STEWARD)
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, id: UUID) -> Response:
+        """Utility, risk and a verdict. Made from true rows: do not pass it on."""
+        return Response(read_comparison(actor=self.actor, publication=self.find(id)) or {})
+
+
+class Download(PublicationEndpoint):
+    filters_by_column = True
+
+    @admit(LOGGED_IN)
+    @DOWNLOAD
+    def get(self, request: Request, id: UUID) -> HttpResponse:
+        """The published file, free, with the filters of `rows`. A CSV's label is at its Link header."""
+        return self.download(self.find(id))
+
+
+class Advice(Endpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(responses=AdviceShape)
+    def get(self, request: Request, slug: str) -> Response:
+        """A recommended method and ε, from public facts alone."""
+        return self.show(
+            AdviceShape, quotes.advice(actor=self.actor, dataset=dataset_named(self.actor, slug))
+        )
+
+
+class SigningKey(Endpoint):
+    authentication_classes = []
+
+    @admit(ANYONE)
+    @extend_schema(responses={(200, "application/x-pem-file"): OpenApiTypes.STR})
+    def get(self, request: Request) -> HttpResponse:
+        """The SM2 public key that signs packages."""
+        return HttpResponse(to_pem(keys.public_signing_keys()[-1]), "application/x-pem-file")
+
+
+class Rows(PublicationEndpoint):
+    filters_by_column = True
+
+    @admit(LOGGED_IN)
+    @extend_schema(parameters=[PageQuery], responses=page_of(serializers.DictField(), "Row"))
+    def get(self, request: Request, id: UUID) -> Response:
+        """The published rows, free. Filter by `column=value`, or `column__gte`, `__lte`, `__gt`, `__lt`."""
+        filters = self.filters(*PageQuery().fields)
+        return self.paged(downloads.rows(actor=self.actor, publication=self.find(id), filters=filters))

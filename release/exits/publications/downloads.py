@@ -1,0 +1,171 @@
+"""Handing over a published result. It costs nothing, and each time is logged first."""
+
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import date
+from functools import lru_cache
+from typing import Any
+
+import polars as pl
+from django.utils.translation import gettext
+
+from accounts.partners.models import Partner
+from accounts.people.models import User
+from gateway import vault
+from gateway.audit import log
+from gateway.crypto import sm3
+from gateway.errors import Conflict, Invalid
+from gateway.messages import Message
+from gateway.translation import say
+from release.data import stored_tables
+from release.exits.publications import labels, naming, packages
+from release.exits.publications.models import Draw, Publication, State
+from release.exits.publications.permissions import check_may_download
+from release.privacy.registry import document_kind
+from release.tables import writing
+
+# By `column` or `column__gte` and the like. Several values mean any of them; a blank one means missing.
+Filters = Mapping[str, Sequence[str]]
+EXTENSIONS = {"csv": "csv", "xlsx": "xlsx", "parquet": "parquet", "json": "json", "package": "zip"}
+# Written while the caller waits, a cell at a time.
+MAX_XLSX_CELLS = 5_000_000
+_COMPARISONS = {"eq": pl.Expr.eq, "gte": pl.Expr.ge, "lte": pl.Expr.le, "gt": pl.Expr.gt, "lt": pl.Expr.lt}
+
+# Paging would otherwise decrypt the whole result for every page. A stored result never changes.
+_recent_rows = lru_cache(maxsize=2)(stored_tables.get)
+
+
+def released_draw(actor: User | Partner, publication: Publication) -> Draw:
+    check_may_download(actor, publication)
+    if publication.state != State.PUBLISHED or publication.draw is None:
+        raise Conflict("not_published", Message("This is not published, so there is nothing to download."))
+    return publication.draw
+
+
+def _value(name: str, dtype: pl.DataType, text: str) -> Any:
+    with suppress(ValueError):
+        if isinstance(dtype, pl.String) or (isinstance(dtype, pl.Enum) and text in dtype.categories):
+            return text
+        if isinstance(dtype, pl.Date):
+            return date.fromisoformat(text)
+        if dtype.is_numeric() and math.isfinite(number := float(text)):
+            return number
+    raise Invalid(
+        "invalid_filter",
+        Message("This is not a value that column “%(column)s” can hold.", column=name),
+        field=name,
+    )
+
+
+def row_condition(columns: Mapping[str, pl.DataType], key: str, texts: Sequence[str]) -> pl.Expr:
+    name, _, comparison = (key, "", "eq") if key in columns else key.rpartition("__")
+    if name not in columns or comparison not in _COMPARISONS:
+        message = Message(
+            "Filter by column=value, or by column__gte, __lte, __gt or __lt. The columns are: %(columns)s.",
+            columns=", ".join(columns),
+        )
+        raise Invalid("invalid_filter", message, field=key)
+    # By position, since Polars would read a name such as ^a$ as a pattern.
+    column, compare = pl.nth(list(columns).index(name)), _COMPARISONS[comparison]
+    return pl.any_horizontal(
+        compare(column, pl.lit(_value(name, columns[name], text)))
+        if text or comparison != "eq"
+        else column.is_null()
+        for text in texts
+    )
+
+
+class Rows:
+    """A table as a sequence of rows, converted only as they are paged."""
+
+    def __init__(self, table: pl.DataFrame) -> None:
+        self.table = table
+
+    def __len__(self) -> int:
+        return self.table.height
+
+    def __getitem__(self, span: slice) -> list[dict[str, Any]]:
+        return self.table[span].to_dicts()
+
+
+def _matching(draw: Draw, filters: Filters) -> pl.DataFrame:
+    table = _recent_rows(draw.rows)
+    conditions = [row_condition(table.schema, key, texts) for key, texts in filters.items()]
+    return table.filter(conditions) if conditions else table
+
+
+def rows(*, actor: User | Partner, publication: Publication, filters: Filters) -> Rows:
+    table = _matching(released_draw(actor, publication), filters)
+    log.record(actor, "publication.downloaded_rows", publication, filtered_by=list(filters))
+    return Rows(table)
+
+
+def document(*, actor: User | Partner, publication: Publication) -> dict[str, Any]:
+    """A JSON result, to show on its page."""
+    draw = released_draw(actor, publication)
+    log.record(actor, "publication.downloaded_rows", publication, filtered_by=[])
+    return dict(json.loads(packages.document(draw)))
+
+
+def _content(publication: Publication, draw: Draw, format: str, filters: Filters, titled: bool) -> bytes:
+    if format == "json":
+        if not document_kind(publication.method):
+            message = Message("This result is a table. Download it as CSV, XLSX, Parquet or a package.")
+            raise Invalid("unknown_format", message, field="format")
+        if filters:
+            message = Message("The JSON comes whole. Download filtered rows as CSV, XLSX or Parquet.")
+            raise Invalid("invalid_filter", message, field="format")
+        return packages.document(draw)
+    if format == "package":
+        if filters:
+            message = Message("A package is signed whole. Download filtered rows as CSV, XLSX or Parquet.")
+            raise Invalid("invalid_filter", message, field="format")
+        return vault.get(draw.package)
+    table, label = _matching(draw, filters), labels.label(publication, draw)
+    if format == "parquet":
+        return writing.to_parquet(table, {"privacy": json.dumps(label, ensure_ascii=False)})
+    if titled:
+        table = naming.result(table, publication.method, publication.dataset.schema)
+    if format == "csv":
+        return writing.to_csv(table)
+    if table.height * table.width > MAX_XLSX_CELLS:
+        message = Message(
+            "A workbook is offered for up to %(limit)s cells. Download this release as CSV or Parquet.",
+            limit=f"{MAX_XLSX_CELLS:,}",
+        )
+        raise Invalid("too_many_cells", message, field="format")
+    sheets = (gettext("Result"), gettext("Privacy label")) if titled else ("data", "about")
+    return writing.to_xlsx(table, labels.as_lines(publication, label), sheets)
+
+
+def _stem(publication: Publication, titled: bool) -> str:
+    dataset = publication.dataset
+    parts = [dataset.slug, publication.method_name, "NOT-DP"]
+    if titled:
+        title = re.sub(r"\W+", "-", dataset.title)[:50]
+        parts = [title, say(publication.method.TITLE), gettext("Not differential privacy")]
+    return "-".join(parts if publication.is_exact else parts[:2])
+
+
+def download(
+    *,
+    actor: User | Partner,
+    publication: Publication,
+    format: str,
+    filters: Filters | None = None,
+    titled: bool = False,
+) -> tuple[bytes, str]:
+    """The file and its name. If `titled`, a CSV or workbook is worded for people and not for programs."""
+    draw, filters = released_draw(actor, publication), filters or {}
+    if format not in EXTENSIONS:
+        message = Message("The format must be one of: %(formats)s.", formats=", ".join(EXTENSIONS))
+        raise Invalid("unknown_format", message, field="format")
+    content = _content(publication, draw, format, filters, titled)
+    digest = sm3.digest(content).hex()
+    log.record(
+        actor, "publication.downloaded", publication, format=format, sm3=digest, filtered_by=list(filters)
+    )
+    return content, f"{_stem(publication, titled)}-{publication.id.hex[:8]}.{EXTENSIONS[format]}"

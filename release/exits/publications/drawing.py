@@ -1,0 +1,111 @@
+"""The job that runs a method on paid-for rows. Of all its attempts, one result is ever stored.
+
+The result is stored before its evidence is made, so nothing that true rows do to the evidence can lose it.
+"""
+
+import json
+import logging
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+import polars as pl
+from django.db import transaction
+
+from gateway import keys, vault
+from gateway.jobs.actions import Kind, Progress
+from gateway.messages import Message
+from release.data import stored_tables
+from release.data.datasets import exposure
+from release.data.datasets.snapshots import read_rows
+from release.exits.publications import delivery, pacing, packages
+from release.exits.publications.actions import DRAW_JOB
+from release.exits.publications.models import Draw, Publication, recipient_key
+from release.privacy import cohorts, rows, selection
+from release.privacy.evidence import assess, crowd
+from release.privacy.method import Plan, Size
+from release.privacy.registry import document_kind, is_aggregate
+
+logger = logging.getLogger(__name__)
+
+
+def _store_result(
+    draw: Draw, publication: Publication, table: pl.DataFrame, plan: Plan, progress: Progress
+) -> Draw:
+    """Returns the draw as it then stands, which may be with another attempt's result."""
+    recipient = publication.recipient
+    keyed = {"pseudonyms": partial(keys.pseudonyms, recipient_key(recipient))} if recipient else {}
+    result = publication.method.run(table, plan, lambda done: progress(0.6 * done), **keyed)
+    notes = result.notes
+    if draw.charge:
+        notes += (*cohorts.notes(draw.charge.spend.reach), *exposure.notes(publication.version))
+    draw.row_count, draw.facts = result.rows.height, result.facts
+    draw.size = asdict(result.size) if result.size else None
+    draw.notes = [note.to_json() for note in notes]
+    draw.rows = stored_tables.put(draw.folder, result.rows)
+    draw.package = vault.put(draw.folder, packages.build(publication, draw, result))
+    with transaction.atomic():
+        stored = Draw.objects.select_for_update().get(id=draw.id)
+        if stored.is_at_work and not stored.rows:
+            stored = draw
+            draw.save(update_fields=["row_count", "facts", "size", "notes", "rows", "package"])
+        vault.keep_only(stored.folder, stored.rows, stored.package)
+    return stored
+
+
+def _report(draw: Draw, method: Any, true: pl.DataFrame, plan: Plan) -> dict[str, Any]:
+    if document_kind(method):
+        return method.review(true, json.loads(packages.document(draw)), plan)
+    released = stored_tables.get(draw.rows)
+    if is_aggregate(method):
+        return method.review(true, released, plan)
+    # The rehearsal's rows are measured and dropped: never stored, and shown to nobody.
+    return assess(true, released, plan, lambda subset: method.run(subset, plan).rows)
+
+
+def _evidence(draw: Draw, method: Any, table: pl.DataFrame, plan: Plan) -> dict[str, Any]:
+    size, schema = Size(**draw.size) if draw.size else None, plan.schema
+    if size and crowd.looks_too_small(size, plan):
+        return crowd.withheld()
+    true = selection.apply(table, schema, plan.options.get("where"))
+    if size and crowd.is_too_small(true, plan):
+        return crowd.withheld()
+    if not size or true.height <= pacing.covered_rows(plan, size):
+        return _report(draw, method, true, plan)
+    # Or one person with very many rows could make the evidence overrun.
+    kept = rows.limit(true, schema.unit, schema.max_rows)
+    report = _report(draw, method, kept, plan)
+    if kept.height < true.height:
+        remark = Message(
+            "The limit on each unit's rows leaves out %(left)s of the %(rows)s true rows. This report "
+            "compares the release with the rest.",
+            left=f"{true.height - kept.height:,}",
+            rows=f"{true.height:,}",
+        )
+        report["sentences"].insert(1, remark.to_json())
+    return report
+
+
+def _run(draw_id: UUID, progress: Progress) -> None:
+    draw = Draw.objects.get(id=draw_id)
+    if not draw.is_at_work:
+        # An earlier attempt may have died with its files written, after a deletion had cleared the folder.
+        vault.keep_only(draw.folder, draw.rows, draw.package)
+        return
+    publication = draw.publications.earliest("created_at")
+    plan = pacing.with_room(publication.method_name, draw.plan)
+    table = read_rows(draw.permit)
+    if not draw.rows:
+        draw = _store_result(draw, publication, table, plan, progress)
+    comparison = None
+    try:
+        if draw.is_at_work:
+            comparison = _evidence(draw, publication.method, table, replace(plan, most_rows=None))
+    except Exception as error:
+        # A fault here could follow from the true rows, so it must not decide whether there is a result.
+        logger.error("The evidence for publication %s failed with %s.", publication.id, type(error).__name__)
+    delivery.hold(draw_id, comparison)
+
+
+DRAW = Kind(DRAW_JOB, run=_run, give_up=delivery.hold, abandon=delivery.fail)

@@ -1,0 +1,28 @@
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from release.exits.publications.models import CHOSEN_GROUNDS
+
+
+class WithdrawalForm(forms.Form):
+    reason = forms.CharField(label=_("Reason"), max_length=2000, widget=forms.Textarea({"rows": 2}))
+
+
+class GroundForm(forms.Form):
+    reason = forms.ChoiceField(
+        label=_("Reason"),
+        help_text=_(
+            "Needed to reject or withdraw. The choices are fixed, because you have seen the true data."
+        ),
+        choices=[("", "—"), *((ground.value, ground.label) for ground in CHOSEN_GROUNDS)],
+        required=False,
+    )
+
+    def clean(self) -> None:
+        """Free text can only have come from the page as it was before the request was approved."""
+        if self.errors.pop("reason", None):
+            message = _(
+                "The request was approved while you had this page open, so nothing was done. You wrote: "
+                "%(reason)s"
+            )
+            raise forms.ValidationError(message, params={"reason": self.data["reason"][:2000]})

@@ -1,0 +1,164 @@
+"""The privacy label that ships with every release."""
+
+from typing import Any
+
+from django.utils.translation import gettext
+from django.utils.translation import gettext_lazy as _
+
+from gateway.messages import Message
+from gateway.translation import say
+from release.exits.publications.models import Draw, Publication
+from release.exits.publications.quotes import Quote
+from release.privacy import selection
+from release.privacy.method import Method, Option, OptionKind
+from release.tables.schema import Schema
+
+FORMAT = 1
+SENTENCES = ("protects", "meaning", "method_title", "notes", "not_protected")
+NOT_PROTECTED = (
+    Message("The schema is public: column names, bounds, categories and any declared rough size."),
+    Message(
+        "Patterns that hold for a whole group are meant to show, and may suggest things about its members."
+    ),
+    Message("Losses add up: other releases about the same people spend from the same budget."),
+    Message("Staff who saw the true data decided to publish. That decision is outside the guarantee."),
+    Message("Exact lookups about the same people are outside the guarantee."),
+)
+PARTIAL_CHANGE = Message(
+    "A change to only some of a unit's rows, such as leaving one of several sources, counts as a removal and "
+    "an addition, and so is covered at twice the ε."
+)
+NOT_PROTECTED_IF_EXACT = (
+    Message("Whether a person is in the data, and their sensitive values, may be worked out from the rows."),
+    Message("Two extracts can be laid side by side to narrow their classes. Do not pass this one on."),
+)
+
+# Of a result's facts, those that a reader needs. A few are given for each column.
+_ERROR_BOUNDS = {
+    "row_count_margin": _("Margin of the number of rows"),
+    "count_margin": _("Margin of each count"),
+    "share_margin": _("Margin of a share"),
+    "correlation_margin": _("Margin of a correlation"),
+    "class_margin": _("Margin of a class's mean, in standard deviations"),
+    "noise_deviation": _("Standard deviation of the noise"),
+    "coordinate_noise_deviation": _("Standard deviation of the noise on each axis"),
+    "change_probability": _("Chance that a value was changed"),
+    "label_change_probability": _("Chance that a row's class was changed"),
+}
+
+
+def _unit(schema: Schema) -> Message:
+    if schema.max_units > 1:
+        return Message(
+            "One person or organization, who may be in all %(sources)s sources, with up to %(limit)s rows "
+            "in all.",
+            sources=schema.max_units,
+            limit=schema.max_rows,
+        )
+    if schema.unit is None:
+        return Message("One row, which the steward has confirmed is one person or organization.")
+    return Message(
+        "One value of “%(unit)s”, with all its rows. Rows used of each: at most %(limit)s.",
+        unit=schema.label(schema.unit),
+        limit=schema.max_rows,
+    )
+
+
+def _not_protected(schema: Schema) -> tuple[Message, ...]:
+    return (*NOT_PROTECTED, PARTIAL_CHANGE) if schema.max_rows > 1 else NOT_PROTECTED
+
+
+def _in_words(option: Option, schema: Schema, value: Any) -> str:
+    if option.kind is OptionKind.FILTER:
+        return say(selection.describe(schema, value))
+    if option.kind is OptionKind.CHOICE:
+        return say(dict(option.choices)[value])
+    if isinstance(value, dict):
+        return ", ".join(f"{schema.label(name)} ×{weight:g}" for name, weight in value.items() if weight != 1)
+    if option.kind is OptionKind.COLUMN:
+        return schema.label(value)
+    return ", ".join(map(schema.label, value)) if isinstance(value, list) else str(value)
+
+
+def options_in_words(method: Method, schema: Schema, options: dict[str, Any]) -> list[tuple[str, str]]:
+    worded = [
+        (say(option.title), _in_words(option, schema, value))
+        for option in method.OPTIONS
+        if (value := options.get(option.name))
+    ]
+    return [(title, words) for title, words in worded if words]
+
+
+def label(publication: Publication, draw: Draw) -> dict[str, Any]:
+    """Of the result, so the same for every publication that shares it."""
+    dataset, recipient = publication.dataset, publication.recipient
+    guarantee: dict[str, Any] = {
+        "guarantee": "differential privacy, for adding or removing one unit",
+        "max_rows": dataset.schema.max_rows,
+        "protects": say(_unit(dataset.schema)),
+        **publication.cost.to_json(),
+    }
+    if recipient:
+        guarantee = dict.fromkeys(guarantee) | {
+            "guarantee": "none: not differential privacy",
+            "recipient": recipient.actor_name,
+        }
+    return {
+        "format": FORMAT,
+        "result": str(draw.id),
+        "dataset": dataset.slug,
+        "title": dataset.title,
+        "version": publication.version.number,
+        "differential_privacy": not publication.is_exact,
+        "unit": dataset.schema.unit or "row",
+        **guarantee,
+        "meaning": say(Quote.of(publication).meaning),
+        "method": publication.method_name,
+        "method_title": say(publication.method.TITLE),
+        "options": publication.options,
+        "rows": draw.row_count,
+        "error_bounds": draw.facts,
+        "notes": [say(note) for note in draw.notes],
+        "not_protected": [
+            say(message)
+            for message in (NOT_PROTECTED_IF_EXACT if recipient else _not_protected(dataset.schema))
+        ],
+    }
+
+
+def _error_bounds(facts: dict[str, Any], schema: Schema) -> list[str]:
+    lines = []
+    for key, title in _ERROR_BOUNDS.items():
+        if isinstance(figure := facts.get(key), dict):
+            lines += [f"{title} · {schema.label(name)} · {each}" for name, each in figure.items()]
+        elif figure is not None:
+            lines.append(f"{title} · {figure}")
+    return lines
+
+
+def as_lines(publication: Publication, label: dict[str, Any]) -> list[tuple[str, str]]:
+    """For people: the second sheet of a workbook, and a package's README."""
+    schema = publication.dataset.schema
+    options = options_in_words(publication.method, schema, label["options"])
+    if label["differential_privacy"]:
+        promise = [
+            (gettext("Differential privacy"), f"ε = {label['epsilon']}, δ = {label['delta']}"),
+            (gettext("Protected unit"), label["protects"]),
+            (gettext("What ε means"), label["meaning"]),
+        ]
+    else:
+        promise = [
+            (gettext("Not differential privacy"), label["meaning"]),
+            (gettext("Recipient"), label["recipient"]),
+        ]
+    return [
+        (gettext("Dataset"), label["title"]),
+        (gettext("Version"), str(label["version"])),
+        (gettext("Result"), label["result"]),
+        (gettext("Method"), label["method_title"]),
+        *((gettext("Options"), f"{title} · {words}") for title, words in options),
+        *promise,
+        *((gettext("How to read it"), note) for note in label["notes"]),
+        *((gettext("Error bounds"), line) for line in _error_bounds(label["error_bounds"], schema)),
+        *((gettext("Not protected"), line) for line in label["not_protected"]),
+    ]

@@ -1,0 +1,65 @@
+"""A result's data package. It is built once, by the worker, because only workers sign."""
+
+import io
+import zipfile
+
+import polars as pl
+from django.utils import translation
+
+from gateway import keys, vault
+from gateway.crypto.keyring import Purpose
+from release.exits.publications import labels, naming
+from release.exits.publications.models import Draw, Publication
+from release.privacy.method import Result
+from release.tables import manifest, writing
+
+# A larger table is not packed twice. The README gives its columns' titles.
+MAX_COPIED_CELLS = 2_000_000
+
+
+def document(draw: Draw) -> bytes:
+    """A JSON result, exactly as it was signed."""
+    with zipfile.ZipFile(io.BytesIO(vault.get(draw.package))) as archive:
+        return archive.read(writing.DOCUMENT_PATH)
+
+
+@translation.override("zh-hans")
+def _chinese_copies(publication: Publication, result: Result) -> dict[str, pl.DataFrame]:
+    schema = publication.dataset.schema
+    tables = {"data": (result.rows, naming.result(result.rows, publication.method, schema))}
+    tables |= {stem: (table, naming.figures(table, schema)) for stem, table in result.extras.items()}
+    return {
+        f"{stem}.zh.csv": copy
+        for stem, (table, copy) in tables.items()
+        if copy.columns != table.columns and table.height * table.width <= MAX_COPIED_CELLS
+    }
+
+
+def _legend(publication: Publication, table: pl.DataFrame) -> list[tuple[str, str]]:
+    titles = naming.result(table.clear(), publication.method, publication.dataset.schema).columns
+    return [
+        (f"data.csv · {name}", title)
+        for name, title in zip(table.columns, titles, strict=True)
+        if name != title
+    ]
+
+
+def build(publication: Publication, draw: Draw, result: Result) -> bytes:
+    worded, readme = {}, []
+    for language in ("zh-hans", "en"):
+        with translation.override(language):
+            worded[language] = labels.label(publication, draw)
+            lines = labels.as_lines(publication, worded[language]) + _legend(publication, result.rows)
+            readme += [f"{title}: {text}\n" for title, text in lines] + ["\n"]
+    package = writing.to_package(
+        name=publication.dataset.slug,
+        title=publication.dataset.title,
+        table=result.rows,
+        schema=publication.dataset.schema,
+        extras=result.extras,
+        label=worded["zh-hans"] | {"english": {key: worded["en"][key] for key in labels.SENTENCES}},
+        readme="".join(readme),
+        document=result.document,
+        copies=_chinese_copies(publication, result),
+    )
+    return manifest.sign(package, keys.ring().current(Purpose.SIGNING).secret)

@@ -1,0 +1,204 @@
+"""What a release would cost and be good for, from public facts alone."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+from accounts.partners.models import Partner
+from accounts.people.login import fold_username
+from accounts.people.models import Standing, User
+from gateway.crypto import sm3
+from gateway.errors import Forbidden, Invalid
+from gateway.messages import Message
+from release.access.grants.models import Grant
+from release.access.grants.permissions import authority_over, budgets_for
+from release.access.grants.scope import grant_for, schema_under
+from release.data.datasets import cohorts as divisions
+from release.data.datasets.models import Dataset, Version
+from release.data.datasets.permissions import check_not_view, is_steward_of, ready_version
+from release.exits.publications import pacing
+from release.exits.publications.models import Draw, Publication, recipient_key, use_of
+from release.ledger import actions as ledger
+from release.ledger import prices
+from release.ledger.models import Budget
+from release.privacy import advisor, cohorts
+from release.privacy.accounting import Spend
+from release.privacy.cost import Cost
+from release.privacy.method import Forecast, Method, Plan
+from release.privacy.registry import ACROSS_UNITS, get_method, is_aggregate, is_concentrated, is_exact
+
+NOT_PRIVATE = Message("Not differential privacy: these are real rows, de-identified but not anonymous.")
+
+
+@dataclass(frozen=True)
+class Quote:
+    version: Version
+    grant: Grant | None
+    method_name: str
+    plan: Plan
+    recipient: User | Partner | None = None
+    standing: bool = False
+
+    @classmethod
+    def of(cls, publication: Publication) -> "Quote":
+        return cls(
+            publication.version,
+            publication.grant,
+            publication.method_name,
+            publication.plan,
+            publication.recipient,
+            publication.is_edition,
+        )
+
+    @property
+    def is_exact(self) -> bool:
+        return is_exact(get_method(self.method_name))
+
+    @property
+    def forecast(self) -> Forecast:
+        forecast = forecast_for(get_method(self.method_name), self.plan)
+        notes = () if self.is_exact else cohorts.notes(self.spend.reach)
+        return replace(forecast, sentences=(*forecast.sentences, *notes))
+
+    @property
+    def meaning(self) -> Message:
+        return NOT_PRIVATE if self.is_exact else advisor.guessing(self.plan.cost)
+
+    def terms(self, holder: User | Partner) -> dict[str, Any]:
+        """What a request records of it."""
+        asked = {"method_name": self.method_name, "options": self.plan.options}
+        return (
+            asked
+            | {"epsilon": self.plan.cost.epsilon, "delta": self.plan.cost.delta}
+            | Publication.by(holder)
+        )
+
+    @property
+    def question(self) -> str:
+        """Equal for two requests exactly when they ask the same of the same rows."""
+        plan = self.plan
+        asked = [
+            str(self.version.id),
+            self.method_name,
+            plan.options,
+            plan.cost.to_json(),
+            plan.schema.max_rows,
+        ]
+        asked += [recipient_key(self.recipient)] if self.recipient else []
+        return sm3.digest(json.dumps(asked, sort_keys=True).encode()).hex()
+
+    @property
+    def earlier_draws(self) -> Any:
+        return Draw.objects.filter(question=self.question).exclude(state=Draw.State.FAILED)
+
+    @property
+    def is_free(self) -> bool:
+        """An extract always is. Whether an earlier one is still kept would tell of a deletion."""
+        return self.is_exact or self.earlier_draws.exists()
+
+    @property
+    def budgets(self) -> list[Budget]:
+        return budgets_for(self.version.dataset, self.grant)
+
+    @cached_property
+    def spend(self) -> Spend:
+        reach = divisions.reach_of(self.version.dataset, [self.plan.options.get("where", {})])
+        concentrated = is_concentrated(get_method(self.method_name))
+        return self.version.priced(Spend(self.plan.cost, concentrated, reach, self.standing))
+
+    def under_grant_of(self, holder: User | Partner) -> "Quote":
+        uses = [use_of(self.method_name, self.plan.options)]
+        return replace(self, grant=grant_for(holder, self.version.dataset, uses, self.spend))
+
+    def check_room(self) -> None:
+        """A class has no public size, so only its noisy one can be too large."""
+        if "where" not in self.plan.options:
+            pacing.with_room(self.method_name, self.plan).check_room(self.plan.schema.approximate_rows or 0)
+
+    def check_affordable(self) -> None:
+        if not self.is_free:
+            ledger.check_affordable(self.budgets, self.spend)
+
+    @property
+    def price(self) -> Message:
+        if self.is_exact:
+            return Message(
+                "It spends no budget. It needs two approvers, and goes to %(name)s alone.",
+                name=self.recipient,
+            )
+        if self.is_free:
+            return prices.FREE
+        return Message(
+            "%(price)s It is charged on approval and never refunded, even if the result is then rejected.",
+            price=prices.in_words(self.budgets, self.spend),
+        )
+
+
+def forecast_for(method: Method, plan: Plan) -> Forecast:
+    """The method's own, led by a warning where no method could make useful rows."""
+    inner = getattr(plan, "inner", plan)
+    warning = (
+        None
+        if is_exact(method) or is_aggregate(method)
+        else advisor.warning(inner.schema, plan.cost, inner.options["columns"])
+    )
+    return replace(plan.forecast, sentences=(warning, *plan.forecast.sentences)) if warning else plan.forecast
+
+
+def read_cost(method: str, epsilon: object, delta: object) -> Cost:
+    if is_exact(get_method(method)) and {str(epsilon), str(delta)} <= {"None", "", "0"}:
+        return Cost(Decimal(0))
+    return Cost.parse(epsilon, delta)
+
+
+def _recipient(actor: User | Partner, dataset: Dataset, name: str) -> User | Partner:
+    if not name:
+        return actor
+    if not is_steward_of(actor, dataset):
+        message = Message("Only the dataset's steward may name someone else as the recipient.")
+        raise Forbidden("not_steward", message, field="recipient")
+    users = User.objects.filter(username=fold_username(name), standing=Standing.VERIFIED, is_active=True)
+    # Partners first: anyone could register a partner's client id as their username.
+    if found := Partner.objects.filter(client_id=name, is_active=True).first() or users.first():
+        return found
+    message = Message("No verified account or partner system has this username or client id.")
+    raise Invalid("unknown_recipient", message, field="recipient")
+
+
+def quote(
+    *,
+    actor: User | Partner,
+    dataset: Dataset,
+    method: str,
+    cost: Cost,
+    options: Mapping[str, Any],
+    recipient: str = "",
+    standing: bool = False,
+) -> Quote:
+    authority_over(actor, dataset)
+    version, chosen = ready_version(dataset), get_method(method)
+    if is_exact(chosen):
+        check_not_view(dataset)
+    if dataset.schema.max_units > 1 and method not in ACROSS_UNITS:
+        message = Message(
+            "These stacked datasets have no common unit, which this method needs. Choose one of: %(known)s.",
+            known=", ".join(f"“{name}”" for name in ACROSS_UNITS),
+        )
+        raise Invalid("no_common_unit", message, field="method")
+    if recipient and not is_exact(chosen):
+        raise Invalid(
+            "invalid_recipient", Message("Only a masked extract has a named recipient."), field="recipient"
+        )
+    plan = chosen.plan(dataset.schema, cost, options)
+    named = _recipient(actor, dataset, recipient) if is_exact(chosen) else None
+    quoted = Quote(version, None, method, plan, named, standing)
+    quoted.check_room()
+    return quoted.under_grant_of(actor)
+
+
+def advice(*, actor: User | Partner, dataset: Dataset) -> advisor.Advice:
+    grant = authority_over(actor, dataset)
+    return advisor.advise(schema_under(grant, dataset.schema), ledger.available(budgets_for(dataset, grant)))

@@ -1,0 +1,68 @@
+"""What the steward and approvers see of a result beside the true rows."""
+
+import json
+from typing import Any
+
+import polars as pl
+from django.db.models import Q, QuerySet
+
+from accounts.people.models import User
+from gateway.audit import log
+from gateway.errors import Conflict, Forbidden
+from gateway.messages import Message
+from gateway.translation import say
+from release.data import stored_tables
+from release.data.datasets.permissions import is_trusted_with
+from release.exits.publications import naming, packages
+from release.exits.publications.models import Draw, Publication, State
+
+SAMPLE_ROWS = 12
+
+
+def check_may_review(actor: User, publication: Publication) -> None:
+    if not is_trusted_with(actor, publication.dataset):
+        raise Forbidden(
+            "forbidden", Message("Only the dataset's steward and approvers may see its true figures.")
+        )
+    if publication.draw is None or publication.draw.state != Draw.State.STORED:
+        raise Conflict("wrong_state", Message("There is no result to review."))
+
+
+def read_comparison(*, actor: User, publication: Publication) -> dict[str, Any] | None:
+    """None if the evidence could not be computed."""
+    check_may_review(actor, publication)
+    log.record(actor, "publication.comparison_read", publication)
+    return _worded(publication.draw.comparison)  # type: ignore[union-attr]
+
+
+def _worded(stored: Any) -> Any:
+    if isinstance(stored, list):
+        return [*map(_worded, stored)]
+    if not isinstance(stored, dict):
+        return stored
+    return say(stored) if "template" in stored else {key: _worded(value) for key, value in stored.items()}
+
+
+def as_sample(publication: Publication, table: pl.DataFrame, size: int = SAMPLE_ROWS) -> dict[str, Any]:
+    shown = naming.result(table.head(size), publication.method, publication.dataset.schema)
+    return {"columns": shown.columns, "rows": shown.cast(pl.String).rows()}
+
+
+def sample(*, actor: User, publication: Publication) -> dict[str, Any]:
+    """The first released rows, so that nobody signs for a file unseen."""
+    check_may_review(actor, publication)
+    return as_sample(publication, stored_tables.get(publication.draw.rows))  # type: ignore[union-attr]
+
+
+def document(*, actor: User, publication: Publication) -> dict[str, Any]:
+    check_may_review(actor, publication)
+    return dict(json.loads(packages.document(publication.draw)))  # type: ignore[arg-type]
+
+
+def earlier_extracts(publication: Publication) -> QuerySet[Publication]:
+    """Real rows about the same people that have left or may yet leave. Two extracts can be intersected."""
+    extracts = Publication.objects.filter(
+        epsilon=0, version__dataset__population=publication.dataset.population_id
+    )
+    live = Q(state__in=[State.SUBMITTED, State.COMPUTING, State.REVIEW]) | Q(published_at__isnull=False)
+    return extracts.filter(live).exclude(id=publication.id)

@@ -1,0 +1,40 @@
+"""Every public key that has signed for this gateway, for partners who check old packages."""
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from gateway import keys
+from gateway.crypto.keyring import Purpose
+from gateway.rotation import status as standing
+from gateway.web.access import ANYONE, admit
+from gateway.web.api import Endpoint
+from release.tables.manifest import fingerprint, to_pem
+
+
+class SigningKeyShape(serializers.Serializer[object]):
+    id = serializers.CharField()
+    status = serializers.CharField(help_text="staged, announced, current, old or retired.")
+    since = serializers.DateTimeField(allow_null=True, help_text="When it took that status.")
+    leaked = serializers.BooleanField(help_text="If true, others may have signed with it too.")
+    fingerprint = serializers.CharField(help_text="The SM3 digest of the PEM text.")
+    pem = serializers.CharField()
+
+
+class SigningKeysShape(serializers.Serializer[object]):
+    keys = SigningKeyShape(many=True)
+
+
+class SigningKeys(Endpoint):
+    authentication_classes = []
+
+    @admit(ANYONE)
+    @extend_schema(responses=SigningKeysShape)
+    def get(self, request: Request) -> Response:
+        """Every SM2 public key that has signed packages and checkpoints or is about to, oldest first."""
+        listed = []
+        for each in standing.of(Purpose.SIGNING):
+            public = keys.public_key(keys.held().find(Purpose.SIGNING, each.id))
+            listed.append(vars(each) | {"fingerprint": fingerprint(public), "pem": to_pem(public)})
+        return self.show(SigningKeysShape, {"keys": listed})

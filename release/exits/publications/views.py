@@ -1,0 +1,168 @@
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django.forms import Form
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from accounts.approvals import actions as approvals
+from accounts.approvals.forms import ReasonForm
+from accounts.people.models import User
+from accounts.requests import UserRequest
+from gateway import keys
+from gateway.errors import passes
+from gateway.web.access import LOGGED_IN, admit
+from gateway.web.files import attachment
+from gateway.web.forms import bind, refusals_on
+from gateway.web.paging import PAGE_SIZE
+from release.data.datasets.permissions import is_trusted_with
+from release.exits.publications import actions, charts, downloads, labels, naming, pacing, quotes, reviews
+from release.exits.publications.filter_fields import FilterForm
+from release.exits.publications.forms import GroundForm, WithdrawalForm
+from release.exits.publications.models import Draw, Publication, State
+from release.exits.publications.permissions import (
+    check_may_withdraw,
+    is_concerned,
+    may_read_label,
+    visible_publications,
+)
+from release.exits.publications.states import check_step
+from release.privacy.registry import document_kind
+from release.tables.manifest import fingerprint
+
+STEPS: dict[str, Any] = {
+    "approve": actions.approve,
+    "publish": actions.publish,
+    "reject": actions.reject,
+    "return": actions.send_back,
+}
+MAIN_ROAD = [State.SUBMITTED, State.COMPUTING, State.REVIEW, State.PUBLISHED]
+
+
+def _options(publication: Publication) -> list[tuple[str, str]]:
+    return labels.options_in_words(publication.method, publication.dataset.schema, publication.options)
+
+
+def _review(user: User, publication: Publication, draw: Draw) -> dict[str, Any]:
+    comparison = reviews.read_comparison(actor=user, publication=publication)
+    nodes = draw.facts.get("network")
+    return {
+        "comparison": comparison,
+        "charts": [*map(charts.chart, comparison.get("columns", []))] if comparison else [],
+        "network": charts.network(nodes, publication.dataset.schema) if nodes else None,
+        "sample": reviews.sample(actor=user, publication=publication),
+        "turned_down": actions.turned_down(publication),
+        "reviewing": True,
+    }
+
+
+def _document(user: User, publication: Publication, kind: str, *, reviewing: bool) -> dict[str, Any]:
+    if not reviewing and not passes(downloads.released_draw, user, publication):
+        return {}
+    read = reviews.document if reviewing else downloads.document
+    return {
+        "document": read(actor=user, publication=publication),
+        "result_template": f"publications/results/{kind}.html",
+        "review_template": f"publications/reviews/{kind}.html",
+    }
+
+
+def _result(user: User, publication: Publication) -> dict[str, Any]:
+    """The parts of the page that depend on how far the publication has come."""
+    if publication.draw_id and publication.state == State.COMPUTING:
+        return {"percent": pacing.percent_shown(publication.draw_id)}
+    if publication.state == State.SUBMITTED:
+        return {"quote": quotes.Quote.of(publication)}
+    # For anyone else the draw is not even loaded: the time that took would tell whether its work was over.
+    if not is_trusted_with(user, publication.dataset) and publication.state != State.PUBLISHED:
+        return {}
+    if (draw := publication.draw) is None:
+        return {}
+    shown = _review(user, publication, draw) if passes(reviews.check_may_review, user, publication) else {}
+    if kind := document_kind(publication.method):
+        shown |= _document(user, publication, kind, reviewing=bool(shown))
+    if shown or may_read_label(user, publication):
+        shown |= {
+            "label": labels.label(publication, draw),
+            "fingerprint": fingerprint(keys.public_signing_keys()[-1]),
+        }
+    return shown
+
+
+def _reason_form(request: UserRequest, publication: Publication) -> type[Form]:
+    if request.user != publication.holder:
+        return GroundForm if publication.draw_id else ReasonForm
+    return ReasonForm if request.POST.get("step") in STEPS else WithdrawalForm
+
+
+def _step(request: UserRequest) -> Any:
+    pressed, read = request.POST.get("step", ""), request.POST.get("revision", "1")
+    if pressed in STEPS:
+        return partial(STEPS[pressed], revision=int(read) if read.isdecimal() and len(read) < 5 else 0)
+    return actions.withdraw if pressed == "withdraw" else None
+
+
+@admit(LOGGED_IN)
+def detail(request: UserRequest, id: UUID) -> HttpResponse:
+    user = request.user
+    publication = get_object_or_404(visible_publications(user), id=id)
+    form = bind(request, _reason_form(request, publication))
+    if form.is_valid() and (step := _step(request)):
+        with refusals_on(form):
+            step(actor=user, publication=publication, **form.cleaned_data)
+            return redirect("publication", id)
+    trusted = is_trusted_with(user, publication.dataset)
+    approval = actions.latest_approval(publication)
+    may_decide = approval and passes(approvals.check_may_decide, user, approval)
+    may_withdraw = passes(check_may_withdraw, user, publication) and passes(
+        check_step, publication, "withdrawn"
+    )
+    context = {
+        "publication": publication,
+        "dataset": publication.dataset,
+        "road": MAIN_ROAD if publication.state in MAIN_ROAD else [],
+        "concerned": is_concerned(user, publication),
+        "trusted": trusted,
+        "approval": approval,
+        "may_return": may_decide and passes(approvals.check_can_return, approval),
+        "may_amend": user == publication.holder and passes(actions.check_can_amend, publication),
+        "extracts": [(other, _options(other)) for other in reviews.earlier_extracts(publication)]
+        if trusted and publication.is_exact
+        else None,
+        "options": _options(publication),
+        "may_decide": may_decide,
+        "may_withdraw": may_withdraw and not may_decide,
+        "may_download": passes(downloads.released_draw, user, publication),
+        "form": form,
+    }
+    return render(request, "publications/detail.html", context | _result(user, publication))
+
+
+@admit(LOGGED_IN)
+def download(request: UserRequest, id: UUID, format: str) -> HttpResponse:
+    publication = get_object_or_404(visible_publications(request.user), id=id)
+    return attachment(
+        *downloads.download(actor=request.user, publication=publication, format=format, titled=True)
+    )
+
+
+@admit(LOGGED_IN)
+def rows(request: UserRequest, id: UUID) -> HttpResponse:
+    """Published rows by class, at no cost."""
+    publication = get_object_or_404(visible_publications(request.user), id=id)
+    downloads.released_draw(request.user, publication)
+    form = FilterForm(request.GET, naming.fields(publication.plan.columns, publication.method))
+    context: dict[str, Any] = {"publication": publication, "form": form}
+    if form.is_valid():
+        asked: dict[str, Any] = {
+            "actor": request.user,
+            "publication": publication,
+            "filters": form.filter.filters(form.cleaned_data),
+        }
+        with refusals_on(form):
+            if "format" in request.GET:
+                return attachment(*downloads.download(format=request.GET["format"], titled=True, **asked))
+            found = downloads.rows(**asked).table
+            context |= {"count": found.height, "sample": reviews.as_sample(publication, found, PAGE_SIZE)}
+    return render(request, "publications/rows.html", context)

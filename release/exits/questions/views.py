@@ -1,0 +1,104 @@
+from typing import Any
+from uuid import UUID
+
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext
+
+from accounts.requests import UserRequest
+from gateway.translation import say
+from gateway.web.access import LOGGED_IN, admit
+from gateway.web.files import attachment
+from gateway.web.forms import bind, refusals_on
+from gateway.web.paging import page
+from release.access.grants.scope import offered
+from release.data.datasets.permissions import dataset_named, is_steward_of
+from release.exits.exact import serving
+from release.exits.exact.views import answer_page
+from release.exits.queries import actions, headings, pacing, quotes
+from release.exits.queries.forms import QueryForm
+from release.ledger.refusal_log import noting_refusal
+from release.privacy.advisor import guessing
+from release.tables.writing import to_csv, to_xlsx
+
+ROWS_SHOWN = 300
+CHART_WIDTH = 1000
+
+
+@admit(LOGGED_IN)
+def ask(request: UserRequest, slug: str) -> HttpResponse:
+    user, dataset = request.user, dataset_named(request.user, slug)
+    offer = offered(user, dataset)
+    form = bind(request, QueryForm, schema=offer.schema)
+    form.filter.start_within(offer.start)
+    earlier = actions.visible_inquiries(user).filter(answer__version__dataset=dataset).defer("answer__tables")
+    context: dict[str, Any] = {"dataset": dataset, "form": form, "page": page(request, earlier)}
+    if form.is_valid():
+        with refusals_on(form), noting_refusal(user):
+            if exact := serving.covered(actor=user, dataset=dataset, **form.asked):
+                return answer_page(request, form, exact)
+            quote = quotes.quote(actor=user, dataset=dataset, **form.asked)
+            # Only what has been quoted, unchanged, can be asked.
+            if request.POST.get("quoted") == quote.question:
+                pacing.count_question(user)
+                inquiry = actions.ask(actor=user, quote=quote)
+                actions.settle(inquiry.answer)
+                return redirect("answer", inquiry.id)
+            quote.check_affordable()
+            context |= {"quote": quote, "meaning": guessing(quote.plan.cost)}
+    return render(request, "questions/ask.html", context)
+
+
+def _chart(table: dict[str, Any]) -> dict[str, Any]:
+    """Each row's value as a bar from zero, with its interval across it. Dates get figures alone."""
+    lines = [
+        {"groups": row[:-3], "value": row[-3], "low": row[-2], "high": row[-1]}
+        for row in table["rows"][:ROWS_SHOWN]
+    ]
+    told = [line for line in lines if line["value"] is not None]
+    ends = [0, *(line[end] for line in told for end in ("low", "high"))]
+    if all(isinstance(end, int | float) for end in ends):
+        least, most = min(ends), max(ends)
+        for line in told:
+            zero, value, low, high = (
+                round(CHART_WIDTH * (figure - least) / (most - least or 1))
+                for figure in (0, line["value"], line["low"], line["high"])
+            )
+            line["bar"] = {"x": min(zero, value), "width": abs(value - zero), "low": low, "high": high}
+    return {"lines": lines, "more": len(table["rows"]) - len(lines)}
+
+
+@admit(LOGGED_IN)
+def answer(request: UserRequest, id: UUID) -> HttpResponse:
+    user = request.user
+    inquiry = get_object_or_404(actions.visible_inquiries(user), id=id)
+    tables, trusted = actions.read(actor=user, inquiry=inquiry), is_steward_of(user, inquiry.dataset)
+    losses = actions.read_losses(actor=user, inquiry=inquiry) if trusted else [None] * len(tables)
+    charts = [
+        _chart(table) | {"title": query.title, "groups": headings.of_groups(query), "loss": loss}
+        for query, table, loss in zip(inquiry.queries, tables, losses, strict=True)
+    ]
+    return render(request, "questions/answer.html", {"inquiry": inquiry, "charts": charts})
+
+
+@admit(LOGGED_IN)
+def export(request: UserRequest, id: UUID, place: int, format: str) -> HttpResponse:
+    inquiry = get_object_or_404(actions.visible_inquiries(request.user), id=id)
+    if place >= len(inquiry.order) or format not in ("csv", "xlsx"):
+        raise Http404
+    stored, plan = actions.read(actor=request.user, inquiry=inquiry)[place], inquiry.answer.plan
+    query, rows = inquiry.queries[place], stored["rows"]
+    figures = [gettext("Value"), gettext("Lower end of the interval"), gettext("Upper end of the interval")]
+    if any(row[-3] is None for row in rows):
+        figures.append(gettext("Note"))
+        rows = [[*row, gettext("Too few to tell") if row[-3] is None else None] for row in rows]
+    table = headings.table(query, rows, figures)
+    about = [
+        (gettext("Dataset"), f"{inquiry.dataset.title} ({inquiry.answer.version})"),
+        (gettext("Question"), say(query.title)),
+        (gettext("Differential privacy"), "ε = {epsilon}, δ = {delta}".format(**plan.cost.to_json())),
+        *((gettext("How to read it"), say(sentence)) for sentence in plan.sentences),
+    ]
+    sheets = (gettext("Result"), gettext("Privacy label"))
+    content = to_csv(table) if format == "csv" else to_xlsx(table, about, sheets)
+    return attachment(content, f"{inquiry.dataset.slug}-{inquiry.id.hex[:8]}.{format}")

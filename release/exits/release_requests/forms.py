@@ -1,0 +1,131 @@
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from gateway.translation import say
+from release.data.datasets.forms import amount_field
+from release.exits.publications.filter_fields import FilterFields
+from release.exits.series.models import Pace
+from release.privacy.cost import Cost
+from release.privacy.method import Method, Option, OptionKind
+from release.privacy.registry import METHODS, is_exact
+from release.tables.schema import Schema
+
+
+class ReleaseForm(forms.Form):
+    """Built from the method's own options, so a new method needs no new page."""
+
+    purpose = forms.CharField(
+        label=_("Purpose"), max_length=500, help_text=_("What the data will be used for.")
+    )
+    epsilon = amount_field(
+        _("Privacy cost ε"),
+        initial="1",
+        help_text=_(
+            "A larger ε gives more accurate data, protects people less, and uses more of the budget."
+        ),
+    )
+    delta = amount_field(_("Privacy cost δ"), initial="0")
+
+    pace = forms.ChoiceField(
+        label=_("Repeat for each new version"),
+        help_text=_("A standing publication spends its ε again for every edition."),
+        choices=[("", _("No, release once")), *Pace.choices],
+        required=False,
+    )
+    recipient = forms.CharField(
+        label=_("Recipient"),
+        help_text=_("A username or a partner's client id. Leave it blank for yourself."),
+        max_length=100,
+        required=False,
+    )
+
+    def __init__(
+        self, *args: Any, method: Method, schema: Schema, names_recipient: bool, **kwargs: Any
+    ) -> None:
+        super().__init__(*args, **kwargs)
+        self.method, self.schema, self.filter = method, schema, FilterFields(schema.attributes)
+        self.columns = {field.name: field.label for field in schema.attributes}
+        self.advanced, self.conditions = ["delta", "pace"], list(self.filter.fields)
+        unused = ["epsilon", "delta", "pace"] if is_exact(method) else []
+        for name in unused + ([] if is_exact(method) and names_recipient else ["recipient"]):
+            del self.fields[name]
+        for option in method.OPTIONS:
+            fields = self._fields_for(option)
+            self.fields.update(fields)
+            self.advanced += list(fields) if option.kind is OptionKind.WEIGHTS else []
+        self.advanced = [name for name in self.advanced if name in self.fields]
+
+    def add_error(self, field: str | None, error: Any) -> None:
+        """A method's refusal names options and methods as programs do. This form knows them by title."""
+        if isinstance(error, str):
+            titles = {name: method.TITLE for name, method in METHODS.items()}
+            for option in self.method.OPTIONS:
+                titles |= {option.name: option.title, **dict(option.choices)}
+            for name in titles.keys() - self.columns.values():
+                error = error.replace(f"“{name}”", f"“{say(titles[name])}”")
+        super().add_error(field, error)
+
+    def _offered(self) -> dict[str, str]:
+        """Real rows may also carry those identifiers that can be masked."""
+        if not is_exact(self.method):
+            return self.columns
+        names = self.method.plan(self.schema, Cost(Decimal(0)), {"l": 1}).options["columns"]
+        return {name: self.schema.label(name) for name in names}
+
+    def _fields_for(self, option: Option) -> dict[str, forms.Field]:
+        label, help = say(option.title), say(option.help)
+        if option.kind is OptionKind.COLUMNS:
+            boxes = forms.MultipleChoiceField(
+                label=label,
+                help_text=help,
+                choices=list(self._offered().items()),
+                initial=list(self._offered()),
+                widget=forms.CheckboxSelectMultiple,
+            )
+            return {option.name: boxes}
+        if option.kind is OptionKind.WEIGHTS:
+            return {
+                f"{option.name}-{place}": forms.FloatField(
+                    label=f"{label}: {title}", help_text="" if place else help, required=False
+                )
+                for place, title in enumerate(self.columns.values())
+            }
+        if option.kind in (OptionKind.COLUMN, OptionKind.CHOICE):
+            listed = {value: say(title) for value, title in option.choices} or self.columns
+            choices = [("", "—"), *listed.items()]
+            return {
+                option.name: forms.ChoiceField(label=label, help_text=help, choices=choices, required=False)
+            }
+        if option.kind is OptionKind.FILTER:
+            return self.filter.fields
+        return {option.name: forms.IntegerField(label=label, help_text=help, required=False)}
+
+    def start_from(self, options: dict[str, Any]) -> None:
+        """Fills in what an earlier request had."""
+        for option in self.method.OPTIONS:
+            value = options.get(option.name)
+            if option.kind is OptionKind.FILTER:
+                self.initial.update(self.filter.initial(value or {}))
+            elif option.kind is OptionKind.WEIGHTS:
+                weights = (value or {}).get
+                for place, name in enumerate(self.columns):
+                    self.initial[f"{option.name}-{place}"] = weights(name)
+            else:
+                self.initial[option.name] = value
+
+    def _value(self, option: Option) -> Any:
+        if option.kind is OptionKind.FILTER:
+            return self.filter.where(self.cleaned_data)
+        if option.kind is not OptionKind.WEIGHTS:
+            return self.cleaned_data[option.name]
+        weights = {
+            name: self.cleaned_data[f"{option.name}-{place}"] for place, name in enumerate(self.columns)
+        }
+        return {name: weight for name, weight in weights.items() if weight is not None}
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {option.name: self._value(option) for option in self.method.OPTIONS}

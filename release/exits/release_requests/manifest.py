@@ -1,0 +1,5 @@
+from release.exits.release_requests import topics
+
+MANIFEST = [
+    topics.RELEASES,
+]

@@ -1,0 +1,49 @@
+"""Single, standing and exact releases share their chains. The review of a result has none."""
+
+from django.utils.translation import gettext_lazy as _
+
+from accounts.approvals.kinds import Facts, Topic, Traits
+from gateway.translation import say
+from release.access.grants.permissions import latest_approval
+from release.access.grants.scope import grant_for
+from release.access.grants.topics import cost_in_words, grade_in_words, traits_of
+from release.access.listings.models import Grade
+from release.exits.publications import labels, quotes
+from release.exits.publications.models import Publication, use_of
+from release.exits.series.models import Series
+
+
+def _traits(asked: Publication | Series) -> Traits:
+    """It goes through the organization that its grant went through."""
+    if isinstance(asked, Series):
+        grant = grant_for(asked.holder, asked.dataset, [use_of(asked.method_name, asked.options)])
+    else:
+        grant = asked.grant
+    return traits_of(
+        asked.dataset, asked.epsilon or None, organization=grant and latest_approval(grant).organization
+    )
+
+
+def _terms(asked: Publication | Series) -> Facts:
+    terms: Facts = [
+        (_("Dataset"), asked.dataset.title),
+        (_("Data grade"), grade_in_words(asked.dataset)),
+        (_("Purpose"), asked.purpose),
+        (_("Method"), say(asked.method.TITLE)),
+        (_("Privacy cost"), cost_in_words(asked.cost) if asked.epsilon else say(quotes.NOT_PRIVATE)),
+        *labels.options_in_words(asked.method, asked.dataset.schema, asked.options),
+    ]
+    if isinstance(asked, Series):
+        return [*terms, (_("Repeat for each new version"), asked.get_pace_display())]
+    return [*terms, (_("Recipient"), asked.recipient)]
+
+
+RELEASES = Topic(
+    name="publication",
+    title=_("Requests for releases"),
+    kinds=["publication", "extract", "series"],
+    grades=Grade.choices,
+    has_epsilon=True,
+    traits=_traits,
+    terms=_terms,
+)

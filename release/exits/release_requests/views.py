@@ -1,0 +1,119 @@
+"""Asking for a release: choose a method, see its cost and quality, send the request."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext_lazy as _
+
+from accounts.approvals.forms import NoteForm
+from accounts.people.models import User
+from accounts.requests import UserRequest
+from gateway.web.access import LOGGED_IN, admit
+from gateway.web.forms import bind, refusals_on
+from release.access.grants.scope import offered
+from release.data.datasets.permissions import dataset_named, ready_version
+from release.exits.publications import actions, labels, quotes
+from release.exits.publications.models import State
+from release.exits.publications.permissions import check_may_amend, visible_publications
+from release.exits.release_requests.forms import ReleaseForm
+from release.exits.series import actions as standing
+from release.ledger.refusal_log import noting_refusal
+from release.privacy.registry import METHODS, get_method
+
+
+@admit(LOGGED_IN)
+def choose_method(request: UserRequest, slug: str) -> HttpResponse:
+    user, dataset = request.user, dataset_named(request.user, slug)
+    advice = quotes.advice(actor=user, dataset=dataset)
+    published = visible_publications(user).filter(
+        version=ready_version(dataset), state=State.PUBLISHED, epsilon__gt=0
+    )
+    context = {
+        "dataset": dataset,
+        "methods": METHODS.values(),
+        "advice": advice,
+        "advised": METHODS.get(advice.method or ""),
+        "publications": published[:5],
+    }
+    return render(request, "release_requests/methods.html", context)
+
+
+def _send(user: User, sent: dict[str, Any], question: dict[str, Any]) -> HttpResponse:
+    if sent.get("pace"):
+        return redirect(
+            "series", standing.request(actor=user, purpose=sent["purpose"], pace=sent["pace"], **question).id
+        )
+    return redirect("publication", actions.request(actor=user, purpose=sent["purpose"], **question).id)
+
+
+@admit(LOGGED_IN)
+def new(request: UserRequest, slug: str, method_name: str) -> HttpResponse:
+    user, dataset, method = request.user, dataset_named(request.user, slug), get_method(method_name)
+    advice = quotes.advice(actor=user, dataset=dataset)
+    advised = (advice.cost.to_json() if advice.cost else {}) | (
+        advice.options if advice.method == method_name else {}
+    )
+    offer = offered(user, dataset)
+    shape = {"method": method, "schema": offer.schema, "names_recipient": not offer.grants}
+    form = bind(request, ReleaseForm, initial=advised, **shape)
+    form.filter.start_within(offer.start)
+    context: dict[str, Any] = {"dataset": dataset, "method": method, "form": form}
+    if form.is_valid():
+        sent = form.cleaned_data
+        with refusals_on(form), noting_refusal(user):
+            question = {
+                "dataset": dataset,
+                "method": method_name,
+                "cost": quotes.read_cost(method_name, sent.get("epsilon"), sent.get("delta")),
+                "options": form.options,
+                "recipient": sent.get("recipient", ""),
+            }
+            quote = quotes.quote(actor=user, **question)
+            quote.check_affordable()
+            # Only what has been quoted, unchanged, can be sent.
+            seen = quote.question + sent.get("pace", "")
+            if request.POST.get("quoted") == seen:
+                response = _send(user, sent, question)
+                messages.success(
+                    request, _("Your request is with the approvers. Nothing has been spent yet.")
+                )
+                return response
+            options = labels.options_in_words(method, dataset.schema, quote.plan.options)
+            context |= {"quote": quote, "seen": seen, "options": options}
+    return render(request, "release_requests/new.html", context)
+
+
+@admit(LOGGED_IN)
+def amend(request: UserRequest, id: UUID) -> HttpResponse:
+    user, publication = request.user, get_object_or_404(visible_publications(request.user), id=id)
+    check_may_amend(user, publication)
+    actions.check_can_amend(publication)
+    dataset, method = publication.dataset, publication.method
+    schema = offered(user, dataset).schema
+    initial = {"purpose": publication.purpose, **publication.cost.to_json()}
+    form = bind(request, ReleaseForm, initial=initial, method=method, schema=schema, names_recipient=False)
+    form.start_from(publication.options)
+    form.fields.pop("pace", None)
+    form.fields.update(NoteForm().fields)
+    context = {
+        "dataset": dataset,
+        "method": method,
+        "form": form,
+        "approval": actions.latest_approval(publication),
+    }
+    if form.is_valid():
+        sent = form.cleaned_data
+        with refusals_on(form), noting_refusal(user):
+            cost = quotes.read_cost(publication.method_name, sent.get("epsilon"), sent.get("delta"))
+            quote = actions.requote(user, publication, cost, form.options)
+            quote.check_affordable()
+            if request.POST.get("quoted") == quote.question:
+                stated = {"purpose": sent["purpose"], "note": sent["note"], "options": form.options}
+                actions.amend(actor=user, publication=publication, cost=cost, **stated)
+                return redirect("publication", id)
+            options = labels.options_in_words(method, dataset.schema, quote.plan.options)
+            context |= {"quote": quote, "seen": quote.question, "options": options}
+    return render(request, "release_requests/new.html", context)

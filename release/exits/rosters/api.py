@@ -1,0 +1,142 @@
+from uuid import UUID
+
+from django.http import Http404, HttpResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.approvals import actions as approvals
+from gateway.roles import Role
+from gateway.web.access import LOGGED_IN, admit
+from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.files import attachment
+from gateway.web.idempotency import idempotent
+from release.access.grants import actions as grants
+from release.access.grants.api import holder_named
+from release.access.grants.serializers import GrantDecision, Terms
+from release.access.grants.terms import MAX_RATE
+from release.data.datasets.permissions import dataset_with_open_schema
+from release.exits.exact.api import FILES, ExactRows, column_names, labelled
+from release.exits.rosters import actions, disclosure
+from release.exits.rosters.models import Roster
+from release.exits.rosters.permissions import visible_rosters
+from release.tables.limits import MAX_CATEGORIES
+
+
+class RosterApplication(Terms):
+    basis_kind = None  # type: ignore[assignment]
+    end_department = serializers.CharField(
+        max_length=40, required=False, help_text="A credit code, when staff apply for an exchange platform."
+    )
+    dataset = serializers.CharField(max_length=80)
+    partner = serializers.CharField(max_length=40, required=False, help_text="A client id, if not your own.")
+    columns = column_names()
+    region_column = serializers.CharField(max_length=200, allow_blank=True, required=False)
+    regions = serializers.ListField(child=serializers.CharField(), max_length=MAX_CATEGORIES, required=False)
+    per_minute = serializers.IntegerField(min_value=1, max_value=MAX_RATE, required=False)
+    per_day = serializers.IntegerField(min_value=1, max_value=MAX_RATE, required=False)
+
+
+class RosterTerms(serializers.Serializer):
+    id = serializers.UUIDField(source="grant_id", help_text="The grant's id.")
+    dataset = serializers.CharField(source="dataset.slug")
+    recipient = serializers.CharField(source="grant.holder")
+    end_department = serializers.CharField(source="grant.end_department", allow_blank=True)
+    purpose = serializers.CharField(source="grant.purpose")
+    columns = column_names(source="grant.columns")
+    region_column = serializers.CharField(source="grant.region_column", allow_blank=True)
+    regions = serializers.ListField(source="grant.regions", child=serializers.CharField())
+    expires_on = serializers.DateField(source="grant.expires_on")
+
+
+class RosterShape(RosterTerms):
+    state = serializers.CharField(
+        source="grant.status", help_text="The grant's, but `second_approval` between the two approvals."
+    )
+    per_minute = serializers.IntegerField(source="grant.per_minute")
+    per_day = serializers.IntegerField(source="grant.per_day")
+
+
+class RosterSearch(serializers.Serializer):
+    where = serializers.JSONField(
+        required=False, allow_null=True, help_text="As in a query, on the roster's own columns."
+    )
+
+
+class RosterFile(RosterSearch):
+    format = serializers.CharField(default="csv", max_length=20, help_text="csv, xlsx or parquet.")
+
+
+class RosterEndpoint(Endpoint):
+    def roster(self, id: UUID) -> Roster:
+        return get_object_or_404(visible_rosters(self.actor), grant=id)
+
+
+class Rosters(Endpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(parameters=[PageQuery], responses=page_of(RosterShape(), "Roster"))
+    def get(self, request: Request) -> Response:
+        """Your roster grants."""
+        return self.paged(visible_rosters(self.actor), RosterShape)
+
+    @admit(LOGGED_IN)
+    @extend_schema(request=RosterApplication, responses={201: RosterShape})
+    @idempotent
+    def post(self, request: Request) -> Response:
+        """Apply for some columns of the people who consent. It needs two approvers."""
+        sent = self.valid(RosterApplication)
+        holder = holder_named(self.actor, sent.pop("partner", None))
+        dataset = dataset_with_open_schema(self.actor, sent.pop("dataset"))
+        return self.show(
+            RosterShape, actions.apply(actor=self.actor, holder=holder, dataset=dataset, **sent), 201
+        )
+
+
+class OneRoster(RosterEndpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(responses=RosterShape)
+    def get(self, request: Request, id: UUID) -> Response:
+        """One roster grant."""
+        return self.show(RosterShape, self.roster(id))
+
+
+class Decide(RosterEndpoint):
+    approves = False
+
+    @admit(Role.APPROVER)
+    @extend_schema(request=GrantDecision, responses=RosterShape)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Decide whichever of the two approvals is due."""
+        roster, sent = self.roster(id), self.valid(GrantDecision)
+        if second := actions.second_approval(roster):
+            decide = approvals.approve if self.approves else approvals.reject
+            decide(actor=self.actor, approval=second, reason=sent["reason"])
+        else:
+            (grants.approve if self.approves else grants.reject)(actor=self.actor, grant=roster.grant, **sent)
+        return self.show(RosterShape, self.roster(id))
+
+
+class Search(RosterEndpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(request=RosterSearch, parameters=[PageQuery], responses=ExactRows)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Real rows of people who consented. Not differential privacy. Each person on the page is told."""
+        roster = self.roster(id)
+        asked = self.valid(PageQuery, request.query_params)
+        matches = disclosure.search(actor=self.actor, roster=roster, **self.valid(RosterSearch))
+        # Its count would tell of people who are on no page, and so are not told.
+        if (asked["page"] - 1) * asked["page_size"] >= max(len(matches), 1):
+            raise Http404
+        return labelled(self.paged(matches), columns=roster.grant.columns, notes=disclosure.notes(roster))
+
+
+class Download(RosterEndpoint):
+    @admit(LOGGED_IN)
+    @extend_schema(request=RosterFile, responses=FILES)
+    def post(self, request: Request, id: UUID) -> HttpResponse:
+        """The same rows as a file."""
+        roster, sent = self.roster(id), self.valid(RosterFile)
+        matches = disclosure.search(actor=self.actor, roster=roster, where=sent.get("where"))
+        return attachment(*matches.file(sent["format"]))

@@ -1,0 +1,34 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from release.access.grants.forms import DatasetGrantForm, TermsForm
+from release.access.grants.terms import MAX_RATE
+from release.data.datasets.models import Dataset
+from release.exits.exact.columns import offered
+from release.exits.exact.forms import column_choices
+from release.exits.rosters.actions import DEFAULT_PER_DAY, DEFAULT_PER_MINUTE
+
+
+class RosterForm(DatasetGrantForm):
+    field_order = ["holder", "end_department", "end_department_name"]
+    advanced = (*TermsForm.advanced, "per_minute", "per_day")
+
+    # A roster spends nothing, and always rests on consent.
+    epsilon = delta = basis_kind = None  # type: ignore[assignment]
+    per_minute = forms.IntegerField(
+        label=_("Reads a minute"), min_value=1, max_value=MAX_RATE, initial=DEFAULT_PER_MINUTE
+    )
+    per_day = forms.IntegerField(
+        label=_("Reads a day"), min_value=1, max_value=MAX_RATE, initial=DEFAULT_PER_DAY
+    )
+
+    def __init__(self, *args: Any, dataset: Dataset, **kwargs: Any) -> None:
+        super().__init__(*args, dataset=dataset, **kwargs)
+        self.fields["columns"] = forms.MultipleChoiceField(
+            label=_("Columns"),
+            help_text=_("No more than the purpose needs. People see this list before they consent."),
+            choices=column_choices(offered(dataset.schema, phones=False)),
+            widget=forms.CheckboxSelectMultiple,
+        )

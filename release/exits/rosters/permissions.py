@@ -1,0 +1,59 @@
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from accounts.partners.models import Partner
+from accounts.people.models import User
+from gateway.errors import Conflict, Forbidden
+from gateway.messages import Message
+from release.access.grants.models import Grant
+from release.access.grants.permissions import in_force, visible_grants
+from release.access.listings.terms import check_shared
+from release.data.datasets.models import Dataset
+from release.data.datasets.permissions import check_not_view
+from release.exits.exact.columns import is_id_number
+from release.exits.rosters.models import Outdated, Roster
+
+
+def all_rosters() -> QuerySet[Roster]:
+    return Roster.objects.select_related("grant__dataset", "grant__user", "grant__partner__organization")
+
+
+def visible_rosters(actor: User | Partner) -> QuerySet[Roster]:
+    return all_rosters().filter(grant__in=visible_grants(actor))
+
+
+def check_names_people(dataset: Dataset) -> None:
+    check_not_view(dataset)
+    schema = dataset.schema
+    if schema.unit is None or not is_id_number(schema.field(schema.unit)):
+        message = Message(
+            "A roster needs a dataset whose unit is an ID number, for consent is given under that."
+        )
+        raise Conflict("not_about_people", message, field="dataset")
+
+
+def check_may_read(actor: User | Partner, roster: Roster) -> None:
+    if not in_force(actor).filter(id=roster.grant_id).exists():
+        raise Forbidden(
+            "no_grant", Message("Only its holder reads a roster, and only while the grant is in force.")
+        )
+    if roster.approval_id is None:
+        raise Conflict(
+            "second_approval_needed", Message("Real rows need a second approver, who has not agreed yet.")
+        )
+    check_shared(roster.dataset)
+    check_not_outdated(roster.dataset)
+
+
+def check_not_outdated(dataset: Dataset) -> None:
+    if Outdated.objects.filter(version=dataset.current_id).exists():
+        message = Message(
+            "A restore lost this dataset's latest version. Its rosters cannot be read until its steward "
+            "uploads it again."
+        )
+        raise Conflict("dataset_behind", message)
+
+
+def granted() -> Q:
+    """Its grant is in force, or will be on its first day."""
+    return Q(grant__state=Grant.State.ACTIVE, grant__expires_on__gte=timezone.localdate())

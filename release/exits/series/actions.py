@@ -1,0 +1,200 @@
+import logging
+from typing import Any
+
+from django.db import transaction
+from django.dispatch import Signal
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+
+from accounts.approvals import actions as approvals
+from accounts.approvals.kinds import Kind
+from accounts.partners.models import Partner
+from accounts.people.models import User
+from gateway.audit import log
+from gateway.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
+from gateway.messages import Message
+from gateway.roles import Role
+from release.access.grants.permissions import applicant
+from release.exits.publications import actions as publications
+from release.exits.publications import quotes
+from release.exits.publications.models import Publication, State
+from release.exits.series.models import INTERVALS, Series
+from release.exits.series.permissions import check_may_end
+from release.ledger import actions as ledger
+
+logger = logging.getLogger(__name__)
+OUT_OF_BUDGET = Message(
+    "It has stopped, because what remains of the budget would not pay for another edition."
+)
+NOT_RELEASED = Message("It has stopped, because its last edition was rejected, withdrawn or failed.")
+LAPSED = Message("It has stopped, because the requester no longer has the right to this dataset.")
+REFUSED = Message("It has stopped, because its next edition was refused.")
+WAITING = Message("Its next edition is waiting for more of the budget to be freed.")
+ENDED_BY_STAFF = Message("The department decided to end it.")
+
+# Sent with `series`, in the transaction in which it stops or is ended. A rejection is `approvals.decided`.
+closed = Signal()
+
+
+def request(*, actor: User | Partner, purpose: str, pace: str, **question: Any) -> Series:
+    """Takes the arguments of `quotes.quote`."""
+    quote = quotes.quote(actor=actor, standing=True, **question)
+    if quote.is_exact:
+        message = Message("Real rows need two approvers each time, so they cannot be released on a schedule.")
+        raise Invalid("exact_method", message, field="pace")
+    quote.check_affordable()
+    with transaction.atomic():
+        series = Series.objects.create(
+            dataset=quote.version.dataset, purpose=purpose, pace=pace, **quote.terms(actor)
+        )
+        log.record(actor, "publication.series_requested", series, pace=pace, **quote.plan.cost.to_json())
+        approvals.submit(PLAN, series, requester=actor, summary=str(series))
+    return series
+
+
+def _quote(series: Series) -> quotes.Quote:
+    """For the dataset's present version and balance."""
+    series = Series.objects.get(id=series.id)
+    if not series.holder.is_active:
+        raise Conflict("requester_lapsed", LAPSED)
+    question = {"dataset": series.dataset, "method": series.method_name, "options": series.options}
+    return quotes.quote(actor=applicant(series), cost=series.cost, standing=True, **question)
+
+
+def editions_left(series: Series) -> int:
+    """If nobody else spends."""
+    try:
+        quote = _quote(series)
+    except Refusal:
+        return 0
+    return min(budget.times(quote.spend) for budget in quote.budgets)
+
+
+def _stored(notice: Message, cause: Refusal | None) -> dict[str, Any]:
+    return notice.to_json() | ({"cause": cause.message.to_json()} if cause else {})
+
+
+def _close(
+    actor: User | Partner | None,
+    series: Series,
+    state: Series.State,
+    notice: Message,
+    cause: Refusal | None = None,
+) -> None:
+    series.state, series.notice, series.closed_at = state, _stored(notice, cause), timezone.now()
+    series.save()
+    log.record(actor, f"publication.series_{state}", series)
+    if state != Series.State.REJECTED:
+        closed.send(sender=None, series=series)
+
+
+def _issue(actor: User | None, series: Series) -> None:
+    # An approver sees the evidence for the first edition; later ones rest on that and on the plan.
+    reviewed = not series.editions.exclude(published_at=None).exists()
+    series.editions.add(
+        publications.issue(
+            actor=actor, holder=series.holder, quote=_quote(series), purpose=series.purpose, reviewed=reviewed
+        )
+    )
+    series.state, series.due_at = Series.State.ACTIVE, timezone.now() + INTERVALS[series.pace]
+    series.notice = None
+    series.save()
+    # Said now, while the last edition is still fresh, and not when the next one fails to come.
+    _look_ahead(series)
+
+
+def _log_refusal(series: Series, refusal: Refusal) -> None:
+    log.record(None, "budget.refused", series, code=refusal.code)
+
+
+def _stop(series: Series, refusal: Refusal) -> None:
+    notice = REFUSED
+    if refusal.code == ledger.EXHAUSTED:
+        notice = OUT_OF_BUDGET
+        _log_refusal(series, refusal)
+    elif refusal.code == "requester_lapsed" or isinstance(refusal, Forbidden):
+        notice = LAPSED
+    _close(None, series, Series.State.STOPPED, notice, None if notice is LAPSED else refusal)
+
+
+def _wait(series: Series, refusal: Refusal) -> None:
+    """A later month frees more. It is logged once, though the scheduler asks twice a minute."""
+    if not series.notice:
+        _log_refusal(series, refusal)
+    series.notice = _stored(WAITING, refusal)
+    series.save(update_fields=["notice"])
+
+
+def _look_ahead(series: Series) -> None:
+    try:
+        quote = _quote(series)
+        ledger.check_affordable(quote.budgets, quote.spend)
+    except Refusal as refusal:
+        if refusal.code != ledger.HELD_BACK:
+            _stop(series, refusal)
+
+
+@transaction.atomic
+def _advance(series: Series) -> None:
+    series.refresh_from_db(from_queryset=Series.objects.select_for_update(no_key=True))
+    if series.state != Series.State.ACTIVE:
+        return
+    last = series.editions.latest("created_at")
+    due = series.due_at is not None and series.due_at <= timezone.now()
+    if last.state in (State.REJECTED, State.WITHDRAWN, State.FAILED):
+        _close(None, series, Series.State.STOPPED, NOT_RELEASED)
+    elif due and last.state == State.PUBLISHED and last.version_id != series.dataset.current_id:
+        try:
+            with transaction.atomic():
+                _issue(None, series)
+        except Refusal as refusal:
+            (_wait if refusal.code == ledger.HELD_BACK else _stop)(series, refusal)
+    else:
+        _look_ahead(series)
+
+
+def advance_all(**_: object) -> None:
+    """Run by the scheduler. Safe to run twice, or at once."""
+    for series in Series.objects.filter(state=Series.State.ACTIVE).order_by("created_at"):
+        try:
+            _advance(series)
+        except Exception:  # One that is stuck must not hold up the rest.
+            logger.exception("Standing publication %s could not be advanced.", series.id)
+
+
+def check_can_end(series: Series) -> None:
+    if series.state not in (Series.State.REQUESTED, Series.State.ACTIVE):
+        raise Conflict("wrong_state", Message("This standing publication is already over."))
+
+
+@transaction.atomic
+def end(*, actor: User | Partner, series: Series) -> None:
+    """Its editions stay published."""
+    check_may_end(actor, series)
+    series.refresh_from_db(from_queryset=Series.objects.select_for_update(no_key=True))
+    check_can_end(series)
+    approvals.withdraw(series)
+    notice = Message("The requester ended it.") if actor == series.holder else ENDED_BY_STAFF
+    _close(actor, series, Series.State.ENDED, notice)
+
+
+def latest_edition(series: Series) -> Publication:
+    if edition := series.editions.filter(state=State.PUBLISHED).order_by("-version__number").first():
+        return edition
+    raise NotFound("no_edition", Message("No edition has been published yet."))
+
+
+def _reject(actor: User, series: Series, reason: str) -> None:
+    _close(actor, series, Series.State.REJECTED, Message("Rejected: %(reason)s", reason=reason))
+
+
+PLAN = Kind(
+    name="series",
+    title=_("Approve a standing publication"),
+    role=Role.APPROVER,
+    model=Series,
+    page="series",
+    headline=publications.headline,
+    approve=_issue,
+    reject=_reject,
+)

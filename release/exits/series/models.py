@@ -1,0 +1,69 @@
+import uuid
+from datetime import timedelta
+from typing import Any
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from gateway.fields import SealedField
+from release.access.grants.models import Held
+from release.data.datasets.models import Dataset
+from release.exits.publications.models import Publication
+from release.ledger.models import Priced
+from release.privacy.method import Method
+from release.privacy.registry import get_method
+
+
+class Pace(models.TextChoices):
+    DAILY = "daily", _("At most once a day")
+    WEEKLY = "weekly", _("At most once a week")
+    MONTHLY = "monthly", _("At most once in 30 days")
+    QUARTERLY = "quarterly", _("At most once in 90 days")
+
+
+INTERVALS: dict[str, timedelta] = {
+    Pace.DAILY: timedelta(days=1),
+    Pace.WEEKLY: timedelta(days=7),
+    Pace.MONTHLY: timedelta(days=30),
+    Pace.QUARTERLY: timedelta(days=90),
+}
+
+
+class Series(Held, Priced):
+    """Its price is that of each edition."""
+
+    class State(models.TextChoices):
+        REQUESTED = "requested", _("Awaiting a decision")
+        ACTIVE = "active", _("In force")
+        REJECTED = "rejected", _("Rejected")
+        STOPPED = "stopped", _("Stopped")
+        ENDED = "ended", _("Ended")
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    dataset = models.ForeignKey(Dataset, models.PROTECT)
+    method_name = models.CharField(max_length=30)
+    options = models.JSONField()
+    purpose = models.CharField(max_length=500)
+    pace = models.CharField(max_length=10, choices=Pace)
+    state = models.CharField(max_length=10, choices=State, default=State.REQUESTED)
+    # Why it is over or waiting, as a stored message.
+    notice = SealedField(context="series.notice", null=True)
+    editions = models.ManyToManyField(Publication, related_name="series")
+    due_at = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    closed_at = models.DateTimeField(null=True)
+
+    class Meta(Held.Meta):
+        ordering = ["-created_at"]
+
+    def __str__(self) -> str:
+        return f"{self.dataset.title} · {self.method_name}"
+
+    @property
+    def cause(self) -> dict[str, Any] | None:
+        """The refusal behind the notice. It may tell of the requester's share, so it is not for everyone."""
+        return self.notice and self.notice.get("cause")
+
+    @property
+    def method(self) -> Method:
+        return get_method(self.method_name)

@@ -1,0 +1,180 @@
+import json
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from accounts.partners.choices import partner_choices
+from gateway import identifiers
+from gateway.lists import split_list
+from gateway.translation import say
+from gateway.web.forms import DateInput
+from release.data.registries.models import CredentialType
+from release.exits.surveys import actions, wording
+from release.exits.surveys.models import Audience, Survey
+from release.privacy.cost import plain
+from release.privacy.local.planner import BATCH
+from release.privacy.local.questions import CARRIERS, MAX_LENGTH, MAX_TEXT, Kind, Question
+
+
+def _short() -> forms.TextInput:
+    return forms.TextInput({"class": "short"})
+
+
+class MarginField(forms.FloatField):
+    """Typed in percentage points, and cleaned to a share."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            label=_("Wanted margin, in percentage points"), min_value=0.1, max_value=50, initial=5
+        )
+
+    def clean(self, value: Any) -> float:
+        return super().clean(value) / 100
+
+
+class SurveyForm(forms.Form):
+    advanced = ("rounds", "allocation", "collector")
+
+    title = forms.CharField(label=_("Title"), max_length=120)
+    purpose = forms.CharField(
+        label=_("Purpose"),
+        max_length=2000,
+        widget=forms.Textarea({"rows": 3}),
+        help_text=_("Respondents read this before they decide to take part."),
+    )
+    audience = forms.ChoiceField(label=_("Audience"), choices=Audience.choices)
+    organization = forms.CharField(
+        label=_("The organization's credit code"),
+        max_length=40,
+        required=False,
+        help_text=_("If you ask the members of an organization."),
+    )
+    credential = forms.ChoiceField(
+        label=_("Credential"), required=False, help_text=_("If you ask the holders of a credential.")
+    )
+    expected_respondents = forms.IntegerField(
+        label=_("Expected respondents"), min_value=BATCH, max_value=actions.MAX_RESPONDENTS
+    )
+    wanted_margin = MarginField()
+    epsilon = forms.CharField(label=_("ε of one response"), max_length=20, initial="2", widget=_short())
+    stricter = forms.CharField(
+        label=_("Stricter choices of ε"),
+        max_length=60,
+        required=False,
+        initial="1",
+        widget=_short(),
+        help_text=_("Up to three, with commas between. Each respondent chooses before seeing the questions."),
+    )
+    public_results = forms.BooleanField(
+        label=_("Show the results to everyone who is logged in, once a round closes"), required=False
+    )
+    rounds = forms.IntegerField(
+        label=_("Rounds at most"),
+        min_value=1,
+        max_value=actions.MAX_ROUNDS,
+        initial=1,
+        help_text=_("For a survey that is repeated. Every round costs its respondents ε again."),
+    )
+    allocation = forms.ChoiceField(
+        label=_("Sharing ε among questions"),
+        required=False,
+        choices=[("", _("Whichever is most accurate")), *wording.ALLOCATIONS.items()],
+    )
+    collector = forms.ChoiceField(
+        label=_("Collecting system"),
+        required=False,
+        help_text=_("A partner system that asks people itself and sends randomized reports."),
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        kinds = CredentialType.objects.filter(subject_type=identifiers.RESIDENT_ID)
+        self.fields["credential"].choices = [("", "—"), *((kind.slug, str(kind)) for kind in kinds)]  # type: ignore[attr-defined]
+        self.fields["collector"].choices = [("", "—"), *partner_choices()]  # type: ignore[attr-defined]
+
+    def clean_stricter(self) -> list[str]:
+        return split_list(self.cleaned_data["stricter"], spaces=True)
+
+    @staticmethod
+    def initial_of(survey: Survey) -> dict[str, Any]:
+        same = ("title", "purpose", "audience", "expected_respondents", "public_results", "allocation")
+        return {name: getattr(survey, name) for name in same} | {
+            "organization": survey.organization and survey.organization.credit_code,
+            "credential": survey.credential_type and survey.credential_type.slug,
+            "collector": survey.collector and survey.collector.client_id,
+            "wanted_margin": f"{100 * survey.wanted_margin:g}",
+            "epsilon": plain(survey.epsilon),
+            "stricter": ", ".join(survey.stricter),
+            "rounds": survey.round_limit,
+        }
+
+
+class QuestionForm(forms.Form):
+    """Keeps only the fields that its kind of question has."""
+
+    advanced = ("protocol",)
+
+    text = forms.CharField(label=_("Wording of the question"), max_length=MAX_TEXT)
+    options = forms.CharField(
+        label=_("Options to choose from"),
+        widget=forms.Textarea({"rows": 5}),
+        help_text=_("One on each line."),
+    )
+    most = forms.IntegerField(
+        label=_("Most that one person may pick"),
+        required=False,
+        help_text=_("The smaller this is, the less noise each option gets."),
+    )
+    minimum = forms.FloatField(label=_("Lowest value"))
+    maximum = forms.FloatField(label=_("Highest value"), help_text=_("Noise grows with the range."))
+    length = forms.IntegerField(
+        label=_("Most characters"),
+        min_value=1,
+        max_value=MAX_LENGTH,
+        initial=4,
+        help_text=_("Only answers that thousands of people share can be found."),
+    )
+    protocol = forms.ChoiceField(label=_("Protocol"), required=False)
+
+    def __init__(self, *args: Any, kind: Kind, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        blank, options = Question(kind, ""), self.fields["options"]
+        has = {"options": kind is not Kind.YES_NO, "most": blank.has_picks, "length": kind is Kind.TEXT}
+        has |= {"minimum": blank.has_bounds, "maximum": blank.has_bounds}
+        self.fields = {name: field for name, field in self.fields.items() if has.get(name, True)}
+        if kind is Kind.NUMBER:
+            options.required, options.label = False, _("Items, if each takes a number")
+        if kind is Kind.TEXT:
+            options.required, options.label = False, _("Answers to count even if they are rare")
+        self.fields["protocol"].choices = [  # type: ignore[attr-defined]
+            ("", _("Whichever is most accurate")),
+            *((carrier.NAME, say(carrier.TITLE)) for carrier in CARRIERS[kind]),
+        ]
+
+    def clean_options(self) -> list[str]:
+        return [line for line in self.cleaned_data["options"].splitlines() if line.strip()]
+
+
+class OpeningForm(forms.Form):
+    closes_on = forms.DateField(label=_("Last day for responses"), required=False, widget=DateInput())
+    accept_poor = forms.BooleanField(label=_("Open it although noise will drown the answers"), required=False)
+
+
+class ExtensionForm(forms.Form):
+    closes_on = forms.DateField(label=_("Last day for responses"), required=False, widget=DateInput())
+
+
+class MarginForm(forms.Form):
+    margin = MarginField()
+
+
+class ReportForm(forms.Form):
+    round = forms.IntegerField()
+    report = forms.CharField(max_length=50_000)
+
+    def clean_report(self) -> Any:
+        try:
+            return json.loads(self.cleaned_data["report"])
+        except (ValueError, RecursionError):
+            raise forms.ValidationError("malformed") from None

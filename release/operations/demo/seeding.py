@@ -1,0 +1,260 @@
+"""Fills an empty installation by the same actions, approvals and worker as real use."""
+
+import json
+import secrets
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+import polars as pl
+from django.db import models
+from django.utils import timezone
+
+from accounts.administration import staff
+from accounts.approvals import actions as approvals
+from accounts.membership import actions as organizations
+from accounts.partner_admin import actions as partners
+from accounts.partners.models import Partner
+from accounts.people.models import User
+from accounts.registration import actions as people
+from gateway.errors import Conflict
+from gateway.jobs import actions as jobs
+from gateway.jobs.models import Job
+from gateway.messages import Message
+from gateway.roles import Role
+from release.access.grants import actions as grants
+from release.data.datasets import actions as catalog
+from release.data.datasets.models import Dataset
+from release.data.registries import actions as registries
+from release.data.registries.models import CredentialType
+from release.data.uploads import Upload
+from release.exits.publications import actions as publications
+from release.exits.publications.delivery import DELIVER
+from release.operations.demo import archives, exact, sso
+from release.operations.demo.federation import train_together
+from release.operations.demo.listings import list_resources
+from release.operations.demo.organizations import found_university
+from release.operations.demo.records import Generator, Table, credit_code
+from release.operations.demo.subjects import add_consented_lookup, ask_for_correction
+from release.operations.demo.surveys import open_survey
+from release.privacy.cost import Cost
+from release.tables.writing import to_csv
+
+EXPERTS, PROJECTS, FIRMS, COMMISSIONERS, CERTIFICATES = 30_000, 24_000, 20_000, 6_000, 4_000
+PURPOSE = "政策申报资格核验"
+BASIS = "示例：履行法定职责"
+GENERATED = "生成的示例数据，不对应任何真实的个人或单位。Generated records; nobody in them is real."
+
+
+class Seeder:
+    def __init__(self, wait_until: Callable[[Callable[[], bool]], None]) -> None:
+        self.wait_until = wait_until
+        self.logins: dict[str, dict[str, str]] = {}
+        self.users: dict[str, User] = {}
+
+    def _await(self, item: Any, state: str) -> None:
+        def arrived() -> bool:
+            item.refresh_from_db()
+            if item.state == "failed":
+                raise Conflict("demo_failed", Message("The demo's own data could not be loaded."))
+            return item.state == state
+
+        self.wait_until(arrived)
+
+    def _deliver_early(self, publication: Any) -> None:
+        """Nobody is watching yet, so the result need not wait for its deadline."""
+        publication.refresh_from_db()
+        held = Job.objects.filter(kind=DELIVER.name, target_id=publication.draw_id)
+        self.wait_until(held.exists)
+        jobs.run(held.get().id)
+        self._await(publication, "review")
+
+    def _approve_all(self, decider: str) -> None:
+        for approval in approvals.awaiting(self.users[decider]):
+            approvals.approve(actor=self.users[decider], approval=approval)
+
+    def _add_staff(self) -> None:
+        for username, password in staff.found(tuple(Role)).items():
+            self.logins[username] = {"username": username, "password": password}
+        # Real rows need two approvers.
+        admin, self.users["security"] = (
+            User.objects.get(username="admin"),
+            User.objects.get(username="security"),
+        )
+        _, password = staff.create_staff(
+            actor=admin, username="approver2", name="approver2", role=Role.APPROVER
+        )
+        self.logins["approver2"] = {"username": "approver2", "password": password}
+        self._approve_all("security")
+        User.objects.update(must_change_password=False)
+        self.users = {user.username: user for user in User.objects.all()}
+
+    def _add_public(self, commissioners: pl.DataFrame, certificates: pl.DataFrame) -> None:
+        for username, row in (("person", 0), ("org_admin", 1)):
+            self.logins[username] = {"username": username, "password": secrets.token_urlsafe(15)}
+            identity = {"id_number": commissioners["身份证号"][row], "name": commissioners["姓名"][row]}
+            self.users[username] = people.register_person(**self.logins[username], **identity)
+        code, name = certificates.row(0)[:2]
+        organizations.claim(
+            actor=self.users["org_admin"], organization_name=name, kind="enterprise", credit_code=code
+        )
+        self._approve_all("admin")
+        self._approve_all("security")
+        self.users = {user.username: user for user in User.objects.all()}
+
+    def _add_dataset(self, slug: str, title: str, table: Table, population: str) -> models.Model:
+        return catalog.create_dataset(
+            actor=self.users["steward"],
+            slug=slug,
+            title=title,
+            description=GENERATED,
+            upload=Upload(to_csv(table.rows)),
+            schema=json.dumps(table.descriptor).encode(),
+            total=Cost.parse("10", "1e-6"),
+            population=population,
+        )
+
+    def _add_registries(self, lists: dict[str, pl.DataFrame]) -> None:
+        steward = self.users["steward"]
+        changes = [
+            registries.begin_import(
+                actor=steward, kind=CredentialType.objects.get(slug=slug), upload=Upload(to_csv(rows))
+            )
+            for slug, rows in lists.items()
+        ]
+        for change in changes:
+            self._await(change, "preview")
+            registries.apply(actor=steward, change=change)
+        for change in changes:
+            self._await(change, "applied")
+
+    def _add_partner(self) -> tuple[Partner, str]:
+        admin = self.users["admin"]
+        partner, secret = partners.create_with_organization(
+            actor=admin,
+            name="示例政策兑现平台",
+            organization_name="示例市政务服务中心",
+            kind="institution",
+            credit_code=credit_code(1, prefix="12"),
+        )
+        terms: dict[str, Any] = {"basis": BASIS, "expires_on": timezone.localdate() + timedelta(days=365)}
+        terms |= {
+            "scenario": "示例：科技政策的制定与兑现",
+            "use_scope": "示例：本单位业务处室",
+            "sharing_method": "interface",
+            "head_agreed": True,
+        }
+        for kind in CredentialType.objects.all():
+            grants.apply_for_lookups(
+                actor=admin, holder=partner, credential_type=kind, purpose=PURPOSE, per_minute=600, **terms
+            )
+        terms |= {"share": Cost.parse("3", "1e-7"), "purpose": "科技发展规划研究"}
+        for dataset in Dataset.objects.all():
+            grants.apply_for_dataset(actor=admin, holder=partner, dataset=dataset, **terms)
+        for user in (self.users["person"], self.users["org_admin"]):
+            grants.apply_for_dataset(
+                actor=user, holder=user, dataset=Dataset.objects.get(slug="demo-experts"), **terms
+            )
+        self._approve_all("approver")
+        return partner, secret
+
+    def _add_prefectures(self) -> list[Partner]:
+        return [
+            partners.create_with_organization(
+                actor=self.users["admin"],
+                name=f"示例{city}市科技业务系统",
+                organization_name=f"示例{city}市科技局",
+                kind="government",
+                credit_code=credit_code(serial, prefix="11"),
+            )[0]
+            for serial, city in enumerate("甲乙丙", 1)
+        ]
+
+    def _request(self, actor: User | Partner, slug: str, purpose: str) -> Any:
+        dataset = Dataset.objects.get(slug=slug)
+        return publications.request(
+            actor=actor,
+            dataset=dataset,
+            method="bayes",
+            cost=Cost.parse("1", "1e-9"),
+            options={},
+            purpose=purpose,
+        )
+
+    def seed(self) -> dict[str, Any]:
+        """Returns what `demo.json` holds, less the URL."""
+        generator = Generator(timezone.localdate())
+        experts, firms = generator.experts(EXPERTS), generator.firms(FIRMS)
+        commissioners = generator.commissioners(experts.rows, COMMISSIONERS)
+        certificates = generator.certificates(firms.rows, CERTIFICATES)
+
+        self._add_staff()
+        versions = [
+            self._add_dataset("demo-firms", "科技型企业（示例）", firms, "demo-firms"),
+            self._add_dataset(
+                "demo-projects",
+                "科技计划项目（示例）",
+                generator.projects(experts.rows, PROJECTS),
+                "demo-experts",
+            ),
+            self._add_dataset("demo-experts", "科技专家库（示例）", experts, "demo-experts"),
+        ]
+        self._add_public(commissioners, certificates)
+        self._add_registries({"sci-tech-commissioner": commissioners, "high-tech-enterprise": certificates})
+        for version in versions:
+            self._await(version, "ready")
+        approvers = self.users["approver"], self.users["approver2"]
+        resources: list[Any] = [*Dataset.objects.all(), *CredentialType.objects.all()]
+        list_resources(steward=self.users["steward"], approver=approvers[0], resources=resources)
+        partner, secret = self._add_partner()
+        exact.declare_firms(Dataset.objects.get(slug="demo-firms"), approvers)
+        exact.add_roster(
+            Dataset.objects.get(slug="demo-experts"),
+            experts.rows,
+            admin=self.users["admin"],
+            partner=partner,
+            approvers=approvers,
+        )
+        archives.fill(
+            steward=self.users["steward"],
+            approver=approvers[0],
+            partner=partner,
+            people=commissioners["身份证号"][:400].to_list(),
+            organizations=certificates["统一社会信用代码"][:200].to_list(),
+        )
+
+        publication = self._request(self.users["steward"], "demo-experts", "示例：全省科技人才结构分析")
+        self._approve_all("approver")
+        self._deliver_early(publication)
+        self._approve_all("approver")
+        # Left waiting, so that the approver has something to decide.
+        self._request(partner, "demo-firms", "示例：企业研发投入分析")
+        sso.add_business_system(
+            admin=self.users["admin"],
+            security=self.users["security"],
+            partner=partner,
+            applicant=self.users["org_admin"],
+        )
+        _, university = found_university(
+            verifiers=(self.users["admin"], self.users["security"]), visitor=self.users["person"]
+        )
+        add_consented_lookup(
+            self.users["person"], admin=self.users["admin"], approver=approvers[0], partner=partner
+        )
+        ask_for_correction(self.users["person"])
+        open_survey(steward=self.users["steward"], approver=approvers[0], partner=partner)
+        train_together(steward=self.users["steward"], approver=approvers[0], partners=self._add_prefectures())
+
+        subjects = {
+            "sci-tech-commissioner": {"type": "resident_id", "id": commissioners["身份证号"][0]},
+            "high-tech-enterprise": {"type": "uscc", "id": certificates["统一社会信用代码"][0]},
+        }
+        return {
+            "second_approver": self.logins.pop("approver2"),
+            "university": university,
+            "users": self.logins,
+            "partner": {"client_id": partner.client_id, "client_secret": secret},
+            "lookups": [
+                {"credential": slug, "subject": who, "purpose": PURPOSE} for slug, who in subjects.items()
+            ],
+        }

@@ -1,0 +1,115 @@
+import fcntl
+import json
+import os
+import shutil
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+from django.conf import settings
+from django.core.management import call_command
+from django.utils.translation import gettext
+
+from accounts.people.models import User
+from gateway import commands, keys
+from gateway.errors import Conflict
+from gateway.journal.models import Head
+from gateway.messages import Message
+from gateway.processes.services import Services, port_number
+from gateway.setup.actions import DEMO_MARK, prepare
+from release.operations.demo.seeding import Seeder
+
+
+class Command(commands.Command):
+    help = "Run everything on loopback, with generated records and random passwords."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--home", type=Path, default=Path(os.environ.get("SHUZHA_HOME") or ".demo"))
+        parser.add_argument("--port", type=port_number, default=8000)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        home = options["home"].expanduser().resolve()
+        _refuse_outside_storage()
+        if home != settings.HOME:
+            _start_again(home, options["port"])
+        prepare(demo=True)
+        if keys.ring().id != settings.KEY_RING_ID:
+            _start_again(home, options["port"])
+        with _only_demo_in(home):
+            self._run(home, options["port"])
+
+    def _run(self, home: Path, port: int) -> None:
+        # A program may wait for demo.json, so an earlier run's goes, and the logins are kept beside it.
+        kept, announced = home / "demo-logins.json", home / "demo.json"
+        announced.unlink(missing_ok=True)
+        seeded = User.objects.exists() and kept.exists()
+        if not seeded:
+            kept.unlink(missing_ok=True)
+            _clear_unfinished_seeding()
+        with Services(host="127.0.0.1", port=port, demo=True) as services:
+            if not seeded:
+                self._say(gettext("Generating the demo's records…"))
+                _write(kept, Seeder(services.wait_until).seed())
+            services.wait_until(services.is_healthy)
+            demo = {"url": services.url, **json.loads(kept.read_bytes())}
+            _write(announced, demo)
+            self._say(gettext("Shuzha is running at %(url)s") % demo)
+            for login in [*demo["users"].values(), demo["second_approver"], *demo["university"].values()]:
+                self._say(f"  {login['username']:<11}{login['password']}")
+            self._say(
+                gettext("The partner's secret and sample lookups are in %(file)s") % {"file": announced}
+            )
+            services.run_until_stopped()
+
+    def _say(self, line: str) -> None:
+        self.stdout.write(line)
+        self.stdout.flush()
+
+
+@contextmanager
+def _only_demo_in(home: Path) -> Iterator[None]:
+    """A second one would take away the first one's demo.json, or clear the records that it is making."""
+    with (home / DEMO_MARK).open() as mark:
+        try:
+            fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            message = Message(
+                "A demo is already running in %(home)s. Stop it, or choose another --home.", home=home
+            )
+            raise Conflict("demo_running", message) from None
+        yield
+
+
+def _refuse_outside_storage() -> None:
+    """In an operator's shell, generated charges would go into the real journal."""
+    for name in ("SHUZHA_FILES", "SHUZHA_JOURNAL", "SHUZHA_CHECKPOINTS"):
+        if os.environ.get(name):
+            message = Message("The demo keeps its files in its own folder. Unset %(name)s.", name=name)
+            raise Conflict("real_data", message)
+
+
+def _start_again(home: Path, port: int) -> NoReturn:
+    """Settings depend on the home folder and its keys, and were read before either was known."""
+    arguments = [sys.executable, "-m", "gateway", "demo", f"--port={port}"]
+    os.execve(sys.executable, arguments, os.environ | {"SHUZHA_HOME": str(home)})  # noqa: S606
+
+
+def _clear_unfinished_seeding() -> None:
+    """`prepare` has made sure that this database is this folder's, and a demo."""
+    # An emptied database would be older than the journal.
+    shutil.rmtree(settings.HOME / "journal", ignore_errors=True)
+    Head.objects.all().delete()
+    if User.objects.exists():
+        call_command("flush", interactive=False, verbosity=0)
+        shutil.rmtree(settings.MEDIA_ROOT, ignore_errors=True)
+        prepare(demo=True)
+
+
+def _write(path: Path, content: dict[str, Any]) -> None:
+    draft = path.with_suffix(".part")
+    draft.touch(mode=0o600)
+    draft.write_text(json.dumps(content, ensure_ascii=False, indent=2), encoding="utf-8")
+    draft.replace(path)

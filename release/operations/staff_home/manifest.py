@@ -1,0 +1,5 @@
+from release.operations.staff_home import sections
+
+MANIFEST = [
+    *sections.SECTIONS,
+]

@@ -1,0 +1,5 @@
+from release.operations.user_import import actions
+
+MANIFEST = [
+    actions.WRAPPING,
+]

@@ -1,0 +1,124 @@
+from urllib.parse import urlencode
+
+from django.http import HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from gateway.audit import actions, chaining
+from gateway.audit.models import MAX_ID, Event
+from gateway.roles import Role
+from gateway.web.access import admit
+from gateway.web.api import Endpoint, PageQuery, page_of
+from release.oversight.auditing.views import checkpoint_file
+
+
+class AuditSearch(serializers.Serializer):
+    who = serializers.CharField(max_length=200, required=False)
+    organization = serializers.CharField(
+        max_length=200,
+        required=False,
+        help_text="Its id, or part of its full name. Finds what its people and its systems did.",
+    )
+    end_department = serializers.CharField(max_length=40, required=False, help_text="A credit code.")
+    action = serializers.CharField(max_length=60, required=False, help_text="A prefix, such as `lookup`.")
+    target = serializers.CharField(max_length=120, required=False)
+    subject = serializers.CharField(max_length=64, required=False, help_text="An ID number or credit code.")
+    since = serializers.DateField(required=False)
+    until = serializers.DateField(required=False)
+
+
+class AuditEvent(serializers.ModelSerializer):
+    class Meta:
+        model = Event
+        fields = [
+            "reference",
+            "at",
+            "actor_id",
+            "actor_name",
+            "organization_id",
+            "organization_name",
+            "end_department",
+            "address",
+            "action",
+            "target",
+            "subject",
+            "detail",
+        ]
+
+
+class SearchPage(PageQuery):
+    before = serializers.IntegerField(
+        min_value=1,
+        max_value=MAX_ID,
+        required=False,
+        help_text="Set in `next` and `previous`: where the search began.",
+    )
+    below = serializers.IntegerField(
+        min_value=1, max_value=MAX_ID, required=False, help_text="Set in `next`: where the page before ended."
+    )
+
+
+class Search(Endpoint):
+    @admit(Role.AUDITOR)
+    @extend_schema(
+        request=AuditSearch, parameters=[SearchPage], responses=page_of(AuditEvent(), "AuditEvent")
+    )
+    def post(self, request: Request) -> Response:
+        """Search the audit log, newest first. A POST, so that an ID number never stands in a URL."""
+        asked = self.valid(SearchPage, request.query_params)
+        number, size, below = asked["page"], asked["page_size"], asked.get("below")
+        before = asked.get("before") or (actions.last_begun(self.actor) if number > 1 else None)
+        events, before = actions.search(actor=self.actor, before=before, **self.valid(AuditSearch))
+        # By id where possible, since an entry that commits late shifts every offset.
+        found = list((events.filter(id__lt=below) if below else events[(number - 1) * size :])[: size + 1])
+
+        def link(page: int, **more: int) -> str:
+            query = urlencode({"page": page, "page_size": size, "before": before, **more})
+            return request.build_absolute_uri(f"{request.path}?{query}")
+
+        return Response(
+            {
+                "count": events.count(),
+                "next": link(number + 1, below=found[size - 1].id) if len(found) > size else None,
+                "previous": link(number - 1) if number > 1 else None,
+                "results": AuditEvent(found[:size], many=True).data,
+            }
+        )
+
+
+class SealedBatch(serializers.Serializer):
+    number = serializers.IntegerField()
+    digest = serializers.CharField()
+    sealed_at = serializers.DateTimeField()
+
+
+class SignedCheckpoint(serializers.Serializer):
+    batch = serializers.IntegerField()
+    digest = serializers.CharField()
+    signed_at = serializers.DateTimeField()
+
+
+class SealState(serializers.Serializer):
+    head = SealedBatch(allow_null=True)
+    checkpoint = SignedCheckpoint(allow_null=True)
+    unsealed = serializers.IntegerField(help_text="Entries that wait, counted up to a million.")
+    waiting_since = serializers.DateTimeField(allow_null=True)
+
+
+class Seal(Endpoint):
+    @admit(Role.AUDITOR)
+    @extend_schema(responses=SealState)
+    def get(self, request: Request) -> Response:
+        """How far the log is sealed, and the latest checkpoint."""
+        return self.show(SealState, chaining.state())
+
+
+class LatestCheckpoint(Endpoint):
+    @admit(Role.AUDITOR)
+    @extend_schema(responses={(200, "text/plain"): OpenApiTypes.STR})
+    def get(self, request: Request) -> HttpResponse:
+        """The latest signed checkpoint, to keep somewhere else. 409 `no_checkpoint` before the first."""
+        return checkpoint_file(self.actor)

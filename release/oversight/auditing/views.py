@@ -1,0 +1,107 @@
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.http import content_disposition_header
+from django.utils.translation import gettext_lazy as _
+
+from accounts.people.models import User
+from gateway.audit import actions, chaining
+from gateway.audit import actions as audit
+from gateway.audit.models import MAX_ID, Event
+from gateway.audit.wording import Wording
+from gateway.roles import Role
+from gateway.web.access import admit
+from gateway.web.forms import DateInput, refusals_on
+from gateway.web.paging import PAGE_SIZE
+
+AREAS = (
+    ("", _("Everything")),
+    ("lookup", _("Lookups")),
+    ("publication.download", _("Downloads")),
+    ("publication", _("Publications")),
+    ("query", _("Questions")),
+    ("exact", _("Exact reads")),
+    ("roster", _("Rosters")),
+    ("consent", _("Consents")),
+    ("subject", _("Requests about one's own data")),
+    ("archive", _("Archives")),
+    ("survey", _("Surveys")),
+    ("federation", _("Federated training")),
+    ("listing", _("Catalogue")),
+    ("budget", _("Budget charges")),
+    ("dataset", _("Datasets")),
+    ("registry", _("Registries")),
+    ("grant", _("Grants")),
+    ("approval", _("Approvals")),
+    ("login", _("Logins")),
+    ("user", _("Accounts")),
+    ("organization", _("Organizations")),
+    ("partner", _("Partners")),
+    ("webhook", _("Webhooks")),
+    ("backup", _("Backups")),
+    ("keys", _("Keys")),
+    ("alert", _("Alerts")),
+    ("audit", _("Readings of this log")),
+)
+
+
+class SearchForm(forms.Form):
+    action = forms.ChoiceField(label=_("What"), choices=AREAS, required=False)
+    who = forms.CharField(label=_("Done by"), max_length=200, required=False)
+    organization = forms.CharField(label=_("Organization or its systems"), max_length=200, required=False)
+    end_department = forms.CharField(label=_("End department's credit code"), max_length=40, required=False)
+    subject = forms.CharField(label=_("About (ID number or credit code)"), max_length=64, required=False)
+    target = forms.CharField(label=_("Object"), max_length=120, required=False)
+    since = forms.DateField(label=_("From"), widget=DateInput, required=False)
+    until = forms.DateField(label=_("To"), widget=DateInput, required=False)
+
+
+class TurnForm(forms.Form):
+    """Pages are told apart by ids, because new entries shift every offset."""
+
+    older = forms.IntegerField(min_value=1, max_value=MAX_ID, required=False)
+    newer = forms.IntegerField(min_value=1, max_value=MAX_ID, required=False)
+
+
+def _page(events: QuerySet[Event], newer: int | None, older: int | None) -> dict[str, Any]:
+    if newer:
+        found = list(events.filter(id__gt=newer).reverse()[: PAGE_SIZE + 1])
+        return {"events": found[:PAGE_SIZE][::-1], "has_newer": len(found) > PAGE_SIZE, "has_older": True}
+    found = list(events[: PAGE_SIZE + 1])
+    return {"events": found[:PAGE_SIZE], "has_newer": bool(older), "has_older": len(found) > PAGE_SIZE}
+
+
+def search_page(request: HttpRequest, form: SearchForm, **page: Any) -> HttpResponse:
+    wording = Wording()
+    page["rows"] = [(event, wording.of(event)) for event in page.get("events", [])]
+    return render(request, "auditing/search.html", {"form": form, "seal": chaining.state(), **page})
+
+
+@admit(Role.AUDITOR)
+def search(request: HttpRequest) -> HttpResponse:
+    # Posted, so that an ID number never stands in a URL.
+    form, turn = SearchForm(request.POST), TurnForm(request.POST)
+    newer, older = (turn.cleaned_data[way] if turn.is_valid() else None for way in ("newer", "older"))
+    if form.is_valid():
+        with refusals_on(form):
+            events, _before = actions.search(actor=request.user, before=older, **form.cleaned_data)  # type: ignore[arg-type]
+            return search_page(request, form, **_page(events, newer, older))
+    return search_page(request, form)
+
+
+def checkpoint_file(actor: Any) -> HttpResponse:
+    latest = actions.download_checkpoint(actor=actor)
+    headers = {"Content-Disposition": content_disposition_header(True, latest.name)}
+    return HttpResponse(latest.text, "text/plain; charset=utf-8", headers=headers)
+
+
+@admit(Role.AUDITOR)
+def checkpoint(request: HttpRequest) -> HttpResponse:
+    return checkpoint_file(request.user)
+
+
+def digest_section(user: User) -> dict[str, Any] | None:
+    return audit.digest(actor=user) if Role.AUDITOR in user.roles else None

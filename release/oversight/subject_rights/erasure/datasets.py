@@ -1,0 +1,124 @@
+"""A version keeps its id, number and official total, so its answered questions stay answered."""
+
+from contextlib import suppress
+from functools import partial
+
+import polars as pl
+from django.db import transaction
+
+from release.access.subjects.models import Petition
+from release.access.subjects.permissions import Subject
+from release.data import stored_tables
+from release.data.datasets import cache, members, snapshots
+from release.data.datasets.models import Dataset, Division, Version
+from release.data.drafts import actions as drafts
+from release.data.drafts.models import Draft
+from release.oversight.subject_rights.erasure import extracts, files, staged
+
+
+def _version_without(tokens: set[str], version: Version) -> files.Changes:
+    if not version.snapshot:
+        return {}
+    before = snapshots.contents(version)
+    after, theirs = before.without(tokens), before.about(tokens)
+    if not theirs.any() and after.identities.equals(before.identities):
+        return {}
+    snapshot, identities = snapshots.write(version, after)
+    changes: files.Changes = {"snapshot": snapshot, "identities": identities}
+    if version.report and (sample := version.report["sample"]):
+        kept = [row for row, own in zip(sample, theirs, strict=False) if not own]
+        changes["report"] = version.report | {"sample": kept}
+    return changes
+
+
+def _drop_spent_sample(version: Version) -> None:
+    """A preview may be accepted while it is rewritten, and then keeps no sample."""
+    if version.report and version.state != Version.State.PREVIEW:
+        version.report["sample"] = None
+
+
+def _erase_from_division(division: Division, units: set[str]) -> None:
+    """The cohorts keep what they have borne."""
+    folder = f"divisions/{division.id}"
+    with transaction.atomic():
+        files.lock(division.dataset)
+        names = Division.objects.get(id=division.id).members
+        for place, name in enumerate(names):
+            table = stored_tables.get(name)
+            if (theirs := table["unit"].is_in(list(units))).any():
+                names[place] = stored_tables.put(folder, table.filter(~theirs))
+        Division.objects.filter(id=division.id).update(members=names)
+    with transaction.atomic():
+        files.lock(division.dataset)
+        files.purge(folder, Division.objects.get(id=division.id).members)
+
+
+def _erase_from_version(version: Version, tokens: set[str]) -> None:
+    rewrite = partial(_version_without, tokens)
+    files.replace(version, ("snapshot", "identities"), rewrite, when_locked=_drop_spent_sample)
+
+
+def _units(versions: list[Version], token: str) -> tuple[set[str], set[str]]:
+    """The units of their rows, which may be serial numbers; and those that have others' rows too."""
+    units, others = {token}, []
+    for version in versions:
+        if unit := version.dataset.schema.unit:
+            contents = snapshots.contents(version)
+            theirs = contents.about([token])
+            units |= set(contents.rows[unit].filter(theirs))
+            others.append(contents.rows[unit].filter(~theirs))
+    return units, {unit for cells in others for unit in cells.filter(cells.is_in(list(units)))}
+
+
+def _erase_from_dataset(dataset: Dataset, versions: list[Version], token: str) -> None:
+    """What was derived goes first, and the index last: they are how a further attempt finds what is left."""
+    units, shared = _units(versions, token)
+    for derived in Version.objects.filter(dataset__sources=dataset).exclude(snapshot=""):
+        # A view keeps its base's tokens, but only the units of its other side.
+        _erase_from_version(derived, units if derived.dataset.join.other_id == dataset.id else {token})
+    for division in dataset.divisions.all():
+        _erase_from_division(division, units - shared)
+    for version in versions:
+        _erase_from_version(version, {token})
+        extracts.discard_unreleased(version)
+        with transaction.atomic():
+            files.lock(version)
+            members.strike(version, token)
+
+
+def _erase_from_draft(draft: Draft, subject: Subject) -> None:
+    with transaction.atomic():
+        files.lock(draft)
+        if draft.upload and not draft.stored_columns:
+            raise files.Busy
+        # Their row was taken for the header, so the columns' names are their data.
+        if staged.holds(pl.Series([column.name for column in draft.columns], dtype=pl.String), subject).any():
+            draft.columns, draft.unit = [], ""
+            drafts.close(draft, Draft.State.DISCARDED)
+    names = [column.name for column in draft.columns]
+    files.replace(
+        draft, ("upload",), lambda draft: staged.without(draft, subject, owner=draft.unit, expected=names)
+    )
+
+
+def erase_rows(token: str, petition: Petition | None) -> None:
+    held = members.versions_holding(token)
+    own = [id for id, has_own_rows in held.items() if has_own_rows]
+    # A dataset with no accepted version can still be replaced, and nothing has been released from it.
+    if petition:
+        petition.datasets.add(*Dataset.objects.filter(versions__in=own, versions__state=Version.State.READY))
+    for dataset in Dataset.objects.filter(versions__in=held).distinct():
+        _erase_from_dataset(dataset, list(dataset.versions.filter(id__in=held)), token)
+    # An import that was killed as it finished may have left its upload behind.
+    for version in Version.objects.defer("report", "problem"):
+        with transaction.atomic(), suppress(Version.DoesNotExist):
+            files.lock(version)
+            if version.state != Version.State.IMPORTING:
+                files.purge(version.folder, [version.snapshot, version.identities])
+
+
+def erase(petition: Petition, subject: Subject) -> None:
+    erase_rows(subject.token, petition)
+    for draft in Draft.objects.all():
+        _erase_from_draft(draft, subject)
+    cache.forget_deleted()

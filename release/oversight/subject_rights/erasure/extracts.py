@@ -1,0 +1,44 @@
+"""Masked extracts that have not left. They hold real rows, and a new request for the same would get them."""
+
+from django.db import transaction
+from django.utils.translation import gettext
+
+from accounts.approvals import actions as approvals
+from release.data.datasets.models import Version
+from release.exits.publications.models import Draw, Ground, State
+from release.exits.publications.states import take_step
+from release.oversight.subject_rights.erasure import files
+
+_UNDER_WAY = (State.COMPUTING, State.REVIEW)
+
+
+def _has_left(draw: Draw) -> bool:
+    return draw.publications.filter(published_at__isnull=False).exists()
+
+
+@transaction.atomic
+def _withdraw_unpublished(draw: Draw) -> None:
+    waiting = list(draw.publications.select_for_update().filter(state__in=_UNDER_WAY).order_by("id"))
+    if _has_left(draw):
+        return
+    for publication in waiting:
+        # Its requester reads what any withdrawal by staff says. Only staff see the reason.
+        publication.ground = Ground.OTHER
+        publication.reason = gettext("The dataset was corrected before this extract left. Ask for it again.")
+        take_step(None, publication, "withdrawn")
+        approvals.withdraw(publication)
+
+
+def discard_unreleased(version: Version) -> None:
+    """They have no noise and no recipient saw them, so making one anew is no second draw."""
+    for draw in Draw.objects.filter(charge=None, publications__version=version).distinct():
+        _withdraw_unpublished(draw)
+        with transaction.atomic():
+            files.lock(draw)
+            if _has_left(draw):
+                continue
+            if draw.publications.filter(state__in=_UNDER_WAY).exists():
+                raise files.Busy
+            draw.state, draw.rows, draw.package, draw.comparison = Draw.State.FAILED, "", "", None
+            draw.save()
+        files.purge(draw.folder, [])

@@ -1,0 +1,116 @@
+"""The staff's pages and endpoints for subjects' requests. Deciding one is an ordinary approval."""
+
+from typing import Any
+from uuid import UUID
+
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from accounts.approvals.actions import check_may_decide
+from accounts.people.models import User
+from accounts.requests import UserRequest
+from gateway.errors import passes
+from gateway.roles import Role
+from gateway.web.access import admit
+from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.forms import bind, refusals_on
+from gateway.web.paging import page
+from release.access.subjects.models import Petition
+from release.oversight.subject_rights import requests
+from release.oversight.subject_rights.forms import OutcomeForm
+from release.oversight.subject_rights.serializers import PetitionShape, PetitionState
+
+ON_HOME = 5
+
+
+@admit(*requests.HANDLERS)
+def index(request: UserRequest) -> HttpResponse:
+    closed = "closed" in request.GET
+    context = {"page": page(request, requests.for_staff(request.user, closed=closed)), "closed": closed}
+    return render(request, "subject_rights/queue.html", context)
+
+
+@admit(*requests.HANDLERS)
+def detail(request: UserRequest, id: UUID) -> HttpResponse:
+    user, petition, form = request.user, get_object_or_404(Petition, id=id), bind(request, OutcomeForm)
+    if form.is_valid():
+        with refusals_on(form):
+            requests.complete(actor=user, petition=petition, **form.cleaned_data)
+            return redirect("handle_petition", id)
+    approval = requests.pending_approval(petition)
+    context = {
+        "petition": petition,
+        "facts": requests.read_facts(actor=user, petition=petition),
+        "approval": approval if approval and passes(check_may_decide, user, approval) else None,
+        "may_complete": passes(requests.check_may_complete, user, petition),
+        "form": form,
+    }
+    return render(request, "subject_rights/handle.html", context)
+
+
+def home_section(user: User) -> dict[str, Any] | None:
+    if user.roles.isdisjoint([Role.APPROVER, Role.STEWARD]):
+        return None
+    return {"petitions": waiting} if (waiting := requests.for_staff(user)[:ON_HOME]) else None
+
+
+class QueueQuery(PageQuery):
+    closed = serializers.BooleanField(default=False, help_text="List the closed ones instead.")
+
+
+class QueuedPetition(PetitionState):
+    subject = serializers.CharField(source="__str__", help_text="The username, or the firm's name.")
+
+
+class PetitionFact(serializers.Serializer):
+    name = serializers.CharField()
+    value = serializers.CharField()
+
+
+class HandledPetition(PetitionShape):
+    approval = serializers.UUIDField(allow_null=True, help_text="The approval that waits for a decision.")
+    facts = PetitionFact(many=True)
+
+
+class Outcome(serializers.Serializer):
+    outcome = serializers.CharField(max_length=requests.MAX_TEXT, help_text="The subject reads it.")
+
+
+class Queue(Endpoint):
+    @admit(*requests.HANDLERS)
+    @extend_schema(parameters=[QueueQuery], responses=page_of(QueuedPetition(), "QueuedPetition"))
+    def get(self, request: Request) -> Response:
+        """Open requests for correction or deletion, the most urgent first."""
+        closed = self.valid(QueueQuery, request.query_params)["closed"]
+        return self.paged(requests.for_staff(self.actor, closed=closed), QueuedPetition)
+
+
+class Handle(Endpoint):
+    @admit(*requests.HANDLERS)
+    @extend_schema(responses=HandledPetition)
+    def get(self, request: Request, id: UUID) -> Response:
+        """One request, with whom it is about and what holds them. Reading it is logged."""
+        petition = get_object_or_404(Petition, id=id)
+        facts, approval = (
+            requests.read_facts(actor=self.actor, petition=petition),
+            requests.pending_approval(petition),
+        )
+        more = {
+            "approval": approval and approval.id,
+            "facts": [{"name": str(name), "value": value} for name, value in facts if value],
+        }
+        return Response({**PetitionShape(petition).data, **more})
+
+
+class Complete(Endpoint):
+    @admit(Role.STEWARD)
+    @extend_schema(request=Outcome, responses=PetitionShape)
+    def post(self, request: Request, id: UUID) -> Response:
+        """Say that an accepted correction has been made."""
+        petition = get_object_or_404(Petition, id=id)
+        requests.complete(actor=self.actor, petition=petition, **self.valid(Outcome))
+        return self.show(PetitionShape, petition)

@@ -1,0 +1,109 @@
+"""Sends what is due, one attempt to a job, at least once.
+
+Each attempt queues the next behind whatever else awaits a worker, and the addresses take turns.
+"""
+
+from contextlib import suppress
+from datetime import timedelta
+from urllib.parse import urlsplit
+from uuid import UUID
+
+from django.conf import settings
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from gateway.audit import log
+from gateway.crypto import sm3
+from gateway.jobs import actions as jobs
+from release.oversight.webhooks import addresses, transport
+from release.oversight.webhooks.models import Delivery, Outcome, Webhook
+
+# Nearly four days in all, which outlasts a weekend.
+RETRY_AFTER = [timedelta(minutes=minutes) for minutes in (1, 5, 30, 120, 360, 720, 1440, 1440, 1440)]
+# An address that gives no answer is left alone this long, whatever waits for it.
+REST = timedelta(minutes=1)
+
+
+def loopback_allowed() -> bool:
+    """Only while the gateway itself is on loopback, as in the demo."""
+    return addresses.is_loopback(urlsplit(settings.PUBLIC_URL).hostname or "")
+
+
+def signed_headers(delivery: Delivery) -> dict[str, str]:
+    timestamp = int(timezone.now().timestamp())
+    signed = f"{delivery.id}.{timestamp}.".encode() + delivery.body
+    return {
+        "Content-Type": "application/json",
+        "User-Agent": "Shuzha",
+        "Webhook-Id": str(delivery.id),
+        "Webhook-Timestamp": str(timestamp),
+        "Webhook-Signature": f"sm3={sm3.hmac(delivery.webhook.secret.encode(), signed).hex()}",
+    }
+
+
+def dispatch(**_: object) -> None:
+    """Starts the next delivery, unless one is under way: that one starts the next when it ends."""
+    now = timezone.now()
+    due = Delivery.objects.filter(
+        state=Delivery.State.PENDING,
+        due_at__lte=now,
+        webhook__state=Webhook.State.ACTIVE,
+        webhook__turn_at__lte=now,
+        webhook__partner__is_active=True,
+    )
+    if Delivery.objects.filter(state=Delivery.State.SENDING).exists():
+        return
+    if delivery := due.order_by("webhook__turn_at", "created_at").first():
+        with suppress(IntegrityError), transaction.atomic():
+            unclaimed = Delivery.objects.filter(id=delivery.id, state=Delivery.State.PENDING, due_at__lte=now)
+            if unclaimed.update(state=Delivery.State.SENDING):
+                jobs.enqueue(SEND.name, delivery.id)
+
+
+def dispatch_on_commit() -> None:
+    # Robust: the act is done by then, and the next tick makes up for a failure here.
+    transaction.on_commit(dispatch, robust=True)
+
+
+@transaction.atomic
+def _settle(delivery_id: UUID, outcome: Outcome, status: int | None = None) -> None:
+    delivery = Delivery.objects.get(id=delivery_id)
+    webhook = Webhook.objects.select_for_update(no_key=True).get(id=delivery.webhook_id)
+    delivery.refresh_from_db()
+    if delivery.state != Delivery.State.SENDING:
+        return
+    now = timezone.now()
+    delivery.attempts += 1
+    delivery.attempted_at, delivery.outcome, delivery.http_status = now, outcome, status
+    if outcome == Outcome.ACCEPTED:
+        delivery.state, delivery.due_at = Delivery.State.DELIVERED, None
+        log.record(None, "webhook.delivered", delivery, webhook=webhook.id, event=delivery.event)
+    elif delivery.attempts > len(RETRY_AFTER) or webhook.state != Webhook.State.ACTIVE:
+        delivery.state, delivery.due_at = Delivery.State.FAILED, None
+        log.record(None, "webhook.abandoned", delivery, webhook=webhook.id, event=delivery.event)
+    else:
+        delivery.state, delivery.due_at = Delivery.State.PENDING, now + RETRY_AFTER[delivery.attempts - 1]
+    delivery.save()
+    webhook.turn_at = now if status else now + REST
+    webhook.save(update_fields=["turn_at"])
+    dispatch_on_commit()
+
+
+def _interrupt(delivery_id: UUID) -> None:
+    _settle(delivery_id, Outcome.INTERRUPTED)
+
+
+def _send(delivery_id: UUID, progress: jobs.Progress) -> None:
+    delivery = Delivery.objects.select_related("webhook__partner").get(id=delivery_id)
+    webhook = delivery.webhook
+    if delivery.state != Delivery.State.SENDING:
+        return
+    # It may have been removed while the job waited for a worker.
+    if webhook.state != Webhook.State.ACTIVE or not webhook.partner.is_active:
+        _interrupt(delivery_id)
+        return
+    headers = signed_headers(delivery)
+    _settle(delivery_id, *transport.post(webhook.url, delivery.body, headers, loopback=loopback_allowed()))
+
+
+SEND = jobs.Kind(name="webhook.send", run=_send, give_up=_interrupt, long=False)
