@@ -1,4 +1,4 @@
-# Everything on one machine. docs/deployment.md has the steps.
+# Everything on one machine. docs/reference/running/deployment.md has the steps.
 name: shuzha
 
 x-service: &service

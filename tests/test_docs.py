@@ -7,7 +7,7 @@ from pathlib import Path
 from django.conf import settings
 
 ROOT = Path(__file__).parent.parent
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 VARIABLE = re.compile(r"SHUZHA_[A-Z0-9_]*[A-Z0-9]\b")
 
 
@@ -39,12 +39,14 @@ def test_every_relative_link_and_anchor_resolves():
             path, _, anchor = link.partition("#")
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
-                broken.append(f"{page.name}: {link}")
+                broken.append(f"{page.relative_to(ROOT)}: {link}")
     assert broken == []
 
 
 def test_every_setting_heads_one_row_of_a_table():
-    cells = (cell for page in ROOT.glob("docs/*.md") for cell in re.findall(r"(?m)^\| ([^|]+)", prose(page)))
+    cells = (
+        cell for page in ROOT.glob("docs/**/*.md") for cell in re.findall(r"(?m)^\| ([^|]+)", prose(page))
+    )
     rows = Counter(name for cell in cells for name in VARIABLE.findall(cell))
     assert {name: rows[name] for name in settings_read() if rows[name] != 1} == {}
 
@@ -53,6 +55,6 @@ def test_every_variable_that_the_manual_names_is_read():
     read = settings_read() | variables_in(
         "release/operations/management/commands/*.py", "tests/benchmarks/*.py"
     )
-    named = variables_in("*.md", "docs/*.md")
+    named = variables_in("*.md", "docs/**/*.md")
     overridden = {re.sub("_(FILES|JOURNAL|CHECKPOINTS)_S3_", "_S3_", name) for name in named}
     assert overridden - read == set()

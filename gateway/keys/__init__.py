@@ -1,6 +1,7 @@
 """This installation's keys, and the keyed stand-ins for ID numbers.
 
-The key file holds the secrets, and the database says which are in use. docs/keys.md has the whole scheme.
+The key file holds the secrets, and the database says which are in use.
+docs/reference/running/keys.md has the whole scheme.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""Settings. Whatever an operator may change comes from the environment; docs/operations.md lists it."""
+"""Settings, read from the environment. docs/reference/running/operations.md lists them."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""How long the log is kept, and what raises an alert. docs/audit.md explains each."""
+"""How long the log is kept, and what raises an alert. docs/reference/using/audit.md explains each."""
 
 from gateway.settings.environment import whole
 

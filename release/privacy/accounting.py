@@ -1,4 +1,4 @@
-"""How charges add up. The arguments are in docs/budgets.md."""
+"""How charges add up. The arguments are in docs/privacy/accounting.md."""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -16,7 +16,7 @@ from release.privacy.method import Plan, Quality
 from release.privacy.wording import percent
 from release.tables.schema import Field, Schema
 
-# Rows that each grade takes, in multiples of `_noise`. docs/advisor.md has the measurements.
+# Rows that each grade takes, in multiples of `_noise`. docs/development/benchmarks.md has the measurements.
 _BREAK_EVEN = 16
 _NEEDED = {Quality.GOOD: 60, Quality.FAIR: 30}
 # Relations among more than a few columns take many steps, which cost more without a δ.

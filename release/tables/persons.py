@@ -1,4 +1,4 @@
-"""Whose each row is, as far as its identifiers show. The arguments are in docs/datasets.md."""
+"""Whose each row is, as far as its identifiers show. The arguments are in docs/privacy/accounting.md."""
 
 import re
 from collections.abc import Iterator, Sequence

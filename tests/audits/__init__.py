@@ -1,1 +1,1 @@
-"""Audits of the noise that protects people. docs/noise-audits.md explains them."""
+"""Audits of the noise that protects people. docs/privacy/noise-audits.md explains them."""

@@ -1,4 +1,4 @@
-"""The three learners under each perturbation. docs/models.md has the arguments that these follow."""
+"""The three learners under each perturbation. The arguments are in docs/privacy/training.md."""
 
 import math
 from functools import partial

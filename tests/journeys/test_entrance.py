@@ -16,7 +16,7 @@ from release.operations.demo import sso
 from tests.journeys.visitor import Visitor
 from tests.world import PASSWORD
 
-MANUAL = Path(__file__).parents[2] / "docs" / "entrance.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/api/single-sign-on.md"
 
 
 @pytest.fixture(scope="module", autouse=True)

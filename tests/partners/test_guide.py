@@ -1,4 +1,4 @@
-"""The examples of docs/partners.md, run as they are printed."""
+"""The examples of docs/reference/api/partners.md, run as they are printed."""
 
 import ast
 import json
@@ -20,7 +20,7 @@ from tests.processes.installation import ROOT, eventually
 from tests.release.oversight.webhooks.helpers import allowed, deliver
 from tests.world import fresh
 
-GUIDE = (ROOT / "docs/partners.md").read_text()
+GUIDE = (ROOT / "docs/reference/api/partners.md").read_text()
 BOUNCY_CASTLE = Path("/usr/share/java/bcprov.jar")
 JAVA = ["java", "-Dfile.encoding=UTF-8", "-XX:TieredStopAtLevel=1", "-cp", str(BOUNCY_CASTLE)]
 needs_java = pytest.mark.skipif(

@@ -17,7 +17,7 @@ def add_business_system(*, admin: User, security: User, partner: Partner, applic
     registration = registering.propose(
         actor=admin,
         partner=partner,
-        description="示例：先按 docs/entrance.md 在本机运行 system.py，再从这里进入。",
+        description="示例：先按 docs/reference/api/single-sign-on.md 在本机运行 system.py，再从这里进入。",
         home_url=f"{EXAMPLE}/",
         redirect_uris=[f"{EXAMPLE}/callback"],
         scopes=[Scope.PROFILE, Scope.ORGANIZATION, Scope.REQUESTS],

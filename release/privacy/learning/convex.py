@@ -1,4 +1,4 @@
-"""Output and objective perturbation, with an optimiser that stops short. The arguments are in docs/models.md.
+"""Output and objective perturbation, with an optimiser that stops short. See docs/privacy/training.md.
 
 Both minimise the sum of the rows' losses plus penalty/2 · |w|². It is a sum and not a mean, so no sensitivity
 depends on the number of rows. A point whose gradient is at most γ long lies within γ/penalty of the minimum.

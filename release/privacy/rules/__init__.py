@@ -1,4 +1,4 @@
-"""Frequent itemsets and association rules. docs/rules.md has the argument.
+"""Frequent itemsets and association rules. docs/privacy/itemsets.md has the argument.
 
 Each unit is one basket. Every step is pure DP for adding or removing a basket, and depends on earlier steps
 only through their noisy answers. However those fall, the steps' parts add up to at most the plan's ε.

@@ -1,4 +1,4 @@
-"""The commands are taken from docs/operations.md, as they stand there."""
+"""The commands are taken from docs/reference/running/operations.md, as they stand there."""
 
 import io
 import re
@@ -23,7 +23,7 @@ from tests.accounts.conftest import mailbox  # noqa: F401
 from tests.gateway.helpers import ID_NUMBER, decide, log_in, logged, set_clock
 from tests.world import fresh
 
-MANUAL = (Path(__file__).parents[3] / "docs/operations.md").read_text()
+MANUAL = (Path(__file__).parents[3] / "docs/reference/running/operations.md").read_text()
 
 
 def steps(heading):

@@ -86,7 +86,7 @@ def test_counts_add_up_over_processes_and_survive_their_death(scrape, tmp_path):
     assert [found["shuzha_request_seconds_bucket", le, "/login"] for le in ("0.01", "0.025")] == [0, 1500]
     assert len(list(tmp_path.glob("counter_*"))) == 2
 
-    names = set(re.findall(r"shuzha_\w+", (ROOT / "docs/monitoring.md").read_text()))
+    names = set(re.findall(r"shuzha_\w+", (ROOT / "docs/reference/running/monitoring.md").read_text()))
     assert names == {re.sub(r"_(bucket|sum|count)$", "", key[0]) for key in found}
 
 

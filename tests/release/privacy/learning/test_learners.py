@@ -179,7 +179,7 @@ def test_membership_inference_exposes_a_model_that_memorizes_and_not_its_private
 
 @pytest.mark.parametrize("label", ["side", "band"])
 def test_the_documented_snippet_gives_the_same_answers_in_scikit_learn(label, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[4] / "docs" / "models.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[4] / "docs/reference/using/models.md").read_text(encoding="utf-8")
     table = people(300).with_columns(group=pl.when(pl.col("x") > 1).then("group"))
     result, _ = train("logistic", table, label=label, columns="x,group", steps=5)
     monkeypatch.chdir(tmp_path)
