@@ -12,7 +12,7 @@ from gateway.crypto.keyring import Purpose
 _to_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-class SealedField(models.Field[Any, Any]):
+class EncryptedField(models.Field[Any, Any]):
     """Any JSON value, kept under SM4-GCM. It cannot be searched; `gateway.keys.index` is for that."""
 
     def __init__(self, *args: Any, context: str, **kwargs: Any) -> None:
@@ -29,9 +29,9 @@ class SealedField(models.Field[Any, Any]):
     def get_prep_value(self, value: Any) -> bytes | None:
         if value is None:
             return None
-        return keys.ring().seal(Purpose.FIELDS, _to_json(value).encode(), self.context)
+        return keys.ring().encrypt(Purpose.FIELDS, _to_json(value).encode(), self.context)
 
     def from_db_value(self, value: bytes | None, *_: Any) -> Any:
         if value is None:
             return None
-        return json.loads(keys.ring().open(Purpose.FIELDS, bytes(value), self.context).decode())
+        return json.loads(keys.ring().decrypt(Purpose.FIELDS, bytes(value), self.context).decode())

@@ -1,4 +1,4 @@
-"""Email. A letter is stored sealed in the caller's transaction, and a worker posts it after the commit."""
+"""Email. A letter is stored encrypted in the caller's transaction, and a worker posts it after the commit."""
 
 import logging
 import smtplib

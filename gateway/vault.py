@@ -1,4 +1,4 @@
-"""Files at rest, each sealed under SM4-GCM and bound to its name. Each owner has a folder of its own."""
+"""Files at rest, each encrypted under SM4-GCM and bound to its name. Each owner has a folder of its own."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,16 +15,16 @@ from gateway.crypto.keyring import Purpose
 def put(folder: str, content: bytes) -> str:
     """The name is new each time, and nothing refers to it until it is whole."""
     name, ring = f"{folder}/{uuid4().hex}", keys.ring()
-    default_storage.save(name, ContentFile(ring.seal(Purpose.FILES, content, name)))
+    default_storage.save(name, ContentFile(ring.encrypt(Purpose.FILES, content, name)))
     # A slow write can outlast a rotation, which has not seen the file and so may retire its key.
     while ring.current(Purpose.FILES) != (ring := keys.ring()).current(Purpose.FILES):
-        storage.replace("default", name, ring.seal(Purpose.FILES, content, name))
+        storage.replace("default", name, ring.encrypt(Purpose.FILES, content, name))
     return name
 
 
 def get(name: str) -> bytes:
     with default_storage.open(name) as file:
-        return keys.ring().open(Purpose.FILES, file.read(), name)
+        return keys.ring().decrypt(Purpose.FILES, file.read(), name)
 
 
 @contextmanager

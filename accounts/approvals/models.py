@@ -8,7 +8,7 @@ from accounts.approvals.deputies import has_power_to_lend, may_deputize
 from accounts.approvals.kinds import KINDS, TOPICS, Kind, Topic, topic_of
 from accounts.organizations.models import Organization, OrgRole
 from accounts.people.models import User
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 from gateway.roles import Role
 
 MOST_ADDED_APPROVERS = 3
@@ -41,7 +41,7 @@ class Approval(models.Model):
     # The credit code of the department that an exchange platform asked for.
     end_department = models.CharField(max_length=18, blank=True)
     # What the requester says of a change.
-    note = SealedField(context="approval.note", default=str)
+    note = EncryptedField(context="approval.note", default=str)
     # Who gains, where that is not the requester: they may not decide either.
     beneficiary_id = models.CharField(max_length=64, blank=True)
     # Where two people must agree, the first of them.
@@ -52,10 +52,10 @@ class Approval(models.Model):
     # Whoever closed it, at whichever level.
     decider_id = models.CharField(max_length=64, blank=True)
     decider_name = models.CharField(max_length=200, blank=True)
-    # Sealed, since a reason for refusing someone tends to quote their name or number.
-    reason = SealedField(context="approval.reason", blank=True)
+    # Encrypted, since a reason for refusing someone tends to quote their name or number.
+    reason = EncryptedField(context="approval.reason", blank=True)
     # By language, for a kind that keeps them.
-    kept_facts = SealedField(context="approval.kept_facts", null=True)
+    kept_facts = EncryptedField(context="approval.kept_facts", null=True)
     created_at = models.DateTimeField(auto_now_add=True)
     decided_at = models.DateTimeField(null=True)
 
@@ -132,7 +132,7 @@ class Level(models.Model):
     tier = models.CharField(max_length=12, choices=Tier)
     # The tier that it was meant for, if nobody there could decide it.
     moved_from = models.CharField(max_length=12, choices=Tier, blank=True)
-    handover_reason = SealedField(context="level.handover_reason", default=str)
+    handover_reason = EncryptedField(context="level.handover_reason", default=str)
     # A staff role in the department, and a role in `organization` elsewhere.
     role = models.CharField(max_length=12)
     organization = models.ForeignKey(Organization, models.SET_NULL, null=True, related_name="+")
@@ -140,7 +140,7 @@ class Level(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.WAITING)
     # As last seen: nobody can decide it, and those who can mend that have been told.
     is_vacant = models.BooleanField(default=False)
-    reason = SealedField(context="level.reason", default=str)
+    reason = EncryptedField(context="level.reason", default=str)
     opened_at = models.DateTimeField(null=True)
     closed_at = models.DateTimeField(null=True)
 

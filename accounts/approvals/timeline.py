@@ -17,7 +17,7 @@ STATES = ["submitted", *Level.State.values, Approval.State.VOID.value]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
+class TimelineItem:
     kind: str
     revision: int
     title: str
@@ -47,13 +47,13 @@ def _remark(level: Level) -> str:
     return f"{moved} {level.handover_reason}".strip()
 
 
-def _entry(reader: Actor, level: Level) -> Entry:
+def _entry(reader: Actor, level: Level) -> TimelineItem:
     approval = level.approval
     void = level.state == Level.State.APPROVED and approval.state in (
         Approval.State.RETURNED,
         Approval.State.VOID,
     )
-    return Entry(
+    return TimelineItem(
         kind=approval.kind_name,
         revision=approval.revision,
         title=str(level),
@@ -79,8 +79,8 @@ def _made_for(approval: Approval) -> str:
     return place.full_name
 
 
-def _sent(approval: Approval) -> Entry:
-    return Entry(
+def _sent(approval: Approval) -> TimelineItem:
+    return TimelineItem(
         kind=approval.kind_name,
         revision=approval.revision,
         title=str(approval.kind.title),
@@ -93,7 +93,7 @@ def _sent(approval: Approval) -> Entry:
     )
 
 
-def entries(reader: Actor, approvals: QuerySet[Approval]) -> list[Entry]:
+def entries(reader: Actor, approvals: QuerySet[Approval]) -> list[TimelineItem]:
     """The caller has made sure that the reader may know of these requests."""
     found = []
     cases = Approval.objects.filter(case__in=approvals.values("case")).select_related("organization")
@@ -104,5 +104,5 @@ def entries(reader: Actor, approvals: QuerySet[Approval]) -> list[Entry]:
     return found
 
 
-def of_approval(reader: Actor, approval: Approval) -> list[Entry]:
+def of_approval(reader: Actor, approval: Approval) -> list[TimelineItem]:
     return entries(reader, Approval.objects.filter(id=approval.id))

@@ -1,7 +1,7 @@
 from django.conf import settings
 from django.db import models
 
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 
 
 class Factor(models.Model):
@@ -10,7 +10,7 @@ class Factor(models.Model):
     user = models.OneToOneField(
         settings.AUTH_USER_MODEL, models.CASCADE, primary_key=True, related_name="factor"
     )
-    secret = SealedField(context="factor.secret")
+    secret = EncryptedField(context="factor.secret")
     # The time step of the last code accepted. No code of this step or an earlier one works again.
     last_step = models.BigIntegerField()
     created_at = models.DateTimeField(auto_now_add=True)

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 
 from accounts.identity_providers.claims import Vouched
 from accounts.identity_providers.models import Provider
-from accounts.people import sealing
+from accounts.people import session_secrets
 from gateway.errors import Invalid
 from gateway.messages import Message
 
@@ -39,19 +39,19 @@ def stale() -> Invalid:
     return Invalid("stale_attempt", message)
 
 
-def _seal(value: Any) -> str:
-    return sealing.seal(value, LIFE)
+def _encrypt(value: Any) -> str:
+    return session_secrets.encrypt(value, LIFE)
 
 
-def _open(sealed: str | None) -> Any:
-    if (value := sealing.unseal(sealed)) is None:
+def _open(encrypted: str | None) -> Any:
+    if (value := session_secrets.decrypt(encrypted)) is None:
         raise stale()
     return value
 
 
 def begin(request: HttpRequest, provider: Provider, next_url: str) -> Attempt:
     attempt = Attempt(str(provider.id), str(request.user.pk or ""), next_url)
-    held = request.session.get(_ATTEMPTS, {}) | {attempt.state: _seal(asdict(attempt))}
+    held = request.session.get(_ATTEMPTS, {}) | {attempt.state: _encrypt(asdict(attempt))}
     request.session[_ATTEMPTS] = dict(list(held.items())[-MOST_AT_ONCE:])
     return attempt
 
@@ -69,7 +69,7 @@ def take(request: HttpRequest, provider: Provider, state: str) -> Attempt:
 def hold(request: HttpRequest, vouched: Vouched, next_url: str) -> None:
     # So that a cookie planted beforehand does not share in it.
     request.session.cycle_key()
-    request.session[_VOUCHED] = _seal([vars(vouched) | {"provider": str(vouched.provider.id)}, next_url])
+    request.session[_VOUCHED] = _encrypt([vars(vouched) | {"provider": str(vouched.provider.id)}, next_url])
 
 
 def held(request: HttpRequest) -> tuple[Vouched, str]:

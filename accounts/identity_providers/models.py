@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 
 MAX_URL_LENGTH = 500
 
@@ -62,7 +62,7 @@ class Provider(models.Model):
         help_text=_("The provider's base address. Bindings belong to it, so changing it leaves them behind."),
     )
     client_id = models.CharField(_("Client ID"), max_length=200, blank=True)
-    client_secret = SealedField(context="provider.client_secret", default=str)
+    client_secret = EncryptedField(context="provider.client_secret", default=str)
     scope = models.CharField(_("Scopes"), max_length=200, blank=True, help_text=_("With spaces between."))
     login_url = _url(_("Login address"))
     token_url = _url(_("Address that checks a code or ticket"))
@@ -104,7 +104,7 @@ class Provider(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.PROPOSED)
     created_at = models.DateTimeField(auto_now_add=True)
     # For whoever must correct the set-up.
-    last_problem = SealedField(context="provider.last_problem", null=True)
+    last_problem = EncryptedField(context="provider.last_problem", null=True)
     last_problem_at = models.DateTimeField(null=True)
 
     class Meta:

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import Standing, User
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 
 # The most levels in a tree, its root included. A bound lets one query reach all of them.
 LEVELS = 5
@@ -167,7 +167,7 @@ class JoinRequest(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="+")
-    note = SealedField(context="join_request.note", default=str)
+    note = EncryptedField(context="join_request.note", default=str)
 
     def __str__(self) -> str:
         return f"{self.user} · {self.organization}"
@@ -179,7 +179,7 @@ class Invitation(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="invitations")
     authority = models.ForeignKey(Appointment, models.CASCADE, related_name="+")
-    name = SealedField(context="invitation.name")
+    name = EncryptedField(context="invitation.name")
     name_index = models.CharField(max_length=40)
     # One of the two is blank.
     username = models.CharField(max_length=40, blank=True)

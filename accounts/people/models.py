@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext_lazy as _
 
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 from gateway.installation.models import Installation
 from gateway.messages import Message
 from gateway.roles import Role
@@ -48,17 +48,17 @@ class User(AbstractBaseUser):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     username = models.CharField(_("username"), max_length=40, unique=True)
-    name = SealedField(context="user.name")
+    name = EncryptedField(context="user.name")
     # Blank for an imported account, until `names.index_the_rest` has run.
     name_index = models.CharField(max_length=40, blank=True, default="", db_index=True)
     # What its owner has asked to be called. It counts only while that request waits.
-    proposed_name = SealedField(context="user.proposed_name", null=True)
-    phone = SealedField(context="user.phone")
+    proposed_name = EncryptedField(context="user.proposed_name", null=True)
+    phone = EncryptedField(context="user.phone")
     # Blank until its owner has followed a link sent to it.
-    email = SealedField(context="user.email", default=str)
-    unconfirmed_email = SealedField(context="user.unconfirmed_email", default=str)
+    email = EncryptedField(context="user.email", default=str)
+    unconfirmed_email = EncryptedField(context="user.unconfirmed_email", default=str)
     # Blank for staff, whom an administrator enrols in person.
-    id_number = SealedField(context="user.id_number")
+    id_number = EncryptedField(context="user.id_number")
     id_index = models.CharField(max_length=40, blank=True)
     standing = models.CharField(max_length=12, choices=Standing, default=Standing.UNVERIFIED)
     # Verified only by a legal person's login, whose password several people may know.
@@ -69,9 +69,9 @@ class User(AbstractBaseUser):
     # When a one-time password from a reset stops working.
     password_lapses_at = models.DateTimeField(null=True)
     # The hashes of those that may not be chosen again, latest first.
-    earlier_passwords = SealedField(context="user.earlier_passwords", default=list)
+    earlier_passwords = EncryptedField(context="user.earlier_passwords", default=list)
     # How to reach an imported password's hash from the password; see `accounts.people.recipes`.
-    wrapping = SealedField(context="user.wrapping", null=True)
+    wrapping = EncryptedField(context="user.wrapping", null=True)
     # Every session and token carries it, so a new one ends them all.
     stamp = models.UUIDField(default=uuid.uuid4)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -245,7 +245,7 @@ class Reset(models.Model):
     # The hash of the one-time password, or blank if the password stays.
     password = models.CharField(max_length=128, blank=True)
     clears_factor = models.BooleanField()
-    reason = SealedField(context="reset.reason")
+    reason = EncryptedField(context="reset.reason")
 
     def __str__(self) -> str:
         return str(self.id)

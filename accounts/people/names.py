@@ -1,4 +1,4 @@
-"""Full names, which are sealed, and so are found whole by a keyed index."""
+"""Full names, which are encrypted, and so are found whole by a keyed index."""
 
 import unicodedata
 

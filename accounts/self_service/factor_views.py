@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from accounts.people import sealing
+from accounts.people import session_secrets
 from accounts.people.models import SECOND_FACTOR
 from accounts.registration.forms import Confirming, code_field, password_field
 from accounts.requests import UserRequest
@@ -37,10 +37,12 @@ class EnrolForm(Confirming):
 
 def _offer(request: UserRequest) -> factors.Offer:
     """The same for a while, in this login alone, so that a reload keeps the secret that has been scanned."""
-    if offer := factors.offer_behind(request.user, sealing.unseal(request.session.get(_OFFERED)) or ""):
+    if offer := factors.offer_behind(
+        request.user, session_secrets.decrypt(request.session.get(_OFFERED)) or ""
+    ):
         return offer
     offer = factors.offer(request.user)
-    request.session[_OFFERED] = sealing.seal(offer.ticket, SHOWN_FOR)
+    request.session[_OFFERED] = session_secrets.encrypt(offer.ticket, SHOWN_FOR)
     return offer
 
 

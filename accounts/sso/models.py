@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.organizations.models import Organization
 from accounts.partners.models import Partner
 from accounts.people.models import User
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 
 MAX_URL_LENGTH = 500
 
@@ -129,10 +129,10 @@ class BusinessRequest(models.Model):
     type = models.CharField(max_length=60)
     user = models.ForeignKey(User, models.PROTECT, related_name="+")
     organization = models.ForeignKey(Organization, models.SET_NULL, null=True, related_name="+")
-    # Sealed, since a system may put anything about the person in them.
-    title = SealedField(context="business_request.title")
-    details = SealedField(context="business_request.details")
-    reason = SealedField(context="business_request.reason", default=str)
+    # Encrypted, since a system may put anything about the person in them.
+    title = EncryptedField(context="business_request.title")
+    details = EncryptedField(context="business_request.details")
+    reason = EncryptedField(context="business_request.reason", default=str)
     state = models.CharField(max_length=10, choices=State, default=State.PENDING)
     revision = models.PositiveSmallIntegerField(default=1)
     created_at = models.DateTimeField(auto_now_add=True)

@@ -2,4 +2,4 @@
 
 
 class VerificationError(Exception):
-    """The data, or its signature, is not what was sealed or signed."""
+    """The data, or its signature, is not what was encrypted or signed."""

@@ -1,4 +1,4 @@
-"""The keys of each purpose, each with an id, and the envelope that names the key it was sealed under."""
+"""The keys of each purpose, each with an id, and the envelope that names the key it was encrypted under."""
 
 import errno
 import json
@@ -122,17 +122,17 @@ class KeyRing:
                 return key
         raise VerificationError("The key ring has no such key.")
 
-    def seal(self, purpose: Purpose, plaintext: bytes, context: str) -> bytes:
+    def encrypt(self, purpose: Purpose, plaintext: bytes, context: str) -> bytes:
         """`context` says where the result is kept, so that it cannot be opened anywhere else."""
         key = self.current(purpose)
         nonce = secrets.token_bytes(sm4.NONCE_BYTES)
         header = key.header
         return sm4.encrypt(key.secret, nonce, plaintext, header + context.encode(), prefix=header + nonce)
 
-    def open(self, purpose: Purpose, sealed: bytes, context: str) -> bytes:
+    def decrypt(self, purpose: Purpose, encrypted: bytes, context: str) -> bytes:
         body_at = HEADER_BYTES + sm4.NONCE_BYTES
-        header, nonce = sealed[:HEADER_BYTES], sealed[HEADER_BYTES:body_at]
+        header, nonce = encrypted[:HEADER_BYTES], encrypted[HEADER_BYTES:body_at]
         if not header.startswith(ENVELOPE):
-            raise VerificationError("This is not a sealed value of a known version.")
+            raise VerificationError("This is not an encrypted value of a known version.")
         key = self.find(purpose, header.removeprefix(ENVELOPE).hex())
-        return sm4.decrypt(key.secret, nonce, memoryview(sealed)[body_at:], header + context.encode())
+        return sm4.decrypt(key.secret, nonce, memoryview(encrypted)[body_at:], header + context.encode())

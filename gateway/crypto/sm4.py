@@ -32,13 +32,13 @@ def encrypt(key: bytes, nonce: bytes, plaintext: bytes, associated: bytes, *, pr
     return out.getvalue()
 
 
-def decrypt(key: bytes, nonce: bytes, sealed: bytes | memoryview, associated: bytes) -> bytes:
-    if len(sealed) < TAG_BYTES:
+def decrypt(key: bytes, nonce: bytes, ciphertext: bytes | memoryview, associated: bytes) -> bytes:
+    if len(ciphertext) < TAG_BYTES:
         raise VerificationError("The ciphertext is cut short.")
-    cipher = Cipher(algorithms.SM4(key), modes.GCM(nonce, bytes(sealed[-TAG_BYTES:]))).decryptor()
+    cipher = Cipher(algorithms.SM4(key), modes.GCM(nonce, bytes(ciphertext[-TAG_BYTES:]))).decryptor()
     cipher.authenticate_additional_data(associated)
     out = BytesIO()
-    _feed(cipher, memoryview(sealed)[:-TAG_BYTES], out)
+    _feed(cipher, memoryview(ciphertext)[:-TAG_BYTES], out)
     try:
         cipher.finalize()
     except InvalidTag:

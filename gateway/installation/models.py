@@ -2,7 +2,7 @@ import uuid
 
 from django.db import models
 
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 
 
 class Installation(models.Model):
@@ -23,7 +23,7 @@ class Letter(models.Model):
     """An email that has not left yet. It is deleted once it has."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    content = SealedField(context="letter.content")
+    content = EncryptedField(context="letter.content")
     tries = models.PositiveSmallIntegerField(default=0)
     retry_at = models.DateTimeField(null=True, db_index=True)
 

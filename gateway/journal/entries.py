@@ -1,4 +1,4 @@
-"""The journal's files. Entries are numbered without gaps, and each is sealed and names the one before.
+"""The journal's files. Entries are numbered without gaps, and each is encrypted and names the one before.
 
 An empty file under `ends/` repeats the last number, so that the loss of the last entry shows too.
 """
@@ -25,7 +25,7 @@ PER_FOLDER = 1000
 
 
 @dataclass(frozen=True)
-class Entry:
+class JournalEntry:
     number: int
     previous_id: str
     notes: list[dict[str, Any]]
@@ -59,23 +59,23 @@ def exists(number: int) -> bool:
     return _storage().exists(_name(number))
 
 
-def read(number: int) -> Entry | None:
-    """None if it is missing, damaged, or sealed under a key that the key file lacks."""
+def read(number: int) -> JournalEntry | None:
+    """None if it is missing, damaged, or encrypted under a key that the key file lacks."""
     if not exists(number):
         return None
     with _storage().open(_name(number)) as file:
-        sealed = file.read()
+        encrypted = file.read()
     try:
-        packed = keys.held().open(Purpose.FILES, sealed, _context(number))
+        packed = keys.held().decrypt(Purpose.FILES, encrypted, _context(number))
     except VerificationError:
         return None
-    return Entry(**json.loads(zlib.decompress(packed)))
+    return JournalEntry(**json.loads(zlib.decompress(packed)))
 
 
-def write(entry: Entry) -> None:
+def write(entry: JournalEntry) -> None:
     packed = zlib.compress(json.dumps(asdict(entry)).encode(), 1)
-    sealed, name = keys.ring().seal(Purpose.FILES, packed, _context(entry.number)), _name(entry.number)
-    if (stored := _storage().save(name, ContentFile(sealed))) != name:
+    encrypted, name = keys.ring().encrypt(Purpose.FILES, packed, _context(entry.number)), _name(entry.number)
+    if (stored := _storage().save(name, ContentFile(encrypted))) != name:
         _storage().delete(stored)
         raise FileExistsError(f"Another database has written entry {entry.number} of the journal.")
 

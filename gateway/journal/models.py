@@ -2,14 +2,14 @@ import uuid
 
 from django.db import models
 
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 
 
 class Note(models.Model):
     """A fact that commits with its act, and waits here until it is in the journal."""
 
     reference = models.UUIDField(default=uuid.uuid4)
-    body = SealedField(context="note.body")
+    body = EncryptedField(context="note.body")
 
     def __str__(self) -> str:
         return str(self.reference)

@@ -17,7 +17,7 @@ from django.db.models import QuerySet
 
 from gateway.errors import Conflict, Unwritable
 from gateway.journal import entries
-from gateway.journal.entries import Entry
+from gateway.journal.entries import JournalEntry
 from gateway.journal.models import Head, Note
 from gateway.messages import Message
 
@@ -72,11 +72,11 @@ def head() -> Head:
     return Head.objects.first() or Head(id=1)
 
 
-def _notes_in(entry: Entry) -> QuerySet[Note]:
+def _notes_in(entry: JournalEntry) -> QuerySet[Note]:
     return Note.objects.filter(reference__in=[each["reference"] for each in entry.notes])
 
 
-def _own_next(last: Head) -> Entry | None:
+def _own_next(last: Head) -> JournalEntry | None:
     """The next entry, if a writer of this database stored it and has died or has yet to commit."""
     entry = entries.read(last.number + 1)
     follows = entry and entry.previous_id == last.entry_id and _notes_in(entry).count() == len(entry.notes)
@@ -96,7 +96,7 @@ def _advance() -> bool:
         _notes_in(entry).delete()
     elif waiting := list(Note.objects.order_by("id")[:NOTES_IN_AN_ENTRY]):
         notes = [each.body | {"reference": str(each.reference)} for each in waiting]
-        entries.write(entry := Entry(last.number + 1, last.entry_id, notes))
+        entries.write(entry := JournalEntry(last.number + 1, last.entry_id, notes))
         Note.objects.filter(id__in=[each.id for each in waiting]).delete()
         more = len(waiting) == NOTES_IN_AN_ENTRY
     else:
@@ -166,7 +166,7 @@ def check_current() -> None:
 
 def take_over(after: int, previous_id: str, **facts: Any) -> None:
     """Ends a restore, with an entry that no other copy of the database knows. So none can spend again."""
-    entry = Entry(after + 1, previous_id, [facts | {"kind": "restored", "reference": str(uuid4())}])
+    entry = JournalEntry(after + 1, previous_id, [facts | {"kind": "restored", "reference": str(uuid4())}])
     with reaching():
         if entries.exists(entry.number):
             raise Unwritable("The journal has grown meanwhile. Stop the gateway that still writes to it.")

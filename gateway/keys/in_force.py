@@ -85,8 +85,8 @@ def wrap(protector: Key, key: Key) -> str:
 
 
 def _unwrap(protector: Key, wrapped: str) -> Key:
-    sealed = bytes.fromhex(wrapped)
-    nonce, body = sealed[: sm4.NONCE_BYTES], sealed[sm4.NONCE_BYTES :]
+    encrypted = bytes.fromhex(wrapped)
+    nonce, body = encrypted[: sm4.NONCE_BYTES], encrypted[sm4.NONCE_BYTES :]
     return Key(protector.id, sm4.decrypt(_wrapping_key(protector), nonce, body, protector.header))
 
 
@@ -109,7 +109,7 @@ def compose(file: KeyRing, states: list[KeyState]) -> KeyRing:
             layers = tuple(at_hand[state.key_id] for state in own)
             others = [key for key in layers if key.id not in retired]
         else:
-            # Staged keys too: a backup may have copied a file just after it was sealed under one.
+            # Staged keys too: a backup may have copied a file just after it was encrypted under one.
             others = [key for key in at_hand.values() if key.id not in retired or purpose in KEPT_FOR_GOOD]
         keys[purpose] = [*(key for key in others if key is not current), current]
     return KeyRing(file.id, keys, layers)

@@ -17,7 +17,7 @@ from gateway.jobs import actions as jobs
 from gateway.keys import in_force, locks
 from gateway.keys.models import KeyState, Recipient
 from gateway.messages import Message
-from gateway.rotation import key_files, machines, resealing, settling, status, usage
+from gateway.rotation import key_files, machines, reencryption, settling, status, usage
 
 State = KeyState.State
 LOCK = "keys"
@@ -86,8 +86,8 @@ def activate(*, key_ids: Sequence[str]) -> dict[Purpose, str]:
         state.save()
         log.record(None, "keys.rotated", purpose=purpose, old=old.key_id, new=state.key_id)
         switched[purpose] = state.key_id
-    if switched.keys() & set(resealing.PURPOSES):
-        jobs.enqueue(resealing.JOB.name, resealing.begin().id)
+    if switched.keys() & set(reencryption.PURPOSES):
+        jobs.enqueue(reencryption.JOB.name, reencryption.begin().id)
     return switched
 
 
@@ -108,7 +108,7 @@ def rotate(*, purposes: Sequence[Purpose] = ()) -> dict[Purpose, str]:
 
 def _in_the_way(purpose: Purpose, key_id: str, left: int) -> Message:
     facts = {"purpose": purpose.value, "key": key_id, "left": left}
-    if purpose in resealing.PURPOSES:
+    if purpose in reencryption.PURPOSES:
         return Message(
             "%(purpose)s %(key)s: %(left)s are still stored under it. See `shuzha keys reseal`.", **facts
         )

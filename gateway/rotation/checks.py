@@ -12,7 +12,7 @@ from gateway import keys
 from gateway.crypto.keyring import Purpose
 from gateway.errors import Refusal
 from gateway.keys.models import Holder, KeyState, Resealing
-from gateway.rotation import resealing, status
+from gateway.rotation import reencryption, status
 from gateway.translation import say
 
 Findings = list[checks.CheckMessage]
@@ -53,7 +53,7 @@ def key_rotation(**_: Any) -> Findings:
         text = gettext("New keys are not in use yet: %(purposes)s.") % {"purposes": ", ".join(begun)}
         found.append(checks.Warning(text, "shuzha keys rotate", id="keys.W002"))
     if work := Resealing.objects.first():
-        if work.failed_passes >= resealing.QUICK_PASSES:
+        if work.failed_passes >= reencryption.QUICK_PASSES:
             text = gettext("Some files or rows could not be brought under the current keys.")
             found.append(checks.Error(text, "shuzha keys reseal", id="keys.E003"))
         else:

@@ -10,7 +10,7 @@ from django.db.models.functions import Substr
 
 from gateway import keys
 from gateway.crypto.keyring import ENVELOPE, HEADER_BYTES, Key, Purpose
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 
 # Columns that hold `keys.index` values. A test fails if one is missing. Search them by `keys.index_forms`.
 INDEXED = (
@@ -54,7 +54,7 @@ class Indexed:
 
 
 @dataclass(frozen=True)
-class Sealed:
+class Encrypted:
     field: Any
     purpose = Purpose.FIELDS
 
@@ -74,18 +74,18 @@ class Sealed:
 
     def renewed(self, stored: Any) -> str | bytes:
         ring, context = keys.ring(), self.field.context
-        return ring.seal(self.purpose, ring.open(self.purpose, bytes(stored), context), context)
+        return ring.encrypt(self.purpose, ring.decrypt(self.purpose, bytes(stored), context), context)
 
 
-Column = Indexed | Sealed
+Column = Indexed | Encrypted
 
 
 def by_model() -> dict[type[models.Model], list[Column]]:
     found: dict[type[models.Model], list[Column]] = defaultdict(list)
     for model in apps.get_models():
         for field in model._meta.local_fields:
-            if isinstance(field, SealedField):
-                found[model].append(Sealed(field))
+            if isinstance(field, EncryptedField):
+                found[model].append(Encrypted(field))
             elif f"{model._meta.label}.{field.name}" in INDEXED:
                 found[model].append(Indexed(field))
     return dict(found)

@@ -1,4 +1,4 @@
-"""Sealing stored files again, each in place and under its own name."""
+"""Encrypting stored files again, each in place and under its own name."""
 
 import logging
 from collections import Counter
@@ -35,8 +35,8 @@ def renew(name: str) -> None:
         return
     try:
         with default_storage.open(name) as file:
-            content = keys.ring().open(Purpose.FILES, file.read(), name)
-        storage.replace("default", name, keys.ring().seal(Purpose.FILES, content, name))
+            content = keys.ring().decrypt(Purpose.FILES, file.read(), name)
+        storage.replace("default", name, keys.ring().encrypt(Purpose.FILES, content, name))
     except FileNotFoundError:
         pass
     except VerificationError:

@@ -110,7 +110,7 @@ def prune(*, copy: Path) -> set[str]:
     with private_files.locked(settings.KEY_FILE), transaction.atomic():
         check_copy(path=copy)
         ring = read(settings.KEY_FILE)
-        # The journal is never sealed again, and this machine reads it.
+        # The journal is never encrypted again, and this machine reads it.
         spare = KeyState.objects.exclude(purpose=Purpose.FILES)
         if gone := ring.ids & {state.key_id for state in spare if not in_force.is_needed(state)}:
             _record("keys.pruned", gone)

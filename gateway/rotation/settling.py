@@ -10,7 +10,7 @@ from gateway import keys
 from gateway.jobs.models import Job
 from gateway.keys.models import KeyState
 
-RESEAL = "reseal"
+REENCRYPT = "reseal"
 # The lease, and time for a request that began just before it ended.
 GRACE = timedelta(seconds=keys.LEASE_SECONDS + 12)
 # A job whose lease ended this long ago will start afresh, under the keys of that time.
@@ -39,11 +39,11 @@ def wait() -> None:
 
 
 def is_settled(*purposes: str) -> bool:
-    """A job may seal something, and store it minutes later."""
+    """A job may encrypt something, and store it minutes later."""
     switched = KeyState.objects.filter(state=KeyState.State.CURRENT, purpose__in=purposes)
     heard = max((state.since + GRACE for state in switched), default=None)
     if heard is None:
         return True
     running = Job.objects.filter(state=Job.State.RUNNING, overdue_at__gt=timezone.now() - DEAD_AFTER)
-    jobs = running.filter(created_at__lt=heard).exclude(kind=RESEAL)
+    jobs = running.filter(created_at__lt=heard).exclude(kind=REENCRYPT)
     return heard <= timezone.now() and not jobs.exists() and not _has_writer_from(heard)

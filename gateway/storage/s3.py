@@ -28,7 +28,7 @@ CONFIG = Config(
     read_timeout=30,
     retries={"mode": "standard", "total_max_attempts": 2},
     proxies={},
-    # Many servers other than Amazon's refuse the newer checksums. Files carry their own seal.
+    # Many servers other than Amazon's refuse the newer checksums. Files carry their own GCM tag.
     request_checksum_calculation="when_required",
     response_checksum_validation="when_required",
 )

@@ -1,6 +1,6 @@
 from django.db import models
 
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 
 
 class Counter(models.Model):
@@ -21,7 +21,7 @@ class StoredResponse(models.Model):
     key = models.CharField(max_length=200)
     request_digest = models.CharField(max_length=64)
     status = models.PositiveSmallIntegerField(default=0)
-    body = SealedField(context="stored_response.body", null=True)
+    body = EncryptedField(context="stored_response.body", null=True)
     created_at = models.DateTimeField(auto_now_add=True)
     # An Idempotency-Key has none, and lasts for `IDEMPOTENCY_KEYS_KEPT`.
     expires_at = models.DateTimeField(null=True)

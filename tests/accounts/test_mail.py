@@ -18,7 +18,7 @@ pytestmark = pytest.mark.django_db
 ADDRESS = "jia@example.org"
 
 
-def test_a_letter_rests_sealed_and_arrives_in_the_installations_language(mailbox):
+def test_a_letter_rests_encrypted_and_arrives_in_the_installations_language(mailbox):
     with translation.override("en"):
         mail.send(ADDRESS, gettext_lazy("Log in"), Message("%(what)s", what="confidential 正文"))
     assert Letter.objects.count() == 1

@@ -247,9 +247,9 @@ def outgoing_address(text):
     assert 0 < addresses.parse(text, loopback=False).port < 2**16
 
 
-@reads(OF_TEXT, keys.ring().seal(Purpose.FIELDS, b"secret", "here"))
-def envelope(sealed):
-    assert keys.ring().open(Purpose.FIELDS, sealed, "here") == b"secret"
+@reads(OF_TEXT, keys.ring().encrypt(Purpose.FIELDS, b"secret", "here"))
+def envelope(encrypted):
+    assert keys.ring().decrypt(Purpose.FIELDS, encrypted, "here") == b"secret"
 
 
 _PRIVATE = (7).to_bytes(32)

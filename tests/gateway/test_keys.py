@@ -26,35 +26,35 @@ def test_each_purpose_has_a_key_of_its_own_that_is_never_printed(ring):
 
 @pytest.mark.parametrize("plaintext", [b"", ID_NUMBER.encode(), bytes(range(256)) * 9000], ids=len)
 def test_an_envelope_opens_and_is_never_the_same_twice(ring, plaintext):
-    first, second = (ring.seal(Purpose.FILES, plaintext, "here") for _ in range(2))
+    first, second = (ring.encrypt(Purpose.FILES, plaintext, "here") for _ in range(2))
     assert first != second
-    assert ring.open(Purpose.FILES, first, "here") == plaintext
+    assert ring.decrypt(Purpose.FILES, first, "here") == plaintext
 
 
 def test_any_changed_or_missing_byte_is_noticed(ring):
-    sealed = ring.seal(Purpose.FILES, b"secret", "here")
-    for at, byte in enumerate(sealed):
-        for damaged in (sealed[:at], sealed[:at] + bytes([byte ^ 1]) + sealed[at + 1 :]):
+    encrypted = ring.encrypt(Purpose.FILES, b"secret", "here")
+    for at, byte in enumerate(encrypted):
+        for damaged in (encrypted[:at], encrypted[:at] + bytes([byte ^ 1]) + encrypted[at + 1 :]):
             with pytest.raises(VerificationError):
-                ring.open(Purpose.FILES, damaged, "here")
+                ring.decrypt(Purpose.FILES, damaged, "here")
 
 
 def test_an_envelope_opens_nowhere_else(ring):
-    sealed = ring.seal(Purpose.FILES, b"secret", "here")
+    encrypted = ring.encrypt(Purpose.FILES, b"secret", "here")
     for opener, purpose, context in [
         (ring, Purpose.FILES, "there"),
         (ring, Purpose.FIELDS, "here"),
         (KeyRing.generate(), Purpose.FILES, "here"),
     ]:
         with pytest.raises(VerificationError):
-            opener.open(purpose, sealed, context)
+            opener.decrypt(purpose, encrypted, context)
 
 
-def test_older_keys_open_and_the_newest_seals(ring):
+def test_older_keys_open_and_the_newest_encrypts(ring):
     later = rotated(ring)
-    assert later.open(Purpose.FILES, ring.seal(Purpose.FILES, b"old", "here"), "here") == b"old"
+    assert later.decrypt(Purpose.FILES, ring.encrypt(Purpose.FILES, b"old", "here"), "here") == b"old"
     with pytest.raises(VerificationError, match="no such key"):
-        ring.open(Purpose.FILES, later.seal(Purpose.FILES, b"new", "here"), "here")
+        ring.decrypt(Purpose.FILES, later.encrypt(Purpose.FILES, b"new", "here"), "here")
 
 
 def test_the_file_is_private_and_never_overwritten(ring, tmp_path):

@@ -29,7 +29,7 @@ class Migration(migrations.Migration):
                 ("requester_id", models.CharField(db_index=True, max_length=64)),
                 ("requester_name", models.CharField(max_length=200)),
                 ("end_department", models.CharField(blank=True, max_length=18)),
-                ("note", gateway.fields.SealedField(context="approval.note", default=str)),
+                ("note", gateway.fields.EncryptedField(context="approval.note", default=str)),
                 ("beneficiary_id", models.CharField(blank=True, max_length=64)),
                 ("earlier_decider_id", models.CharField(blank=True, max_length=64)),
                 (
@@ -50,7 +50,7 @@ class Migration(migrations.Migration):
                 ("awaits_changes", models.BooleanField(default=False)),
                 ("decider_id", models.CharField(blank=True, max_length=64)),
                 ("decider_name", models.CharField(blank=True, max_length=200)),
-                ("reason", gateway.fields.SealedField(blank=True, context="approval.reason")),
+                ("reason", gateway.fields.EncryptedField(blank=True, context="approval.reason")),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("decided_at", models.DateTimeField(null=True)),
                 (
@@ -166,7 +166,10 @@ class Migration(migrations.Migration):
                         max_length=12,
                     ),
                 ),
-                ("handover_reason", gateway.fields.SealedField(context="level.handover_reason", default=str)),
+                (
+                    "handover_reason",
+                    gateway.fields.EncryptedField(context="level.handover_reason", default=str),
+                ),
                 ("role", models.CharField(max_length=12)),
                 ("in_person", models.BooleanField(default=False)),
                 (
@@ -186,7 +189,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("is_vacant", models.BooleanField(default=False)),
-                ("reason", gateway.fields.SealedField(context="level.reason", default=str)),
+                ("reason", gateway.fields.EncryptedField(context="level.reason", default=str)),
                 ("opened_at", models.DateTimeField(null=True)),
                 ("closed_at", models.DateTimeField(null=True)),
                 (

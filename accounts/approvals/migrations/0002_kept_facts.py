@@ -12,6 +12,6 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="approval",
             name="kept_facts",
-            field=gateway.fields.SealedField(context="approval.kept_facts", null=True),
+            field=gateway.fields.EncryptedField(context="approval.kept_facts", null=True),
         ),
     ]

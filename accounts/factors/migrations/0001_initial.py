@@ -26,7 +26,7 @@ class Migration(migrations.Migration):
                         to=settings.AUTH_USER_MODEL,
                     ),
                 ),
-                ("secret", gateway.fields.SealedField(context="factor.secret")),
+                ("secret", gateway.fields.EncryptedField(context="factor.secret")),
                 ("last_step", models.BigIntegerField()),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
             ],

@@ -61,7 +61,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("client_id", models.CharField(blank=True, max_length=200, verbose_name="Client ID")),
-                ("client_secret", gateway.fields.SealedField(context="provider.client_secret", default=str)),
+                (
+                    "client_secret",
+                    gateway.fields.EncryptedField(context="provider.client_secret", default=str),
+                ),
                 (
                     "scope",
                     models.CharField(
@@ -223,7 +226,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
-                ("last_problem", gateway.fields.SealedField(context="provider.last_problem", null=True)),
+                ("last_problem", gateway.fields.EncryptedField(context="provider.last_problem", null=True)),
                 ("last_problem_at", models.DateTimeField(null=True)),
             ],
             options={

@@ -151,7 +151,7 @@ class Migration(migrations.Migration):
             name="JoinRequest",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("note", gateway.fields.SealedField(context="join_request.note", default=str)),
+                ("note", gateway.fields.EncryptedField(context="join_request.note", default=str)),
                 (
                     "user",
                     models.ForeignKey(
@@ -174,7 +174,7 @@ class Migration(migrations.Migration):
             name="Invitation",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("name", gateway.fields.SealedField(context="invitation.name")),
+                ("name", gateway.fields.EncryptedField(context="invitation.name")),
                 ("name_index", models.CharField(max_length=40)),
                 ("username", models.CharField(blank=True, max_length=40)),
                 ("id_index", models.CharField(blank=True, max_length=40)),

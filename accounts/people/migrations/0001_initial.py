@@ -36,14 +36,14 @@ class Migration(migrations.Migration):
                 ("last_login", models.DateTimeField(blank=True, null=True, verbose_name="last login")),
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("username", models.CharField(max_length=40, unique=True, verbose_name="username")),
-                ("name", gateway.fields.SealedField(context="user.name")),
-                ("phone", gateway.fields.SealedField(context="user.phone")),
-                ("email", gateway.fields.SealedField(context="user.email", default=str)),
+                ("name", gateway.fields.EncryptedField(context="user.name")),
+                ("phone", gateway.fields.EncryptedField(context="user.phone")),
+                ("email", gateway.fields.EncryptedField(context="user.email", default=str)),
                 (
                     "unconfirmed_email",
-                    gateway.fields.SealedField(context="user.unconfirmed_email", default=str),
+                    gateway.fields.EncryptedField(context="user.unconfirmed_email", default=str),
                 ),
-                ("id_number", gateway.fields.SealedField(context="user.id_number")),
+                ("id_number", gateway.fields.EncryptedField(context="user.id_number")),
                 ("id_index", models.CharField(blank=True, max_length=40)),
                 (
                     "standing",
@@ -64,9 +64,9 @@ class Migration(migrations.Migration):
                 ("password_lapses_at", models.DateTimeField(null=True)),
                 (
                     "earlier_passwords",
-                    gateway.fields.SealedField(context="user.earlier_passwords", default=list),
+                    gateway.fields.EncryptedField(context="user.earlier_passwords", default=list),
                 ),
-                ("wrapping", gateway.fields.SealedField(context="user.wrapping", null=True)),
+                ("wrapping", gateway.fields.EncryptedField(context="user.wrapping", null=True)),
                 ("stamp", models.UUIDField(default=uuid.uuid4)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
             ],
@@ -141,7 +141,7 @@ class Migration(migrations.Migration):
                 ("stamp", models.UUIDField()),
                 ("password", models.CharField(blank=True, max_length=128)),
                 ("clears_factor", models.BooleanField()),
-                ("reason", gateway.fields.SealedField(context="reset.reason")),
+                ("reason", gateway.fields.EncryptedField(context="reset.reason")),
                 (
                     "user",
                     models.ForeignKey(

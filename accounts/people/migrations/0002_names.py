@@ -17,6 +17,6 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="user",
             name="proposed_name",
-            field=gateway.fields.SealedField(context="user.proposed_name", null=True),
+            field=gateway.fields.EncryptedField(context="user.proposed_name", null=True),
         ),
     ]

@@ -97,9 +97,9 @@ class Migration(migrations.Migration):
                 ("reference", models.CharField(max_length=100)),
                 ("digest", models.CharField(max_length=64)),
                 ("type", models.CharField(max_length=60)),
-                ("title", gateway.fields.SealedField(context="business_request.title")),
-                ("details", gateway.fields.SealedField(context="business_request.details")),
-                ("reason", gateway.fields.SealedField(context="business_request.reason", default=str)),
+                ("title", gateway.fields.EncryptedField(context="business_request.title")),
+                ("details", gateway.fields.EncryptedField(context="business_request.details")),
+                ("reason", gateway.fields.EncryptedField(context="business_request.reason", default=str)),
                 (
                     "state",
                     models.CharField(

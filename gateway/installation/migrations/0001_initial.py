@@ -15,7 +15,7 @@ class Migration(migrations.Migration):
             name="Letter",
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("content", gateway.fields.SealedField(context="letter.content")),
+                ("content", gateway.fields.EncryptedField(context="letter.content")),
                 ("tries", models.PositiveSmallIntegerField(default=0)),
                 ("retry_at", models.DateTimeField(db_index=True, null=True)),
             ],

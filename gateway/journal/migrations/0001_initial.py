@@ -21,7 +21,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("reference", models.UUIDField(default=uuid.uuid4)),
-                ("body", gateway.fields.SealedField(context="note.body")),
+                ("body", gateway.fields.EncryptedField(context="note.body")),
             ],
         ),
         migrations.CreateModel(

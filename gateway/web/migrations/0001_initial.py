@@ -30,7 +30,7 @@ class Migration(migrations.Migration):
                 ("key", models.CharField(max_length=200)),
                 ("request_digest", models.CharField(max_length=64)),
                 ("status", models.PositiveSmallIntegerField(default=0)),
-                ("body", gateway.fields.SealedField(context="stored_response.body", null=True)),
+                ("body", gateway.fields.EncryptedField(context="stored_response.body", null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
             ],
             options={

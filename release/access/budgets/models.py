@@ -3,7 +3,7 @@ import uuid
 from django.db import models
 
 from accounts.approvals.models import Approval
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 from release.data.datasets.models import Dataset
 from release.ledger.models import Priced
 
@@ -13,7 +13,7 @@ class Raise(Priced):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     dataset = models.ForeignKey(Dataset, models.PROTECT)
-    reason = SealedField(context="raise.reason")
+    reason = EncryptedField(context="raise.reason")
     # For each budget, its `population` (blank for the dataset's own), `epsilon` and `delta` at the time.
     before = models.JSONField(default=list)
 

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.calendars import workdays
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 from release.access.listings.models import SharingClass
 from release.access.listings.terms import is_barred
 from release.data.datasets.models import Dataset
@@ -91,7 +91,7 @@ class Grant(Held):
     starts_on = models.DateField(null=True)
     expires_on = models.DateField()
     # Why it is in its present state.
-    reason = SealedField(context="grant.reason", blank=True)
+    reason = EncryptedField(context="grant.reason", blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     # An amendment raises it. A decision names the one that its approver read.
@@ -266,7 +266,7 @@ class Step(models.Model):
     grant = models.ForeignKey(Grant, models.CASCADE, related_name="steps")
     kind = models.CharField(max_length=10, choices=Kind)
     actor_name = models.CharField(max_length=200)
-    reason = SealedField(context="grant_step.reason", blank=True)
+    reason = EncryptedField(context="grant_step.reason", blank=True)
     at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

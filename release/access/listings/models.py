@@ -6,7 +6,7 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 from release.data.datasets.models import Dataset
 from release.data.registries.models import CredentialType
 
@@ -103,10 +103,10 @@ class Assessment(About):
         MAY_NOT_SHARE = "may_not_share", _("May not be shared")
 
     kind = models.CharField(max_length=20, choices=Kind)
-    assessor = SealedField(context="assessment.assessor")
+    assessor = EncryptedField(context="assessment.assessor")
     assessed_on = models.DateField()
     conclusion = models.CharField(max_length=15, choices=Conclusion)
-    findings = SealedField(context="assessment.findings")
+    findings = EncryptedField(context="assessment.findings")
 
     class Meta(About.Meta):
         ordering = ["-assessed_on", "-id"]
@@ -153,7 +153,7 @@ class Listing(About):
     # The assessments that it rests on.
     secrecy = models.ForeignKey(Assessment, models.PROTECT, related_name="+")
     impact = models.ForeignKey(Assessment, models.PROTECT, related_name="+")
-    reason = SealedField(context="listing.reason", blank=True)
+    reason = EncryptedField(context="listing.reason", blank=True)
     # When the resource was first listed, and when this wording took effect.
     published_on = models.DateField(null=True)
     effective_on = models.DateField(null=True)

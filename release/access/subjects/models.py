@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.organizations.models import Organization
 from accounts.people.models import User
 from gateway.calendars import workdays
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 from release.access.grants.models import Grant
 from release.data.datasets.models import Dataset
 from release.data.registries.models import CredentialType
@@ -29,8 +29,8 @@ class Consent(models.Model):
     given = models.BooleanField()
     source = models.CharField(max_length=5, choices=Source)
     signed_on = models.DateField()
-    # Where the signed paper is filed. Sealed, since such references tend to hold a name.
-    evidence = SealedField(context="consent.evidence", null=True)
+    # Where the signed paper is filed. Encrypted, since such references tend to hold a name.
+    evidence = EncryptedField(context="consent.evidence", null=True)
 
     class Meta:
         constraints = [
@@ -68,12 +68,12 @@ class Petition(models.Model):
     # Null when it is about the requester.
     organization = models.ForeignKey(Organization, models.PROTECT, null=True, related_name="+")
     # The subject's `type`, `number` and `name`. Kept only while the request is open.
-    identity = SealedField(context="petition.identity", null=True)
+    identity = EncryptedField(context="petition.identity", null=True)
     parts = models.JSONField()
-    details = SealedField(context="petition.details", default=str)
+    details = EncryptedField(context="petition.details", default=str)
     # The decider's reason, and the steward's account of a correction.
-    reason = SealedField(context="petition.reason", default=str)
-    outcome = SealedField(context="petition.outcome", default=str)
+    reason = EncryptedField(context="petition.reason", default=str)
+    outcome = EncryptedField(context="petition.outcome", default=str)
     # What a deletion has taken their rows out of. The loss that they bore there remains theirs.
     datasets = models.ManyToManyField(Dataset, related_name="+")
     reply_days = models.PositiveSmallIntegerField()
@@ -129,7 +129,7 @@ class Proof(models.Model):
     maker = models.ForeignKey(User, models.CASCADE, related_name="+")
     organization = models.ForeignKey(Organization, models.CASCADE, null=True, related_name="+")
     credential_type = models.ForeignKey(CredentialType, models.PROTECT, related_name="+")
-    code = SealedField(context="proof.code")
+    code = EncryptedField(context="proof.code")
     code_digest = models.CharField(max_length=64, unique=True)
     revoked = models.BooleanField(default=False)
     expires_at = models.DateTimeField(db_index=True)

@@ -37,7 +37,7 @@ class Identifier(Column):
 
 
 @dataclass(frozen=True)
-class Entry:
+class SentRecord:
     """With no subject, it removes the record."""
 
     id: str
@@ -54,7 +54,7 @@ def columns_of(section: Section) -> list[Column]:
 
 def check_all(
     section: Section, rows: Iterable[tuple[int, Mapping[str, Any]]], headings: Mapping[str, str], field: str
-) -> list[Entry]:
+) -> list[SentRecord]:
     """Refuses all if any is wrong, naming each fault by its row's number and its column's heading."""
     columns = columns_of(section)
     known = {column.name for column in columns}
@@ -68,7 +68,7 @@ def check_all(
             causes["id"] = Message("Row %(row)s has the same id.", row=earlier)
         if not causes:
             del values["action"]
-            entries.append(Entry(str(values.pop("id")), str(values.pop("subject", "")), values))
+            entries.append(SentRecord(str(values.pop("id")), str(values.pop("subject", "")), values))
             continue
         bad_rows += 1
         if bad_rows <= MAX_NAMED:

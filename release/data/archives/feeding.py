@@ -18,7 +18,7 @@ from gateway.jobs import actions as jobs
 from gateway.journal import watching
 from gateway.messages import Message
 from release.data.archives import entries, locks, sheets
-from release.data.archives.entries import Entry
+from release.data.archives.entries import SentRecord
 from release.data.archives.models import Feed, Record, Source, Tombstone, Work
 from release.data.archives.permissions import check_may_feed
 from release.data.archives.sections import Section
@@ -91,7 +91,7 @@ def remove_list(*, actor: User, feed: Feed) -> Feed:
     return removal
 
 
-def _records(feed: Feed, sent: list[Entry]) -> dict[str, Record | None]:
+def _records(feed: Feed, sent: list[SentRecord]) -> dict[str, Record | None]:
     """What each key should hold, with None for nothing."""
     section, now = feed.section, timezone.now()
     record_keys = locks.digests("key", ([feed.source_id, section.name, entry.id] for entry in sent))

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.partners.models import Partner
 from accounts.people.models import User
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 from release.data.archives.columns import Column, Words
 from release.data.archives.sections import ARCHIVES, SECTIONS, Section
 from release.data.datasets.models import Dataset, Version
@@ -68,7 +68,7 @@ class Record(models.Model):
     # `Section.points` of the values, in clear so that an index needs no record opened.
     points = models.FloatField()
     # `id`, `subject` (the number) and `values`.
-    particulars = SealedField(context="archive.particulars")
+    particulars = EncryptedField(context="archive.particulars")
     updated_at = models.DateTimeField()
 
     objects = Records.as_manager()
@@ -166,8 +166,8 @@ class Feed(models.Model):
     header_row = models.PositiveIntegerField(null=True)
     counts = models.JSONField(null=True)
     # The columns and rows of a file that were passed over.
-    reading = SealedField(context="feed.reading", null=True)
-    problem = SealedField(context="feed.problem", null=True)
+    reading = EncryptedField(context="feed.reading", null=True)
+    problem = EncryptedField(context="feed.problem", null=True)
     created_at = models.DateTimeField(auto_now_add=True, db_index=True)
 
     class Meta:

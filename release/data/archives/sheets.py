@@ -126,7 +126,7 @@ def _typed(cells: pl.Series, column: Column, sheet: Sheet, decimal: str | None) 
     return cells.str.strip_prefix("'").to_list()
 
 
-def read(section: Section, upload: Upload) -> tuple[list[entries.Entry], dict[str, Any]]:
+def read(section: Section, upload: Upload) -> tuple[list[entries.SentRecord], dict[str, Any]]:
     """The entries, and what was passed over."""
     columns = entries.columns_of(section)
     expected = [spelling for column in columns for spelling in _spellings(column)]

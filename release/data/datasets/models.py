@@ -7,7 +7,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 from gateway.messages import Message
 from release.ledger.models import Budget, Population
 from release.privacy import cohorts
@@ -105,9 +105,9 @@ class Version(models.Model):
     snapshot = models.CharField(max_length=120, blank=True)
     identities = models.CharField(max_length=120, blank=True)
     # These come from true rows: for the steward and approvers only.
-    report = SealedField(context="version.report", null=True)
-    problem = SealedField(context="version.problem", null=True)
-    overlaps = SealedField(context="version.overlaps", null=True)
+    report = EncryptedField(context="version.report", null=True)
+    problem = EncryptedField(context="version.problem", null=True)
+    overlaps = EncryptedField(context="version.overlaps", null=True)
     created_at = models.DateTimeField(auto_now_add=True)
     # The only date for requesters: an earlier one would tell them that it was held.
     ready_at = models.DateTimeField(null=True)
@@ -179,7 +179,7 @@ class Shard(models.Model):
     prefix = models.CharField(max_length=3)
     # Whether the rows are about them, or only name them.
     own = models.BooleanField()
-    tails = SealedField(context="shard.tails")
+    tails = EncryptedField(context="shard.tails")
 
     class Meta:
         constraints = [
@@ -195,8 +195,8 @@ class Separation(models.Model):
 
     population = models.ForeignKey(Population, models.CASCADE, related_name="+")
     other = models.ForeignKey(Population, models.CASCADE, related_name="+")
-    shared = SealedField(context="separation.shared")
-    reason = SealedField(context="separation.reason")
+    shared = EncryptedField(context="separation.shared")
+    reason = EncryptedField(context="separation.reason")
     approver = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -222,7 +222,7 @@ class Division(models.Model):
     # Names in the vault: for each version, the units that it brought into each cohort.
     members = models.JSONField(default=list)
     # How many rows of the current version count in no cohort. For the steward and approvers only.
-    left_out = SealedField(context="division.left_out", default=int)
+    left_out = EncryptedField(context="division.left_out", default=int)
     is_current = models.BooleanField(default=True)
 
     class Meta:

@@ -6,7 +6,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 from release.data.datasets.models import Version
 from release.data.drafts.columns import Column, Source
 from release.ledger import actions as ledger
@@ -39,14 +39,14 @@ class Draft(Priced):
     upload = models.CharField(max_length=120, blank=True)
     sheet = models.CharField(max_length=100, blank=True)
     header_row = models.PositiveIntegerField(null=True)
-    # Sealed: if the wrong row was taken for the header, the names are someone's data.
-    stored_columns = SealedField(context="draft.columns", default=list)
-    unit = SealedField(context="draft.unit", default=str)
+    # Encrypted: if the wrong row was taken for the header, the names are someone's data.
+    stored_columns = EncryptedField(context="draft.columns", default=list)
+    unit = EncryptedField(context="draft.unit", default=str)
     max_rows = models.PositiveIntegerField(default=1)
     approximate_rows = models.PositiveIntegerField(null=True)
     # The price and the reason as last typed, for taking domains from the rows.
-    typed = SealedField(context="draft.typed", null=True)
-    problem = SealedField(context="draft.problem", null=True)
+    typed = EncryptedField(context="draft.typed", null=True)
+    problem = EncryptedField(context="draft.problem", null=True)
     # The latest import made from it.
     version = models.OneToOneField(Version, models.SET_NULL, null=True, related_name="draft")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -120,8 +120,8 @@ class Finding(models.Model):
     draft = models.ForeignKey(Draft, models.CASCADE, related_name="findings")
     source = models.CharField(max_length=12, choices=Source)
     charge = models.OneToOneField(Charge, models.PROTECT, null=True)
-    question = SealedField(context="finding.question")
-    domains = SealedField(context="finding.domains", null=True)
+    question = EncryptedField(context="finding.question")
+    domains = EncryptedField(context="finding.domains", null=True)
 
     class Meta:
         constraints = [

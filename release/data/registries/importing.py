@@ -70,20 +70,20 @@ def mark_changed(kind: CredentialType) -> None:
     kind.save()
 
 
-def _sealed(change: Change, lines: Sequence[Line], progress: jobs.Progress) -> list[tuple[Any, ...]]:
+def _encrypted(change: Change, lines: Sequence[Line], progress: jobs.Progress) -> list[tuple[Any, ...]]:
     """The values for _COLUMNS. Making them is the slow part, and needs no lock."""
     kind, db = change.credential_type, statements.database()
     field: Any = Credential._meta.get_field
     records = [line.new for line in lines if line.new and line.outcome in WRITTEN]
     owners = kind.id, str(field("added_by").get_db_prep_save(change.id, db))
-    seal, day = field("particulars").get_prep_value, cache(db.ops.adapt_datefield_value)
+    encrypt, day = field("particulars").get_prep_value, cache(db.ops.adapt_datefield_value)
     rows: list[tuple[Any, ...]] = []
     for batch in batches(records):
         indexes = keys.indexes(kind.subject_type, (record.subject for record in batch))
         rows += [
             (
                 index,
-                seal(new.particulars),
+                encrypt(new.particulars),
                 day(new.valid_from),
                 day(new.valid_until),
                 day(new.revoked_on),
@@ -98,14 +98,14 @@ def _sealed(change: Change, lines: Sequence[Line], progress: jobs.Progress) -> l
 def write(
     change: Change,
     lines: Sequence[Line],
-    sealed: list[tuple[Any, ...]] | None = None,
+    encrypted: list[tuple[Any, ...]] | None = None,
     traced: losses.Traces | None = None,
 ) -> None:
     """The caller holds the registry's lock, which on SQLite makes every lookup wait."""
     kind = change.credential_type
     for ids in batches([line.old_id for line in lines if line.old_id and line.outcome in WRITTEN]):
         Credential.objects.filter(id__in=ids).update(retired_by=change)
-    rows = _sealed(change, lines, lambda share: None) if sealed is None else sealed
+    rows = _encrypted(change, lines, lambda share: None) if encrypted is None else encrypted
     statements.load(Credential, _COLUMNS, rows)
     change.revision, change.counts = kind.revision + 1, _count(lines)
     close(change, Change.State.APPLIED)
@@ -246,9 +246,9 @@ def _apply(change_id: UUID, progress: jobs.Progress) -> None:
     # The preview holds while the registry's revision does, which is checked below.
     unchanged = reports.Report(change).rows_with(Outcome.UNCHANGED) if change.confirms else ()
     lines, confirms = _compare(change, _part(progress, 0, 0.4), unchanged)[1]
-    sealed = _sealed(change, lines, _part(progress, 0.4, 0.7))
+    encrypted = _encrypted(change, lines, _part(progress, 0.4, 0.7))
     # In the order of their index, each page of which is then visited once.
-    sealed.sort(key=itemgetter(0))
+    encrypted.sort(key=itemgetter(0))
     traced = losses.traces(lines)
     with transaction.atomic():
         previewed, change = change.report, locked(change_id)
@@ -261,7 +261,7 @@ def _apply(change_id: UUID, progress: jobs.Progress) -> None:
             check_again(change)
             return
         change.confirms = sorted({*change.confirms, *map(str, confirms)})
-        write(change, lines, sealed, traced)
+        write(change, lines, encrypted, traced)
         counts = {name: count for name, count in change.counts.items() if name != Outcome.OVERLAPPING}
         log.record(None, "registry.imported", change, credential=change.credential_type.slug, **counts)
 

@@ -9,7 +9,7 @@ from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway import identifiers
 from gateway.audit.models import Event
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 
 
 class SubjectType(models.TextChoices):
@@ -79,8 +79,8 @@ class Change(models.Model):
     confirms = models.JSONField(default=list)
     # What the steward chose for each overlapping row, by its number. They hold for `revision` alone.
     choices = models.JSONField(default=dict)
-    reading = SealedField(context="change.reading", null=True)
-    problem = SealedField(context="change.problem", null=True)
+    reading = EncryptedField(context="change.reading", null=True)
+    problem = EncryptedField(context="change.problem", null=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -100,7 +100,7 @@ class Credential(models.Model):
     credential_type = models.ForeignKey(CredentialType, models.PROTECT, db_index=False)
     subject_index = models.CharField(max_length=40)
     # The subject's id, name, certificate number and scope, and `years` if its row gave a term for an end.
-    particulars = SealedField(context="credential.particulars")
+    particulars = EncryptedField(context="credential.particulars")
     valid_from = models.DateField()
     # The last day held.
     valid_until = models.DateField(null=True)
@@ -156,7 +156,7 @@ class Admission(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     code = models.CharField(max_length=18, unique=True)
-    evidence = SealedField(context="admission.evidence")
+    evidence = EncryptedField(context="admission.evidence")
     author = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -16,7 +16,7 @@ from release.access.listings.permissions import SHEET_KEEPERS, check_keeper, che
 from release.access.listings.terms import check_shared, live_listing, standing_assessments
 from release.data.datasets.models import Dataset
 from release.exits.catalogue import sheet
-from release.exits.catalogue.entries import Entry, declaration_of
+from release.exits.catalogue.entries import CatalogueEntry, declaration_of
 from release.exits.catalogue.wording import checked, defaults, in_words, title_of
 
 
@@ -159,7 +159,7 @@ def _facts(listing: Listing) -> Facts:
         old = in_words(live, name) if live else new
         return new if old == new else f"{old or '—'} → {new or '—'}"
 
-    entry = Entry(resource, listing, shows_items=True, declaration=declaration_of(resource))
+    entry = CatalogueEntry(resource, listing, shows_items=True, declaration=declaration_of(resource))
     rests_on = check_assessed(resource) if pending else (listing.secrecy, listing.impact)
     return [
         (entry.kind.label, f"{resource} ({resource.slug})"),

@@ -11,7 +11,7 @@ from rdflib.namespace import DCAT, DCTERMS, FOAF, RDF, RDFS, SDO, SKOS
 from rdflib.term import Node
 
 from release.access.listings.models import Listing
-from release.exits.catalogue.entries import Entry
+from release.exits.catalogue.entries import CatalogueEntry
 
 # Dublin Core's frequencies. The values of `Frequency` are its terms.
 FREQUENCY = Namespace("http://purl.org/cld/freq/")
@@ -60,7 +60,7 @@ class _Catalogue:
     def _statement(self, text: str) -> Node:
         return self._describe(BNode(), DCTERMS.RightsStatement, {RDFS.label: text})
 
-    def add(self, entry: Entry, listing: Listing) -> None:
+    def add(self, entry: CatalogueEntry, listing: Listing) -> None:
         provider = self._once(
             FOAF.Organization, {FOAF.name: listing.provider, DCTERMS.identifier: listing.provider_code}
         )
@@ -102,7 +102,7 @@ class _Catalogue:
             self.graph.add((self.service, DCAT.servesDataset, dataset))
 
 
-def write(listed: Sequence[tuple[Entry, Listing]], *, turtle: bool) -> bytes:
+def write(listed: Sequence[tuple[CatalogueEntry, Listing]], *, turtle: bool) -> bytes:
     catalogue = _Catalogue()
     for entry, listing in listed:
         catalogue.add(entry, listing)

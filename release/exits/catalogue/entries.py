@@ -22,7 +22,7 @@ from release.exits.rosters.permissions import check_names_people
 
 
 @dataclass(frozen=True)
-class Entry:
+class CatalogueEntry:
     resource: Resource
     listing: Listing | None
     shows_items: bool
@@ -160,18 +160,18 @@ def _entries(
     resources: Iterable[Resource],
     listings: Iterable[Listing],
     declarations: Iterable[Declaration],
-) -> list[Entry]:
+) -> list[CatalogueEntry]:
     live = {listing.dataset_id or listing.credential_type_id: listing for listing in listings}
     barred = {
         key: listing for key, listing in live.items() if listing.sharing_class == SharingClass.NOT_SHARED
     }
     declared: dict[Any, Declaration] = {declaration.version_id: declaration for declaration in declarations}
 
-    def entry(resource: Resource) -> Entry:
+    def entry(resource: Resource) -> CatalogueEntry:
         if not isinstance(resource, Dataset):
-            return Entry(resource, live.get(resource.id), shows_items=True)
+            return CatalogueEntry(resource, live.get(resource.id), shows_items=True)
         sources = resource.sources.all() if resource.is_view else ()
-        return Entry(
+        return CatalogueEntry(
             resource,
             live.get(resource.id),
             shows_items=may_see_schema(actor, resource),
@@ -182,7 +182,7 @@ def _entries(
     return [*map(entry, resources)]
 
 
-def catalogue(actor: Any) -> list[Entry]:
+def catalogue(actor: Any) -> list[CatalogueEntry]:
     """Datasets, newest first, then registries. Pass those that are to be shown through `with_budgets`."""
     datasets = list(visible_datasets(actor).select_related(None))
     prefetch_related_objects([dataset for dataset in datasets if dataset.is_view], "sources")
@@ -190,7 +190,7 @@ def catalogue(actor: Any) -> list[Entry]:
     return _entries(actor, [*datasets, *visible_registries(actor)], live, _declarations())
 
 
-def with_budgets(entries: Iterable[Entry]) -> list[Entry]:
+def with_budgets(entries: Iterable[CatalogueEntry]) -> list[CatalogueEntry]:
     """Loads what only showing them needs, which for the whole catalogue would cost more than the search."""
     shown = list(entries)
     datasets = [entry.dataset for entry in shown if entry.dataset]
@@ -200,7 +200,7 @@ def with_budgets(entries: Iterable[Entry]) -> list[Entry]:
     return shown
 
 
-def entry_of(actor: Any, resource: Resource) -> Entry:
+def entry_of(actor: Any, resource: Resource) -> CatalogueEntry:
     live = Listing.objects.filter(state=Listing.State.LIVE)
     if isinstance(resource, Dataset):
         live = live.filter(dataset__in=[resource, *resource.sources.all()])

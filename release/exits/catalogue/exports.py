@@ -14,7 +14,7 @@ from gateway.web import files, rates
 from release.access.listings.models import Listing
 from release.data.datasets.permissions import is_known
 from release.exits.catalogue import sheet
-from release.exits.catalogue.entries import Entry, with_budgets
+from release.exits.catalogue.entries import CatalogueEntry, with_budgets
 from release.exits.catalogue.search import find
 from release.tables.writing import to_csv, to_xlsx
 
@@ -28,12 +28,12 @@ MEDIA_TYPES = {
 }
 
 
-def _outward(entry: Entry) -> Entry:
+def _outward(entry: CatalogueEntry) -> CatalogueEntry:
     """The file is made to be passed on, so it holds no schema that is on hold, whoever asks for it."""
     return replace(entry, shows_items=not (entry.dataset and entry.dataset.schema_on_hold))
 
 
-def _write(listed: list[tuple[Entry, Listing]], format: str) -> bytes:
+def _write(listed: list[tuple[CatalogueEntry, Listing]], format: str) -> bytes:
     if format in ("xlsx", "csv"):
         return (to_xlsx if format == "xlsx" else to_csv)(sheet.table(listed))
     # Here, so that only a process that writes DCAT pays for loading rdflib.

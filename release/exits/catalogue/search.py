@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 from release.exits.catalogue import matching
-from release.exits.catalogue.entries import Entry, catalogue
+from release.exits.catalogue.entries import CatalogueEntry, catalogue
 from release.exits.catalogue.items import item_names
 from release.tables.words import fold
 
@@ -18,7 +18,7 @@ def _folded(*parts: str) -> str:
     return "\n".join(map(fold, parts))
 
 
-def _fields(entry: Entry) -> list[matching.Weighted]:
+def _fields(entry: CatalogueEntry) -> list[matching.Weighted]:
     listing, registry = entry.listing, entry.registry
     texts = {
         NAME: [entry.name, entry.resource.title, registry.english_title if registry else ""],
@@ -30,7 +30,7 @@ def _fields(entry: Entry) -> list[matching.Weighted]:
     return [(_folded(*parts), weight) for weight, parts in texts.items()]
 
 
-def _ranked(entries: list[Entry], words: list[str]) -> list[Entry]:
+def _ranked(entries: list[CatalogueEntry], words: list[str]) -> list[CatalogueEntry]:
     """Of equal scores the shorter name comes first, since the words make up more of it."""
     scored = [(matching.score(words, fold(entry.name), _fields(entry)), entry) for entry in entries]
     scored.sort(key=lambda pair: (-pair[0], len(pair[1].name)))
@@ -45,7 +45,7 @@ def find(
     sharing_class: str = "",
     listed: bool | None = None,
     **stated: str,
-) -> list[Entry]:
+) -> list[CatalogueEntry]:
     """`stated` filters by other fields of the listing. A blank filter lets everything through."""
     entries = [
         entry

@@ -18,7 +18,7 @@ from release.access.listings.models import (
 )
 from release.data.registries.models import SubjectType
 from release.exits.catalogue import exports, sheet
-from release.exits.catalogue.entries import Entry
+from release.exits.catalogue.entries import CatalogueEntry
 from release.exits.catalogue.items import ItemType
 from release.exits.catalogue.search import MAX_QUERY_LENGTH
 from release.ledger.serializers import Balances
@@ -147,7 +147,7 @@ class FullEntry(EntryShape):
     lookups = LookupTerms(source="registry", allow_null=True, help_text="Of a registry.")
 
     @extend_schema_field(QueryTerms(allow_null=True))
-    def get_queries(self, entry: Entry) -> Any:
+    def get_queries(self, entry: CatalogueEntry) -> Any:
         return QueryTerms(entry.dataset).data if entry.dataset and entry.shows_items else None
 
 

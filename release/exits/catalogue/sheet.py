@@ -10,7 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.access.listings.models import WORDING, ColumnMap, Listing
-from release.exits.catalogue.entries import Entry
+from release.exits.catalogue.entries import CatalogueEntry
 from release.exits.catalogue.items import Item, ItemType
 from release.exits.catalogue.wording import in_words, title_of
 from release.tables.words import fold
@@ -91,7 +91,7 @@ def check_columns(wanted: Sequence[Column]) -> None:
         seen.add(fold(column.heading))
 
 
-def _listing_cells(entry: Entry, listing: Listing) -> dict[str, str]:
+def _listing_cells(entry: CatalogueEntry, listing: Listing) -> dict[str, str]:
     return {name: in_words(listing, name) for name in WORDING} | {
         "sharing_class": str(entry.sharing_class.label),
         "conditions": "\n".join(entry.conditions),
@@ -105,7 +105,7 @@ def _item_cells(item: Item) -> dict[str, str]:
     return {"item_title": item.title, "item_name": item.name, "item_type": ITEM_TYPES[item.type]}
 
 
-def table(listed: Sequence[tuple[Entry, Listing]]) -> pl.DataFrame:
+def table(listed: Sequence[tuple[CatalogueEntry, Listing]]) -> pl.DataFrame:
     """With no column about data items there is a row for each listing, and not a run of equal rows."""
     layout, rows = columns(), []
     by_item = any(column.source.startswith("item_") for column in layout)

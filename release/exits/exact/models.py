@@ -4,7 +4,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals.models import Approval
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 from release.data.datasets.models import Dataset, Version
 from release.tables.schema import Field
 
@@ -34,7 +34,7 @@ class Declaration(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.PROPOSED)
     # The second of the two, which unlocks the rows.
     approval = models.OneToOneField(Approval, models.PROTECT, null=True, related_name="+")
-    reason = SealedField(context="declaration.reason", blank=True)
+    reason = EncryptedField(context="declaration.reason", blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.partners.models import Partner
 from accounts.people.models import User
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 from release.ledger.models import Charge, Population, Priced
 from release.privacy.accounting import Spend, epsilon_of, running_bound
 from release.privacy.federated.terms import Terms, agree
@@ -85,7 +85,7 @@ class Checkpoint(models.Model):
     """The `Coordinator` of a run's open round. Apart from the run, because it is large."""
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True)
-    body = SealedField(context="federation.checkpoint")
+    body = EncryptedField(context="federation.checkpoint")
 
     def __str__(self) -> str:
         return str(self.run_id)
@@ -135,7 +135,7 @@ class Update(models.Model):
     round = models.PositiveSmallIntegerField()
     digest = models.CharField(max_length=64)
     # Kept only while the coordinator needs it.
-    body = SealedField(context="federation.update", null=True)
+    body = EncryptedField(context="federation.update", null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["party", "round"], name="one_update_for_a_round")]

@@ -33,7 +33,7 @@ REFUSALS_A_MINUTE, REFUSALS_A_DAY = 20, 500
 Answer = dict[str, Any]
 NO_CONSENT = Message("This grant rests on consent, and there is none from this subject for this purpose.")
 _ZONE = timezone.get_default_timezone()
-# The disclosures that are sealed in a record's particulars.
+# The disclosures that are encrypted in a record's particulars.
 _TEXTS = frozenset({Disclosure.NAME.value, Disclosure.NUMBER.value, Disclosure.SCOPE.value})
 # What is read of a grant, here and by `consenting`.
 _TERMS = (

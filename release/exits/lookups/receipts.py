@@ -1,4 +1,4 @@
-"""A receipt names a lookup's audit row and seals what it said, so neither can change unnoticed."""
+"""A receipt names a lookup's audit row and signs what it said, so neither can change unnoticed."""
 
 import hmac
 import json
@@ -31,24 +31,24 @@ def _said(event: Event) -> dict[str, Any]:
     return {name: event.detail.get(name) for name in ("credential", "purpose", "as_of", "holds")}
 
 
-def _seal(event: Event, key: Key) -> str:
-    sealed = [event.reference.hex, int(event.at.timestamp()), event.actor_id, event.subject, _said(event)]
-    sealed += [event.actor_name, event.end_department, event.target, event.detail.get("disclosed")]
-    seal = sm3.hmac(key.secret, json.dumps(sealed).encode())[:16].hex()
-    return f"r1.{key.id}.{event.reference.hex}.{seal}"
+def _signed(event: Event, key: Key) -> str:
+    facts = [event.reference.hex, int(event.at.timestamp()), event.actor_id, event.subject, _said(event)]
+    facts += [event.actor_name, event.end_department, event.target, event.detail.get("disclosed")]
+    mac = sm3.hmac(key.secret, json.dumps(facts).encode())[:16].hex()
+    return f"r1.{key.id}.{event.reference.hex}.{mac}"
 
 
 def issue(grant: Grant, event: Event) -> str:
     """Writes the audit row with its receipt."""
-    text = _seal(event, keys.ring().current(Purpose.RECEIPTS))
+    text = _signed(event, keys.ring().current(Purpose.RECEIPTS))
     receipt = Receipt(partner_id=grant.partner_id, end_department=grant.end_department, text=text)
     statements.create_pair(event, receipt)
     return text
 
 
 def _vouches_for(text: str, event: Event) -> bool:
-    sealings = (_seal(event, key).encode() for key in keys.ring().keys[Purpose.RECEIPTS])
-    return any(hmac.compare_digest(text.encode(), sealed) for sealed in sealings)
+    candidates = (_signed(event, key).encode() for key in keys.ring().keys[Purpose.RECEIPTS])
+    return any(hmac.compare_digest(text.encode(), each) for each in candidates)
 
 
 def is_whole(receipt: Receipt) -> bool:

@@ -13,7 +13,7 @@ from accounts.approvals.models import Approval
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.audit.log import end_department_of
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 from release.access.grants.models import Grant, Held
 from release.access.grants.scope import Use
 from release.data.datasets.models import Dataset, Version
@@ -58,7 +58,7 @@ class Draw(models.Model):
     facts = models.JSONField(default=dict)
     notes = models.JSONField(default=list)
     # Computed on the true rows: for the steward and approvers only.
-    comparison = SealedField(context="draw.comparison", null=True)
+    comparison = EncryptedField(context="draw.comparison", null=True)
 
     class Meta:
         constraints = [
@@ -165,7 +165,7 @@ class Publication(Held, Priced):
     needs_review = models.BooleanField(default=True)
     ground = models.CharField(max_length=10, choices=Ground, blank=True)
     # Free text. Once there is a `ground`, it is not for the requester.
-    reason = SealedField(context="publication.reason", blank=True)
+    reason = EncryptedField(context="publication.reason", blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
     published_at = models.DateTimeField(null=True)
 

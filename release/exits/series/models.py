@@ -5,7 +5,7 @@ from typing import Any
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 from release.access.grants.models import Held
 from release.data.datasets.models import Dataset
 from release.exits.publications.models import Publication
@@ -47,7 +47,7 @@ class Series(Held, Priced):
     pace = models.CharField(max_length=10, choices=Pace)
     state = models.CharField(max_length=10, choices=State, default=State.REQUESTED)
     # Why it is over or waiting, as a stored message.
-    notice = SealedField(context="series.notice", null=True)
+    notice = EncryptedField(context="series.notice", null=True)
     editions = models.ManyToManyField(Publication, related_name="series")
     due_at = models.DateTimeField(null=True)
     created_at = models.DateTimeField(auto_now_add=True)

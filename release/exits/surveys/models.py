@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.organizations.models import Organization
 from accounts.partners.models import Partner
 from accounts.people.models import User
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 from release.data.registries.models import CredentialType
 from release.exits.surveys import audiences
 from release.ledger.fields import ExactField
@@ -146,7 +146,7 @@ class Round(models.Model):
     is_open = models.BooleanField(default=True, db_index=True)
     respondents = models.PositiveIntegerField(default=0)
     # The estimates of each question, and how many of the respondents they rest on.
-    estimates = SealedField(context="survey.estimates", null=True)
+    estimates = EncryptedField(context="survey.estimates", null=True)
     counted = models.PositiveIntegerField(default=0)
     # How many came since the last batch was full.
     filling = models.PositiveIntegerField(default=0)
@@ -182,7 +182,7 @@ class Tally(models.Model):
     round = models.ForeignKey(Round, models.PROTECT, related_name="tallies")
     stage = models.CharField(max_length=8, choices=Stage)
     epsilon = ExactField(places=EPSILON_PLACES)
-    sums = SealedField(context="survey.sums")
+    sums = EncryptedField(context="survey.sums")
 
     class Meta:
         constraints = [

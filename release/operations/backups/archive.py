@@ -1,4 +1,4 @@
-"""A backup's file: a line that says what it is, then records, in chunks sealed under SM4-GCM.
+"""A backup's file: a line that says what it is, then records, in chunks encrypted under SM4-GCM.
 
 Each chunk is bound to that line and to its place, and the last record says that it is the last.
 """
@@ -44,8 +44,8 @@ class Writer:
         for at in range(0, len(content) or 1, CHUNK_BYTES):
             more = at + CHUNK_BYTES < len(content)
             chunk = bytes((kind, more)) + content[at : at + CHUNK_BYTES]
-            sealed = self._ring.seal(Purpose.FILES, chunk, f"{self._header.hex()}:{next(self._places)}")
-            self._file.write(len(sealed).to_bytes(_LENGTH_BYTES) + sealed)
+            encrypted = self._ring.encrypt(Purpose.FILES, chunk, f"{self._header.hex()}:{next(self._places)}")
+            self._file.write(len(encrypted).to_bytes(_LENGTH_BYTES) + encrypted)
 
     def add_json(self, kind: Kind, value: Any) -> None:
         self.add(kind, json.dumps(value).encode())
@@ -78,10 +78,10 @@ def records(file: BinaryIO) -> Iterator[Record]:
     for place in count():
         at = file.tell()
         length = int.from_bytes(file.read(_LENGTH_BYTES))
-        if length > _LONGEST_CHUNK or len(sealed := file.read(length)) < length:
+        if length > _LONGEST_CHUNK or len(encrypted := file.read(length)) < length:
             raise _damaged(at)
         try:
-            chunk = ring.open(Purpose.FILES, sealed, f"{header.hex()}:{place}")
+            chunk = ring.decrypt(Purpose.FILES, encrypted, f"{header.hex()}:{place}")
         except VerificationError:
             raise _damaged(at) from None
         kind, more = Kind(chunk[0]), chunk[1]

@@ -76,7 +76,7 @@ def _make_tables(migrations: set[tuple[str, str]]) -> None:
 
 
 def _store(name: str, chunks: Iterator[bytes]) -> None:
-    # What passes through the temporary file is still sealed.
+    # What passes through the temporary file is still encrypted.
     with tempfile.SpooledTemporaryFile(16 * archive.CHUNK_BYTES) as spool:
         for chunk in chunks:
             spool.write(chunk)

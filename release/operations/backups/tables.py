@@ -1,4 +1,4 @@
-"""Rows in a form that SQLite and PostgreSQL both take. They pass by the ORM, so sealed values stay sealed."""
+"""Rows in a form that SQLite and PostgreSQL both take. They pass by the ORM, so nothing is decrypted."""
 
 import base64
 import json

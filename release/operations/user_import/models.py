@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
 from accounts.people.recipes import RECIPES
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 
 
 class Move(models.Model):
@@ -47,9 +47,9 @@ class Newcomer(models.Model):
     move = models.ForeignKey(Move, models.CASCADE, related_name="newcomers")
     row = models.PositiveIntegerField()
     # The fields of the account to be.
-    details = SealedField(context="newcomer.details")
+    details = EncryptedField(context="newcomer.details")
     # Never the old digest itself: see `accounts.people.recipes`.
-    blinded = SealedField(context="newcomer.blinded", null=True)
+    blinded = EncryptedField(context="newcomer.blinded", null=True)
     password = models.CharField(max_length=128, blank=True)
 
     class Meta:

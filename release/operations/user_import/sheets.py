@@ -52,7 +52,7 @@ _MAY_CLOSE = re.compile(
 
 
 @dataclass(frozen=True)
-class Entry:
+class LegacyUser:
     details: dict[str, Any]
     blinded: str
 
@@ -61,7 +61,7 @@ class Entry:
 class Export:
     """Both by row number."""
 
-    entries: dict[int, Entry]
+    entries: dict[int, LegacyUser]
     faults: dict[int, Message]
     notes: list[Message]
 
@@ -129,7 +129,7 @@ def _salt(cell: str, recipe: recipes.Recipe) -> str:
     return "" if blank else cell
 
 
-def _entry(cells: dict[str, str], recipe_name: str) -> Entry:
+def _entry(cells: dict[str, str], recipe_name: str) -> LegacyUser:
     recipe = recipes.RECIPES[recipe_name]
     given = {field: cell for field, cell in cells.items() if not is_placeholder(cell)}
     user = new_user(
@@ -161,7 +161,7 @@ def _entry(cells: dict[str, str], recipe_name: str) -> Entry:
         "is_active": _is_active(cells.get("status")),
         "wrapping": wrapping,
     }
-    return Entry(details, recipes.blind(digest, wrapping))
+    return LegacyUser(details, recipes.blind(digest, wrapping))
 
 
 def read_export(upload: Upload, recipe_name: str) -> Export:

@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.partners.models import Partner
-from gateway.fields import SealedField
+from gateway.fields import EncryptedField
 from release.oversight.webhooks.addresses import MAX_LENGTH
 
 
@@ -24,9 +24,9 @@ class Webhook(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     partner = models.ForeignKey(Partner, models.PROTECT, related_name="+")
     url = models.CharField(max_length=MAX_LENGTH)
-    secret = SealedField(context="webhook.secret")
+    secret = EncryptedField(context="webhook.secret")
     state = models.CharField(max_length=10, choices=State, default=State.REQUESTED)
-    reason = SealedField(context="webhook.reason", blank=True)
+    reason = EncryptedField(context="webhook.reason", blank=True)
     # Its place in the line of addresses. In the future while it rests after giving no answer.
     turn_at = models.DateTimeField(default=timezone.now)
     created_at = models.DateTimeField(auto_now_add=True)

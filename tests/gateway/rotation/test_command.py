@@ -17,7 +17,7 @@ from gateway.installation.models import Installation, Letter
 from gateway.jobs.models import Job
 from gateway.journal.models import Note
 from gateway.keys.models import Holder, KeyState, Resealing
-from gateway.rotation import actions, checks, key_files, machines, resealing, settling
+from gateway.rotation import actions, checks, key_files, machines, reencryption, settling
 from release.tables import manifest
 from tests.gateway.helpers import logged, problem, set_clock
 from tests.gateway.rotation.steps import activate, announce, left, run, status
@@ -108,7 +108,7 @@ def test_rotation_waits_for_every_running_machine():
 
 
 @pytest.mark.parametrize(
-    ("module", "step"), [(os, "fsync"), (actions, "announce"), (settling, "wait"), (resealing, "begin")]
+    ("module", "step"), [(os, "fsync"), (actions, "announce"), (settling, "wait"), (reencryption, "begin")]
 )
 def test_a_rotation_that_is_cut_short_loses_nothing_and_resumes(module, step, monkeypatch, settings):
     name = vault.put("a", b"kept")
@@ -127,14 +127,14 @@ def test_a_rotation_that_is_cut_short_loses_nothing_and_resumes(module, step, mo
 def test_the_job_works_in_slices_and_a_tick_resumes_it(monkeypatch):
     names = [vault.put(f"a/{n}", b"kept") for n in range(3)]
     Letter.objects.create(content="kept")
-    monkeypatch.setattr(resealing, "SLICE_SECONDS", 0)
+    monkeypatch.setattr(reencryption, "SLICE_SECONDS", 0)
     run("rotate", "files", "fields")
     Job.objects.all().delete()
     Note.objects.all().delete()  # Those of the rotation itself.
-    next(resealing.one_pass(Resealing.objects.get()))
+    next(reencryption.one_pass(Resealing.objects.get()))
     assert (left(), status()["resealing"]) == ({"files": 2, "fields": 1}, {"done": 1, "total": 4})
     for _ in range(2):
-        resealing.resume()
+        reencryption.resume()
     assert Job.objects.count() == 1
     run_jobs()
     assert (left(), status()["resealing"], Job.objects.count()) == ({}, None, 4)
@@ -144,16 +144,16 @@ def test_the_job_works_in_slices_and_a_tick_resumes_it(monkeypatch):
 def test_what_a_long_job_stores_late_is_waited_for():
     lease = timezone.now() + timedelta(minutes=1)
     importing = Job.objects.create(kind="import", target_id=uuid4(), state="running", overdue_at=lease)
-    sealed = Letter._meta.get_field("content").get_prep_value("late")
+    encrypted = Letter._meta.get_field("content").get_prep_value("late")
     run("rotate", "fields")
     run_jobs()
     with pytest.raises(CommandError, match="began before the rotation"):
         run("retire")
     Letter.objects.create(content="")
     with connection.cursor() as cursor:
-        cursor.execute("UPDATE installation_letter SET content = %s", [sealed])
+        cursor.execute("UPDATE installation_letter SET content = %s", [encrypted])
     importing.delete()
-    resealing.resume()
+    reencryption.resume()
     run_jobs()
     run("retire")
     assert Letter.objects.get().content == "late"
@@ -164,10 +164,14 @@ def test_something_damaged_holds_up_only_its_own_key(settings, caplog):
     path = settings.MEDIA_ROOT / damaged
     path.write_bytes(path.read_bytes()[:-1])
     run("rotate", "files", "fields")
-    for _ in range(resealing.QUICK_PASSES + 1):
+    for _ in range(reencryption.QUICK_PASSES + 1):
         run_jobs()
-        resealing.resume()
-    assert (left(), Job.objects.count(), vault.get(whole)) == ({"files": 1}, resealing.QUICK_PASSES, b"two")
+        reencryption.resume()
+    assert (left(), Job.objects.count(), vault.get(whole)) == (
+        {"files": 1},
+        reencryption.QUICK_PASSES,
+        b"two",
+    )
     assert damaged in caplog.text
     assert "keys.E003" in findings()
     with pytest.raises(CommandError, match="Nothing was retired"):
@@ -177,11 +181,11 @@ def test_something_damaged_holds_up_only_its_own_key(settings, caplog):
 
 def test_an_older_database_needs_only_the_newest_file_or_its_copy(tmp_path):
     copy, token = tmp_path / "offline.json", keys.subject_token(ANN)
-    sealed = keys.ring().seal(Purpose.FIELDS, b"old", "backup")
+    encrypted = keys.ring().encrypt(Purpose.FIELDS, b"old", "backup")
     run("rotate", "--wait")
     run("retire")
     with pytest.raises(VerificationError):
-        keys.ring().open(Purpose.FIELDS, sealed, "backup")
+        keys.ring().decrypt(Purpose.FIELDS, encrypted, "backup")
     secrets = [key.secret for own in keys.held().keys.values() for key in own]
     assert not [
         name for name, cell in every_cell() for key in secrets if key in cell or key.hex().encode() in cell
@@ -193,7 +197,7 @@ def test_an_older_database_needs_only_the_newest_file_or_its_copy(tmp_path):
     with pytest.raises(CommandError, match="lacks a key"):
         run("status")
     run("import", copy)
-    assert keys.refresh().open(Purpose.FIELDS, sealed, "backup") == b"old"
+    assert keys.refresh().decrypt(Purpose.FIELDS, encrypted, "backup") == b"old"
     assert "keys.W002" in findings()
     run("rotate")
     assert (statuses("subjects"), keys.subject_token(ANN)) == (["old", "current"], token)

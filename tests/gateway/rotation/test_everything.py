@@ -21,7 +21,7 @@ from gateway import keys, vault
 from gateway.crypto.keyring import Purpose
 from gateway.journal.models import Note
 from gateway.keys.models import Recipient, Resealing
-from gateway.rotation import columns, files, resealing, rows
+from gateway.rotation import columns, files, reencryption, rows
 from tests.accounts.identity_providers.province import through, who
 from tests.accounts.identity_providers.test_binding import newcomer
 from tests.accounts.sso.office import System
@@ -37,7 +37,7 @@ from tests.world import PASSWORD, fresh, run_jobs
 REGISTRY = table(f"{ANN},2020-01-01,,,甲村,K2,张三", f"{BO},2010-01-01,2011-01-01")
 
 
-def sealed_values():
+def encrypted_values():
     return {
         (column.field, pk): value
         for model, own in columns.by_model().items()
@@ -130,7 +130,7 @@ def test_everything_works_before_during_and_after(world, mailbox, tmp_path, monk
     with pytest.raises(CommandError, match=r"index .* still stored"):
         run("retire", "index")
     monkeypatch.setattr(rows, "BATCH", 1)
-    half = resealing.one_pass(Resealing.objects.get())
+    half = reencryption.one_pass(Resealing.objects.get())
     next(share for share in half if share > 0.5)
     used.check()
 
@@ -140,7 +140,7 @@ def test_everything_works_before_during_and_after(world, mailbox, tmp_path, monk
     assert used.invite() == used.invitation
     code = pyotp.TOTP(used.offer.secret).now()
     assert factors.enrol(actor=fresh(used.late), ticket=used.ticket, code=code, password=PASSWORD)
-    values, contents = sealed_values(), {name: vault.get(name) for name in files.names()}
+    values, contents = encrypted_values(), {name: vault.get(name) for name in files.names()}
     monkeypatch.setattr(rows, "BATCH", 500)
     run_jobs()
     assert not Resealing.objects.exists()
@@ -149,7 +149,7 @@ def test_everything_works_before_during_and_after(world, mailbox, tmp_path, monk
     run("export", tmp_path / "offline.json")
     run("prune", tmp_path / "offline.json")
     assert first.current(Purpose.SUBJECTS) not in keys.held().keys[Purpose.SUBJECTS]
-    assert (sealed_values(), {name: vault.get(name) for name in files.names()}) == (values, contents)
+    assert (encrypted_values(), {name: vault.get(name) for name in files.names()}) == (values, contents)
     assert len(values) > 100
     assert len(contents) > 3
     used.check()
@@ -158,9 +158,9 @@ def test_everything_works_before_during_and_after(world, mailbox, tmp_path, monk
 
     # Whatever the column is called, nothing in the database is left under the first keys.
     index_id = first.current(Purpose.INDEX).id.encode()
-    old_index, old_seal = re.compile(index_id + rb"[0-9a-f]{32}"), first.current(Purpose.FIELDS).header
+    old_index, old_header = re.compile(index_id + rb"[0-9a-f]{32}"), first.current(Purpose.FIELDS).header
     # Rate counters are keyed by every form that is searched, and last an hour.
-    assert {name for name, cell in every_cell() if old_index.search(cell) or old_seal in cell} <= {
+    assert {name for name, cell in every_cell() if old_index.search(cell) or old_header in cell} <= {
         "web_counter"
     }
 

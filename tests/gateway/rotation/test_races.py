@@ -1,4 +1,4 @@
-"""Resealing beside other writers, and processes that hear of a change at different times."""
+"""Re-encryption beside other writers, and processes that hear of a change at different times."""
 
 from concurrent.futures import ThreadPoolExecutor, wait
 from threading import Barrier, BrokenBarrierError
@@ -30,7 +30,7 @@ def claimant(username):
     return user
 
 
-def test_a_file_deleted_while_it_is_resealed_stays_deleted(monkeypatch):
+def test_a_file_deleted_while_it_is_reencrypted_stays_deleted(monkeypatch):
     name, replace = vault.put("a", b"erased"), storage.replace
     run("rotate", "files")
 
@@ -88,7 +88,7 @@ def test_two_claims_under_different_keys_at_once_verify_one(monkeypatch):
 def test_a_write_in_the_middle_of_a_batch_is_kept(monkeypatch):
     Letter.objects.create(content="before")
     run("rotate", "fields")
-    renewed, writes = columns.Sealed.renewed, []
+    renewed, writes = columns.Encrypted.renewed, []
     with ThreadPoolExecutor(1) as other:
 
         def written_meanwhile(column, stored):
@@ -96,7 +96,7 @@ def test_a_write_in_the_middle_of_a_batch_is_kept(monkeypatch):
             wait(writes, timeout=0.2)
             return renewed(column, stored)
 
-        monkeypatch.setattr(columns.Sealed, "renewed", written_meanwhile)
+        monkeypatch.setattr(columns.Encrypted, "renewed", written_meanwhile)
         assert sum(rows.renew()) == 1
     assert Letter.objects.get().content == "after"
 

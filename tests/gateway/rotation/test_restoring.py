@@ -5,7 +5,7 @@ from gateway import keys
 from gateway.crypto.keyring import Purpose
 from gateway.installation.models import Installation
 from gateway.keys.models import KeyState
-from gateway.rotation import resealing, usage
+from gateway.rotation import reencryption, usage
 from tests.gateway.rotation.steps import run
 from tests.release.data.registries.office import ANN, Office, table
 from tests.release.exits.publications.calls import budget
@@ -49,7 +49,7 @@ def test_a_backup_the_journal_and_the_log_outlive_their_keys(world, tmp_path):
     run("import", copy)
     assert "keys rotate" not in disaster.restore(half_rotated)
     assert key_states() == before
-    for purpose in resealing.PURPOSES:
+    for purpose in reencryption.PURPOSES:
         assert set(usage.count(purpose)) == {keys.ring().current(purpose).id}
     steward, office.partner = world.api(world.steward), world.api(office.grant.partner)
     assert (budget(steward), office.answers(ANN), keys.subject_token(ANN)) == (spent, "Y", token)

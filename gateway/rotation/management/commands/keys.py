@@ -13,7 +13,7 @@ from gateway.crypto.keyring import Purpose
 from gateway.errors import Conflict
 from gateway.keys.models import Resealing
 from gateway.messages import Message
-from gateway.rotation import actions, key_files, report, resealing, settling, status
+from gateway.rotation import actions, key_files, reencryption, report, settling, status
 
 ACTIONS = {
     "list": "show every key and its status",
@@ -91,12 +91,12 @@ class Command(commands.Command):
 
     def _reseal(self, options: dict[str, Any]) -> None:
         status.check_ours()
-        while not settling.is_settled(*resealing.PURPOSES):
+        while not settling.is_settled(*reencryption.PURPOSES):
             sleep(1)
         # A pass of its own, so that a worker's progress is not mistaken for it.
-        work, shown = resealing.begin(), None
-        for _ in range(resealing.QUICK_PASSES):
-            for share in resealing.one_pass(work):
+        work, shown = reencryption.begin(), None
+        for _ in range(reencryption.QUICK_PASSES):
+            for share in reencryption.one_pass(work):
                 if shown != (shown := int(share * 10)):
                     self._say(gettext("Resealing: %(done)s of %(total)s files and rows.") % vars(work))
             if not Resealing.objects.filter(id=work.id).exists():

@@ -33,7 +33,7 @@ class Migration(migrations.Migration):
                 ("epsilon", release.ledger.fields.ExactField(places=9)),
                 ("delta", release.ledger.fields.ExactField(places=18)),
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
-                ("reason", gateway.fields.SealedField(context="raise.reason")),
+                ("reason", gateway.fields.EncryptedField(context="raise.reason")),
                 (
                     "dataset",
                     models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, to="catalog.dataset"),
@@ -50,7 +50,7 @@ class Migration(migrations.Migration):
                 ("grouping", models.JSONField()),
                 ("limit", models.PositiveSmallIntegerField()),
                 ("members", models.JSONField(default=list)),
-                ("left_out", gateway.fields.SealedField(context="division.left_out", default=int)),
+                ("left_out", gateway.fields.EncryptedField(context="division.left_out", default=int)),
                 ("is_current", models.BooleanField(default=True)),
                 (
                     "dataset",

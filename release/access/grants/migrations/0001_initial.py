@@ -71,7 +71,7 @@ class Migration(migrations.Migration):
                 ("end_department_name", models.CharField(blank=True, max_length=120)),
                 ("starts_on", models.DateField(null=True)),
                 ("expires_on", models.DateField()),
-                ("reason", gateway.fields.SealedField(blank=True, context="grant.reason")),
+                ("reason", gateway.fields.EncryptedField(blank=True, context="grant.reason")),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("revision", models.PositiveSmallIntegerField(default=1)),
                 (
@@ -163,7 +163,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("actor_name", models.CharField(max_length=200)),
-                ("reason", gateway.fields.SealedField(blank=True, context="grant_step.reason")),
+                ("reason", gateway.fields.EncryptedField(blank=True, context="grant_step.reason")),
                 ("at", models.DateTimeField(auto_now_add=True)),
                 (
                     "grant",

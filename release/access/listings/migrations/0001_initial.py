@@ -37,7 +37,7 @@ class Migration(migrations.Migration):
                         max_length=20,
                     ),
                 ),
-                ("assessor", gateway.fields.SealedField(context="assessment.assessor")),
+                ("assessor", gateway.fields.EncryptedField(context="assessment.assessor")),
                 ("assessed_on", models.DateField()),
                 (
                     "conclusion",
@@ -46,7 +46,7 @@ class Migration(migrations.Migration):
                         max_length=15,
                     ),
                 ),
-                ("findings", gateway.fields.SealedField(context="assessment.findings")),
+                ("findings", gateway.fields.EncryptedField(context="assessment.findings")),
                 (
                     "author",
                     models.ForeignKey(
@@ -220,7 +220,7 @@ class Migration(migrations.Migration):
                     "further_conditions",
                     models.TextField(blank=True, max_length=2000, verbose_name="Further conditions of use"),
                 ),
-                ("reason", gateway.fields.SealedField(blank=True, context="listing.reason")),
+                ("reason", gateway.fields.EncryptedField(blank=True, context="listing.reason")),
                 ("published_on", models.DateField(null=True)),
                 ("effective_on", models.DateField(null=True)),
                 (

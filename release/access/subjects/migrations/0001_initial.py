@@ -50,7 +50,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("subject", models.CharField(db_index=True, max_length=32)),
-                ("code", gateway.fields.SealedField(context="proof.code")),
+                ("code", gateway.fields.EncryptedField(context="proof.code")),
                 ("code_digest", models.CharField(max_length=64, unique=True)),
                 ("revoked", models.BooleanField(default=False)),
                 ("expires_at", models.DateTimeField(db_index=True)),
@@ -102,7 +102,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("signed_on", models.DateField()),
-                ("evidence", gateway.fields.SealedField(context="consent.evidence", null=True)),
+                ("evidence", gateway.fields.EncryptedField(context="consent.evidence", null=True)),
                 (
                     "grant",
                     models.ForeignKey(
@@ -151,11 +151,11 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("subject", models.CharField(db_index=True, max_length=32)),
-                ("identity", gateway.fields.SealedField(context="petition.identity", null=True)),
+                ("identity", gateway.fields.EncryptedField(context="petition.identity", null=True)),
                 ("parts", models.JSONField()),
-                ("details", gateway.fields.SealedField(context="petition.details", default=str)),
-                ("reason", gateway.fields.SealedField(context="petition.reason", default=str)),
-                ("outcome", gateway.fields.SealedField(context="petition.outcome", default=str)),
+                ("details", gateway.fields.EncryptedField(context="petition.details", default=str)),
+                ("reason", gateway.fields.EncryptedField(context="petition.reason", default=str)),
+                ("outcome", gateway.fields.EncryptedField(context="petition.outcome", default=str)),
                 ("reply_days", models.PositiveSmallIntegerField()),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("decided_at", models.DateTimeField(null=True)),

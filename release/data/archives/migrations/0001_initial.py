@@ -73,7 +73,7 @@ class Migration(migrations.Migration):
                 ("section_name", models.CharField(max_length=40)),
                 ("year", models.PositiveSmallIntegerField()),
                 ("points", models.FloatField()),
-                ("particulars", gateway.fields.SealedField(context="archive.particulars")),
+                ("particulars", gateway.fields.EncryptedField(context="archive.particulars")),
                 ("updated_at", models.DateTimeField()),
                 (
                     "source",
@@ -102,8 +102,8 @@ class Migration(migrations.Migration):
                 ("sheet", models.CharField(blank=True, max_length=100)),
                 ("header_row", models.PositiveIntegerField(null=True)),
                 ("counts", models.JSONField(null=True)),
-                ("reading", gateway.fields.SealedField(context="feed.reading", null=True)),
-                ("problem", gateway.fields.SealedField(context="feed.problem", null=True)),
+                ("reading", gateway.fields.EncryptedField(context="feed.reading", null=True)),
+                ("problem", gateway.fields.EncryptedField(context="feed.problem", null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True, db_index=True)),
                 (
                     "steward",

@@ -74,8 +74,8 @@ class Migration(migrations.Migration):
                 ("upload", models.CharField(blank=True, max_length=120)),
                 ("snapshot", models.CharField(blank=True, max_length=120)),
                 ("identities", models.CharField(blank=True, max_length=120)),
-                ("report", gateway.fields.SealedField(context="version.report", null=True)),
-                ("problem", gateway.fields.SealedField(context="version.problem", null=True)),
+                ("report", gateway.fields.EncryptedField(context="version.report", null=True)),
+                ("problem", gateway.fields.EncryptedField(context="version.problem", null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "dataset",
@@ -101,7 +101,7 @@ class Migration(migrations.Migration):
                 ),
                 ("prefix", models.CharField(max_length=3)),
                 ("own", models.BooleanField()),
-                ("tails", gateway.fields.SealedField(context="shard.tails")),
+                ("tails", gateway.fields.EncryptedField(context="shard.tails")),
                 (
                     "version",
                     models.ForeignKey(

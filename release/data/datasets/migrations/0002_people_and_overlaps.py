@@ -36,7 +36,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="version",
             name="overlaps",
-            field=gateway.fields.SealedField(context="version.overlaps", null=True),
+            field=gateway.fields.EncryptedField(context="version.overlaps", null=True),
         ),
         migrations.AddField(
             model_name="version",
@@ -57,8 +57,8 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("shared", gateway.fields.SealedField(context="separation.shared")),
-                ("reason", gateway.fields.SealedField(context="separation.reason")),
+                ("shared", gateway.fields.EncryptedField(context="separation.shared")),
+                ("reason", gateway.fields.EncryptedField(context="separation.reason")),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "approver",

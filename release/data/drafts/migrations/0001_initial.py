@@ -46,11 +46,11 @@ class Migration(migrations.Migration):
                 ("upload", models.CharField(blank=True, max_length=120)),
                 ("sheet", models.CharField(blank=True, max_length=100)),
                 ("header_row", models.PositiveIntegerField(null=True)),
-                ("stored_columns", gateway.fields.SealedField(context="draft.columns", default=list)),
-                ("unit", gateway.fields.SealedField(context="draft.unit", default=str)),
+                ("stored_columns", gateway.fields.EncryptedField(context="draft.columns", default=list)),
+                ("unit", gateway.fields.EncryptedField(context="draft.unit", default=str)),
                 ("max_rows", models.PositiveIntegerField(default=1)),
                 ("approximate_rows", models.PositiveIntegerField(null=True)),
-                ("problem", gateway.fields.SealedField(context="draft.problem", null=True)),
+                ("problem", gateway.fields.EncryptedField(context="draft.problem", null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "steward",
@@ -88,8 +88,8 @@ class Migration(migrations.Migration):
                         max_length=12,
                     ),
                 ),
-                ("question", gateway.fields.SealedField(context="finding.question")),
-                ("domains", gateway.fields.SealedField(context="finding.domains", null=True)),
+                ("question", gateway.fields.EncryptedField(context="finding.question")),
+                ("domains", gateway.fields.EncryptedField(context="finding.domains", null=True)),
                 (
                     "charge",
                     models.OneToOneField(

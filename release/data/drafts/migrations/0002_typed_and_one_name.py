@@ -24,7 +24,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="draft",
             name="typed",
-            field=gateway.fields.SealedField(context="draft.typed", null=True),
+            field=gateway.fields.EncryptedField(context="draft.typed", null=True),
         ),
         migrations.RunPython(tell_apart, migrations.RunPython.noop),
         migrations.AddConstraint(

@@ -44,7 +44,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("code", models.CharField(max_length=18, unique=True)),
-                ("evidence", gateway.fields.SealedField(context="admission.evidence")),
+                ("evidence", gateway.fields.EncryptedField(context="admission.evidence")),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "author",

@@ -41,7 +41,7 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
-                ("reason", gateway.fields.SealedField(blank=True, context="declaration.reason")),
+                ("reason", gateway.fields.EncryptedField(blank=True, context="declaration.reason")),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "approval",

@@ -94,7 +94,7 @@ class Migration(migrations.Migration):
                         to="federation.run",
                     ),
                 ),
-                ("body", gateway.fields.SealedField(context="federation.checkpoint")),
+                ("body", gateway.fields.EncryptedField(context="federation.checkpoint")),
             ],
         ),
         migrations.CreateModel(
@@ -139,7 +139,7 @@ class Migration(migrations.Migration):
                 ),
                 ("round", models.PositiveSmallIntegerField()),
                 ("digest", models.CharField(max_length=64)),
-                ("body", gateway.fields.SealedField(context="federation.update", null=True)),
+                ("body", gateway.fields.EncryptedField(context="federation.update", null=True)),
                 (
                     "party",
                     models.ForeignKey(

@@ -39,7 +39,7 @@ class Migration(migrations.Migration):
                 ("row_count", models.PositiveIntegerField(default=0)),
                 ("facts", models.JSONField(default=dict)),
                 ("notes", models.JSONField(default=list)),
-                ("comparison", gateway.fields.SealedField(context="draw.comparison", null=True)),
+                ("comparison", gateway.fields.EncryptedField(context="draw.comparison", null=True)),
                 (
                     "approval",
                     models.OneToOneField(
@@ -98,7 +98,7 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
-                ("reason", gateway.fields.SealedField(blank=True, context="publication.reason")),
+                ("reason", gateway.fields.EncryptedField(blank=True, context="publication.reason")),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("published_at", models.DateTimeField(null=True)),
                 (

@@ -55,7 +55,7 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
-                ("notice", gateway.fields.SealedField(context="series.notice", null=True)),
+                ("notice", gateway.fields.EncryptedField(context="series.notice", null=True)),
                 ("due_at", models.DateTimeField(null=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("closed_at", models.DateTimeField(null=True)),

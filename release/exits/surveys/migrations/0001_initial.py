@@ -130,7 +130,7 @@ class Migration(migrations.Migration):
                 ("closes_on", models.DateField(null=True)),
                 ("is_open", models.BooleanField(db_index=True, default=True)),
                 ("respondents", models.PositiveIntegerField(default=0)),
-                ("estimates", gateway.fields.SealedField(context="survey.estimates", null=True)),
+                ("estimates", gateway.fields.EncryptedField(context="survey.estimates", null=True)),
                 ("counted", models.PositiveIntegerField(default=0)),
                 ("filling", models.PositiveIntegerField(default=0)),
                 (
@@ -184,7 +184,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("epsilon", release.ledger.fields.ExactField(places=9)),
-                ("sums", gateway.fields.SealedField(context="survey.sums")),
+                ("sums", gateway.fields.EncryptedField(context="survey.sums")),
                 (
                     "round",
                     models.ForeignKey(

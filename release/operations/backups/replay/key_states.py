@@ -11,7 +11,7 @@ from gateway.crypto.keyring import Purpose
 from gateway.journal import writing as journal
 from gateway.keys import in_force
 from gateway.keys.models import KeyState, Recipient
-from gateway.rotation import resealing, usage
+from gateway.rotation import reencryption, usage
 
 KIND = "keys"
 State = KeyState.State
@@ -40,11 +40,11 @@ def are_held(states: Iterable[KeyState]) -> bool:
 
 @transaction.atomic
 def _put(purpose: str, states: list[KeyState]) -> list[KeyState]:
-    """Returns those that cannot be retired until what the backup sealed under them is sealed again."""
+    """Returns those that cannot be retired until what the backup encrypted under them is encrypted again."""
     gone = set(KeyState.objects.filter(state=State.RETIRED).values_list("key_id", flat=True))
     retired = [state for state in states if state.state == State.RETIRED and state.key_id not in gone]
     held = keys.held().ids
-    waiting = [state for state in retired if purpose in resealing.PURPOSES and state.key_id in held]
+    waiting = [state for state in retired if purpose in reencryption.PURPOSES and state.key_id in held]
     for state in waiting:
         state.state = State.OLD
     KeyState.objects.filter(purpose=purpose).delete()
@@ -59,10 +59,10 @@ def replay(noted: States) -> None:
     held = {purpose: states for purpose, states in noted.items() if are_held(states)}
     waiting = [state for purpose, states in held.items() for state in _put(purpose, states)]
     keys.refresh()
-    if held.keys() & set(resealing.PURPOSES):
+    if held.keys() & set(reencryption.PURPOSES):
         # With none waiting to be retired, a worker will do it.
-        work = resealing.begin()
-        for _ in resealing.one_pass(work) if waiting else ():
+        work = reencryption.begin()
+        for _ in reencryption.one_pass(work) if waiting else ():
             pass
     left = {purpose: usage.count(Purpose(purpose)) for purpose in {state.purpose for state in waiting}}
     free = [state.key_id for state in waiting if not left[state.purpose][state.key_id]]

@@ -56,8 +56,8 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("row", models.PositiveIntegerField()),
-                ("details", gateway.fields.SealedField(context="newcomer.details")),
-                ("blinded", gateway.fields.SealedField(context="newcomer.blinded", null=True)),
+                ("details", gateway.fields.EncryptedField(context="newcomer.details")),
+                ("blinded", gateway.fields.EncryptedField(context="newcomer.blinded", null=True)),
                 ("password", models.CharField(blank=True, max_length=128)),
                 (
                     "move",

@@ -20,7 +20,7 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("url", models.CharField(max_length=500)),
-                ("secret", gateway.fields.SealedField(context="webhook.secret")),
+                ("secret", gateway.fields.EncryptedField(context="webhook.secret")),
                 (
                     "state",
                     models.CharField(
@@ -34,7 +34,7 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
-                ("reason", gateway.fields.SealedField(blank=True, context="webhook.reason")),
+                ("reason", gateway.fields.EncryptedField(blank=True, context="webhook.reason")),
                 ("turn_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (

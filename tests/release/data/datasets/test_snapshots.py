@@ -49,7 +49,7 @@ def test_no_upload_or_identifier_rests_in_clear_even_from_a_large_file(
     else:
         world.portal(world.steward).post("/new-dataset", dataset_fields(rows=rows, schema=schema_with()))
 
-    def check_all_sealed():
+    def check_all_encrypted():
         files = [path.read_bytes() for path in stored_files(tmp_path)]
         assert files
         assert not any(content.startswith(b"PAR1") for content in files)
@@ -57,9 +57,9 @@ def test_no_upload_or_identifier_rests_in_clear_even_from_a_large_file(
         for secret in (ID.encode(), NAME.encode(), NAME.encode("unicode_escape")):
             assert secret not in everything
 
-    check_all_sealed()
+    check_all_encrypted()
     run_jobs()
-    check_all_sealed()
+    check_all_encrypted()
     version = Version.objects.get()
     assert get(version.snapshot).row(0, named=True) == {"age": 30, "id": keys.subject_token(ID)}
     assert get(version.identities).row(0) == (ID, NAME)

@@ -10,7 +10,7 @@ from gateway.crypto import sm2
 from release.tables import manifest
 from tests.release.exits.publications.calls import download
 
-SEALS = (manifest.MANIFEST, manifest.SIGNATURE, manifest.SIGNER)
+SIGNATURE_FILES = (manifest.MANIFEST, manifest.SIGNATURE, manifest.SIGNER)
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def test_any_change_is_found(package):
     whole = package.with_name("whole.zip")
     shutil.copy(package, whole)
     forged = manifest.sign(
-        repacked(whole, dict.fromkeys(SEALS) | {"data.csv": b"x"}), sm2.generate_private_key()
+        repacked(whole, dict.fromkeys(SIGNATURE_FILES) | {"data.csv": b"x"}), sm2.generate_private_key()
     )
     cases = {
         "“data.csv” was changed": repacked(whole, {"data.csv": b"age\n1\n"}),

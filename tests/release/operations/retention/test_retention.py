@@ -169,7 +169,7 @@ def test_only_files_that_are_plainly_orphans_go(world, later):
         vault.put("versions/notes", b""),
         vault.put(f"draws/{at_work.target_id}", b""),
         default_storage.save(f"{version.folder}/notes.txt", ContentFile(b"")),
-        default_storage.save(foreign, ContentFile(KeyRing.generate().seal(Purpose.FILES, b"", foreign))),
+        default_storage.save(foreign, ContentFile(KeyRing.generate().encrypt(Purpose.FILES, b"", foreign))),
     ]
     assert later(1)["orphans"] == 0
     cutoff = timezone.now() + timedelta(days=1)

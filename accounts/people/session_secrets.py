@@ -15,17 +15,19 @@ from gateway.crypto.keyring import Purpose
 _CONTEXT = "identity.session"
 
 
-def seal(value: Any, life: timedelta) -> str:
+def encrypt(value: Any, life: timedelta) -> str:
     text = json.dumps([(timezone.now() + life).timestamp(), value])
-    return base64.b64encode(keys.ring().seal(Purpose.FIELDS, text.encode(), _CONTEXT)).decode()
+    return base64.b64encode(keys.ring().encrypt(Purpose.FIELDS, text.encode(), _CONTEXT)).decode()
 
 
-def unseal(sealed: str | None) -> Any:
+def decrypt(encrypted: str | None) -> Any:
     """None once its life is over."""
-    if sealed:
-        # Too short-lived to be sealed again, so a key that has just been retired still opens it.
+    if encrypted:
+        # Too short-lived to be encrypted again, so a key that has just been retired still opens it.
         with suppress(VerificationError):
-            until, value = json.loads(keys.held().open(Purpose.FIELDS, base64.b64decode(sealed), _CONTEXT))
+            until, value = json.loads(
+                keys.held().decrypt(Purpose.FIELDS, base64.b64decode(encrypted), _CONTEXT)
+            )
             if until > timezone.now().timestamp():
                 return value
     return None

@@ -1,4 +1,4 @@
-"""The job that brings files, sealed fields and indexes under the current keys.
+"""The job that brings files, encrypted fields and indexes under the current keys.
 
 It keeps no list: whatever is left names its own key. So it can stop anywhere, and run twice at once.
 """
@@ -106,4 +106,4 @@ def _give_up(work_id: UUID) -> None:
     Resealing.objects.filter(id=work_id).update(failed_passes=QUICK_PASSES)
 
 
-JOB = jobs.Kind(settling.RESEAL, _run, _give_up)
+JOB = jobs.Kind(settling.REENCRYPT, _run, _give_up)
