@@ -25,7 +25,7 @@ from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
 from release.access.grants import actions as grants
 from release.access.grants.terms import parse_share
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.datasets.models import Dataset
 from release.data.drafts import actions as drafts
 from release.data.registries import actions as registries
@@ -145,7 +145,7 @@ class World:
         return self.approve(partner, self.security)
 
     def dataset(self, slug="people", *, rows=ROWS, schema=SCHEMA, epsilon="5", delta="0", by=None, **more):
-        catalog.create_dataset(
+        datasets.create_dataset(
             actor=by or self.steward,
             slug=slug,
             title=slug.title(),

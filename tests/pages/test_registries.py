@@ -1,7 +1,7 @@
 """A steward's work on a registry, and what partners and subjects see of it."""
 
 from accounts.partner_admin import actions as partners
-from release.data.registries import admissions, losses
+from release.data.registries import admitted_codes, lost_records
 from release.data.registries.models import CredentialType, LostRecord
 from tests.release.data.registries.office import ANN, BO, FIRM, Office, table
 from tests.release.oversight.subject_rights.calls import look_up
@@ -55,7 +55,7 @@ def test_a_correction_an_overlapping_row_and_a_removal(world, visit):
 def test_a_registry_that_is_behind(world, visit):
     world.registry(table(f"{ANN},2020-01-01,,2023-06-01"))
     LostRecord.objects.create(credential_type=CredentialType.objects.get(slug=COMMISSIONER))
-    losses.settle(CredentialType.objects.all())
+    lost_records.settle(CredentialType.objects.all())
     holder = visit(world.person(id_number=ANN), "/subjects/me")
     holder.sees("暂时无法确认您是否持有该资质")
     holder.sees("自 2023-06-01 起撤销")
@@ -68,7 +68,7 @@ def test_a_registry_that_is_behind(world, visit):
 
 
 def test_a_steward_admits_a_code(world, visit, monkeypatch):
-    monkeypatch.setattr(admissions, "_known", (frozenset(), 0))
+    monkeypatch.setattr(admitted_codes, "_known", (frozenset(), 0))
     visitor, code = visit(world.steward, "/registries"), FIRM[:-1] + ("A" if FIRM[-1] != "A" else "B")
     visitor.follow("例外信用代码")
     visitor.fill({"统一社会信用代码": code, "证明该代码确已发放的依据": "营业执照"})

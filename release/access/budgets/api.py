@@ -8,7 +8,7 @@ from gateway.roles import Role
 from gateway.web.access import admit
 from gateway.web.api import Endpoint
 from release.access.budgets import actions, horizons, statements
-from release.data.datasets import cohorts as divisions
+from release.data.datasets import cohorts
 from release.data.datasets.models import PARTS
 from release.data.datasets.permissions import dataset_named
 from release.ledger.serializers import Amount, Balances
@@ -96,5 +96,5 @@ class Cohorts(Endpoint):
     def post(self, request: Request, slug: str) -> Response:
         """Divide the rows into cohorts, which are then charged in parallel."""
         dataset = dataset_named(self.actor, slug)
-        divisions.declare(actor=self.actor, dataset=dataset, **self.valid(DivisionRequest))
+        cohorts.declare(actor=self.actor, dataset=dataset, **self.valid(DivisionRequest))
         return self.show(StatementShape, statements.statement(actor=self.actor, dataset=dataset))

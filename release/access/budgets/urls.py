@@ -10,5 +10,5 @@ endpoints = [
 pages = [
     path("datasets/<slug:slug>/budget", views.spending, name="spending"),
     path("datasets/<slug:slug>/budget/horizon", views.horizon, name="horizon"),
-    path("datasets/<slug:slug>/budget/cohorts", views.cohorts, name="cohorts"),
+    path("datasets/<slug:slug>/budget/cohorts", views.divide, name="cohorts"),
 ]

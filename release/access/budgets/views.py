@@ -12,7 +12,7 @@ from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.paging import page
 from release.access.budgets import actions, horizons, statements
 from release.access.budgets.forms import DivisionForm, HorizonForm, RaiseForm
-from release.data.datasets import cohorts as divisions
+from release.data.datasets import cohorts
 from release.data.datasets.permissions import check_steward, dataset_named, is_steward_of, is_trusted_with
 from release.privacy.cost import Cost
 
@@ -61,15 +61,15 @@ def horizon(request: UserRequest, slug: str) -> HttpResponse:
 
 
 @admit(Role.STEWARD)
-def cohorts(request: UserRequest, slug: str) -> HttpResponse:
+def divide(request: UserRequest, slug: str) -> HttpResponse:
     dataset = dataset_named(request.user, slug)
     check_steward(request.user, dataset)
-    now = divisions.current(dataset)
+    now = cohorts.current(dataset)
     initial = {"column": now.group.field.name, "part": now.group.part, "limit": now.limit} if now else {}
     form = bind(request, DivisionForm, schema=dataset.schema, initial=initial)
     if form.is_valid():
         with refusals_on(form):
-            divisions.declare(actor=request.user, dataset=dataset, **form.cleaned_data)
+            cohorts.declare(actor=request.user, dataset=dataset, **form.cleaned_data)
             return redirect("spending", dataset.slug)
     intro = _(
         "A request that is filtered to some cohorts, such as one year, is charged to those alone. "

@@ -24,7 +24,7 @@ from release.access.grants import deadlines, permissions, states, terms
 from release.access.grants.models import Grant, SharingMethod, Step
 from release.access.grants.terms import DEFAULT_PER_DAY, DEFAULT_PER_MINUTE
 from release.access.listings.terms import check_not_assessed_against, check_shared
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.datasets.models import Dataset
 from release.data.datasets.permissions import is_known, ready_version
 from release.data.registries.models import CredentialType
@@ -244,7 +244,7 @@ def _approve(actor: User, grant: Grant) -> None:
     check_shared(grant.resource)
     check_not_assessed_against(grant.resource)
     if grant.dataset:
-        catalog.confirm(actor=actor, dataset=grant.dataset)
+        datasets.confirm(actor=actor, dataset=grant.dataset)
     noted: dict[str, Any] = {"missing": grant.missing, "overdue": grant.is_overdue}
     _move(actor, grant, Step.Kind.APPROVED, permissions.latest_approval(grant).reason)
     log.record(actor, "grant.approved", grant, purpose=grant.purpose, expires_on=grant.expires_on, **noted)

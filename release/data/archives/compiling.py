@@ -17,7 +17,7 @@ from release.data.archives import locks
 from release.data.archives.models import Compilation, Tombstone, Work
 from release.data.archives.sections import Archive
 from release.data.archives.tables import TABLES, Table
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.datasets.importing import BROKEN
 from release.data.datasets.models import Dataset, Version
 from release.data.datasets.permissions import check_steward
@@ -125,12 +125,12 @@ def request(
         _check_same_terms(dataset, slug, population, epsilon, delta)
         if approximate_rows:
             official = dataset.current.official_rows if dataset.current else None
-            catalog.declare_size(
+            datasets.declare_size(
                 actor=actor, dataset=dataset, approximate_rows=approximate_rows, official_rows=official
             )
     else:
         slug = slug.lower() or f"archive-{table.name}"
-        catalog.check_slug_free(actor, slug)
+        datasets.check_slug_free(actor, slug)
         ledger.check_ceiling(total)
         population = _population(table.archive, population)
     terms = {"slug": slug, "population": population, "approximate_rows": approximate_rows}
@@ -156,10 +156,10 @@ def _hand_over(compilation: Compilation, table: Table, upload: Upload) -> Versio
     steward, terms = compilation.steward, dict[str, Any](compilation.terms)
     versions = [Version.State.IMPORTING, Version.State.READY]
     if dataset := _made_from(table.name).filter(versions__state__in=versions).first():
-        return catalog.add_version(actor=steward, dataset=dataset, upload=upload)
+        return datasets.add_version(actor=steward, dataset=dataset, upload=upload)
     # Again, since another of the archive's datasets may have been made meanwhile.
     terms["population"] = _population(table.archive, terms["population"])
-    return catalog.create_dataset(
+    return datasets.create_dataset(
         actor=steward,
         title=table.title.chinese,
         upload=upload,

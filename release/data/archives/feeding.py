@@ -17,11 +17,11 @@ from gateway.errors import Conflict, Forbidden, Invalid, Refusal, TooLarge
 from gateway.jobs import actions as jobs
 from gateway.journal import watching
 from gateway.messages import Message
-from release.data.archives import entries, locks, sheets
-from release.data.archives.entries import SentRecord
+from release.data.archives import locks, sheets, validation
 from release.data.archives.models import Feed, Record, Source, Tombstone, Work
 from release.data.archives.permissions import check_may_feed
 from release.data.archives.sections import Section
+from release.data.archives.validation import SentRecord
 from release.data.datasets.importing import BROKEN
 from release.data.uploads import Upload
 from release.tables.words import fold
@@ -61,7 +61,7 @@ def send_records(
     if len(records) > MAX_RECORDS:
         message = Message("A call takes at most %(limit)s records. Send more as a file.", limit=MAX_RECORDS)
         raise TooLarge("too_many_records", message, field="records")
-    checked = entries.check_all(section, enumerate(records, 1), {}, "records")
+    checked = validation.check_all(section, enumerate(records, 1), {}, "records")
     with transaction.atomic():
         feed = _begin(Feed(section_name=section.name), actor, source)
         _apply(feed, _records(feed, checked))

@@ -14,7 +14,7 @@ from gateway.errors import Invalid
 from gateway.messages import Message
 from gateway.roles import Role, require_role
 from release.data.archives import locks
-from release.data.archives.models import Record, Shelf
+from release.data.archives.models import Record, SectionWeight
 from release.data.archives.sections import SECTIONS, Archive, Section
 
 TREND_YEARS = 10
@@ -80,7 +80,7 @@ def trend(archive: Archive, tally: Tally, weights: Mapping[str, int], year: int)
 
 
 def weights_of(archive: Archive) -> dict[str, int]:
-    stored = dict(Shelf.objects.values_list("section_name", "weight"))
+    stored = dict(SectionWeight.objects.values_list("section_name", "weight"))
     return {section.name: stored.get(section.name, section.weight) for section in archive.sections}
 
 
@@ -93,7 +93,7 @@ def set_weights(*, actor: User, archive: Archive, weights: Mapping[str, int]) ->
         raise Invalid("invalid_weights", message, field="weights")
     if not any(weights.values()):
         raise Invalid("invalid_weights", Message("At least one weight must be above 0."), field="weights")
-    before = {shelf.section_name: shelf.weight for shelf in locks.lock(archive.sections)}
+    before = {row.section_name: row.weight for row in locks.lock(archive.sections)}
     if before != weights:
-        Shelf.objects.bulk_update([Shelf(name, weights[name]) for name in names], ["weight"])
+        SectionWeight.objects.bulk_update([SectionWeight(name, weights[name]) for name in names], ["weight"])
         log.record(actor, "archive.weights_set", archive=archive.name, before=before, after=dict(weights))

@@ -5,18 +5,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from gateway import keys
-from release.data.archives.models import Shelf
+from release.data.archives.models import SectionWeight
 from release.data.archives.sections import Section
 
 BATCH = 500
 Item = TypeVar("Item")
 
 
-def lock(sections: Iterable[Section]) -> list[Shelf]:
+def lock(sections: Iterable[Section]) -> list[SectionWeight]:
     """In order of name, so that no two callers can deadlock."""
-    weights = {section.name: section.weight for section in sections}
-    Shelf.objects.bulk_create([Shelf(name, weights[name]) for name in sorted(weights)], ignore_conflicts=True)
-    return list(Shelf.objects.select_for_update().filter(section_name__in=weights).order_by("section_name"))
+    weights, rows = {section.name: section.weight for section in sections}, SectionWeight.objects
+    rows.bulk_create([SectionWeight(name, weights[name]) for name in sorted(weights)], ignore_conflicts=True)
+    return list(rows.select_for_update().filter(section_name__in=weights).order_by("section_name"))
 
 
 def digests(kind: str, parts: Iterable[Any]) -> list[str]:

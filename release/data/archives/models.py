@@ -12,13 +12,14 @@ from release.data.archives.sections import ARCHIVES, SECTIONS, Section
 from release.data.datasets.models import Dataset, Version
 
 
-class Shelf(models.Model):
+class SectionWeight(models.Model):
     """A section's weight in its index. Whatever writes the section's records first locks this row."""
 
     section_name = models.CharField(max_length=40, primary_key=True)
     weight = models.PositiveSmallIntegerField()
 
     class Meta:
+        db_table = "archives_shelf"  # The name that it was released under.
         constraints = [models.CheckConstraint(condition=models.Q(weight__lte=100), name="weights_end_at_100")]
 
     def __str__(self) -> str:

@@ -6,7 +6,7 @@ from drf_spectacular.utils import extend_schema_field, inline_serializer
 from rest_framework import serializers
 
 from gateway.translation import say, stored_problem
-from release.data.archives import entries, feeding, sheets
+from release.data.archives import feeding, sheets, validation
 from release.data.archives.columns import Choice, Column, Number, Year
 from release.data.archives.models import Compilation, Feed, Permit, Work
 from release.data.archives.permissions import OPEN_FOR
@@ -33,10 +33,12 @@ def _field(column: Column, required: bool) -> serializers.Field:
 
 
 def feed_request(section: Section) -> Any:
-    """For the OpenAPI file. `entries.check_all` judges the records, as it does a spreadsheet's."""
+    """For the OpenAPI file. `validation.check_all` judges the records, as it does a spreadsheet's."""
     name = section.name.title().replace("-", "")
-    fields = {column.name: _field(column, column is entries.ID) for column in entries.columns_of(section)}
-    needed = ", ".join(f"`{column.name}`" for column in entries.columns_of(section) if column.required)
+    fields = {
+        column.name: _field(column, column is validation.ID) for column in validation.columns_of(section)
+    }
+    needed = ", ".join(f"`{column.name}`" for column in validation.columns_of(section) if column.required)
     note = f"At most {feeding.MAX_RECORDS}. Each needs {needed}; a removal needs `id` and `action`."
     records = inline_serializer(f"{name}Entry", fields, many=True, help_text=note)
     source = serializers.CharField(required=False, help_text=SOURCE_HELP)

@@ -10,7 +10,7 @@ from django.utils.translation import gettext
 from gateway.errors import Invalid
 from gateway.messages import Message
 from gateway.translation import say
-from release.data.archives import entries
+from release.data.archives import validation
 from release.data.archives.columns import Choice, Column, Number, Year
 from release.data.archives.sections import Section
 from release.data.uploads import Upload
@@ -34,7 +34,7 @@ _UNREAD_AMOUNT = Message(
 
 
 def template(section: Section, file_format: str) -> bytes:
-    columns = entries.columns_of(section)
+    columns = validation.columns_of(section)
     if file_format == "csv":
         return to_csv(pl.DataFrame(schema={column.title.chinese: pl.String for column in columns}))
     out = io.BytesIO()
@@ -91,7 +91,7 @@ def _match(columns: list[Column], sheet: Sheet) -> dict[str, str]:
             raise Invalid("repeated_column", message, field="file")
         if found:
             headings[column.name] = found[0]
-    if absent := [c.title.chinese for c in columns if c.name not in headings and c is not entries.ACTION]:
+    if absent := [c.title.chinese for c in columns if c.name not in headings and c is not validation.ACTION]:
         message = Message(
             "The file lacks these columns: %(columns)s. Use the headings of this section's template.",
             columns=", ".join(absent),
@@ -114,11 +114,11 @@ def _figures(cells: pl.Series, column: Year | Number, sheet: Sheet, decimal: str
 
 def _typed(cells: pl.Series, column: Column, sheet: Sheet, decimal: str | None) -> list[Any]:
     """Values as JSON would give them, and a message in place of each that cannot be read."""
-    if column is entries.ID or not column.required:
+    if column is validation.ID or not column.required:
         # “无” and “—” are blanks, but "NA" may be an id.
         blanks = [text for text in cells.unique() if is_placeholder(text)]
         blanks = [
-            text for text in blanks if column is not entries.ID or not (text.isascii() and text.isalpha())
+            text for text in blanks if column is not validation.ID or not (text.isascii() and text.isalpha())
         ]
         cells = cells.set(cells.is_in(blanks), "")
     if isinstance(column, Year | Number):
@@ -126,9 +126,9 @@ def _typed(cells: pl.Series, column: Column, sheet: Sheet, decimal: str | None) 
     return cells.str.strip_prefix("'").to_list()
 
 
-def read(section: Section, upload: Upload) -> tuple[list[entries.SentRecord], dict[str, Any]]:
+def read(section: Section, upload: Upload) -> tuple[list[validation.SentRecord], dict[str, Any]]:
     """The entries, and what was passed over."""
-    columns = entries.columns_of(section)
+    columns = validation.columns_of(section)
     expected = [spelling for column in columns for spelling in _spellings(column)]
     sheet = read_sheet(upload.content, sheet=upload.sheet, header_row=upload.header_row, expected=expected)
     if sheet.frame.height > MAX_ROWS:
@@ -144,8 +144,8 @@ def read(section: Section, upload: Upload) -> tuple[list[entries.SentRecord], di
         if c.name in headings
     }
     rows = (dict(zip(typed, cells, strict=True)) for cells in zip(*typed.values(), strict=True))
-    skipped = sheet.skipped[: entries.MAX_NAMED]
-    return entries.check_all(section, zip(sheet.row_numbers, rows, strict=True), headings, "file"), {
+    skipped = sheet.skipped[: validation.MAX_NAMED]
+    return validation.check_all(section, zip(sheet.row_numbers, rows, strict=True), headings, "file"), {
         "sheet": sheet.name,
         "ignored_columns": [name for name in sheet.frame.columns if name not in headings.values()],
         "skipped": [{"row": row.row, "reason": row.reason.to_json()} for row in skipped],

@@ -16,7 +16,7 @@ from gateway.web.access import admit
 from gateway.web.files import attachment
 from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.paging import page
-from release.data.archives import compiling, entries, feeding, forms, indexes, permits, reading, sheets
+from release.data.archives import compiling, feeding, forms, indexes, permits, reading, sheets, validation
 from release.data.archives.models import Compilation, Permit, Record, Source
 from release.data.archives.permissions import visible_feeds
 from release.data.archives.sections import archive_named, section_named
@@ -51,7 +51,7 @@ def send_file(request: UserRequest, name: str) -> HttpResponse:
             return redirect("archive_feed", feed.id)
     in_use = Exists(Record.objects.filter(source=OuterRef("id")))
     lists = Source.objects.filter(in_use, partner=None).order_by("-id")[:SUGGESTED]
-    context = {"section": section, "form": form, "columns": entries.columns_of(section), "lists": lists}
+    context = {"section": section, "form": form, "columns": validation.columns_of(section), "lists": lists}
     return render(request, "archives/send.html", context)
 
 

@@ -16,7 +16,7 @@ from gateway.errors import Conflict, Forbidden, Invalid, passes
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role, require_role
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.datasets.models import Dataset, Version
 from release.data.drafts import searches
 from release.data.drafts.columns import Column, Source, Use
@@ -54,7 +54,7 @@ def begin(
 ) -> Draft:
     require_role(actor, Role.STEWARD)
     ledger.check_ceiling(total)
-    catalog.check_slug_free(actor, slug)
+    datasets.check_slug_free(actor, slug)
     draft = Draft(
         steward=actor,
         slug=slug.lower(),
@@ -92,7 +92,7 @@ def _lock_for_editing(actor: User, draft: Draft) -> None:
 def _withdraw_import(actor: User, draft: Draft) -> None:
     """Its preview goes, with the empty dataset that was made for it."""
     if draft.version and not draft.version.dataset.current_id:
-        catalog.remove_empty(actor=actor, dataset=draft.version.dataset)
+        datasets.remove_empty(actor=actor, dataset=draft.version.dataset)
         draft.version = None
 
 
@@ -101,7 +101,7 @@ def rename(*, actor: User, draft: Draft, title: str, slug: str) -> None:
     _lock_for_editing(actor, draft)
     slug, before = slug.lower(), draft.slug
     if slug != before:
-        catalog.check_slug_free(actor, slug)
+        datasets.check_slug_free(actor, slug)
         _withdraw_import(actor, draft)
         # A population that was only named after it follows, unless it has paid for something.
         if draft.population_slug == before and not draft.charges.exists():
@@ -258,12 +258,12 @@ def finish(*, actor: User, draft: Draft) -> Version:
         )
         raise Invalid("invalid_schema", message)
     _withdraw_import(actor, draft)
-    if not passes(catalog.check_slug_free, actor, draft.slug):
+    if not passes(datasets.check_slug_free, actor, draft.slug):
         message = Message(
             "A dataset has taken this short name meanwhile. Go back one page, and give another."
         )
         raise Conflict("slug_taken", message)
-    version = catalog.create_dataset(
+    version = datasets.create_dataset(
         actor=actor,
         slug=draft.slug,
         title=draft.title,

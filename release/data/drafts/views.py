@@ -12,7 +12,7 @@ from gateway.roles import Role
 from gateway.translation import stored_problem
 from gateway.web.access import admit
 from gateway.web.forms import bind, form_page, refusals_on
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.datasets.forms import DatasetForm
 from release.data.drafts import actions, searches
 from release.data.drafts.forms import DomainForm, DraftForm, FromRowsForm, UseForm
@@ -34,7 +34,7 @@ def upload(request: UserRequest) -> HttpResponse:
             sent["total"] = Cost.parse(sent.pop("epsilon"), sent.pop("delta"))
             if schema is None:
                 return redirect("draft", actions.begin(**sent).id)
-            return redirect("version", catalog.create_dataset(schema=schema.read(), preview=True, **sent).id)
+            return redirect("version", datasets.create_dataset(schema=schema.read(), preview=True, **sent).id)
     intro = _("You will see how the file was read before anything is kept. Nothing is spent yet.")
     return form_page(request, form, title=_("Upload a dataset"), submit=_("Upload and preview"), intro=intro)
 

@@ -11,7 +11,7 @@ from gateway.audit import log
 from gateway.errors import Invalid
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.datasets import snapshots
 from release.data.datasets.importing import IMPORT
 from release.data.datasets.members import OWNER
@@ -91,7 +91,7 @@ def create_view(
             log.record(actor, "dataset.view_created", view, sources=[source.slug for source in sources])
             _rebuild(view)
     except IntegrityError:
-        raise catalog.slug_taken() from None
+        raise datasets.slug_taken() from None
     return view
 
 
@@ -120,7 +120,7 @@ def _build(version_id: UUID, progress: jobs.Progress) -> None:
         version = Version.objects.select_for_update().get(id=version_id)
         if version.state == Version.State.IMPORTING:
             version.snapshot = snapshot
-            catalog.make_current(None, version)
+            datasets.make_current(None, version)
         vault.keep_only(version.folder, version.snapshot)
 
 

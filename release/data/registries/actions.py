@@ -16,7 +16,7 @@ from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role, require_role
 from gateway.rotation.rows import align
-from release.data.registries import importing, losses, records, reports
+from release.data.registries import importing, lost_records, records, reports
 from release.data.registries.differences import NO_CHOICES, Line, Outcome, closeness, may_double
 from release.data.registries.models import Change, Credential, CredentialType
 from release.data.registries.records import Record
@@ -167,7 +167,7 @@ def accept_losses(*, actor: User, kind: CredentialType, reason: str) -> None:
     kind = CredentialType.objects.select_for_update(no_key=True).get(id=kind.id)
     if not kind.is_behind:
         raise Conflict("wrong_state", Message("This registry lacks nothing."))
-    count, _ = losses.missing().filter(credential_type=kind).delete()
+    count, _ = lost_records.missing().filter(credential_type=kind).delete()
     importing.mark_changed(kind)
     log.record(actor, "registry.losses_accepted", kind, credential=kind.slug, count=count, reason=reason)
 

@@ -9,7 +9,7 @@ class Config(AppConfig):
         from django.db.models.signals import post_migrate
 
         from gateway import identifiers
-        from release.data.registries import admissions, built_in
+        from release.data.registries import admitted_codes, built_in
 
-        identifiers.admitted_codes = admissions.codes
+        identifiers.admitted_codes = admitted_codes.codes
         post_migrate.connect(built_in.add_built_in_types, sender=self)

@@ -17,7 +17,7 @@ from gateway.audit import log
 from gateway.errors import Invalid, Refusal
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
-from release.data.registries import losses, reports
+from release.data.registries import lost_records, reports
 from release.data.registries.differences import WRITTEN, Comparison, Line, Outcome, batches, compare
 from release.data.registries.models import Change, Credential, CredentialType
 from release.data.registries.records import Record
@@ -59,14 +59,14 @@ def discard(change: Change) -> None:
 def undo(change: Change) -> None:
     change.added.all().delete()
     change.retired.update(retired_by=None)
-    losses.undo(change)
+    lost_records.undo(change)
     close(change, Change.State.ROLLED_BACK)
 
 
 def mark_changed(kind: CredentialType) -> None:
     kind.revision += 1
     kind.updated_at = timezone.now() if kind.changes.filter(state=Change.State.APPLIED).exists() else None
-    kind.is_behind = losses.missing().filter(credential_type=kind).exists()
+    kind.is_behind = lost_records.missing().filter(credential_type=kind).exists()
     kind.save()
 
 
@@ -99,7 +99,7 @@ def write(
     change: Change,
     lines: Sequence[Line],
     encrypted: list[tuple[Any, ...]] | None = None,
-    traced: losses.Traces | None = None,
+    traced: lost_records.Traces | None = None,
 ) -> None:
     """The caller holds the registry's lock, which on SQLite makes every lookup wait."""
     kind = change.credential_type
@@ -109,10 +109,10 @@ def write(
     statements.load(Credential, _COLUMNS, rows)
     change.revision, change.counts = kind.revision + 1, _count(lines)
     close(change, Change.State.APPLIED)
-    traced = traced or losses.traces(lines)
-    losses.note(change, traced)
+    traced = traced or lost_records.traces(lines)
+    lost_records.note(change, traced)
     if kind.is_behind:
-        losses.recover(change, traced)
+        lost_records.recover(change, traced)
     mark_changed(kind)
 
 
@@ -249,7 +249,7 @@ def _apply(change_id: UUID, progress: jobs.Progress) -> None:
     encrypted = _encrypted(change, lines, _part(progress, 0.4, 0.7))
     # In the order of their index, each page of which is then visited once.
     encrypted.sort(key=itemgetter(0))
-    traced = losses.traces(lines)
+    traced = lost_records.traces(lines)
     with transaction.atomic():
         previewed, change = change.report, locked(change_id)
         if change.state != Change.State.APPLYING or change.report != previewed:

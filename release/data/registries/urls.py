@@ -1,6 +1,6 @@
 from django.urls import path
 
-from release.data.registries import admission_views, api, views
+from release.data.registries import admitted_code_views, api, views
 
 endpoints = [
     path("registries", api.Registries.as_view()),
@@ -17,8 +17,8 @@ endpoints = [
     ),
     path("imports/<uuid:id>/choices", api.Choose.as_view()),
     path("registries/<slug:slug>/complete", api.AcceptLosses.as_view()),
-    path("admitted-codes", admission_views.AdmittedCodes.as_view()),
-    path("admitted-codes/<uuid:id>/withdraw", admission_views.WithdrawCode.as_view()),
+    path("admitted-codes", admitted_code_views.AdmittedCodes.as_view()),
+    path("admitted-codes/<uuid:id>/withdraw", admitted_code_views.WithdrawCode.as_view()),
 ]
 pages = [
     path("registries", views.index, name="registries"),
@@ -30,6 +30,6 @@ pages = [
     path("registries/<slug:slug>/records/new", views.record, name="new_record"),
     path("registries/<slug:slug>/records/<int:id>", views.record, name="record"),
     path("registries/<slug:slug>/complete", views.accept_losses, name="accept_losses"),
-    path("admitted-codes", admission_views.index, name="admitted_codes"),
-    path("admitted-codes/<uuid:id>/withdraw", admission_views.withdraw, name="withdraw_code"),
+    path("admitted-codes", admitted_code_views.index, name="admitted_codes"),
+    path("admitted-codes/<uuid:id>/withdraw", admitted_code_views.withdraw, name="withdraw_code"),
 ]

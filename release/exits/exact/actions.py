@@ -15,7 +15,7 @@ from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
 from gateway.roles import Role
 from release.access.listings.terms import check_not_assessed_against
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.datasets.models import Dataset, Version
 from release.data.datasets.permissions import check_not_view, check_steward, ready_version
 from release.exits.exact.columns import chosen, is_id_number
@@ -94,7 +94,7 @@ def _agree_first(actor: User, declaration: Declaration) -> None:
 
 def _agree_second(actor: User, declaration: Declaration) -> None:
     _check_may_take_effect(declaration)
-    catalog.confirm(actor=actor, dataset=declaration.dataset)
+    datasets.confirm(actor=actor, dataset=declaration.dataset)
     declaration.state = State.ACTIVE
     declaration.approval = Approval.objects.get(kind_name=SECOND.name, target_id=declaration.id)
     declaration.save()

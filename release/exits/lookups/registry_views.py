@@ -10,7 +10,7 @@ from gateway.web.access import admit
 from gateway.web.forms import bind, refusals_on
 from gateway.web.paging import page
 from release.access.subjects.consents import resting_on_consent, taking_consent
-from release.data.registries import actions, losses, records
+from release.data.registries import actions, lost_records, records
 from release.data.registries.forms import SubjectForm
 from release.data.registries.models import CredentialType
 
@@ -23,7 +23,7 @@ def registry(request: UserRequest, slug: str) -> HttpResponse:
         with refusals_on(form):
             found = actions.find(actor=request.user, kind=kind, **form.cleaned_data)
             token = keys.subject_token(records.normal_subject(kind, form.cleaned_data["subject"]))
-            lost = [losses.days_of(each.dates) for each in losses.missing_of(kind, token)]
+            lost = [lost_records.days_of(each.dates) for each in lost_records.missing_of(kind, token)]
     changes = page(request, kind.changes.select_related("author"))
     context = {
         "kind": kind,
@@ -32,7 +32,7 @@ def registry(request: UserRequest, slug: str) -> HttpResponse:
         "form": form,
         "found": found,
         "lost": lost,
-        "missing": losses.missing().filter(credential_type=kind).exclude(subject=losses.UNKNOWN).count(),
+        "missing": lost_records.count_known(kind),
         "on_consent": resting_on_consent().filter(taking_consent(), credential_type=kind),
     }
     return render(request, "lookups/registry.html", context)

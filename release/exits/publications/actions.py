@@ -21,7 +21,7 @@ from gateway.messages import Message
 from gateway.roles import Role
 from gateway.translation import say
 from release.access.grants.permissions import applicant
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.datasets.models import Dataset
 from release.data.datasets.permissions import is_trusted_with
 from release.exits.publications import pacing, quotes
@@ -190,7 +190,7 @@ def _start(actor: User | None, publication: Publication) -> None:
     publication.dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
     _renew_authority(publication)
     if actor:
-        catalog.confirm(actor=actor, dataset=publication.dataset)
+        datasets.confirm(actor=actor, dataset=publication.dataset)
     quote = quotes.Quote.of(publication)
     draw = quote.earlier_draws.select_for_update().first()
     if draw is None:

@@ -16,7 +16,7 @@ from gateway.messages import Message
 from release.access.grants.models import Grant
 from release.access.grants.permissions import authority_over, budgets_for
 from release.access.grants.scope import grant_for, schema_under
-from release.data.datasets import cohorts as divisions
+from release.data.datasets.cohorts import reach_of
 from release.data.datasets.models import Dataset, Version
 from release.data.datasets.permissions import check_not_view, is_steward_of, ready_version
 from release.exits.publications import pacing
@@ -105,7 +105,7 @@ class Quote:
 
     @cached_property
     def spend(self) -> Spend:
-        reach = divisions.reach_of(self.version.dataset, [self.plan.options.get("where", {})])
+        reach = reach_of(self.version.dataset, [self.plan.options.get("where", {})])
         concentrated = is_concentrated(get_method(self.method_name))
         return self.version.priced(Spend(self.plan.cost, concentrated, reach, self.standing))
 

@@ -14,8 +14,8 @@ from gateway.messages import Message
 from release.access.grants.models import Grant
 from release.access.grants.permissions import authority_over, budgets_for
 from release.access.grants.scope import Use, grant_for
-from release.data.datasets import cohorts as divisions
 from release.data.datasets import exposure
+from release.data.datasets.cohorts import reach_of
 from release.data.datasets.models import Dataset, Version
 from release.data.datasets.permissions import ready_version
 from release.exits.queries.models import Answer
@@ -106,7 +106,7 @@ def quote(*, actor: User | Partner, dataset: Dataset, **asked: Any) -> Quote:
     """Takes the arguments of `read_plan`."""
     authority_over(actor, dataset)
     plan, order = read_plan(dataset, **asked)
-    reach = divisions.reach_of(dataset, (query.where for query in plan.queries))
+    reach = reach_of(dataset, (query.where for query in plan.queries))
     version = ready_version(dataset)
     spend = version.priced(Spend(plan.cost, concentrated=plan.mechanism == "gaussian", reach=reach))
     grant = grant_for(actor, dataset, uses(plan), spend)

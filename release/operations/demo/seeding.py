@@ -23,7 +23,7 @@ from gateway.jobs.models import Job
 from gateway.messages import Message
 from gateway.roles import Role
 from release.access.grants import actions as grants
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.datasets.models import Dataset
 from release.data.registries import actions as registries
 from release.data.registries.models import CredentialType
@@ -103,7 +103,7 @@ class Seeder:
         self.users = {user.username: user for user in User.objects.all()}
 
     def _add_dataset(self, slug: str, title: str, table: Table, population: str) -> models.Model:
-        return catalog.create_dataset(
+        return datasets.create_dataset(
             actor=self.users["steward"],
             slug=slug,
             title=title,

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from gateway import vault
 from gateway.audit import log
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.datasets.models import Version
 from release.data.drafts import actions as drafts
 from release.data.drafts.models import Draft
@@ -33,7 +33,7 @@ def _discard_draft(draft: Draft) -> None:
 
 
 def _discard_version(version: Version) -> None:
-    catalog.close(version, Version.State.DISCARDED)
+    datasets.close(version, Version.State.DISCARDED)
 
 
 def _drop_report(change: Change) -> None:

@@ -18,7 +18,7 @@ from gateway.messages import Message
 from gateway.web import rates
 from release.access.subjects import consents, sections
 from release.access.subjects.permissions import Subject, check_speaks_for, credentials_of, registries_for
-from release.data.archives import holdings as archives
+from release.data.archives import subject_records
 from release.data.datasets import members, snapshots
 from release.data.datasets.models import Version
 from release.data.registries.models import Credential
@@ -84,7 +84,7 @@ def _for_programs(actor: User, subject: Subject) -> str:
         "account": _account(actor, subject),
         **serializers.SubjectOverview(subject).data,
         "replaced_credentials": [dict(row) | {"holds": False} for row in replaced],
-        "archives": archives.records_of(subject.token),
+        "archives": subject_records.records_of(subject.token),
         "rows": _rows(subject),
         "disclosures": serializers.SubjectDisclosure(
             disclosures.lines(disclosures.events(subject)), many=True
@@ -108,7 +108,7 @@ def _for_people(actor: User, subject: Subject) -> str:
         "account": _account(actor, subject),
         "credentials": [*credentials_of(subject), *_replaced_credentials(subject)],
         "archives": [
-            each | {"cells": each["labelled"].items()} for each in archives.records_of(subject.token)
+            each | {"cells": each["labelled"].items()} for each in subject_records.records_of(subject.token)
         ],
         "tables": tables,
         "loss": holdings.standing(subject).loss,

@@ -1,4 +1,4 @@
-from release.data.registries import admissions
+from release.data.registries import admitted_codes
 from release.oversight.webhooks import actions as webhooks
 from tests.gateway.urls.callers import (
     ADMIN,
@@ -55,5 +55,7 @@ def objects(world, made):
     return {
         "webhook": webhook,
         "delivery": webhooks.send_test(actor=owner, webhook=webhook),
-        "admission": admissions.admit(actor=world.steward, code="91520100MA6D0000A0", evidence="营业执照"),
+        "admission": admitted_codes.admit(
+            actor=world.steward, code="91520100MA6D0000A0", evidence="营业执照"
+        ),
     }

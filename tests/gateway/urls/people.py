@@ -1,5 +1,5 @@
 from release.data.uploads import Upload
-from release.operations.user_import import actions as moving
+from release.operations.user_import import actions as user_import
 from tests.gateway.urls.callers import ADMIN, ANYONE, OWNER, SECURITY, USERS, allow, page
 
 OWN_PAGES = (
@@ -45,6 +45,6 @@ def objects(world, made):
     world.api(made["owner"])
     upload = Upload(b"username,password\nmover," + b"ab" * 16)
     return {
-        "move": moving.begin(actor=world.admin, upload=upload, recipe="md5-password"),
+        "move": user_import.begin(actor=world.admin, upload=upload, recipe="md5-password"),
         "owners_login": made["owner"].tokenfamily_set.earliest("expires_at"),
     }

@@ -7,7 +7,7 @@ from django.apps import apps
 
 from accounts.approvals.models import Approval
 from release.access.budgets import actions as spending
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.drafts import actions as drafts
 from release.data.joins import actions as joins
 from release.ledger import prices
@@ -65,7 +65,7 @@ def test_the_editors_search_of_the_same_rows_pays_double_too(world):
     run_jobs()
     version = drafts.finish(actor=world.steward, draft=draft)
     run_jobs()
-    catalog.accept(actor=world.steward, version=version, row_is_a_person=True)
+    datasets.accept(actor=world.steward, version=version, row_is_a_person=True)
     publish_size(steward := world.api(world.steward))
     assert budget(steward)["spent"] == "2"
 

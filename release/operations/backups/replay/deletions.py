@@ -14,14 +14,14 @@ from gateway import keys
 from gateway.audit import log
 from release.access.subjects.models import Petition
 from release.data import stored_tables
-from release.data.archives import holdings
+from release.data.archives import subject_records
 from release.data.archives.models import Record, Tombstone
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as dataset_actions
 from release.data.datasets import cache
 from release.data.datasets.models import Dataset, Version
 from release.data.drafts import actions as drafts
 from release.data.drafts.models import Draft
-from release.data.registries import importing, losses
+from release.data.registries import importing, lost_records
 from release.data.registries.models import Change, Credential, CredentialType
 from release.data.suppression.models import Part, Suppression
 from release.exits.rosters.actions import outdate
@@ -65,7 +65,7 @@ def _version(rows: QuerySet[Version], key: Values, values: Values) -> bool:
     if version is None or not version.snapshot:
         return False
     if values.get("state") == Version.State.DISCARDED and version.state == Version.State.PREVIEW:
-        catalog.close(version, Version.State.DISCARDED)
+        dataset_actions.close(version, Version.State.DISCARDED)
         return True
     # A database that was put back alone finds the files as a later erasure left them.
     later = values.get("snapshot")
@@ -122,7 +122,7 @@ def _erase_from_registries(tokens: set[str]) -> None:
         Credential.objects.filter(id__in=doomed[at : at + BATCH]).delete()
     CredentialType.objects.update(revision=F("revision") + 1)
     # Those who have been readmitted may have new records among the lost.
-    losses.forget(tokens & Suppression.tokens(Part.REGISTRIES))
+    lost_records.forget(tokens & Suppression.tokens(Part.REGISTRIES))
     for change in Change.objects.all():
         if change.state == Change.State.PREVIEW:
             importing.discard(change)
@@ -138,7 +138,7 @@ def erase(erasures: Erasures) -> None:
     if tokens := by_part[Part.REGISTRIES]:
         _erase_from_registries(tokens)
     for token in by_part[Part.ARCHIVES]:
-        holdings.erase(actor=None, subject_token=token)
+        subject_records.erase(actor=None, subject_token=token)
     for token in by_part[Part.DATASETS]:
         datasets.erase_rows(token, under_way().filter(subject=token).first())
     if by_part[Part.DATASETS]:

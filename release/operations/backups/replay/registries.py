@@ -13,9 +13,9 @@ from uuid import UUID, uuid5
 from django.db import transaction
 
 from gateway.journal import writing as journal
-from release.data.registries import importing, losses
+from release.data.registries import importing, lost_records
 from release.data.registries.differences import BATCH, Outcome, batches
-from release.data.registries.losses import Trace
+from release.data.registries.lost_records import Trace
 from release.data.registries.models import Change, Credential, CredentialType, LostRecord
 from release.data.registries.records import DATES, Record
 from release.operations.backups.replay.rules import author
@@ -65,11 +65,11 @@ class _Replay:
                 for added_by, ids in noted["retired"].items():
                     self._retire(change, ids, added_by=added_by)
             elif "retired" in noted:
-                self._retire_traced(change, losses.read(noted["retired"]))
+                self._retire_traced(change, lost_records.read(noted["retired"]))
             elif "written" in noted:
-                self._write(change, losses.read(noted["written"]))
+                self._write(change, lost_records.read(noted["written"]))
             else:
-                LostRecord.objects.filter(written_by=change, subject=losses.UNKNOWN).delete()
+                LostRecord.objects.filter(written_by=change, subject=lost_records.UNKNOWN).delete()
 
     def _begin(self, noted: Note) -> Change | None:
         """None for a change that the database holds, or that an interrupted replay has repeated."""
@@ -97,18 +97,18 @@ class _Replay:
 
     def _retire_traced(self, change: Change, traces: list[Trace]) -> None:
         self._retire(change, [id for trace in traces for id in self.rebuilt.get(trace, ())])
-        for lost in losses.matching(self.kind, traces):
+        for lost in lost_records.matching(self.kind, traces):
             lost.update(retired_by=change)
 
     def _write(self, change: Change, traces: list[Trace]) -> None:
         if self.retired is None:
             rows = list(change.retired.all())
-            self.retired = dict(zip(losses.marks(map(Record.of, rows)), rows, strict=True))
+            self.retired = dict(zip(lost_records.marks(map(Record.of, rows)), rows, strict=True))
         made, lost = [], []
         for trace in traces:
             own = {"credential_type": self.kind}
             if old := self.retired.get(trace.mark):
-                dates = dict(zip(DATES, losses.days_of(trace.dates), strict=True))
+                dates = dict(zip(DATES, lost_records.days_of(trace.dates), strict=True))
                 kept = {"subject_index": old.subject_index, "particulars": old.particulars}
                 made.append((trace, Credential(added_by=change, **own, **kept, **dates)))
             else:
@@ -147,7 +147,7 @@ def replay(notes: Iterable[Note], *, are_all: bool) -> None:
         LostRecord.objects.bulk_create(
             LostRecord(credential_type=kind) for kind in kinds.exclude(updated_at=None)
         )
-    losses.settle(kinds)
+    lost_records.settle(kinds)
 
 
 def behind() -> list[str]:

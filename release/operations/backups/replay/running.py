@@ -9,7 +9,7 @@ from gateway.journal import writing as journal
 from gateway.journal.models import Note
 from gateway.journal.reading import Tail
 from release.access.subjects.models import Petition
-from release.data.datasets import journalling as catalog
+from release.data.datasets import journalling as dataset_journal
 from release.data.datasets.models import Dataset
 from release.exits.federation import models as federation
 from release.exits.federation.states import take_step
@@ -59,8 +59,8 @@ def _replay_note(noted: dict[str, Any], tail: Tail, outcome: Outcome, erasures: 
                 deletions.collect(erasures, row["values"])
         case "listed":
             outcome.changes += listings.replay(noted)
-        case kind if kind in catalog.KINDS:
-            outcome.changes += catalog.replay(noted)
+        case kind if kind in dataset_journal.KINDS:
+            outcome.changes += dataset_journal.replay(noted)
         case "chains":
             access.replay_chains(noted)
             outcome.changes += 1

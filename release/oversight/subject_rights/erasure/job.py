@@ -11,7 +11,7 @@ from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
 from release.access.subjects.models import Petition
 from release.access.subjects.permissions import Subject
-from release.data.archives import holdings as archives
+from release.data.archives import subject_records
 from release.data.archives.models import Feed, Work
 from release.data.datasets.models import Version
 from release.data.registries.models import Change
@@ -40,7 +40,7 @@ def _erase(petition: Petition, subject: Subject) -> None:
     if Part.REGISTRIES in petition.parts:
         registries.erase(subject)
     if Part.ARCHIVES in petition.parts:
-        archives.erase(actor=None, subject_token=subject.token)
+        subject_records.erase(actor=None, subject_token=subject.token)
     if Part.DATASETS in petition.parts:
         datasets.erase(petition, subject)
 

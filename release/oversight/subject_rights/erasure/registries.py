@@ -6,7 +6,7 @@ from django.db.models import F
 from gateway import keys
 from release.access.subjects.permissions import Subject, registries_for
 from release.data import stored_tables
-from release.data.registries import losses, sheets
+from release.data.registries import lost_records, sheets
 from release.data.registries.models import Change, Credential, CredentialType
 from release.oversight.subject_rights.erasure import files, staged
 
@@ -37,7 +37,7 @@ def erase(subject: Subject) -> None:
             # Retired rows too, which a rollback would bring back.
             forms = keys.forms_of(kind.subject_type, subject.number)
             Credential.objects.filter(credential_type=kind, subject_index__in=forms).delete()
-    losses.forget([subject.token])
+    lost_records.forget([subject.token])
     for change in Change.objects.exclude(upload="", report=""):
         _check_idle(change)
         files.replace(change, ("upload", "report"), partial(_without, subject), when_locked=_check_idle)

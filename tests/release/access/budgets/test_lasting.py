@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from gateway.errors import Conflict, Invalid
 from release.access.budgets import horizons
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.datasets import cohorts, populations
 from release.data.datasets.snapshots import read_rows
 from release.data.uploads import Upload
@@ -45,7 +45,7 @@ def during(month):
 
 
 def upload(world, dataset, rows):
-    catalog.add_version(actor=world.steward, dataset=dataset, upload=Upload(rows.encode()))
+    datasets.add_version(actor=world.steward, dataset=dataset, upload=Upload(rows.encode()))
     run_jobs()
 
 

@@ -1,7 +1,7 @@
 from django.utils import timezone
 
 from gateway import keys
-from release.data.archives import feeding, holdings, permits
+from release.data.archives import feeding, permits, subject_records
 from release.data.archives.sections import SECTIONS
 from release.data.uploads import Upload
 from release.operations.demo.records import credit_code, resident_id
@@ -50,4 +50,4 @@ def outcome(counts):
 
 
 def held(subject=ME):
-    return holdings.records_of(keys.subject_token(subject))
+    return subject_records.records_of(keys.subject_token(subject))

@@ -4,7 +4,7 @@ import pytest
 
 from gateway import keys
 from release.data import stored_tables
-from release.data.archives import compiling, holdings
+from release.data.archives import compiling, subject_records
 from release.data.archives.tables import TABLES
 from release.data.datasets.models import Dataset
 from release.operations.demo import archives as demo
@@ -109,7 +109,8 @@ def test_an_erasure_while_the_rows_are_read_is_honoured_and_a_job_may_run_twice(
     feed(world, project(), project("P2", OTHER))
     asked = compiling.request(actor=world.steward, table=TABLES["person"])
     compiling.COMPILE.run(
-        asked.id, lambda share: holdings.erase(actor=world.steward, subject_token=keys.subject_token(ME))
+        asked.id,
+        lambda share: subject_records.erase(actor=world.steward, subject_token=keys.subject_token(ME)),
     )
     run_jobs()
     assert list(snapshot("archive-person")["subject"]) == [keys.subject_token(OTHER)]

@@ -4,7 +4,7 @@ from accounts.approvals import actions as approvals
 from gateway import keys
 from gateway.audit.models import Event
 from gateway.errors import Conflict, Forbidden
-from release.data.archives import feeding, holdings, permits
+from release.data.archives import feeding, permits, subject_records
 from release.data.archives.models import Feed, Permit, Record
 from release.data.archives.sections import SECTIONS
 from release.data.uploads import Upload
@@ -142,7 +142,7 @@ def test_a_later_feed_cannot_overtake_a_file_and_a_job_may_run_twice(world):
 def test_an_erased_subject_does_not_come_back_with_the_same_records(world):
     feed(world, project(), project("P2", OTHER))
     token = keys.subject_token(ME)
-    assert holdings.erase(actor=world.steward, subject_token=token) == 1
+    assert subject_records.erase(actor=world.steward, subject_token=token) == 1
     assert Event.objects.filter(action="archive.erased", subject=token).count() == 1
     assert outcome(feed(world, project(), project("P2", OTHER)).counts) == {"withheld": 1, "unchanged": 1}
     assert outcome(feed(world, project(status="completed")).counts) == {"withheld": 1}

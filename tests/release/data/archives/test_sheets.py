@@ -5,7 +5,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from gateway.errors import Refusal
-from release.data.archives import entries, sheets
+from release.data.archives import sheets, validation
 from release.data.archives.sections import SECTIONS
 from release.data.uploads import Upload
 from release.tables.reading import read_sheet
@@ -89,7 +89,7 @@ def test_a_column_in_another_currency_or_given_twice_is_refused():
 
 def test_a_file_of_faults_or_of_too_many_rows_gets_a_short_answer(monkeypatch):
     rows = HEADER + "".join(row(f"P{n}", year="x") for n in range(300))
-    assert ("300" in str(refusal(rows)), len(refusal(rows).details)) == (True, entries.MAX_NAMED + 1)
+    assert ("300" in str(refusal(rows)), len(refusal(rows).details)) == (True, validation.MAX_NAMED + 1)
     monkeypatch.setattr(sheets, "MAX_ROWS", 299)
     assert refusal(rows).status == 413
 

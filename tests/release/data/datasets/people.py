@@ -1,6 +1,6 @@
 """Made-up lists of people, and the steps that the tests of persons, populations and holds share."""
 
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.uploads import Upload
 from release.ledger import actions as ledger
 from release.operations.demo.records import resident_id
@@ -27,7 +27,9 @@ def projects(serials, of_one=0):
 
 
 def add_version(world, dataset, rows, **hints):
-    version = catalog.add_version(actor=world.steward, dataset=dataset, upload=Upload(rows.encode(), **hints))
+    version = datasets.add_version(
+        actor=world.steward, dataset=dataset, upload=Upload(rows.encode(), **hints)
+    )
     run_jobs()
     return fresh(version)
 

@@ -8,7 +8,7 @@ from accounts.approvals.models import Approval
 from gateway.audit import log
 from gateway.audit.models import Event
 from release.access.grants import actions as grants
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.datasets.snapshots import read_rows
 from release.data.uploads import Upload
 from release.exits.exact import serving
@@ -134,7 +134,9 @@ def test_bad_proposals_are_refused_by_cause(world):
 
 def test_a_new_version_or_a_revocation_stops_it(world, dataset, reader):
     def upload():
-        catalog.add_version(actor=world.steward, dataset=dataset, upload=Upload(as_csv(PEOPLE[:19]).encode()))
+        datasets.add_version(
+            actor=world.steward, dataset=dataset, upload=Upload(as_csv(PEOPLE[:19]).encode())
+        )
         run_jobs()
 
     first = declare(world, dataset)
@@ -278,7 +280,7 @@ def test_the_conditions_of_use_say_what_is_served_exactly(world, dataset, reader
     assert "served exactly" not in conditions()
     world.approve(declaration, second)
     assert "without a grant: 姓名, 领域, 省份." in conditions()
-    catalog.add_version(actor=world.steward, dataset=dataset, upload=Upload(as_csv(PEOPLE[:19]).encode()))
+    datasets.add_version(actor=world.steward, dataset=dataset, upload=Upload(as_csv(PEOPLE[:19]).encode()))
     run_jobs()
     assert "served exactly" not in conditions()
 

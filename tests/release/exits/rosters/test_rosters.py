@@ -13,7 +13,7 @@ from release.access.grants import actions as grants
 from release.access.subjects import consents
 from release.access.subjects.models import Consent
 from release.access.subjects.permissions import subject_for
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.uploads import Upload
 from release.exits.rosters import disclosure
 from release.ledger.models import Charge
@@ -130,11 +130,11 @@ def test_nothing_depends_on_those_who_did_not_consent(world, dataset, partner, r
     before = seen()
     assert [status for status, _ in before] == [200, 200, 200, 200, 403, 400, 400]
     others = [(*person[:3], 99, "航天", "") for person in PEOPLE[20:]]
-    version = catalog.add_version(
+    version = datasets.add_version(
         actor=world.steward, dataset=dataset, upload=Upload(as_csv(others + PEOPLE[5::-1]).encode())
     )
     run_jobs()
-    catalog.accept(actor=world.steward, version=fresh(version))  # Held, for values outside the schema.
+    datasets.accept(actor=world.steward, version=fresh(version))  # Held, for values outside the schema.
     assert fresh(dataset).current.number == 2
     assert seen() == before
     assert refusal(api.post(at(roster, "rows"), {"领域": "信息"})) == (400, "invalid")

@@ -8,7 +8,7 @@ from gateway.audit.models import Event
 from gateway.jobs import tasks
 from gateway.translation import say
 from release.access.grants import actions as grants
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.datasets import cohorts
 from release.data.uploads import Upload
 from release.exits.series import actions as standing
@@ -29,7 +29,7 @@ from tests.world import ROWS, fresh, run_jobs
 
 
 def new_version(world, dataset):
-    catalog.add_version(actor=world.steward, dataset=dataset, upload=Upload(ROWS.encode()))
+    datasets.add_version(actor=world.steward, dataset=dataset, upload=Upload(ROWS.encode()))
     run_jobs()
 
 

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 import pytest
 
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.datasets import overlaps, populations
 from release.data.datasets.models import Version
 from release.ledger import actions as ledger
@@ -65,7 +65,7 @@ def test_an_override_stands(disaster, world, backed_up, spent):
 def test_a_size_stays_public(disaster, world, backed_up):
     dataset, sizes = world.dataset(), {"approximate_rows": 300, "official_rows": 300}
     ask(world.api(world.steward), epsilon="0.5")
-    outlive(disaster, backed_up, lambda: catalog.declare_size(actor=world.steward, dataset=dataset, **sizes))
+    outlive(disaster, backed_up, lambda: datasets.declare_size(actor=world.steward, dataset=dataset, **sizes))
     ask(world.api(fresh(world.steward)), epsilon="0.25")
     assert fresh(dataset).budget.epsilon_spent == Decimal("1.5")
 
@@ -73,6 +73,6 @@ def test_a_size_stays_public(disaster, world, backed_up):
 def test_a_held_version_comes_back_held_unless_it_was_discarded(disaster, world):
     dataset = world.dataset(rows=holds.grants(), schema=holds.SCHEMA)
     discarded, held = (add_version(world, dataset, holds.LATER) for _ in range(2))
-    outlive(disaster, False, lambda: catalog.discard(actor=world.steward, version=discarded))
+    outlive(disaster, False, lambda: datasets.discard(actor=world.steward, version=discarded))
     assert [fresh(each).status for each in (discarded, held)] == [Version.State.DISCARDED, "held"]
-    assert catalog.accept(actor=world.steward, version=fresh(held)).number == 2
+    assert datasets.accept(actor=world.steward, version=fresh(held)).number == 2

@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from release.data.registries import losses
+from release.data.registries import lost_records
 from release.operations.backups import restoring
 from release.operations.backups.replay import registries
 from tests.release.data.registries.office import ANN, BO, CAI, Office, refusal, table
@@ -98,7 +98,7 @@ def test_the_lost_file_alone_does_not_undo_a_later_revocation(disaster, office, 
 def test_a_journal_without_traces_needs_the_whole_list(disaster, office):
     """As earlier releases wrote it."""
     path = disaster.back_up()
-    with mock.patch.object(losses, "note"):
+    with mock.patch.object(lost_records, "note"):
         office.load(LATER)
 
     disaster.restore(path)

@@ -15,7 +15,7 @@ from gateway.audit import gaps
 from gateway.crypto.keyring import KeyRing, Purpose
 from gateway.installation.models import Installation
 from gateway.jobs.models import Job
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.joins import actions as joins
 from release.data.registries import actions as registries
 from release.data.registries.models import Credential
@@ -58,7 +58,7 @@ def files(owner):
 
 
 def new_version(world, dataset, **options):
-    version = catalog.add_version(
+    version = datasets.add_version(
         actor=world.steward, dataset=dataset, upload=Upload(ROWS.encode()), **options
     )
     run_jobs()
@@ -140,7 +140,7 @@ def test_only_superseded_snapshots_that_nothing_pins_go(world, later):
     world.api(world.steward).post("/api/v1/datasets/people/queries", {"statistic": "count", "epsilon": "1"})
     recent = new_version(world, dataset)
     current = new_version(world, dataset, preview=True)
-    later(20, lambda: catalog.accept(actor=world.steward, version=current, row_is_a_person=True))
+    later(20, lambda: datasets.accept(actor=world.steward, version=current, row_is_a_person=True))
     assert [later(days)["snapshots"] for days in (364, 366, 384, 386)] == [0, 1, 0, 1]
     assert [bool(files(each)) for each in (unused, asked, recent, current)] == [False, True, False, True]
     assert world.portal(world.steward).get("/datasets/people").status_code == 200

@@ -1,5 +1,5 @@
 from release.access.subjects.models import Petition
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.uploads import Upload
 from tests.gateway.helpers import decide
 from tests.release.exits.exact.lists import PEOPLE, as_csv
@@ -22,10 +22,10 @@ def look_up(api, number=ME, credential=COMMISSIONER, type="resident_id"):
 
 def add_version(world, dataset, people=PEOPLE, **options):
     upload = Upload(as_csv(people).encode())
-    version = catalog.add_version(actor=world.steward, dataset=dataset, upload=upload, **options)
+    version = datasets.add_version(actor=world.steward, dataset=dataset, upload=upload, **options)
     run_jobs()
     if fresh(version).is_held and not options:
-        catalog.accept(actor=world.steward, version=version)
+        datasets.accept(actor=world.steward, version=version)
     return fresh(version)
 
 

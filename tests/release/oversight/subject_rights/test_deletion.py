@@ -12,7 +12,7 @@ from gateway import keys, vault
 from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
 from release.data import stored_tables
-from release.data.datasets import actions as catalog
+from release.data.datasets import actions as datasets
 from release.data.datasets import cache, cohorts, snapshots
 from release.data.datasets.models import Version
 from release.data.drafts import actions as drafts
@@ -111,7 +111,7 @@ def test_it_reaches_every_copy_and_spares_everyone_else(world, me):
 
 def test_nothing_shows_is_refunded_or_is_drawn_again(world, me, monkeypatch):
     dataset, steward = experts(world), world.api(world.steward)
-    catalog.declare_size(actor=world.steward, dataset=dataset, approximate_rows=40, official_rows=36)
+    datasets.declare_size(actor=world.steward, dataset=dataset, approximate_rows=40, official_rows=36)
     answer, published = count(world, "experts", group_by=["领域"]), world.publication(dataset, epsilon="0.5")
     world.series(dataset)
 
@@ -267,7 +267,7 @@ def test_a_draft_that_took_their_row_for_its_header_is_discarded(world, me):
 
 def test_it_waits_for_an_import_that_is_under_way(world, me):
     dataset = experts(world)
-    catalog.add_version(actor=world.steward, dataset=dataset, upload=Upload(as_csv(PEOPLE).encode()))
+    datasets.add_version(actor=world.steward, dataset=dataset, upload=Upload(as_csv(PEOPLE).encode()))
     petition = have_deleted(world, me, run=False)
     jobs.run(Job.objects.get(target_id=petition.id).id)
     run_jobs()

@@ -21,7 +21,7 @@ from gateway.web.access import admit
 from gateway.web.api import Endpoint, PageQuery, page_of
 from gateway.web.forms import bind, refusals_on
 from gateway.web.paging import page
-from release.data.registries import admissions
+from release.data.registries import admitted_codes
 from release.data.registries.models import Admission
 
 
@@ -30,7 +30,7 @@ class AdmissionForm(forms.Form):
     evidence = forms.CharField(
         label=_("What shows that it was issued so"),
         help_text=_("Such as the business licence, or its entry in the national register."),
-        max_length=admissions.MAX_EVIDENCE,
+        max_length=admitted_codes.MAX_EVIDENCE,
     )
 
 
@@ -39,7 +39,7 @@ def index(request: UserRequest) -> HttpResponse:
     form = bind(request, AdmissionForm)
     if form.is_valid():
         with refusals_on(form):
-            admissions.admit(actor=request.user, **form.cleaned_data)
+            admitted_codes.admit(actor=request.user, **form.cleaned_data)
             messages.success(request, _("The code is admitted. Upload again any file that it stopped."))
             return redirect("admitted_codes")
     context = {
@@ -54,7 +54,7 @@ def index(request: UserRequest) -> HttpResponse:
 @require_POST
 def withdraw(request: UserRequest, id: UUID) -> HttpResponse:
     try:
-        admissions.withdraw(actor=request.user, admission=get_object_or_404(Admission, id=id))
+        admitted_codes.withdraw(actor=request.user, admission=get_object_or_404(Admission, id=id))
     except Refusal as refusal:
         messages.error(request, say(refusal.message))
     return redirect("admitted_codes")
@@ -64,7 +64,7 @@ class AdmittedCode(serializers.Serializer):
     id = serializers.UUIDField(read_only=True)
     code = serializers.CharField(max_length=100)
     evidence = serializers.CharField(
-        max_length=admissions.MAX_EVIDENCE, help_text="What shows that it was issued so."
+        max_length=admitted_codes.MAX_EVIDENCE, help_text="What shows that it was issued so."
     )
     admitted_by = serializers.CharField(source="author", read_only=True)
     created_at = serializers.DateTimeField(read_only=True)
@@ -81,7 +81,9 @@ class AdmittedCodes(Endpoint):
     @extend_schema(request=AdmittedCode, responses={201: AdmittedCode})
     def post(self, request: Request) -> Response:
         """Admit a credit code that was issued with a wrong check character."""
-        return self.show(AdmittedCode, admissions.admit(actor=self.actor, **self.valid(AdmittedCode)), 201)
+        return self.show(
+            AdmittedCode, admitted_codes.admit(actor=self.actor, **self.valid(AdmittedCode)), 201
+        )
 
 
 class WithdrawCode(Endpoint):
@@ -89,5 +91,5 @@ class WithdrawCode(Endpoint):
     @extend_schema(request=None, responses={204: None})
     def post(self, request: Request, id: UUID) -> Response:
         """Take back an admission that was a mistake."""
-        admissions.withdraw(actor=self.actor, admission=get_object_or_404(Admission, id=id))
+        admitted_codes.withdraw(actor=self.actor, admission=get_object_or_404(Admission, id=id))
         return Response(status=204)

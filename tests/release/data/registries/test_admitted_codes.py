@@ -3,7 +3,7 @@
 import pytest
 
 from gateway.audit.models import Event
-from release.data.registries import admissions
+from release.data.registries import admitted_codes
 from tests.release.data.registries.office import ANN, FIRM, FIRMS, refusal, table
 
 URL = "/api/v1/admitted-codes"
@@ -13,7 +13,7 @@ MISCHECKED = FIRM[:-1] + ("A" if FIRM[-1] != "A" else "B")
 @pytest.fixture(autouse=True)
 def _forgotten_afterwards(monkeypatch):
     """What a process remembers must not outlive the test's database."""
-    monkeypatch.setattr(admissions, "_known", (frozenset(), 0))
+    monkeypatch.setattr(admitted_codes, "_known", (frozenset(), 0))
 
 
 def admit(office, code):

@@ -84,6 +84,10 @@ def missing() -> QuerySet[LostRecord]:
     return LostRecord.objects.filter(retired_by=None, recovered_by=None)
 
 
+def count_known(kind: CredentialType) -> int:
+    return missing().filter(credential_type=kind).exclude(subject=UNKNOWN).count()
+
+
 def missing_of(kind: CredentialType, token: str) -> QuerySet[LostRecord]:
     return missing().filter(credential_type=kind, subject=token[:TOKEN_DIGITS])
 
