@@ -1,8 +1,10 @@
 """A record's states as one table of transitions, which locks, checks and logs."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
+
+from django.db.models import Model, QuerySet
 
 from gateway.audit import log
 from gateway.errors import Conflict
@@ -34,18 +36,24 @@ def lock(row: Any) -> None:
 
 @dataclass(frozen=True)
 class Workflow:
-    """For a model with a `state` field. A step is logged as `prefix` and its name."""
+    """A step is logged as `prefix` and its name."""
 
     prefix: str
     steps: Mapping[str, Transition]
-    # What `start` is compared with, where dates or other rows refine the stored state.
-    stage: str = "state"
+    field: str = "state"
+    # The attribute that `start` is compared with, where dates or other rows refine the stored state.
+    stage: str = ""
+    # What a row's steps are logged under, and the details that all of them give.
+    about: Callable[[Any], tuple[Model, dict[str, Any]]] = lambda row: (row, {})
+    # Called with the row after each step that is taken, in its transaction.
+    after: Callable[[Any], object] = lambda row: None
 
     def allows(self, row: Any, step: str) -> bool:
-        return getattr(row, self.stage) in self.steps[step].start
+        return getattr(row, self.stage or self.field) in self.steps[step].start
 
     def check(self, row: Any, step: str) -> None:
-        plain = Message("This cannot be done in the state “%(state)s”.", state=row.get_state_display())
+        state = getattr(row, f"get_{self.field}_display")()
+        plain = Message("This cannot be done in the state “%(state)s”.", state=state)
         require(self.allows(row, step), self.steps[step].refusal or plain)
 
     def begin(self, row: Any, step: str) -> None:
@@ -53,13 +61,32 @@ class Workflow:
         lock(row)
         self.check(row, step)
 
+    def _advance(self, row: Any, step: str) -> None:
+        stored = type(row)._base_manager.select_for_update(no_key=True).filter(pk=row.pk)
+        setattr(row, self.field, stored.values_list(self.field, flat=True).get())
+        self.check(row, step)
+        if to := self.steps[step].to:
+            setattr(row, self.field, to)
+
     def take(self, actor: Actor | None, row: Any, step: str, /, **detail: Any) -> None:
         """Saves the row with whatever else the caller has set on it."""
-        stored = type(row)._base_manager.select_for_update(no_key=True).filter(pk=row.pk)
-        row.state = stored.values_list("state", flat=True).get()
-        self.check(row, step)
-        transition = self.steps[step]
-        row.state = transition.to or row.state
+        self._advance(row, step)
         row.save()
-        if transition.logged:
-            log.record(actor, self.prefix + step, row, **detail)
+        if self.steps[step].logged:
+            target, common = self.about(row)
+            log.record(actor, self.prefix + step, target, **common, **detail)
+        self.after(row)
+
+    def move(self, row: Any, step: str, /, **values: Any) -> None:
+        """As `take`, but it logs nothing, and writes only the state and `values`."""
+        self._advance(row, step)
+        for name, value in values.items():
+            setattr(row, name, value)
+        row.save(update_fields=[self.field, *values])
+        self.after(row)
+
+    def update(self, rows: QuerySet[Any], step: str, /, **values: Any) -> int:
+        """Moves those whose stored state allows it, in one statement, with no log and no `after`."""
+        transition = self.steps[step]
+        moved = {self.field: transition.to} if transition.to else {}
+        return rows.filter(**{f"{self.field}__in": transition.start}).update(**moved, **values)
