@@ -8,8 +8,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
 from gateway.fields import EncryptedField
-
-MAX_URL_LENGTH = 500
+from gateway.http_client import MAX_URL_LENGTH
 
 
 def _url(label: Any, help_text: Any = "") -> models.CharField:

@@ -7,8 +7,7 @@ from accounts.organizations.models import Organization
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.fields import EncryptedField
-
-MAX_URL_LENGTH = 500
+from gateway.http_client import MAX_URL_LENGTH
 
 
 class Scope(models.TextChoices):

@@ -1,9 +1,7 @@
 """Making a partner a business system, which takes a system administrator and a security administrator."""
 
-import re
 from collections.abc import Collection
 from typing import Any
-from urllib.parse import urlsplit
 
 from authlib.common.security import is_secure_transport
 from django.db import transaction
@@ -15,16 +13,15 @@ from accounts.approvals.kinds import Facts, Kind
 from accounts.partner_admin.actions import managed_by
 from accounts.partners.models import Partner
 from accounts.people.models import User
-from accounts.sso.models import MAX_URL_LENGTH, Permission, Registration, Scope
+from accounts.sso.models import Permission, Registration, Scope
 from accounts.tokens.models import TokenFamily
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid
+from gateway.http_client import MAX_URL_LENGTH, is_plain_url
 from gateway.messages import Message
 from gateway.roles import Role, require_role
 
 MAX_REDIRECTS, MAX_TYPES, MAX_TYPE_LENGTH = 10, 30, 60
-# No user name, backslash or wildcard, so that a browser and the person who confirms it read the same host.
-_URL = re.compile(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?([/?#][\w.~:/?#@!$&()+,;=%-]*)?", re.ASCII)
 State = Registration.State
 
 
@@ -43,15 +40,8 @@ def overseen_by(user: User) -> QuerySet[Partner]:
     return Partner.objects.all() if Role.SECURITY in user.roles else managed_by(user)
 
 
-def _is_url(text: str) -> bool:
-    try:
-        return len(text) <= MAX_URL_LENGTH and bool(_URL.fullmatch(text)) and urlsplit(text).port != 0
-    except ValueError:
-        return False
-
-
 def _check_url(text: str, field: str) -> None:
-    if not _is_url(text):
+    if not is_plain_url(text):
         message = Message(
             "“%(text)s” must be a whole http or https address of up to %(limit)s ASCII characters, "
             "with no user name or wildcard.",

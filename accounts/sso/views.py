@@ -15,8 +15,9 @@ from accounts.partner_admin.forms import LinesField
 from accounts.partners.models import Partner
 from accounts.requests import UserRequest
 from accounts.sso import disclosures, registering, signing_in
-from accounts.sso.models import MAX_URL_LENGTH, Registration, Scope, titles_of
+from accounts.sso.models import Registration, Scope, titles_of
 from gateway.errors import passes
+from gateway.http_client import MAX_URL_LENGTH
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, form_page, refusals_on

@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from functools import cache
 from unittest.mock import patch
+from urllib.parse import urlsplit
 from uuid import UUID
 
 import jwt
@@ -244,7 +245,8 @@ def network(text):
 def outgoing_address(text):
     """Only read, never called."""
     transport.is_usable(text)
-    assert 0 < addresses.parse(text, loopback=False).port < 2**16
+    addresses.check_url(text, loopback=False)
+    assert (port := urlsplit(text).port) is None or 0 < port < 2**16
 
 
 @reads(OF_TEXT, keys.ring().encrypt(Purpose.FIELDS, b"secret", "here"))

@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from release.oversight.webhooks import transport
+from release.oversight.webhooks import delivering
 from tests.fuzzing.isolation import ReachedOut, isolated
 
 
@@ -13,7 +13,7 @@ def test_not_even_a_listener_of_our_own_is_reached():
         with pytest.raises(ReachedOut):
             line.connect((host, port))
         with pytest.raises(ReachedOut):
-            transport.post(f"http://{host}:{port}/", b"", {}, loopback=True)
+            delivering.post(f"http://{host}:{port}/", b"", {}, loopback=True)
         with pytest.raises(BlockingIOError):
             listener.accept()
     assert len(attempts) == 2

@@ -15,7 +15,7 @@ from unittest import mock
 import pytest
 from django.utils import timezone
 
-from release.oversight.webhooks import actions, delivering, transport
+from release.oversight.webhooks import actions, delivering
 from tests.processes.installation import ROOT, eventually
 from tests.release.oversight.webhooks.helpers import allowed, deliver
 from tests.world import fresh
@@ -83,7 +83,7 @@ def test_a_receiver_takes_only_genuine_fresh_events(world, tmp_path, name):
 
         def status(body, headers):
             assert receiver.poll() is None
-            return transport.post(webhook.url, body, headers, loopback=True)[1]
+            return delivering.post(webhook.url, body, headers, loopback=True)[1]
 
         try:
             assert eventually(lambda: status(delivery.body, {})) == 401

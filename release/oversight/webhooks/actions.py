@@ -40,7 +40,7 @@ def _decision_for(actor: User | Partner, partner: Partner) -> Kind:
 def register(*, actor: User | Partner, partner: Partner, url: str) -> Webhook:
     """Show its `secret` this once. Nothing is sent until another person allows the address."""
     check_may_manage(actor, partner)
-    addresses.parse(url, loopback=loopback_allowed())
+    addresses.check_url(url, loopback=loopback_allowed())
     Partner.objects.select_for_update(no_key=True).get(id=partner.id)
     registered = Webhook.objects.filter(partner=partner, state__in=Webhook.OPEN).values_list("url", flat=True)
     if url in registered:

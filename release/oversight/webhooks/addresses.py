@@ -2,30 +2,18 @@
 
 import ipaddress
 import re
-from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from gateway.errors import Invalid
+from gateway.http_client import MAX_URL_LENGTH, PORTS
 from gateway.messages import Message
 
-MAX_LENGTH = 500
-PORTS = {"http": 80, "https": 443}
 IP = ipaddress.IPv4Address | ipaddress.IPv6Address
 
 # "This network", and the clouds' instance metadata services that lie outside the link-local ranges.
 _NO_RECEIVERS = [ipaddress.ip_network(block) for block in ("0.0.0.0/8", "100.100.100.200", "fd00:ec2::254")]
 # The last label starts with a letter, since resolvers read 2130706433 and 0x7f.1 as addresses.
 _NAME = re.compile(r"([a-z0-9_-]{1,63}\.)*[a-z][a-z0-9_-]{0,62}\.?")
-
-
-@dataclass(frozen=True)
-class Address:
-    secure: bool
-    host: str
-    port: int
-    # The Host header, and the path with its query.
-    authority: str
-    target: str
 
 
 def _literal(host: str) -> IP | None:
@@ -60,17 +48,17 @@ def check_host(host: str, *, loopback: bool) -> None:
         raise Invalid("address_refused", message, field="url")
 
 
-def parse(url: str, *, loopback: bool) -> Address:
+def check_url(url: str, *, loopback: bool) -> None:
     malformed = Invalid(
         "invalid_address",
         Message(
             "Give an http:// or https:// address of at most %(limit)s ASCII characters, "
             "without spaces, a username or a # part.",
-            limit=MAX_LENGTH,
+            limit=MAX_URL_LENGTH,
         ),
         field="url",
     )
-    if len(url) > MAX_LENGTH or not re.fullmatch(r"[!-~]+", url) or "#" in url or "\\" in url:
+    if len(url) > MAX_URL_LENGTH or not re.fullmatch(r"[!-~]+", url) or "#" in url or "\\" in url:
         raise malformed
     try:
         parts = urlsplit(url)
@@ -81,5 +69,3 @@ def parse(url: str, *, loopback: bool) -> Address:
     if parts.scheme not in PORTS or "@" in parts.netloc or port == 0 or not known_host:
         raise malformed
     check_host(host, loopback=loopback)
-    target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
-    return Address(parts.scheme == "https", host, port or PORTS[parts.scheme], parts.netloc, target)

@@ -3,8 +3,10 @@
 Each attempt queues the next behind whatever else awaits a worker, and the addresses take turns.
 """
 
+import ssl
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from urllib.parse import urlsplit
 from uuid import UUID
 
@@ -12,10 +14,12 @@ from django.conf import settings
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
+from gateway import http_client
 from gateway.audit import log
 from gateway.crypto import sm3
+from gateway.errors import Invalid
 from gateway.jobs import actions as jobs
-from release.oversight.webhooks import addresses, transport
+from release.oversight.webhooks import addresses
 from release.oversight.webhooks.models import Delivery, Outcome, Webhook
 
 # Nearly four days in all, which outlasts a weekend.
@@ -34,11 +38,27 @@ def signed_headers(delivery: Delivery) -> dict[str, str]:
     signed = f"{delivery.id}.{timestamp}.".encode() + delivery.body
     return {
         "Content-Type": "application/json",
-        "User-Agent": "Shuzha",
         "Webhook-Id": str(delivery.id),
         "Webhook-Timestamp": str(timestamp),
         "Webhook-Signature": f"sm3={sm3.hmac(delivery.webhook.secret.encode(), signed).hex()}",
     }
+
+
+def post(url: str, body: bytes, headers: dict[str, str], *, loopback: bool) -> tuple[Outcome, int | None]:
+    """Returns the HTTP status too, if there was one. The answer's body is never read."""
+    try:
+        addresses.check_url(url, loopback=loopback)
+        check_ip = partial(addresses.check_host, loopback=loopback)
+        status, _ = http_client.send(url, body, headers, check_ip=check_ip)
+    except Invalid:
+        return Outcome.ADDRESS_REFUSED, None
+    except TimeoutError:
+        return Outcome.TIMEOUT, None
+    except ssl.SSLError:
+        return Outcome.TLS_FAILED, None
+    except ConnectionError:
+        return Outcome.UNREACHABLE, None
+    return Outcome.ACCEPTED if 200 <= status < 300 else Outcome.DECLINED, status
 
 
 def dispatch(**_: object) -> None:
@@ -103,7 +123,7 @@ def _send(delivery_id: UUID, progress: jobs.Progress) -> None:
         _interrupt(delivery_id)
         return
     headers = signed_headers(delivery)
-    _settle(delivery_id, *transport.post(webhook.url, delivery.body, headers, loopback=loopback_allowed()))
+    _settle(delivery_id, *post(webhook.url, delivery.body, headers, loopback=loopback_allowed()))
 
 
 SEND = jobs.Kind(name="webhook.send", run=_send, give_up=_interrupt, long=False)

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.partners.models import Partner
 from gateway.fields import EncryptedField
-from release.oversight.webhooks.addresses import MAX_LENGTH
+from gateway.http_client import MAX_URL_LENGTH
 
 
 class Webhook(models.Model):
@@ -23,7 +23,7 @@ class Webhook(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     partner = models.ForeignKey(Partner, models.PROTECT, related_name="+")
-    url = models.CharField(max_length=MAX_LENGTH)
+    url = models.CharField(max_length=MAX_URL_LENGTH)
     secret = EncryptedField(context="webhook.secret")
     state = models.CharField(max_length=10, choices=State, default=State.REQUESTED)
     reason = EncryptedField(context="webhook.reason", blank=True)

@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from django.utils import timezone
 
 from accounts.identity_providers import paths, transport
+from gateway import http_client
 from tests.accounts.identity_providers.province import (
     CITIZEN,
     SECRET,
@@ -164,7 +165,7 @@ def test_an_answer_that_drips_is_cut_off(world, province, provider, monkeypatch,
             handler.wfile.write(b" ")
             time.sleep(0.02)
 
-    monkeypatch.setattr(transport, "TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(http_client, "TIMEOUT_SECONDS", 0.2)
     province.answers["/token"] = drip
     assert failure(through(world.portal())) == "provider_timeout"
 

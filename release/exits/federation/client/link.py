@@ -1,14 +1,17 @@
-"""A party's calls to the gateway. They outlast an expired token and an outage."""
+"""A party's calls to the gateway. They outlast an expired token and an outage.
+
+They go by `requests`, not `gateway.http_client`: a party may need its proxy, and downloads take long.
+"""
 
 import time
 from contextlib import suppress
-from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
 import requests
 
 from gateway.errors import Invalid, Refusal
+from gateway.http_client import is_loopback
 from gateway.messages import Message
 
 TIMEOUT_SECONDS, LONGEST_PAUSE = 60, 15
@@ -22,11 +25,7 @@ def _is_safe(url: str) -> bool:
     with suppress(ValueError):
         parts = urlsplit(url)
         if parts.hostname and parts.port != 0 and parts.scheme in ("http", "https"):
-            return (
-                parts.scheme == "https"
-                or parts.hostname == "localhost"
-                or ip_address(parts.hostname).is_loopback
-            )
+            return parts.scheme == "https" or is_loopback(url)
     return False
 
 

@@ -3,12 +3,12 @@
 import pytest
 
 from gateway.errors import Invalid
-from release.oversight.webhooks.addresses import Address, parse
+from release.oversight.webhooks.addresses import check_url
 
 
 def verdict(url, loopback=False):
     try:
-        parse(url, loopback=loopback)
+        check_url(url, loopback=loopback)
     except Invalid as refusal:
         return refusal.code
     return "passes"
@@ -76,9 +76,3 @@ def test_loopback_passes_only_where_it_is_allowed(host):
 )
 def test_malformed_and_disguised_addresses_are_refused(url):
     assert verdict(url, loopback=True) == "invalid_address"
-
-
-def test_the_parts_of_an_address():
-    assert parse("https://OA.example?a=1", loopback=False) == Address(
-        True, "oa.example", 443, "OA.example", "/?a=1"
-    )

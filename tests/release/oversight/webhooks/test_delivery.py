@@ -8,11 +8,12 @@ from django.utils import timezone
 
 from accounts.approvals.models import Approval
 from accounts.partner_admin import actions as partners
+from gateway import http_client
 from gateway.audit.models import Event
 from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
 from gateway.schedule import ticking
-from release.oversight.webhooks import actions, delivering, transport
+from release.oversight.webhooks import actions, delivering
 from release.oversight.webhooks.models import Delivery
 from tests.gateway.helpers import at_once
 from tests.gateway.test_nothing_in_clear import every_cell
@@ -171,7 +172,7 @@ def test_a_slow_receiver_holds_one_job_and_rests(world, partner, receiver, other
     (job,) = Job.objects.all()
     with at(timezone.now()):
         with monkeypatch.context() as patch:
-            patch.setattr(transport, "TIMEOUT_SECONDS", 0.2)
+            patch.setattr(http_client, "TIMEOUT_SECONDS", 0.2)
             jobs.run(job.id)
         run_jobs()
     slow = Delivery.objects.filter(webhook__partner=partner).values_list("outcome", flat=True)

@@ -5,12 +5,13 @@ import subprocess
 
 import pytest
 
-from release.oversight.webhooks import transport
+from gateway import http_client
+from release.oversight.webhooks import delivering
 from tests.release.oversight.webhooks.receiver import receiving, status, without_end
 
 
 def post(url, loopback=True):
-    return transport.post(url, b"{}", {}, loopback=loopback)
+    return delivering.post(url, b"{}", {}, loopback=loopback)
 
 
 def test_neither_a_redirect_nor_the_environments_proxy_is_followed(receiver, other_receiver, monkeypatch):
@@ -25,7 +26,7 @@ def test_neither_a_redirect_nor_the_environments_proxy_is_followed(receiver, oth
 
 @pytest.mark.parametrize("start", [b"HTTP/1.1 2", b"HTTP/1.1 200 OK\r\nX: "])
 def test_an_answer_that_drips_is_cut_off(receiver, monkeypatch, start):
-    monkeypatch.setattr(transport, "TIMEOUT_SECONDS", 0.3)
+    monkeypatch.setattr(http_client, "TIMEOUT_SECONDS", 0.3)
     receiver.answer = without_end(start, b"0", pause=0.01)
     assert post(receiver.url) == ("timeout", None)
 
@@ -52,12 +53,21 @@ def test_a_port_where_nothing_listens():
 
 
 def test_a_name_is_judged_by_what_it_resolves_to(receiver, monkeypatch):
-    monkeypatch.setattr(transport, "_resolve", lambda address: ["127.0.0.1"])
+    monkeypatch.setattr(http_client, "_resolve", lambda host, port: ["127.0.0.1"])
     authority = f"partner.example:{receiver.server_port}"
     assert post(f"http://{authority}/", loopback=False) == ("address_refused", None)
     assert receiver.got == []
     assert post(f"http://{authority}/") == ("accepted", 204)
     assert receiver.got[0].headers.get_all("Host") == [authority]
+
+
+def test_the_parts_of_an_address(receiver, monkeypatch):
+    asked = []
+    monkeypatch.setattr(http_client, "_resolve", lambda *place: asked.append(place) or ["127.0.0.1"])
+    assert post("https://OA.example?a=1", loopback=False) == ("address_refused", None)
+    assert post(f"http://OA.example:{receiver.server_port}?a=1") == ("accepted", 204)
+    assert asked == [("oa.example", 443), ("oa.example", receiver.server_port)]
+    assert receiver.got[0].path == "/?a=1"
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs OpenSSL")
@@ -67,7 +77,7 @@ def test_a_certificate_must_be_trusted_and_name_the_host(tmp_path, monkeypatch):
     subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
-    monkeypatch.setattr(transport, "_resolve", lambda address: ["127.0.0.1"])
+    monkeypatch.setattr(http_client, "_resolve", lambda host, port: ["127.0.0.1"])
     with receiving(tls) as receiver:
         assert post(receiver.url) == ("tls_failed", None)
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
