@@ -5,18 +5,15 @@ from urllib.parse import urlencode
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from accounts.administration import directory, resets
 from accounts.approvals.serializers import TermShape
 from accounts.identity_providers.actions import withdraw_verification
 from accounts.people.models import User
 from gateway.roles import Role
-from gateway.web.access import admit
-from gateway.web.api import Endpoint
+from gateway.web.api import Endpoint, operation
 
 
 class AccountQuery(serializers.Serializer):
@@ -66,44 +63,44 @@ class ProposedReset(serializers.Serializer):
 
 
 class Accounts(Endpoint):
-    @admit(Role.ADMIN, Role.SECURITY)
-    @extend_schema(parameters=[AccountQuery], responses=AccountStretch)
-    def get(self, request: Request) -> Response:
+    @operation(Role.ADMIN, Role.SECURITY, query=AccountQuery, response=AccountStretch)
+    def get(self) -> object:
         """Accounts in order of username. They are not counted: follow `next`."""
-        asked = dict(self.valid(AccountQuery, request.query_params))
+        asked = self.query
         kept = {name: value for name, value in asked.items() if name not in ("after", "before")}
         found = directory.stretch(actor=self.actor, size=asked.pop("page_size"), **asked)
 
         def link(side: str, username: str) -> str | None:
-            return request.build_absolute_uri(f"?{urlencode(kept | {side: username})}") if username else None
+            return (
+                self.request.build_absolute_uri(f"?{urlencode(kept | {side: username})}")
+                if username
+                else None
+            )
 
         links = {"next": link("after", found.after), "previous": link("before", found.before)}
-        return self.show(AccountStretch, {"results": found.users, **links})
+        return {"results": found.users, **links}
 
 
 class OneAccount(Endpoint):
-    @admit(Role.ADMIN, Role.SECURITY)
-    @extend_schema(responses=AccountInFull)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(Role.ADMIN, Role.SECURITY, response=AccountInFull)
+    def get(self, id: UUID) -> object:
         """Whose account it is. Reading it is logged."""
-        return self.show(AccountInFull, get_object_or_404(User, id=id))
+        return get_object_or_404(User, id=id)
 
 
 class WithdrawVerification(Endpoint):
-    @admit(Role.SECURITY)
-    @extend_schema(request=None, responses=ListedAccount)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.SECURITY, response=ListedAccount)
+    def post(self, id: UUID) -> object:
         """Take back a verification that went to the wrong person. The account is disabled too."""
         withdraw_verification(actor=self.actor, user=get_object_or_404(User, id=id))
-        return self.show(ListedAccount, User.objects.get(id=id))
+        return User.objects.get(id=id)
 
 
 class ProposeReset(Endpoint):
-    @admit(Role.ADMIN, Role.SECURITY)
-    @extend_schema(request=ResetProposal, responses={202: ProposedReset})
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.ADMIN, Role.SECURITY, body=ResetProposal, response=ProposedReset, status=202)
+    def post(self, id: UUID) -> object:
         """Propose to reset a password, a second factor or both. A second administrator must approve it."""
         user = get_object_or_404(User, id=id)
         resets.check_may_propose(self.actor, user)
-        password = resets.propose(actor=self.actor, user=user, **self.valid(ResetProposal))
-        return Response({"one_time_password": password or None}, 202)
+        password = resets.propose(actor=self.actor, user=user, **self.body)
+        return {"one_time_password": password or None}

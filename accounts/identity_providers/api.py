@@ -3,18 +3,15 @@ from uuid import UUID
 from django.conf import settings
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from accounts.identity_providers import actions, providers
 from accounts.identity_providers.models import Binding, Provider
 from accounts.self_service.account_api import OwnAccount
 from gateway.roles import Role
 from gateway.translation import stored_problem
-from gateway.web.access import ANYONE, LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.access import ANYONE, LOGGED_IN
+from gateway.web.api import Endpoint, Paged, operation
 
 
 class IdentityProvider(serializers.ModelSerializer):
@@ -58,64 +55,52 @@ class Unbinding(serializers.Serializer):
 class Logins(Endpoint):
     authentication_classes = []
 
-    @admit(ANYONE)
-    @extend_schema(parameters=[PageQuery], responses=page_of(IdentityLogin(), "IdentityLogin"))
-    def get(self, request: Request) -> Response:
+    @operation(ANYONE, response=Paged(IdentityLogin))
+    def get(self) -> object:
         """The providers in force. Opening `url` in a browser logs in, or binds whoever is logged in there."""
-        return self.paged(providers.in_force(), IdentityLogin)
+        return providers.in_force()
 
 
 class Providers(Endpoint):
-    @admit(Role.ADMIN, Role.SECURITY)
-    @extend_schema(
-        operation_id="identity_providers_list",
-        parameters=[PageQuery],
-        responses=page_of(IdentityProvider(), "IdentityProvider"),
+    @operation(
+        Role.ADMIN, Role.SECURITY, response=Paged(IdentityProvider), operation_id="identity_providers_list"
     )
-    def get(self, request: Request) -> Response:
+    def get(self) -> object:
         """Every set-up, the latest first."""
-        return self.paged(providers.listed(), IdentityProvider)
+        return providers.listed()
 
-    @admit(Role.ADMIN)
-    @extend_schema(request=IdentityProvider, responses={201: IdentityProvider})
-    def post(self, request: Request) -> Response:
+    @operation(Role.ADMIN, body=IdentityProvider, response=IdentityProvider, status=201)
+    def post(self) -> object:
         """Propose a provider, or a change to the one with this slug. A security administrator approves it."""
-        return self.show(
-            IdentityProvider, providers.propose(actor=self.actor, **self.valid(IdentityProvider)), 201
-        )
+        return providers.propose(actor=self.actor, **self.body)
 
 
 class OneProvider(Endpoint):
-    @admit(Role.ADMIN, Role.SECURITY)
-    @extend_schema(responses=IdentityProvider)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(Role.ADMIN, Role.SECURITY, response=IdentityProvider)
+    def get(self, id: UUID) -> object:
         """One set-up, with the last problem that a login through it met."""
-        return self.show(IdentityProvider, get_object_or_404(Provider, id=id))
+        return get_object_or_404(Provider, id=id)
 
 
 class EndProvider(Endpoint):
-    @admit(Role.ADMIN, Role.SECURITY)
-    @extend_schema(request=None, responses=IdentityProvider)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.ADMIN, Role.SECURITY, response=IdentityProvider)
+    def post(self, id: UUID) -> object:
         """Withdraw a proposal, or stop a provider and log out everyone who is bound to it."""
         provider = get_object_or_404(Provider, id=id)
         providers.end(actor=self.actor, provider=provider)
-        return self.show(IdentityProvider, provider)
+        return provider
 
 
 class Bindings(OwnAccount):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(IdentityBinding(), "IdentityBinding"))
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, response=Paged(IdentityBinding))
+    def get(self) -> object:
         """The accounts at providers that open yours."""
-        return self.paged(self.actor.bindings.all(), IdentityBinding)
+        return self.actor.bindings.all()
 
 
 class Unbind(OwnAccount):
-    @admit(LOGGED_IN)
-    @extend_schema(request=Unbinding, responses={204: None})
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, body=Unbinding)
+    def post(self, id: UUID) -> None:
         """Remove one. The account stays verified."""
         binding = get_object_or_404(self.actor.bindings, id=id)
-        actions.unbind(actor=self.actor, binding=binding, **self.valid(Unbinding))
-        return Response(status=204)
+        actions.unbind(actor=self.actor, binding=binding, **self.body)

@@ -3,9 +3,7 @@ from datetime import datetime
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.organizations.models import Organization, OrgRole
@@ -17,8 +15,8 @@ from accounts.people.models import Standing, User
 from gateway.errors import Forbidden
 from gateway.messages import Message
 from gateway.roles import Role
-from gateway.web.access import LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.access import LOGGED_IN
+from gateway.web.api import Endpoint, Paged, operation
 
 
 class PlatformMark(serializers.Serializer):
@@ -90,17 +88,15 @@ class ManagersEndpoint(PersonsEndpoint):
 
 
 class Partners(ManagersEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(PartnerShape(), "Partner"))
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, response=Paged(PartnerShape))
+    def get(self) -> object:
         """The partner systems that you manage."""
-        return self.paged(actions.managed_by(self.person), PartnerShape)
+        return actions.managed_by(self.person)
 
-    @admit(LOGGED_IN)
-    @extend_schema(request=NewPartner, responses={201: PartnerWithSecret})
-    def post(self, request: Request) -> Response:
+    @operation(LOGGED_IN, body=NewPartner, response=PartnerWithSecret, status=201)
+    def post(self) -> Response:
         """Add a system to an organization that you administer."""
-        choices, sent = self._organizations(), self.valid(NewPartner)
+        choices, sent = self._organizations(), self.body
         organization = get_object_or_404(choices, id=sent["organization"])
         return self.show_secret(
             *actions.create(actor=self.person, organization=organization, name=sent["name"]), 201
@@ -113,64 +109,56 @@ class Partners(ManagersEndpoint):
 
 
 class OnePartner(ManagersEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=PartnerShape)
-    def get(self, request: Request, client_id: str) -> Response:
+    @operation(LOGGED_IN, response=PartnerShape)
+    def get(self, client_id: str) -> object:
         """A partner system that you manage."""
-        return self.show(PartnerShape, self.partner(client_id))
+        return self.partner(client_id)
 
 
 class Secret(ManagersEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=Overlap, responses=PartnerWithSecret)
-    def post(self, request: Request, client_id: str) -> Response:
+    @operation(LOGGED_IN, body=Overlap, response=PartnerWithSecret)
+    def post(self, client_id: str) -> Response:
         """Issue a new secret. One issued from outside the organization waits for a security administrator."""
         partner = self.partner(client_id)
         return self.show_secret(
-            partner, actions.replace_secret(actor=self.person, partner=partner, **self.valid(Overlap))
+            partner, actions.replace_secret(actor=self.person, partner=partner, **self.body)
         )
 
 
 class EndOverlap(ManagersEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=None, responses=PartnerShape)
-    def post(self, request: Request, client_id: str) -> Response:
+    @operation(LOGGED_IN, response=PartnerShape)
+    def post(self, client_id: str) -> object:
         """Stop the old secret, and the tokens that it bought, now."""
         actions.end_overlap(actor=self.person, partner=(partner := self.partner(client_id)))
-        return self.show(PartnerShape, partner)
+        return partner
 
 
 class Networks(ManagersEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=AllowedNetworks, responses=PartnerShape)
-    def post(self, request: Request, client_id: str) -> Response:
+    @operation(LOGGED_IN, body=AllowedNetworks, response=PartnerShape)
+    def post(self, client_id: str) -> object:
         """Replace the list of addresses from which the system may call."""
         partner = self.partner(client_id)
-        actions.set_networks(actor=self.person, partner=partner, **self.valid(AllowedNetworks))
-        return self.show(PartnerShape, partner)
+        actions.set_networks(actor=self.person, partner=partner, **self.body)
+        return partner
 
 
 class Switch(ManagersEndpoint):
     active = False
 
-    @admit(LOGGED_IN)
-    @extend_schema(request=None, responses=PartnerShape)
-    def post(self, request: Request, client_id: str) -> Response:
+    @operation(LOGGED_IN, response=PartnerShape)
+    def post(self, client_id: str) -> object:
         """Enable or disable a system, which ends its tokens. Only a system administrator can enable one."""
         actions.set_active(
             actor=self.person, partner=(partner := self.partner(client_id)), active=self.active
         )
-        return self.show(PartnerShape, partner)
+        return partner
 
 
 class Platform(Endpoint):
-    @admit(Role.ADMIN)
-    @extend_schema(request=PlatformMark, responses=PartnerShape)
-    def post(self, request: Request, client_id: str) -> Response:
+    @operation(Role.ADMIN, body=PlatformMark, response=PartnerShape)
+    def post(self, client_id: str) -> object:
         """Mark a system as an exchange platform, for a security administrator to confirm, or unmark it."""
         partner = get_object_or_404(Partner, client_id=client_id)
-        change = (
-            platforms.propose_platform if self.valid(PlatformMark)["platform"] else platforms.unmark_platform
-        )
+        change = platforms.propose_platform if self.body["platform"] else platforms.unmark_platform
         change(actor=self.actor, partner=partner)
-        return self.show(PartnerShape, partner)
+        return partner

@@ -3,10 +3,8 @@
 from typing import Any
 from uuid import UUID
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
-from rest_framework.response import Response
 
 from accounts.people import emails
 from accounts.people.models import NEW_PASSWORD, SECOND_FACTOR, Standing, User
@@ -14,8 +12,8 @@ from accounts.registration import actions, particulars, verification
 from accounts.self_service import logins
 from gateway.errors import Forbidden
 from gateway.messages import Message
-from gateway.web.access import ANYONE, LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.access import ANYONE, LOGGED_IN
+from gateway.web.api import Endpoint, Paged, operation
 
 
 def _password() -> serializers.CharField:
@@ -100,97 +98,80 @@ class OwnAccount(Endpoint):
 
 
 class Security(OwnAccount):
-    @admit(LOGGED_IN, despite=[NEW_PASSWORD, SECOND_FACTOR])
-    @extend_schema(responses=AccountSecurity)
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, response=AccountSecurity, despite=[NEW_PASSWORD, SECOND_FACTOR])
+    def get(self) -> object:
         """Your particulars, and how your account is protected."""
-        return self.show(AccountSecurity, self.actor)
+        return self.actor
 
 
 class ChangeParticulars(OwnAccount):
-    @admit(LOGGED_IN)
-    @extend_schema(request=Particulars, responses=AccountSecurity)
-    def post(self, request: Request) -> Response:
+    @operation(LOGGED_IN, body=Particulars, response=AccountSecurity)
+    def post(self) -> object:
         """Change your name, ID number or phone. After a refusal, sending a name or number asks again."""
-        particulars.change(actor=self.actor, **self.valid(Particulars))
-        return self.show(AccountSecurity, self.actor)
+        particulars.change(actor=self.actor, **self.body)
+        return self.actor
 
 
 class ChangePassword(OwnAccount):
-    @admit(LOGGED_IN, despite=[NEW_PASSWORD])
-    @extend_schema(request=PasswordChange, responses={204: None})
-    def post(self, request: Request) -> Response:
+    @operation(LOGGED_IN, body=PasswordChange, despite=[NEW_PASSWORD])
+    def post(self) -> None:
         """Change your password. Every session and token ends, this one included."""
-        actions.change_password(actor=self.actor, **self.valid(PasswordChange))
-        return Response(status=204)
+        actions.change_password(actor=self.actor, **self.body)
 
 
 class Email(OwnAccount):
-    @admit(LOGGED_IN)
-    @extend_schema(request=NewEmail, responses={202: None})
-    def post(self, request: Request) -> Response:
+    @operation(LOGGED_IN, body=NewEmail, status=202)
+    def post(self) -> None:
         """Send a link to an address, which becomes yours once the link is followed."""
-        emails.propose_address(actor=self.actor, **self.valid(NewEmail))
-        return Response(status=202)
+        emails.propose_address(actor=self.actor, **self.body)
 
 
 class RemoveEmail(OwnAccount):
-    @admit(LOGGED_IN)
-    @extend_schema(request=OwnPassword, responses={204: None})
-    def post(self, request: Request) -> Response:
+    @operation(LOGGED_IN, body=OwnPassword)
+    def post(self) -> None:
         """Remove your email address."""
-        emails.remove_address(actor=self.actor, **self.valid(OwnPassword))
-        return Response(status=204)
+        emails.remove_address(actor=self.actor, **self.body)
 
 
 class Logins(OwnAccount):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(OpenLogin(), "OpenLogin"))
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, response=Paged(OpenLogin))
+    def get(self) -> object:
         """Your portal sessions, API logins and sign-ins to business systems."""
-        return self.paged(logins.of(self.actor), OpenLogin)
+        return logins.of(self.actor)
 
 
 class EndLogins(OwnAccount):
-    @admit(LOGGED_IN)
-    @extend_schema(request=None, responses={204: None})
-    def post(self, request: Request, id: UUID | None = None) -> Response:
+    @operation(LOGGED_IN)
+    def post(self, id: UUID | None = None) -> None:
         """End one of your logins, or without an id all of them, this one included."""
         if id:
             logins.end(actor=self.actor, id=id)
         else:
             logins.end_all(actor=self.actor)
-        return Response(status=204)
 
 
 class ConfirmEmail(Endpoint):
     authentication_classes = []
 
-    @admit(ANYONE)
-    @extend_schema(request=EmailedToken, responses={204: None})
-    def post(self, request: Request) -> Response:
+    @operation(ANYONE, body=EmailedToken)
+    def post(self) -> None:
         """Confirm an email address."""
-        emails.confirm_address(**self.valid(EmailedToken))
-        return Response(status=204)
+        emails.confirm_address(**self.body)
 
 
 class Forgot(Endpoint):
     authentication_classes = []
 
-    @admit(ANYONE)
-    @extend_schema(request=ForgottenPassword, responses={202: None})
-    def post(self, request: Request) -> Response:
+    @operation(ANYONE, body=ForgottenPassword, status=202)
+    def post(self) -> None:
         """Ask for a reset link. The answer is the same whether or not one is sent."""
-        emails.ask_for_reset(**self.valid(ForgottenPassword))
-        return Response(status=202)
+        emails.ask_for_reset(**self.body)
 
 
 class ResetPassword(Endpoint):
     authentication_classes = []
 
-    @admit(ANYONE)
-    @extend_schema(request=PasswordReset, responses={204: None})
-    def post(self, request: Request) -> Response:
+    @operation(ANYONE, body=PasswordReset)
+    def post(self) -> None:
         """Choose a new password with an emailed link. Every session and token ends."""
-        emails.reset_password(**self.valid(PasswordReset))
-        return Response(status=204)
+        emails.reset_password(**self.body)

@@ -1,14 +1,11 @@
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from accounts.membership import actions as organizations
 from accounts.organizations.models import Organization
 from accounts.people.models import User
 from accounts.registration import actions
-from gateway.web.access import ANYONE, LOGGED_IN, admit
-from gateway.web.api import Endpoint
+from gateway.web.access import ANYONE, LOGGED_IN
+from gateway.web.api import Endpoint, operation
 
 
 class Person(serializers.Serializer):
@@ -40,28 +37,23 @@ class Caller(serializers.Serializer):
 class RegisterPerson(Endpoint):
     authentication_classes = []
 
-    @admit(ANYONE)
-    @extend_schema(request=Person, responses={201: Account})
-    def post(self, request: Request) -> Response:
+    @operation(ANYONE, body=Person, response=Account, status=201)
+    def post(self) -> object:
         """Register a natural person. The account sees no records until staff verify it."""
-        return self.show(Account, actions.register_person(**self.valid(Person)), 201)
+        return actions.register_person(**self.body)
 
 
 class RegisterOrganization(Endpoint):
     authentication_classes = []
 
-    @admit(ANYONE)
-    @extend_schema(request=OrganizationAndPerson, responses={201: Account})
-    def post(self, request: Request) -> Response:
+    @operation(ANYONE, body=OrganizationAndPerson, response=Account, status=201)
+    def post(self) -> object:
         """Register an organization, and the named person who acts for it."""
-        return self.show(
-            Account, organizations.register_organization(**self.valid(OrganizationAndPerson)), 201
-        )
+        return organizations.register_organization(**self.body)
 
 
 class Me(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=Caller)
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, response=Caller)
+    def get(self) -> object:
         """Whom the token stands for."""
-        return self.show(Caller, self.actor)
+        return self.actor

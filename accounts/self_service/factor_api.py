@@ -1,12 +1,10 @@
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from accounts.people.models import SECOND_FACTOR
 from accounts.self_service import factors
 from accounts.self_service.account_api import OwnAccount, OwnPassword
-from gateway.web.access import LOGGED_IN, admit
+from gateway.web.access import LOGGED_IN
+from gateway.web.api import operation
 
 
 class FactorOffer(serializers.Serializer):
@@ -30,36 +28,29 @@ class RecoveryCodes(serializers.Serializer):
 
 
 class Offer(OwnAccount):
-    @admit(LOGGED_IN, despite=[SECOND_FACTOR])
-    @extend_schema(request=None, responses=FactorOffer)
-    def post(self, request: Request) -> Response:
+    @operation(LOGGED_IN, response=FactorOffer, despite=[SECOND_FACTOR])
+    def post(self) -> object:
         """Draw a secret for an authenticator app. Nothing changes until it is enrolled."""
-        return self.show(FactorOffer, factors.offer(self.actor))
+        return factors.offer(self.actor)
 
 
 class Enrol(OwnAccount):
-    @admit(LOGGED_IN, despite=[SECOND_FACTOR])
-    @extend_schema(request=FactorEnrolment, responses={201: RecoveryCodes})
-    def post(self, request: Request) -> Response:
+    @operation(LOGGED_IN, body=FactorEnrolment, response=RecoveryCodes, status=201, despite=[SECOND_FACTOR])
+    def post(self) -> object:
         """Set up or replace your second factor. Every token ends, so log in again, with the next code."""
-        return Response(
-            {"recovery_codes": factors.enrol(actor=self.actor, **self.valid(FactorEnrolment))}, 201
-        )
+        return {"recovery_codes": factors.enrol(actor=self.actor, **self.body)}
 
 
 class Renew(OwnAccount):
-    @admit(LOGGED_IN)
-    @extend_schema(request=BothFactors, responses=RecoveryCodes)
-    def post(self, request: Request) -> Response:
+    @operation(LOGGED_IN, body=BothFactors, response=RecoveryCodes)
+    def post(self) -> object:
         """Replace all your recovery codes."""
-        codes = factors.renew_recovery_codes(actor=self.actor, **self.valid(BothFactors))
-        return Response({"recovery_codes": codes})
+        codes = factors.renew_recovery_codes(actor=self.actor, **self.body)
+        return {"recovery_codes": codes}
 
 
 class Remove(OwnAccount):
-    @admit(LOGGED_IN)
-    @extend_schema(request=BothFactors, responses={204: None})
-    def post(self, request: Request) -> Response:
+    @operation(LOGGED_IN, body=BothFactors)
+    def post(self) -> None:
         """Remove your second factor. Staff cannot."""
-        factors.remove(actor=self.actor, **self.valid(BothFactors))
-        return Response(status=204)
+        factors.remove(actor=self.actor, **self.body)

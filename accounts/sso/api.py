@@ -1,18 +1,15 @@
 """The launcher, and registering a business system."""
 
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from accounts.partner_admin.api import PersonsEndpoint
 from accounts.partners.models import Partner
 from accounts.sso import disclosures, registering, signing_in
 from accounts.sso.models import MAX_URL_LENGTH, Registration, Scope
 from gateway.roles import Role
-from gateway.web.access import LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.access import LOGGED_IN
+from gateway.web.api import Endpoint, Paged, operation
 
 
 class SignInTerms(serializers.Serializer):
@@ -56,52 +53,43 @@ class SignInDisclosure(serializers.Serializer):
 
 
 class Launcher(PersonsEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(BusinessSystem(), "BusinessSystem"))
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, response=Paged(BusinessSystem))
+    def get(self) -> object:
         """The business systems that you can enter."""
-        return self.paged(signing_in.launchable(self.person), BusinessSystem)
+        return signing_in.launchable(self.person)
 
 
 class History(PersonsEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(SignInDisclosure(), "SignInDisclosure"))
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, response=Paged(SignInDisclosure))
+    def get(self) -> object:
         """Each time that a business system signed you in or read about you, newest first."""
-        return self.paged(disclosures.about(self.person), SignInDisclosure)
+        return disclosures.about(self.person)
 
 
 class Disconnect(PersonsEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=None, responses={204: None})
-    def post(self, request: Request, client_id: str) -> Response:
+    @operation(LOGGED_IN)
+    def post(self, client_id: str) -> None:
         """Take back what you allowed a system, and end the tokens that it holds for you."""
         partner = get_object_or_404(signing_in.allowed_by(self.person), client_id=client_id)
         signing_in.disconnect(actor=self.person, partner=partner)
-        return Response(status=204)
 
 
 class Registrations(PersonsEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(SignInRegistration(), "SignInRegistration"))
-    def get(self, request: Request, client_id: str) -> Response:
+    @operation(LOGGED_IN, response=Paged(SignInRegistration))
+    def get(self, client_id: str) -> object:
         """A partner's registrations as a business system, newest first."""
         partner = get_object_or_404(registering.overseen_by(self.person), client_id=client_id)
-        return self.paged(Registration.objects.filter(partner=partner), SignInRegistration)
+        return Registration.objects.filter(partner=partner)
 
-    @admit(Role.ADMIN)
-    @extend_schema(request=SignInTerms, responses={201: SignInRegistration})
-    def post(self, request: Request, client_id: str) -> Response:
+    @operation(Role.ADMIN, body=SignInTerms, response=SignInRegistration, status=201)
+    def post(self, client_id: str) -> object:
         """Propose one, for a security administrator to confirm. Any in force stays so until then."""
         partner = get_object_or_404(Partner, client_id=client_id)
-        proposed = registering.propose(actor=self.person, partner=partner, **self.valid(SignInTerms))
-        return self.show(SignInRegistration, proposed, 201)
+        return registering.propose(actor=self.person, partner=partner, **self.body)
 
 
 class EndRegistration(Endpoint):
-    @admit(Role.ADMIN, Role.SECURITY)
-    @extend_schema(request=None, responses={204: None})
-    def post(self, request: Request, client_id: str) -> Response:
+    @operation(Role.ADMIN, Role.SECURITY)
+    def post(self, client_id: str) -> None:
         """Stop it being a business system, and end the tokens that it holds for people."""
         registering.end(actor=self.actor, partner=get_object_or_404(Partner, client_id=client_id))
-        return Response(status=204)

@@ -1,13 +1,13 @@
 """The OAuth endpoints that a system calls from its server."""
 
 import base64
+from functools import cached_property
 from typing import Any
 from urllib.parse import unquote_plus
 
 from django.conf import settings
 from django.db import transaction
 from django.http import HttpResponse
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.exceptions import APIException, MethodNotAllowed, ValidationError
 from rest_framework.parsers import FormParser, MultiPartParser
@@ -24,8 +24,8 @@ from accounts.tokens.api import AccessToken
 from accounts.tokens.authentication import bearer_token
 from gateway.errors import Invalid, Refusal, Unauthenticated
 from gateway.messages import Message
-from gateway.web.access import ANYONE, admit
-from gateway.web.api import Endpoint, JSONParser
+from gateway.web.access import ANYONE
+from gateway.web.api import Endpoint, JSONParser, operation
 
 GRANT_TYPES = ("client_credentials", "authorization_code", "refresh_token")
 # The gateway's refusals that OAuth has a name for.
@@ -127,13 +127,13 @@ class ClientEndpoint(Endpoint):
     def check_sent(self, request: Request) -> None:
         """RFC 6749 has a server ignore the parameters that it does not know."""
 
-    def sent(self, shape: type[ClientCredentials]) -> dict[str, Any]:
-        data = self.request.data
-        return self.valid(
-            shape, (dict(data.items()) if isinstance(data, dict) else {}) | _basic_credentials(self.request)
-        )
+    @cached_property
+    def body(self) -> dict[str, Any]:
+        sent = dict(self.request.data.items()) if isinstance(self.request.data, dict) else {}
+        return self.valid(self.operation.body, sent | _basic_credentials(self.request))
 
-    def client(self, sent: dict[str, Any]) -> tuple[Partner, int]:
+    def client(self) -> tuple[Partner, int]:
+        sent = self.body
         if not (sent.get("client_id") and sent.get("client_secret")):
             raise partners.invalid_client()
         return partners.authenticate(client_id=sent["client_id"], client_secret=sent["client_secret"])
@@ -154,15 +154,14 @@ class ClientEndpoint(Endpoint):
 
 
 class Token(ClientEndpoint):
-    @admit(ANYONE)
-    @extend_schema(request=TokenGrant, responses={200: IssuedTokens} | REFUSALS)
-    def post(self, request: Request) -> Response:
+    @operation(ANYONE, body=TokenGrant, response={200: IssuedTokens} | REFUSALS)
+    def post(self) -> Response:
         """OAuth 2 (RFC 6749): a partner's own token, or those of a person who signs in to it."""
-        sent = self.sent(TokenGrant)
+        sent = self.body
         if sent["grant_type"] not in GRANT_TYPES:
             message = Message("The grant type must be one of: %(types)s.", types=", ".join(GRANT_TYPES))
             raise Invalid("unsupported_grant_type", message)
-        partner, serial = self.client(sent)
+        partner, serial = self.client()
         if sent["grant_type"] == "client_credentials":
             return Response(tokens.log_in_partner(partner=partner, secret_serial=serial))
         registration = registering.registration_of(partner)
@@ -176,13 +175,11 @@ class Token(ClientEndpoint):
 
 
 class Introspect(ClientEndpoint):
-    @admit(ANYONE)
-    @extend_schema(request=TokenQuestion, responses={200: Introspection} | REFUSALS)
-    def post(self, request: Request) -> Response:
+    @operation(ANYONE, body=TokenQuestion, response={200: Introspection} | REFUSALS)
+    def post(self) -> Response:
         """Whether a token works now (RFC 7662). One that was not issued to the caller is never active."""
-        sent = self.sent(TokenQuestion)
-        partner, _ = self.client(sent)
-        if not (token := tokens.own_token(partner, sent["token"])):
+        partner, _ = self.client()
+        if not (token := tokens.own_token(partner, self.body["token"])):
             return Response({"active": False})
         known = {
             "active": True,
@@ -195,24 +192,21 @@ class Introspect(ClientEndpoint):
 
 
 class Revoke(ClientEndpoint):
-    @admit(ANYONE)
-    @extend_schema(request=TokenQuestion, responses={200: None} | REFUSALS)
-    def post(self, request: Request) -> Response:
+    @operation(ANYONE, body=TokenQuestion, response={200: None} | REFUSALS)
+    def post(self) -> Response:
         """End a token of yours, and the others of the same sign-in (RFC 7009). Any other is ignored."""
-        sent = self.sent(TokenQuestion)
-        partner, _ = self.client(sent)
-        tokens.revoke_own(partner=partner, token=sent["token"])
+        partner, _ = self.client()
+        tokens.revoke_own(partner=partner, token=self.body["token"])
         return Response()
 
 
 class UserInfo(Endpoint):
     authentication_classes = []
 
-    @admit(ANYONE)
-    @extend_schema(responses=SignedInPerson, auth=[{"bearer": []}])  # type: ignore[list-item]
-    def get(self, request: Request) -> Response:
+    @operation(ANYONE, response=SignedInPerson, auth=[{"bearer": []}])
+    def get(self) -> Response:
         """Who signed in. Only this call takes that person's token as its bearer. Each reading is logged."""
-        if (text := bearer_token(request)) is None:
+        if (text := bearer_token(self.request)) is None:
             raise Unauthenticated("not_authenticated", Message("Send a bearer token."))
         partner, user, scopes = signing_in.signed_in(text)
         check_address(partner)

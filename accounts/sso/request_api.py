@@ -4,9 +4,8 @@ from typing import Any
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
+from drf_spectacular.utils import OpenApiParameter, extend_schema_field
 from rest_framework import serializers
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.approvals import timeline
@@ -14,8 +13,8 @@ from accounts.approvals.serializers import TimelineEntry
 from accounts.people.models import User
 from accounts.sso import registering, submitting
 from accounts.sso.models import BusinessRequest
-from gateway.web.access import LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.access import LOGGED_IN
+from gateway.web.api import Endpoint, Paged, PageQuery, operation
 from gateway.web.idempotency import idempotent
 
 MAX_DETAILS = 50
@@ -97,59 +96,49 @@ class SystemsEndpoint(Endpoint):
 
 
 class Requests(SystemsEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(
-        parameters=[BusinessRequestQuery], responses=page_of(BusinessRequestShape(), "BusinessRequest")
-    )
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, query=BusinessRequestQuery, response=Paged(BusinessRequestShape))
+    def get(self) -> object:
         """The requests that this business system has submitted, newest first."""
         own, asked = (
             submitting.submitted_by(self.actor),
-            self.valid(BusinessRequestQuery, request.query_params),
+            self.query,
         )
         filters = {name: asked[name] for name in ("state", "reference") if name in asked}
-        return self.paged(own.filter(**filters), BusinessRequestShape)
+        return own.filter(**filters)
 
-    @admit(LOGGED_IN)
-    @extend_schema(
+    @operation(
+        LOGGED_IN,
+        body=NewBusinessRequest,
+        response={201: BusinessRequestShape, 200: BusinessRequestShape},
         parameters=[USER_TOKEN],
-        request=NewBusinessRequest,
-        responses={201: BusinessRequestShape, 200: BusinessRequestShape},
     )
-    def post(self, request: Request) -> Response:
+    def post(self) -> Response:
         """Submit a request for a signed-in person and their organization. A repeat answers 200."""
-        made, is_new = submitting.submit(
-            actor=self.actor, person=self.person(), **self.valid(NewBusinessRequest)
-        )
+        made, is_new = submitting.submit(actor=self.actor, person=self.person(), **self.body)
         return self.show(BusinessRequestShape, made, 201 if is_new else 200)
 
 
 class OneRequest(SystemsEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=BusinessRequestInFull)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=BusinessRequestInFull)
+    def get(self, id: UUID) -> object:
         """A request's state, details and timeline."""
-        return self.show(BusinessRequestInFull, self.own(id))
+        return self.own(id)
 
 
 class Amend(SystemsEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[USER_TOKEN], request=BusinessRequestChange, responses=BusinessRequestShape)
+    @operation(LOGGED_IN, body=BusinessRequestChange, response=BusinessRequestShape, parameters=[USER_TOKEN])
     @idempotent
-    def post(self, request: Request, id: UUID) -> Response:
+    def post(self, id: UUID) -> object:
         """Change a request that was returned or is passing several levels. It starts again from the first."""
         own = self.own(id)
-        submitting.amend(
-            actor=self.actor, person=self.person(), request=own, **self.valid(BusinessRequestChange)
-        )
-        return self.show(BusinessRequestShape, own)
+        submitting.amend(actor=self.actor, person=self.person(), request=own, **self.body)
+        return own
 
 
 class Withdraw(SystemsEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=None, responses=BusinessRequestShape)
+    @operation(LOGGED_IN, response=BusinessRequestShape)
     @idempotent
-    def post(self, request: Request, id: UUID) -> Response:
+    def post(self, id: UUID) -> object:
         """Give up a request that is waiting or was returned."""
         submitting.withdraw(actor=self.actor, request=(own := self.own(id)))
-        return self.show(BusinessRequestShape, own)
+        return own

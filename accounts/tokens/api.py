@@ -1,14 +1,12 @@
 from typing import Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.tokens import actions
-from gateway.web.access import ANYONE, LOGGED_IN, admit
-from gateway.web.api import Endpoint
+from gateway.web.access import ANYONE, LOGGED_IN
+from gateway.web.api import Endpoint, operation
 
 
 class BearerScheme(OpenApiAuthenticationExtension):
@@ -57,48 +55,41 @@ class TokenPair(AccessToken, RefreshToken):
 class Login(Endpoint):
     authentication_classes = []
 
-    @admit(ANYONE)
-    @extend_schema(request=Password, responses=TokenPair)
-    def post(self, request: Request) -> Response:
+    @operation(ANYONE, body=Password, response=TokenPair)
+    def post(self) -> Response:
         """Log in as a person."""
-        return Response(actions.log_in(**self.valid(Password)))
+        return Response(actions.log_in(**self.body))
 
 
 class Refresh(Endpoint):
     authentication_classes = []
 
-    @admit(ANYONE)
-    @extend_schema(request=RefreshToken, responses=TokenPair)
-    def post(self, request: Request) -> Response:
+    @operation(ANYONE, body=RefreshToken, response=TokenPair)
+    def post(self) -> Response:
         """Trade a refresh token for a new pair. Using one twice revokes every token of that login."""
-        return Response(actions.refresh(**self.valid(RefreshToken)))
+        return Response(actions.refresh(**self.body))
 
 
 class SwitchOrganization(Endpoint):
     authentication_classes = []
 
-    @admit(ANYONE)
-    @extend_schema(request=NewOrganization, responses=TokenPair)
-    def post(self, request: Request) -> Response:
+    @operation(ANYONE, body=NewOrganization, response=TokenPair)
+    def post(self) -> Response:
         """Trade a refresh token for a pair that acts for another of your organizations."""
-        return Response(actions.switch(**self.valid(NewOrganization)))
+        return Response(actions.switch(**self.body))
 
 
 class Revoke(Endpoint):
     authentication_classes = []
 
-    @admit(ANYONE)
-    @extend_schema(request=AnyToken, responses={204: None})
-    def post(self, request: Request) -> Response:
+    @operation(ANYONE, body=AnyToken)
+    def post(self) -> None:
         """Revoke an access or refresh token, and every other token of the same login."""
-        actions.revoke(**self.valid(AnyToken))
-        return Response(status=204)
+        actions.revoke(**self.body)
 
 
 class Logout(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=None, responses={204: None})
-    def post(self, request: Request) -> Response:
+    @operation(LOGGED_IN)
+    def post(self) -> None:
         """Revoke the bearer token, and every other token of the same login."""
-        actions.revoke(token=str(request.auth))
-        return Response(status=204)
+        actions.revoke(token=str(self.request.auth))

@@ -1,12 +1,13 @@
 """The base of every endpoint."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, partial, wraps
 from typing import Any, cast
 
 from django.core.paginator import Paginator
-from django.http import HttpRequest
-from drf_spectacular.utils import inline_serializer
+from django.http import HttpRequest, HttpResponseBase
+from drf_spectacular.utils import OpenApiParameter, extend_schema, inline_serializer
 from rest_framework import parsers, serializers
 from rest_framework.exceptions import MethodNotAllowed
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -16,11 +17,10 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
-from gateway.web.access import gate_of
+from gateway.web.access import admit, gate_of
 from gateway.web.bodies import JSONParser, check_framing
+from gateway.web.duties import Duty
 from gateway.web.fields import CheckedRequest, Declared
-
-_declared: dict[tuple[type, str], Declared] = {}
 
 
 class FirstRenderer(DefaultContentNegotiation):
@@ -45,20 +45,76 @@ class PageQuery(serializers.Serializer):
     page_size = serializers.IntegerField(min_value=1, max_value=1000, default=100)
 
 
-def page_of(item: Any, name: str) -> Any:
-    """The OpenAPI shape of a paged list."""
-    link = {"allow_null": True}
+@dataclass(frozen=True)
+class Paged:
+    """A response that is a paged list. In OpenAPI it is named after its item, unless `name` is given."""
+
+    item: Any
+    name: str = ""
+
+
+@cache
+def _page_serializer(paged: Paged) -> Any:
     fields: dict[str, Any] = {
         "count": serializers.IntegerField(),
-        "next": serializers.URLField(**link),  # type: ignore[arg-type]
-        "previous": serializers.URLField(**link),  # type: ignore[arg-type]
-        "results": serializers.ListField(child=item),
+        "next": serializers.URLField(allow_null=True),
+        "previous": serializers.URLField(allow_null=True),
+        "results": serializers.ListField(child=paged.item()),
     }
-    return inline_serializer(f"{name}Page", fields)
+    return inline_serializer(f"{paged.name or paged.item.__name__.removesuffix('Shape')}Page", fields)
+
+
+@dataclass(frozen=True)
+class Operation:
+    body: Any
+    query: Any
+    response: Any
+    status: int
+    parameters: Sequence[Any]
+
+    @cached_property
+    def declared(self) -> Declared:
+        return Declared.read(self.body, self.parameters)
+
+
+def operation(
+    *admits: str,
+    body: type[serializers.Serializer] | None = None,
+    query: type[serializers.Serializer] | None = None,
+    response: Any = None,
+    status: int | None = None,
+    parameters: Sequence[OpenApiParameter] = (),
+    uploads: bool = False,
+    despite: Collection[Duty] = (),
+    **openapi: Any,
+) -> Callable[[Callable[..., object]], Callable[..., HttpResponseBase]]:
+    """Declares a method of an endpoint once, for the gate, for validation and for the OpenAPI file.
+
+    The method reads `self.body` and `self.query`, and returns what `response` serializes: an object, the
+    items of a `Paged`, or nothing. It may return a response of its own instead, and must do so where
+    `response` is a mapping of statuses, as `extend_schema` takes it.
+    """
+    status, queries, described = status or (200 if response else 204), [query] if query else [], response
+    if isinstance(response, Paged):
+        described = _page_serializer(response)
+        queries += [] if query and issubclass(query, PageQuery) else [PageQuery]
+    responses = response if isinstance(response, dict) else {status: described}
+    taken: list[Any] = [*queries, *parameters]
+    describe = extend_schema(request=body, parameters=taken, responses=responses, **openapi)
+
+    def declare(method: Callable[..., object]) -> Callable[..., HttpResponseBase]:
+        @wraps(method)
+        def handle(view: "Endpoint", request: Request, **path: Any) -> HttpResponseBase:
+            return view.respond(method(view, **path))
+
+        handle.operation = Operation(body, query, response, status, taken)  # type: ignore[attr-defined]
+        return admit(*admits, uploads=uploads, despite=despite)(describe(handle))
+
+    return declare
 
 
 class Endpoint(APIView):
-    """Each method says whom it admits with `gateway.web.access.admit`."""
+    """Each method is declared with `operation`. One that is not admits nobody."""
 
     checks_own_gate = True
     permission_classes = [Admitted]
@@ -84,13 +140,7 @@ class Endpoint(APIView):
         self.check_sent(request)
 
     def check_sent(self, request: Request) -> None:
-        key = type(self), (request.method or "").lower()
-        if key not in _declared:
-            # Where `extend_schema` leaves what it was told.
-            schema = getattr(self, key[1]).kwargs["schema"]()
-            schema.view, schema.method = self, request.method
-            _declared[key] = Declared.read(schema)
-        declared = _declared[key]
+        declared = self.operation.declared
         declared.check_query(request.query_params, filters=self.filters_by_column)
         check = partial(declared.check_body, itemized=self.itemized)
         if declared.body:
@@ -101,6 +151,27 @@ class Endpoint(APIView):
     @property
     def actor(self) -> Any:
         return self.request.user
+
+    @property
+    def operation(self) -> Operation:
+        return getattr(self, (self.request.method or "").lower()).operation
+
+    @cached_property
+    def body(self) -> dict[str, Any]:
+        """Validated when it is first read, so that a method can turn a caller away before that."""
+        return self.valid(self.operation.body)
+
+    @cached_property
+    def query(self) -> dict[str, Any]:
+        return self.valid(self.operation.query, self.request.query_params)
+
+    def respond(self, result: object) -> Any:
+        if isinstance(result, HttpResponseBase):
+            return result
+        response, status = self.operation.response, self.operation.status
+        if isinstance(response, Paged):
+            return self.paged(result, response.item)
+        return self.show(response, result, status) if response else Response(status=status)
 
     def valid(self, shape: type[serializers.Serializer], data: Any = None) -> dict[str, Any]:
         serializer = shape(data=self.request.data if data is None else data)

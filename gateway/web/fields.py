@@ -1,6 +1,6 @@
 """Nothing sent to the API is ignored: a field that an endpoint's OpenAPI entry does not name is refused."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -78,14 +78,13 @@ class Declared:
     query: Fields
 
     @classmethod
-    def read(cls, schema: Any) -> "Declared":
+    def read(cls, body: Any, parameters: Iterable[Any]) -> "Declared":
         query: dict[str, Any] = {}
-        for parameter in schema.get_override_parameters():
+        for parameter in parameters:
             if not isinstance(parameter, OpenApiParameter):
                 query |= _writable(parameter)
             elif parameter.location == OpenApiParameter.QUERY:
                 query[parameter.name] = serializers.ListField() if parameter.many else None
-        body = schema.get_request_serializer()
         return cls(_writable(body) if body else {}, query)
 
     def check_query(self, sent: Any, *, filters: bool) -> None:

@@ -1,5 +1,6 @@
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
+from drf_spectacular.types import OpenApiTypes
 
 MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",
@@ -8,6 +9,8 @@ MEDIA_TYPES = {
     "json": "application/json",
     "zip": "application/zip",
 }
+# The `response` of an endpoint that may give any of them.
+FILE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
 
 
 def attachment(content: bytes, name: str) -> HttpResponse:

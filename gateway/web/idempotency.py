@@ -7,7 +7,6 @@ from typing import Any
 
 from django.db import transaction
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.utils.encoders import JSONEncoder
 
@@ -22,13 +21,14 @@ HEADER = "Idempotency-Key"
 KEY_HEADER = OpenApiParameter(HEADER, str, OpenApiParameter.HEADER)
 
 
-def idempotent(handler: Callable[..., Response]) -> Callable[..., Response]:
+def idempotent(handler: Callable[..., object]) -> Callable[..., Response]:
     @extend_schema(parameters=[KEY_HEADER])
     @wraps(handler)
-    def answer(view: Endpoint, request: Request, **kwargs: Any) -> Response:
+    def answer(view: Endpoint, *args: Any, **kwargs: Any) -> Response:
+        request = view.request
         key = request.headers.get(HEADER)
         if key is None:
-            return handler(view, request, **kwargs)
+            return view.respond(handler(view, *args, **kwargs))
         if not (0 < len(key) <= 200 and key.isprintable()):
             raise Invalid("invalid_idempotency_key", Message("An Idempotency-Key has 1 to 200 characters."))
         # Keyed, since an ID number in the body could be guessed from a plain hash.
@@ -41,7 +41,7 @@ def idempotent(handler: Callable[..., Response]) -> Callable[..., Response]:
                 actor_id=caller, key=key, defaults={"request_digest": digests[0]}
             )
             if first:
-                response = handler(view, request, **kwargs)
+                response = view.respond(handler(view, *args, **kwargs))
                 stored.status = response.status_code
                 stored.body = json.loads(json.dumps(response.data, cls=JSONEncoder))
                 stored.save()

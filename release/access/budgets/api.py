@@ -1,12 +1,8 @@
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
-from accounts.approvals.api import ApprovalShape
+from accounts.approvals.serializers import ApprovalShape
 from gateway.roles import Role
-from gateway.web.access import admit
-from gateway.web.api import Endpoint
+from gateway.web.api import Endpoint, operation
 from release.access.budgets import actions, horizons, statements
 from release.data.datasets import cohorts
 from release.data.datasets.models import PARTS
@@ -59,42 +55,31 @@ class RaiseRequest(serializers.Serializer):
 
 
 class Spending(Endpoint):
-    @admit(Role.STEWARD, Role.APPROVER, Role.AUDITOR)
-    @extend_schema(responses=StatementShape)
-    def get(self, request: Request, slug: str) -> Response:
+    @operation(Role.STEWARD, Role.APPROVER, Role.AUDITOR, response=StatementShape)
+    def get(self, slug: str) -> object:
         """Who spent what, and when the budget will run out."""
-        return self.show(
-            StatementShape, statements.statement(actor=self.actor, dataset=dataset_named(self.actor, slug))
-        )
+        return statements.statement(actor=self.actor, dataset=dataset_named(self.actor, slug))
 
-    @admit(Role.STEWARD)
-    @extend_schema(request=RaiseRequest, responses={201: ApprovalShape})
-    def post(self, request: Request, slug: str) -> Response:
+    @operation(Role.STEWARD, body=RaiseRequest, response=ApprovalShape, status=201)
+    def post(self, slug: str) -> object:
         """Propose a larger budget. An approver decides it under `approvals`."""
-        dataset, sent = dataset_named(self.actor, slug), self.valid(RaiseRequest)
+        dataset, sent = dataset_named(self.actor, slug), self.body
         total = Cost.parse(sent["epsilon"], sent["delta"])
-        return self.show(
-            ApprovalShape,
-            actions.propose_raise(actor=self.actor, dataset=dataset, total=total, reason=sent["reason"]),
-            201,
-        )
+        return actions.propose_raise(actor=self.actor, dataset=dataset, total=total, reason=sent["reason"])
 
 
 class Horizons(Endpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(request=HorizonRequest, responses={201: ApprovalShape})
-    def post(self, request: Request, slug: str) -> Response:
+    @operation(Role.STEWARD, body=HorizonRequest, response=ApprovalShape, status=201)
+    def post(self, slug: str) -> object:
         """Propose that the budget last until a day. An approver decides it under `approvals`."""
         dataset = dataset_named(self.actor, slug)
-        approval = horizons.propose(actor=self.actor, dataset=dataset, **self.valid(HorizonRequest))
-        return self.show(ApprovalShape, approval, 201)
+        return horizons.propose(actor=self.actor, dataset=dataset, **self.body)
 
 
 class Cohorts(Endpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(request=DivisionRequest, responses=StatementShape)
-    def post(self, request: Request, slug: str) -> Response:
+    @operation(Role.STEWARD, body=DivisionRequest, response=StatementShape)
+    def post(self, slug: str) -> object:
         """Divide the rows into cohorts, which are then charged in parallel."""
         dataset = dataset_named(self.actor, slug)
-        cohorts.declare(actor=self.actor, dataset=dataset, **self.valid(DivisionRequest))
-        return self.show(StatementShape, statements.statement(actor=self.actor, dataset=dataset))
+        cohorts.declare(actor=self.actor, dataset=dataset, **self.body)
+        return statements.statement(actor=self.actor, dataset=dataset)

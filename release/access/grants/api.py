@@ -2,10 +2,6 @@ from collections.abc import Callable
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema
-from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.serializers import Serializer
 
 from accounts.approvals.serializers import Reason
 from accounts.partners.models import Partner
@@ -13,8 +9,8 @@ from accounts.people.models import User
 from gateway.errors import Invalid
 from gateway.messages import Message
 from gateway.roles import Role
-from gateway.web.access import LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.access import LOGGED_IN
+from gateway.web.api import Endpoint, Paged, operation
 from gateway.web.idempotency import idempotent
 from release.access.grants import actions, deadlines, terms
 from release.access.grants.models import Grant, with_stops
@@ -32,8 +28,6 @@ from release.data.datasets.permissions import dataset_named
 from release.data.registries.actions import credential_type_named
 from release.ledger.refusal_log import noting_refusal
 
-GRANT_PAGE = page_of(GrantShape(), "Grant")
-
 
 def holder_named(actor: User | Partner, client_id: str | None) -> User | Partner:
     if client_id is None or (isinstance(actor, Partner) and actor.client_id == client_id):
@@ -42,22 +36,20 @@ def holder_named(actor: User | Partner, client_id: str | None) -> User | Partner
 
 
 class Grants(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[GrantQuery], responses=GRANT_PAGE)
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, query=GrantQuery, response=Paged(GrantShape))
+    def get(self) -> object:
         """Your applications and grants, newest first."""
-        asked = self.valid(GrantQuery, request.query_params)
+        asked = self.query
         grants = visible_grants(self.actor).filter(Grant.with_status(asked.get("state")))
         if "platform_number" in asked:
             grants = grants.filter(platform_number=asked["platform_number"])
-        return self.paged(with_stops(grants).prefetch_related("steps"), GrantShape)
+        return with_stops(grants).prefetch_related("steps")
 
-    @admit(LOGGED_IN)
-    @extend_schema(request=Application, responses={201: GrantShape})
+    @operation(LOGGED_IN, body=Application, response=GrantShape, status=201)
     @idempotent
-    def post(self, request: Request) -> Response:
+    def post(self) -> object:
         """Apply for lookups of one `credential`, or for a share `epsilon` of one `dataset`'s budget."""
-        sent = self.valid(Application)
+        sent = self.body
         credential, slug = sent.pop("credential", None), sent.pop("dataset", None)
         if bool(credential) == bool(slug):
             raise Invalid("invalid", Message("Name either a credential or a dataset."), field="credential")
@@ -76,103 +68,92 @@ class Grants(Endpoint):
                 grant = actions.apply_for_dataset(
                     dataset=dataset_named(self.actor, slug), share=share, **sent
                 )
-        return self.show(GrantShape, grant, 201)
+        return grant
 
 
 class Overdue(Endpoint):
-    @admit(*OVERSEERS)
-    @extend_schema(parameters=[PageQuery], responses=GRANT_PAGE)
-    def get(self, request: Request) -> Response:
+    @operation(*OVERSEERS, response=Paged(GrantShape))
+    def get(self) -> object:
         """Applications whose reply is late, the longest overdue first."""
-        return self.paged(deadlines.overdue(visible_grants(self.actor).prefetch_related("steps")), GrantShape)
+        return deadlines.overdue(visible_grants(self.actor).prefetch_related("steps"))
 
 
 class OnGrant(Endpoint):
     def grant(self) -> Grant:
         return get_object_or_404(visible_grants(self.actor), id=self.kwargs["id"])
 
-    def do(self, action: Callable[..., None], shape: type[Serializer]) -> Response:
+    def do(self, action: Callable[..., None]) -> Grant:
         grant = self.grant()
-        action(actor=self.actor, grant=grant, **self.valid(shape))
-        return self.show(GrantShape, grant)
+        action(actor=self.actor, grant=grant, **self.body)
+        return grant
 
 
 class OneGrant(OnGrant):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=GrantShape)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=GrantShape)
+    def get(self, id: UUID) -> object:
         """One application or grant."""
-        return self.show(GrantShape, self.grant())
+        return self.grant()
 
 
 class Approve(OnGrant):
-    @admit(Role.APPROVER)
-    @extend_schema(request=GrantDecision, responses=GrantShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.APPROVER, body=GrantDecision, response=GrantShape)
+    def post(self, id: UUID) -> object:
         """Approve an application. Approving a dataset's first grant also confirms its population."""
-        return self.do(actions.approve, GrantDecision)
+        return self.do(actions.approve)
 
 
 class Reject(OnGrant):
-    @admit(Role.APPROVER)
-    @extend_schema(request=GrantDecision, responses=GrantShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.APPROVER, body=GrantDecision, response=GrantShape)
+    def post(self, id: UUID) -> object:
         """Refuse an application, with reasons."""
-        return self.do(actions.reject, GrantDecision)
+        return self.do(actions.reject)
 
 
 class Return(OnGrant):
-    @admit(Role.APPROVER)
-    @extend_schema(request=GrantDecision, responses=GrantShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.APPROVER, body=GrantDecision, response=GrantShape)
+    def post(self, id: UUID) -> object:
         """Return an application for completion, once. `reason` names all that is missing."""
-        return self.do(actions.send_back, GrantDecision)
+        return self.do(actions.send_back)
 
 
 class Extend(OnGrant):
-    @admit(Role.APPROVER)
-    @extend_schema(request=Extension, responses=GrantShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.APPROVER, body=Extension, response=GrantShape)
+    def post(self, id: UUID) -> object:
         """Extend the time to reply, once, with a reason."""
-        return self.do(actions.extend, Extension)
+        return self.do(actions.extend)
 
 
 class Amend(OnGrant):
-    @admit(LOGGED_IN)
-    @extend_schema(request=Amendment, responses=GrantShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, body=Amendment, response=GrantShape)
+    def post(self, id: UUID) -> object:
         """Change an application, which voids its approvals. Terms that you leave out stay as they were."""
         with noting_refusal(self.actor):
-            return self.do(actions.amend, Amendment)
+            return self.do(actions.amend)
 
 
 class Number(OnGrant):
-    @admit(LOGGED_IN)
-    @extend_schema(request=PlatformNumber, responses=GrantShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, body=PlatformNumber, response=GrantShape)
+    def post(self, id: UUID) -> object:
         """Record or correct the exchange platform's application number."""
-        return self.do(actions.set_platform_number, PlatformNumber)
+        return self.do(actions.set_platform_number)
 
 
 class Suspend(OnGrant):
-    @admit(Role.APPROVER, Role.SECURITY, Role.STEWARD)
-    @extend_schema(request=Reason, responses=GrantShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.APPROVER, Role.SECURITY, Role.STEWARD, body=Reason, response=GrantShape)
+    def post(self, id: UUID) -> object:
         """Stop a grant until it is resumed, with a reason."""
-        return self.do(actions.suspend, Reason)
+        return self.do(actions.suspend)
 
 
 class Resume(OnGrant):
-    @admit(Role.APPROVER, Role.SECURITY)
-    @extend_schema(request=Reason, responses=GrantShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.APPROVER, Role.SECURITY, body=Reason, response=GrantShape)
+    def post(self, id: UUID) -> object:
         """Put a suspended grant back in force, with a reason."""
-        return self.do(actions.resume, Reason)
+        return self.do(actions.resume)
 
 
 class End(OnGrant):
-    @admit(LOGGED_IN)
-    @extend_schema(request=Reason, responses=GrantShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, body=Reason, response=GrantShape)
+    def post(self, id: UUID) -> object:
         """End a grant, or withdraw an application, with a reason."""
-        return self.do(actions.end, Reason)
+        return self.do(actions.end)

@@ -4,14 +4,11 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
 from rest_framework.parsers import MultiPartParser
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from gateway.roles import Role
-from gateway.web.access import LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.access import LOGGED_IN
+from gateway.web.api import Endpoint, Paged, operation
 from gateway.web.files import MEDIA_TYPES, attachment
 from release.data.archives import (
     compiling,
@@ -28,58 +25,48 @@ from release.data.archives.sections import SECTIONS, Section, archive_named, sec
 from release.data.archives.tables import TABLES
 from release.data.uploads import take_upload
 
-RECORDS = page_of(serializers.ArchiveRecordShape(), "ArchiveRecord")
-
 
 class Overview(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=serializers.ArchiveShape)
-    def get(self, request: Request, **whose: UUID) -> Response:
+    @operation(LOGGED_IN, response=serializers.ArchiveShape)
+    def get(self, **whose: UUID) -> object:
         """An archive's index, its trend and its parts."""
         subject = permissions.subject_at(self.actor, **whose)
-        return self.show(serializers.ArchiveShape, reading.read_overview(actor=self.actor, subject=subject))
+        return reading.read_overview(actor=self.actor, subject=subject)
 
 
 class Records(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[serializers.RecordsQuery, PageQuery], responses=RECORDS)
-    def get(self, request: Request, **whose: UUID) -> Response:
+    @operation(LOGGED_IN, query=serializers.RecordsQuery, response=Paged(serializers.ArchiveRecordShape))
+    def get(self, **whose: UUID) -> object:
         """An archive's records, latest year first."""
         subject = permissions.subject_at(self.actor, **whose)
-        section = SECTIONS.get(self.valid(serializers.RecordsQuery, request.query_params).get("section", ""))
-        records = reading.read_records(actor=self.actor, subject=subject, section=section)
-        return self.paged(records, serializers.ArchiveRecordShape)
+        section = SECTIONS.get(self.query.get("section", ""))
+        return reading.read_records(actor=self.actor, subject=subject, section=section)
 
 
 class Openings(Endpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(request=serializers.Opening, responses={201: serializers.OpenedShape})
-    def post(self, request: Request) -> Response:
+    @operation(Role.STEWARD, body=serializers.Opening, response=serializers.OpenedShape, status=201)
+    def post(self) -> object:
         """Open someone's archive for 30 minutes. It is logged under the subject, with the purpose."""
-        sent = self.valid(serializers.Opening)
-        opening = reading.open_archive(actor=self.actor, archive=archive_named(sent.pop("archive")), **sent)
-        return self.show(serializers.OpenedShape, opening, 201)
+        sent = self.body
+        return reading.open_archive(actor=self.actor, archive=archive_named(sent.pop("archive")), **sent)
 
 
 class Sections(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(
-        parameters=[PageQuery], responses=page_of(serializers.ArchiveSectionShape(), "ArchiveSection")
-    )
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, response=Paged(serializers.ArchiveSectionShape))
+    def get(self) -> object:
         """The sections, with their columns and what earns points."""
-        return self.paged(list(SECTIONS.values()), serializers.ArchiveSectionShape)
+        return list(SECTIONS.values())
 
 
 class Template(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(
-        parameters=[serializers.TemplateQuery],
-        responses={(200, MEDIA_TYPES[kind]): OpenApiTypes.BINARY for kind in sheets.FORMATS},
+    @operation(
+        LOGGED_IN,
+        query=serializers.TemplateQuery,
+        response={(200, MEDIA_TYPES[kind]): OpenApiTypes.BINARY for kind in sheets.FORMATS},
     )
-    def get(self, request: Request, section: str) -> HttpResponse:
+    def get(self, section: str) -> HttpResponse:
         """An empty spreadsheet for the section."""
-        kind = self.valid(serializers.TemplateQuery, request.query_params)["format"]
+        kind = self.query["format"]
         return attachment(sheets.template(section_named(section), kind), f"{section}.{kind}")
 
 
@@ -89,15 +76,13 @@ def feeding_of(section: Section) -> type[Endpoint]:
     class SendRecords(Endpoint):
         itemized = "records"
 
-        @admit(LOGGED_IN)
-        @extend_schema(request=serializers.feed_request(section), responses=serializers.FeedShape)
-        def post(self, request: Request) -> Response:
+        @operation(LOGGED_IN, body=serializers.feed_request(section), response=serializers.FeedShape)
+        def post(self) -> object:
             """Add, replace or remove the caller's records by their ids. A repeat changes nothing."""
             permissions.check_may_feed(self.actor, section)
-            feed = feeding.send_records(
+            return feeding.send_records(
                 actor=self.actor, section=section, **self.valid(serializers.RecordsSent)
             )
-            return self.show(serializers.FeedShape, feed)
 
     return SendRecords
 
@@ -105,107 +90,91 @@ def feeding_of(section: Section) -> type[Endpoint]:
 class SendFile(Endpoint):
     parser_classes = [MultiPartParser]
 
-    @admit(LOGGED_IN, uploads=True)
-    @extend_schema(request=serializers.ArchiveFile, responses={202: serializers.FeedShape})
-    def post(self, request: Request, section: str) -> Response:
+    @operation(
+        LOGGED_IN, body=serializers.ArchiveFile, response=serializers.FeedShape, status=202, uploads=True
+    )
+    def post(self, section: str) -> object:
         """Feed a spreadsheet. Its result comes under `archives/feeds`."""
         fed = section_named(section)
         permissions.check_may_feed(self.actor, fed)  # Before the body is read.
-        sent = self.valid(serializers.ArchiveFile)
-        feed = feeding.send_file(actor=self.actor, section=fed, upload=take_upload(sent), **sent)
-        return self.show(serializers.FeedShape, feed, 202)
+        sent = self.body
+        return feeding.send_file(actor=self.actor, section=fed, upload=take_upload(sent), **sent)
 
 
 class Feeds(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(serializers.FeedShape(), "Feed"))
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, response=Paged(serializers.FeedShape))
+    def get(self) -> object:
         """A business system's own feeds, or all of them for a steward."""
-        return self.paged(permissions.visible_feeds(self.actor), serializers.FeedShape)
+        return permissions.visible_feeds(self.actor)
 
 
 class OneFeed(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=serializers.FeedShape)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=serializers.FeedShape)
+    def get(self, id: UUID) -> object:
         """What a feed changed, or its faulty rows."""
-        return self.show(
-            serializers.FeedShape, get_object_or_404(permissions.visible_feeds(self.actor), id=id)
-        )
+        return get_object_or_404(permissions.visible_feeds(self.actor), id=id)
 
 
 class RemoveList(Endpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(request=None, responses=serializers.FeedShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.STEWARD, response=serializers.FeedShape)
+    def post(self, id: UUID) -> object:
         """Remove every record that this feed's list holds in its section, by a new feed."""
         feed = get_object_or_404(permissions.visible_feeds(self.actor), id=id)
-        return self.show(serializers.FeedShape, feeding.remove_list(actor=self.actor, feed=feed))
+        return feeding.remove_list(actor=self.actor, feed=feed)
 
 
 class Feeders(Endpoint):
-    @admit(*permits.OVERSEERS)
-    @extend_schema(parameters=[PageQuery], responses=page_of(serializers.FeederShape(), "Feeder"))
-    def get(self, request: Request) -> Response:
+    @operation(*permits.OVERSEERS, response=Paged(serializers.FeederShape))
+    def get(self) -> object:
         """Which systems may feed which sections."""
-        return self.paged(Permit.objects.select_related("partner"), serializers.FeederShape)
+        return Permit.objects.select_related("partner")
 
-    @admit(Role.STEWARD)
-    @extend_schema(request=serializers.FeederProposal, responses={201: serializers.FeederShape})
-    def post(self, request: Request) -> Response:
+    @operation(Role.STEWARD, body=serializers.FeederProposal, response=serializers.FeederShape, status=201)
+    def post(self) -> object:
         """Propose that a system feed some sections. An approver decides it under `approvals`."""
-        permit = permits.propose(actor=self.actor, **self.valid(serializers.FeederProposal))
-        return self.show(serializers.FeederShape, permit, 201)
+        return permits.propose(actor=self.actor, **self.body)
 
 
 class EndFeeder(Endpoint):
-    @admit(*permits.OVERSEERS)
-    @extend_schema(request=serializers.FeederEnding, responses=serializers.FeederShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(*permits.OVERSEERS, body=serializers.FeederEnding, response=serializers.FeederShape)
+    def post(self, id: UUID) -> object:
         """End a system's leave, or withdraw its proposal."""
         permit = get_object_or_404(Permit, id=id)
-        permits.end(actor=self.actor, permit=permit, **self.valid(serializers.FeederEnding))
-        return self.show(serializers.FeederShape, permit)
+        permits.end(actor=self.actor, permit=permit, **self.body)
+        return permit
 
 
 class Weights(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=serializers.IndexWeights)
-    def get(self, request: Request, archive: str) -> Response:
+    @operation(LOGGED_IN, response=serializers.IndexWeights)
+    def get(self, archive: str) -> object:
         """The weights of the `person` or the `organization` index."""
-        return Response({"weights": indexes.weights_of(archive_named(archive))})
+        return {"weights": indexes.weights_of(archive_named(archive))}
 
-    @admit(Role.STEWARD)
-    @extend_schema(request=serializers.IndexWeights, responses=serializers.IndexWeights)
-    def post(self, request: Request, archive: str) -> Response:
+    @operation(Role.STEWARD, body=serializers.IndexWeights, response=serializers.IndexWeights)
+    def post(self, archive: str) -> object:
         """Set the weights. Every index and trend follows at once."""
-        indexes.set_weights(
-            actor=self.actor, archive=archive_named(archive), **self.valid(serializers.IndexWeights)
-        )
-        return self.get(request, archive)
+        indexes.set_weights(actor=self.actor, archive=archive_named(archive), **self.body)
+        return {"weights": indexes.weights_of(archive_named(archive))}
 
 
 class Compilations(Endpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(parameters=[PageQuery], responses=page_of(serializers.CompilationShape(), "Compilation"))
-    def get(self, request: Request) -> Response:
+    @operation(Role.STEWARD, response=Paged(serializers.CompilationShape))
+    def get(self) -> object:
         """The dataset versions made from the archives."""
-        return self.paged(
-            Compilation.objects.select_related("dataset", "version"), serializers.CompilationShape
-        )
+        return Compilation.objects.select_related("dataset", "version")
 
-    @admit(Role.STEWARD)
-    @extend_schema(request=serializers.CompilationOrder, responses={202: serializers.CompilationShape})
-    def post(self, request: Request) -> Response:
+    @operation(
+        Role.STEWARD, body=serializers.CompilationOrder, response=serializers.CompilationShape, status=202
+    )
+    def post(self) -> object:
         """Make a dataset version from an archive or a section. The first time makes the dataset."""
-        sent: dict[str, Any] = self.valid(serializers.CompilationOrder)
+        sent: dict[str, Any] = self.body
         sent["table"] = TABLES[sent["table"]]
-        return self.show(serializers.CompilationShape, compiling.request(actor=self.actor, **sent), 202)
+        return compiling.request(actor=self.actor, **sent)
 
 
 class OneCompilation(Endpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(responses=serializers.CompilationShape)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(Role.STEWARD, response=serializers.CompilationShape)
+    def get(self, id: UUID) -> object:
         """How far a version has got."""
-        return self.show(serializers.CompilationShape, get_object_or_404(Compilation, id=id))
+        return get_object_or_404(Compilation, id=id)

@@ -2,19 +2,17 @@ from typing import Any
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from gateway.errors import Invalid
 from gateway.jobs.actions import percent_done
 from gateway.messages import Message
 from gateway.roles import Role
 from gateway.translation import say, stored_problem
-from gateway.web.access import LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.access import LOGGED_IN
+from gateway.web.api import Endpoint, Paged, operation
 from release.data.datasets import actions, overlaps
 from release.data.datasets.models import HELD, Dataset, Version
 from release.data.datasets.permissions import (
@@ -159,29 +157,26 @@ class DatasetShape(serializers.ModelSerializer):
 class Datasets(Endpoint):
     parser_classes = [MultiPartParser]
 
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(DatasetShape(), "Dataset"))
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, response=Paged(DatasetShape))
+    def get(self) -> object:
         """The catalogue."""
-        return self.paged(visible_datasets(self.actor), DatasetShape)
+        return visible_datasets(self.actor)
 
-    @admit(Role.STEWARD, uploads=True)
-    @extend_schema(request=NewDataset, responses={202: DatasetShape})
-    def post(self, request: Request) -> Response:
+    @operation(Role.STEWARD, body=NewDataset, response=DatasetShape, status=202, uploads=True)
+    def post(self) -> object:
         """Upload a dataset. Poll it until its state is `ready` or `failed`."""
-        sent = dict(self.valid(NewDataset))
+        sent = self.body
         upload, schema = take_upload(sent), sent.pop("schema").read()
         total = Cost.parse(sent.pop("epsilon"), sent.pop("delta"))
         version = actions.create_dataset(actor=self.actor, upload=upload, schema=schema, total=total, **sent)
-        return self.show(DatasetShape, version.dataset, 202)
+        return version.dataset
 
 
 class OneDataset(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=DatasetShape)
-    def get(self, request: Request, slug: str) -> Response:
+    @operation(LOGGED_IN, response=DatasetShape)
+    def get(self, slug: str) -> object:
         """A dataset's schema, state and budget."""
-        return self.show(DatasetShape, dataset_named(self.actor, slug))
+        return dataset_named(self.actor, slug)
 
 
 class Stewarding(Endpoint):
@@ -195,70 +190,59 @@ class Stewarding(Endpoint):
 
 
 class Remove(Stewarding):
-    @admit(Role.STEWARD)
-    @extend_schema(request=None, responses={204: None})
-    def post(self, request: Request, slug: str) -> Response:
+    @operation(Role.STEWARD)
+    def post(self, slug: str) -> None:
         """Remove a dataset that has never held rows."""
         actions.remove_empty(actor=self.actor, dataset=self._own(slug))
-        return Response(status=204)
 
 
 class Versions(Stewarding):
     parser_classes = [MultiPartParser]
 
-    @admit(Role.STEWARD)
-    @extend_schema(parameters=[PageQuery], responses=page_of(VersionShape(), "Version"))
-    def get(self, request: Request, slug: str) -> Response:
+    @operation(Role.STEWARD, response=Paged(VersionShape))
+    def get(self, slug: str) -> object:
         """Each import with its report, newest first."""
-        return self.paged(self._own(slug).versions.all(), VersionShape)
+        return self._own(slug).versions.all()
 
-    @admit(Role.STEWARD, uploads=True)
-    @extend_schema(request=NewVersion, responses={202: VersionShape})
-    def post(self, request: Request, slug: str) -> Response:
+    @operation(Role.STEWARD, body=NewVersion, response=VersionShape, status=202, uploads=True)
+    def post(self, slug: str) -> object:
         """Upload a later file under the same schema. The budget carries on. One that does not fit is held."""
-        dataset, sent = self._own(slug), dict(self.valid(NewVersion))
+        dataset, sent = self._own(slug), self.body
         if sent["mode"] != "replace":
             message = Message(
                 "A version can only replace all the rows. Send a file that holds the old rows and the new."
             )
             raise Invalid("unsupported_mode", message, field="mode")
-        version = actions.add_version(actor=self.actor, dataset=dataset, upload=take_upload(sent))
-        return self.show(VersionShape, version, 202)
+        return actions.add_version(actor=self.actor, dataset=dataset, upload=take_upload(sent))
 
 
 class OneVersion(Stewarding):
-    @admit(Role.STEWARD)
-    @extend_schema(responses=VersionShape)
-    def get(self, request: Request, slug: str, id: UUID) -> Response:
+    @operation(Role.STEWARD, response=VersionShape)
+    def get(self, slug: str, id: UUID) -> object:
         """One import, with its report."""
-        return self.show(VersionShape, self._version(slug, id))
+        return self._version(slug, id)
 
 
 class Accept(Stewarding):
-    @admit(Role.STEWARD)
-    @extend_schema(request=Acceptance, responses=VersionShape)
-    def post(self, request: Request, slug: str, id: UUID) -> Response:
+    @operation(Role.STEWARD, body=Acceptance, response=VersionShape)
+    def post(self, slug: str, id: UUID) -> object:
         """Put a held version, or a preview, into use."""
         version = self._version(slug, id)
-        return self.show(
-            VersionShape, actions.accept(actor=self.actor, version=version, **self.valid(Acceptance))
-        )
+        return actions.accept(actor=self.actor, version=version, **self.body)
 
 
 class Discard(Stewarding):
-    @admit(Role.STEWARD)
-    @extend_schema(request=None, responses=VersionShape)
-    def post(self, request: Request, slug: str, id: UUID) -> Response:
+    @operation(Role.STEWARD, response=VersionShape)
+    def post(self, slug: str, id: UUID) -> object:
         """Delete the rows of a held version, or of a preview."""
         actions.discard(actor=self.actor, version=self._version(slug, id))
-        return self.show(VersionShape, self._version(slug, id))
+        return self._version(slug, id)
 
 
 class Size(Stewarding):
-    @admit(Role.STEWARD)
-    @extend_schema(request=RoughSize, responses=DatasetShape)
-    def post(self, request: Request, slug: str) -> Response:
+    @operation(Role.STEWARD, body=RoughSize, response=DatasetShape)
+    def post(self, slug: str) -> object:
         """Declare a rough number of rows public, so that forecasts and advice can use it."""
         dataset = self._own(slug)
-        actions.declare_size(actor=self.actor, dataset=dataset, **self.valid(RoughSize))
-        return self.show(DatasetShape, dataset)
+        actions.declare_size(actor=self.actor, dataset=dataset, **self.body)
+        return dataset

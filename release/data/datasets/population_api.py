@@ -1,11 +1,7 @@
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from gateway.roles import Role
-from gateway.web.access import admit
-from gateway.web.api import Endpoint
+from gateway.web.api import Endpoint, operation
 from release.data.datasets import overlaps, populations
 from release.data.datasets.permissions import check_not_view, check_steward, check_trusted, dataset_named
 from release.ledger import actions as ledger
@@ -44,32 +40,29 @@ class SeparationRequest(PopulationChoice):
 
 
 class People(Endpoint):
-    @admit(Role.STEWARD, Role.APPROVER)
-    @extend_schema(responses=ComparisonShape)
-    def get(self, request: Request, slug: str) -> Response:
+    @operation(Role.STEWARD, Role.APPROVER, response=ComparisonShape)
+    def get(self, slug: str) -> object:
         """How far a dataset overlaps each known population. True figures."""
         dataset = dataset_named(self.actor, slug)
         check_trusted(self.actor, dataset)
         check_not_view(dataset)
-        return self.show(ComparisonShape, overlaps.comparison(dataset))
+        return overlaps.comparison(dataset)
 
-    @admit(Role.STEWARD)
-    @extend_schema(request=PopulationChoice, responses=ComparisonShape)
-    def post(self, request: Request, slug: str) -> Response:
+    @operation(Role.STEWARD, body=PopulationChoice, response=ComparisonShape)
+    def post(self, slug: str) -> object:
         """Move a dataset from its new population to a known one, which takes over its charges."""
         dataset = dataset_named(self.actor, slug)
         check_steward(self.actor, dataset)
-        population = ledger.known_population(self.valid(PopulationChoice)["population"])
+        population = ledger.known_population(self.body["population"])
         populations.join(actor=self.actor, dataset=dataset, population=population)
-        return self.show(ComparisonShape, overlaps.comparison(dataset))
+        return overlaps.comparison(dataset)
 
 
 class Separate(Endpoint):
-    @admit(Role.APPROVER)
-    @extend_schema(request=SeparationRequest, responses=ComparisonShape)
-    def post(self, request: Request, slug: str) -> Response:
+    @operation(Role.APPROVER, body=SeparationRequest, response=ComparisonShape)
+    def post(self, slug: str) -> object:
         """Give a dataset its own budget, though it largely overlaps this population."""
-        dataset, sent = dataset_named(self.actor, slug), self.valid(SeparationRequest)
+        dataset, sent = dataset_named(self.actor, slug), self.body
         population = ledger.known_population(sent["population"])
         populations.separate(actor=self.actor, dataset=dataset, population=population, reason=sent["reason"])
-        return self.show(ComparisonShape, overlaps.comparison(dataset))
+        return overlaps.comparison(dataset)

@@ -1,13 +1,9 @@
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from gateway.errors import Invalid
 from gateway.roles import Role
-from gateway.web.access import admit
-from gateway.web.api import Endpoint, JSONParser
+from gateway.web.api import Endpoint, JSONParser, operation
 from release.data.datasets.api import DatasetShape
 from release.data.datasets.permissions import check_steward, dataset_named
 from release.data.joins import actions
@@ -37,18 +33,17 @@ class NewView(SheetUpload):
 class Views(Endpoint):
     parser_classes = [MultiPartParser, JSONParser]
 
-    @admit(Role.STEWARD)
-    @extend_schema(request=NewView, responses={202: DatasetShape})
-    def post(self, request: Request, slug: str) -> Response:
+    @operation(Role.STEWARD, body=NewView, response=DatasetShape, status=202)
+    def post(self, slug: str) -> object:
         """Join this dataset to another or to a code table, or stack it. The view is used like any dataset."""
         base = dataset_named(self.actor, slug)
         check_steward(self.actor, base)
-        sent = dict(self.valid(NewView))
+        sent = self.body
         if stray := "file" not in sent and next(
             (name for name in ("sheet", "header_row") if name in sent), ""
         ):
             raise Invalid("invalid_join", actions.NEEDS_CODES, field=stray)
-        view = actions.create_view(
+        return actions.create_view(
             actor=self.actor,
             base=base,
             other=dataset_named(self.actor, sent["other"]) if "other" in sent else None,
@@ -56,4 +51,3 @@ class Views(Endpoint):
             stack=[dataset_named(self.actor, name) for name in sent["stack"]],
             **{name: sent[name] for name in ("slug", "title", "on", "common_unit")},
         )
-        return self.show(DatasetShape, view, 202)

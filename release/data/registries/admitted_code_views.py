@@ -8,17 +8,14 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from accounts.requests import UserRequest
 from gateway.errors import Refusal
 from gateway.roles import Role
 from gateway.translation import say
 from gateway.web.access import admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.api import Endpoint, Paged, operation
 from gateway.web.forms import bind, refusals_on
 from gateway.web.paging import page
 from release.data.registries import admitted_codes
@@ -71,25 +68,19 @@ class AdmittedCode(serializers.Serializer):
 
 
 class AdmittedCodes(Endpoint):
-    @admit(Role.STEWARD, Role.AUDITOR)
-    @extend_schema(parameters=[PageQuery], responses=page_of(AdmittedCode(), "AdmittedCode"))
-    def get(self, request: Request) -> Response:
+    @operation(Role.STEWARD, Role.AUDITOR, response=Paged(AdmittedCode))
+    def get(self) -> object:
         """The credit codes that are taken although their check character is wrong."""
-        return self.paged(Admission.objects.select_related("author"), AdmittedCode)
+        return Admission.objects.select_related("author")
 
-    @admit(Role.STEWARD)
-    @extend_schema(request=AdmittedCode, responses={201: AdmittedCode})
-    def post(self, request: Request) -> Response:
+    @operation(Role.STEWARD, body=AdmittedCode, response=AdmittedCode, status=201)
+    def post(self) -> object:
         """Admit a credit code that was issued with a wrong check character."""
-        return self.show(
-            AdmittedCode, admitted_codes.admit(actor=self.actor, **self.valid(AdmittedCode)), 201
-        )
+        return admitted_codes.admit(actor=self.actor, **self.body)
 
 
 class WithdrawCode(Endpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(request=None, responses={204: None})
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.STEWARD)
+    def post(self, id: UUID) -> None:
         """Take back an admission that was a mistake."""
         admitted_codes.withdraw(actor=self.actor, admission=get_object_or_404(Admission, id=id))
-        return Response(status=204)

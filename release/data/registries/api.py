@@ -5,17 +5,15 @@ from uuid import UUID
 
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext_lazy as _
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from gateway.jobs.actions import percent_done
 from gateway.roles import Role
 from gateway.translation import stored_problem
-from gateway.web.access import LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.access import LOGGED_IN
+from gateway.web.api import Endpoint, Paged, operation
 from release.data.registries import actions, records
 from release.data.registries.differences import Choice, Outcome
 from release.data.registries.models import Change, CredentialType
@@ -120,51 +118,43 @@ def _kind(slug: str) -> CredentialType:
 
 
 class Registries(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(Registry(), "Registry"))
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, response=Paged(Registry))
+    def get(self) -> object:
         """The kinds of credential."""
-        return self.paged(CredentialType.objects.all(), Registry)
+        return CredentialType.objects.all()
 
-    @admit(Role.STEWARD)
-    @extend_schema(request=Registry, responses={201: Registry})
-    def post(self, request: Request) -> Response:
+    @operation(Role.STEWARD, body=Registry, response=Registry, status=201)
+    def post(self) -> object:
         """Add a kind of credential."""
-        return self.show(Registry, actions.create_type(actor=self.actor, **self.valid(Registry)), 201)
+        return actions.create_type(actor=self.actor, **self.body)
 
 
 class Imports(Endpoint):
     parser_classes = [MultiPartParser]
 
-    @admit(Role.STEWARD)
-    @extend_schema(parameters=[PageQuery], responses=page_of(ChangeShape(), "Change"))
-    def get(self, request: Request, slug: str) -> Response:
+    @operation(Role.STEWARD, response=Paged(ChangeShape))
+    def get(self, slug: str) -> object:
         """A registry's imports and corrections, newest first."""
-        return self.paged(_kind(slug).changes.all(), ChangeShape)
+        return _kind(slug).changes.all()
 
-    @admit(Role.STEWARD, uploads=True)
-    @extend_schema(request=NewImport, responses={202: ChangeShape})
-    def post(self, request: Request, slug: str) -> Response:
+    @operation(Role.STEWARD, body=NewImport, response=ChangeShape, status=202, uploads=True)
+    def post(self, slug: str) -> object:
         """Upload a spreadsheet. Poll until the state is `preview`, read the report, then apply it."""
-        kind, sent = _kind(slug), dict(self.valid(NewImport))
+        kind, sent = _kind(slug), self.body
         upload = take_upload(sent)
-        return self.show(
-            ChangeShape, actions.begin_import(actor=self.actor, kind=kind, upload=upload, **sent), 202
-        )
+        return actions.begin_import(actor=self.actor, kind=kind, upload=upload, **sent)
 
 
 class OneImport(Endpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(responses=ChangeShape)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(Role.STEWARD, response=ChangeShape)
+    def get(self, id: UUID) -> object:
         """An import's state and counts."""
-        return self.show(ChangeShape, get_object_or_404(Change, id=id))
+        return get_object_or_404(Change, id=id)
 
 
 class ImportRows(Endpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(parameters=[PageQuery], responses=page_of(ReportLine(), "ReportLine"))
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(Role.STEWARD, response=Paged(ReportLine))
+    def get(self, id: UUID) -> Response:
         """The row-by-row report: errors first, then overlaps, revocations, changes and additions."""
         return self.paged(actions.read_report(actor=self.actor, change=get_object_or_404(Change, id=id)))
 
@@ -172,59 +162,52 @@ class ImportRows(Endpoint):
 class ImportStep(Endpoint):
     step: Any = None
 
-    @admit(Role.STEWARD)
-    @extend_schema(request=None, responses=ChangeShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.STEWARD, response=ChangeShape)
+    def post(self, id: UUID) -> object:
         """Apply or discard a previewed import, or roll back an applied one."""
         self.step(actor=self.actor, change=get_object_or_404(Change, id=id))
-        return self.show(ChangeShape, Change.objects.get(id=id))
+        return Change.objects.get(id=id)
 
 
 class Choose(Endpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(request=Choices, responses={202: ChangeShape})
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.STEWARD, body=Choices, response=ChangeShape, status=202)
+    def post(self, id: UUID) -> object:
         """Say what becomes of the preview's overlapping rows. Poll until it is `preview` again."""
-        actions.choose(actor=self.actor, change=get_object_or_404(Change, id=id), **self.valid(Choices))
-        return self.show(ChangeShape, Change.objects.get(id=id), 202)
+        actions.choose(actor=self.actor, change=get_object_or_404(Change, id=id), **self.body)
+        return Change.objects.get(id=id)
 
 
 class AcceptLosses(Endpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(request=LossesAccepted, responses=Registry)
-    def post(self, request: Request, slug: str) -> Response:
+    @operation(Role.STEWARD, body=LossesAccepted, response=Registry)
+    def post(self, slug: str) -> object:
         """After a restore, let the registry answer although it lacks records that the journal tells of."""
-        actions.accept_losses(actor=self.actor, kind=_kind(slug), **self.valid(LossesAccepted))
-        return self.show(Registry, _kind(slug))
+        actions.accept_losses(actor=self.actor, kind=_kind(slug), **self.body)
+        return _kind(slug)
 
 
 class FindRecords(Endpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(request=Sought, parameters=[PageQuery], responses=page_of(RecordShape(), "Record"))
-    def post(self, request: Request, slug: str) -> Response:
+    @operation(Role.STEWARD, body=Sought, response=Paged(RecordShape))
+    def post(self, slug: str) -> Response:
         """One subject's records. A POST, so that an ID number never stands in a URL."""
-        found = actions.find(actor=self.actor, kind=_kind(slug), **self.valid(Sought))
+        found = actions.find(actor=self.actor, kind=_kind(slug), **self.body)
         return self.paged([{"id": row.id, **RecordShape(Record.of(row)).data} for row in found])
 
 
 class Correct(Endpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(request=NewRecord, responses=ChangeShape)
-    def post(self, request: Request, slug: str, id: int | None = None) -> Response:
+    @operation(Role.STEWARD, body=NewRecord, response=ChangeShape)
+    def post(self, slug: str, id: int | None = None) -> object:
         """Add one record or, given its id, rewrite one whole."""
         kind = _kind(slug)
         old = None if id is None else get_object_or_404(records.current(kind), id=id)
-        sent = dict(self.valid(NewRecord))
+        sent = self.body
         separate = sent.pop("separate")
-        change = actions.correct(actor=self.actor, kind=kind, old=old, new=Record(**sent), separate=separate)
-        return self.show(ChangeShape, change)
+        return actions.correct(actor=self.actor, kind=kind, old=old, new=Record(**sent), separate=separate)
 
 
 class Remove(Endpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(request=None, responses=ChangeShape)
-    def post(self, request: Request, slug: str, id: int) -> Response:
+    @operation(Role.STEWARD, response=ChangeShape)
+    def post(self, slug: str, id: int) -> object:
         """Remove a record that was entered by mistake. To revoke one, correct its `revoked_on`."""
         kind = _kind(slug)
         old = get_object_or_404(records.current(kind), id=id)
-        return self.show(ChangeShape, actions.correct(actor=self.actor, kind=kind, old=old, new=None))
+        return actions.correct(actor=self.actor, kind=kind, old=old, new=None)

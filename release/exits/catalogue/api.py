@@ -2,13 +2,12 @@ from typing import Any
 
 from django.http import HttpResponse
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework.request import Request
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework.response import Response
 
 from gateway.roles import Role
-from gateway.web.access import LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.access import LOGGED_IN
+from gateway.web.api import Endpoint, Paged, operation
 from release.access.listings.models import Assessment, Listing, Resource, ResourceKind, of
 from release.access.listings.permissions import (
     REVIEWERS,
@@ -29,41 +28,33 @@ FILES: dict[Any, Any] = {
 
 
 class Catalogue(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(
-        parameters=[serializers.CatalogueQuery, PageQuery],
-        responses=page_of(serializers.EntryShape(), "Entry"),
-    )
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, query=serializers.CatalogueQuery, response=Paged(serializers.EntryShape))
+    def get(self) -> Response:
         """Datasets and registries, the best match first."""
-        asked = self.valid(serializers.CatalogueQuery, request.query_params)
-        page = self.paged(find(self.actor, **asked))
+        page = self.paged(find(self.actor, **self.query))
         shown = serializers.EntryShape(with_budgets(page.data["results"]), many=True)
         return Response(page.data | {"results": shown.data})
 
 
 class Export(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[serializers.ExportQuery], responses=FILES)
-    def get(self, request: Request) -> HttpResponse:
+    @operation(LOGGED_IN, query=serializers.ExportQuery, response=FILES)
+    def get(self) -> HttpResponse:
         """The live listings, as the platform's sheet (`xlsx`, `csv`) or as DCAT (`jsonld`, `ttl`)."""
-        return exports.export(actor=self.actor, **self.valid(serializers.ExportQuery, request.query_params))
+        return exports.export(actor=self.actor, **self.query)
 
 
 class Columns(Endpoint):
-    @admit(*SHEET_KEEPERS)
-    @extend_schema(responses=serializers.SheetColumns)
-    def get(self, request: Request) -> Response:
+    @operation(*SHEET_KEEPERS, response=serializers.SheetColumns)
+    def get(self) -> object:
         """The columns of the catalogue sheet."""
-        return self.show(serializers.SheetColumns, {"columns": sheet.columns()})
+        return {"columns": sheet.columns()}
 
-    @admit(*SHEET_KEEPERS)
-    @extend_schema(request=serializers.SheetColumns, responses=serializers.SheetColumns)
-    def post(self, request: Request) -> Response:
+    @operation(*SHEET_KEEPERS, body=serializers.SheetColumns, response=serializers.SheetColumns)
+    def post(self) -> object:
         """Replace the columns of the catalogue sheet."""
-        sent = self.valid(serializers.SheetColumns)["columns"]
+        sent = self.body["columns"]
         actions.map_columns(actor=self.actor, columns=sent and [sheet.Column(**column) for column in sent])
-        return self.get(request)
+        return {"columns": sheet.columns()}
 
 
 class OfResource(Endpoint):
@@ -79,58 +70,54 @@ class OfResource(Endpoint):
 
 
 class OneEntry(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[KIND], responses=serializers.FullEntry)
-    def get(self, request: Request, kind: str, slug: str) -> Response:
+    @operation(LOGGED_IN, response=serializers.FullEntry, parameters=[KIND])
+    def get(self, kind: str, slug: str) -> object:
         """One entry, with the public schema that queries are written against."""
-        return self.show(serializers.FullEntry, entry_of(self.actor, resource_named(self.actor, kind, slug)))
+        return entry_of(self.actor, resource_named(self.actor, kind, slug))
 
 
 class Assessments(OfResource):
-    @admit(Role.STEWARD, *REVIEWERS)
-    @extend_schema(
-        parameters=[KIND, PageQuery], responses=page_of(serializers.AssessmentShape(), "Assessment")
-    )
-    def get(self, request: Request, kind: str, slug: str) -> Response:
+    @operation(Role.STEWARD, *REVIEWERS, response=Paged(serializers.AssessmentShape), parameters=[KIND])
+    def get(self, kind: str, slug: str) -> object:
         """Every assessment, the latest first."""
-        made = Assessment.objects.filter(**of(self.to_review(kind, slug))).select_related("author")
-        return self.paged(made, serializers.AssessmentShape)
+        return Assessment.objects.filter(**of(self.to_review(kind, slug))).select_related("author")
 
-    @admit(Role.STEWARD)
-    @extend_schema(
-        parameters=[KIND], request=serializers.AssessmentShape, responses={201: serializers.AssessmentShape}
+    @operation(
+        Role.STEWARD,
+        body=serializers.AssessmentShape,
+        response=serializers.AssessmentShape,
+        status=201,
+        parameters=[KIND],
     )
-    def post(self, request: Request, kind: str, slug: str) -> Response:
+    def post(self, kind: str, slug: str) -> object:
         """Record an assessment. It cannot be changed or deleted."""
         resource = self.to_write(kind, slug)
-        made = actions.assess(actor=self.actor, resource=resource, **self.valid(serializers.AssessmentShape))
-        return self.show(serializers.AssessmentShape, made, 201)
+        return actions.assess(actor=self.actor, resource=resource, **self.body)
 
 
 class Listings(OfResource):
-    @admit(Role.STEWARD, *REVIEWERS)
-    @extend_schema(parameters=[KIND, PageQuery], responses=page_of(serializers.ListingShape(), "Listing"))
-    def get(self, request: Request, kind: str, slug: str) -> Response:
+    @operation(Role.STEWARD, *REVIEWERS, response=Paged(serializers.ListingShape), parameters=[KIND])
+    def get(self, kind: str, slug: str) -> object:
         """Every wording of the listing, the latest first."""
-        wordings = Listing.objects.filter(**of(self.to_review(kind, slug))).select_related("author")
-        return self.paged(wordings, serializers.ListingShape)
+        return Listing.objects.filter(**of(self.to_review(kind, slug))).select_related("author")
 
-    @admit(Role.STEWARD)
-    @extend_schema(
-        parameters=[KIND], request=serializers.NewListing, responses={201: serializers.ProposedListing}
+    @operation(
+        Role.STEWARD,
+        body=serializers.NewListing,
+        response=serializers.ProposedListing,
+        status=201,
+        parameters=[KIND],
     )
-    def post(self, request: Request, kind: str, slug: str) -> Response:
+    def post(self, kind: str, slug: str) -> object:
         """Propose a listing, or a change to the live one. It replaces a wording that is still waiting."""
-        resource, sent = self.to_write(kind, slug), self.valid(serializers.NewListing)
+        resource, sent = self.to_write(kind, slug), self.body
         check_all_used(sent, defaults(resource))
-        listing = actions.propose(actor=self.actor, resource=resource, **sent)
-        return self.show(serializers.ProposedListing, listing, 201)
+        return actions.propose(actor=self.actor, resource=resource, **sent)
 
 
 class Withdraw(OfResource):
-    @admit(Role.STEWARD)
-    @extend_schema(parameters=[KIND], request=None, responses=serializers.ListingShape)
-    def post(self, request: Request, kind: str, slug: str) -> Response:
+    @operation(Role.STEWARD, response=serializers.ListingShape, parameters=[KIND])
+    def post(self, kind: str, slug: str) -> object:
         """Take back the wording that awaits a decision."""
         resource = self.to_write(kind, slug)
-        return self.show(serializers.ListingShape, actions.withdraw(actor=self.actor, resource=resource))
+        return actions.withdraw(actor=self.actor, resource=resource)

@@ -4,16 +4,16 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.approvals import actions as approvals
-from accounts.approvals.api import Reason
+from accounts.approvals.serializers import Reason
 from gateway.roles import Role
-from gateway.web.access import LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.access import LOGGED_IN
+from gateway.web.api import Endpoint, Paged, PageQuery, operation
 from gateway.web.files import MEDIA_TYPES, attachment
 from release.data.datasets.permissions import dataset_named
 from release.exits.exact import actions, files, serving
@@ -82,52 +82,45 @@ def labelled(page: Response, *, columns: list[str], notes: list[str]) -> Respons
 
 
 class Declarations(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(DeclarationShape(), "Declaration"))
-    def get(self, request: Request, slug: str) -> Response:
+    @operation(LOGGED_IN, response=Paged(DeclarationShape))
+    def get(self, slug: str) -> object:
         """A dataset's declarations, newest first."""
-        found = visible_declarations(self.actor).filter(version__dataset=dataset_named(self.actor, slug))
-        return self.paged(found, DeclarationShape)
+        return visible_declarations(self.actor).filter(version__dataset=dataset_named(self.actor, slug))
 
-    @admit(Role.STEWARD)
-    @extend_schema(request=Proposal, responses={201: DeclarationShape})
-    def post(self, request: Request, slug: str) -> Response:
+    @operation(Role.STEWARD, body=Proposal, response=DeclarationShape, status=201)
+    def post(self, slug: str) -> object:
         """Propose that columns of the current version are already public, or not personal."""
         dataset = dataset_named(self.actor, slug)
-        declaration = actions.propose(actor=self.actor, dataset=dataset, **self.valid(Proposal))
-        return self.show(DeclarationShape, declaration, 201)
+        return actions.propose(actor=self.actor, dataset=dataset, **self.body)
 
 
 class OneDeclaration(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=DeclarationShape)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=DeclarationShape)
+    def get(self, id: UUID) -> object:
         """One declaration."""
-        return self.show(DeclarationShape, get_object_or_404(visible_declarations(self.actor), id=id))
+        return get_object_or_404(visible_declarations(self.actor), id=id)
 
 
 class Decide(Endpoint):
     approves = False
 
-    @admit(Role.APPROVER)
-    @extend_schema(request=Reason, responses=DeclarationShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.APPROVER, body=Reason, response=DeclarationShape)
+    def post(self, id: UUID) -> object:
         """Decide a declaration. It is in force once two different approvers agree."""
         declaration = get_object_or_404(Declaration, id=id)
         decide = approvals.approve if self.approves else approvals.reject
-        decide(actor=self.actor, approval=actions.decisions(declaration)[-1], **self.valid(Reason))
+        decide(actor=self.actor, approval=actions.decisions(declaration)[-1], **self.body)
         declaration.refresh_from_db()
-        return self.show(DeclarationShape, declaration)
+        return declaration
 
 
 class Revoke(Endpoint):
-    @admit(Role.STEWARD, Role.APPROVER, Role.SECURITY)
-    @extend_schema(request=Reason, responses=DeclarationShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.STEWARD, Role.APPROVER, Role.SECURITY, body=Reason, response=DeclarationShape)
+    def post(self, id: UUID) -> object:
         """Stop exact sharing at once, or withdraw a proposal, with a reason."""
         declaration = get_object_or_404(visible_declarations(self.actor), id=id)
-        actions.revoke(actor=self.actor, declaration=declaration, **self.valid(Reason))
-        return self.show(DeclarationShape, declaration)
+        actions.revoke(actor=self.actor, declaration=declaration, **self.body)
+        return declaration
 
 
 def _filters(request: Request, *others: str) -> Filters:
@@ -137,27 +130,25 @@ def _filters(request: Request, *others: str) -> Filters:
 class DeclaredRows(Endpoint):
     filters_by_column = True
 
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=ExactRows)
-    def get(self, request: Request, slug: str) -> Response:
+    @operation(LOGGED_IN, query=PageQuery, response=ExactRows)
+    def get(self, slug: str) -> Response:
         """The declared columns, exactly and free. Filter by `column=value`, `column__gte` and the like."""
         access = access_to(self.actor, dataset_named(self.actor, slug))
-        self.valid(PageQuery, request.query_params)
-        table = serving.rows(access=access, filters=_filters(request, *PageQuery().fields))
+        self.valid(PageQuery, self.request.query_params)
+        table = serving.rows(access=access, filters=_filters(self.request, *PageQuery().fields))
         return labelled(self.paged(Rows(table)), columns=access.columns, notes=serving.notes(access))
 
 
 class DeclaredFile(Endpoint):
     filters_by_column = True
 
-    @admit(LOGGED_IN)
-    @extend_schema(
-        parameters=[OpenApiParameter("format", enum=files.FORMATS, default="csv")], responses=FILES
+    @operation(
+        LOGGED_IN, response=FILES, parameters=[OpenApiParameter("format", enum=files.FORMATS, default="csv")]
     )
-    def get(self, request: Request, slug: str) -> HttpResponse:
+    def get(self, slug: str) -> HttpResponse:
         """The declared columns as a file, with the same filters as the rows."""
         access = access_to(self.actor, dataset_named(self.actor, slug))
-        format = request.query_params.get("format", "csv")
+        format = self.request.query_params.get("format", "csv")
         return attachment(
-            *serving.download(access=access, filters=_filters(request, "format"), format=format)
+            *serving.download(access=access, filters=_filters(self.request, "format"), format=format)
         )

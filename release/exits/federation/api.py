@@ -3,15 +3,14 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework.request import Request
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework.response import Response
 
 from accounts.approvals.serializers import Reason
 from gateway.roles import Role
-from gateway.web.access import LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.access import LOGGED_IN
+from gateway.web.api import Endpoint, Paged, operation
+from gateway.web.files import FILE
 from gateway.web.idempotency import idempotent
 from release.exits.federation import actions, rounds, serializers
 from release.exits.federation.models import Run
@@ -27,71 +26,66 @@ class RunEndpoint(Endpoint):
 
 
 class Runs(RunEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(
+    @operation(
+        LOGGED_IN,
+        response=Paged(serializers.FederatedRunSummary, "FederatedRun"),
         operation_id="federation_runs_list",
-        parameters=[PageQuery],
-        responses=page_of(serializers.FederatedRunSummary(), "FederatedRun"),
     )
-    def get(self, request: Request) -> Response:
+    def get(self) -> object:
         """Federated training runs. A partner system sees those in which it is a party."""
-        return self.paged(visible_runs(self.actor), serializers.FederatedRunSummary)
+        return visible_runs(self.actor)
 
-    @admit(Role.STEWARD)
-    @extend_schema(request=serializers.FederatedRunRequest, responses={201: serializers.FederatedRunShape})
+    @operation(
+        Role.STEWARD, body=serializers.FederatedRunRequest, response=serializers.FederatedRunShape, status=201
+    )
     @idempotent
-    def post(self, request: Request) -> Response:
+    def post(self) -> object:
         """Request a run. It is charged when it is approved."""
-        asked = self.valid(serializers.FederatedRunRequest)
+        asked = self.body
         cost, schema = Cost.parse(asked.pop("epsilon"), asked.pop("delta")), parse_schema(asked.pop("schema"))
-        run = actions.request(actor=self.actor, cost=cost, schema=schema, **asked)
-        return self.show(serializers.FederatedRunShape, run, 201)
+        return actions.request(actor=self.actor, cost=cost, schema=schema, **asked)
 
 
 class OneRun(RunEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=serializers.FederatedRunShape)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=serializers.FederatedRunShape)
+    def get(self, id: UUID) -> object:
         """One run, with its terms, its progress and what each party has spent."""
-        return self.show(serializers.FederatedRunShape, self.run(id))
+        return self.run(id)
 
 
 class Step(RunEndpoint):
     step = ""
 
-    @admit(Role.APPROVER, Role.STEWARD)
-    @extend_schema(request=Reason, responses=serializers.FederatedRunShape)
+    @operation(Role.APPROVER, Role.STEWARD, body=Reason, response=serializers.FederatedRunShape)
     @idempotent
-    def post(self, request: Request, id: UUID) -> Response:
+    def post(self, id: UUID) -> object:
         """Approvers approve (which charges), publish or reject. They or the requester withdraw."""
-        actions.STEPS[self.step](actor=self.actor, run=self.run(id), **self.valid(Reason))
-        return self.show(serializers.FederatedRunShape, self.run(id))
+        actions.STEPS[self.step](actor=self.actor, run=self.run(id), **self.body)
+        return self.run(id)
 
 
 class Task(RunEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=serializers.FederatedAssignment)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=serializers.FederatedAssignment)
+    def get(self, id: UUID) -> Response:
         """What the calling party should send now."""
         return Response(rounds.assign(actor=self.actor, run=self.run(id)))
 
 
 class Updates(RunEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=serializers.FederatedUpdate, responses=serializers.FederatedReceipt)
-    def post(self, request: Request, id: UUID, number: int) -> Response:
+    @operation(LOGGED_IN, body=serializers.FederatedUpdate, response=serializers.FederatedReceipt)
+    def post(self, id: UUID, number: int) -> Response:
         """Send the party's one update for a round. The same update may be sent again."""
-        run, update = self.run(id), cast(Update, self.valid(serializers.FederatedUpdate))
+        run, update = self.run(id), cast(Update, self.body)
         return Response(rounds.receive(actor=self.actor, run=run, number=number, update=update))
 
 
 class Download(RunEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(
+    @operation(
+        LOGGED_IN,
+        response=FILE,
         parameters=[OpenApiParameter("format", str, enum=list(actions.FORMATS), default="json")],
-        responses={(200, "application/octet-stream"): OpenApiTypes.BINARY},
     )
-    def get(self, request: Request, id: UUID) -> HttpResponse:
+    def get(self, id: UUID) -> HttpResponse:
         """The published model with its label, alone or in a signed package."""
-        format = request.query_params.get("format", "json")
+        format = self.request.query_params.get("format", "json")
         return actions.download(actor=self.actor, run=self.run(id), format=format)

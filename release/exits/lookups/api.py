@@ -4,15 +4,13 @@ from typing import Any
 
 from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from gateway.errors import Refusal, TooOften
 from gateway.translation import say
-from gateway.web.access import LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.access import LOGGED_IN
+from gateway.web.api import Endpoint, Paged, operation
 from gateway.web.failures import field_errors
 from gateway.web.fields import check_fields
 from release.data.registries.models import Receipt, SubjectType
@@ -136,11 +134,10 @@ def _reader(language: str) -> Question:
 
 
 class Lookups(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=Question, responses=Answer)
-    def post(self, request: Request) -> Response:
+    @operation(LOGGED_IN, body=Question, response=Answer)
+    def post(self) -> Response:
         """Whether one subject holds a credential on a day. Exact and audited; not under DP."""
-        question = _reader(get_language()).run_validation(request.data)
+        question = _reader(get_language()).run_validation(self.request.data)
         return Response(actions.look_up(actor=self.actor, **question))
 
 
@@ -160,11 +157,10 @@ def _item(result: actions.Answer | Refusal) -> dict[str, Any]:
 class BatchLookups(Endpoint):
     itemized = "subjects"
 
-    @admit(LOGGED_IN)
-    @extend_schema(request=BatchQuestion, responses=BatchAnswer)
-    def post(self, request: Request) -> Response:
+    @operation(LOGGED_IN, body=BatchQuestion, response=BatchAnswer)
+    def post(self) -> Response:
         """Many subjects, each counted, audited and given a receipt like a single lookup."""
-        sent, shape, subjects, items = dict(self.valid(BatchQuestion)), BatchSubject(), {}, {}
+        sent, shape, subjects, items = self.body, BatchSubject(), {}, {}
         for index, subject in enumerate(sent.pop("subjects")):
             try:
                 check_fields(shape, subject)
@@ -177,17 +173,14 @@ class BatchLookups(Endpoint):
 
 
 class Receipts(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[ReceiptFilter, PageQuery], responses=page_of(ReceiptShape(), "Receipt"))
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, query=ReceiptFilter, response=Paged(ReceiptShape))
+    def get(self) -> object:
         """Your receipts, newest first, with what each lookup was told. None names its subject."""
-        found = receipts.search(actor=self.actor, **self.valid(ReceiptFilter, request.query_params))
-        return self.paged(found, ReceiptShape)
+        return receipts.search(actor=self.actor, **self.query)
 
 
 class CheckReceipt(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=ReceiptQuestion, responses=ReceiptFacts)
-    def post(self, request: Request) -> Response:
+    @operation(LOGGED_IN, body=ReceiptQuestion, response=ReceiptFacts)
+    def post(self) -> object:
         """What a lookup was told and, if you name a subject, whether it was about them."""
-        return self.show(ReceiptFacts, receipts.check(actor=self.actor, **self.valid(ReceiptQuestion)))
+        return receipts.check(actor=self.actor, **self.body)

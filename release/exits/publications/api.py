@@ -4,18 +4,17 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.approvals.serializers import Reason, RevisedDecision
 from gateway import keys
 from gateway.roles import Role
 from gateway.translation import say
-from gateway.web.access import ANYONE, LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
-from gateway.web.files import attachment
+from gateway.web.access import ANYONE, LOGGED_IN
+from gateway.web.api import Endpoint, Paged, PageQuery, operation
+from gateway.web.files import FILE, attachment
 from gateway.web.idempotency import KEY_HEADER, idempotent
 from release.data.datasets.permissions import dataset_named, is_trusted_with
 from release.exits.publications import actions, downloads, labels, pacing, quotes
@@ -140,10 +139,7 @@ class PublicationShape(serializers.ModelSerializer):
         return labels.label(publication, draw) if draw else None
 
 
-DOWNLOAD = extend_schema(
-    parameters=[OpenApiParameter("format", str, enum=list(downloads.EXTENSIONS), default="csv")],
-    responses={(200, "application/octet-stream"): OpenApiTypes.BINARY},
-)
+FORMAT = OpenApiParameter("format", str, enum=list(downloads.EXTENSIONS), default="csv")
 
 
 class PublicationEndpoint(Endpoint):
@@ -162,8 +158,8 @@ class PublicationEndpoint(Endpoint):
     def find(self, id: UUID) -> Publication:
         return get_object_or_404(visible_publications(self.actor), id=id)
 
-    def question(self, shape: type[ReleaseQuestion]) -> dict[str, Any]:
-        sent = dict(self.valid(shape))
+    def question(self) -> dict[str, Any]:
+        sent = dict(self.body)
         cost = quotes.read_cost(sent["method"], sent.pop("epsilon"), sent.pop("delta"))
         return sent | {
             "actor": self.actor,
@@ -171,91 +167,83 @@ class PublicationEndpoint(Endpoint):
             "dataset": dataset_named(self.actor, sent["dataset"]),
         }
 
-    def take(self, step: Any, id: UUID, shape: type[Reason]) -> Response:
-        step(actor=self.actor, publication=self.find(id), **self.valid(shape))
-        return self.show(PublicationShape, Publication.objects.get(id=id))
+    def take(self, step: Any, id: UUID) -> Publication:
+        step(actor=self.actor, publication=self.find(id), **self.body)
+        return Publication.objects.get(id=id)
 
 
 class Quotes(PublicationEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=ReleaseQuestion, responses=QuoteShape)
-    def post(self, request: Request) -> Response:
+    @operation(LOGGED_IN, body=ReleaseQuestion, response=QuoteShape)
+    def post(self) -> object:
         """What a release would cost and be good for. Free, and made from public facts alone."""
-        return self.show(QuoteShape, quotes.quote(**self.question(ReleaseQuestion)))
+        return quotes.quote(**self.question())
 
 
 class Publications(PublicationEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(PublicationShape(), "Publication"))
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, response=Paged(PublicationShape))
+    def get(self) -> object:
         """Your requests, and what is published from datasets that you have a grant on."""
-        return self.paged(visible_publications(self.actor), PublicationShape)
+        return visible_publications(self.actor)
 
     @idempotent
-    def _request(self, request: Request) -> Response:
-        return self.show(PublicationShape, actions.request(**self.question(ReleaseRequest)), 201)
+    def _request(self) -> object:
+        return actions.request(**self.question())
 
-    @admit(LOGGED_IN)
-    @extend_schema(request=ReleaseRequest, responses={201: PublicationShape}, parameters=[KEY_HEADER])
-    def post(self, request: Request) -> Response:
+    @operation(LOGGED_IN, body=ReleaseRequest, response=PublicationShape, status=201, parameters=[KEY_HEADER])
+    def post(self) -> Response:
         """Request a release. Nothing is spent until it is approved."""
         with noting_refusal(self.actor):
-            return self._request(request)
+            return self._request()
 
 
 class OnePublication(PublicationEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=PublicationShape)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=PublicationShape)
+    def get(self, id: UUID) -> object:
         """A publication's state and, once published, its privacy label."""
-        return self.show(PublicationShape, self.find(id))
+        return self.find(id)
 
 
 class Decide(PublicationEndpoint):
     step: Any = None
 
-    @admit(Role.APPROVER)
-    @extend_schema(request=RevisedDecision, responses=PublicationShape)
+    @operation(Role.APPROVER, body=RevisedDecision, response=PublicationShape)
     @idempotent
-    def post(self, request: Request, id: UUID) -> Response:
+    def post(self, id: UUID) -> object:
         """Approve (which, at the last level, charges), return for changes, publish or reject.
 
         At review the requester is told only a fixed reason: send `quality`, `risk` or `purpose`. Any other
         text is kept for staff, and the requester is told that the department decided not to release it.
         """
-        return self.take(self.step, id, RevisedDecision)
+        return self.take(self.step, id)
 
 
 class Amend(PublicationEndpoint):
     @idempotent
-    def _amend(self, request: Request, id: UUID) -> Response:
+    def _amend(self, id: UUID) -> object:
         publication = self.find(id)
         kept = {"purpose": publication.purpose, "options": publication.options, **publication.cost.to_json()}
-        sent = kept | self.valid(ReleaseChange)
+        sent = kept | self.body
         cost = quotes.read_cost(publication.method_name, sent.pop("epsilon"), sent.pop("delta"))
         actions.amend(actor=self.actor, publication=publication, cost=cost, **sent)
-        return self.show(PublicationShape, self.find(id))
+        return self.find(id)
 
-    @admit(LOGGED_IN)
-    @extend_schema(request=ReleaseChange, responses=PublicationShape, parameters=[KEY_HEADER])
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, body=ReleaseChange, response=PublicationShape, parameters=[KEY_HEADER])
+    def post(self, id: UUID) -> object:
         """Change a request and send it in again, which voids its approvals. What you leave out stays."""
         with noting_refusal(self.actor):
-            return self._amend(request, id=id)
+            return self._amend(id)
 
 
 class Withdraw(PublicationEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=Reason, responses=PublicationShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, body=Reason, response=PublicationShape)
+    def post(self, id: UUID) -> object:
         """Withdraw a request or a publication, with a reason. Nothing is refunded."""
-        return self.take(actions.withdraw, id, Reason)
+        return self.take(actions.withdraw, id)
 
 
 class Review(PublicationEndpoint):
-    @admit(Role.APPROVER, Role.STEWARD)
-    @extend_schema(responses=OpenApiTypes.OBJECT)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(Role.APPROVER, Role.STEWARD, response=OpenApiTypes.OBJECT)
+    def get(self, id: UUID) -> Response:
         """Utility, risk and a verdict. Made from true rows: do not pass it on."""
         return Response(read_comparison(actor=self.actor, publication=self.find(id)) or {})
 
@@ -263,29 +251,24 @@ class Review(PublicationEndpoint):
 class Download(PublicationEndpoint):
     filters_by_column = True
 
-    @admit(LOGGED_IN)
-    @DOWNLOAD
-    def get(self, request: Request, id: UUID) -> HttpResponse:
+    @operation(LOGGED_IN, parameters=[FORMAT], response=FILE)
+    def get(self, id: UUID) -> HttpResponse:
         """The published file, free, with the filters of `rows`. A CSV's label is at its Link header."""
         return self.download(self.find(id))
 
 
 class Advice(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=AdviceShape)
-    def get(self, request: Request, slug: str) -> Response:
+    @operation(LOGGED_IN, response=AdviceShape)
+    def get(self, slug: str) -> object:
         """A recommended method and ε, from public facts alone."""
-        return self.show(
-            AdviceShape, quotes.advice(actor=self.actor, dataset=dataset_named(self.actor, slug))
-        )
+        return quotes.advice(actor=self.actor, dataset=dataset_named(self.actor, slug))
 
 
 class SigningKey(Endpoint):
     authentication_classes = []
 
-    @admit(ANYONE)
-    @extend_schema(responses={(200, "application/x-pem-file"): OpenApiTypes.STR})
-    def get(self, request: Request) -> HttpResponse:
+    @operation(ANYONE, response={(200, "application/x-pem-file"): OpenApiTypes.STR})
+    def get(self) -> HttpResponse:
         """The SM2 public key that signs packages."""
         return HttpResponse(to_pem(keys.public_signing_keys()[-1]), "application/x-pem-file")
 
@@ -293,9 +276,8 @@ class SigningKey(Endpoint):
 class Rows(PublicationEndpoint):
     filters_by_column = True
 
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(serializers.DictField(), "Row"))
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=Paged(serializers.DictField, "Row"))
+    def get(self, id: UUID) -> Response:
         """The published rows, free. Filter by `column=value`, or `column__gte`, `__lte`, `__gt`, `__lt`."""
         filters = self.filters(*PageQuery().fields)
         return self.paged(downloads.rows(actor=self.actor, publication=self.find(id), filters=filters))

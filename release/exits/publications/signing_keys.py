@@ -1,15 +1,12 @@
 """Every public key that has signed for this gateway, for partners who check old packages."""
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from gateway import keys
 from gateway.crypto.keyring import Purpose
 from gateway.rotation import status as standing
-from gateway.web.access import ANYONE, admit
-from gateway.web.api import Endpoint
+from gateway.web.access import ANYONE
+from gateway.web.api import Endpoint, operation
 from release.tables.manifest import fingerprint, to_pem
 
 
@@ -29,12 +26,11 @@ class SigningKeysShape(serializers.Serializer[object]):
 class SigningKeys(Endpoint):
     authentication_classes = []
 
-    @admit(ANYONE)
-    @extend_schema(responses=SigningKeysShape)
-    def get(self, request: Request) -> Response:
+    @operation(ANYONE, response=SigningKeysShape)
+    def get(self) -> object:
         """Every SM2 public key that has signed packages and checkpoints or is about to, oldest first."""
         listed = []
         for each in standing.of(Purpose.SIGNING):
             public = keys.public_key(keys.held().find(Purpose.SIGNING, each.id))
             listed.append(vars(each) | {"fingerprint": fingerprint(public), "pem": to_pem(public)})
-        return self.show(SigningKeysShape, {"keys": listed})
+        return {"keys": listed}

@@ -5,15 +5,13 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from gateway.roles import Role
 from gateway.translation import say
-from gateway.web.access import LOGGED_IN, admit
-from gateway.web.api import Endpoint
+from gateway.web.access import LOGGED_IN
+from gateway.web.api import Endpoint, operation
 from gateway.web.files import attachment
 from gateway.web.idempotency import KEY_HEADER, idempotent
 from release.data.datasets.permissions import dataset_named, dataset_with_open_schema
@@ -167,13 +165,12 @@ class Ask(QueryEndpoint):
     made: Inquiry | None = None
 
     @idempotent
-    def _pay(self, request: Request, slug: str) -> Response:
+    def _pay(self) -> Response:
         self.made = actions.ask(actor=self.actor, quote=quotes.quote(**self.question))
         return Response({"id": self.made.id})
 
-    @admit(LOGGED_IN)
-    @extend_schema(request=QueryRequest, responses=QueryAnswer, parameters=[KEY_HEADER])
-    def post(self, request: Request, slug: str) -> Response:
+    @operation(LOGGED_IN, body=QueryRequest, response=QueryAnswer, parameters=[KEY_HEADER])
+    def post(self, slug: str) -> Response:
         """Ask, and spend. The same question, however spelled, gets the stored answer free.
 
         One that keeps to columns declared public or non-personal is answered exactly, and costs nothing.
@@ -182,26 +179,24 @@ class Ask(QueryEndpoint):
             return _exact_answer(exact)
         pacing.count_question(self.actor)
         with noting_refusal(self.actor):
-            id = self._pay(request, slug=slug).data["id"]
+            id = self._pay().data["id"]
         if self.made:
             actions.settle(self.made.answer)
         return self.answer(self.made or self.inquiry(id))
 
 
 class Quote(QueryEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=QueryRequest, responses=QueryQuote)
-    def post(self, request: Request, slug: str) -> Response:
+    @operation(LOGGED_IN, body=QueryRequest, response=QueryQuote)
+    def post(self, slug: str) -> object:
         """Turn `epsilon` into accuracy, or `within` into ε. Free."""
         if exact := serving.covered(**self.question):
             return _exact_quote(exact)
-        return self.show(QueryQuote, quotes.quote(**self.question))
+        return quotes.quote(**self.question)
 
 
 class DummyAnswer(QueryEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=QueryRequest, responses=QueryAnswer)
-    def post(self, request: Request, slug: str) -> Response:
+    @operation(LOGGED_IN, body=QueryRequest, response=QueryAnswer)
+    def post(self, slug: str) -> Response:
         """An answer of the right shape, made up from the schema. Free, and needs no grant."""
         plan, order = quotes.read_plan(dataset_with_open_schema(self.actor, slug), **self.asked())
         tables = [actions.as_stored(table) for table in queries.dummy_run(plan)]
@@ -209,25 +204,22 @@ class DummyAnswer(QueryEndpoint):
 
 
 class DummyRows(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses={(200, "text/csv"): OpenApiTypes.STR})
-    def get(self, request: Request, slug: str) -> HttpResponse:
+    @operation(LOGGED_IN, response={(200, "text/csv"): OpenApiTypes.STR})
+    def get(self, slug: str) -> HttpResponse:
         """Rows made up from the schema. Free, and needs no grant."""
         dataset = dataset_with_open_schema(self.actor, slug)
         return attachment(to_csv(queries.dummy_rows(dataset.schema, DUMMY_ROWS)), f"{dataset.slug}-dummy.csv")
 
 
 class OneAnswer(QueryEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=QueryAnswer)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=QueryAnswer)
+    def get(self, id: UUID) -> Response:
         """An earlier answer, as it was given."""
         return self.answer(self.inquiry(id))
 
 
 class Losses(QueryEndpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(responses=OpenApiTypes.OBJECT)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(Role.STEWARD, response=OpenApiTypes.OBJECT)
+    def get(self, id: UUID) -> Response:
         """What `maxRows` and clamping took off each query. True figures, for the dataset's steward."""
         return Response({"losses": actions.read_losses(actor=self.actor, inquiry=self.inquiry(id))})

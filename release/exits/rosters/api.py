@@ -2,15 +2,13 @@ from uuid import UUID
 
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.approvals import actions as approvals
 from gateway.roles import Role
-from gateway.web.access import LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.access import LOGGED_IN
+from gateway.web.api import Endpoint, Paged, PageQuery, operation
 from gateway.web.files import attachment
 from gateway.web.idempotency import idempotent
 from release.access.grants import actions as grants
@@ -75,57 +73,50 @@ class RosterEndpoint(Endpoint):
 
 
 class Rosters(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(RosterShape(), "Roster"))
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, response=Paged(RosterShape))
+    def get(self) -> object:
         """Your roster grants."""
-        return self.paged(visible_rosters(self.actor), RosterShape)
+        return visible_rosters(self.actor)
 
-    @admit(LOGGED_IN)
-    @extend_schema(request=RosterApplication, responses={201: RosterShape})
+    @operation(LOGGED_IN, body=RosterApplication, response=RosterShape, status=201)
     @idempotent
-    def post(self, request: Request) -> Response:
+    def post(self) -> object:
         """Apply for some columns of the people who consent. It needs two approvers."""
-        sent = self.valid(RosterApplication)
+        sent = self.body
         holder = holder_named(self.actor, sent.pop("partner", None))
         dataset = dataset_with_open_schema(self.actor, sent.pop("dataset"))
-        return self.show(
-            RosterShape, actions.apply(actor=self.actor, holder=holder, dataset=dataset, **sent), 201
-        )
+        return actions.apply(actor=self.actor, holder=holder, dataset=dataset, **sent)
 
 
 class OneRoster(RosterEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=RosterShape)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=RosterShape)
+    def get(self, id: UUID) -> object:
         """One roster grant."""
-        return self.show(RosterShape, self.roster(id))
+        return self.roster(id)
 
 
 class Decide(RosterEndpoint):
     approves = False
 
-    @admit(Role.APPROVER)
-    @extend_schema(request=GrantDecision, responses=RosterShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.APPROVER, body=GrantDecision, response=RosterShape)
+    def post(self, id: UUID) -> object:
         """Decide whichever of the two approvals is due."""
-        roster, sent = self.roster(id), self.valid(GrantDecision)
+        roster, sent = self.roster(id), self.body
         if second := actions.second_approval(roster):
             decide = approvals.approve if self.approves else approvals.reject
             decide(actor=self.actor, approval=second, reason=sent["reason"])
         else:
             (grants.approve if self.approves else grants.reject)(actor=self.actor, grant=roster.grant, **sent)
-        return self.show(RosterShape, self.roster(id))
+        return self.roster(id)
 
 
 class Search(RosterEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=RosterSearch, parameters=[PageQuery], responses=ExactRows)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, body=RosterSearch, query=PageQuery, response=ExactRows)
+    def post(self, id: UUID) -> Response:
         """Real rows of people who consented. Not differential privacy. Each person on the page is told."""
         roster = self.roster(id)
-        asked = self.valid(PageQuery, request.query_params)
-        matches = disclosure.search(actor=self.actor, roster=roster, **self.valid(RosterSearch))
+        asked = self.query
+        matches = disclosure.search(actor=self.actor, roster=roster, **self.body)
         # Its count would tell of people who are on no page, and so are not told.
         if (asked["page"] - 1) * asked["page_size"] >= max(len(matches), 1):
             raise Http404
@@ -133,10 +124,9 @@ class Search(RosterEndpoint):
 
 
 class Download(RosterEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=RosterFile, responses=FILES)
-    def post(self, request: Request, id: UUID) -> HttpResponse:
+    @operation(LOGGED_IN, body=RosterFile, response=FILES)
+    def post(self, id: UUID) -> HttpResponse:
         """The same rows as a file."""
-        roster, sent = self.roster(id), self.valid(RosterFile)
+        roster, sent = self.roster(id), self.body
         matches = disclosure.search(actor=self.actor, roster=roster, where=sent.get("where"))
         return attachment(*matches.file(sent["format"]))

@@ -2,19 +2,18 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.approvals import actions as approvals
-from accounts.approvals.api import Reason
+from accounts.approvals.serializers import Reason
 from gateway.roles import Role
 from gateway.translation import say
-from gateway.web.access import LOGGED_IN, admit
-from gateway.web.api import PageQuery, page_of
+from gateway.web.access import LOGGED_IN
+from gateway.web.api import Paged, operation
+from gateway.web.files import FILE
 from gateway.web.idempotency import KEY_HEADER, idempotent
-from release.exits.publications.api import DOWNLOAD, PublicationEndpoint, PurposefulQuestion
+from release.exits.publications.api import FORMAT, PublicationEndpoint, PurposefulQuestion
 from release.exits.publications.models import State
 from release.exits.series import actions
 from release.exits.series.models import Pace, Series
@@ -63,62 +62,54 @@ class SeriesEndpoint(PublicationEndpoint):
 
 
 class AllSeries(SeriesEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(SeriesShape(), "Series"))
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, response=Paged(SeriesShape))
+    def get(self) -> object:
         """Standing publications."""
-        return self.paged(visible_series(self.actor), SeriesShape)
+        return visible_series(self.actor)
 
     @idempotent
-    def _request(self, request: Request) -> Response:
-        return self.show(SeriesShape, actions.request(**self.question(SeriesRequest)), 201)
+    def _request(self) -> object:
+        return actions.request(**self.question())
 
-    @admit(LOGGED_IN)
-    @extend_schema(request=SeriesRequest, responses={201: SeriesShape}, parameters=[KEY_HEADER])
-    def post(self, request: Request) -> Response:
+    @operation(LOGGED_IN, body=SeriesRequest, response=SeriesShape, status=201, parameters=[KEY_HEADER])
+    def post(self) -> Response:
         """Request a release that is made anew, and charged anew, from each new version."""
         with noting_refusal(self.actor):
-            return self._request(request)
+            return self._request()
 
 
 class OneSeries(SeriesEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=SeriesShape)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=SeriesShape)
+    def get(self, id: UUID) -> object:
         """One standing publication, with its editions and how many more the budget allows."""
-        return self.show(SeriesShape, self.series(id))
+        return self.series(id)
 
 
 class Decide(SeriesEndpoint):
     approves = False
 
-    @admit(Role.APPROVER)
-    @extend_schema(request=Reason, responses=SeriesShape)
+    @operation(Role.APPROVER, body=Reason, response=SeriesShape)
     @idempotent
-    def post(self, request: Request, id: UUID) -> Response:
+    def post(self, id: UUID) -> object:
         """Decide the plan. Approving it charges for the first edition, which then goes to review."""
         decide = approvals.approve if self.approves else approvals.reject
-        decide(
-            actor=self.actor, approval=approvals.pending(actions.PLAN, self.series(id)), **self.valid(Reason)
-        )
-        return self.show(SeriesShape, self.series(id))
+        decide(actor=self.actor, approval=approvals.pending(actions.PLAN, self.series(id)), **self.body)
+        return self.series(id)
 
 
 class End(SeriesEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=None, responses=SeriesShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=SeriesShape)
+    def post(self, id: UUID) -> object:
         """Make no further editions."""
         series = self.series(id)
         actions.end(actor=self.actor, series=series)
-        return self.show(SeriesShape, series)
+        return series
 
 
 class Latest(SeriesEndpoint):
     filters_by_column = True
 
-    @admit(LOGGED_IN)
-    @DOWNLOAD
-    def get(self, request: Request, id: UUID) -> HttpResponse:
+    @operation(LOGGED_IN, parameters=[FORMAT], response=FILE)
+    def get(self, id: UUID) -> HttpResponse:
         """The latest published edition, at an address that never changes."""
         return self.download(actions.latest_edition(self.series(id)))

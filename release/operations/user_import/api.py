@@ -2,17 +2,14 @@ from typing import Any
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from accounts.people.recipes import RECIPES
 from gateway.roles import Role
 from gateway.translation import say, stored_problem
-from gateway.web.access import admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.api import Endpoint, Paged, operation
 from release.data.uploads import SheetUpload, take_upload
 from release.operations.user_import import actions
 from release.operations.user_import.models import Move
@@ -49,32 +46,28 @@ class UserImport(serializers.ModelSerializer):
 class Moves(Endpoint):
     parser_classes = [MultiPartParser]
 
-    @admit(Role.ADMIN, Role.SECURITY)
-    @extend_schema(parameters=[PageQuery], responses=page_of(UserImport(), "UserImport"))
-    def get(self, request: Request) -> Response:
+    @operation(Role.ADMIN, Role.SECURITY, response=Paged(UserImport))
+    def get(self) -> object:
         """Imports of accounts, the latest first."""
-        return self.paged(Move.objects.order_by("-created_at"), UserImport)
+        return Move.objects.order_by("-created_at")
 
-    @admit(Role.ADMIN, uploads=True)
-    @extend_schema(request=NewUserImport, responses={202: UserImport})
-    def post(self, request: Request) -> Response:
+    @operation(Role.ADMIN, body=NewUserImport, response=UserImport, status=202, uploads=True)
+    def post(self) -> object:
         """Import an old system's accounts. If any row is bad, the problem names it and none is imported."""
-        sent = self.valid(NewUserImport)
-        return self.show(UserImport, actions.begin(actor=self.actor, upload=take_upload(sent), **sent), 202)
+        sent = self.body
+        return actions.begin(actor=self.actor, upload=take_upload(sent), **sent)
 
 
 class OneMove(Endpoint):
-    @admit(Role.ADMIN, Role.SECURITY)
-    @extend_schema(responses=UserImport)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(Role.ADMIN, Role.SECURITY, response=UserImport)
+    def get(self, id: UUID) -> object:
         """How far an import of accounts has come."""
-        return self.show(UserImport, get_object_or_404(Move, id=id))
+        return get_object_or_404(Move, id=id)
 
 
 class Cancel(Endpoint):
-    @admit(Role.ADMIN, Role.SECURITY)
-    @extend_schema(request=None, responses=UserImport)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.ADMIN, Role.SECURITY, response=UserImport)
+    def post(self, id: UUID) -> object:
         """Stop an import that is under way. No account is made."""
         actions.cancel(actor=self.actor, move=get_object_or_404(Move, id=id))
-        return self.show(UserImport, Move.objects.get(id=id))
+        return Move.objects.get(id=id)

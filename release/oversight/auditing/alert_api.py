@@ -3,14 +3,10 @@ from uuid import UUID
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from gateway.roles import Role
-from gateway.web.access import admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.api import Endpoint, Paged, operation
 from gateway.web.files import MEDIA_TYPES
 from release.oversight import verifying
 from release.oversight.alerts import actions
@@ -66,46 +62,42 @@ class VerificationState(serializers.Serializer):
 
 
 class Verifying(Endpoint):
-    @admit(Role.AUDITOR)
-    @extend_schema(responses=VerificationState)
-    def get(self, request: Request) -> Response:
+    @operation(Role.AUDITOR, response=VerificationState)
+    def get(self) -> object:
         """Whether a verification is running, and what the latest found."""
-        return self.show(VerificationState, verifying.state())
+        return verifying.state()
 
-    @admit(Role.AUDITOR)
-    @extend_schema(request=None, responses={202: VerificationState})
-    def post(self, request: Request) -> Response:
+    @operation(Role.AUDITOR, response=VerificationState, status=202)
+    def post(self) -> object:
         """Start a verification, unless one is running."""
         verifying.start(actor=self.actor)
-        return self.show(VerificationState, verifying.state(), 202)
+        return verifying.state()
 
 
 class Export(Endpoint):
-    @admit(Role.AUDITOR)
-    @extend_schema(
-        request=AuditExport,
-        responses={
+    @operation(
+        Role.AUDITOR,
+        body=AuditExport,
+        response={
             (200, MEDIA_TYPES[name].partition(";")[0]): OpenApiTypes.BINARY for name in exporting.MOST_ROWS
         },
     )
-    def post(self, request: Request) -> HttpResponseBase:
+    def post(self) -> HttpResponseBase:
         """A search of the log as a file. 400 `too_many_rows` if it would not hold every match."""
-        return exporting.export(actor=self.actor, **self.valid(AuditExport))
+        return exporting.export(actor=self.actor, **self.body)
 
 
 class Alerts(Endpoint):
-    @admit(Role.AUDITOR)
-    @extend_schema(parameters=[PageQuery], responses=page_of(AuditAlert(), "AuditAlert"))
-    def get(self, request: Request) -> Response:
+    @operation(Role.AUDITOR, response=Paged(AuditAlert))
+    def get(self) -> object:
         """Alerts on enumeration, spending and the log's verification. Open ones come first."""
-        return self.paged(actions.visible(self.actor), AuditAlert)
+        return actions.visible(self.actor)
 
 
 class Acknowledge(Endpoint):
-    @admit(Role.AUDITOR)
-    @extend_schema(request=Acknowledgement, responses=AuditAlert)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.AUDITOR, body=Acknowledgement, response=AuditAlert)
+    def post(self, id: UUID) -> object:
         """Close an alert with a note, which is logged."""
         alert = get_object_or_404(actions.visible(self.actor), id=id)
-        actions.acknowledge(actor=self.actor, alert=alert, **self.valid(Acknowledgement))
-        return self.show(AuditAlert, alert)
+        actions.acknowledge(actor=self.actor, alert=alert, **self.body)
+        return alert

@@ -2,16 +2,13 @@ from urllib.parse import urlencode
 
 from django.http import HttpResponse
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from gateway.audit import actions, chaining
 from gateway.audit.models import MAX_ID, Event
 from gateway.roles import Role
-from gateway.web.access import admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.api import Endpoint, Paged, PageQuery, operation
 from release.oversight.auditing.views import checkpoint_file
 
 
@@ -62,22 +59,19 @@ class SearchPage(PageQuery):
 
 
 class Search(Endpoint):
-    @admit(Role.AUDITOR)
-    @extend_schema(
-        request=AuditSearch, parameters=[SearchPage], responses=page_of(AuditEvent(), "AuditEvent")
-    )
-    def post(self, request: Request) -> Response:
+    @operation(Role.AUDITOR, body=AuditSearch, query=SearchPage, response=Paged(AuditEvent))
+    def post(self) -> Response:
         """Search the audit log, newest first. A POST, so that an ID number never stands in a URL."""
-        asked = self.valid(SearchPage, request.query_params)
+        asked = self.query
         number, size, below = asked["page"], asked["page_size"], asked.get("below")
         before = asked.get("before") or (actions.last_begun(self.actor) if number > 1 else None)
-        events, before = actions.search(actor=self.actor, before=before, **self.valid(AuditSearch))
+        events, before = actions.search(actor=self.actor, before=before, **self.body)
         # By id where possible, since an entry that commits late shifts every offset.
         found = list((events.filter(id__lt=below) if below else events[(number - 1) * size :])[: size + 1])
 
         def link(page: int, **more: int) -> str:
             query = urlencode({"page": page, "page_size": size, "before": before, **more})
-            return request.build_absolute_uri(f"{request.path}?{query}")
+            return self.request.build_absolute_uri(f"{self.request.path}?{query}")
 
         return Response(
             {
@@ -109,16 +103,14 @@ class SealState(serializers.Serializer):
 
 
 class Seal(Endpoint):
-    @admit(Role.AUDITOR)
-    @extend_schema(responses=SealState)
-    def get(self, request: Request) -> Response:
+    @operation(Role.AUDITOR, response=SealState)
+    def get(self) -> object:
         """How far the log is sealed, and the latest checkpoint."""
-        return self.show(SealState, chaining.state())
+        return chaining.state()
 
 
 class LatestCheckpoint(Endpoint):
-    @admit(Role.AUDITOR)
-    @extend_schema(responses={(200, "text/plain"): OpenApiTypes.STR})
-    def get(self, request: Request) -> HttpResponse:
+    @operation(Role.AUDITOR, response={(200, "text/plain"): OpenApiTypes.STR})
+    def get(self) -> HttpResponse:
         """The latest signed checkpoint, to keep somewhere else. 409 `no_checkpoint` before the first."""
         return checkpoint_file(self.actor)

@@ -5,13 +5,11 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
 from rest_framework.response import Response
 
-from gateway.web.access import ANYONE, LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.access import ANYONE, LOGGED_IN
+from gateway.web.api import Endpoint, Paged, operation
 from release.access.subjects.permissions import subject_for, subjects_of
 from release.data.registries.actions import credential_type_named
 from release.oversight.subject_rights import disclosures, proofs, requests
@@ -44,25 +42,22 @@ class Proven(serializers.Serializer):
 
 
 class Subjects(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(DataSubject(), "DataSubject"))
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, response=Paged(DataSubject))
+    def get(self) -> object:
         """Yourself, once verified, and each firm that you administer."""
-        return self.paged(subjects_of(self.actor), DataSubject)
+        return subjects_of(self.actor)
 
 
 class Overview(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=SubjectOverview)
-    def get(self, request: Request, whose: str) -> Response:
+    @operation(LOGGED_IN, response=SubjectOverview)
+    def get(self, whose: str) -> object:
         """Your credentials, the datasets that hold you, and the privacy loss that you bear."""
-        return self.show(SubjectOverview, subject_for(self.actor, whose))
+        return subject_for(self.actor, whose)
 
 
 class Disclosures(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(SubjectDisclosure(), "Disclosure"))
-    def get(self, request: Request, whose: str) -> Response:
+    @operation(LOGGED_IN, response=Paged(SubjectDisclosure, "Disclosure"))
+    def get(self, whose: str) -> Response:
         """Each lookup, roster and opened proof about you, newest first."""
         page = self.paged(disclosures.events(subject_for(self.actor, whose))).data
         lines = disclosures.lines(page["results"])
@@ -70,9 +65,8 @@ class Disclosures(Endpoint):
 
 
 class Export(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=None, responses=OpenApiTypes.OBJECT)
-    def post(self, request: Request, whose: str) -> HttpResponse:
+    @operation(LOGGED_IN, response=OpenApiTypes.OBJECT)
+    def post(self, whose: str) -> HttpResponse:
         """The overview, with `account`, `replaced_credentials`, `archives`, `rows`, `disclosures`,
         `consents` and `requests`, as a file.
         """
@@ -80,81 +74,70 @@ class Export(Endpoint):
 
 
 class Petitions(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(PetitionShape(), "Petition"))
-    def get(self, request: Request, whose: str) -> Response:
+    @operation(LOGGED_IN, response=Paged(PetitionShape))
+    def get(self, whose: str) -> object:
         """Your requests for correction or deletion, newest first."""
-        return self.paged(requests.of(subject_for(self.actor, whose)), PetitionShape)
+        return requests.of(subject_for(self.actor, whose))
 
-    @admit(LOGGED_IN)
-    @extend_schema(request=NewPetition, responses={201: PetitionShape})
-    def post(self, request: Request, whose: str) -> Response:
+    @operation(LOGGED_IN, body=NewPetition, response=PetitionShape, status=201)
+    def post(self, whose: str) -> object:
         """Ask for correction or deletion."""
         subject = subject_for(self.actor, whose)
-        made = requests.submit(actor=self.actor, subject=subject, **self.valid(NewPetition))
-        return self.show(PetitionShape, made, 201)
+        return requests.submit(actor=self.actor, subject=subject, **self.body)
 
 
 class OnePetition(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=PetitionShape)
-    def get(self, request: Request, whose: str, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=PetitionShape)
+    def get(self, whose: str, id: UUID) -> object:
         """How far a request has come."""
-        found = get_object_or_404(requests.of(subject_for(self.actor, whose)), id=id)
-        return self.show(PetitionShape, found)
+        return get_object_or_404(requests.of(subject_for(self.actor, whose)), id=id)
 
 
 class WithdrawPetition(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=None, responses=PetitionShape)
-    def post(self, request: Request, whose: str, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=PetitionShape)
+    def post(self, whose: str, id: UUID) -> object:
         """Take back a request that has not been decided."""
         subject = subject_for(self.actor, whose)
         petition = get_object_or_404(requests.of(subject), id=id)
         requests.withdraw(actor=self.actor, subject=subject, petition=petition)
-        return self.show(PetitionShape, petition)
+        return petition
 
 
 class Readmit(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=None, responses=SubjectOverview)
-    def post(self, request: Request, whose: str) -> Response:
+    @operation(LOGGED_IN, response=SubjectOverview)
+    def post(self, whose: str) -> object:
         """After a deletion, let registries list you again. Nothing comes back by itself."""
         subject = subject_for(self.actor, whose)
         requests.readmit(actor=self.actor, subject=subject)
-        return self.show(SubjectOverview, subject)
+        return subject
 
 
 class Proofs(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(ProofShape(), "Proof"))
-    def get(self, request: Request, whose: str) -> Response:
+    @operation(LOGGED_IN, response=Paged(ProofShape))
+    def get(self, whose: str) -> object:
         """Your codes of the last 30 days, newest first."""
-        return self.paged(proofs.of(subject_for(self.actor, whose)), ProofShape)
+        return proofs.of(subject_for(self.actor, whose))
 
-    @admit(LOGGED_IN)
-    @extend_schema(request=NewProof, responses={201: PicturedProof})
-    def post(self, request: Request, whose: str) -> Response:
+    @operation(LOGGED_IN, body=NewProof, response=PicturedProof, status=201)
+    def post(self, whose: str) -> object:
         """A short-lived code that proves one credential to whoever scans it."""
         subject = subject_for(self.actor, whose)
-        kind = credential_type_named(self.valid(NewProof)["credential"])
-        return self.show(PicturedProof, proofs.make(actor=self.actor, subject=subject, kind=kind), 201)
+        kind = credential_type_named(self.body["credential"])
+        return proofs.make(actor=self.actor, subject=subject, kind=kind)
 
 
 class RevokeProof(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=None, responses=ProofShape)
-    def post(self, request: Request, whose: str, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=ProofShape)
+    def post(self, whose: str, id: UUID) -> object:
         """End a code before its time."""
         subject = subject_for(self.actor, whose)
         proof = get_object_or_404(proofs.of(subject), id=id)
         proofs.revoke(actor=self.actor, subject=subject, proof=proof)
-        return self.show(ProofShape, proof)
+        return proof
 
 
 class CheckProof(Endpoint):
-    @admit(ANYONE)
-    @extend_schema(request=ProofCode, responses=Proven, auth=[])
-    def post(self, request: Request) -> Response:
+    @operation(ANYONE, body=ProofCode, response=Proven, auth=[])
+    def post(self) -> object:
         """What a scanned code proves at this moment. The subject sees that it was opened."""
-        return self.show(Proven, proofs.open_by(self.valid(ProofCode)["code"].rpartition("/")[2]))
+        return proofs.open_by(self.body["code"].rpartition("/")[2])

@@ -1,16 +1,14 @@
 from uuid import UUID
 
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from gateway.errors import blaming
 from gateway.roles import Role
-from gateway.web.access import LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.access import LOGGED_IN
+from gateway.web.api import Endpoint, Paged, operation
 from release.access.grants.models import Grant
 from release.access.subjects import consent_forms, consents
 from release.access.subjects.permissions import subject_for
@@ -47,9 +45,8 @@ class RecordedShape(serializers.Serializer):
 
 
 class OwnConsents(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(ConsentShape(), "Consent"))
-    def get(self, request: Request, whose: str) -> Response:
+    @operation(LOGGED_IN, response=Paged(ConsentShape))
+    def get(self, whose: str) -> Response:
         """The rosters and lookups that rest on consent, and where you stand on each."""
         subject = subject_for(self.actor, whose)
         page = self.paged(consents.grants_for(subject))
@@ -60,14 +57,13 @@ class OwnConsents(Endpoint):
 class OwnWord(Endpoint):
     gives = False
 
-    @admit(LOGGED_IN)
-    @extend_schema(request=None, responses=ConsentShape)
-    def post(self, request: Request, whose: str, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=ConsentShape)
+    def post(self, whose: str, id: UUID) -> object:
         """Give or withdraw your own consent. It takes effect with the recipient's next call."""
         subject = subject_for(self.actor, whose)
         grant = get_object_or_404(consents.grants_for(subject), id=id)
         consents.decide(actor=self.actor, subject=subject, grant=grant, given=self.gives)
-        return self.show(ConsentShape, consents.positions(subject.token, [grant])[0])
+        return consents.positions(subject.token, [grant])[0]
 
 
 class PaperEndpoint(Endpoint):
@@ -78,39 +74,32 @@ class PaperEndpoint(Endpoint):
 
 
 class Record(PaperEndpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(request=SignedPapers, responses=RecordedShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.STEWARD, body=SignedPapers, response=RecordedShape)
+    def post(self, id: UUID) -> object:
         """Record consents signed on paper, all or none. Rows count from 1."""
-        grant, sent = self.grant(id), self.valid(SignedPapers)
+        grant, sent = self.grant(id), self.body
         lines = [
             (row, paper["id_number"], paper["evidence"], paper["signed_on"])
             for row, paper in enumerate(sent["people"], start=1)
         ]
         with blaming("people"):
             outcome = consents.record(actor=self.actor, grant=grant, lines=lines, given=not sent["withdrawn"])
-        return self.show(RecordedShape, outcome)
+        return outcome
 
 
 class RecordSheet(PaperEndpoint):
     parser_classes = [MultiPartParser]
 
-    @admit(Role.STEWARD, uploads=True)
-    @extend_schema(request=SignedSheet, responses=RecordedShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.STEWARD, body=SignedSheet, response=RecordedShape, uploads=True)
+    def post(self, id: UUID) -> object:
         """The same from a file with the columns 身份证号, 凭证编号 and 签署日期."""
-        grant, sent = self.grant(id), self.valid(SignedSheet)
+        grant, sent = self.grant(id), self.body
         lines = consent_forms.read(**vars(take_upload(sent)))
-        outcome = consents.record(actor=self.actor, grant=grant, lines=lines, given=not sent["withdrawn"])
-        return self.show(RecordedShape, outcome)
+        return consents.record(actor=self.actor, grant=grant, lines=lines, given=not sent["withdrawn"])
 
 
 class OnFile(PaperEndpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(request=ConsentSubject, responses=ConsentShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.STEWARD, body=ConsentSubject, response=ConsentShape)
+    def post(self, id: UUID) -> object:
         """One person's consent, with its evidence."""
-        return self.show(
-            ConsentShape,
-            consents.on_file(actor=self.actor, grant=self.grant(id), **self.valid(ConsentSubject)),
-        )
+        return consents.on_file(actor=self.actor, grant=self.grant(id), **self.body)

@@ -5,9 +5,7 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.approvals.actions import check_may_decide
@@ -16,7 +14,7 @@ from accounts.requests import UserRequest
 from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.api import Endpoint, Paged, PageQuery, operation
 from gateway.web.forms import bind, refusals_on
 from gateway.web.paging import page
 from release.access.subjects.models import Petition
@@ -81,18 +79,16 @@ class Outcome(serializers.Serializer):
 
 
 class Queue(Endpoint):
-    @admit(*requests.HANDLERS)
-    @extend_schema(parameters=[QueueQuery], responses=page_of(QueuedPetition(), "QueuedPetition"))
-    def get(self, request: Request) -> Response:
+    @operation(*requests.HANDLERS, query=QueueQuery, response=Paged(QueuedPetition))
+    def get(self) -> object:
         """Open requests for correction or deletion, the most urgent first."""
-        closed = self.valid(QueueQuery, request.query_params)["closed"]
-        return self.paged(requests.for_staff(self.actor, closed=closed), QueuedPetition)
+        closed = self.query["closed"]
+        return requests.for_staff(self.actor, closed=closed)
 
 
 class Handle(Endpoint):
-    @admit(*requests.HANDLERS)
-    @extend_schema(responses=HandledPetition)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(*requests.HANDLERS, response=HandledPetition)
+    def get(self, id: UUID) -> Response:
         """One request, with whom it is about and what holds them. Reading it is logged."""
         petition = get_object_or_404(Petition, id=id)
         facts, approval = (
@@ -107,10 +103,9 @@ class Handle(Endpoint):
 
 
 class Complete(Endpoint):
-    @admit(Role.STEWARD)
-    @extend_schema(request=Outcome, responses=PetitionShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(Role.STEWARD, body=Outcome, response=PetitionShape)
+    def post(self, id: UUID) -> object:
         """Say that an accepted correction has been made."""
         petition = get_object_or_404(Petition, id=id)
-        requests.complete(actor=self.actor, petition=petition, **self.valid(Outcome))
-        return self.show(PetitionShape, petition)
+        requests.complete(actor=self.actor, petition=petition, **self.body)
+        return petition

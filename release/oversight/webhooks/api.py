@@ -3,14 +3,12 @@ from uuid import UUID
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import OpenApiCallback, OpenApiParameter, extend_schema
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
 
 from accounts.partners.models import Partner
 from gateway.errors import Invalid
 from gateway.messages import Message
-from gateway.web.access import LOGGED_IN, admit
-from gateway.web.api import Endpoint, PageQuery, page_of
+from gateway.web.access import LOGGED_IN
+from gateway.web.api import Endpoint, Paged, PageQuery, operation
 from release.oversight.webhooks import actions
 from release.oversight.webhooks.models import Delivery, EventType, Webhook
 from release.oversight.webhooks.permissions import visible_webhooks
@@ -93,74 +91,65 @@ class WebhookEndpoint(Endpoint):
 
 
 class Webhooks(Endpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[PageQuery], responses=page_of(WebhookShape(), "Webhook"))
-    def get(self, request: Request) -> Response:
+    @operation(LOGGED_IN, response=Paged(WebhookShape))
+    def get(self) -> object:
         """Your addresses, or those of the systems that you look after."""
-        return self.paged(visible_webhooks(self.actor), WebhookShape)
+        return visible_webhooks(self.actor)
 
-    @admit(LOGGED_IN)
-    @extend_schema(request=WebhookAddress, responses={201: WebhookWithSecret}, callbacks=[EVENTS])
-    def post(self, request: Request) -> Response:
+    @operation(LOGGED_IN, body=WebhookAddress, response=WebhookWithSecret, status=201, callbacks=[EVENTS])
+    def post(self) -> object:
         """Register an address. Nothing is sent until an administrator allows it."""
-        sent = self.valid(WebhookAddress)
+        sent = self.body
         partner = get_object_or_404(Partner, client_id=sent["partner"]) if "partner" in sent else self.actor
         if not isinstance(partner, Partner):
             message = Message("Name the partner system by its client id.")
             raise Invalid("partner_required", message, field="partner")
-        webhook = actions.register(actor=self.actor, partner=partner, url=sent["url"])
-        return self.show(WebhookWithSecret, webhook, 201)
+        return actions.register(actor=self.actor, partner=partner, url=sent["url"])
 
 
 class OneWebhook(WebhookEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(responses=WebhookShape)
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=WebhookShape)
+    def get(self, id: UUID) -> object:
         """One address, and whether it is allowed."""
-        return self.show(WebhookShape, self.webhook(id))
+        return self.webhook(id)
 
 
 class Secret(WebhookEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=None, responses=WebhookWithSecret)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=WebhookWithSecret)
+    def post(self, id: UUID) -> object:
         """Replace the secret. The old one signs nothing more."""
         actions.replace_secret(actor=self.actor, webhook=(webhook := self.webhook(id)))
-        return self.show(WebhookWithSecret, webhook)
+        return webhook
 
 
 class Remove(WebhookEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=None, responses=WebhookShape)
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=WebhookShape)
+    def post(self, id: UUID) -> object:
         """Stop sending to an address, for good."""
         actions.remove(actor=self.actor, webhook=(webhook := self.webhook(id)))
-        return self.show(WebhookShape, webhook)
+        return webhook
 
 
 class SendTest(WebhookEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=None, responses={202: DeliveryShape})
-    def post(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, response=DeliveryShape, status=202)
+    def post(self, id: UUID) -> object:
         """Send a `webhook.test` event to an allowed address."""
-        return self.show(DeliveryShape, actions.send_test(actor=self.actor, webhook=self.webhook(id)), 202)
+        return actions.send_test(actor=self.actor, webhook=self.webhook(id))
 
 
 class Deliveries(WebhookEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(parameters=[DeliveryQuery], responses=page_of(DeliveryShape(), "Delivery"))
-    def get(self, request: Request, id: UUID) -> Response:
+    @operation(LOGGED_IN, query=DeliveryQuery, response=Paged(DeliveryShape))
+    def get(self, id: UUID) -> object:
         """The events for an address, newest first, and what became of each."""
         deliveries = self.webhook(id).deliveries.all()
-        state = self.valid(DeliveryQuery, request.query_params).get("state")
-        return self.paged(deliveries.filter(state=state) if state else deliveries, DeliveryShape)
+        state = self.query.get("state")
+        return deliveries.filter(state=state) if state else deliveries
 
 
 class Redeliver(WebhookEndpoint):
-    @admit(LOGGED_IN)
-    @extend_schema(request=None, responses={202: DeliveryShape})
-    def post(self, request: Request, id: UUID, delivery_id: UUID) -> Response:
+    @operation(LOGGED_IN, response=DeliveryShape, status=202)
+    def post(self, id: UUID, delivery_id: UUID) -> object:
         """Send an event again now, under the same id."""
         delivery = get_object_or_404(self.webhook(id).deliveries, id=delivery_id)
         actions.redeliver(actor=self.actor, delivery=delivery)
-        return self.show(DeliveryShape, delivery, 202)
+        return delivery
