@@ -5,20 +5,7 @@ from pathlib import Path
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-SLOW = (
-    "tests/deployment/test_cluster",
-    "tests/journeys/test_first_days",
-    "tests/gateway/test_every_url",
-    "tests/fuzzing/test_requests",
-    "tests/processes",
-    "tests/journeys",
-)
 gc.set_threshold(50_000)
-
-
-def pytest_collection_modifyitems(items):
-    """The longest files first, so that none is left running alone at the end."""
-    items.sort(key=lambda item: [not item.nodeid.startswith(folder) for folder in SLOW])
 
 
 @pytest.fixture(scope="session", autouse=True)

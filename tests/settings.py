@@ -26,6 +26,8 @@ PASSWORD_HASHERS = ["tests.hashers.QuickHasher"]
 STAFF_NEED_SECOND_FACTOR = False
 # Lowered by the test of that limit.
 QUESTIONS_A_MINUTE = 1_000_000
+# Or every new client would index all the static files. Real processes do index them.
+WHITENOISE_AUTOREFRESH = True
 # No test cuts the power.
 if _sqlite:
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"

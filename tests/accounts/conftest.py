@@ -1,7 +1,6 @@
 import pytest
 
 from tests.accounts.mailbox import Mailbox
-from tests.gateway.conftest import _static_files_on_demand  # noqa: F401
 
 
 @pytest.fixture

@@ -73,6 +73,7 @@ def test_a_recovery_code_works_once_and_nothing_rests_in_clear(world, person):
     assert logged("factor.recovery_code_used").last().detail == {"left": 8}
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_one_code_sent_at_once_lets_in_one(world, person):
     for code in (person.code(), person.recovery_codes[0]):

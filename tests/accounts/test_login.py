@@ -95,6 +95,7 @@ def test_an_administrator_cannot_unlock_and_guess_without_end(world, monkeypatch
     assert portal.post(f"/users/{world.auditor.id}/change", {"unlock": ""}).status_code == 302
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_guesses_at_once_get_no_more_answers(world):
     answers = at_once(*(partial(log_in, world.api(), "admin", f"guess {n}") for n in range(10)))

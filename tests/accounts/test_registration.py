@@ -130,6 +130,7 @@ def test_a_claim_is_made_again_only_after_a_refusal(world):
     assert claim(world, user) != first
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_claims_and_verifications_at_once_leave_one_organization(world):
     users = [world.person(f"person{n}") for n in range(3)]

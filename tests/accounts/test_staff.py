@@ -101,6 +101,7 @@ def test_nobody_disables_themselves(world):
     assert change(world, world.admin, world.admin, disable="").status_code == 403
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_two_administrators_cannot_disable_each_other_at_once(world):
     pairs = permutations([world.admin, world.staff("spare", "admin")])

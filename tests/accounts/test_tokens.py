@@ -116,6 +116,7 @@ def test_a_refresh_token_used_twice_ends_its_login_and_no_other(api, pair):
     assert logged("login.refresh_token_reused").count() == 1
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_reuse_is_noticed_at_once_too(world, api, pair):
     answers = at_once(*(partial(refresh, world.api(), pair["refresh_token"]) for _ in range(5)))

@@ -23,6 +23,7 @@ def hears_a_greeting(listener, context):
     return False
 
 
+@pytest.mark.race
 @pytest.mark.parametrize("scheme", ["rediss", "amqps"])
 @pytest.mark.parametrize(
     ("name", "is_trusted", "connects"),

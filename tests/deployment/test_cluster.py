@@ -26,9 +26,7 @@ from tests.processes.installation import ROOT, Installation, eventually, install
 from tests.processes.watching import all_gone, arguments, descendants
 from tests.world import COMMISSIONER, PURPOSE, SCHEMA, fresh
 
-pytestmark = pytest.mark.skipif(
-    connection.vendor != "postgresql", reason="needs DATABASE_URL to name PostgreSQL"
-)
+pytestmark = [pytest.mark.postgresql(only=True), pytest.mark.slow]
 ID_NUMBER = "11010519491231002X"
 
 
@@ -232,6 +230,7 @@ def test_upload_release_download_and_look_up_through_the_proxy(storage, world, s
     assert not any(Path(home, name).exists() for home in cluster.homes for name in ("files", "journal"))
 
 
+@pytest.mark.race
 def test_two_machines_that_set_up_at_once_do_it_once(tmp_path):
     with installation(tmp_path) as site, ThreadPoolExecutor(2) as pool:
         done = list(pool.map(site.run, ["init", "init"]))

@@ -17,8 +17,6 @@ from tests.deployment.servers import Process, free_ports, listens
 from tests.gateway.helpers import REGISTRY
 from tests.gateway.urls.callers import QUESTION
 
-on_postgresql = pytest.mark.skipif(connection.vendor != "postgresql", reason="needs PostgreSQL")
-
 
 def looks_up(world):
     world.registry(REGISTRY)
@@ -27,7 +25,7 @@ def looks_up(world):
     return lambda: api.post("/api/v1/lookups", QUESTION).json()["holds"]
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="needs SQLite")
+@pytest.mark.sqlite
 def test_a_lookup_needs_no_returning(world, monkeypatch):
     """As on SQLite 3.34, where Django does without it by itself."""
     for feature in ("can_return_columns_from_insert", "can_return_rows_from_bulk_insert"):
@@ -39,7 +37,7 @@ def test_a_lookup_needs_no_returning(world, monkeypatch):
     assert [query["sql"] for query in queries if "RETURNING" in query["sql"]] == []
 
 
-@on_postgresql
+@pytest.mark.postgresql(only=True)
 def test_both_ends_give_up_on_a_vanished_peer_within_a_minute(db):
     if connection.settings_dict["HOST"][:1] in ("", "/"):
         pytest.skip("needs a connection over TCP")
@@ -80,7 +78,7 @@ def through_pgbouncer(monkeypatch):
                 connections.close_all()
 
 
-@on_postgresql
+@pytest.mark.postgresql(only=True)
 @pytest.mark.django_db(transaction=True)
 def test_transaction_pooling_strands_no_lock_and_breaks_no_query(world, monkeypatch):
     holds = looks_up(world)

@@ -80,6 +80,7 @@ def test_bare_gunicorn_and_celery_refuse_too(tmp_path, command):
     assert "Shuzha will not start. There are no keys" in done.stderr
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_one_process_at_a_time_sets_up():
     def enter():

@@ -81,6 +81,7 @@ def test_a_missing_file_is_not_found_and_replacing_does_not_bring_it_back(store)
     assert not store.exists(name)
 
 
+@pytest.mark.race
 def test_a_deletion_wins_against_a_replacement_at_the_same_time(store):
     def replace(name):
         with suppress(FileNotFoundError):
@@ -182,6 +183,7 @@ def test_an_outage_is_an_os_error_and_never_a_missing_file(use, s3, fault, monke
             assert not isinstance(raised.value, FileNotFoundError)
 
 
+@pytest.mark.race
 def test_a_forked_process_has_connections_of_its_own(use):
     with listening_post() as post:
         store = use("s3://shuzha", SHUZHA_S3_ENDPOINT=f"http://127.0.0.1:{post.server_port}", **LOGIN)

@@ -29,7 +29,6 @@ def stage(django_db_setup, django_db_blocker):
         ACCESS_TOKEN_LIFE=DAY,
         SESSION_COOKIE_AGE=DAY.total_seconds(),
         EMAIL_HOST="mail.invalid",
-        WHITENOISE_AUTOREFRESH=True,
     )
     with django_db_blocker.unblock(), lasting, undone():
         yield Stage()

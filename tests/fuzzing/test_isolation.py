@@ -5,6 +5,8 @@ import pytest
 from release.oversight.webhooks import delivering
 from tests.fuzzing.isolation import ReachedOut, isolated
 
+pytestmark = pytest.mark.slow
+
 
 def test_not_even_a_listener_of_our_own_is_reached():
     with socket.create_server(("127.0.0.1", 0)) as listener, socket.socket() as line, isolated() as attempts:

@@ -17,6 +17,7 @@ from tests.gateway.helpers import PERSON, problem
 from tests.gateway.test_bad_requests import multipart
 from tests.gateway.urls.callers import QUESTION, RELEASE
 
+pytestmark = pytest.mark.slow
 MAX_STEPS, MAX_MIB = 1_500_000, 48
 JSON, MULTIPART = "application/json", "multipart/form-data; boundary=B"
 QUERIES, SELECT = "datasets/people/queries/quote", "SELECT COUNT(*) FROM data WHERE "

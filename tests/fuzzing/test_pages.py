@@ -19,7 +19,7 @@ from tests.fuzzing.browsing import Form, Page, Portal, likeliest_first, submit
 from tests.fuzzing.stage import undone
 from tests.gateway.test_every_url import TABLE
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 WRITE = re.compile(r'\s*(?:WITH \w+ AS \()?(?:INSERT(?: OR IGNORE)? INTO|UPDATE|DELETE FROM) "?(\w+)')
 BOOKKEEPING = {"web_storedresponse", "web_counter", "people_portalsession", "people_loginfailures"}
 # Any visit to a population's page may bring this up to date.

@@ -9,6 +9,7 @@ from tests.fuzzing import hostile
 from tests.fuzzing.effort import fuzzed, some
 from tests.fuzzing.parsers import OF_JSON, OF_TEXT, attempt
 
+pytestmark = pytest.mark.slow
 # What gets past the door: the JSON parser and the forms refuse NUL, half a surrogate pair and infinities.
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=8)
 HOSTILE = [text for text in hostile.NUMBERS + hostile.DATES + hostile.TEXTS if text not in ("a\0b", "\ud800")]

@@ -10,7 +10,7 @@ from tests.fuzzing.calling import Api
 from tests.fuzzing.effort import ONLY
 from tests.fuzzing.stage import Faults
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.slow]
 
 
 def test_every_operation(stage, monkeypatch):

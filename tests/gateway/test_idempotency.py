@@ -53,6 +53,7 @@ def test_a_repeated_approval_charges_once(world, through):
     assert logged("budget.charged").count() == 1
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_twins_sent_at_once_act_once(world, steward):
     answers = at_once(*(partial(send, world.api(world.steward)) for _ in range(4)))

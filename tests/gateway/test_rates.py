@@ -10,6 +10,7 @@ from gateway.web.expiry import forget_expired
 from gateway.web.models import Counter
 from tests.gateway.helpers import at_once, set_clock
 
+pytestmark = pytest.mark.postgresql
 EVENING = datetime.fromisoformat("2025-03-01T23:58:30+08:00")
 
 
@@ -40,6 +41,7 @@ def test_tidying_keeps_the_running_window(db, monkeypatch):
     assert wait_for() == 90
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_the_limit_is_exact_across_connections(monkeypatch):
     set_clock(monkeypatch, EVENING)
@@ -59,6 +61,7 @@ def passed(calls, per_minute, per_day):
         return 0
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_calls_that_one_limit_refuses_use_none_of_the_next(monkeypatch):
     for minutes, expected in [(-2, 17), (-1, 17), (0, 6)]:
@@ -66,6 +69,7 @@ def test_calls_that_one_limit_refuses_use_none_of_the_next(monkeypatch):
         assert sum(at_once(*[lambda: passed(1, 17, 40) + passed(5, 17, 40)] * 4)) == expected
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_an_allowance_holds_no_lock_while_it_is_used():
     limits = [rates.Limit(9, rates.DAY, "day", Message("Too often."))]
@@ -73,7 +77,7 @@ def test_an_allowance_holds_no_lock_while_it_is_used():
         assert at_once(lambda: passed(3, 9, 9)) == [3]
 
 
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="only PostgreSQL can put off a flush")
+@pytest.mark.postgresql(only=True)  # Only PostgreSQL can put off a flush.
 def test_counting_leaves_the_transaction_around_it_durable(db):
     with connection.cursor() as cursor:
         cursor.execute("SET LOCAL synchronous_commit = on")

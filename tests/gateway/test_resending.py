@@ -49,6 +49,7 @@ def webhook_form(owner):
     return drawn("/webhooks/new", partner=str(owner.system.id), url="https://oa.example/events")
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_sendings_at_the_same_instant_act_once(world, owner):
     def send(client):

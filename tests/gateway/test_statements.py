@@ -15,7 +15,7 @@ from gateway.web.models import Counter
 from release.access.grants.models import Grant, Step
 from tests.gateway.helpers import at_once
 
-on_postgresql = pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has no server")
+pytestmark = pytest.mark.postgresql
 counters = statements.Prepared(lambda *keys: Counter.objects.filter(key__in=keys).order_by("key"))
 ADD = 'INSERT INTO web_counter ("key", "count", expires_at) VALUES (%s, 1, CURRENT_TIMESTAMP) RETURNING "key"'
 
@@ -56,7 +56,8 @@ def test_statements_belong_to_the_transaction_and_outlast_its_failure():
     assert [row.key for row in counters("kept", "undone", "100%s '名'")] == ["100%s '名'", "kept"]
 
 
-@on_postgresql
+@pytest.mark.race
+@pytest.mark.postgresql(only=True)
 @pytest.mark.django_db(transaction=True)
 def test_a_kept_connection_that_has_died_is_replaced_only_at_the_start_of_a_request():
     def end_session():

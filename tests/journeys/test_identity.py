@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from tests.accounts.identity_providers.province import CITIZEN, FIRM, SECRET, set_up
-from tests.gateway.conftest import _static_files_on_demand  # noqa: F401
 from tests.gateway.helpers import ID_NUMBER, NAME
 from tests.journeys.steps import decide
 from tests.journeys.test_organizations import CheckedVisitor, _queries_beside_playwright  # noqa: F401

@@ -7,7 +7,6 @@ from axe_playwright_python.sync_playwright import Axe
 from django.utils import timezone
 from playwright.sync_api import expect
 
-from tests.gateway.conftest import _static_files_on_demand  # noqa: F401
 from tests.journeys.visitor import Visitor
 from tests.world import PASSWORD
 

@@ -16,9 +16,8 @@ def _queries_beside_playwright():
 
 
 @pytest.fixture
-def visit(browser, live_server, world, settings):  # noqa: F811
+def visit(browser, live_server, world):  # noqa: F811
     """`visit(user, "/path")` gives a `Visitor` who has logged in and gone there."""
-    settings.WHITENOISE_AUTOREFRESH = True
     visitors = []
 
     def arrive(user=None, path="/"):

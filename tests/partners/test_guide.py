@@ -20,6 +20,7 @@ from tests.processes.installation import ROOT, eventually
 from tests.release.oversight.webhooks.helpers import allowed, deliver
 from tests.world import fresh
 
+pytestmark = pytest.mark.slow
 GUIDE = (ROOT / "docs/reference/api/partners.md").read_text()
 BOUNCY_CASTLE = Path("/usr/share/java/bcprov.jar")
 JAVA = ["java", "-Dfile.encoding=UTF-8", "-XX:TieredStopAtLevel=1", "-cp", str(BOUNCY_CASTLE)]

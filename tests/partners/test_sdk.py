@@ -14,6 +14,8 @@ from release.operations.demo.records import credit_code
 from release.operations.demo.seeding import PURPOSE
 from tests.world import COMMISSIONER
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def sdk(gateway, tmp_path, monkeypatch):

@@ -7,6 +7,8 @@ from gateway.jobs.app import app
 from gateway.jobs.broker import Transport
 from gateway.keys import ring
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_queue_is_this_installations_own():
     assert ring().id in app.amqp.default_queue.name

@@ -9,6 +9,8 @@ from gateway.crypto.keyring import KeyRing
 from tests.processes.installation import installation
 from tests.world import ROWS, SCHEMA
 
+pytestmark = pytest.mark.slow
+
 
 def check_refused(done, words):
     assert done.returncode == 1

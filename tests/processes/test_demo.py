@@ -3,12 +3,14 @@ import socket
 import stat
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import requests
 
 from tests.deployment import package
 from tests.processes.installation import eventually, installation
 from tests.processes.watching import all_gone, call, descendants
 
+pytestmark = pytest.mark.slow
 USERS = {"admin", "security", "auditor", "steward", "approver", "person", "org_admin"}
 
 
@@ -37,6 +39,7 @@ def published_file(url, token):
     return content
 
 
+@pytest.mark.race
 def test_the_demo_from_an_installed_wheel_through_a_restart(tmp_path):
     with installation(tmp_path) as site:
         site.use(package.install(package.wheel(package.sources(tmp_path)), tmp_path / "installed"))

@@ -19,6 +19,8 @@ from tests.processes.installation import PATIENCE_SECONDS, ROOT, eventually
 from tests.release.exits.federation.league import League
 from tests.release.privacy.federated.samples import SCHEMA, people, score
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def gateway(port=0):

@@ -13,6 +13,7 @@ from tests.processes.installation import ROOT, installation
 from tests.processes.test_demo import look_up_samples, published_file
 from tests.processes.watching import call
 
+pytestmark = [pytest.mark.postgresql, pytest.mark.slow]
 # By format version.
 RELEASED = {1: "ea31aab"}
 QUESTION = {"sql": "SELECT 市州, COUNT(*) FROM data GROUP BY 市州", "epsilon": "0.1"}

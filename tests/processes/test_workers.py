@@ -21,7 +21,7 @@ from tests.processes.watching import all_gone, arguments, call, children, descen
 from tests.release.exits.publications.calls import budget, stored_files
 from tests.world import PASSWORD, fresh
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.slow]
 
 
 @pytest.fixture
@@ -46,6 +46,7 @@ def token(world):
     return world.api().post("/api/v1/auth/login", login).json()["access_token"]
 
 
+@pytest.mark.race
 def test_of_ten_spends_at_once_from_ten_processes_one_succeeds(world, site, token):
     # Ten datasets, and a population that is confirmed, so that only the ledger stands between them.
     datasets = [world.dataset(f"set{n}", epsilon="1", population="experts") for n in range(10)]
@@ -121,6 +122,7 @@ def check_computed(site, publication):
     assert "waits for the broker" in site.log.read_text()
 
 
+@pytest.mark.postgresql
 @pytest.mark.skipif(not shutil.which("redis-server"), reason="needs redis-server")
 def test_an_approval_while_redis_is_down_is_computed_once_it_is_back(world, site, token, tmp_path):
     publication, port = world.publication(world.dataset(), until="submitted"), free_port()

@@ -11,6 +11,7 @@ from tests.accounts.approvals.campus import inbox, route, set_chain, walk
 from tests.gateway.helpers import logged, problem, wrong_fields
 from tests.release.exits.catalogue.office import listed
 
+pytestmark = pytest.mark.postgresql
 CHAINS = "/api/v1/approvals/chains"
 THREE = ["育种实验室", "示例公司", "approver"]
 

@@ -1,11 +1,15 @@
 import re
 
+import pytest
+
 from accounts.membership import joining
 from release.access.budgets.actions import propose_raise
 from release.privacy.cost import Cost
 from tests.accounts.approvals.campus import approval_of, inbox, set_chain, walk
 from tests.gateway.helpers import decide, problem, wrong_fields
 from tests.world import fresh
+
+pytestmark = pytest.mark.postgresql
 
 
 def test_changing_a_grant_voids_its_approvals(world, campus, grant):

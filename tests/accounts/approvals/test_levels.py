@@ -16,6 +16,8 @@ from tests.accounts.approvals.campus import approval_of, inbox, route, set_chain
 from tests.gateway.helpers import at_once, decide, logged, problem
 from tests.world import fresh, run_jobs
 
+pytestmark = pytest.mark.postgresql
+
 
 def timeline(world, reader, target):
     return world.api(reader).get(f"/api/v1/approvals/{approval_of(target).id}").json()["timeline"]
@@ -174,6 +176,7 @@ def test_the_lists_take_as_many_queries_for_many_requests_as_for_one(world, camp
     assert queries() == before
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_one_person_approving_twice_at_once_passes_one_level(world, dataset):
     set_chain(world, approvers=1)

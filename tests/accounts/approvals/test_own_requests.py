@@ -11,6 +11,8 @@ from accounts.people.models import RoleRequest
 from tests.gateway.helpers import CREDIT_CODE, at_once, decide, logged, problem, wrong_fields
 from tests.world import fresh
 
+pytestmark = pytest.mark.postgresql
+
 
 def own_claim(world):
     details = {"organization_name": "示例公司", "kind": "enterprise", "credit_code": CREDIT_CODE}
@@ -103,6 +105,7 @@ def test_reading_a_persons_particulars_is_logged(world):
     assert logged("approval.read").values_list("actor_name", "target").get() == ("admin", user.actor_id)
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_of_decisions_at_once_one_stands(world):
     user = world.person(verified=False)

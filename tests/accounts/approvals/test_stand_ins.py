@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from accounts.approvals.models import StandIn
@@ -8,6 +9,7 @@ from tests.accounts.approvals.campus import approval_of, inbox, walk
 from tests.gateway.helpers import decide, logged, problem, set_clock, wrong_fields
 from tests.world import fresh
 
+pytestmark = pytest.mark.postgresql
 STAND_INS = "/api/v1/approvals/stand-ins"
 
 

@@ -10,6 +10,8 @@ from tests.accounts.approvals.campus import approval_of, set_chain
 from tests.gateway.helpers import decide, problem
 from tests.world import fresh
 
+pytestmark = pytest.mark.postgresql
+
 
 @pytest.mark.parametrize("loser", ["dean", "student"])
 def test_a_stand_in_is_not_in_force_once_either_has_lost_their_place(world, campus, loser):

@@ -283,6 +283,7 @@ def test_nothing_personal_or_secret_rests_in_clear(world, province):
     assert not [text for text in (ID_NUMBER, NAME, PHONE, SECRET) if text.encode() in stored]
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_two_first_logins_at_once_make_one_account(provider):
     vouched = claims.vouched_by(provider, CITIZEN)

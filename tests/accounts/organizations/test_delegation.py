@@ -11,6 +11,7 @@ from accounts.organizations.permissions import holders_of, in_care, organization
 from gateway.schedule import tidying
 from tests.gateway.helpers import CREDIT_CODE, at_once, decide, logged, problem, set_clock
 
+pytestmark = pytest.mark.postgresql
 ALL = set(OrgRole)
 
 
@@ -106,6 +107,7 @@ def test_the_last_principal_stays_until_they_hand_over(campus, chain):
     assert campus.on(rector, rector, "end").status_code == 204
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize("each_other", [False, True])
 def test_two_principals_going_at_once_leave_one(campus, each_other):
@@ -119,6 +121,7 @@ def test_two_principals_going_at_once_leave_one(campus, each_other):
     assert principals().count() == 1
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_a_delegation_does_not_survive_a_withdrawal_made_at_once(campus):
     dean, head = campus.member("dean", campus.school, "admin"), campus.member("head", campus.lab)

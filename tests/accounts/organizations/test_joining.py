@@ -18,6 +18,8 @@ from tests.gateway.helpers import ID_NUMBER, at_once, logged, problem, set_clock
 from tests.units import seat, unit
 from tests.world import run_jobs
 
+pytestmark = pytest.mark.postgresql
+
 
 def ask(campus, user, where):
     return campus.api(user).post(f"/api/v1/organizations/{where.id}/join", {"note": "工号 7"})
@@ -67,6 +69,7 @@ def test_a_person_asks_again_after_withdrawing_refusal_or_leaving(campus, world)
     assert problem(ask(campus, user, world.partner().organization)) == (409, "nobody_to_decide")
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_asking_twice_at_once_makes_one_request(campus, world):
     user = world.person()

@@ -95,6 +95,7 @@ def test_a_chain_matches_the_type_and_a_change_voids_its_approvals(world, desk, 
     assert [each["reference"] for each in desk.api.get(f"{URL}?state=rejected").json()["results"]] == ["XM-1"]
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_a_reference_makes_one_request_however_often_it_is_sent(world, system, person, desk):
     send = [partial(world.api(system.partner).post, URL, SENT, headers=desk.headers) for _ in range(3)]

@@ -170,6 +170,7 @@ def test_a_code_lasts_a_minute(world, system, person, monkeypatch):
     assert not Code.objects.exists()
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_a_code_used_twice_ends_what_it_bought(world, system, person):
     code = system.code(world.portal(person))

@@ -2,14 +2,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
-from django.db import connection, connections, transaction
+from django.db import connections, transaction
 
 from gateway.audit import chaining, log, watermarks
 from gateway.audit.models import Event
 from tests.gateway.audit.tools import checked, problems
 from tests.gateway.helpers import at_once
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgresql]
 
 
 def write():
@@ -28,7 +28,7 @@ def open_transaction():
             other.submit(connections.close_all).result()
 
 
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="ids commit out of order only on PostgreSQL")
+@pytest.mark.postgresql(only=True)  # Only there do ids commit out of order.
 def test_no_range_closes_over_an_open_transaction(monkeypatch):
     monkeypatch.setattr(watermarks, "PAUSES", (0,))
     with open_transaction() as end_first:
@@ -46,6 +46,7 @@ def test_no_range_closes_over_an_open_transaction(monkeypatch):
     assert (problems(report), report.entries, report.unsealed) == ([], 3, 0)
 
 
+@pytest.mark.race
 def test_writers_two_sealers_and_a_verifier_at_once(monkeypatch):
     monkeypatch.setattr(chaining, "BATCH_SIZE", 7)
 

@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 
 import pytest
 from django.core.files.storage import storages
-from django.db import connection
 from django.utils import timezone
 
 from gateway import keys
@@ -27,7 +26,7 @@ from tests.gateway.audit.tools import (
     undone,
 )
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.postgresql]
 
 
 def test_an_entry_has_the_same_form_on_either_database():
@@ -66,7 +65,7 @@ def test_a_change_to_any_column_names_the_entry():
     assert problems() == [f"Entry {id} of batch 1 was changed."]
 
 
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL keeps values, and not their spelling.")
+@pytest.mark.sqlite  # PostgreSQL keeps values, and not their spelling.
 def test_an_entry_cannot_be_hidden_from_searches_by_respelling_it():
     (id,) = sealed()
     event = Event.objects.get(id=id)

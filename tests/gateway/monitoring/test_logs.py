@@ -113,6 +113,7 @@ def test_the_terminal_s_lines_are_as_discreet(written):
     assert second == "  KeyError"
 
 
+@pytest.mark.race
 def test_warnings_and_threads_are_logged_without_their_text(written, monkeypatch):
     for owner, hook in ((warnings, "showwarning"), (threading, "excepthook"), (sys, "unraisablehook")):
         monkeypatch.setattr(owner, hook, getattr(owner, hook))

@@ -19,9 +19,7 @@ from gateway.rotation import columns, files, rows, settling
 from tests.gateway.helpers import ID_NUMBER, at_once
 from tests.gateway.rotation.steps import activate, announce, left, run
 
-on_postgresql = pytest.mark.skipif(
-    connection.vendor != "postgresql", reason="SQLite has one writer at a time"
-)
+pytestmark = pytest.mark.postgresql
 
 
 def claimant(username):
@@ -65,7 +63,8 @@ def test_a_number_is_verified_once_whichever_key_each_claim_is_under():
     assert [passes(verification._verify, user, user) for user in (early, late)] == [True, False]
 
 
-@on_postgresql
+@pytest.mark.race
+@pytest.mark.postgresql(only=True)
 @pytest.mark.django_db(transaction=True)
 def test_two_claims_under_different_keys_at_once_verify_one(monkeypatch):
     early = claimant("early")
@@ -84,6 +83,7 @@ def test_two_claims_under_different_keys_at_once_verify_one(monkeypatch):
     assert sorted(outcomes) == [False, True]
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_a_write_in_the_middle_of_a_batch_is_kept(monkeypatch):
     Letter.objects.create(content="before")
@@ -101,7 +101,8 @@ def test_a_write_in_the_middle_of_a_batch_is_kept(monkeypatch):
     assert Letter.objects.get().content == "after"
 
 
-@on_postgresql
+@pytest.mark.race
+@pytest.mark.postgresql(only=True)
 @pytest.mark.django_db(transaction=True)
 def test_a_locked_row_is_left_for_the_next_pass():
     locked, _ = Letter.objects.create(content="one"), Letter.objects.create(content="two")
@@ -112,7 +113,7 @@ def test_a_locked_row_is_left_for_the_next_pass():
     assert (sum(rows.renew()), left()) == (1, {})
 
 
-@on_postgresql
+@pytest.mark.postgresql(only=True)
 @pytest.mark.django_db(transaction=True)
 def test_keys_can_be_read_in_the_middle_of_a_copy():
     run("rotate", "fields")
@@ -121,7 +122,8 @@ def test_keys_can_be_read_in_the_middle_of_a_copy():
         assert keys.refresh() is ring
 
 
-@on_postgresql
+@pytest.mark.race
+@pytest.mark.postgresql(only=True)
 @pytest.mark.django_db(transaction=True)
 def test_a_write_from_before_the_switch_is_waited_for():
     announced = announce(Purpose.FIELDS)

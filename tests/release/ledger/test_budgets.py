@@ -19,6 +19,7 @@ from tests.release.exits.publications.calls import (
 )
 from tests.world import ROWS, run_jobs
 
+pytestmark = pytest.mark.postgresql
 EXHAUSTED = (409, "budget_exhausted")
 # As JSON, since some cannot be written from Python values.
 BAD_EPSILONS = ["NaN", "Infinity", "-1", "0", "true", "1e-400", "1e400", "null", "[1]", "{}", '""']

@@ -18,6 +18,7 @@ from tests.release.data.datasets.people import add_version
 from tests.release.exits.publications.calls import budget, refusal
 from tests.world import ROWS, fresh, run_jobs
 
+pytestmark = pytest.mark.postgresql
 API = "/api/v1/datasets/people"
 
 

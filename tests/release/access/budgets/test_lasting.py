@@ -20,6 +20,7 @@ from release.privacy.cost import Cost
 from tests.release.exits.publications.calls import budget, refusal
 from tests.world import ROWS, fresh, run_jobs
 
+pytestmark = pytest.mark.postgresql
 URL = "/api/v1/datasets/people"
 MONTHS = [date(2027 + month // 12, month % 12 + 1, 1) for month in range(24)]
 PROJECTS = {

@@ -1,10 +1,12 @@
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 
 from release.ledger.models import Charge
 from tests.release.exits.publications.calls import budget, refusal
 
+pytestmark = pytest.mark.postgresql
 URL = "/api/v1/datasets/people/budget"
 
 

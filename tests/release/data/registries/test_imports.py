@@ -23,6 +23,7 @@ from tests.release.data.registries.office import (
     workbook,
 )
 
+pytestmark = pytest.mark.postgresql
 BOTH = table(f"{ANN},2020-01-01", f"{BO},2020-01-01")
 
 

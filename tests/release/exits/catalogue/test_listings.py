@@ -189,6 +189,7 @@ def test_a_code_is_listed_once(world):
         Listing.objects.filter(id=second.id).update(state="live", published_on=timezone.localdate())
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_wordings_sent_at_once_leave_one_waiting(world):
     assess(world, resource := registry())

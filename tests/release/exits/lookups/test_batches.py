@@ -112,6 +112,7 @@ def test_batches_and_single_lookups_share_the_limits(world):
     assert [event.detail["code"] for event in refusals] == ["rate_limited", "quota_exceeded"]
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_a_limit_holds_across_batches_at_once(world):
     partner = Office(world, per_day=10).grant.partner

@@ -27,6 +27,7 @@ from tests.release.data.registries.office import (
     table,
 )
 
+pytestmark = pytest.mark.postgresql
 ROWS = table(
     f"{ANN},2020-01-01,,,甲村,K2,张三", f"{ANN},2010-01-01,2011-01-01,,乙村,K1", f"{BO},2010-01-01,2011-01-01"
 )
@@ -140,6 +141,7 @@ def test_limits_start_afresh_each_minute_and_each_shanghai_day(loaded, world):
         assert (response.json().get("code"), response.get("Retry-After")) == (code, wait)
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 @pytest.mark.parametrize(("limit", "code"), [("per_minute", "rate_limited"), ("per_day", "quota_exceeded")])
 def test_limits_hold_across_threads(loaded, world, limit, code):
@@ -157,6 +159,7 @@ def test_limits_hold_across_threads(loaded, world, limit, code):
     assert Event.objects.filter(action="lookup.answered").count() == 5
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_a_task_running_twice_at_once_imports_once(office):
     change = office.preview(ROWS)

@@ -22,6 +22,7 @@ from tests.release.exits.publications.calls import budget, refusal, upload_versi
 from tests.release.privacy.tables import MIXED
 from tests.world import ROWS, run_jobs
 
+pytestmark = pytest.mark.postgresql
 URL = "/api/v1/datasets/people/queries"
 BY_FIELD = {"statistic": "count", "group_by": ["field"], "epsilon": "1"}
 GRANTS = {
@@ -140,6 +141,7 @@ def test_an_idempotency_key_outlasts_a_new_version(steward):
     assert budget(steward)["spent"] == "1"
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_one_question_asked_at_once_is_charged_once_and_answered_alike(world, steward):
     body = {"statistic": "sum", "column": "age", "epsilon": "1"}

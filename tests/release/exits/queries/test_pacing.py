@@ -19,6 +19,7 @@ from release.privacy import queries
 from tests.release.exits.publications.calls import budget, refusal
 from tests.world import ROWS
 
+pytestmark = pytest.mark.postgresql
 URL = "/api/v1/datasets/people/queries"
 
 

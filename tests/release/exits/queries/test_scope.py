@@ -6,6 +6,7 @@ from release.access.grants.models import Grant
 from tests.release.exits.publications.calls import budget, refusal
 from tests.world import SCHEMA
 
+pytestmark = pytest.mark.postgresql
 QUERIES = "/api/v1/datasets/people/queries"
 COUNT = {"statistic": "count", "epsilon": "0.1"}
 FARMING = {"field": "农业"}

@@ -27,6 +27,8 @@ from tests.release.access.budgets.test_lasting import (
 from tests.release.exits.publications.calls import budget, download, question, refusal, step
 from tests.world import ROWS, fresh, run_jobs
 
+pytestmark = pytest.mark.postgresql
+
 
 def new_version(world, dataset):
     datasets.add_version(actor=world.steward, dataset=dataset, upload=Upload(ROWS.encode()))
@@ -149,6 +151,7 @@ def test_nobody_approves_their_own_plan(world):
     assert refusal(world.api(both).post(f"/api/v1/series/{series.id}/approve")) == (403, "own_request")
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_two_schedulers_at_once_make_one_edition(world):
     dataset = world.dataset()

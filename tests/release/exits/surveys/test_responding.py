@@ -106,6 +106,7 @@ def test_each_round_is_paid_from_the_persons_own_budget_until_it_runs_out(world)
     assert "You have spent ε 10 of" in world.portal(person).get(reverse("subjects"), follow=True).text
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_responses_at_once_count_once_and_overspend_nothing(world):
     person, surveys = world.person(), [office.survey(world, epsilon="6") for _ in range(2)]

@@ -24,6 +24,7 @@ from tests.release.operations.backups.disaster import JOURNAL, ask, shuzha
 from tests.release.oversight.subject_rights.calls import ME, listing
 from tests.world import fresh
 
+pytestmark = pytest.mark.postgresql
 KEPT = ("ledger", "catalog", "credentials", "queries", "publications", "approvals", "grants")
 
 

@@ -33,7 +33,7 @@ pytestmark = pytest.mark.django_db(transaction=True)
 
 @pytest.fixture(autouse=True)
 def _own_store(settings, tmp_path):
-    settings.MEDIA_ROOT, settings.WHITENOISE_AUTOREFRESH = tmp_path, True
+    settings.MEDIA_ROOT = tmp_path
 
 
 @pytest.fixture

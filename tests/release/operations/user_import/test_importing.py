@@ -14,7 +14,6 @@ from gateway.crypto import sm3
 from gateway.installation.models import Installation
 from release.operations.user_import import actions, sheets
 from release.operations.user_import.models import Move, Newcomer
-from tests.gateway.conftest import _static_files_on_demand  # noqa: F401
 from tests.gateway.helpers import ID_NUMBER, NAME, PERSON, PHONE, log_in, logged, problem
 from tests.gateway.test_nothing_in_clear import every_cell
 from tests.world import fresh, run_jobs

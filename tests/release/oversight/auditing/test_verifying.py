@@ -113,6 +113,7 @@ def test_ledger_results_and_log_must_agree(world, clock, monkeypatch):
     assert "has another price" in found()
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_charges_made_meanwhile_raise_no_false_alarm(world):
     budget, spend = ledger.open_budget(Cost.parse("10")), Spend(Cost.parse("0.01"))

@@ -6,6 +6,7 @@ from tests.release.exits.exact.lists import PEOPLE, experts, open_roster
 from tests.release.oversight.subject_rights.calls import ME, OTHER, OWN, listing, look_up
 from tests.world import COMMISSIONER, ENTERPRISE, PURPOSE
 
+pytestmark = pytest.mark.postgresql
 REFUSED = (403, "consent_required")
 
 

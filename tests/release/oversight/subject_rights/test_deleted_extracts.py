@@ -10,6 +10,8 @@ from tests.release.exits.publications.calls import show, step
 from tests.release.oversight.subject_rights.calls import have_deleted
 from tests.world import fresh, run_jobs
 
+pytestmark = pytest.mark.postgresql
+
 
 def extract(world, until):
     asked = {"dataset": "experts", "method": "masked", "purpose": "遴选"}

@@ -44,6 +44,8 @@ from tests.release.oversight.subject_rights.calls import (
 )
 from tests.world import COMMISSIONER, fresh, run_jobs
 
+pytestmark = pytest.mark.postgresql
+
 
 @pytest.fixture(autouse=True)
 def store(settings, tmp_path):
@@ -318,6 +320,7 @@ def test_a_failure_leaves_it_open_and_it_is_tried_again(world, me, monkeypatch):
     assert (fresh(petition).state, traces()) == ("done", set())
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_deletions_at_once_neither_undo_each_other_nor_lose_a_file(world):
     dataset = experts(world)

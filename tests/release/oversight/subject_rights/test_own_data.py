@@ -1,3 +1,4 @@
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -30,6 +31,7 @@ from tests.release.oversight.subject_rights.calls import (
 )
 from tests.world import COMMISSIONER, ENTERPRISE, PURPOSE, run_jobs
 
+pytestmark = pytest.mark.postgresql
 FIRMS = {
     "fields": [
         {"name": "代码", "role": "identifier", "format": "uscc"},

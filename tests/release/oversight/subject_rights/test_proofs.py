@@ -10,6 +10,7 @@ from tests.gateway.helpers import problem, set_clock
 from tests.release.oversight.subject_rights.calls import ME, OWN, listing
 from tests.world import COMMISSIONER, ENTERPRISE
 
+pytestmark = pytest.mark.postgresql
 DEAD = (404, "invalid_proof")
 
 

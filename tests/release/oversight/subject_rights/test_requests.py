@@ -1,6 +1,7 @@
 from datetime import date, datetime
 from importlib import import_module
 
+import pytest
 from django.apps import apps
 from django.utils import timezone
 
@@ -13,6 +14,7 @@ from tests.release.exits.exact.lists import declare, experts
 from tests.release.oversight.subject_rights.calls import ALL, ME, OWN, have_deleted
 from tests.world import fresh, run_jobs
 
+pytestmark = pytest.mark.postgresql
 DELETION = {"kind": "deletion", "parts": ALL}
 
 

@@ -10,6 +10,7 @@ from release.tables.reading import read_sheet
 from tests.release.exits.exact.lists import PEOPLE, SCHEMA, apply_for_roster, as_csv, open_roster
 from tests.release.oversight.subject_rights.calls import ME, MY_NAME, OWN
 
+pytestmark = pytest.mark.postgresql
 NAMES = ["sfzh", "xingming", "shouji", "nianling", "lingyu", "shengfen"]
 TERMS = {"columns": ["xingming", "lingyu"], "region_column": "shengfen", "regions": ["四川"]}
 

@@ -187,6 +187,7 @@ def test_addresses_take_turns(world, partner, receiver):
     assert [request.path[6:] for request in receiver.got] == ["busy", "quiet", "busy", "busy"]
 
 
+@pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_ticks_at_once_start_one_delivery(world, partner, receiver):
     webhook = allowed(world, partner, receiver.url)
