@@ -1,6 +1,5 @@
 """Sending a request in, and deciding it level by level."""
 
-from contextvars import ContextVar
 from typing import Any
 
 from django.conf import settings
@@ -34,8 +33,6 @@ __all__ = ["awaiting", "check_may_decide", "check_not_own", "check_reason", "own
 State = Approval.State
 # Sent with `approval` and `target`, in the transaction of an approval or rejection, once it has taken effect.
 decided = Signal()
-# The approval that is taking effect. A second approval that it asks for inherits all its parties.
-_concluding: ContextVar[Approval | None] = ContextVar("concluding", default=None)
 
 
 def _open(target: models.Model) -> QuerySet[Approval]:
@@ -50,24 +47,16 @@ def _close_undecided(approvals: QuerySet[Approval], state: State) -> None:
     approvals.update(awaits_changes=False)
 
 
-def _parties(
-    approval: Approval, earlier: Approval | None, first: Approval | None, end_department: str
-) -> list[Party]:
+def _parties(approval: Approval, earlier: Approval | None, end_department: str) -> dict[str, str]:
     """A changed request stays its first requester's own, whoever sends it in again."""
-    parts = {approval.earlier_decider_id: Party.Part.EARLIER}
-    for party in first.parties.all() if first else ():
-        parts[party.actor_id] = (
-            Party.Part.INTERESTED if party.part == Party.Part.INTERESTED else Party.Part.EARLIER
-        )
     before = earlier.parties.filter(part=Party.Part.INTERESTED) if earlier else Party.objects.none()
-    interested = [
+    ids = [
         approval.requester_id,
         approval.beneficiary_id,
         end_department,
-        *(party.actor_id for party in before),
+        *(each.actor_id for each in before),
     ]
-    parts |= dict.fromkeys(interested, Party.Part.INTERESTED)
-    return [Party(approval=approval, actor_id=id, part=part) for id, part in parts.items() if id]
+    return dict.fromkeys(filter(None, ids), Party.Part.INTERESTED)
 
 
 def keep_facts(approval: Approval, target: models.Model) -> None:
@@ -80,6 +69,14 @@ def keep_facts(approval: Approval, target: models.Model) -> None:
                 approval.kept_facts[language] = [[str(label), str(value)] for label, value in facts if value]
 
 
+def _start(approval: Approval, target: models.Model, planned: list[Level], parts: dict[str, str]) -> None:
+    keep_facts(approval, target)
+    approval.save()
+    Level.objects.bulk_create(planned)
+    Party.objects.bulk_create(Party(approval=approval, actor_id=id, part=part) for id, part in parts.items())
+    levels.open_next(approval, target)
+
+
 @transaction.atomic
 def submit(
     kind: Kind,
@@ -88,14 +85,12 @@ def submit(
     requester: Actor,
     summary: str,
     beneficiary: Actor | None = None,
-    after: Actor | None = None,
     organization: Organization | None = None,
     subtype: str = "",
     note: str = "",
 ) -> Approval:
     """Submitting a target again voids what was approved of it, and starts from the first level."""
     earlier = _open(target).filter(kind_name=kind.name).first()
-    first = _concluding.get() if after else None
     traits = topic.traits(target) if (topic := topic_of(kind)) else Traits()
     applicant = traits.applicant or requester
     approval = Approval(
@@ -109,35 +104,50 @@ def submit(
         note=note,
         requester_id=requester.actor_id,
         requester_name=requester.actor_name,
-        end_department=first.end_department if first else log.end_department_of(requester),
+        end_department=log.end_department_of(requester),
         beneficiary_id=beneficiary.actor_id if beneficiary else earlier.beneficiary_id if earlier else "",
-        earlier_decider_id=after.actor_id if after else "",
     )
     if earlier:
         approval.case, approval.revision = earlier.case, earlier.revision + 1
         _close_undecided(Approval.objects.filter(id=earlier.id), State.VOID)
-    elif first:
-        approval.case = first.case
-    keep_facts(approval, target)
-    planned = routing.plan(approval, applicant, traits)
-    approval.save()
-    Level.objects.bulk_create(planned)
-    Party.objects.bulk_create(
-        _parties(approval, earlier, first, log.end_department_of(beneficiary or requester))
-    )
-    levels.open_next(approval, target)
+    if kind.second:
+        withdraw(target, kind.second)
+    parts = _parties(approval, earlier, log.end_department_of(beneficiary or requester))
+    _start(approval, target, routing.plan(approval, applicant, traits), parts)
     return approval
 
 
+def _ask_second(kind: Kind, target: models.Model, first: Approval) -> None:
+    same = ("case", "summary", "requester_id", "requester_name", "end_department", "beneficiary_id")
+    approval = Approval(
+        kind_name=kind.name,
+        target_id=target.pk,
+        earlier_decider_id=first.decider_id,
+        **{name: getattr(first, name) for name in same},
+    )
+    parts = {
+        party.actor_id: party.part if party.part == Party.Part.INTERESTED else Party.Part.EARLIER
+        for party in first.parties.all()
+    }
+    _start(approval, target, [routing.last_level(approval, Traits())], parts)
+
+
 def withdraw(target: models.Model, kind: Kind | None = None) -> None:
-    """Requests of one kind, or of all. The caller holds the lock on `target`."""
-    _close_undecided(_open(target).filter(Q(kind_name=kind.name) if kind else Q()), State.WITHDRAWN)
+    """Requests of one kind and its second approval, or of all. The caller holds the lock on `target`."""
+    _close_undecided(_open(target).filter(Q(kind_name__in=kind.names) if kind else Q()), State.WITHDRAWN)
+
+
+def latest(target: models.Model, kind: Kind | None = None) -> Approval | None:
+    """Of any kind, unless one is named."""
+    return Approval.objects.filter(Q(kind_name=kind.name) if kind else Q(), target_id=target.pk).last()
 
 
 def pending(kind: Kind, target: models.Model) -> Approval:
-    if approval := _open(target).filter(kind_name=kind.name, state=State.PENDING).first():
+    """Of that kind, or its second approval."""
+    asked = Approval.objects.filter(kind_name__in=kind.names, target_id=target.pk)
+    if approval := asked.filter(state=State.PENDING).first():
         return approval
-    raise not_pending(Approval.objects.filter(kind_name=kind.name, target_id=target.pk).last())
+    raise not_pending(asked.last())
 
 
 def check_revision(read: int, present: int) -> None:
@@ -186,12 +196,10 @@ def _decide(actor: User, approval: Approval, state: State, reason: str) -> Any:
 def approve(*, actor: User, approval: Approval, reason: str = "") -> None:
     target = _decide(actor, approval, State.APPROVED, reason)
     if approval.state == State.APPROVED:
-        token = _concluding.set(approval)
-        try:
-            approval.kind.approve(actor, target)
-            decided.send(sender=None, approval=approval, target=target)
-        finally:
-            _concluding.reset(token)
+        approval.kind.approve(actor, target)
+        if (second := approval.kind.second) and (next_target := second.target_from(target)):
+            _ask_second(second, next_target, approval)
+        decided.send(sender=None, approval=approval, target=target)
 
 
 @transaction.atomic

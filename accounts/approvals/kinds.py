@@ -41,7 +41,7 @@ class Kind:
     role: Any = ""
     org_role: str = ""
     model: type[models.Model]
-    approve: Callable[[Any, Any], None]
+    approve: Callable[[Any, Any], None] = lambda actor, target: None
     reject: Callable[[Any, Any, str], None] = lambda actor, target, reason: None
     advice: Any = ""
     facts: Callable[[Any], Facts] = lambda target: []
@@ -61,10 +61,24 @@ class Kind:
     arrived: Callable[[Any], None] = lambda target: None
     # Its decider sees true rows, so their words are for staff alone.
     confidential: bool = False
+    # Makes it the second of two approvals. The engine asks for it when that kind is approved, and nobody who
+    # had a part in the first may decide it.
+    follows: "Kind | None" = None
+    # Its target, given that of the first approval. None where one approval is enough.
+    target_from: Callable[[Any], Any] = lambda target: target
 
     def __post_init__(self) -> None:
         if self.org_role and not self.role and self.changes is None:
             object.__setattr__(self, "changes", Changes())
+
+    @property
+    def second(self) -> "Kind | None":
+        return next((kind for kind in KINDS.values() if kind.follows is self), None)
+
+    @property
+    def names(self) -> list[str]:
+        """Its own, and that of its second approval."""
+        return [kind.name for kind in (self, self.second) if kind]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -65,21 +65,22 @@ def _applicants_levels(chain: Chain, place: Organization | None, is_staff: bool)
     return levels
 
 
-def _own_level(approval: Approval) -> Level:
+def last_level(approval: Approval, traits: Traits) -> Level:
+    """The kind's own, unsaved. A second approval has no other."""
     kind, place = approval.kind, approval.organization
+    level = Level(approval=approval, position=1, is_last=True, tier=Tier.DEPARTMENT, role=kind.role)
     if kind.org_role and place:
-        return Level(
-            tier=Tier.UNIT if place.parent_id else Tier.ORGANIZATION, role=kind.org_role, organization=place
-        )
-    if not kind.role:
+        level.tier = Tier.UNIT if place.parent_id else Tier.ORGANIZATION
+        level.role, level.organization = kind.org_role, place
+    elif not kind.role:
         raise ValueError(f"A request of the kind {kind.name} needs an organization.")
-    return Level(tier=Tier.DEPARTMENT, role=kind.role)
+    level.in_person = traits.in_person or (approval.topic is None and level.in_department)
+    return level
 
 
 def plan(approval: Approval, applicant: Actor, traits: Traits) -> list[Level]:
     """Unsaved levels. Where a chain goes through an organization, it also settles the approval's."""
-    topic, last = approval.topic, _own_level(approval)
-    last.is_last, last.in_person = True, traits.in_person or (topic is None and last.in_department)
+    topic, last = approval.topic, last_level(approval, traits)
     chain = chain_for(topic, approval.subtype, traits) if topic else Chain()
     if (chain.unit or chain.organization) and last.in_department:
         approval.organization = applicants_place(applicant, traits.organization or approval.organization)

@@ -136,13 +136,10 @@ def _not_verified() -> Conflict:
     return Conflict("not_verified", Message("Verify this person's own identity first."))
 
 
-def _pass_on(actor: User, membership: Membership) -> None:
-    """Or one administrator could hand any firm's records and its systems' grants to an account of theirs."""
-    claimed, user = membership.organization, membership.user
-    if not (user.is_verified or verification.is_half_done(user)):
+def _check_claim(actor: User, membership: Membership) -> None:
+    if not (membership.user.is_verified or verification.is_half_done(membership.user)):
         raise _not_verified()
-    _check_open_to_claims(claimed.credit_code)
-    approvals.submit(CONFIRMATION, membership, requester=user, summary=claimed.name, after=actor)
+    _check_open_to_claims(membership.organization.credit_code)
 
 
 def _verify(actor: User, membership: Membership) -> None:
@@ -178,7 +175,6 @@ def _merge(membership: Membership) -> None:
 def ask_again(*, user: User, **_: object) -> None:
     """What was approved of a claim was approved of the person whom the account named then."""
     for membership in user.memberships.filter(standing=Standing.UNVERIFIED).select_for_update(of=["self"]):
-        approvals.withdraw(membership, CONFIRMATION)
         approvals.submit(REPRESENTATIVE, membership, requester=user, summary=membership.organization.name)
 
 
@@ -216,11 +212,13 @@ REPRESENTATIVE = Kind(
     facts=_facts,
     keeps_facts=True,
     since=_since,
-    approve=_pass_on,
+    approve=_check_claim,
     reject=_refuse,
 )
+# Or one administrator could hand any firm's records and its systems' grants to an account of theirs.
 CONFIRMATION = replace(
     REPRESENTATIVE,
+    follows=REPRESENTATIVE,
     name="further_principal",
     title=_("Confirm who acts for an organization"),
     role=Role.SECURITY,

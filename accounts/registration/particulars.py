@@ -138,10 +138,6 @@ def _rename(actor: User, user: User) -> None:
     emails.notify(user, Message("Its full name has been changed."))
 
 
-def _pass_on(actor: User, user: User) -> None:
-    approvals.submit(NAME_CONFIRMATION, user, requester=user, summary=user.username, after=actor)
-
-
 def _facts(user: User) -> Facts:
     return [
         (_("Present name"), user.name),
@@ -159,10 +155,14 @@ NAME = Kind(
     model=User,
     facts=_facts,
     keeps_facts=True,
-    approve=_pass_on,
 )
 NAME_CONFIRMATION = replace(
-    NAME, name="name_confirmation", title=_("Confirm a change of name"), role=Role.SECURITY, approve=_rename
+    NAME,
+    follows=NAME,
+    name="name_confirmation",
+    title=_("Confirm a change of name"),
+    role=Role.SECURITY,
+    approve=_rename,
 )
-OFFICERS_NAME = replace(NAME_CONFIRMATION, name="officer_name_confirmation", role=Role.AUDITOR)
+OFFICERS_NAME = replace(NAME_CONFIRMATION, follows=None, name="officer_name_confirmation", role=Role.AUDITOR)
 KINDS = (NAME, NAME_CONFIRMATION, OFFICERS_NAME)

@@ -19,7 +19,7 @@ from gateway.roles import Role
 
 def requests_of(user: User) -> QuerySet[Approval]:
     """Both steps of every attempt, oldest first."""
-    return Approval.objects.filter(target_id=user.id, kind_name__in=[IDENTITY.name, CONFIRMATION.name])
+    return Approval.objects.filter(target_id=user.id, kind_name__in=IDENTITY.names)
 
 
 def is_half_done(user: User) -> bool:
@@ -28,13 +28,11 @@ def is_half_done(user: User) -> bool:
 
 def ask(user: User) -> None:
     """From the first step, whatever has been approved so far. The caller holds the lock on `user`."""
-    approvals.withdraw(user, CONFIRMATION)
     approvals.submit(IDENTITY, user, requester=user, summary=user.username)
 
 
 def withdraw(user: User) -> None:
-    for kind in (IDENTITY, CONFIRMATION):
-        approvals.withdraw(user, kind)
+    approvals.withdraw(user, IDENTITY)
 
 
 def keep_past_facts(user: User) -> None:
@@ -79,11 +77,6 @@ def _check_number_free(user: User) -> None:
         raise _taken()
 
 
-def _pass_on(actor: User, user: User) -> None:
-    _check_number_free(user)
-    approvals.submit(CONFIRMATION, user, requester=user, summary=user.username, after=actor)
-
-
 def _verify(actor: User, user: User) -> None:
     _check_number_free(user)
     user.standing = Standing.VERIFIED
@@ -114,11 +107,12 @@ IDENTITY = Kind(
     model=User,
     facts=_facts,
     keeps_facts=True,
-    approve=_pass_on,
+    approve=lambda actor, user: _check_number_free(user),
     reject=_refuse,
 )
 CONFIRMATION = replace(
     IDENTITY,
+    follows=IDENTITY,
     name="identity_confirmation",
     title=_("Confirm a person's verification"),
     advice=_(

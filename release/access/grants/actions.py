@@ -20,8 +20,10 @@ from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid
 from gateway.messages import Message
 from gateway.roles import Role
-from release.access.grants import deadlines, permissions, states, terms
+from gateway.workflow import lock
+from release.access.grants import deadlines, permissions, terms
 from release.access.grants.models import Grant, SharingMethod, Step
+from release.access.grants.states import WORKFLOW
 from release.access.grants.terms import DEFAULT_PER_DAY, DEFAULT_PER_MINUTE
 from release.access.listings.terms import check_not_assessed_against, check_shared
 from release.data.datasets import actions as datasets
@@ -112,22 +114,16 @@ def _open_share(dataset: Dataset, share: Cost) -> Budget:
     return ledger.open_budget(share, dataset.population.budget.accounting_for(share))
 
 
-def _lock(grant: Grant) -> None:
-    grant.refresh_from_db(from_queryset=Grant.objects.select_for_update(no_key=True))
-
-
-def _move(actor: User | Partner, grant: Grant, step: Step.Kind, reason: str = "") -> None:
-    states.check_can(step, grant)
-    grant.state = states.MOVES[step].to
-    grant.reason = "" if grant.state == Grant.State.ACTIVE else reason
-    grant.save()
+def _move(actor: User | Partner, grant: Grant, step: Step.Kind, reason: str = "", **detail: Any) -> None:
+    grant.reason = "" if WORKFLOW.steps[step].to == Grant.State.ACTIVE else reason
+    WORKFLOW.take(actor, grant, step, **detail)
     grant.steps.create(kind=step, actor_name=actor.actor_name, reason=reason)
     changed.send(sender=None, grant=grant)
 
 
 def _awaited(actor: User, grant: Grant, revision: int) -> Approval:
     """Locks the application, and makes sure that it is the one that the approver read."""
-    _lock(grant)
+    lock(grant)
     approval = approvals.pending(GRANT, grant)
     approvals.check_may_decide(actor, approval)
     approvals.check_revision(revision, grant.revision)
@@ -153,7 +149,7 @@ def send_back(*, actor: User, grant: Grant, reason: str, revision: int = 1) -> N
 
 
 def check_can_amend(grant: Grant) -> None:
-    states.check_can(Step.Kind.AMENDED, grant)
+    WORKFLOW.check(grant, Step.Kind.AMENDED)
     check_can_change(permissions.latest_approval(grant))
 
 
@@ -161,7 +157,7 @@ def check_can_amend(grant: Grant) -> None:
 def amend(*, actor: User | Partner, grant: Grant, **changes: Any) -> None:
     """Sends an application in again, from the first level, with a new clock. Other terms stay."""
     permissions.check_may_amend(actor, grant)
-    _lock(grant)
+    lock(grant)
     check_can_amend(grant)
     terms.check_known(changes, terms.amendable(grant))
     if grant.is_roster and not set() < set(changes.get("columns", grant.columns)) <= set(grant.columns):
@@ -178,13 +174,12 @@ def amend(*, actor: User | Partner, grant: Grant, **changes: Any) -> None:
         setattr(grant, name, value)
     grant.revision += 1
     _submit(actor, grant)
-    _move(actor, grant, Step.Kind.AMENDED)
-    log.record(actor, "grant.amended", grant, revision=grant.revision)
+    _move(actor, grant, Step.Kind.AMENDED, revision=grant.revision)
 
 
 @transaction.atomic
 def extend(*, actor: User, grant: Grant, days: int, reason: str) -> None:
-    _lock(grant)
+    lock(grant)
     permissions.check_may_extend(actor, approvals.pending(GRANT, grant))
     deadlines.check_can_extend(grant)
     if not 1 <= days <= settings.REPLY_EXTENSION_DAYS:
@@ -201,7 +196,7 @@ def extend(*, actor: User, grant: Grant, days: int, reason: str) -> None:
 def set_platform_number(*, actor: User | Partner, grant: Grant, platform_number: str) -> None:
     """It is a reference and no term of the grant, so it needs no new decision."""
     permissions.check_may_number(actor, grant)
-    _lock(grant)
+    lock(grant)
     log.record(actor, "grant.numbered", grant, before=grant.platform_number, after=platform_number)
     grant.platform_number = platform_number
     grant.save(update_fields=["platform_number"])
@@ -210,30 +205,27 @@ def set_platform_number(*, actor: User | Partner, grant: Grant, platform_number:
 @transaction.atomic
 def suspend(*, actor: User, grant: Grant, reason: str) -> None:
     permissions.check_may_suspend(actor, grant)
-    _lock(grant)
+    lock(grant)
     approvals.check_reason(reason)
     _move(actor, grant, Step.Kind.SUSPENDED, reason)
-    log.record(actor, "grant.suspended", grant)
 
 
 @transaction.atomic
 def resume(*, actor: User, grant: Grant, reason: str) -> None:
     permissions.check_may_resume(actor, grant)
-    _lock(grant)
+    lock(grant)
     approvals.check_reason(reason)
     check_shared(grant.resource)
     _move(actor, grant, Step.Kind.RESUMED, reason)
-    log.record(actor, "grant.resumed", grant)
 
 
 @transaction.atomic
 def end(*, actor: User | Partner, grant: Grant, reason: str) -> None:
     permissions.check_may_end(actor, grant)
-    _lock(grant)
+    lock(grant)
     approvals.check_reason(reason)
     approvals.withdraw(grant)
     _move(actor, grant, Step.Kind.ENDED, reason)
-    log.record(actor, "grant.ended", grant)
 
 
 def _approve(actor: User, grant: Grant) -> None:
@@ -245,14 +237,20 @@ def _approve(actor: User, grant: Grant) -> None:
     check_not_assessed_against(grant.resource)
     if grant.dataset:
         datasets.confirm(actor=actor, dataset=grant.dataset)
-    noted: dict[str, Any] = {"missing": grant.missing, "overdue": grant.is_overdue}
-    _move(actor, grant, Step.Kind.APPROVED, permissions.latest_approval(grant).reason)
-    log.record(actor, "grant.approved", grant, purpose=grant.purpose, expires_on=grant.expires_on, **noted)
+    _move(
+        actor,
+        grant,
+        Step.Kind.APPROVED,
+        permissions.latest_approval(grant).reason,
+        purpose=grant.purpose,
+        expires_on=grant.expires_on,
+        missing=grant.missing,
+        overdue=grant.is_overdue,
+    )
 
 
 def _return(actor: User, grant: Grant, reason: str) -> None:
-    _move(actor, grant, Step.Kind.RETURNED, reason)
-    log.record(actor, "grant.returned", grant, missing=grant.missing)
+    _move(actor, grant, Step.Kind.RETURNED, reason, missing=grant.missing)
 
 
 GRANT = Kind(

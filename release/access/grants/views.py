@@ -128,7 +128,7 @@ def _check_may_extend(user: User, grant: Grant) -> None:
 
 
 def _step(kind: Step.Kind) -> Callable[[Grant], None]:
-    return partial(states.check_can, kind)
+    return partial(states.WORKFLOW.check, step=kind)
 
 
 _DECISIONS: dict[str, Any] = {

@@ -12,10 +12,11 @@ from django.utils import timezone
 from accounts.people.models import User
 from gateway import identifiers, keys
 from gateway.audit import log
-from gateway.errors import Conflict, blaming, passes
+from gateway.errors import blaming, passes
 from gateway.journal import watching
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.workflow import require
 from release.access.grants.models import Basis, Disclosure, Grant
 from release.access.subjects import consent_forms, recipients
 from release.access.subjects.models import Consent
@@ -69,8 +70,8 @@ def subject_type(grant: Grant) -> str:
 
 
 def _check_takes_consent(grant: Grant) -> None:
-    if not resting_on_consent().filter(taking_consent()).contains(grant):
-        raise Conflict("wrong_state", Message("This grant is not in force, so it takes no consent."))
+    in_force = resting_on_consent().filter(taking_consent()).contains(grant)
+    require(in_force, Message("This grant is not in force, so it takes no consent."))
 
 
 def check_may_record(actor: User, grant: Grant) -> None:

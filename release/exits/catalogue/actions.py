@@ -1,4 +1,5 @@
 from datetime import date
+from typing import cast
 
 from django.db import IntegrityError, transaction
 from django.utils import timezone
@@ -11,6 +12,7 @@ from gateway.audit import log
 from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.workflow import Transition, Workflow, require
 from release.access.listings.models import WORDING, Assessment, ColumnMap, Listing, Resource, SharingClass, of
 from release.access.listings.permissions import SHEET_KEEPERS, check_keeper, check_may_write
 from release.access.listings.terms import check_shared, live_listing, standing_assessments
@@ -18,6 +20,17 @@ from release.data.datasets.models import Dataset
 from release.exits.catalogue import sheet
 from release.exits.catalogue.entries import CatalogueEntry, declaration_of
 from release.exits.catalogue.wording import checked, defaults, in_words, title_of
+
+State = Listing.State
+WORKFLOW = Workflow(
+    "listing.",
+    {
+        "published": Transition([State.PENDING], State.LIVE),
+        "rejected": Transition([State.PENDING], State.REJECTED, logged=False),
+        "withdrawn": Transition([State.PENDING], State.WITHDRAWN),
+        "superseded": Transition([State.LIVE], State.SUPERSEDED, logged=False),
+    },
+)
 
 
 @transaction.atomic
@@ -70,7 +83,7 @@ def _check_may_go_live(listing: Listing) -> None:
             )
         for source in resource.sources.all() if isinstance(resource, Dataset) else ():
             check_shared(source)
-    if Listing.objects.filter(state=Listing.State.LIVE, code=listing.code).exclude(**of(resource)).exists():
+    if Listing.objects.filter(state=State.LIVE, code=listing.code).exclude(**of(resource)).exists():
         raise _code_taken()
 
 
@@ -78,17 +91,11 @@ def _code_taken() -> Conflict:
     return Conflict("code_taken", Message("Another resource is listed under this code."), field="code")
 
 
-def _close(listing: Listing, state: Listing.State, reason: str = "") -> None:
-    listing.state, listing.reason = state, reason
-    listing.save(update_fields=["state", "reason"])
-
-
 def _withdraw_pending(actor: User, resource: Resource) -> Listing | None:
-    pending = Listing.objects.select_for_update().filter(state=Listing.State.PENDING, **of(resource)).first()
+    pending = Listing.objects.select_for_update().filter(state=State.PENDING, **of(resource)).first()
     if pending:
         approvals.withdraw(pending)
-        _close(pending, Listing.State.WITHDRAWN)
-        log.record(actor, "listing.withdrawn", pending, resource=resource.slug)
+        WORKFLOW.take(actor, pending, "withdrawn", resource=resource.slug)
     return pending
 
 
@@ -124,34 +131,29 @@ def propose(*, actor: User, resource: Resource, **wording: str) -> Listing:
 def withdraw(*, actor: User, resource: Resource) -> Listing:
     """Takes back the wording that waits. The live one stays."""
     check_keeper(actor, resource)
-    if withdrawn := _withdraw_pending(actor, resource):
-        return withdrawn
-    raise Conflict("wrong_state", Message("No wording of this listing awaits a decision."))
+    withdrawn = _withdraw_pending(actor, resource)
+    require(withdrawn, Message("No wording of this listing awaits a decision."))
+    return cast(Listing, withdrawn)
 
 
 def _publish(actor: User, listing: Listing) -> None:
     _check_may_go_live(listing)
-    today, earlier = timezone.localdate(), live_listing(listing.resource)
+    resource = listing.resource
+    today, earlier = timezone.localdate(), live_listing(resource)
     if earlier:
-        _close(earlier, Listing.State.SUPERSEDED)
-    listing.state, listing.effective_on = Listing.State.LIVE, today
-    listing.published_on = earlier.published_on if earlier else today
+        WORKFLOW.move(earlier, "superseded")
+    listing.effective_on, listing.published_on = today, earlier.published_on if earlier else today
     try:
-        listing.save()
+        WORKFLOW.take(
+            actor, listing, "published", resource=resource.slug, sharing_class=listing.sharing_class
+        )
     except IntegrityError:
         raise _code_taken() from None
-    log.record(
-        actor,
-        "listing.published",
-        listing,
-        resource=listing.resource.slug,
-        sharing_class=listing.sharing_class,
-    )
 
 
 def _facts(listing: Listing) -> Facts:
     """Beside each field that a pending wording changes stands what it replaces."""
-    resource, pending = listing.resource, listing.state == Listing.State.PENDING
+    resource, pending = listing.resource, listing.state == State.PENDING
     live = live_listing(resource) if pending else None
 
     def line(name: str) -> str:
@@ -185,7 +187,7 @@ LIST = Kind(
     facts=_facts,
     keeps_facts=True,
     approve=_publish,
-    reject=lambda actor, listing, reason: _close(listing, Listing.State.REJECTED, reason),
+    reject=lambda actor, listing, reason: WORKFLOW.move(listing, "rejected", reason=reason),
 )
 
 

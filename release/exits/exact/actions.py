@@ -1,7 +1,7 @@
 """Proposing, agreeing to and ending a declaration."""
 
 from collections.abc import Collection
-from typing import Any
+from dataclasses import replace
 
 from django.db import IntegrityError, transaction
 from django.utils.translation import gettext_lazy as _
@@ -14,6 +14,7 @@ from gateway.audit import log
 from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
 from gateway.roles import Role
+from gateway.workflow import Transition, Workflow
 from release.access.listings.terms import check_not_assessed_against
 from release.data.datasets import actions as datasets
 from release.data.datasets.models import Dataset, Version
@@ -23,6 +24,14 @@ from release.exits.exact.models import Declaration, Ground
 from release.exits.exact.permissions import check_may_revoke
 
 State = Declaration.State
+WORKFLOW = Workflow(
+    "declaration.",
+    {
+        "approved": Transition([State.PROPOSED], State.ACTIVE),
+        "rejected": Transition([State.PROPOSED], State.REJECTED, logged=False),
+        "revoked": Transition(Declaration.OPEN, State.REVOKED, Message("This declaration is already over.")),
+    },
+)
 
 
 def _check_unaltered(version: Version, names: Collection[str]) -> None:
@@ -86,51 +95,36 @@ def _check_may_take_effect(declaration: Declaration) -> None:
     check_not_assessed_against(declaration.dataset)
 
 
-def _agree_first(actor: User, declaration: Declaration) -> None:
-    _check_may_take_effect(declaration)
-    steward = declaration.dataset.steward
-    approvals.submit(SECOND, declaration, requester=steward, summary=str(declaration), after=actor)
-
-
-def _agree_second(actor: User, declaration: Declaration) -> None:
+def _put_in_force(actor: User, declaration: Declaration) -> None:
     _check_may_take_effect(declaration)
     datasets.confirm(actor=actor, dataset=declaration.dataset)
-    declaration.state = State.ACTIVE
-    declaration.approval = Approval.objects.get(kind_name=SECOND.name, target_id=declaration.id)
-    declaration.save()
-    log.record(actor, "declaration.approved", declaration, columns=declaration.columns)
-
-
-def _reject(actor: User, declaration: Declaration, reason: str) -> None:
-    declaration.state, declaration.reason = State.REJECTED, reason
-    declaration.save()
+    declaration.approval = approvals.latest(declaration, SECOND)
+    WORKFLOW.take(actor, declaration, "approved", columns=declaration.columns)
 
 
 @transaction.atomic
 def revoke(*, actor: User, declaration: Declaration, reason: str) -> None:
     check_may_revoke(actor, declaration)
     approvals.check_reason(reason)
-    declaration.refresh_from_db(from_queryset=Declaration.objects.select_for_update())
-    if declaration.state not in Declaration.OPEN:
-        raise Conflict("wrong_state", Message("This declaration is already over."))
+    WORKFLOW.begin(declaration, "revoked")
     approvals.withdraw(declaration)
-    declaration.state, declaration.reason = State.REVOKED, reason
-    declaration.save()
-    log.record(actor, "declaration.revoked", declaration)
+    declaration.reason = reason
+    WORKFLOW.take(actor, declaration, "revoked")
 
 
-_COMMON: dict[str, Any] = {
-    "role": Role.APPROVER,
-    "model": Declaration,
-    "page": "declaration",
-    "reject": _reject,
-}
 FIRST = Kind(
-    name="declaration", title=_("Agree to exact sharing (first of two)"), approve=_agree_first, **_COMMON
+    name="declaration",
+    title=_("Agree to exact sharing (first of two)"),
+    role=Role.APPROVER,
+    model=Declaration,
+    page="declaration",
+    approve=lambda actor, declaration: _check_may_take_effect(declaration),
+    reject=lambda actor, declaration, reason: WORKFLOW.move(declaration, "rejected", reason=reason),
 )
-SECOND = Kind(
+SECOND = replace(
+    FIRST,
+    follows=FIRST,
     name="declaration_second",
     title=_("Agree to exact sharing (second of two)"),
-    approve=_agree_second,
-    **_COMMON,
+    approve=_put_in_force,
 )

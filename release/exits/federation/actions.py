@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
@@ -26,7 +27,7 @@ from gateway.web.files import attachment
 from release.exits.federation import labels
 from release.exits.federation.models import Party, Run, State
 from release.exits.federation.permissions import check_may_download, check_may_withdraw
-from release.exits.federation.states import check_step, lock, take_step, wrong_state
+from release.exits.federation.states import WORKFLOW
 from release.ledger import actions as ledger
 from release.ledger.models import Population
 from release.privacy.cost import Cost
@@ -128,13 +129,13 @@ def _start(actor: User, run: Run) -> None:
         version_id=run.id,
     )
     run.deadline = timezone.now() + timedelta(seconds=run.join_seconds)
-    take_step(actor, run, "approved")
+    WORKFLOW.take(actor, run, "approved")
 
 
 def _reject(actor: User, run: Run, reason: str) -> None:
     # Nobody here has seen a true row, so the reason is free text.
     run.reason = reason
-    take_step(actor, run, "rejected")
+    WORKFLOW.take(actor, run, "rejected")
 
 
 def pending(run: Run) -> Approval:
@@ -143,7 +144,7 @@ def pending(run: Run) -> Approval:
 
 def _awaited(actor: User, run: Run, step: str) -> Approval:
     require_role(actor, Role.APPROVER)
-    check_step(run, step)
+    WORKFLOW.check(run, step)
     return pending(run)
 
 
@@ -164,17 +165,16 @@ def withdraw(*, actor: User, run: Run, reason: str) -> None:
     """There is no refund: a party may have drawn an update that has not arrived yet."""
     check_may_withdraw(actor, run)
     approvals.check_reason(reason)
-    lock(run)
+    WORKFLOW.begin(run, "withdrawn")
     run.reason = reason
-    take_step(actor, run, "withdrawn")
+    WORKFLOW.take(actor, run, "withdrawn")
     approvals.withdraw(run)
 
 
 @transaction.atomic
 def download(*, actor: User | Partner, run: Run, format: str) -> HttpResponse:
     check_may_download(actor, run)
-    if run.state != State.PUBLISHED:
-        raise wrong_state(run)
+    WORKFLOW.check(run, "downloaded")
     if format not in FORMATS:
         raise Invalid("invalid_format", Message("The format must be json or zip."), field="format")
     log.record(actor, "federation.downloaded", run, format=format)
@@ -191,19 +191,21 @@ STEPS: dict[str, Callable[..., None]] = {
     "reject": reject,
     "withdraw": withdraw,
 }
-_COMMON: dict[str, Any] = {
-    "role": Role.APPROVER,
-    "model": Run,
-    "page": "federated_run",
-    "reject": _reject,
-    "facts": labels.terms_in_words,
-}
-SPEND = Kind(name="federation", title=_("Approve federated training"), approve=_start, **_COMMON)
-REVIEW = Kind(
+SPEND = Kind(
+    name="federation",
+    title=_("Approve federated training"),
+    role=Role.APPROVER,
+    model=Run,
+    page="federated_run",
+    facts=labels.terms_in_words,
+    approve=_start,
+    reject=_reject,
+)
+REVIEW = replace(
+    SPEND,
     name="federation_review",
     title=_("Review a federated model"),
-    approve=lambda actor, run: take_step(actor, run, "published"),
-    **_COMMON,
+    approve=lambda actor, run: WORKFLOW.take(actor, run, "published"),
 )
 RUNS = Topic(
     name="federation",

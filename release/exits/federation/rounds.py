@@ -19,13 +19,14 @@ from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
 from gateway.journal import writing as journal
 from gateway.messages import Message
+from gateway.workflow import lock
 from release.exits.federation import labels
 from release.exits.federation.actions import REVIEW
 from release.exits.federation.models import Checkpoint, Party, Run, State, Update
 from release.exits.federation.permissions import party_of
-from release.exits.federation.states import lock, take_step
+from release.exits.federation.states import WORKFLOW
 from release.privacy.federated import outcome
-from release.privacy.federated import party as sending
+from release.privacy.federated import party as party_side
 from release.privacy.federated.coordinator import Coordinator, accuracy, check_update
 
 
@@ -61,7 +62,7 @@ def _assign(actor: Partner, run: Run) -> dict[str, Any]:
 
 
 @transaction.atomic
-def receive(*, actor: Partner, run: Run, number: int, update: sending.Update) -> dict[str, Any]:
+def receive(*, actor: Partner, run: Run, number: int, update: party_side.Update) -> dict[str, Any]:
     """A late update is counted as a loss but not used. Sending one again changes nothing."""
     lock(run)
     party = party_of(actor, run)
@@ -104,14 +105,14 @@ def nudge_overdue(**_: object) -> None:
         _nudge(run)
 
 
-def _bodies(run: Run, number: int) -> dict[int, sending.Update]:
+def _bodies(run: Run, number: int) -> dict[int, party_side.Update]:
     updates = Update.objects.filter(party__run=run, round=number).order_by("party")
     return {update.party_id: update.body for update in updates}
 
 
 def _finish(run: Run, coordinator: Coordinator) -> None:
     run.package = vault.put(run.folder, labels.package(run, outcome.document(coordinator, run.progress)))
-    take_step(None, run, "trained")
+    WORKFLOW.take(None, run, "trained")
     approvals.submit(REVIEW, run, requester=run.requester, summary=run.title)
 
 
@@ -146,7 +147,7 @@ def advance(run_id: UUID, progress: jobs.Progress) -> None:
 def _give_up(run_id: UUID) -> None:
     run = Run.objects.select_for_update(no_key=True).get(id=run_id)
     if run.state == State.TRAINING:
-        take_step(None, run, "failed")
+        WORKFLOW.take(None, run, "failed")
 
 
 ADVANCE = jobs.Kind("federation.advance", advance, _give_up, long=False)

@@ -1,44 +1,32 @@
-"""A run's life, as one table."""
+"""The states of a run."""
 
 from gateway import vault
-from gateway.audit import log
-from gateway.errors import Conflict
-from gateway.messages import Message
-from gateway.roles import Actor
+from gateway.workflow import Transition, Workflow
 from release.exits.federation.models import Checkpoint, Run, State, Update
 
-STEPS: dict[str, tuple[set[State], State]] = {
-    "approved": ({State.SUBMITTED}, State.TRAINING),
-    "trained": ({State.TRAINING}, State.REVIEW),
-    "failed": ({State.TRAINING}, State.FAILED),
-    "published": ({State.REVIEW}, State.PUBLISHED),
-    "rejected": ({State.SUBMITTED, State.REVIEW}, State.REJECTED),
-    "withdrawn": ({State.SUBMITTED, State.TRAINING, State.REVIEW, State.PUBLISHED}, State.WITHDRAWN),
-}
 
-
-def lock(run: Run) -> None:
-    run.refresh_from_db(from_queryset=Run.objects.select_for_update(no_key=True))
-
-
-def wrong_state(run: Run) -> Conflict:
-    message = Message("This cannot be done in the state “%(state)s”.", state=run.get_state_display())
-    return Conflict("wrong_state", message)
-
-
-def check_step(run: Run, step: str) -> None:
-    if run.state not in STEPS[step][0]:
-        raise wrong_state(run)
-
-
-def take_step(actor: Actor | None, run: Run, step: str) -> None:
-    """The caller holds the lock on `run`."""
-    check_step(run, step)
-    if run.state == State.TRAINING:
+def _clear_rounds(run: Run) -> None:
+    """However training ends, nothing of its rounds is kept but the model."""
+    if run.deadline and run.state != State.TRAINING:
         run.deadline = None
+        run.save(update_fields=["deadline"])
         Checkpoint.objects.filter(run=run).delete()
         Update.objects.filter(party__run=run).update(body=None)
         vault.keep_only(run.folder, run.package)
-    run.state = STEPS[step][1]
-    run.save()
-    log.record(actor, f"federation.{step}", run)
+
+
+WORKFLOW = Workflow(
+    "federation.",
+    {
+        "approved": Transition([State.SUBMITTED], State.TRAINING),
+        "trained": Transition([State.TRAINING], State.REVIEW),
+        "failed": Transition([State.TRAINING], State.FAILED),
+        "published": Transition([State.REVIEW], State.PUBLISHED),
+        "downloaded": Transition([State.PUBLISHED]),
+        "rejected": Transition([State.SUBMITTED, State.REVIEW], State.REJECTED),
+        "withdrawn": Transition(
+            [State.SUBMITTED, State.TRAINING, State.REVIEW, State.PUBLISHED], State.WITHDRAWN
+        ),
+    },
+    after=_clear_rounds,
+)

@@ -20,6 +20,7 @@ from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role
 from gateway.translation import say
+from gateway.workflow import lock
 from release.access.grants.permissions import applicant
 from release.data.datasets import actions as datasets
 from release.data.datasets.models import Dataset
@@ -27,7 +28,7 @@ from release.data.datasets.permissions import is_trusted_with
 from release.exits.publications import pacing, quotes
 from release.exits.publications.models import CHOSEN_GROUNDS, Draw, Ground, Publication, State
 from release.exits.publications.permissions import check_may_amend, check_may_withdraw
-from release.exits.publications.states import check_step, take_step
+from release.exits.publications.states import WORKFLOW
 from release.ledger import actions as ledger
 from release.privacy.cost import Cost
 from release.privacy.evidence import crowd
@@ -58,14 +59,13 @@ def _record(
     return publication
 
 
-def _ask(kind: Kind, publication: Publication, after: User | None = None, note: str = "") -> None:
+def _ask(kind: Kind, publication: Publication, note: str = "") -> None:
     approvals.submit(
         kind,
         publication,
         requester=publication.holder,
         beneficiary=publication.recipient,
         summary=str(publication),
-        after=after,
         note=note,
     )
 
@@ -80,19 +80,10 @@ def request(*, actor: User | Partner, purpose: str, **question: Any) -> Publicat
     return publication
 
 
-def latest_approval(publication: Publication) -> Approval | None:
-    """An unreviewed edition has none."""
-    return Approval.objects.filter(target_id=publication.id).last()
-
-
 def check_can_amend(publication: Publication) -> None:
-    check_step(publication, "amended")
-    if approval := latest_approval(publication):
+    WORKFLOW.check(publication, "amended")
+    if approval := approvals.latest(publication):
         check_can_change(approval)
-
-
-def _lock(publication: Publication) -> None:
-    publication.refresh_from_db(from_queryset=Publication.objects.select_for_update())
 
 
 @transaction.atomic
@@ -107,7 +98,7 @@ def amend(
 ) -> None:
     """Asks again, of the present version. The dataset, the method and an extract's recipient stay."""
     check_may_amend(actor, publication)
-    _lock(publication)
+    lock(publication)
     check_can_amend(publication)
     quote = requote(actor, publication, cost, options)
     quote.check_affordable()
@@ -115,7 +106,7 @@ def amend(
     for name, value in changed.items():
         setattr(publication, name, value)
     publication.revision, publication.reason = publication.revision + 1, ""
-    take_step(actor, publication, "amended")
+    WORKFLOW.take(actor, publication, "amended")
     _ask(FIRST if quote.is_exact else SPEND, publication, note=note)
 
 
@@ -153,10 +144,10 @@ def _singles_out(publication: Publication) -> bool:
 
 def deliver(publication: Publication) -> None:
     """Its result is stored, and its deadline has come."""
-    take_step(None, publication, "computed")
+    WORKFLOW.take(None, publication, "computed")
     if _singles_out(publication):
         publication.ground = Ground.TOO_FEW
-        take_step(None, publication, "rejected")
+        WORKFLOW.take(None, publication, "rejected")
     elif publication.needs_review or turned_down(publication).exists():
         _ask(REVIEW, publication)
     else:
@@ -197,7 +188,7 @@ def _start(actor: User | None, publication: Publication) -> None:
         # The size may have been declared since the request.
         quote.check_room()
     if draw is None and quote.is_exact:
-        draw = _queue(quote, approval=Approval.objects.get(kind_name=SECOND.name, target_id=publication.id))
+        draw = _queue(quote, approval=approvals.latest(publication, SECOND))
     elif draw is None:
         charge = ledger.charge(
             actor=actor,
@@ -209,19 +200,14 @@ def _start(actor: User | None, publication: Publication) -> None:
         draw, publication.paid = _queue(quote, charge=charge), True
     # A size declared since the request may have made its δ needless.
     publication.draw, publication.delta = draw, quote.plan.cost.delta
-    take_step(actor, publication, "approved")
+    WORKFLOW.take(actor, publication, "approved")
     if draw.state == Draw.State.STORED:
         deliver(publication)
 
 
-def _agree_first(actor: User, publication: Publication) -> None:
-    _renew_authority(publication)
-    _ask(SECOND, publication, after=actor)
-
-
 def _publish(actor: User | None, publication: Publication) -> None:
     publication.published_at = timezone.now()
-    take_step(actor, publication, "published")
+    WORKFLOW.take(actor, publication, "published")
 
 
 def _give_reason(publication: Publication, reason: str) -> None:
@@ -233,28 +219,20 @@ def _give_reason(publication: Publication, reason: str) -> None:
 
 def _reject(actor: User, publication: Publication, reason: str) -> None:
     _give_reason(publication, reason)
-    take_step(actor, publication, "rejected")
+    WORKFLOW.take(actor, publication, "rejected")
 
 
 def _return(actor: User, publication: Publication, reason: str) -> None:
     publication.reason = reason
-    take_step(actor, publication, "returned")
-
-
-def _pending(publication: Publication) -> Approval:
-    if publication.state == State.REVIEW:
-        return approvals.pending(REVIEW, publication)
-    if not publication.is_exact:
-        return approvals.pending(SPEND, publication)
-    agreed = Approval.objects.filter(kind_name=SECOND.name, target_id=publication.id).exists()
-    return approvals.pending(SECOND if agreed else FIRST, publication)
+    WORKFLOW.take(actor, publication, "returned")
 
 
 def _awaited(publication: Publication, step: str, revision: int) -> Approval:
     """The approval of the terms that the approver read. If they change after this, it is void."""
-    check_step(publication, step)
-    approval = _pending(publication)
-    if publication.state == State.SUBMITTED and approval.kind is not SECOND:
+    WORKFLOW.check(publication, step)
+    first = FIRST if publication.is_exact else SPEND
+    approval = approvals.pending(REVIEW if publication.state == State.REVIEW else first, publication)
+    if approval.kind is first:
         approvals.check_revision(revision, approval.revision)
     return approval
 
@@ -290,7 +268,7 @@ def withdraw(*, actor: User | Partner, publication: Publication, reason: str) ->
             each.reason = reason
         else:
             _give_reason(each, reason)
-        take_step(actor, each, "withdrawn")
+        WORKFLOW.take(actor, each, "withdrawn")
         approvals.withdraw(each)
 
 
@@ -300,23 +278,31 @@ def headline(approval: Approval) -> str:
     return f"{title}{mark}{say(METHODS[name].TITLE)}" if name in METHODS else approval.summary
 
 
-_COMMON: dict[str, Any] = {
-    "headline": headline,
-    "role": Role.APPROVER,
-    "model": Publication,
-    "page": "publication",
-    "reject": _reject,
-}
-_CHANGES = Changes(page="amend_publication", returned=_return)
-SPEND = Kind(name="publication", title=_("Approve a release"), approve=_start, changes=_CHANGES, **_COMMON)
-FIRST = Kind(
+SPEND = Kind(
+    name="publication",
+    title=_("Approve a release"),
+    headline=headline,
+    role=Role.APPROVER,
+    model=Publication,
+    page="publication",
+    approve=_start,
+    reject=_reject,
+    changes=Changes(page="amend_publication", returned=_return),
+)
+FIRST = replace(
+    SPEND,
     name="extract",
     title=_("Approve real rows (first of two)"),
-    approve=_agree_first,
-    changes=_CHANGES,
-    **_COMMON,
+    approve=lambda actor, publication: _renew_authority(publication),
 )
-SECOND = Kind(name="extract_second", title=_("Approve real rows (second of two)"), approve=_start, **_COMMON)
-REVIEW = Kind(
-    name="publication_review", title=_("Review a result"), approve=_publish, confidential=True, **_COMMON
+SECOND = replace(
+    SPEND, follows=FIRST, name="extract_second", title=_("Approve real rows (second of two)"), changes=None
+)
+REVIEW = replace(
+    SPEND,
+    name="publication_review",
+    title=_("Review a result"),
+    approve=_publish,
+    changes=None,
+    confidential=True,
 )

@@ -12,7 +12,7 @@ from gateway.jobs import actions as jobs
 from release.exits.publications import pacing
 from release.exits.publications.actions import deliver
 from release.exits.publications.models import Draw, Publication, State
-from release.exits.publications.states import take_step
+from release.exits.publications.states import DRAW_WORKFLOW, WORKFLOW
 
 
 def _waiting(draw: Draw) -> Iterable[Publication]:
@@ -34,11 +34,10 @@ def hold(draw_id: UUID, comparison: dict[str, Any] | None = None) -> None:
 def fail(draw_id: UUID) -> None:
     """The rows may have been read, so the charge stands."""
     draw = Draw.objects.select_for_update().get(id=draw_id)
-    if draw.state == Draw.State.COMPUTING:
-        draw.state, draw.rows, draw.package, draw.comparison = Draw.State.FAILED, "", "", None
-        draw.save()
+    if DRAW_WORKFLOW.allows(draw, "failed"):
+        DRAW_WORKFLOW.move(draw, "failed", rows="", package="", comparison=None)
         for waiting in _waiting(draw):
-            take_step(None, waiting, "failed")
+            WORKFLOW.take(None, waiting, "failed")
         vault.keep_only(draw.folder)
 
 
@@ -57,8 +56,7 @@ def _run(draw_id: UUID, progress: jobs.Progress) -> None:
     if not draw.rows:
         fail(draw_id)
         return
-    draw.state = Draw.State.STORED
-    draw.save(update_fields=["state"])
+    DRAW_WORKFLOW.move(draw, "stored")
     for waiting in _waiting(draw):
         deliver(waiting)
 

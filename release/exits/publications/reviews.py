@@ -8,9 +8,10 @@ from django.db.models import Q, QuerySet
 
 from accounts.people.models import User
 from gateway.audit import log
-from gateway.errors import Conflict, Forbidden
+from gateway.errors import Forbidden
 from gateway.messages import Message
 from gateway.translation import say
+from gateway.workflow import require
 from release.data import stored_tables
 from release.data.datasets.permissions import is_trusted_with
 from release.exits.publications import naming, packages
@@ -24,8 +25,8 @@ def check_may_review(actor: User, publication: Publication) -> None:
         raise Forbidden(
             "forbidden", Message("Only the dataset's steward and approvers may see its true figures.")
         )
-    if publication.draw is None or publication.draw.state != Draw.State.STORED:
-        raise Conflict("wrong_state", Message("There is no result to review."))
+    draw = publication.draw
+    require(draw and draw.state == Draw.State.STORED, Message("There is no result to review."))
 
 
 def read_comparison(*, actor: User, publication: Publication) -> dict[str, Any] | None:

@@ -1,43 +1,37 @@
-"""A publication's life, as one table."""
+"""The states of a publication, and of the draw behind it."""
 
 from django.dispatch import Signal
 
-from gateway.audit import log
-from gateway.errors import Conflict
-from gateway.messages import Message
-from gateway.roles import Actor
-from release.exits.publications.models import Publication, State
-
-STEPS: dict[str, tuple[set[State], State]] = {
-    "approved": ({State.SUBMITTED}, State.COMPUTING),
-    "returned": ({State.SUBMITTED}, State.RETURNED),
-    "amended": ({State.SUBMITTED, State.RETURNED}, State.SUBMITTED),
-    "computed": ({State.COMPUTING}, State.REVIEW),
-    "failed": ({State.COMPUTING}, State.FAILED),
-    "published": ({State.REVIEW}, State.PUBLISHED),
-    "rejected": ({State.SUBMITTED, State.REVIEW}, State.REJECTED),
-    "withdrawn": (
-        {State.SUBMITTED, State.RETURNED, State.COMPUTING, State.REVIEW, State.PUBLISHED},
-        State.WITHDRAWN,
-    ),
-}
+from gateway.workflow import Transition, Workflow
+from release.exits.publications.models import Draw, State
 
 # Sent with `publication`, in the transaction of each step.
 stepped = Signal()
 
-
-def check_step(publication: Publication, step: str) -> None:
-    if publication.state not in STEPS[step][0]:
-        message = Message(
-            "This cannot be done in the state “%(state)s”.", state=publication.get_state_display()
-        )
-        raise Conflict("wrong_state", message)
-
-
-def take_step(actor: Actor | None, publication: Publication, step: str) -> None:
-    """The caller holds the lock on `publication`."""
-    check_step(publication, step)
-    publication.state = STEPS[step][1]
-    publication.save()
-    log.record(actor, f"publication.{step}", publication)
-    stepped.send(sender=None, publication=publication)
+WORKFLOW = Workflow(
+    "publication.",
+    {
+        "approved": Transition([State.SUBMITTED], State.COMPUTING),
+        "returned": Transition([State.SUBMITTED], State.RETURNED),
+        "amended": Transition([State.SUBMITTED, State.RETURNED], State.SUBMITTED),
+        "computed": Transition([State.COMPUTING], State.REVIEW),
+        "failed": Transition([State.COMPUTING], State.FAILED),
+        "published": Transition([State.REVIEW], State.PUBLISHED),
+        "rejected": Transition([State.SUBMITTED, State.REVIEW], State.REJECTED),
+        "withdrawn": Transition(
+            [State.SUBMITTED, State.RETURNED, State.COMPUTING, State.REVIEW, State.PUBLISHED], State.WITHDRAWN
+        ),
+    },
+    after=lambda publication: stepped.send(sender=None, publication=publication),
+)
+# The log tells of its publications' steps instead.
+DRAW_WORKFLOW = Workflow(
+    "draw.",
+    {
+        "stored": Transition([Draw.State.COMPUTING], Draw.State.STORED, logged=False),
+        "failed": Transition([Draw.State.COMPUTING], Draw.State.FAILED, logged=False),
+        "expired": Transition([Draw.State.STORED], Draw.State.EXPIRED, logged=False),
+        # For an extract that never left, which may then be made anew.
+        "discarded": Transition(Draw.State.values, Draw.State.FAILED, logged=False),
+    },
+)

@@ -27,7 +27,7 @@ from release.exits.publications.permissions import (
     may_read_label,
     visible_publications,
 )
-from release.exits.publications.states import check_step
+from release.exits.publications.states import WORKFLOW
 from release.privacy.registry import document_kind
 from release.tables.manifest import fingerprint
 
@@ -113,11 +113,9 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
             step(actor=user, publication=publication, **form.cleaned_data)
             return redirect("publication", id)
     trusted = is_trusted_with(user, publication.dataset)
-    approval = actions.latest_approval(publication)
+    approval = approvals.latest(publication)
     may_decide = approval and passes(approvals.check_may_decide, user, approval)
-    may_withdraw = passes(check_may_withdraw, user, publication) and passes(
-        check_step, publication, "withdrawn"
-    )
+    may_withdraw = passes(check_may_withdraw, user, publication) and WORKFLOW.allows(publication, "withdrawn")
     context = {
         "publication": publication,
         "dataset": publication.dataset,

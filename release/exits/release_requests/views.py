@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 
+from accounts.approvals import actions as approvals
 from accounts.approvals.forms import NoteForm
 from accounts.people.models import User
 from accounts.requests import UserRequest
@@ -102,7 +103,7 @@ def amend(request: UserRequest, id: UUID) -> HttpResponse:
         "dataset": dataset,
         "method": method,
         "form": form,
-        "approval": actions.latest_approval(publication),
+        "approval": approvals.latest(publication),
     }
     if form.is_valid():
         sent = form.cleaned_data

@@ -1,7 +1,6 @@
 """Applying for a roster. The grant's own approval is the first of two."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
@@ -11,16 +10,15 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
 from accounts.approvals.kinds import Facts, Kind
-from accounts.approvals.models import Approval
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.audit import log
-from gateway.errors import Conflict, passes
 from gateway.messages import Message
 from gateway.roles import Role
+from gateway.workflow import require
 from release.access.grants import actions as grants
 from release.access.grants.models import Basis, Grant, Step
-from release.access.grants.states import check_can
+from release.access.grants.states import WORKFLOW as GRANT_WORKFLOW
 from release.access.subjects import recipients
 from release.data.datasets.models import Dataset
 from release.data.datasets.permissions import ready_version
@@ -59,35 +57,6 @@ def apply(
     return Roster.objects.create(grant=grant)
 
 
-@dataclass(frozen=True)
-class _Named:
-    """An actor as an approval remembers them."""
-
-    actor_id: str
-    actor_name: str
-    roles: frozenset[str] = frozenset()
-
-
-def ask_second(approval: Approval, target: Any, **_: object) -> None:
-    if (
-        approval.kind_name == grants.GRANT.name
-        and approval.state == Approval.State.APPROVED
-        and target.is_roster
-    ):
-        approvals.submit(
-            SECOND,
-            target.roster,
-            requester=_Named(approval.requester_id, approval.requester_name),
-            beneficiary=target.holder,
-            summary=approval.summary,
-            after=_Named(approval.decider_id, approval.decider_name),
-        )
-
-
-def second_approval(roster: Roster) -> Approval | None:
-    return Approval.objects.filter(kind_name=SECOND.name, target_id=roster.id).first()
-
-
 def follow_grant(grant: Grant, **_: object) -> None:
     if grant.is_roster and grant.state == Grant.State.ENDED:
         # One that is locked is being decided. Waiting for it could deadlock with its rejection.
@@ -102,15 +71,15 @@ def outdate(datasets: QuerySet[Dataset]) -> None:
 
 
 def _approve(actor: User, roster: Roster) -> None:
-    if not Roster.objects.filter(granted(), id=roster.id).exists():
-        raise Conflict("wrong_state", Message("The grant is not in force, so its roster cannot be approved."))
-    roster.approval = second_approval(roster)
+    in_force = Roster.objects.filter(granted(), id=roster.id).exists()
+    require(in_force, Message("The grant is not in force, so its roster cannot be approved."))
+    roster.approval = approvals.latest(roster, SECOND)
     roster.save()
     log.record(actor, "roster.approved", roster.grant, columns=roster.grant.columns)
 
 
 def _reject(actor: User, roster: Roster, reason: str) -> None:
-    if passes(check_can, Step.Kind.ENDED, roster.grant):
+    if GRANT_WORKFLOW.allows(roster.grant, Step.Kind.ENDED):
         grants.end(actor=actor, grant=roster.grant, reason=reason)
 
 
@@ -132,6 +101,8 @@ def _facts(roster: Roster) -> Facts:
 
 
 SECOND = Kind(
+    follows=grants.GRANT,
+    target_from=lambda grant: grant.roster if grant.is_roster else None,
     name="roster_second",
     title=_("Approve a roster (second of two)"),
     advice=_(

@@ -102,7 +102,7 @@ class Decide(RosterEndpoint):
     def post(self, id: UUID) -> object:
         """Decide whichever of the two approvals is due."""
         roster, sent = self.roster(id), self.body
-        if second := actions.second_approval(roster):
+        if second := approvals.latest(roster):
             decide = approvals.approve if self.approves else approvals.reject
             decide(actor=self.actor, approval=second, reason=sent["reason"])
         else:

@@ -14,6 +14,7 @@ from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid, NotFound, Refusal
 from gateway.messages import Message
 from gateway.roles import Role
+from gateway.workflow import Transition, Workflow, lock
 from release.access.grants.permissions import applicant
 from release.exits.publications import actions as publications
 from release.exits.publications import quotes
@@ -34,6 +35,17 @@ ENDED_BY_STAFF = Message("The department decided to end it.")
 
 # Sent with `series`, in the transaction in which it stops or is ended. A rejection is `approvals.decided`.
 closed = Signal()
+
+_OPEN = (Series.State.REQUESTED, Series.State.ACTIVE)
+WORKFLOW = Workflow(
+    "publication.series_",
+    {
+        "issued": Transition(_OPEN, Series.State.ACTIVE, logged=False),
+        "rejected": Transition([Series.State.REQUESTED], Series.State.REJECTED),
+        "stopped": Transition([Series.State.ACTIVE], Series.State.STOPPED),
+        "ended": Transition(_OPEN, Series.State.ENDED, Message("This standing publication is already over.")),
+    },
+)
 
 
 def request(*, actor: User | Partner, purpose: str, pace: str, **question: Any) -> Series:
@@ -75,16 +87,11 @@ def _stored(notice: Message, cause: Refusal | None) -> dict[str, Any]:
 
 
 def _close(
-    actor: User | Partner | None,
-    series: Series,
-    state: Series.State,
-    notice: Message,
-    cause: Refusal | None = None,
+    actor: User | Partner | None, series: Series, step: str, notice: Message, cause: Refusal | None = None
 ) -> None:
-    series.state, series.notice, series.closed_at = state, _stored(notice, cause), timezone.now()
-    series.save()
-    log.record(actor, f"publication.series_{state}", series)
-    if state != Series.State.REJECTED:
+    series.notice, series.closed_at = _stored(notice, cause), timezone.now()
+    WORKFLOW.take(actor, series, step)
+    if step != "rejected":
         closed.send(sender=None, series=series)
 
 
@@ -96,9 +103,8 @@ def _issue(actor: User | None, series: Series) -> None:
             actor=actor, holder=series.holder, quote=_quote(series), purpose=series.purpose, reviewed=reviewed
         )
     )
-    series.state, series.due_at = Series.State.ACTIVE, timezone.now() + INTERVALS[series.pace]
-    series.notice = None
-    series.save()
+    series.due_at, series.notice = timezone.now() + INTERVALS[series.pace], None
+    WORKFLOW.take(actor, series, "issued")
     # Said now, while the last edition is still fresh, and not when the next one fails to come.
     _look_ahead(series)
 
@@ -114,7 +120,7 @@ def _stop(series: Series, refusal: Refusal) -> None:
         _log_refusal(series, refusal)
     elif refusal.code == "requester_lapsed" or isinstance(refusal, Forbidden):
         notice = LAPSED
-    _close(None, series, Series.State.STOPPED, notice, None if notice is LAPSED else refusal)
+    _close(None, series, "stopped", notice, None if notice is LAPSED else refusal)
 
 
 def _wait(series: Series, refusal: Refusal) -> None:
@@ -136,13 +142,13 @@ def _look_ahead(series: Series) -> None:
 
 @transaction.atomic
 def _advance(series: Series) -> None:
-    series.refresh_from_db(from_queryset=Series.objects.select_for_update(no_key=True))
+    lock(series)
     if series.state != Series.State.ACTIVE:
         return
     last = series.editions.latest("created_at")
     due = series.due_at is not None and series.due_at <= timezone.now()
     if last.state in (State.REJECTED, State.WITHDRAWN, State.FAILED):
-        _close(None, series, Series.State.STOPPED, NOT_RELEASED)
+        _close(None, series, "stopped", NOT_RELEASED)
     elif due and last.state == State.PUBLISHED and last.version_id != series.dataset.current_id:
         try:
             with transaction.atomic():
@@ -162,20 +168,14 @@ def advance_all(**_: object) -> None:
             logger.exception("Standing publication %s could not be advanced.", series.id)
 
 
-def check_can_end(series: Series) -> None:
-    if series.state not in (Series.State.REQUESTED, Series.State.ACTIVE):
-        raise Conflict("wrong_state", Message("This standing publication is already over."))
-
-
 @transaction.atomic
 def end(*, actor: User | Partner, series: Series) -> None:
     """Its editions stay published."""
     check_may_end(actor, series)
-    series.refresh_from_db(from_queryset=Series.objects.select_for_update(no_key=True))
-    check_can_end(series)
+    WORKFLOW.begin(series, "ended")
     approvals.withdraw(series)
     notice = Message("The requester ended it.") if actor == series.holder else ENDED_BY_STAFF
-    _close(actor, series, Series.State.ENDED, notice)
+    _close(actor, series, "ended", notice)
 
 
 def latest_edition(series: Series) -> Publication:
@@ -185,7 +185,7 @@ def latest_edition(series: Series) -> Publication:
 
 
 def _reject(actor: User, series: Series, reason: str) -> None:
-    _close(actor, series, Series.State.REJECTED, Message("Rejected: %(reason)s", reason=reason))
+    _close(actor, series, "rejected", Message("Rejected: %(reason)s", reason=reason))
 
 
 PLAN = Kind(

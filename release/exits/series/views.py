@@ -51,7 +51,7 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "may_decide": may_decide,
         "may_end": not may_decide
         and passes(check_may_end, user, series)
-        and passes(actions.check_can_end, series),
+        and actions.WORKFLOW.allows(series, "ended"),
         "form": form,
     }
     return render(request, "series/detail.html", context)

@@ -21,10 +21,11 @@ from gateway.audit.models import Event
 from gateway.errors import Conflict, Invalid, NotFound, blaming
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.workflow import Transition, Workflow, lock
 from release.data.registries.models import CredentialType
 from release.exits.surveys import tallying, wording
 from release.exits.surveys.models import Audience, Round, State, Survey
-from release.exits.surveys.permissions import check_state, check_steward
+from release.exits.surveys.permissions import check_steward
 from release.privacy.cost import plain
 from release.privacy.local.design import MAX_QUESTIONS, parse_menu
 from release.privacy.local.questions import Question
@@ -32,31 +33,30 @@ from release.privacy.method import Quality
 
 MAX_ROUNDS = 52
 MAX_RESPONDENTS = 10**8
-UNOPENED = (State.EDITING, State.SUBMITTED, State.APPROVED)
+WORKFLOW = Workflow(
+    "survey.",
+    {
+        "written": Transition([State.EDITING]),
+        "submitted": Transition([State.EDITING], State.SUBMITTED),
+        "approved": Transition([State.SUBMITTED], State.APPROVED, logged=False),
+        "rejected": Transition([State.SUBMITTED], State.REJECTED, logged=False),
+        "returned": Transition([State.SUBMITTED], State.EDITING, logged=False),
+        "withdrawn": Transition([State.EDITING, State.SUBMITTED, State.APPROVED], State.WITHDRAWN),
+        "opened": Transition([State.APPROVED, State.CLOSED], State.OPEN),
+        "extended": Transition([State.OPEN]),
+        "closed": Transition([State.OPEN], State.CLOSED),
+    },
+)
 
 
-def lock(survey: Survey) -> None:
-    survey.refresh_from_db(from_queryset=Survey.objects.select_for_update())
-
-
-def _take(actor: User, survey: Survey, *states: State) -> None:
-    lock(survey)
+def _begin(actor: User, survey: Survey, step: str) -> None:
     check_steward(actor, survey)
-    check_state(survey, *states)
-
-
-def _set_state(survey: Survey, state: State) -> None:
-    survey.state = state
-    survey.save()
+    WORKFLOW.begin(survey, step)
 
 
 def _set_audience(survey: Survey, audience: str, organization: str, credential: str, collector: str) -> None:
-    survey.audience, survey.organization, survey.credential_type, survey.collector = (
-        audience,
-        None,
-        None,
-        None,
-    )
+    survey.audience = audience
+    survey.organization = survey.credential_type = survey.collector = None
     for field, given in ((Audience.ORGANIZATION, organization), (Audience.CREDENTIAL, credential)):
         if given and audience != field:
             message = Message(
@@ -122,7 +122,7 @@ def write(
     """A new survey, or new terms for one that is being written. Without `questions` it keeps its own."""
     require_role(actor, Role.STEWARD)
     if survey:
-        _take(actor, survey, State.EDITING)
+        _begin(actor, survey, "written")
     survey, (largest, *lower) = survey or Survey(steward=actor), parse_menu(epsilon, stricter)
     if largest * rounds > settings.EPSILON_CEILING:
         message = Message(
@@ -153,13 +153,12 @@ def place_of(survey: Survey, key: str) -> int:
 @transaction.atomic
 def put_question(*, actor: User, survey: Survey, key: str | None, question: Question | None) -> None:
     """With no `key` it is added; with no `question`, removed."""
-    _take(actor, survey, State.EDITING)
+    _begin(actor, survey, "written")
     questions = [Question.from_json(each) for each in survey.questions]
     place = len(questions) if key is None else place_of(survey, key)
     questions[place : place + 1] = [question] if question else []
     _set_questions(survey, questions)
-    survey.save()
-    log.record(actor, "survey.written", survey)
+    WORKFLOW.take(actor, survey, "written")
 
 
 def check_has_questions(survey: Survey) -> None:
@@ -169,24 +168,22 @@ def check_has_questions(survey: Survey) -> None:
 
 @transaction.atomic
 def submit(*, actor: User, survey: Survey) -> None:
-    _take(actor, survey, State.EDITING)
+    _begin(actor, survey, "submitted")
     check_has_questions(survey)
     survey.fixed_design = survey.design.to_json()
-    _set_state(survey, State.SUBMITTED)
+    WORKFLOW.take(actor, survey, "submitted", epsilon=plain(survey.epsilon), rounds=survey.round_limit)
     approvals.submit(SURVEY, survey, requester=actor, beneficiary=survey.collector, summary=survey.title)
-    log.record(actor, "survey.submitted", survey, epsilon=plain(survey.epsilon), rounds=survey.round_limit)
 
 
 @transaction.atomic
 def withdraw(*, actor: User, survey: Survey) -> None:
-    _take(actor, survey, *UNOPENED)
+    _begin(actor, survey, "withdrawn")
     approvals.withdraw(survey)
-    _set_state(survey, State.WITHDRAWN)
-    log.record(actor, "survey.withdrawn", survey)
+    WORKFLOW.take(actor, survey, "withdrawn")
 
 
 def check_can_open(survey: Survey) -> None:
-    check_state(survey, State.APPROVED, State.CLOSED)
+    WORKFLOW.check(survey, "opened")
     if survey.round >= survey.round_limit:
         raise Conflict("no_rounds_left", Message("Every round that was approved has been held."))
 
@@ -202,7 +199,7 @@ def _check_last_day(closes_on: date | None) -> None:
 def open_round(
     *, actor: User, survey: Survey, closes_on: date | None = None, accept_poor: bool = False
 ) -> None:
-    _take(actor, survey, State.APPROVED, State.CLOSED)
+    _begin(actor, survey, "opened")
     check_can_open(survey)
     _check_last_day(closes_on)
     forecast = survey.forecast
@@ -210,25 +207,23 @@ def open_round(
         message = Message("This survey is unlikely to tell you anything. Confirm that you want to open it.")
         raise Conflict("hopeless_survey", message, field="accept_poor", details=forecast.sentences)
     survey.round += 1
-    _set_state(survey, State.OPEN)
     survey.rounds.create(number=survey.round, closes_on=closes_on)
-    log.record(actor, "survey.opened", survey, round=survey.round, forecast=forecast.quality)
+    WORKFLOW.take(actor, survey, "opened", round=survey.round, forecast=forecast.quality)
 
 
 @transaction.atomic
 def extend(*, actor: User, survey: Survey, closes_on: date | None) -> None:
     """Gives the open round another last day, or none."""
-    _take(actor, survey, State.OPEN)
+    _begin(actor, survey, "extended")
     _check_last_day(closes_on)
     survey.rounds.filter(is_open=True).update(closes_on=closes_on)
-    log.record(actor, "survey.extended", survey, round=survey.round, closes_on=closes_on)
+    WORKFLOW.take(actor, survey, "extended", round=survey.round, closes_on=closes_on)
 
 
 def _close(actor: User | None, survey: Survey, round: Round) -> None:
     tallying.finish(round)
-    _set_state(survey, State.CLOSED)
     facts: dict[str, Any] = {"respondents": round.respondents, "discarded": tallying.would_lose(round)}
-    log.record(actor, "survey.closed", survey, round=round.number, **facts)
+    WORKFLOW.take(actor, survey, "closed", round=round.number, **facts)
 
 
 def check_may_close(actor: User, survey: Survey) -> None:
@@ -239,9 +234,8 @@ def check_may_close(actor: User, survey: Survey) -> None:
 
 @transaction.atomic
 def close_round(*, actor: User, survey: Survey, discard: bool = False) -> None:
-    lock(survey)
     check_may_close(actor, survey)
-    check_state(survey, State.OPEN)
+    WORKFLOW.begin(survey, "closed")
     round = survey.rounds.get(is_open=True)
     if tallying.would_lose(round) and not discard:
         raise Conflict("responses_would_be_lost", wording.loss(round), field="discard")
@@ -270,9 +264,8 @@ def close_due(**_: object) -> None:
                 _close(None, survey, round)
 
 
-def _returned(actor: User, survey: Survey, reason: str) -> None:
-    survey.fixed_design = None
-    _set_state(survey, State.EDITING)
+def _return(actor: User, survey: Survey, reason: str) -> None:
+    WORKFLOW.move(survey, "returned", fixed_design=None)
 
 
 SURVEY = Kind(
@@ -285,9 +278,12 @@ SURVEY = Kind(
     role=Role.APPROVER,
     model=Survey,
     facts=wording.facts,
-    approve=lambda actor, survey: _set_state(survey, State.APPROVED),
-    reject=lambda actor, survey, reason: _set_state(survey, State.REJECTED),
-    changes=Changes(page="survey", returned=_returned),
+    approve=lambda actor, survey: WORKFLOW.take(actor, survey, "approved"),
+    reject=lambda actor, survey, reason: WORKFLOW.take(actor, survey, "rejected"),
+    changes=Changes(
+        page="survey",
+        returned=_return,
+    ),
 )
 SURVEYS = Topic(
     name="survey",

@@ -10,7 +10,7 @@ from accounts.organizations.permissions import organizations_of
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway import identifiers, keys
-from gateway.errors import Conflict, Forbidden, NotFound
+from gateway.errors import Forbidden, NotFound
 from gateway.messages import Message
 from gateway.roles import Role
 from release.data.registries.models import Credential
@@ -107,11 +107,3 @@ def check_collects(actor: Caller, survey: Survey) -> None:
 def check_may_read(actor: Caller, round: Round) -> None:
     if round.is_open or not round.survey.public_results:
         check_oversees(actor, round.survey)
-
-
-def check_state(survey: Survey, *states: State) -> None:
-    if survey.state not in states:
-        message = Message(
-            "This cannot be done while the survey is: %(state)s.", state=survey.get_state_display()
-        )
-        raise Conflict("wrong_state", message)

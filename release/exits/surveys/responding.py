@@ -15,10 +15,10 @@ from gateway.audit import log
 from gateway.errors import Conflict, Invalid
 from gateway.journal import watching
 from gateway.messages import Message
+from gateway.workflow import lock
 from release.access.subjects.permissions import Subject
 from release.data.suppression.models import Part
 from release.exits.surveys import tallying
-from release.exits.surveys.actions import lock
 from release.exits.surveys.models import Participation, Respondent, Round, State, Survey
 from release.exits.surveys.permissions import check_collects, check_invited, participations_of
 from release.privacy.cost import plain

@@ -41,7 +41,7 @@ def index(request: UserRequest) -> HttpResponse:
 def _being_written(request: UserRequest, id: UUID) -> Survey:
     survey = survey_for(request.user, id)
     permissions.check_steward(request.user, survey)
-    permissions.check_state(survey, State.EDITING)
+    actions.WORKFLOW.check(survey, "written")
     return survey
 
 
@@ -137,7 +137,7 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "approval": approval,
         "entries": timeline.of_approval(user, approval) if approval else [],
         "may_edit": own and survey.state == State.EDITING,
-        "may_withdraw": own and survey.state in actions.UNOPENED,
+        "may_withdraw": own and actions.WORKFLOW.allows(survey, "withdrawn"),
         "may_open": own and passes(actions.check_can_open, survey),
         "may_close": survey.state == State.OPEN and passes(actions.check_may_close, user, survey),
         "may_extend": own and current and step != "open",

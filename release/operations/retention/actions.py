@@ -21,6 +21,7 @@ from release.data.drafts.models import Draft
 from release.data.registries import importing
 from release.data.registries.models import Change
 from release.exits.publications.models import Draw
+from release.exits.publications.states import DRAW_WORKFLOW
 from release.operations.retention import expiring, neighbours, orphans
 
 logger = logging.getLogger(__name__)
@@ -42,8 +43,7 @@ def _drop_report(change: Change) -> None:
 
 
 def _expire_draw(draw: Draw) -> None:
-    draw.state, draw.rows, draw.package = Draw.State.EXPIRED, "", ""
-    draw.save(update_fields=["state", "rows", "package"])
+    DRAW_WORKFLOW.move(draw, "expired", rows="", package="")
     vault.keep_only(draw.folder)
 
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -9,22 +10,16 @@ from django.utils import translation
 
 from gateway.audit.models import Event
 from gateway.audit.wording import Wording, heading, titles
-from release.exits.federation.states import STEPS as RUN_STEPS
-from release.exits.publications.states import STEPS
+from gateway.workflow import Workflow
 
 ROOT = Path(__file__).parents[3]
 # Actions that are put together as the code runs, with every value that they can take.
 COMPOSED = {
-    "f'federation.{step}'": [f"federation.{step}" for step in RUN_STEPS],
     "f'subject.request_{step}'": [
         f"subject.request_{step}"
         for step in ("submitted", "read", "accepted", "rejected", "done", "withdrawn")
     ],
     "f'approval.{state}'": ["approval.approved", "approval.rejected", "approval.returned"],
-    "f'publication.{step}'": [f"publication.{step}" for step in STEPS],
-    "f'publication.series_{state}'": [
-        f"publication.series_{end}" for end in ("rejected", "stopped", "ended")
-    ],
 }
 # These go to columns of their own.
 NOT_DETAILS = {"subject", "end_department"}
@@ -61,14 +56,38 @@ def keys_of(node, function, seen=()):
     return []
 
 
+def details_of(call, function):
+    named = [[word.arg] if word.arg else keys_of(word.value, function) for word in call.keywords]
+    return {key for keys in named for key in keys} - NOT_DETAILS
+
+
+def workflows_in(module):
+    names = vars(import_module(module.name)) if hasattr(module, "name") else {}
+    return {name: value for name, value in names.items() if isinstance(value, Workflow)}
+
+
 def recorded(module):
     """Each action that a module records, with its detail keys. The action is "" where it is passed in."""
+    workflows = workflows_in(module)
+    for workflow in workflows.values():
+        yield from ((workflow.prefix + name, set()) for name, step in workflow.steps.items() if step.logged)
     for function in ast.walk(module):
         for call in ast.walk(function) if isinstance(function, ast.FunctionDef) else ():
-            if isinstance(call, ast.Call) and ast.unparse(call.func) in ("log.record", "log.entry"):
-                named = [[word.arg] if word.arg else keys_of(word.value, function) for word in call.keywords]
-                for action in actions_of(call.args[1], module) or [""]:
-                    yield action, {key for keys in named for key in keys} - NOT_DETAILS
+            called = ast.unparse(call.func) if isinstance(call, ast.Call) else ""
+            if called in ("log.record", "log.entry"):
+                actions = actions_of(call.args[1], module)
+            elif called.endswith(".take") and (workflow := workflows.get(called.removesuffix(".take"))):
+                steps = actions_of(call.args[2], module) if len(call.args) > 2 else []
+                actions = [workflow.prefix + step for step in steps if workflow.steps[step].logged]
+            else:
+                continue
+            yield from ((action, details_of(call, function)) for action in actions or [""])
+
+
+def parsed(path):
+    module = ast.parse(path.read_text(encoding="utf-8"))
+    module.name = ".".join(path.relative_to(ROOT).with_suffix("").parts)
+    return module
 
 
 @pytest.fixture(scope="module")
@@ -76,8 +95,8 @@ def modules():
     paths = [
         path for package in ("gateway", "accounts", "release") for path in (ROOT / package).rglob("*.py")
     ]
-    texts = [path.read_text(encoding="utf-8") for path in paths if path.name != "audit_titles.py"]
-    return [ast.parse(text) for text in texts if "log.record" in text or "log.entry" in text]
+    logs = re.compile(r"log\.record|log\.entry|Workflow\(|\.take\(")
+    return [parsed(path) for path in paths if logs.search(path.read_text(encoding="utf-8"))]
 
 
 def untitled(modules):
@@ -99,6 +118,12 @@ def test_each_action_and_detail_in_the_source_has_a_title(modules):
 def test_a_new_action_or_detail_is_noticed():
     source = "def f():\n  more = {'tint': 1} | {}\n  log.record(a, 'grant.dyed', hue=1, reason=2, **more)"
     assert untitled([ast.parse(source)]) == {"grant.dyed", "grant.dyed:hue", "grant.dyed:tint"}
+
+
+def test_a_workflows_steps_and_their_details_are_found():
+    found = list(recorded(parsed(ROOT / "release/exits/exact/actions.py")))
+    assert ("declaration.approved", {"columns"}) in found
+    assert "declaration.rejected" not in dict(found)
 
 
 def test_a_days_work_reads_in_chinese_without_a_code(world):

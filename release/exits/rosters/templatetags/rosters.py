@@ -2,7 +2,7 @@ from typing import Any
 
 from django import template
 
-from accounts.approvals.actions import check_may_decide
+from accounts.approvals.actions import check_may_decide, latest
 from accounts.people.models import User
 from gateway.errors import Refusal, passes
 from gateway.messages import Message
@@ -10,7 +10,6 @@ from release.access.grants.models import Grant
 from release.access.listings.terms import check_shared
 from release.data.datasets.models import Dataset
 from release.data.datasets.permissions import is_steward_of, may_see_schema
-from release.exits.rosters.actions import second_approval
 from release.exits.rosters.permissions import (
     check_may_read,
     check_names_people,
@@ -41,7 +40,7 @@ def rosters_of(user: User, dataset: Dataset) -> dict[str, Any] | None:
 @register.simple_tag
 def roster_of(user: User, grant: Grant) -> dict[str, Any]:
     roster = grant.roster
-    second = second_approval(roster)
+    second = latest(roster)
     return {
         "second": second,
         "stop": _stop(roster.dataset),

@@ -12,7 +12,7 @@ from release.access.subjects.models import Petition
 from release.data.datasets import journalling as dataset_journal
 from release.data.datasets.models import Dataset
 from release.exits.federation import models as federation
-from release.exits.federation.states import take_step
+from release.exits.federation.states import WORKFLOW as RUN_WORKFLOW
 from release.exits.queries.models import Answer, Inquiry
 from release.exits.rosters.actions import outdate
 from release.exits.surveys import responding
@@ -30,7 +30,7 @@ def _stop_work() -> int:
     for job in unfinished:
         jobs.abandon(job)
     for run in federation.Run.objects.filter(state=federation.State.TRAINING):
-        take_step(None, run, "failed")
+        RUN_WORKFLOW.take(None, run, "failed")
     unanswered = Answer.objects.filter(tables__isnull=True)
     Inquiry.objects.filter(answer__in=unanswered).delete()
     return len(unfinished) + unanswered.delete()[0]

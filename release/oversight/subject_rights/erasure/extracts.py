@@ -6,7 +6,7 @@ from django.utils.translation import gettext
 from accounts.approvals import actions as approvals
 from release.data.datasets.models import Version
 from release.exits.publications.models import Draw, Ground, State
-from release.exits.publications.states import take_step
+from release.exits.publications.states import DRAW_WORKFLOW, WORKFLOW
 from release.oversight.subject_rights.erasure import files
 
 _UNDER_WAY = (State.COMPUTING, State.REVIEW)
@@ -25,7 +25,7 @@ def _withdraw_unpublished(draw: Draw) -> None:
         # Its requester reads what any withdrawal by staff says. Only staff see the reason.
         publication.ground = Ground.OTHER
         publication.reason = gettext("The dataset was corrected before this extract left. Ask for it again.")
-        take_step(None, publication, "withdrawn")
+        WORKFLOW.take(None, publication, "withdrawn")
         approvals.withdraw(publication)
 
 
@@ -39,6 +39,5 @@ def discard_unreleased(version: Version) -> None:
                 continue
             if draw.publications.filter(state__in=_UNDER_WAY).exists():
                 raise files.Busy
-            draw.state, draw.rows, draw.package, draw.comparison = Draw.State.FAILED, "", "", None
-            draw.save()
+            DRAW_WORKFLOW.move(draw, "discarded", rows="", package="", comparison=None)
         files.purge(draw.folder, [])

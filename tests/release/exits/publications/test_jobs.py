@@ -10,6 +10,7 @@ from django.utils import timezone
 from gateway.audit.models import Event
 from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
+from gateway.workflow import Workflow
 from release.data.stored_tables import get
 from release.exits.publications import actions, packages
 from release.exits.publications.models import Draw, Publication
@@ -177,15 +178,15 @@ def test_the_worker_and_a_decision_never_deadlock(world, computing, monkeypatch,
         "withdraw": lambda: step(api, computing.id, "withdraw", "risk"),
         "approve": lambda: step(api, twin.id, "approve"),
     }
-    holding, take_step = threading.Event(), actions.take_step
+    holding, take = threading.Event(), Workflow.take
 
-    def pause(*args):
-        if not holding.is_set():
+    def pause(workflow, *args):
+        if workflow is actions.WORKFLOW and not holding.is_set():
             holding.set()
             eventually(_someone_waits_for_a_lock)
-        take_step(*args)
+        take(workflow, *args)
 
-    monkeypatch.setattr(actions, "take_step", pause)
+    monkeypatch.setattr(Workflow, "take", pause)
     answers = at_once(parties[first], lambda: holding.wait(WAIT) and parties[second]())
     assert [answer.status_code for answer in answers if answer is not None] == [200]
     expected = ("review", "review") if "approve" in (first, second) else ("withdrawn", "submitted")

@@ -8,6 +8,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from accounts.approvals import actions as approvals
 from gateway import deadlines
 from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
@@ -64,7 +65,7 @@ def test_nothing_shows_before_the_deadline(world, clock, monkeypatch, broken, ou
     jobs.run_when_due(held.id)
     assert (show(api, publication.id), steps, held.not_before) == (before, [], deadline)
     assert "45%" in world.portal(person).get(f"/publications/{publication.id}").text
-    assert actions.latest_approval(publication).kind is actions.SPEND
+    assert approvals.latest(publication).kind is actions.SPEND
 
     clock.now = deadline
     jobs.run_when_due(held.id)
