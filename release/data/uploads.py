@@ -1,5 +1,6 @@
 """A spreadsheet as it arrives by portal or API, with the hints for reading it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,10 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 
+from gateway.errors import Invalid
+from gateway.messages import Message
 from release.tables.limits import MAX_ROWS, check_upload
+from release.tables.reading import Sheet, read_sheet
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,18 @@ class Upload:
     content: bytes
     sheet: str = ""
     header_row: int | None = None
+
+    def read(self, expected: Collection[str] = ()) -> Sheet:
+        return read_sheet(self.content, sheet=self.sheet, header_row=self.header_row, expected=expected)
+
+
+def bad_file(code: str, message: Message) -> Invalid:
+    return Invalid(code, message, field="file")
+
+
+def check_has_rows(sheet: Sheet) -> None:
+    if sheet.frame.is_empty():
+        raise bad_file("empty_file", Message("The file has a header but no rows of data."))
 
 
 def take_upload(sent: dict[str, Any]) -> Upload:

@@ -2,7 +2,6 @@
 
 import json
 from typing import Any
-from uuid import UUID
 
 from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
@@ -13,12 +12,12 @@ from gateway.errors import Conflict, Invalid, Refusal
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from release.data import staging
 from release.data.archives import locks
-from release.data.archives.models import Compilation, Tombstone, Work
+from release.data.archives.models import WORK, Compilation, Tombstone, Work
 from release.data.archives.sections import Archive
 from release.data.archives.tables import TABLES, Table
 from release.data.datasets import actions as datasets
-from release.data.datasets.importing import BROKEN
 from release.data.datasets.models import Dataset, Version
 from release.data.datasets.permissions import check_steward
 from release.data.uploads import Upload
@@ -28,6 +27,7 @@ from release.tables.fields import identifier_format
 from release.tables.writing import to_csv
 
 DEFAULT_BUDGET = Cost.parse("5", "1e-6")
+QUEUED = Compilation.objects.filter(state=Work.QUEUED)
 
 
 def _made_from(*table_names: str) -> QuerySet[Dataset]:
@@ -169,40 +169,26 @@ def _hand_over(compilation: Compilation, table: Table, upload: Upload) -> Versio
     )
 
 
-def _queued(compilation_id: UUID) -> QuerySet[Compilation]:
-    return Compilation.objects.filter(id=compilation_id, state=Work.QUEUED)
-
-
-@transaction.atomic
-def _fail(compilation_id: UUID, refusal: Refusal = BROKEN) -> None:
-    if compilation := _queued(compilation_id).select_for_update().first():
-        compilation.state, compilation.problem = Work.FAILED, refusal.to_json()
-        compilation.save()
-        log.record(None, "archive.compiling_failed", compilation, code=refusal.code)
-
-
-def _compile(compilation_id: UUID, progress: jobs.Progress) -> None:
-    compilation = _queued(compilation_id).first()
-    if compilation is None:
-        return
+def _compile(compilation: Compilation, progress: jobs.Progress) -> None:
     table = TABLES[compilation.table_name]
-    try:
-        # Read without the lock, so that feeds go on. Only an erasure meanwhile makes it read again.
-        erased, upload = Tombstone.objects.count(), _upload(table)
-        progress(0.8)
-        with transaction.atomic():
-            if compilation := _queued(compilation_id).select_for_update().first():
-                locks.lock(table.archive.sections)
-                if Tombstone.objects.count() != erased:
-                    upload = _upload(table)
-                version = _hand_over(compilation, table, upload)
-                compilation.state, compilation.version = Work.APPLIED, version
-                compilation.dataset = version.dataset
-                compilation.save()
-                facts: dict[str, Any] = {"table": table.name, "version": version.id}
-                log.record(compilation.steward, "archive.compiled", version.dataset, **facts)
-    except Refusal as refusal:
-        _fail(compilation_id, refusal)
+    # Read without the lock, so that feeds go on. Only an erasure meanwhile makes it read again.
+    erased, upload = Tombstone.objects.count(), _upload(table)
+    progress(0.8)
+    with transaction.atomic():
+        if locked := staging.locked(QUEUED, compilation.id):
+            locks.lock(table.archive.sections)
+            if Tombstone.objects.count() != erased:
+                upload = _upload(table)
+            version = _hand_over(locked, table, upload)
+            locked.dataset, locked.version = version.dataset, version
+            WORK.take(None, locked, "compiled")
+            log.record(
+                locked.steward, "archive.compiled", version.dataset, table=table.name, version=version.id
+            )
 
 
-COMPILE = jobs.Kind("archive.compile", run=_compile, give_up=_fail, refuse=_fail)
+def _fail(compilation: Compilation, refusal: Refusal) -> None:
+    WORK.take(None, compilation, "compiling_failed", code=refusal.code)
+
+
+COMPILE = staging.job("archive.compile", QUEUED, _compile, _fail)

@@ -3,26 +3,24 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
-from uuid import UUID
 
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.partners.models import Partner
 from accounts.people.models import User
-from gateway import keys, vault
+from gateway import keys
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid, Refusal, TooLarge
 from gateway.jobs import actions as jobs
 from gateway.journal import watching
 from gateway.messages import Message
+from release.data import staging
 from release.data.archives import locks, sheets, validation
-from release.data.archives.models import Feed, Record, Source, Tombstone, Work
+from release.data.archives.models import WORK, Feed, Record, Source, Tombstone, Work
 from release.data.archives.permissions import check_may_feed
 from release.data.archives.sections import Section
 from release.data.archives.validation import SentRecord
-from release.data.datasets.importing import BROKEN
 from release.data.uploads import Upload
 from release.tables.words import fold
 
@@ -71,8 +69,8 @@ def send_records(
 def send_file(*, actor: User | Partner, section: Section, upload: Upload, source: str = "") -> Feed:
     check_may_feed(actor, section)
     sheets.check_size(upload)
-    feed = Feed(section_name=section.name, sheet=upload.sheet, header_row=upload.header_row)
-    with vault.staged(feed.folder, upload.content) as feed.upload:
+    feed = Feed(section_name=section.name)
+    with staging.receiving(feed, upload):
         _begin(feed, actor, source)
         log.record(actor, "archive.file_sent", feed, section=section.name, source=feed.source_id)
         jobs.enqueue(READ_FILE.name, feed.id)
@@ -176,45 +174,21 @@ def _apply(feed: Feed, wanted: dict[str, Record | None]) -> None:
     for batch in locks.batches(list(wanted.items())):
         counts += _store(dict(batch))
     feed.counts = {outcome: counts[outcome] for outcome in OUTCOMES}
-    _close(feed, Work.APPLIED)
-    log.record(
-        feed.sender, "archive.fed", feed, section=feed.section_name, source=feed.source_id, **feed.counts
-    )
+    WORK.take(feed.sender, feed, "fed", section=feed.section_name, source=feed.source_id, **feed.counts)
 
 
-def _close(feed: Feed, state: Work) -> None:
-    if feed.upload:
-        vault.keep_only(feed.folder)
-    feed.state, feed.upload = state, ""
-    feed.save()
+def _read_file(feed: Feed, progress: jobs.Progress) -> None:
+    sent, reading = sheets.read(feed.section, feed.as_upload())
+    wanted = _records(feed, sent)
+    progress(0.5)
+    with staging.storing(WORK, feed, "fed") as locked:
+        if locked:
+            locked.reading, locked.upload = reading, ""
+            _apply(locked, wanted)
 
 
-def _queued(feed_id: UUID) -> QuerySet[Feed]:
-    return Feed.objects.filter(id=feed_id, state=Work.QUEUED)
+def _fail(feed: Feed, refusal: Refusal) -> None:
+    staging.close(WORK, None, feed, "feed_failed", section=feed.section_name, code=refusal.code)
 
 
-@transaction.atomic
-def _fail(feed_id: UUID, refusal: Refusal = BROKEN) -> None:
-    if feed := _queued(feed_id).select_for_update().first():
-        feed.problem = refusal.to_json()
-        _close(feed, Work.FAILED)
-        log.record(None, "archive.feed_failed", feed, section=feed.section_name, code=refusal.code)
-
-
-def _read_file(feed_id: UUID, progress: jobs.Progress) -> None:
-    feed = _queued(feed_id).first()
-    if feed is None:
-        return
-    try:
-        sent, reading = sheets.read(feed.section, Upload(vault.get(feed.upload), feed.sheet, feed.header_row))
-        wanted = _records(feed, sent)
-        progress(0.5)
-        with transaction.atomic():
-            if feed := _queued(feed_id).select_for_update().first():
-                feed.reading = reading
-                _apply(feed, wanted)
-    except Refusal as refusal:
-        _fail(feed_id, refusal)
-
-
-READ_FILE = jobs.Kind("archive.feed", run=_read_file, give_up=_fail, refuse=_fail)
+READ_FILE = staging.job("archive.feed", Feed.objects.filter(state=Work.QUEUED), _read_file, _fail)

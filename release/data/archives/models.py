@@ -7,9 +7,11 @@ from django.utils.translation import gettext_lazy as _
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.fields import EncryptedField
+from gateway.workflow import Transition, Workflow
 from release.data.archives.columns import Column, Words
 from release.data.archives.sections import ARCHIVES, SECTIONS, Section
 from release.data.datasets.models import Dataset, Version
+from release.data.staging import StagedUpload
 
 
 class SectionWeight(models.Model):
@@ -118,6 +120,8 @@ class Permit(models.Model):
         REJECTED = "rejected", _("Rejected")
         ENDED = "ended", _("Ended")
 
+    OPEN = (State.PENDING, State.ACTIVE)
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     partner = models.ForeignKey(Partner, models.PROTECT, related_name="+")
     section_names = models.JSONField()
@@ -143,7 +147,18 @@ class Permit(models.Model):
 
     @property
     def is_open(self) -> bool:
-        return self.state in (self.State.PENDING, self.State.ACTIVE)
+        return self.state in self.OPEN
+
+
+PERMITS = Workflow(
+    "archive.permit_",
+    {
+        "granted": Transition([Permit.State.PENDING], Permit.State.ACTIVE),
+        "rejected": Transition([Permit.State.PENDING], Permit.State.REJECTED, logged=False),
+        # `permits.end` logs it, with how many records went.
+        "ended": Transition(Permit.OPEN, Permit.State.ENDED, logged=False),
+    },
+)
 
 
 class Work(models.TextChoices):
@@ -152,19 +167,28 @@ class Work(models.TextChoices):
     FAILED = "failed", _("Failed")
 
 
-class Feed(models.Model):
+WORK = Workflow(
+    "archive.",
+    {
+        "fed": Transition([Work.QUEUED], Work.APPLIED),
+        "feed_failed": Transition([Work.QUEUED], Work.FAILED),
+        # Logged under the dataset that it made.
+        "compiled": Transition([Work.QUEUED], Work.APPLIED, logged=False),
+        "compiling_failed": Transition([Work.QUEUED], Work.FAILED),
+    },
+)
+
+
+class Feed(StagedUpload):
     """One call or one file, from one source to one section."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    FOLDER = "archive-feeds"
+
     source = models.ForeignKey(Source, models.PROTECT, db_index=False)
     section_name = models.CharField(max_length=40)
     # Null when a business system sent it.
     steward = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     state = models.CharField(max_length=10, choices=Work, default=Work.QUEUED)
-    # A name in the vault, until the file has been read.
-    upload = models.CharField(max_length=120, blank=True)
-    sheet = models.CharField(max_length=100, blank=True)
-    header_row = models.PositiveIntegerField(null=True)
     counts = models.JSONField(null=True)
     # The columns and rows of a file that were passed over.
     reading = EncryptedField(context="feed.reading", null=True)
@@ -198,10 +222,6 @@ class Feed(models.Model):
     @property
     def sender(self) -> Any:
         return self.steward or self.source.partner
-
-    @property
-    def folder(self) -> str:
-        return f"archive-feeds/{self.id}"
 
 
 class Compilation(models.Model):

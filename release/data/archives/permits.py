@@ -14,8 +14,9 @@ from gateway.errors import Conflict, Invalid
 from gateway.journal import watching
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.workflow import lock
 from release.data.archives import locks
-from release.data.archives.models import Permit, Record
+from release.data.archives.models import PERMITS, Permit, Record
 from release.data.archives.sections import SECTIONS
 
 OVERSEERS = (Role.STEWARD, Role.APPROVER, Role.SECURITY)
@@ -45,12 +46,11 @@ def propose(*, actor: User, client_id: str, sections: Collection[str]) -> Permit
 def end(*, actor: User, permit: Permit, remove_records: bool = False) -> None:
     """What the system fed stays, unless a steward has it all removed: nobody else could correct it now."""
     require_role(actor, *([Role.STEWARD] if remove_records else OVERSEERS))
-    permit.refresh_from_db(from_queryset=Permit.objects.select_for_update())
-    if not permit.is_open and not remove_records:
-        raise Conflict("wrong_state", Message("This leave has already ended."))
+    lock(permit)
+    # Its records can still be removed after it has ended.
+    if permit.is_open or not remove_records:
+        PERMITS.take(actor, permit, "ended")
     approvals.withdraw(permit)
-    if permit.is_open:
-        _set_state(permit, Permit.State.ENDED)
     locks.lock(SECTIONS.values())  # Waits for any feed that is being applied.
     removed = 0
     if remove_records:
@@ -63,18 +63,12 @@ def end(*, actor: User, permit: Permit, remove_records: bool = False) -> None:
     log.record(actor, "archive.permit_ended", permit, partner=permit.partner_id, removed=removed)
 
 
-def _set_state(permit: Permit, state: Permit.State) -> None:
-    permit.state = state
-    permit.save(update_fields=["state"])
-
-
 def _grant(actor: User, permit: Permit) -> None:
-    for earlier in Permit.objects.filter(partner=permit.partner, state=Permit.State.ACTIVE):
-        _set_state(earlier, Permit.State.ENDED)
-    _set_state(permit, Permit.State.ACTIVE)
-    log.record(
-        actor, "archive.permit_granted", permit, partner=permit.partner_id, sections=permit.section_names
-    )
+    for earlier in Permit.objects.select_for_update().filter(
+        partner=permit.partner, state=Permit.State.ACTIVE
+    ):
+        PERMITS.take(actor, earlier, "ended")
+    PERMITS.take(actor, permit, "granted", partner=permit.partner_id, sections=permit.section_names)
 
 
 FEEDING = Kind(
@@ -92,5 +86,5 @@ FEEDING = Kind(
         (_("Sections"), "; ".join(str(section.full_title) for section in permit.sections)),
     ],
     approve=_grant,
-    reject=lambda actor, permit, reason: _set_state(permit, Permit.State.REJECTED),
+    reject=lambda actor, permit, reason: PERMITS.take(actor, permit, "rejected"),
 )

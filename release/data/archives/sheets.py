@@ -7,19 +7,18 @@ import polars as pl
 import xlsxwriter
 from django.utils.translation import gettext
 
-from gateway.errors import Invalid
 from gateway.messages import Message
 from gateway.translation import say
 from release.data.archives import validation
 from release.data.archives.columns import Choice, Column, Number, Year
 from release.data.archives.sections import Section
-from release.data.uploads import Upload
+from release.data.uploads import Upload, bad_file, check_has_rows
 from release.tables import limits
 from release.tables.amounts import Scale, parse_amounts, unit_of
 from release.tables.cells import assumed_decimal, parse_years
 from release.tables.conform import in_another_unit
 from release.tables.headers import copy_name
-from release.tables.reading import Sheet, read_sheet
+from release.tables.reading import Sheet
 from release.tables.units import COUNT, Unit
 from release.tables.words import fold, is_placeholder
 from release.tables.writing import to_csv
@@ -88,7 +87,7 @@ def _match(columns: list[Column], sheet: Sheet) -> dict[str, str]:
                 "The file has more than one column named “%(column)s”. Rename or delete the wrong one.",
                 column=found[0],
             )
-            raise Invalid("repeated_column", message, field="file")
+            raise bad_file("repeated_column", message)
         if found:
             headings[column.name] = found[0]
     if absent := [c.title.chinese for c in columns if c.name not in headings and c is not validation.ACTION]:
@@ -96,7 +95,7 @@ def _match(columns: list[Column], sheet: Sheet) -> dict[str, str]:
             "The file lacks these columns: %(columns)s. Use the headings of this section's template.",
             columns=", ".join(absent),
         )
-        raise Invalid("missing_column", message, field="file")
+        raise bad_file("missing_column", message)
     return headings
 
 
@@ -129,13 +128,11 @@ def _typed(cells: pl.Series, column: Column, sheet: Sheet, decimal: str | None) 
 def read(section: Section, upload: Upload) -> tuple[list[validation.SentRecord], dict[str, Any]]:
     """The entries, and what was passed over."""
     columns = validation.columns_of(section)
-    expected = [spelling for column in columns for spelling in _spellings(column)]
-    sheet = read_sheet(upload.content, sheet=upload.sheet, header_row=upload.header_row, expected=expected)
+    sheet = upload.read([spelling for column in columns for spelling in _spellings(column)])
     if sheet.frame.height > MAX_ROWS:
         raise _too_large()
     headings = _match(columns, sheet)
-    if sheet.frame.is_empty():
-        raise Invalid("empty_file", Message("The file has a header but no rows of data."), field="file")
+    check_has_rows(sheet)
     figures = [sheet.frame[headings[c.name]] for c in columns if isinstance(c, Number)]
     decimal = assumed_decimal(figures, sheet.separator)
     typed = {

@@ -10,14 +10,15 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from accounts.people.models import User
-from gateway import vault
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.workflow import lock
+from release.data import staging
 from release.data.datasets import journalling, populations
-from release.data.datasets.models import Dataset, Version
+from release.data.datasets.models import VERSIONS, Dataset, Version
 from release.data.datasets.permissions import check_not_view, check_steward, ready_version
 from release.data.uploads import Upload
 from release.ledger import actions as ledger
@@ -25,18 +26,13 @@ from release.privacy.cost import Cost
 from release.tables.descriptor import describe, load_schema, parse_schema
 
 IMPORT_JOB = "dataset.import"
-OPEN_STATES = (Version.State.IMPORTING, Version.State.PREVIEW)
 
 # Sent with `dataset`, in the transaction that gives it a new current version.
 imported = Signal()
 
 
-def _new_version(upload: Upload, preview: bool) -> Version:
-    return Version(sheet=upload.sheet, header_row=upload.header_row, needs_preview=preview)
-
-
-def _begin_import(actor: User, dataset: Dataset, version: Version, stored: str) -> None:
-    version.dataset, version.upload = dataset, stored
+def _begin_import(actor: User, dataset: Dataset, version: Version) -> None:
+    version.dataset = dataset
     version.save()
     log.record(actor, "dataset.uploaded", dataset, version=version.id)
     jobs.enqueue(IMPORT_JOB, version.id)
@@ -66,7 +62,7 @@ def _delete_empty(dataset: Dataset) -> None:
 def _clear_failed_attempt(actor: User, slug: str) -> None:
     """A dataset that never held rows gives way, so that its steward can try again under the same name."""
     dataset = Dataset.objects.select_for_update().filter(slug=slug, steward=actor, current=None).first()
-    if dataset and not dataset.versions.filter(state__in=OPEN_STATES).exists():
+    if dataset and not dataset.versions.filter(state__in=Version.OPEN).exists():
         log.record(actor, "dataset.replaced", dataset)
         _delete_empty(dataset)
 
@@ -80,11 +76,11 @@ def check_may_remove(actor: User, dataset: Dataset) -> None:
 @transaction.atomic
 def remove_empty(*, actor: User, dataset: Dataset) -> None:
     """With any file that is still being read, or awaits its steward."""
-    waiting = list(dataset.versions.filter(state__in=OPEN_STATES).select_for_update())
-    populations.lock(dataset)
+    waiting = list(dataset.versions.filter(state__in=Version.OPEN).select_for_update())
+    lock(dataset)
     check_may_remove(actor, dataset)
     for version in waiting:
-        close(version, Version.State.DISCARDED)
+        drop(version)
     log.record(actor, "dataset.removed", dataset, slug=dataset.slug)
     _delete_empty(dataset)
 
@@ -111,9 +107,9 @@ def create_dataset(
     if not parsed.attributes:
         message = Message("The schema has only identifiers, so nothing could be released.")
         raise Invalid("invalid_schema", message, field="schema")
-    version = _new_version(upload, preview)
+    version = Version(needs_preview=preview)
     try:
-        with vault.staged(version.folder, upload.content) as stored:
+        with staging.receiving(version, upload):
             _clear_failed_attempt(actor, slug.lower())
             people = ledger.population_named(
                 actor=actor, slug=ledger.population_slug(population, slug), total=total, accounting=accounting
@@ -130,7 +126,7 @@ def create_dataset(
             )
             facts = {"unit": parsed.unit or "row", "population": dataset.population.slug, **total.to_json()}
             log.record(actor, "dataset.created", dataset, slug=dataset.slug, **facts)
-            _begin_import(actor, dataset, version, stored)
+            _begin_import(actor, dataset, version)
     except IntegrityError:
         raise slug_taken() from None
     return version
@@ -139,9 +135,9 @@ def create_dataset(
 def add_version(*, actor: User, dataset: Dataset, upload: Upload, preview: bool = False) -> Version:
     check_steward(actor, dataset)
     check_not_view(dataset)
-    version = _new_version(upload, preview)
-    with vault.staged(version.folder, upload.content) as stored:
-        _begin_import(actor, dataset, version, stored)
+    version = Version(needs_preview=preview)
+    with staging.receiving(version, upload):
+        _begin_import(actor, dataset, version)
     return version
 
 
@@ -150,54 +146,47 @@ def is_overtaken(version: Version, dataset: Dataset) -> bool:
     return bool(dataset.current and dataset.current.created_at > version.created_at)
 
 
-def _supersede(actor: User | None, version: Version) -> None:
-    close(version, Version.State.DISCARDED)
-    log.record(actor, "dataset.version_superseded", version.dataset, version=version.id)
-
-
 def make_current(actor: User | None, version: Version) -> None:
     """The caller holds the lock on `version`."""
     dataset = Dataset.objects.select_for_update(no_key=True).get(id=version.dataset_id)
     if is_overtaken(version, dataset):
-        _supersede(actor, version)
+        close(actor, version, "version_superseded")
         return
     version.number = 1 + (dataset.versions.aggregate(last=Max("number"))["last"] or 0)
-    version.state, version.ready_at = Version.State.READY, timezone.now()
+    version.ready_at = timezone.now()
     if version.report:
         version.report["sample"] = None  # These true rows were for the preview alone.
-    version.save()
+    VERSIONS.take(actor, version, "version_ready", number=version.number)
     dataset.current = version
     dataset.save(update_fields=["current"])
-    log.record(actor, "dataset.version_ready", dataset, version=version.id, number=version.number)
     # One that is locked is being decided, and will find itself overtaken.
     earlier = dataset.versions.filter(state=Version.State.PREVIEW, created_at__lt=version.created_at)
     for other in earlier.select_for_update(skip_locked=True):
         if other.is_held:
-            _supersede(actor, other)
+            close(actor, other, "version_superseded")
     populations.settle(actor, dataset)
     imported.send(sender=None, dataset=dataset)
 
 
-def close(version: Version, state: Version.State) -> None:
-    version.state, version.report, version.overlaps = state, None, None
-    version.upload = version.snapshot = version.identities = ""
-    version.save()
+@transaction.atomic
+def close(actor: User | None, version: Version, step: str, **detail: Any) -> None:
+    """Takes a step that deletes its rows, and all that was computed from them."""
+    version.report = version.overlaps = None
+    version.snapshot = version.identities = ""
+    staging.close(VERSIONS, actor, version, step, **detail)
     version.shards.all().delete()
-    vault.keep_only(version.folder)
 
 
-def _locked_preview(actor: User, version: Version) -> Version:
-    check_steward(actor, version.dataset)
-    version = Version.objects.select_for_update().get(id=version.id)
-    if version.state != Version.State.PREVIEW:
-        raise Conflict("wrong_state", Message("This import is not waiting for confirmation."))
-    return version
+def drop(version: Version) -> None:
+    """For a caller that logs the reason itself."""
+    close(None, version, "dropped")
 
 
 @transaction.atomic
 def accept(*, actor: User, version: Version, row_is_a_person: bool = False) -> Version:
     """It comes back `ready`, or `discarded` if a later file has overtaken it."""
-    version = _locked_preview(actor, version)
+    check_steward(actor, version.dataset)
+    VERSIONS.begin(version, "version_accepted")
     if version.asks_about_unit and not row_is_a_person:
         raise Invalid(
             "unit_unconfirmed",
@@ -205,15 +194,16 @@ def accept(*, actor: User, version: Version, row_is_a_person: bool = False) -> V
             field="row_is_a_person",
         )
     if version.is_held:
-        log.record(actor, "dataset.version_accepted", version.dataset, version=version.id)
+        VERSIONS.take(actor, version, "version_accepted")
     make_current(actor, version)
     return version
 
 
 @transaction.atomic
 def discard(*, actor: User, version: Version) -> None:
-    close(_locked_preview(actor, version), Version.State.DISCARDED)
-    log.record(actor, "dataset.version_discarded", version.dataset, version=version.id)
+    check_steward(actor, version.dataset)
+    VERSIONS.begin(version, "version_discarded")
+    close(actor, version, "version_discarded")
 
 
 def read_report(*, actor: User, version: Version) -> dict[str, Any] | None:
@@ -227,7 +217,7 @@ def read_report(*, actor: User, version: Version) -> dict[str, Any] | None:
 
 def _publish_size(actor: User, dataset: Dataset) -> None:
     """From now on requests cost twice their ε, and so do those that have been made of this version."""
-    populations.lock(dataset)
+    lock(dataset)
     version = ready_version(dataset)
     if version.size_is_public:
         return
@@ -257,7 +247,7 @@ def declare_size(
 ) -> None:
     """Makes public a rough figure, for forecasts, and any official one for this version."""
     check_steward(actor, dataset)
-    populations.lock(dataset)
+    lock(dataset)
     dataset.descriptor = describe(
         replace(parse_schema(dataset.descriptor), approximate_rows=approximate_rows)
     )
@@ -280,7 +270,7 @@ def declare_size(
 
 def confirm(*, actor: User, dataset: Dataset) -> None:
     """Part of approving anything on a dataset: a second person agrees to its population and its schema."""
-    populations.lock(dataset)
+    lock(dataset)
     for source in dataset.sources.order_by("id"):
         confirm(actor=actor, dataset=source)
     if not dataset.is_view:

@@ -144,7 +144,7 @@ class DatasetShape(serializers.ModelSerializer):
     @extend_schema_field(serializers.ChoiceField(["importing", "ready", "failed"]))
     def get_state(self, dataset: Dataset) -> str:
         last = self._last_import(dataset)
-        if last and last.status in actions.OPEN_STATES:
+        if last and last.status in Version.OPEN:
             return "importing"
         return "ready" if dataset.current else "failed"
 

@@ -11,6 +11,7 @@ from accounts.people.models import User
 from gateway.audit import log
 from gateway.errors import Invalid
 from gateway.messages import Message
+from gateway.workflow import lock
 from release.data import stored_tables
 from release.data.datasets import members
 from release.data.datasets.members import OWNER
@@ -53,7 +54,7 @@ def declare(*, actor: User, dataset: Dataset, column: str, part: str = "", limit
     """A blank column ends the division. What was charged under an earlier one stays spent."""
     check_steward(actor, dataset)
     check_not_view(dataset)
-    dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
+    lock(dataset)
     ready_version(dataset)
     grouping: Any = None
     if column:

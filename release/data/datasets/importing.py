@@ -1,48 +1,43 @@
 """The job that turns an upload into a snapshot."""
 
 from dataclasses import asdict
-from functools import partial
 from typing import Any
-from uuid import UUID
 
 import polars as pl
-from django.db import transaction
-from django.db.models import QuerySet
 
-from gateway import vault
-from gateway.audit import log
 from gateway.errors import Refusal
-from gateway.jobs.actions import Kind, Progress
+from gateway.jobs.actions import Progress
 from gateway.messages import Message
-from release.data.datasets import actions, overlaps, populations, snapshots
+from gateway.workflow import lock
+from release.data import staging
+from release.data.datasets import actions, overlaps, snapshots
 from release.data.datasets.members import Contents
-from release.data.datasets.models import Dataset, Shard, Version
+from release.data.datasets.models import VERSIONS, Dataset, Shard, Version
 from release.data.suppression.models import Part, Suppression
 from release.tables import fit, headers, persons
 from release.tables.conform import conform, expected_names
 from release.tables.progress import stage
-from release.tables.reading import Sheet, read_sheet
+from release.tables.reading import Sheet
 from release.tables.schema import Schema
 from release.tables.words import fold
 
 SAMPLE_ROWS = 10
 SKIPPED_LISTED = 200
-BROKEN = Refusal("import_failed", Message("The import failed on our side. Nothing was imported; try again."))
+IMPORTING = Version.objects.filter(state=Version.State.IMPORTING)
 
 
 def _sheet(version: Version, progress: Progress) -> Sheet:
     """If the file in use had no header, neither has this one, unless a row of it names the columns."""
     schema, current = version.dataset.schema, version.dataset.current
     expected = expected_names(schema)
-    read = partial(read_sheet, sheet=version.sheet or None, expected=expected)
     if version.header_row is not None or current is None or current.report["header_row"]:
-        return read(vault.get(version.upload), header_row=version.header_row, progress=progress)
-    sheet, names = read(vault.get(version.upload), header_row=0, progress=progress), {*map(fold, expected)}
+        return version.read(expected, progress)
+    sheet, names = version.read(expected, progress, headless=True), {*map(fold, expected)}
     rows = sheet.frame.head(headers.SAMPLE_ROWS).rows()
     if all(2 * len(names.intersection(map(fold, row))) <= len(schema.fields) for row in rows):
         return sheet
     del sheet
-    return read(vault.get(version.upload))
+    return version.read(expected)
 
 
 def _read(version: Version, progress: Progress) -> tuple[pl.DataFrame, dict[str, Any]]:
@@ -99,45 +94,29 @@ def _misfits(report: dict[str, Any], dataset: Dataset) -> list[Message]:
     return reasons
 
 
-def _importing(version_id: UUID) -> QuerySet[Version]:
-    """Empty if another attempt has finished it, and a failed version may even be gone by now."""
-    return Version.objects.filter(id=version_id, state=Version.State.IMPORTING)
-
-
-@transaction.atomic
-def _fail(version_id: UUID, refusal: Refusal = BROKEN) -> None:
-    if version := _importing(version_id).select_for_update().first():
-        version.problem = refusal.to_json()
-        actions.close(version, Version.State.FAILED)
-        log.record(None, "dataset.import_failed", version.dataset, version=version.id, code=refusal.code)
+def fail(version: Version, refusal: Refusal) -> None:
+    actions.close(None, version, "import_failed", code=refusal.code)
 
 
 def _deliver(version: Version) -> None:
     """Judged under the dataset's lock, against whichever version is in use by now."""
-    populations.lock(version.dataset)
-    version.report["misfits"] = [reason.to_json() for reason in _misfits(version.report, version.dataset)]
-    version.save()
-    if version.is_held and not actions.is_overtaken(version, version.dataset):
-        log.record(None, "dataset.version_held", version.dataset, version=version.id)
-    elif version.is_held or not version.needs_preview:
+    lock(version.dataset)
+    misfits = _misfits(version.report, version.dataset)
+    version.report["misfits"] = [reason.to_json() for reason in misfits]
+    if misfits and not actions.is_overtaken(version, version.dataset):
+        VERSIONS.take(None, version, "version_held")
+        return
+    VERSIONS.take(None, version, "read")
+    if misfits or not version.needs_preview:
         actions.make_current(None, version)
 
 
-def _run(version_id: UUID, progress: Progress) -> None:
-    version = _importing(version_id).first()
-    if version is None:
-        return
+def _import(version: Version, progress: Progress) -> None:
     schema = version.dataset.schema
     progress(0.01)
-    try:
-        table, report = _read(version, stage(progress, 0, 0.5))
-    except Refusal as refusal:
-        _fail(version_id, refusal)
-        return
-    contents, barred = (
-        Contents.of(table, schema, stage(progress, 0.5, 0.8)),
-        Suppression.tokens(Part.DATASETS),
-    )
+    table, report = _read(version, stage(progress, 0, 0.5))
+    contents = Contents.of(table, schema, stage(progress, 0.5, 0.8))
+    barred = Suppression.tokens(Part.DATASETS)
     deleted, contents = contents.about(barred), contents.without(barred)
     report |= _summary(table.filter(~deleted), schema) | {"rows_of_deleted": deleted.sum()}
     progress(0.83)
@@ -148,15 +127,12 @@ def _run(version_id: UUID, progress: Progress) -> None:
     # Before any lock is taken, since it reads the index of every other dataset.
     version.snapshot, version.identities = files
     overlaps.foresee(version, shards)
-    with transaction.atomic():
-        # It may even be gone, with the empty dataset that it was for.
-        locked = Version.objects.select_for_update().filter(id=version_id).first()
-        if locked and locked.state == Version.State.IMPORTING:
+    with staging.storing(VERSIONS, version, "read") as locked:
+        if locked:
             locked.snapshot, locked.identities, locked.overlaps = *files, version.overlaps
-            locked.state, locked.report, locked.upload = Version.State.PREVIEW, report, ""
+            locked.report, locked.upload = report, ""
             Shard.objects.bulk_create(shards, batch_size=256)
             _deliver(locked)
-        vault.keep_only(version.folder, *((locked.snapshot, locked.identities) if locked else ()))
 
 
-IMPORT = Kind(actions.IMPORT_JOB, run=_run, give_up=_fail, refuse=_fail)
+IMPORT = staging.job(actions.IMPORT_JOB, IMPORTING, _import, fail)

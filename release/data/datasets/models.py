@@ -9,6 +9,8 @@ from django.utils.translation import gettext_lazy as _
 from accounts.people.models import User
 from gateway.fields import EncryptedField
 from gateway.messages import Message
+from gateway.workflow import Transition, Workflow
+from release.data.staging import StagedUpload
 from release.ledger.models import Budget, Population
 from release.privacy import cohorts
 from release.privacy.accounting import Neighbour, Spend
@@ -78,7 +80,7 @@ class Dataset(models.Model):
         return min(self.budgets, key=lambda budget: budget.available.epsilon)
 
 
-class Version(models.Model):
+class Version(StagedUpload):
     class State(models.TextChoices):
         IMPORTING = "importing", _("Importing")
         PREVIEW = "preview", _("Awaiting your confirmation")
@@ -86,7 +88,9 @@ class Version(models.Model):
         FAILED = "failed", _("Failed")
         DISCARDED = "discarded", _("Discarded")
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    OPEN = (State.IMPORTING, State.PREVIEW)
+    FOLDER, FILES = "versions", ("upload", "snapshot", "identities")
+
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="versions")
     state = models.CharField(max_length=10, choices=State, default=State.IMPORTING)
     # Given only to a version that is accepted, so that gaps tell requesters of no failed import.
@@ -98,10 +102,6 @@ class Version(models.Model):
     # Whether its rows were sorted by person when it was made. If not, that is done as they are read.
     by_person = models.BooleanField(default=True)
     needs_preview = models.BooleanField()
-    sheet = models.CharField(max_length=100, blank=True)
-    header_row = models.PositiveIntegerField(null=True)
-    # Names in the vault. The upload is deleted once it has been read.
-    upload = models.CharField(max_length=120, blank=True)
     snapshot = models.CharField(max_length=120, blank=True)
     identities = models.CharField(max_length=120, blank=True)
     # These come from true rows: for the steward and approvers only.
@@ -125,10 +125,6 @@ class Version(models.Model):
 
     def __str__(self) -> str:
         return f"v{self.number}"
-
-    @property
-    def folder(self) -> str:
-        return f"versions/{self.id}"
 
     @property
     def misfits(self) -> list[Message]:
@@ -170,6 +166,23 @@ class Version(models.Model):
     def priced(self, spend: Spend) -> Spend:
         """What `spend` costs on this version."""
         return replace(spend, neighbour=Neighbour.REPLACED) if self.has_public_size else spend
+
+
+State = Version.State
+VERSIONS = Workflow(
+    "dataset.",
+    {
+        "read": Transition([State.IMPORTING], State.PREVIEW, logged=False),
+        "version_held": Transition([State.IMPORTING], State.PREVIEW),
+        "import_failed": Transition([State.IMPORTING], State.FAILED),
+        "version_accepted": Transition([State.PREVIEW]),
+        "version_discarded": Transition([State.PREVIEW], State.DISCARDED),
+        "version_ready": Transition(Version.OPEN, State.READY),
+        "version_superseded": Transition(Version.OPEN, State.DISCARDED),
+        "dropped": Transition([*Version.OPEN, State.READY], State.DISCARDED, logged=False),
+    },
+    about=lambda version: (version.dataset, {"version": version.id}),
+)
 
 
 class Shard(models.Model):

@@ -9,15 +9,12 @@ from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Refusal
 from gateway.messages import Message
 from gateway.roles import Actor, Role, require_role
+from gateway.workflow import lock
 from release.data.datasets import journalling, overlaps
 from release.data.datasets.models import Dataset, Separation
 from release.data.datasets.permissions import check_not_view, check_steward, ready_version
 from release.ledger import actions as ledger
 from release.ledger.models import Charge, Population
-
-
-def lock(dataset: Dataset) -> None:
-    dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
 
 
 def _imported(**terms: object) -> QuerySet[Dataset]:

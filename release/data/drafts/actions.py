@@ -10,17 +10,17 @@ from typing import Any
 from django.db import IntegrityError, transaction
 
 from accounts.people.models import User
-from gateway import vault
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid, passes
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from release.data import staging
 from release.data.datasets import actions as datasets
 from release.data.datasets.models import Dataset, Version
 from release.data.drafts import searches
 from release.data.drafts.columns import Column, Source, Use
-from release.data.drafts.models import Draft, Finding
+from release.data.drafts.models import DRAFTS, Draft, Finding
 from release.data.uploads import Upload
 from release.ledger import actions as ledger
 from release.ledger.models import Population
@@ -61,12 +61,10 @@ def begin(
         population_slug=ledger.population_slug(population, slug),
         epsilon=total.epsilon,
         delta=total.delta,
-        sheet=upload.sheet,
-        header_row=upload.header_row,
         **listing,
     )
     ledger.check_accounting(total, draft.accounting, draft.population)
-    with vault.staged(draft.folder, upload.content) as draft.upload:
+    with staging.receiving(draft, upload):
         with _taking_name():
             draft.save()
         if draft.population:  # An earlier draft may have left it, with a smaller total.
@@ -83,9 +81,7 @@ def _lock_for_editing(actor: User, draft: Draft) -> None:
     # Before the draft, in the order that accepting its preview would lock them.
     if draft.version_id:
         Version.objects.select_for_update().filter(id=draft.version_id).first()
-    draft.refresh_from_db(from_queryset=Draft.objects.select_for_update(no_key=True))
-    if draft.state != Draft.State.EDITING:
-        raise Conflict("wrong_state", Message("This schema is not open for editing."))
+    DRAFTS.begin(draft, "edited")
     draft.problem = None
 
 
@@ -181,20 +177,17 @@ def take_finding(draft: Draft, finding: Finding) -> None:
             columns=", ".join(empty),
         )
         draft.problem = Invalid("nothing_found", message).to_json()
-    draft.state = Draft.State.EDITING
     draft.columns = [
         replace(column.with_domain(found[column.name], finding.source), from_rows=False)
         if found.get(column.name)
         else column
         for column in draft.columns
     ]
-    draft.save()
+    DRAFTS.take(None, draft, "search_ended")
 
 
-def _start(draft: Draft, finding: Finding) -> None:
+def _start(finding: Finding) -> None:
     finding.save()
-    draft.state = Draft.State.WORKING
-    draft.save()
     jobs.enqueue(FIND_JOB, finding.id)
 
 
@@ -215,7 +208,8 @@ def discover(*, actor: User, draft: Draft, names: Collection[str], cost: Cost) -
     charge = ledger.charge(
         actor=actor, requester=actor, budgets=[population.budget], spend=Spend(cost), version_id=draft.id
     )
-    _start(draft, Finding(draft=draft, source=Source.DISCOVERED, question=question, charge=charge))
+    DRAFTS.take(actor, draft, "search_begun")
+    _start(Finding(draft=draft, source=Source.DISCOVERED, question=question, charge=charge))
 
 
 @transaction.atomic
@@ -235,16 +229,18 @@ def declare_public(*, actor: User, draft: Draft, names: Collection[str], reason:
         raise Invalid(
             "reason_required", Message("Say where these values are already public."), field="reason"
         )
-    log.record(
-        actor, "dataset.domains_declared_public", draft, columns=list(question["columns"]), reason=reason
-    )
-    _start(draft, Finding(draft=draft, source=Source.DECLARED, question=question))
+    DRAFTS.take(actor, draft, "domains_declared_public", columns=list(question["columns"]), reason=reason)
+    _start(Finding(draft=draft, source=Source.DECLARED, question=question))
 
 
-def close(draft: Draft, state: Draft.State) -> None:
-    draft.state, draft.upload, draft.typed = state, "", None
-    draft.save()
-    vault.keep_only(draft.folder)
+def close(actor: User | None, draft: Draft, step: str) -> None:
+    draft.typed = None
+    staging.close(DRAFTS, actor, draft, step)
+
+
+def drop(draft: Draft) -> None:
+    """For a caller that logs the reason itself."""
+    close(None, draft, "dropped")
 
 
 @transaction.atomic
@@ -268,7 +264,7 @@ def finish(*, actor: User, draft: Draft) -> Version:
         slug=draft.slug,
         title=draft.title,
         description=draft.description,
-        upload=Upload(vault.get(draft.upload), draft.sheet, draft.header_row),
+        upload=draft.as_upload(),
         schema=json.dumps(draft.descriptor).encode(),
         total=draft.cost,
         population=draft.population_slug,
@@ -291,7 +287,7 @@ def forget_imported(dataset: Dataset, **_: object) -> None:
         id__in=dataset.versions.values("draft"), state__in=Draft.OPEN
     ):
         ledger.carry_over(actor=None, charges=draft.charges, budget=dataset.budgets[-1])
-        close(draft, Draft.State.FINISHED)
+        close(None, draft, "imported")
 
 
 @transaction.atomic
@@ -299,5 +295,4 @@ def discard(*, actor: User, draft: Draft) -> None:
     """What it has spent stays spent."""
     _lock_for_editing(actor, draft)
     _withdraw_import(actor, draft)
-    close(draft, Draft.State.DISCARDED)
-    log.record(actor, "dataset.staging_discarded", draft)
+    close(actor, draft, "staging_discarded")

@@ -7,8 +7,10 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
 from gateway.fields import EncryptedField
+from gateway.workflow import Transition, Workflow
 from release.data.datasets.models import Version
 from release.data.drafts.columns import Column, Source
+from release.data.staging import StagedUpload
 from release.ledger import actions as ledger
 from release.ledger.models import Budget, Charge, Population, Priced
 from release.tables import persons
@@ -16,7 +18,7 @@ from release.tables.fields import parse_field
 from release.tables.schema import Schema
 
 
-class Draft(Priced):
+class Draft(StagedUpload, Priced):
     """A staged file and what its dataset will be. Its price is the dataset's budget."""
 
     class State(models.TextChoices):
@@ -27,8 +29,8 @@ class Draft(Priced):
         DISCARDED = "discarded", _("Discarded")
 
     OPEN = (State.WORKING, State.EDITING)
+    FOLDER = "drafts"
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     steward = models.ForeignKey(User, models.PROTECT)
     state = models.CharField(max_length=10, choices=State, default=State.WORKING)
     slug = models.SlugField(max_length=80)
@@ -36,9 +38,6 @@ class Draft(Priced):
     description = models.TextField(blank=True)
     population_slug = models.CharField(max_length=80)
     accounting = models.CharField(max_length=10, blank=True)
-    upload = models.CharField(max_length=120, blank=True)
-    sheet = models.CharField(max_length=100, blank=True)
-    header_row = models.PositiveIntegerField(null=True)
     # Encrypted: if the wrong row was taken for the header, the names are someone's data.
     stored_columns = EncryptedField(context="draft.columns", default=list)
     unit = EncryptedField(context="draft.unit", default=str)
@@ -62,10 +61,6 @@ class Draft(Priced):
 
     def __str__(self) -> str:
         return self.title
-
-    @property
-    def folder(self) -> str:
-        return f"drafts/{self.id}"
 
     @property
     def population(self) -> Population | None:
@@ -111,6 +106,24 @@ class Draft(Priced):
         privacy: dict[str, Any] = {"unit": self.unit, "maxRows": self.max_rows} if self.unit else {}
         stored = [column for column in self.columns if column.is_attribute or column.is_identifier]
         return {"fields": [column.entry() for column in stored], "privacy": privacy}
+
+
+State = Draft.State
+DRAFTS = Workflow(
+    "dataset.",
+    {
+        "read": Transition([State.WORKING], State.EDITING, logged=False),
+        "failed": Transition([State.WORKING], State.FAILED, logged=False),
+        "edited": Transition([State.EDITING], logged=False),
+        # The ledger logs the charge.
+        "search_begun": Transition([State.EDITING], State.WORKING, logged=False),
+        "domains_declared_public": Transition([State.EDITING], State.WORKING),
+        "search_ended": Transition(Draft.OPEN, State.EDITING, logged=False),
+        "imported": Transition(Draft.OPEN, State.FINISHED, logged=False),
+        "staging_discarded": Transition([State.EDITING], State.DISCARDED),
+        "dropped": Transition(State.values, State.DISCARDED, logged=False),
+    },
+)
 
 
 class Finding(models.Model):

@@ -8,67 +8,43 @@ from uuid import UUID
 import polars as pl
 from django.db import transaction
 
-from gateway import vault
-from gateway.errors import Invalid, Refusal
+from gateway.errors import Refusal
 from gateway.jobs.actions import Kind, Progress
 from gateway.messages import Message
+from gateway.workflow import lock
+from release.data import staging
 from release.data.datasets.members import tokens_of
 from release.data.drafts import actions, proposals, searches
 from release.data.drafts.columns import Column, Use
-from release.data.drafts.models import Draft, Finding
+from release.data.drafts.models import DRAFTS, Draft, Finding
 from release.data.suppression.models import Part, Suppression
+from release.data.uploads import check_has_rows
 from release.ledger import actions as ledger
 from release.privacy import discovery
 from release.tables import limits, persons, subjects
 from release.tables.amounts import Scale, parse_amounts
 from release.tables.cells import assumed_decimal, parse_dates, parse_years
-from release.tables.reading import Sheet, read_sheet
+from release.tables.reading import Sheet
 from release.tables.words import is_placeholder
 
 BROKEN = Refusal("reading_failed", Message("Reading the file failed on our side. Try again."))
 # Rare categories stay hidden, and import counts them here.
 OTHER = "其他"
+# One that has a finding is at work on that, and was read before.
+UNREAD = Draft.objects.filter(state=Draft.State.WORKING).exclude(id__in=Finding.objects.values("draft"))
 
 
-def _sheet(draft: Draft) -> Sheet:
-    names = [column.name for column in draft.columns]
-    content = vault.get(draft.upload)
-    return read_sheet(content, sheet=draft.sheet or None, header_row=draft.header_row, expected=names)
-
-
-def _locked(draft_id: UUID) -> Draft:
-    return Draft.objects.select_for_update(no_key=True).get(id=draft_id)
-
-
-@transaction.atomic
-def _fail_reading(draft_id: UUID, refusal: Refusal = BROKEN) -> None:
-    draft = _locked(draft_id)
-    if not draft.stored_columns:
-        draft.problem = refusal.to_json()
-        actions.close(draft, Draft.State.FAILED)
-
-
-def _read(draft_id: UUID, progress: Progress) -> None:
-    draft = Draft.objects.get(id=draft_id)
-    if draft.stored_columns or draft.state != Draft.State.WORKING:
-        return
-    try:
-        sheet = _sheet(draft)
-        if sheet.frame.is_empty():
-            raise Invalid("empty_file", Message("The file has a header but no rows of data."))
-    except Refusal as refusal:
-        _fail_reading(draft_id, refusal)
-        return
+def _read(draft: Draft, progress: Progress) -> None:
+    sheet = draft.read(())
+    check_has_rows(sheet)
     progress(0.7)
     columns = proposals.propose(sheet)
     with transaction.atomic():
-        draft = _locked(draft_id)
-        if not draft.stored_columns:
-            draft.columns, draft.unit = columns, proposals.propose_unit(columns)
+        if locked := staging.locked(UNREAD, draft.id):
+            locked.columns, locked.unit = columns, proposals.propose_unit(columns)
             # Pinned, so that the import reads the very table that was described.
-            draft.sheet, draft.header_row = sheet.name or "", sheet.header_row
-            draft.state = Draft.State.EDITING
-            draft.save()
+            locked.sheet, locked.header_row = sheet.name or "", sheet.header_row
+            DRAFTS.take(None, locked, "read")
 
 
 def _values(sheet: Sheet, column: Column, decimal: str | None, *, paid: bool) -> pl.Series:
@@ -138,7 +114,7 @@ def _domains(finding: Finding) -> dict[str, Any]:
     draft, charge = finding.draft, finding.charge
     if charge:
         ledger.check_committed(charge)
-    sheet = _without_deleted(_sheet(draft), draft.unit)
+    sheet = _without_deleted(draft.read([column.name for column in draft.columns]), draft.unit)
     columns = [column for column in draft.columns if column.name in finding.question["columns"]]
     figures = [sheet.frame[each.name] for each in draft.columns if each.use in (Use.INTEGER, Use.NUMBER)]
     decimal = assumed_decimal(figures, sheet.separator)
@@ -155,13 +131,13 @@ def _store(finding_id: UUID, domains: dict[str, Any] | None = None, refusal: Ref
     finding = Finding.objects.filter(id=finding_id).first()
     if finding is None:
         return
-    draft = _locked(finding.draft_id)
+    lock(draft := finding.draft)
     if draft.state != Draft.State.WORKING or not draft.findings.filter(id=finding_id, domains=None).exists():
         return
     if domains is None:
         finding.delete()
-        draft.state, draft.problem = Draft.State.EDITING, refusal.to_json()
-        draft.save()
+        draft.problem = refusal.to_json()
+        DRAFTS.take(None, draft, "search_ended")
     else:
         finding.domains = domains
         finding.save()
@@ -176,5 +152,7 @@ def _find(finding_id: UUID, progress: Progress) -> None:
             _store(finding_id, refusal=refusal)
 
 
-READ = Kind(actions.READ_JOB, run=_read, give_up=_fail_reading, refuse=_fail_reading)
+READ = staging.job(
+    actions.READ_JOB, UNREAD, _read, lambda draft, _: actions.close(None, draft, "failed"), BROKEN
+)
 FIND = Kind(actions.FIND_JOB, run=_find, give_up=_store)

@@ -1,28 +1,26 @@
 from collections.abc import Iterable
 from dataclasses import asdict
-from uuid import UUID
 
 import polars as pl
 from django.db import IntegrityError, transaction
 
 from accounts.people.models import User
-from gateway import vault
 from gateway.audit import log
 from gateway.errors import Invalid
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
+from release.data import staging
 from release.data.datasets import actions as datasets
 from release.data.datasets import snapshots
-from release.data.datasets.importing import IMPORT
+from release.data.datasets.importing import IMPORTING, fail
 from release.data.datasets.members import OWNER
-from release.data.datasets.models import Dataset, Version
+from release.data.datasets.models import VERSIONS, Dataset, Version
 from release.data.datasets.permissions import check_not_view, check_steward, ready_version
 from release.data.joins import stacking
 from release.data.joins.models import Join
 from release.data.joins.recipes import CodeTable, key_field, unit_join, unit_join_schema
 from release.data.uploads import Upload
 from release.tables.descriptor import describe
-from release.tables.reading import read_sheet
 
 NEEDS_CODES = Message("This goes with a code table. Add one, or leave it blank.")
 
@@ -65,8 +63,7 @@ def create_view(
         table, schema = None, unit_join_schema(base.schema, other.schema, other.slug, other.title)
     elif codes and other is None:
         field = key_field(base.schema, on)
-        sheet = read_sheet(codes.content, sheet=codes.sheet or None, header_row=codes.header_row)
-        table = CodeTable.read(sheet, field)
+        table = CodeTable.read(codes.read(), field)
         schema = table.schema(base.schema)
     else:
         raise Invalid(
@@ -100,10 +97,7 @@ def follow_source(dataset: Dataset, **_: object) -> None:
         _rebuild(view)
 
 
-def _build(version_id: UUID, progress: jobs.Progress) -> None:
-    version = Version.objects.filter(id=version_id, state=Version.State.IMPORTING).first()
-    if version is None:
-        return
+def _build(version: Version, progress: jobs.Progress) -> None:
     view, join = version.dataset, version.dataset.join
     origins = view.origins if join.stacked else [source for source in (join.base, join.other) if source]
 
@@ -116,12 +110,10 @@ def _build(version_id: UUID, progress: jobs.Progress) -> None:
 
     sources = [ready_version(source) for source in origins]
     snapshot = snapshots.derive(version, sources, combine)
-    with transaction.atomic():
-        version = Version.objects.select_for_update().get(id=version_id)
-        if version.state == Version.State.IMPORTING:
-            version.snapshot = snapshot
-            datasets.make_current(None, version)
-        vault.keep_only(version.folder, version.snapshot)
+    with staging.storing(VERSIONS, version, "read") as locked:
+        if locked:
+            locked.snapshot = snapshot
+            datasets.make_current(None, locked)
 
 
-BUILD = jobs.Kind("view.build", run=_build, give_up=IMPORT.give_up, refuse=IMPORT.refuse)
+BUILD = staging.job("view.build", IMPORTING, _build, fail)

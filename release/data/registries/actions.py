@@ -9,16 +9,18 @@ from django.db import IntegrityError, transaction
 from django.db.models import Q
 
 from accounts.people.models import User
-from gateway import keys, vault
+from gateway import keys
 from gateway.audit import log, remarks
 from gateway.errors import Conflict, Invalid
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role, require_role
 from gateway.rotation.rows import align
+from gateway.workflow import lock, require
+from release.data import staging
 from release.data.registries import importing, lost_records, records, reports
 from release.data.registries.differences import NO_CHOICES, Line, Outcome, closeness, may_double
-from release.data.registries.models import Change, Credential, CredentialType
+from release.data.registries.models import CHANGES, Change, Credential, CredentialType
 from release.data.registries.records import Record
 from release.data.suppression.models import Part, Suppression
 from release.data.uploads import Upload
@@ -50,38 +52,34 @@ def begin_import(
     default_start: date | None = None,
 ) -> Change:
     require_role(actor, Role.STEWARD)
-    hints = {"sheet": upload.sheet, "header_row": upload.header_row, "default_start": default_start}
-    change = Change(credential_type=kind, author=actor, mode=mode, **hints)
-    with vault.staged(change.folder, upload.content) as change.upload:
+    change = Change(credential_type=kind, author=actor, mode=mode, default_start=default_start)
+    with staging.receiving(change, upload):
+        change.save()
         log.record(actor, "registry.uploaded", change, credential=kind.slug, mode=mode)
-        importing.check_again(change)
+        jobs.enqueue(importing.CHECK.name, change.id)
     return change
 
 
-def _locked_in(actor: User, change: Change, state: Change.State) -> Change:
+def _begin(actor: User, change: Change, step: str) -> None:
     require_role(actor, Role.STEWARD)
-    change = importing.locked(change.id)
-    if change.state != state:
-        raise Conflict("wrong_state", Message("The import's present state does not allow this."))
-    return change
+    importing.lock(change)
+    CHANGES.check(change, step)
 
 
 def apply(*, actor: User, change: Change) -> None:
     with transaction.atomic():
-        change = _locked_in(actor, change, Change.State.PREVIEW)
-        if change.revision == change.credential_type.revision:
+        _begin(actor, change, "import_confirmed")
+        if not change.is_outdated:
             if waiting := change.counts.get(Outcome.OVERLAPPING):
                 message = Message(
                     "Rows that may repeat a record of the registry: %(count)s. Choose what to do with each.",
                     count=waiting,
                 )
                 raise Conflict("choice_needed", message)
-            change.state = Change.State.APPLYING
-            change.save()
-            log.record(actor, "registry.import_confirmed", change)
+            CHANGES.take(actor, change, "import_confirmed")
             jobs.enqueue(importing.APPLY.name, change.id)
             return
-        importing.check_again(change)
+        importing.check_again(actor, change)
     raise Conflict("stale_preview", STALE)
 
 
@@ -90,33 +88,31 @@ def choose(*, actor: User, change: Change, rows: Mapping[int, str] = NO_CHOICES,
     if not (rows or others):
         raise Invalid("choice_needed", Message("Choose what to do with at least one row."), field="rows")
     with transaction.atomic():
-        change = _locked_in(actor, change, Change.State.PREVIEW)
-        if is_current := change.revision == change.credential_type.revision:
+        _begin(actor, change, "overlaps_settled")
+        if not change.is_outdated:
             waiting = reports.Report(change).rows_with(Outcome.OVERLAPPING)
             if strays := sorted(set(rows) - waiting - set(map(int, change.choices))):
                 message = Message("Row %(row)s needs no choice.", row=strays[0])
                 raise Invalid("no_overlap", message, field="rows")
             chosen = dict.fromkeys(waiting if others else (), others) | dict(rows)
             change.choices |= {str(row): choice for row, choice in chosen.items()}
-            log.record(actor, "registry.overlaps_settled", change, choices=dict(Counter(chosen.values())))
-        importing.check_again(change)
-    if not is_current:
-        raise Conflict("stale_preview", STALE)
+            importing.check_again(actor, change, "overlaps_settled", choices=dict(Counter(chosen.values())))
+            return
+        importing.check_again(actor, change)
+    raise Conflict("stale_preview", STALE)
 
 
 @transaction.atomic
 def choose_again(*, actor: User, change: Change) -> None:
-    change = _locked_in(actor, change, Change.State.PREVIEW)
+    _begin(actor, change, "overlaps_reopened")
     change.choices = {}
-    log.record(actor, "registry.overlaps_reopened", change)
-    importing.check_again(change)
+    importing.check_again(actor, change, "overlaps_reopened")
 
 
 @transaction.atomic
 def discard(*, actor: User, change: Change) -> None:
-    change = _locked_in(actor, change, Change.State.PREVIEW)
-    importing.discard(change)
-    log.record(actor, "registry.import_discarded", change)
+    _begin(actor, change, "import_discarded")
+    importing.drop(change, actor, "import_discarded")
 
 
 @transaction.atomic
@@ -144,7 +140,7 @@ def built_upon_by(change: Change) -> Change | None:
 
 @transaction.atomic
 def roll_back(*, actor: User, change: Change) -> None:
-    change = _locked_in(actor, change, Change.State.APPLIED)
+    _begin(actor, change, "undone")
     kind = change.credential_type
     if later := built_upon_by(change):
         raise Conflict(
@@ -164,9 +160,8 @@ def accept_losses(*, actor: User, kind: CredentialType, reason: str) -> None:
     if not reason.strip():
         raise Invalid("reason_required", Message("Say how you know that it is complete."), field="reason")
     remarks.check_no_id_number(reason, field="reason")
-    kind = CredentialType.objects.select_for_update(no_key=True).get(id=kind.id)
-    if not kind.is_behind:
-        raise Conflict("wrong_state", Message("This registry lacks nothing."))
+    lock(kind)
+    require(kind.is_behind, Message("This registry lacks nothing."))
     count, _ = lost_records.missing().filter(credential_type=kind).delete()
     importing.mark_changed(kind)
     log.record(actor, "registry.losses_accepted", kind, credential=kind.slug, count=count, reason=reason)
@@ -224,7 +219,7 @@ def correct(
 ) -> Change:
     """Adds, rewrites or removes one record. It is a change like any other, and can be rolled back."""
     require_role(actor, Role.STEWARD)
-    kind = CredentialType.objects.select_for_update(no_key=True).get(id=kind.id)
+    lock(kind)
     if old and not records.current(kind).contains(old):
         raise Conflict("stale_record", Message("This record has been changed meanwhile. Find it again."))
     before, old_id = (Record.of(old), old.id) if old else (None, None)
@@ -235,7 +230,9 @@ def correct(
             else records.with_term(kind, records.normalized(kind, new))
         )
         _check_fits(kind, old, new, separate)
-    change = Change.objects.create(credential_type=kind, author=actor, mode=Change.Mode.CORRECTION)
+    change = Change.objects.create(
+        credential_type=kind, author=actor, mode=Change.Mode.CORRECTION, state=Change.State.APPLYING
+    )
     outcome = Outcome.ADDED if old is None else Outcome.CHANGED if new else Outcome.REVOKED
     lines = [Line(None, outcome, new, before, old_id)]
     subjects = {record.subject for record in (before, new) if record}

@@ -7,25 +7,24 @@ from contextlib import contextmanager
 from functools import cache
 from operator import itemgetter
 from typing import Any
-from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
 
-from gateway import keys, statements, vault
+from accounts.people.models import User
+from gateway import keys, statements, workflow
 from gateway.audit import log
 from gateway.errors import Invalid, Refusal
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
+from release.data import staging
 from release.data.registries import lost_records, reports
 from release.data.registries.differences import WRITTEN, Comparison, Line, Outcome, batches, compare
-from release.data.registries.models import Change, Credential, CredentialType
+from release.data.registries.models import CHANGES, Change, Credential, CredentialType
 from release.data.registries.records import Record
 from release.data.registries.sheets import Registry, read_registry
 from release.data.suppression.models import Part, Suppression
-from release.data.uploads import Upload
 
-BROKEN = Refusal("import_failed", Message("The import failed on our side. Nothing was imported; try again."))
 DELETED = Message(
     "This subject has had their data deleted. Only they can allow registries to list them again."
 )
@@ -35,32 +34,28 @@ _COLUMNS = (
 )
 
 
-def locked(change_id: UUID) -> Change:
+def lock(change: Change) -> None:
     """With its registry, which is locked first so that changes to one registry take turns."""
-    kind = CredentialType.objects.select_for_update(no_key=True).get(
-        id=Change.objects.values_list("credential_type", flat=True).get(id=change_id)
-    )
-    change = Change.objects.select_for_update(no_key=True).get(id=change_id)
+    workflow.lock(kind := change.credential_type)
+    workflow.lock(change)
     change.credential_type = kind
-    return change
 
 
-def close(change: Change, state: Change.State) -> None:
-    change.state, change.upload = state, ""
-    change.save()
-    vault.keep_only(change.folder, change.report)
-
-
-def discard(change: Change) -> None:
+def drop(change: Change, actor: User | None = None, step: str = "dropped") -> None:
+    """Deletes its upload and its report."""
     change.report = ""
-    close(change, Change.State.DISCARDED)
+    staging.close(CHANGES, actor, change, step)
+
+
+def drop_report(change: Change) -> None:
+    drop(change, step="report_dropped")
 
 
 def undo(change: Change) -> None:
     change.added.all().delete()
     change.retired.update(retired_by=None)
     lost_records.undo(change)
-    close(change, Change.State.ROLLED_BACK)
+    staging.close(CHANGES, None, change, "undone")
 
 
 def mark_changed(kind: CredentialType) -> None:
@@ -108,7 +103,7 @@ def write(
     rows = _encrypted(change, lines, lambda share: None) if encrypted is None else encrypted
     statements.load(Credential, _COLUMNS, rows)
     change.revision, change.counts = kind.revision + 1, _count(lines)
-    close(change, Change.State.APPLIED)
+    staging.close(CHANGES, None, change, "applied")
     traced = traced or lost_records.traces(lines)
     lost_records.note(change, traced)
     if kind.is_behind:
@@ -158,11 +153,11 @@ def _no_cycle_search() -> Iterator[None]:
 def _compare(
     change: Change, progress: jobs.Progress, unchanged: Collection[int] = ()
 ) -> tuple[Registry, Comparison]:
-    upload = Upload(vault.get(change.upload), change.sheet, change.header_row)
-    registry = read_registry(change.credential_type, upload, change.default_start, _part(progress, 0, 0.5))
+    kind = change.credential_type
+    registry = read_registry(kind, change.as_upload(), change.default_start, _part(progress, 0, 0.5))
     left_out = _leave_out_deleted(registry)
     lines, confirms = compare(
-        change.credential_type,
+        kind,
         registry.rows,
         replacing=change.mode == Change.Mode.REPLACE,
         today=timezone.localdate(),
@@ -191,58 +186,38 @@ def _rows_refused(errors: list[Line]) -> Refusal:
     )
 
 
-def _record_failure(change: Change, refusal: Refusal) -> None:
-    change.problem = refusal.to_json()
-    close(change, Change.State.FAILED)
-    log.record(None, "registry.import_failed", change, code=refusal.code)
-
-
-@transaction.atomic
-def _fail(change_id: UUID, refusal: Refusal = BROKEN) -> None:
-    change = locked(change_id)
-    if change.state in (Change.State.CHECKING, Change.State.APPLYING):
-        _record_failure(change, refusal)
+def _fail(change: Change, refusal: Refusal) -> None:
+    staging.close(CHANGES, None, change, "import_failed", code=refusal.code)
 
 
 @_no_cycle_search()
-def _check(change_id: UUID, progress: jobs.Progress) -> None:
-    change = Change.objects.get(id=change_id)
-    if change.state != Change.State.CHECKING:
-        return
+def _check(change: Change, progress: jobs.Progress) -> None:
     revision = change.credential_type.revision
-    # They were made about records that may have changed since.
-    change.choices = choices = change.choices if change.revision == revision else {}
-    try:
-        registry, (lines, confirms) = _compare(change, _part(progress, 0, 0.8))
-    except Refusal as refusal:
-        _fail(change_id, refusal)
-        return
+    if change.is_outdated:  # They were made about records that may have changed since.
+        change.choices = {}
+    registry, (lines, confirms) = _compare(change, _part(progress, 0, 0.8))
     report, sheet = reports.store(change, lines), registry.sheet
-    with transaction.atomic():
-        change = locked(change_id)
-        if change.state == Change.State.CHECKING:
-            change.state, change.revision, change.choices = Change.State.PREVIEW, revision, choices
-            change.report, change.counts = report, _count(lines)
-            change.confirms = sorted(map(str, confirms))
+    with staging.storing(CHANGES, change, "checked") as locked:
+        if locked:
+            locked.revision, locked.choices = revision, change.choices
+            locked.report, locked.counts = report, _count(lines)
+            locked.confirms = sorted(map(str, confirms))
             ignored = [name for name in sheet.frame.columns if name not in registry.columns.values()]
-            change.reading = {"sheet": sheet.name, "columns": registry.columns, "ignored_columns": ignored}
-            change.save()
+            locked.reading = {"sheet": sheet.name, "columns": registry.columns, "ignored_columns": ignored}
             if errors := [line for line in lines if line.outcome is Outcome.ERROR]:
-                _record_failure(change, _rows_refused(errors))
-        vault.keep_only(change.folder, change.upload, change.report)
+                locked.problem = (refusal := _rows_refused(errors)).to_json()
+                _fail(locked, refusal)
+            else:
+                CHANGES.take(None, locked, "checked")
 
 
-def check_again(change: Change) -> None:
-    change.state = Change.State.CHECKING
-    change.save()
+def check_again(actor: User | None, change: Change, step: str = "outdated", **detail: Any) -> None:
+    CHANGES.take(actor, change, step, **detail)
     jobs.enqueue(CHECK.name, change.id)
 
 
 @_no_cycle_search()
-def _apply(change_id: UUID, progress: jobs.Progress) -> None:
-    change = Change.objects.get(id=change_id)
-    if change.state != Change.State.APPLYING:
-        return
+def _apply(change: Change, progress: jobs.Progress) -> None:
     # The preview holds while the registry's revision does, which is checked below.
     unchanged = reports.Report(change).rows_with(Outcome.UNCHANGED) if change.confirms else ()
     lines, confirms = _compare(change, _part(progress, 0, 0.4), unchanged)[1]
@@ -251,14 +226,13 @@ def _apply(change_id: UUID, progress: jobs.Progress) -> None:
     encrypted.sort(key=itemgetter(0))
     traced = lost_records.traces(lines)
     with transaction.atomic():
-        previewed, change = change.report, locked(change_id)
-        if change.state != Change.State.APPLYING or change.report != previewed:
+        previewed = change.report
+        lock(change)
+        if not CHANGES.allows(change, "applied") or change.report != previewed:
             return
         # What is applied is what the steward saw; otherwise they see it anew.
-        if change.revision != change.credential_type.revision or Counter(change.counts) != Counter(
-            _count(lines)
-        ):
-            check_again(change)
+        if change.is_outdated or Counter(change.counts) != Counter(_count(lines)):
+            check_again(None, change)
             return
         change.confirms = sorted({*change.confirms, *map(str, confirms)})
         write(change, lines, encrypted, traced)
@@ -266,5 +240,5 @@ def _apply(change_id: UUID, progress: jobs.Progress) -> None:
         log.record(None, "registry.imported", change, credential=change.credential_type.slug, **counts)
 
 
-CHECK = jobs.Kind("registry.check", run=_check, give_up=_fail, refuse=_fail)
-APPLY = jobs.Kind("registry.apply", run=_apply, give_up=_fail, refuse=_fail)
+CHECK = staging.job("registry.check", Change.objects.filter(state=Change.State.CHECKING), _check, _fail)
+APPLY = staging.job("registry.apply", Change.objects.filter(state=Change.State.APPLYING), _apply, _fail)

@@ -10,6 +10,8 @@ from accounts.people.models import User
 from gateway import identifiers
 from gateway.audit.models import Event
 from gateway.fields import EncryptedField
+from gateway.workflow import Transition, Workflow
+from release.data.staging import StagedUpload
 
 
 class SubjectType(models.TextChoices):
@@ -43,7 +45,7 @@ class CredentialType(models.Model):
         return self.english_title if self.english_title and get_language() == "en" else self.title
 
 
-class Change(models.Model):
+class Change(StagedUpload):
     """One import, or the correction of one record."""
 
     class Mode(models.TextChoices):
@@ -61,18 +63,15 @@ class Change(models.Model):
         FAILED = "failed", _("Failed")
         DISCARDED = "discarded", _("Discarded")
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    FOLDER, FILES = "registry-changes", ("upload", "report")
+
     credential_type = models.ForeignKey(CredentialType, models.PROTECT, related_name="changes")
     author = models.ForeignKey(User, models.PROTECT, related_name="+")
     mode = models.CharField(max_length=12, choices=Mode)
     state = models.CharField(max_length=12, choices=State, default=State.CHECKING)
-    sheet = models.CharField(max_length=100, blank=True)
-    header_row = models.PositiveIntegerField(null=True)
     default_start = models.DateField(null=True)
     # The registry's revision that the preview was made against; once applied, the one it made.
     revision = models.PositiveIntegerField(default=0)
-    # Names in the vault.
-    upload = models.CharField(max_length=120, blank=True)
     report = models.CharField(max_length=120, blank=True)
     counts = models.JSONField(default=dict)
     # The ids of earlier changes whose records this one listed unchanged, and so depends on.
@@ -90,8 +89,28 @@ class Change(models.Model):
         return f"{self.credential_type} {self.mode}"
 
     @property
-    def folder(self) -> str:
-        return f"registry-changes/{self.id}"
+    def is_outdated(self) -> bool:
+        return self.revision != self.credential_type.revision
+
+
+State = Change.State
+CHANGES = Workflow(
+    "registry.",
+    {
+        "checked": Transition([State.CHECKING], State.PREVIEW, logged=False),
+        "import_failed": Transition([State.CHECKING, State.APPLYING], State.FAILED),
+        "overlaps_settled": Transition([State.PREVIEW], State.CHECKING),
+        "overlaps_reopened": Transition([State.PREVIEW], State.CHECKING),
+        "outdated": Transition([State.PREVIEW, State.APPLYING], State.CHECKING, logged=False),
+        "import_confirmed": Transition([State.PREVIEW], State.APPLYING),
+        "import_discarded": Transition([State.PREVIEW], State.DISCARDED),
+        # Their callers log these, each in its own words.
+        "applied": Transition([State.APPLYING], State.APPLIED, logged=False),
+        "undone": Transition([State.APPLIED], State.ROLLED_BACK, logged=False),
+        "dropped": Transition([State.PREVIEW], State.DISCARDED, logged=False),
+        "report_dropped": Transition([State.APPLIED, State.ROLLED_BACK, State.FAILED], logged=False),
+    },
+)
 
 
 class Credential(models.Model):

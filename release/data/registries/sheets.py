@@ -17,9 +17,9 @@ from gateway.messages import Message
 from release.data.registries.captions import ENDED, listed_as_revoked
 from release.data.registries.models import CredentialType
 from release.data.registries.records import DATES, FOREVER, Record, last_day_of_term, normalized, with_term
-from release.data.uploads import Upload
+from release.data.uploads import Upload, bad_file, check_has_rows
 from release.tables.cells import parse_dates
-from release.tables.reading import Sheet, read_sheet
+from release.tables.reading import Sheet
 from release.tables.words import fold, is_placeholder
 
 # In order of preference. The first of each is the template's.
@@ -132,10 +132,6 @@ def _readings(heading: str) -> list[str]:
     return readings
 
 
-def _refuse(code: str, message: Message) -> Invalid:
-    return Invalid(code, message, field="file")
-
-
 def _match_columns(kind: CredentialType, sheet: Sheet, dated: bool) -> dict[str, str]:
     wanted = headings(kind)
     meanings = {_plain(name): field for field, names in wanted.items() for name in names}
@@ -149,12 +145,12 @@ def _match_columns(kind: CredentialType, sheet: Sheet, dated: bool) -> dict[str,
         if len(rivals) > 1 and field not in ("name", "scope"):
             names = ", ".join(heading for _, heading in rivals)
             message = Message("These columns mean the same: %(columns)s. Keep one.", columns=names)
-            raise _refuse("repeated_column", message)
+            raise bad_file("repeated_column", message)
     for field in ["subject"] if dated or "period" in found else ["subject", "valid_from"]:
         if field not in found:
             names = ", ".join(suggested(wanted[field]))
             message = Message("The file needs a column headed one of: %(names)s.", names=names)
-            raise _refuse("missing_column", message)
+            raise bad_file("missing_column", message)
     return {field: min(found[field])[1] for field in wanted if field in found}
 
 
@@ -174,7 +170,7 @@ def _said_to_have_ended(sheet: Sheet, columns: dict[str, str]) -> dict[int, Mess
                 "and delete this column.",
                 column=heading,
             )
-            raise _refuse("unknown_column", message)
+            raise bad_file("unknown_column", message)
         elif _REMARKS.search(name):
             telling = [cell for cell in cells.unique() if ENDED.search(fold(cell))]
         else:
@@ -257,20 +253,20 @@ def _rows(texts: pl.DataFrame) -> Iterator[_Row]:
 
 def _day(cell: date | str | None) -> date | None:
     if isinstance(cell, str):
-        raise _refuse("invalid_date", Message("A date cannot be read. Write it like 2023-05-01."))
+        raise bad_file("invalid_date", Message("A date cannot be read. Write it like 2023-05-01."))
     return cell
 
 
 def _agreed(one: date | None, other: date | None) -> date | None:
     if one and other and one != other:
-        raise _refuse("invalid_date", Message("The period and the row's other dates disagree. Keep one."))
+        raise bad_file("invalid_date", Message("The period and the row's other dates disagree. Keep one."))
     return one or other
 
 
 def _record(kind: CredentialType, row: _Row, start: date | None) -> Record:
     valid_from = _agreed(_day(row.valid_from), _day(row.period_from)) or start
     if valid_from is None:
-        raise _refuse("invalid_date", Message("The start date is blank."))
+        raise bad_file("invalid_date", Message("The start date is blank."))
     valid_until = _agreed(_day(row.valid_until), _day(row.period_until))
     subject = "" if kind.subject_type == identifiers.CODE and is_placeholder(row.subject) else row.subject
     record = normalized(
@@ -287,11 +283,13 @@ def _check_status(kind: CredentialType, record: Record, status: str, today: date
     if status in _IN_FORCE:
         if record.revoked_on and record.revoked_on < today:
             message = Message("The status is “in force”, but the row has a revocation date. Correct one.")
-            raise _refuse("invalid_status", message)
+            raise bad_file("invalid_status", message)
         return
     ran_out = (with_term(kind, record).valid_until or FOREVER) <= today
     if not record.revoked_on and not (ran_out and status in _EXPIRED):
-        raise _refuse("invalid_status", Message("The status is not “in force”, but no date says since when."))
+        raise bad_file(
+            "invalid_status", Message("The status is not “in force”, but no date says since when.")
+        )
 
 
 def read_registry(
@@ -300,13 +298,9 @@ def read_registry(
     default_start: date | None,
     progress: Callable[[float], None] = lambda share: None,
 ) -> Registry:
-    known = [name for names in headings(kind).values() for name in names]
-    sheet = read_sheet(
-        upload.content, sheet=upload.sheet or None, header_row=upload.header_row, expected=known
-    )
+    sheet = upload.read([name for names in headings(kind).values() for name in names])
     columns = _match_columns(kind, sheet, dated=default_start is not None)
-    if sheet.frame.is_empty():
-        raise _refuse("empty_file", Message("The file has a header but no rows of data."))
+    check_has_rows(sheet)
     ended, texts = _said_to_have_ended(sheet, columns), _texts(sheet, columns)
     ended |= listed_as_revoked(sheet, any_dated="revoked_on" in texts and (texts["revoked_on"] != "").any())
     registry, today = Registry({}, sheet, columns, set()), timezone.localdate()
@@ -318,7 +312,7 @@ def read_registry(
             if row.status:
                 _check_status(kind, record, fold(row.status), today)
             if number in ended and not record.revoked_on:
-                raise _refuse("invalid_status", ended[number])
+                raise bad_file("invalid_status", ended[number])
         except Invalid as refusal:
             registry.rows[number] = refusal.message
         if not (row.valid_from or row.period_from):

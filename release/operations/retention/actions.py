@@ -15,11 +15,8 @@ from django.utils import timezone
 from gateway import vault
 from gateway.audit import log
 from release.data.datasets import actions as datasets
-from release.data.datasets.models import Version
 from release.data.drafts import actions as drafts
-from release.data.drafts.models import Draft
 from release.data.registries import importing
-from release.data.registries.models import Change
 from release.exits.publications.models import Draw
 from release.exits.publications.states import DRAW_WORKFLOW
 from release.operations.retention import expiring, neighbours, orphans
@@ -27,19 +24,6 @@ from release.operations.retention import expiring, neighbours, orphans
 logger = logging.getLogger(__name__)
 ACTION = "retention.removed"
 BATCH = 500
-
-
-def _discard_draft(draft: Draft) -> None:
-    drafts.close(draft, Draft.State.DISCARDED)
-
-
-def _discard_version(version: Version) -> None:
-    datasets.close(version, Version.State.DISCARDED)
-
-
-def _drop_report(change: Change) -> None:
-    change.report = ""
-    importing.close(change, Change.State(change.state))
 
 
 def _expire_draw(draw: Draw) -> None:
@@ -58,12 +42,12 @@ class Rule:
 
 
 RULES = (
-    Rule("drafts", "uploads", expiring.drafts, _discard_draft),
-    Rule("dataset-previews", "uploads", expiring.dataset_previews, _discard_version),
-    Rule("registry-previews", "uploads", expiring.registry_previews, importing.discard),
-    Rule("reports", "reports", expiring.reports, _drop_report),
+    Rule("drafts", "uploads", expiring.drafts, drafts.drop),
+    Rule("dataset-previews", "uploads", expiring.dataset_previews, datasets.drop),
+    Rule("registry-previews", "uploads", expiring.registry_previews, importing.drop),
+    Rule("reports", "reports", expiring.reports, importing.drop_report),
     Rule("results", "results", expiring.results, _expire_draw),
-    Rule("snapshots", "snapshots", expiring.snapshots, _discard_version),
+    Rule("snapshots", "snapshots", expiring.snapshots, datasets.drop),
     Rule("jobs", "jobs", expiring.jobs),
     Rule("deliveries", "deliveries", expiring.deliveries),
 )

@@ -14,7 +14,6 @@ from accounts.partners.models import Partner
 from accounts.people.models import HeldRole, RoleRequest, User
 from gateway.roles import Role
 from release.access.grants.models import Grant
-from release.data.datasets.actions import OPEN_STATES
 from release.data.datasets.models import Dataset, Version
 from release.data.datasets.permissions import visible_datasets
 from release.data.drafts.models import Draft
@@ -67,7 +66,7 @@ def _stewards_work(user: User) -> dict[str, Any] | None:
         return None
     return {
         "datasets": visible_datasets(user).filter(steward=user)[:6],
-        "versions": Version.objects.filter(dataset__steward=user, state__in=OPEN_STATES).select_related(
+        "versions": Version.objects.filter(dataset__steward=user, state__in=Version.OPEN).select_related(
             "dataset"
         ),
         "drafts": Draft.objects.filter(steward=user, state__in=Draft.OPEN),

@@ -1,5 +1,6 @@
 """Importing accounts: all of a file or none, as unverified people with no role, and never over another."""
 
+from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.hashers import make_password
@@ -14,13 +15,16 @@ from gateway.errors import Conflict, Invalid, Refusal
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from release.data import staging
 from release.data.uploads import Upload
-from release.operations.user_import.models import Move, Newcomer
+from release.operations.user_import.models import IMPORTS, Move, Newcomer
 from release.operations.user_import.sheets import Export, read_export
 
 # Passwords wrapped in one job, after which the jobs that have queued meanwhile get their turn.
 BATCH = 20
 MOST_FAULTS_NAMED = 1_000
+UNDER_WAY = Move.objects.filter(state=Move.State.WRAPPING)
+INTERRUPTED = Conflict("interrupted", Message("The work was interrupted, and nothing was imported."))
 
 
 def _bad_rows(faults: dict[int, Message]) -> Invalid:
@@ -84,20 +88,15 @@ def begin(*, actor: User, upload: Upload, recipe: str, **known: str) -> Move:
     return move
 
 
-def _under_way(move_id: UUID) -> Move | None:
-    return Move.objects.select_for_update().filter(id=move_id, state=Move.State.WRAPPING).first()
-
-
-def _end(move: Move, state: Move.State, problem: Refusal | None = None) -> None:
+def _end(actor: User | None, move: Move, step: str, **detail: Any) -> None:
+    IMPORTS.take(actor, move, step, **detail)
     move.newcomers.all().delete()
     ReservedName.objects.filter(reserved_for=move.id).delete()
-    move.state, move.problem = state, problem.to_json() if problem else None
-    move.save()
 
 
-def _fail(move: Move, problem: Refusal) -> None:
-    _end(move, Move.State.FAILED, problem)
-    log.record(None, "move.failed", move, code=problem.code)
+def _fail(move: Move, refusal: Refusal) -> None:
+    move.problem = refusal.to_json()
+    _end(None, move, "failed", code=refusal.code)
 
 
 def _admit_all(move: Move) -> None:
@@ -111,8 +110,7 @@ def _admit_all(move: Move) -> None:
         return
     for user in User.objects.bulk_create(users.values(), batch_size=500):
         log.record(move.started_by, "user.imported", user, move=str(move.id))
-    _end(move, Move.State.DONE)
-    log.record(move.started_by, "move.done", move, accounts=move.accounts)
+    _end(move.started_by, move, "done", accounts=move.accounts)
 
 
 def advance(move_id: UUID) -> bool:
@@ -120,7 +118,7 @@ def advance(move_id: UUID) -> bool:
     waiting = Newcomer.objects.filter(move_id=move_id, password="")
     hashes = {new.id: recipes.WRAPPED + make_password(new.blinded) for new in waiting[:BATCH]}
     with transaction.atomic():
-        if (move := _under_way(move_id)) is None:
+        if (move := staging.locked(UNDER_WAY, move_id)) is None:
             return False
         for id, hashed in hashes.items():
             move.wrapped += waiting.filter(id=id).update(password=hashed, blinded=None)
@@ -134,21 +132,13 @@ def advance(move_id: UUID) -> bool:
 def cancel(*, actor: User | None, move: Move) -> None:
     if actor:
         require_role(actor, Role.ADMIN, Role.SECURITY)
-    if (locked := _under_way(move.id)) is None:
-        raise Conflict("wrong_state", Message("This import has already ended."))
-    _end(locked, Move.State.CANCELLED)
-    log.record(actor, "move.cancelled", move)
+    IMPORTS.begin(move, "cancelled")
+    _end(actor, move, "cancelled")
 
 
-def _run(move_id: UUID, progress: jobs.Progress) -> None:
-    if advance(move_id):
-        jobs.enqueue(WRAPPING.name, move_id)
+def _wrap(move: Move, progress: jobs.Progress) -> None:
+    if advance(move.id):
+        jobs.enqueue(WRAPPING.name, move.id)
 
 
-def _give_up(move_id: UUID) -> None:
-    if move := _under_way(move_id):
-        problem = Conflict("interrupted", Message("The work was interrupted, and nothing was imported."))
-        _fail(move, problem)
-
-
-WRAPPING = jobs.Kind("move", _run, _give_up)
+WRAPPING = staging.job("move", UNDER_WAY, _wrap, _fail, INTERRUPTED)

@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.people.models import User
 from accounts.people.recipes import RECIPES
 from gateway.fields import EncryptedField
+from gateway.workflow import Transition, Workflow
 
 
 class Move(models.Model):
@@ -39,6 +40,16 @@ class Move(models.Model):
     @property
     def formula(self) -> str:
         return RECIPES[self.recipe].formula
+
+
+IMPORTS = Workflow(
+    "move.",
+    {
+        "done": Transition([Move.State.WRAPPING], Move.State.DONE),
+        "failed": Transition([Move.State.WRAPPING], Move.State.FAILED),
+        "cancelled": Transition([Move.State.WRAPPING], Move.State.CANCELLED),
+    },
+)
 
 
 class Newcomer(models.Model):

@@ -10,9 +10,8 @@ from accounts.people.login import fold_username
 from accounts.registration.actions import new_user
 from gateway.errors import Invalid
 from gateway.messages import Message
-from release.data.uploads import Upload
+from release.data.uploads import Upload, bad_file, check_has_rows
 from release.tables import limits
-from release.tables.reading import read_sheet
 from release.tables.words import fold, is_placeholder, whole_digits
 
 MAX_ACCOUNTS, MAX_BYTES = 20_000, 16 * limits.MIB
@@ -29,20 +28,7 @@ HEADINGS = {
 }
 _ACTIVE = {"正常", "启用", "已启用", "有效", "active", "enabled", "normal"}
 _DISABLED = {
-    *(
-        "停用",
-        "已停用",
-        "禁用",
-        "已禁用",
-        "锁定",
-        "已锁定",
-        "冻结",
-        "注销",
-        "已注销",
-        "删除",
-        "已删除",
-        "无效",
-    ),
+    *"停用 已停用 禁用 已禁用 锁定 已锁定 冻结 注销 已注销 删除 已删除 无效".split(),  # noqa: SIM905
     *("disabled", "inactive", "locked", "deleted"),
 }
 # An unread column of this kind could mark the accounts that the old system had closed.
@@ -73,10 +59,6 @@ class Export:
         )
 
 
-def _refuse(code: str, message: Message) -> Invalid:
-    return Invalid(code, message, field="file")
-
-
 def _plain(heading: str) -> str:
     # The reader numbers a repeated heading, and a second `password` must not pass as something else.
     return re.sub(r"\(.*?\)|_\d+$|[*_:.-]", "", fold(heading))
@@ -89,12 +71,12 @@ def _match_columns(headings: list[str], recipe: recipes.Recipe) -> dict[str, str
         if (field := meanings.get(_plain(heading))) and columns.setdefault(field, heading) != heading:
             names = f"{columns[field]}, {heading}"
             message = Message("These columns mean the same: %(columns)s. Keep one.", columns=names)
-            raise _refuse("repeated_column", message)
+            raise bad_file("repeated_column", message)
     for field in ("username", "digest", *(["salt"] if "salt" in recipe.parts else [])):
         if field not in columns:
             names = ", ".join(name for name in HEADINGS[field].split() if "_" not in name)
             message = Message("The file needs a column headed one of: %(names)s.", names=names)
-            raise _refuse("missing_column", message)
+            raise bad_file("missing_column", message)
     for heading in headings:
         if _MAY_CLOSE.search(_plain(heading)):
             message = Message(
@@ -102,7 +84,7 @@ def _match_columns(headings: list[str], recipe: recipes.Recipe) -> dict[str, str
                 "Write 正常 (active) or 停用 (disabled) under 状态 (status), and delete this column.",
                 column=heading,
             )
-            raise _refuse("unknown_column", message)
+            raise bad_file("unknown_column", message)
     return columns
 
 
@@ -112,20 +94,20 @@ def _is_active(status: str | None) -> bool:
     if fold(status) in _DISABLED:
         return False
     message = Message("Write the status as 正常 (active) or 停用 (disabled). Systems differ on what 0 means.")
-    raise _refuse("invalid_status", message)
+    raise bad_file("invalid_status", message)
 
 
 def _salt(cell: str, recipe: recipes.Recipe) -> str:
     blank = fold(cell) in ("", "null", "\\n")
     if blank and "salt" in recipe.parts:
-        raise _refuse(
+        raise bad_file(
             "invalid_salt", Message("The salt is blank. Import such rows under a recipe without one.")
         )
     if not blank and "salt" not in recipe.parts:
-        raise _refuse("invalid_salt", Message("The row has a salt, but the recipe uses none."))
+        raise bad_file("invalid_salt", Message("The row has a salt, but the recipe uses none."))
     if re.fullmatch(r"[\d.]+e\+\d+|\d+\.0+|\d{1,3}(?:,\d{3})+", fold(cell)):
         message = Message("A spreadsheet has rewritten the salt as a number. Export it again as text.")
-        raise _refuse("invalid_salt", message)
+        raise bad_file("invalid_salt", message)
     return "" if blank else cell
 
 
@@ -139,13 +121,13 @@ def _entry(cells: dict[str, str], recipe_name: str) -> LegacyUser:
         id_number=given.get("id_number"),
     )
     if len(user.name) > 60 or any(len(cell) > 254 for cell in cells.values()):
-        raise _refuse("too_long", Message("A name has at most 60 characters, and any other cell 254."))
+        raise bad_file("too_long", Message("A name has at most 60 characters, and any other cell 254."))
     if (digest := recipe.read(cells["digest"])) is None:
         message = Message(
             "The digest is not %(digits)s hex digits or their Base64, as this recipe gives.",
             digits=2 * recipe.size,
         )
-        raise _refuse("invalid_digest", message)
+        raise bad_file("invalid_digest", message)
     wrapping = recipes.Wrapping(
         recipe=recipe_name,
         salt=_salt(cells.get("salt", ""), recipe),
@@ -174,13 +156,9 @@ def read_export(upload: Upload, recipe_name: str) -> Export:
     )
     if len(upload.content) > MAX_BYTES:
         raise too_large
-    known = " ".join(HEADINGS.values()).split()
-    sheet = read_sheet(
-        upload.content, sheet=upload.sheet or None, header_row=upload.header_row, expected=known
-    )
+    sheet = upload.read(" ".join(HEADINGS.values()).split())
     columns = _match_columns(sheet.frame.columns, recipes.RECIPES[recipe_name])
-    if sheet.frame.is_empty():
-        raise _refuse("empty_file", Message("The file has a header but no rows of data."))
+    check_has_rows(sheet)
     if sheet.frame.height > MAX_ACCOUNTS:
         raise too_large
 

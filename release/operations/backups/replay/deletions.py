@@ -65,7 +65,7 @@ def _version(rows: QuerySet[Version], key: Values, values: Values) -> bool:
     if version is None or not version.snapshot:
         return False
     if values.get("state") == Version.State.DISCARDED and version.state == Version.State.PREVIEW:
-        dataset_actions.close(version, Version.State.DISCARDED)
+        dataset_actions.drop(version)
         return True
     # A database that was put back alone finds the files as a later erasure left them.
     later = values.get("snapshot")
@@ -78,7 +78,7 @@ def _discard_drafts(rows: QuerySet[Draft], *_: Values) -> int:
     staged = list(rows.exclude(upload=""))
     for draft in staged:
         draft.columns, draft.unit = [], ""
-        drafts.close(draft, Draft.State.DISCARDED)
+        drafts.drop(draft)
     return len(staged)
 
 
@@ -125,7 +125,7 @@ def _erase_from_registries(tokens: set[str]) -> None:
     lost_records.forget(tokens & Suppression.tokens(Part.REGISTRIES))
     for change in Change.objects.all():
         if change.state == Change.State.PREVIEW:
-            importing.discard(change)
+            importing.drop(change)
         elif change.report:
             files.replace(change, ("upload", "report"), partial(_report_without, tokens))
 

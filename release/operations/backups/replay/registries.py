@@ -121,7 +121,7 @@ class _Replay:
     def _take_back(self, noted: Note) -> None:
         for change in Change.objects.filter(id__in=_ids(noted)):
             if change.state == Change.State.PREVIEW:
-                importing.discard(change)
+                importing.drop(change)
             elif change.state == Change.State.APPLIED and noted["state"] == Change.State.ROLLED_BACK:
                 importing.undo(change)
                 self.kind.revision += 1

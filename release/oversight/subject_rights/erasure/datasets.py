@@ -94,7 +94,7 @@ def _erase_from_draft(draft: Draft, subject: Subject) -> None:
         # Their row was taken for the header, so the columns' names are their data.
         if staged.holds(pl.Series([column.name for column in draft.columns], dtype=pl.String), subject).any():
             draft.columns, draft.unit = [], ""
-            drafts.close(draft, Draft.State.DISCARDED)
+            drafts.drop(draft)
     names = [column.name for column in draft.columns]
     files.replace(
         draft, ("upload",), lambda draft: staged.without(draft, subject, owner=draft.unit, expected=names)

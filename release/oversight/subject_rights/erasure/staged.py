@@ -3,7 +3,6 @@
 import io
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from typing import Any
 
 import polars as pl
 
@@ -11,6 +10,7 @@ from gateway import vault
 from gateway.errors import Refusal
 from release.access.subjects.permissions import Subject
 from release.data.datasets.members import is_number
+from release.data.staging import StagedUpload
 from release.oversight.subject_rights.erasure.files import Changes
 from release.tables.reading import Sheet, read_sheet
 from release.tables.units import as_note
@@ -48,7 +48,9 @@ def _as_csv(sheet: Sheet, table: pl.DataFrame, rows: pl.Series) -> bytes:
     return out.getvalue() + note.encode()
 
 
-def without(staged: Any, subject: Subject, *, owner: str = "", expected: Collection[str] = ()) -> Changes:
+def without(
+    staged: StagedUpload, subject: Subject, *, owner: str = "", expected: Collection[str] = ()
+) -> Changes:
     """For a draft or a registry's change: the one table that is read, as CSV, if the file has the number.
 
     A row goes if the column `owner` has it, or if it is a person's and `owner` names nobody else.
@@ -56,14 +58,12 @@ def without(staged: Any, subject: Subject, *, owner: str = "", expected: Collect
     """
     if not staged.upload:
         return {}
-    content = vault.get(staged.upload)
+    upload = staged.as_upload()
     try:
-        sheet = read_sheet(
-            content, sheet=staged.sheet or None, header_row=staged.header_row, expected=expected
-        )
+        sheet = upload.read(expected)
     except Refusal:  # It was read before, so an earlier deletion has emptied it.
         return {}
-    everything = (cells for each in _whole_sheets(content, sheet.sheets) for cells in each.frame)
+    everything = (cells for each in _whole_sheets(upload.content, sheet.sheets) for cells in each.frame)
     found = {cells.name: holds(cells, subject) for cells in sheet.frame}
     if not any(held.any() for held in found.values()) and not any(
         holds(cells, subject).any() for cells in everything
