@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any, cast
 
 from django.db import IntegrityError, transaction
@@ -116,8 +117,8 @@ def _erased(records: list[Record]) -> set[str]:
     """The keys of those that were erased for their subject."""
     by_id = locks.id_marks((record.subject, record.key) for record in records)
     marks = [*by_id, *(record.digest for record in records)]
-    buried = set(Tombstone.objects.filter(mark__in=marks).values_list("mark", flat=True))
-    return {r.key for r, mark in zip(records, by_id, strict=True) if mark in buried or r.digest in buried}
+    erased = set(Tombstone.objects.filter(mark__in=marks).values_list("mark", flat=True))
+    return {r.key for r, mark in zip(records, by_id, strict=True) if mark in erased or r.digest in erased}
 
 
 def _store(wanted: dict[str, Record | None]) -> Counter[str]:
@@ -167,12 +168,13 @@ def _check_not_renamed(feed: Feed, records: list[Record]) -> None:
 
 def _apply(feed: Feed, wanted: dict[str, Record | None]) -> None:
     locks.lock([feed.section])
-    # Again, since leave may have ended while the feed waited.
+    # Again, since the permit may have ended while the feed waited.
     check_may_feed(feed.sender, feed.section)
     _check_not_renamed(feed, [record for record in wanted.values() if record])
     counts: Counter[str] = Counter()
-    for batch in locks.batches(list(wanted.items())):
-        counts += _store(dict(batch))
+    items = iter(wanted.items())
+    while batch := dict(islice(items, locks.BATCH)):
+        counts += _store(batch)
     feed.counts = {outcome: counts[outcome] for outcome in OUTCOMES}
     WORK.take(feed.sender, feed, "fed", section=feed.section_name, source=feed.source_id, **feed.counts)
 

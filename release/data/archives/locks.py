@@ -1,15 +1,14 @@
 """Locks and keyed digests, which feeding and erasing share."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 from gateway import keys
 from release.data.archives.models import SectionWeight
 from release.data.archives.sections import Section
 
 BATCH = 500
-Item = TypeVar("Item")
 
 
 def lock(sections: Iterable[Section]) -> list[SectionWeight]:
@@ -20,14 +19,10 @@ def lock(sections: Iterable[Section]) -> list[SectionWeight]:
 
 
 def digests(kind: str, parts: Iterable[Any]) -> list[str]:
-    """Under the key that never rotates: a tombstone has nothing left to be worked out from again."""
+    """Under the key that never rotates, since a tombstone's record is gone and cannot be digested again."""
     return keys.subject_tokens(f"\0archive.{kind}\0{json.dumps(each, sort_keys=True)}" for each in parts)
 
 
 def id_marks(subjects_and_keys: Iterable[tuple[str, str]]) -> list[str]:
     """With the subject, so that a source can use an erased record's id again for someone else."""
     return digests("erased", subjects_and_keys)
-
-
-def batches(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
-    return (items[start : start + BATCH] for start in range(0, len(items), BATCH))

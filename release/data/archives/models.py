@@ -112,7 +112,7 @@ class Tombstone(models.Model):
 
 
 class Permit(models.Model):
-    """Leave for a business system to feed some sections."""
+    """Permission for a business system to feed some sections."""
 
     class State(models.TextChoices):
         PENDING = "pending", _("Awaiting a decision")
@@ -199,7 +199,7 @@ class Feed(StagedUpload):
         ordering = ["-created_at"]
         indexes = [models.Index(fields=["source", "created_at"])]
         constraints = [
-            # Or an earlier file could finish last, and undo a later one.
+            # Otherwise an earlier file could finish last, and undo a later one.
             models.UniqueConstraint(
                 fields=["source", "section_name"],
                 condition=models.Q(state="queued"),

@@ -80,7 +80,7 @@ def check_may_feed(actor: User | Partner, section: Section) -> None:
         allowed = actor.is_active
     else:
         permit = Permit.objects.filter(partner=actor, state=Permit.State.ACTIVE).first()
-        # Leave is for the system itself, not for whichever department it relays for.
+        # A permit is for the system itself, not for whichever department it relays for.
         is_itself = actor.is_active and not actor.end_department
         allowed = is_itself and permit is not None and section.name in permit.section_names
     if not allowed:

@@ -1,4 +1,4 @@
-"""Leave for a business system to feed sections. A steward proposes it and an approver gives it."""
+"""A business system's permit to feed sections. A steward proposes it and an approver grants it."""
 
 from collections.abc import Collection
 
@@ -17,21 +17,20 @@ from gateway.roles import Role, require_role
 from gateway.workflow import lock
 from release.data.archives import locks
 from release.data.archives.models import PERMITS, Permit, Record
-from release.data.archives.sections import SECTIONS
+from release.data.archives.sections import NO_SUCH_SECTION, SECTIONS
 
 OVERSEERS = (Role.STEWARD, Role.APPROVER, Role.SECURITY)
 
 
 @transaction.atomic
 def propose(*, actor: User, client_id: str, sections: Collection[str]) -> Permit:
-    """Once approved, it takes the place of any leave that the system has."""
+    """Once approved, it takes the place of any permit that the system has."""
     require_role(actor, Role.STEWARD)
     partner = Partner.objects.filter(client_id=client_id, is_active=True).first()
     if partner is None:
         raise Invalid("unknown_partner", Message("No working system has this client ID."), field="client_id")
     if not sections or not SECTIONS.keys() >= set(sections):
-        message = Message("There is no such section. The sections are: %(names)s.", names=", ".join(SECTIONS))
-        raise Invalid("unknown_section", message, field="sections")
+        raise Invalid("unknown_section", NO_SUCH_SECTION, field="sections")
     try:
         permit = Permit.objects.create(partner=partner, section_names=[n for n in SECTIONS if n in sections])
     except IntegrityError:

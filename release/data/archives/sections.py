@@ -199,12 +199,12 @@ ORGANIZATION = Archive(
 
 ARCHIVES = {archive.name: archive for archive in (PERSON, ORGANIZATION)}
 SECTIONS = {section.name: section for archive in ARCHIVES.values() for section in archive.sections}
+NO_SUCH_SECTION = Message("There is no such section. The sections are: %(names)s.", names=", ".join(SECTIONS))
 
 
 def section_named(name: str) -> Section:
     if name not in SECTIONS:
-        message = Message("There is no such section. The sections are: %(names)s.", names=", ".join(SECTIONS))
-        raise NotFound("unknown_section", message)
+        raise NotFound("unknown_section", NO_SUCH_SECTION)
     return SECTIONS[name]
 
 

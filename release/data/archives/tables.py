@@ -82,7 +82,7 @@ class Table:
         return {"fields": [unit, *fields], "privacy": privacy}
 
     def rows(self) -> pl.DataFrame:
-        """With true numbers, from which the catalogue makes the same tokens as in any other dataset."""
+        """With true numbers, from which the import makes the same tokens as in any other dataset."""
         rows = self._record_rows() if self.section else self._subject_rows()
         names = [field["name"] for field in self.descriptor["fields"]]
         texts = ([None if cell is None else str(cell) for cell in row] for row in rows)

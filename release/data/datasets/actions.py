@@ -75,7 +75,7 @@ def check_may_remove(actor: User, dataset: Dataset) -> None:
 
 @transaction.atomic
 def remove_empty(*, actor: User, dataset: Dataset) -> None:
-    """With any file that is still being read, or awaits its steward."""
+    """Also drops any file that is still being read, or awaits its steward."""
     waiting = list(dataset.versions.filter(state__in=Version.OPEN).select_for_update())
     lock(dataset)
     check_may_remove(actor, dataset)

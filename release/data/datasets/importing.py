@@ -116,8 +116,8 @@ def _import(version: Version, progress: Progress) -> None:
     progress(0.01)
     table, report = _read(version, stage(progress, 0, 0.5))
     contents = Contents.of(table, schema, stage(progress, 0.5, 0.8))
-    barred = Suppression.tokens(Part.DATASETS)
-    deleted, contents = contents.about(barred), contents.without(barred)
+    suppressed = Suppression.tokens(Part.DATASETS)
+    deleted, contents = contents.about(suppressed), contents.without(suppressed)
     report |= _summary(table.filter(~deleted), schema) | {"rows_of_deleted": deleted.sum()}
     progress(0.83)
     files = snapshots.write(version, contents)
@@ -126,7 +126,7 @@ def _import(version: Version, progress: Progress) -> None:
     progress(0.95)
     # Before any lock is taken, since it reads the index of every other dataset.
     version.snapshot, version.identities = files
-    overlaps.foresee(version, shards)
+    overlaps.compare_unsaved(version, shards)
     with staging.storing(VERSIONS, version, "read") as locked:
         if locked:
             locked.snapshot, locked.identities, locked.overlaps = *files, version.overlaps

@@ -31,9 +31,9 @@ def note_merger(population: Population, into: Population) -> None:
     writing.note("merged", population=population.slug, into=into.slug)
 
 
-def note_separation(word: Separation) -> None:
-    between = {"population": word.population.slug, "other": word.other.slug}
-    writing.note("separated", **between, shared=word.shared, reason=word.reason, approver=word.approver_id)
+def note_separation(made: Separation) -> None:
+    between = {"population": made.population.slug, "other": made.other.slug}
+    writing.note("separated", **between, shared=made.shared, reason=made.reason, approver=made.approver_id)
 
 
 def note_public_size(version: Version) -> None:
@@ -45,7 +45,7 @@ def _found(slug: str | None) -> Population | None:
 
 
 def population_again(slug: str, epsilon: str, delta: str, accounting: str) -> Population:
-    """Even one that the backup lacks, or what a dataset spent there would be free again."""
+    """Made anew if the backup lacks it, so that what a dataset spent there stays spent."""
     return _found(slug) or reopen(slug, Budget.of(Cost(Decimal(epsilon), Decimal(delta)), accounting))
 
 
@@ -66,7 +66,7 @@ def _merged(noted: Noted) -> Population | None:
 
 
 def _separated(noted: Noted) -> Population | None:
-    """The word of an approver whom the backup lacks has to be given again."""
+    """If the backup lacks its approver, the separation has to be approved again."""
     population, other = _found(noted["population"]), _found(noted["other"])
     approver = User.objects.filter(id=noted["approver"]).first()
     if not (population and other and approver):

@@ -186,7 +186,7 @@ VERSIONS = Workflow(
 
 
 class Shard(models.Model):
-    """Those of a version's subjects whose tokens begin alike. See `members`."""
+    """A piece of the index of a version's subjects: the tokens that begin with `prefix`. See `members`."""
 
     version = models.ForeignKey(Version, models.CASCADE, related_name="shards")
     prefix = models.CharField(max_length=3)
@@ -204,7 +204,7 @@ class Shard(models.Model):
 
 
 class Separation(models.Model):
-    """An approver's word that two populations keep their own budgets, though `shared` people are in both."""
+    """An approver's decision that two populations keep their own budgets, though they share people."""
 
     population = models.ForeignKey(Population, models.CASCADE, related_name="+")
     other = models.ForeignKey(Population, models.CASCADE, related_name="+")

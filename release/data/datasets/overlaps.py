@@ -17,7 +17,7 @@ from release.ledger.models import Charge, Population
 from release.tables.words import fold
 
 LARGE = 0.25
-# Or a handful of people, who are a quarter of a tiny population, would hold up a large dataset.
+# Without it a handful of people, being a quarter of a tiny population, would bind a large dataset.
 FEWEST = 10
 _COUNTER = r"^\d{1,6}$"
 
@@ -58,15 +58,15 @@ class Overlap:
             population=self.population, other__in=ours
         )
         # The approver saw no dataset that came later, and it may share other people.
-        words = Separation.objects.filter(between, created_at__gte=self.dataset.created_at)
-        return None if self.is_joined else words.first()
+        separations = Separation.objects.filter(between, created_at__gte=self.dataset.created_at)
+        return None if self.is_joined else separations.first()
 
     @property
     def must_join(self) -> bool:
-        """An approver's word covers the overlap that they saw, and not one that has grown large again."""
+        """A separation covers the overlap that its approver saw, and not one that has grown large again."""
         if self.is_joined or not self.is_certain:
             return False
-        new = self.shared - (word.shared if (word := self.separation) else 0)
+        new = self.shared - (separation.shared if (separation := self.separation) else 0)
         return new >= LARGE * self.own or new >= max(LARGE * self.theirs, FEWEST)
 
 
@@ -157,8 +157,8 @@ def _compare(version: Version, shards: Iterable[Shard], others: dict[Version, in
     }
 
 
-def foresee(version: Version, shards: list[Shard]) -> None:
-    """For a version that is not saved yet. If another file changes meanwhile, `find` compares again."""
+def compare_unsaved(version: Version, shards: list[Shard]) -> None:
+    """If another file changes meanwhile, `find` compares again."""
     with suppress(FileNotFoundError):
         version.overlaps = _compare(version, shards, _others(version.dataset))
 

@@ -106,8 +106,8 @@ def separable(dataset: Dataset) -> list[Population]:
     return [*joined, *(overlap.population for overlap in found if overlap.must_join)]
 
 
-def _return(actor: User, dataset: Dataset, home: Population) -> None:
-    """With all that were given the same name. The population that they leave gets nothing back."""
+def _unmerge(actor: User, dataset: Dataset, home: Population) -> None:
+    """Undoes a merger for all the datasets first given `home`. The population they leave gets no refund."""
     ledger.confirm(actor=actor, population=home)
     datasets = list(
         _imported(named_population=home, population=dataset.population).select_for_update(no_key=True)
@@ -130,19 +130,19 @@ def separate(*, actor: User, dataset: Dataset, population: Population, reason: s
         message = Message("No overlap has joined this dataset to that population.")
         raise Conflict("not_joined", message, field="population")
     if population == dataset.population and (home := dataset.named_population):
-        _return(actor, dataset, home)
+        _unmerge(actor, dataset, home)
     else:
         ledger.confirm(actor=actor, population=dataset.population)
         dataset.also_in.remove(population)
         journalling.note_populations(dataset)
-    word = Separation.objects.create(
+    separation = Separation.objects.create(
         population=dataset.population,
         other=population,
         shared=shared.get(population, 0),
         reason=reason,
         approver=actor,
     )
-    journalling.note_separation(word)
+    journalling.note_separation(separation)
     log.record(actor, "dataset.population_separated", dataset, population=population.slug, reason=reason)
     # The budget that it has left may have stood for others that it overlaps.
     settle(actor, dataset)

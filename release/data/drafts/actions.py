@@ -32,7 +32,7 @@ READ_JOB, FIND_JOB = "draft.read", "draft.find"
 
 
 @contextmanager
-def _taking_name() -> Iterator[None]:
+def _refusing_taken_slug() -> Iterator[None]:
     try:
         with transaction.atomic():
             yield
@@ -43,7 +43,7 @@ def _taking_name() -> Iterator[None]:
         raise Conflict("slug_taken", message, field="slug") from None
 
 
-def _take_up_population(actor: User, draft: Draft) -> Population:
+def _open_population(actor: User, draft: Draft) -> Population:
     return ledger.population_named(
         actor=actor, slug=draft.population_slug, total=draft.cost, accounting=draft.accounting
     )
@@ -65,10 +65,10 @@ def begin(
     )
     ledger.check_accounting(total, draft.accounting, draft.population)
     with staging.receiving(draft, upload):
-        with _taking_name():
+        with _refusing_taken_slug():
             draft.save()
         if draft.population:  # An earlier draft may have left it, with a smaller total.
-            _take_up_population(actor, draft)
+            _open_population(actor, draft)
         log.record(actor, "dataset.staged", draft, slug=draft.slug)
         jobs.enqueue(READ_JOB, draft.id)
     return draft
@@ -103,7 +103,7 @@ def rename(*, actor: User, draft: Draft, title: str, slug: str) -> None:
         if draft.population_slug == before and not draft.charges.exists():
             draft.population_slug = ledger.population_slug(slug)
     draft.title, draft.slug = title, slug
-    with _taking_name():
+    with _refusing_taken_slug():
         draft.save()
     if slug != before:
         log.record(actor, "dataset.staged", draft, slug=slug)
@@ -203,7 +203,7 @@ def discover(*, actor: User, draft: Draft, names: Collection[str], cost: Cost) -
             take_finding(draft, earlier)
             return
     searches.check_promising(plan, draft.approximate_rows)
-    population = _take_up_population(actor, draft)
+    population = _open_population(actor, draft)
     ledger.check_affordable(draft.budgets, Spend(cost))
     charge = ledger.charge(
         actor=actor, requester=actor, budgets=[population.budget], spend=Spend(cost), version_id=draft.id
@@ -214,7 +214,7 @@ def discover(*, actor: User, draft: Draft, names: Collection[str], cost: Cost) -
 
 @transaction.atomic
 def declare_public(*, actor: User, draft: Draft, names: Collection[str], reason: str) -> None:
-    """The true extremes and every category go into the public schema, on the steward's recorded word."""
+    """The true extremes and every category go into the public schema, and the steward's reason is logged."""
     _lock_for_editing(actor, draft)
     question = searches.question(draft, names)
     for column in draft.columns:

@@ -90,9 +90,9 @@ def _private_domain(found: dict[str, Any]) -> dict[str, Any]:
 
 def _without_deleted(sheet: Sheet, unit: str) -> Sheet:
     """The import will leave them out, so their values must not shape the schema either."""
-    if not unit or not (barred := Suppression.tokens(Part.DATASETS)):
+    if not unit or not (suppressed := Suppression.tokens(Part.DATASETS)):
         return sheet
-    kept = ~tokens_of(subjects.unify(sheet.frame[unit], "")[0]).is_in(list(barred)).fill_null(False)
+    kept = ~tokens_of(subjects.unify(sheet.frame[unit], "")[0]).is_in(list(suppressed)).fill_null(False)
     return replace(sheet, frame=sheet.frame.filter(kept), row_numbers=sheet.row_numbers.filter(kept))
 
 

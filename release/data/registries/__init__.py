@@ -1,1 +1,1 @@
-"""Credential registries and exact single-subject lookups. Outside differential privacy."""
+"""Credential registries: who holds which appointment or certificate, and from when to when."""

@@ -155,7 +155,7 @@ def roll_back(*, actor: User, change: Change) -> None:
 
 @transaction.atomic
 def accept_losses(*, actor: User, kind: CredentialType, reason: str) -> None:
-    """On the steward's word that the registry is right without the records that a restore lost."""
+    """The steward declares the registry right without the records that a restore lost."""
     require_role(actor, Role.STEWARD)
     if not reason.strip():
         raise Invalid("reason_required", Message("Say how you know that it is complete."), field="reason")

@@ -15,6 +15,7 @@ from gateway import keys
 from gateway.messages import Message
 from release.data.registries.models import Change, Credential, CredentialType
 from release.data.registries.records import Record, current, restarted, with_term
+from release.tables.progress import Progress, unreported
 from release.tables.words import fold
 
 Item = TypeVar("Item")
@@ -284,11 +285,11 @@ def compare(
     undated: Collection[int] = (),
     unchanged: Collection[int] = (),
     choices: Mapping[int, str] = NO_CHOICES,
-    progress: Callable[[float], None] = lambda share: None,
+    progress: Progress = unreported,
 ) -> Comparison:
     """Replacing revokes, from today, what the file no longer lists. Answers about the past stay true.
 
-    A merge takes the word of an earlier comparison for subjects whose rows are all among `unchanged`.
+    A merge trusts an earlier comparison for subjects whose rows are all among `unchanged`.
     """
     lines: list[Line] = []
     confirms: set[UUID] = set()

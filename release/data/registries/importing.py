@@ -24,6 +24,7 @@ from release.data.registries.models import CHANGES, Change, Credential, Credenti
 from release.data.registries.records import Record
 from release.data.registries.sheets import Registry, read_registry
 from release.data.suppression.models import Part, Suppression
+from release.tables.progress import unreported
 
 DELETED = Message(
     "This subject has had their data deleted. Only they can allow registries to list them again."
@@ -100,7 +101,7 @@ def write(
     kind = change.credential_type
     for ids in batches([line.old_id for line in lines if line.old_id and line.outcome in WRITTEN]):
         Credential.objects.filter(id__in=ids).update(retired_by=change)
-    rows = _encrypted(change, lines, lambda share: None) if encrypted is None else encrypted
+    rows = _encrypted(change, lines, unreported) if encrypted is None else encrypted
     statements.load(Credential, _COLUMNS, rows)
     change.revision, change.counts = kind.revision + 1, _count(lines)
     staging.close(CHANGES, None, change, "applied")
@@ -117,17 +118,17 @@ def _count(lines: Sequence[Line]) -> dict[str, int]:
 
 
 def _leave_out_deleted(registry: Registry) -> list[Line]:
-    if not (barred := Suppression.tokens(Part.REGISTRIES)):
+    if not (suppressed := Suppression.tokens(Part.REGISTRIES)):
         return []
     listed = {row: record.subject for row, record in registry.rows.items() if isinstance(record, Record)}
     tokens = keys.subject_tokens(listed.values())
-    rows = [row for row, token in zip(listed, tokens, strict=True) if token in barred]
+    rows = [row for row, token in zip(listed, tokens, strict=True) if token in suppressed]
     for row in rows:
         del registry.rows[row]
     return [Line(row, Outcome.SKIPPED, note=DELETED) for row in rows]
 
 
-def _part(progress: jobs.Progress, start: float, end: float) -> jobs.Progress:
+def _throttled(progress: jobs.Progress, start: float, end: float) -> jobs.Progress:
     """Progress through one part of a job. Each report is a write, so only every twentieth is passed on."""
     passed = 0
 
@@ -141,7 +142,7 @@ def _part(progress: jobs.Progress, start: float, end: float) -> jobs.Progress:
 
 
 @contextmanager
-def _no_cycle_search() -> Iterator[None]:
+def _without_gc() -> Iterator[None]:
     """Millions of records hold no cycles, and Python would walk them all again and again to find that out."""
     gc.disable()
     try:
@@ -154,7 +155,7 @@ def _compare(
     change: Change, progress: jobs.Progress, unchanged: Collection[int] = ()
 ) -> tuple[Registry, Comparison]:
     kind = change.credential_type
-    registry = read_registry(kind, change.as_upload(), change.default_start, _part(progress, 0, 0.5))
+    registry = read_registry(kind, change.as_upload(), change.default_start, _throttled(progress, 0, 0.5))
     left_out = _leave_out_deleted(registry)
     lines, confirms = compare(
         kind,
@@ -164,7 +165,7 @@ def _compare(
         undated=registry.undated,
         unchanged=unchanged,
         choices={int(row): choice for row, choice in change.choices.items()},
-        progress=_part(progress, 0.5, 1),
+        progress=_throttled(progress, 0.5, 1),
     )
     lines += left_out
     sheet = registry.sheet
@@ -190,12 +191,12 @@ def _fail(change: Change, refusal: Refusal) -> None:
     staging.close(CHANGES, None, change, "import_failed", code=refusal.code)
 
 
-@_no_cycle_search()
+@_without_gc()
 def _check(change: Change, progress: jobs.Progress) -> None:
     revision = change.credential_type.revision
     if change.is_outdated:  # They were made about records that may have changed since.
         change.choices = {}
-    registry, (lines, confirms) = _compare(change, _part(progress, 0, 0.8))
+    registry, (lines, confirms) = _compare(change, _throttled(progress, 0, 0.8))
     report, sheet = reports.store(change, lines), registry.sheet
     with staging.storing(CHANGES, change, "checked") as locked:
         if locked:
@@ -216,12 +217,12 @@ def check_again(actor: User | None, change: Change, step: str = "outdated", **de
     jobs.enqueue(CHECK.name, change.id)
 
 
-@_no_cycle_search()
+@_without_gc()
 def _apply(change: Change, progress: jobs.Progress) -> None:
     # The preview holds while the registry's revision does, which is checked below.
     unchanged = reports.Report(change).rows_with(Outcome.UNCHANGED) if change.confirms else ()
-    lines, confirms = _compare(change, _part(progress, 0, 0.4), unchanged)[1]
-    encrypted = _encrypted(change, lines, _part(progress, 0.4, 0.7))
+    lines, confirms = _compare(change, _throttled(progress, 0, 0.4), unchanged)[1]
+    encrypted = _encrypted(change, lines, _throttled(progress, 0.4, 0.7))
     # In the order of their index, each page of which is then visited once.
     encrypted.sort(key=itemgetter(0))
     traced = lost_records.traces(lines)

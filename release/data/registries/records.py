@@ -36,12 +36,7 @@ class Record(NamedTuple):
 
     @classmethod
     def of(cls, stored: Credential) -> "Record":
-        dates: dict[str, Any] = {
-            "valid_from": stored.valid_from,
-            "valid_until": stored.valid_until,
-            "revoked_on": stored.revoked_on,
-        }
-        return cls(**dates, **stored.particulars)
+        return cls(**{name: getattr(stored, name) for name in DATES}, **stored.particulars)
 
     @property
     def particulars(self) -> dict[str, Any]:
@@ -54,7 +49,7 @@ class Record(NamedTuple):
 
 
 def check_answers(kind: CredentialType) -> None:
-    """For whatever tells of a registry's records. No answer is better than a false one."""
+    """Before telling of a registry's records. A refusal is better than a false answer."""
     if kind.is_behind:
         message = Message("This registry is being loaded again after a restore, so it cannot answer yet.")
         raise Conflict("registry_behind", message)
@@ -81,7 +76,7 @@ _dates_only = Prepared(lambda *values: _under(*values).defer("particulars", "add
 
 
 def held_by_each(kind: CredentialType, subjects: list[str], *, particulars: bool) -> list[list[Credential]]:
-    """`held_by` for up to a batch of lookups, in one query. Opening the particulars is most of its work."""
+    """`held_by` for up to a batch of lookups, in one query. Decrypting the particulars is most of its work."""
     forms = keys.index_forms(kind.subject_type, subjects)
     held: dict[tuple[str, ...], list[Credential]] = {indexes: [] for indexes in forms}
     by_index = {index: rows for indexes, rows in held.items() for index in indexes}

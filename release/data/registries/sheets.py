@@ -1,7 +1,7 @@
 """Reading a registry's spreadsheet into records, under the headings that offices give its columns."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
@@ -19,6 +19,7 @@ from release.data.registries.models import CredentialType
 from release.data.registries.records import DATES, FOREVER, Record, last_day_of_term, normalized, with_term
 from release.data.uploads import Upload, bad_file, check_has_rows
 from release.tables.cells import parse_dates
+from release.tables.progress import Progress, unreported
 from release.tables.reading import Sheet
 from release.tables.words import fold, is_placeholder
 
@@ -56,19 +57,7 @@ HEADINGS = {
 _LEAD = re.compile(
     r"科技特派员|特派员|高新技术企业|高企|企业|单位|人员|本人|证书|资格|有效期限?|[任聘]期|服务期?|派驻|选派|聘任|任职"
 )
-_OWN = {
-    "科技特派员",
-    "特派员",
-    "高新技术企业",
-    "高企",
-    "人员",
-    "证书",
-    "资格",
-    "服务",
-    "派驻",
-    "选派",
-    "聘任",
-}
+_OWN = re.compile(r"科技特派员|特派员|高新技术企业|高企|人员|证书|资格|服务|派驻|选派|聘任")
 _OPEN_ENDED = {"长期", "长期有效", "永久", "永久有效", "无固定期限"}
 _RUNNING = {"至今", "今"}
 _UNKNOWN = re.compile(r"未知|不详|缺失|unknown|\?+")
@@ -127,7 +116,7 @@ def _readings(heading: str) -> list[str]:
     while lead := _LEAD.match(readings[-1]):
         readings.append(readings[-1][lead.end() :])
         # 单位名称 and 单位代码 are not the holder's own.
-        if readings[-1] in ("名称", "代码", "编码", "状态") and lead[0] not in _OWN:
+        if readings[-1] in ("名称", "代码", "编码", "状态") and not _OWN.fullmatch(lead[0]):
             return readings[:-1]
     return readings
 
@@ -293,10 +282,7 @@ def _check_status(kind: CredentialType, record: Record, status: str, today: date
 
 
 def read_registry(
-    kind: CredentialType,
-    upload: Upload,
-    default_start: date | None,
-    progress: Callable[[float], None] = lambda share: None,
+    kind: CredentialType, upload: Upload, default_start: date | None, progress: Progress = unreported
 ) -> Registry:
     sheet = upload.read([name for names in headings(kind).values() for name in names])
     columns = _match_columns(kind, sheet, dated=default_start is not None)

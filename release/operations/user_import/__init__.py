@@ -1,1 +1,1 @@
-"""Moving in: accounts and password digests from an old system's export."""
+"""Importing accounts and password digests from an old system's export."""

@@ -51,7 +51,7 @@ def check(*, upload: Upload, recipe: str, known_username: str = "", known_passwo
     rows = {entry.details["username"]: row for row, entry in export.entries.items()}
     if faults := export.faults | _clashes(rows, User, ReservedName):
         raise _bad_rows(faults)
-    if (known_username or known_password) and not export.opens(known_username, known_password):
+    if (known_username or known_password) and not export.has_login(known_username, known_password):
         message = Message("Under this recipe, no row of the file has this username and password.")
         raise Invalid("recipe_not_proved", message, field="known_password")
     return export
@@ -99,7 +99,7 @@ def _fail(move: Move, refusal: Refusal) -> None:
     _end(None, move, "failed", code=refusal.code)
 
 
-def _admit_all(move: Move) -> None:
+def _create_users(move: Move) -> None:
     users = {new.row: User(password=new.password, **new.details) for new in move.newcomers.all()}
     for user in users.values():
         # The key may have been rotated since the table was read.
@@ -124,7 +124,7 @@ def advance(move_id: UUID) -> bool:
             move.wrapped += waiting.filter(id=id).update(password=hashed, blinded=None)
         move.save(update_fields=["wrapped"])
         if move.wrapped == move.accounts:
-            _admit_all(move)
+            _create_users(move)
         return move.state == Move.State.WRAPPING
 
 

@@ -10,7 +10,7 @@ from gateway.workflow import Transition, Workflow
 
 
 class Move(models.Model):
-    """One file of accounts. They all appear at once, when the last password has been wrapped."""
+    """One import of accounts, named as the audit log has it. They all appear at once, at its end."""
 
     class State(models.TextChoices):
         WRAPPING = "wrapping", _("Protecting passwords")
@@ -53,7 +53,7 @@ IMPORTS = Workflow(
 
 
 class Newcomer(models.Model):
-    """An account on its way in. The row goes when the move ends, however it ends."""
+    """An account on its way in. The row goes when the import ends, however it ends."""
 
     move = models.ForeignKey(Move, models.CASCADE, related_name="newcomers")
     row = models.PositiveIntegerField()

@@ -27,10 +27,7 @@ HEADINGS = {
     "status": "状态 账号状态 帐号状态 用户状态 status state",
 }
 _ACTIVE = {"正常", "启用", "已启用", "有效", "active", "enabled", "normal"}
-_DISABLED = {
-    *"停用 已停用 禁用 已禁用 锁定 已锁定 冻结 注销 已注销 删除 已删除 无效".split(),  # noqa: SIM905
-    *("disabled", "inactive", "locked", "deleted"),
-}
+_DISABLED = re.compile(r"已?(?:停用|禁用|锁定|注销|删除)|冻结|无效|disabled|inactive|locked|deleted")
 # An unread column of this kind could mark the accounts that the old system had closed.
 _MAY_CLOSE = re.compile(
     r"[停禁启]用|删除|注销|锁定|冻结|是否有效|(?:en|dis)abled|delflag|deleted|isdel|locked|active$"
@@ -51,7 +48,7 @@ class Export:
     faults: dict[int, Message]
     notes: list[Message]
 
-    def opens(self, username: str, password: str) -> bool:
+    def has_login(self, username: str, password: str) -> bool:
         return any(
             recipes.blinded_digest_of(password, entry.details["wrapping"]) == entry.blinded
             for entry in self.entries.values()
@@ -91,7 +88,7 @@ def _match_columns(headings: list[str], recipe: recipes.Recipe) -> dict[str, str
 def _is_active(status: str | None) -> bool:
     if status is None or fold(status) in _ACTIVE:
         return True
-    if fold(status) in _DISABLED:
+    if _DISABLED.fullmatch(fold(status)):
         return False
     message = Message("Write the status as 正常 (active) or 停用 (disabled). Systems differ on what 0 means.")
     raise bad_file("invalid_status", message)
