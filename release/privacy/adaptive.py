@@ -2,7 +2,7 @@
 
 Each round privately picks a table of two or three columns, measures it with noise, and refits the model.
 The model, and so every score, depends on the rows only through earlier noisy answers. The steps' shares add
-up to the budget, and `Curator` charges each.
+up to the cost.
 """
 
 import itertools
@@ -14,18 +14,17 @@ import polars as pl
 
 from gateway.messages import Message
 from release.privacy import rows
+from release.privacy.accountant import Accountant, Price
 from release.privacy.cost import Cost
-from release.privacy.method import Progress, Result
+from release.privacy.method import Method, Progress, Result
 from release.privacy.synthetic import drawing, label, planning, survey
-from release.privacy.synthetic.budget import Budget, portion
 from release.privacy.synthetic.curator import Candidate, Curator
 from release.privacy.synthetic.mixture import Mixture
-from release.privacy.synthetic.planning import SyntheticPlan
+from release.privacy.synthetic.planning import SyntheticPlan, portion, signal
 from release.privacy.synthetic.survey import Survey
 from release.tables.schema import Schema
 
 NAME = "adaptive"
-CONCENTRATED = True
 TITLE = Message("Synthetic rows, adaptive")
 SUMMARY = Message(
     "Makes up rows from a model that is corrected, round by round, where it is most wrong. It is the most "
@@ -47,11 +46,11 @@ _TRIPLE_LIMITS = ((5, 5, 5), (8, 8, 8), (16, 16, 16), (32, 3, 3), (3, 32, 3), (3
 _PENALTY = 0.3
 
 
-def rounds_for(funds: Budget, varying: int, size: float) -> int:
+def rounds_for(price: Price, varying: int, size: float) -> int:
     """More rounds find more relations but measure each worse, so they grow with the signal."""
     if varying < 2:
         return 0
-    wanted = 1.4 * varying * (funds.signal(size, varying) / 150) ** (0.45 if funds.concentrated else 0.35)
+    wanted = 1.4 * varying * (signal(price, size, varying) / 150) ** (0.45 if price.concentrated else 0.35)
     return min(max(round(wanted), 1), varying * (varying - 1), _MOST_ROUNDS)
 
 
@@ -59,15 +58,15 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> SyntheticPla
     return planning.plan(schema, cost, options, rounds_for)
 
 
-def run(table: pl.DataFrame, plan: SyntheticPlan, progress: Progress = lambda done: None) -> Result:
-    curator = Curator(rows.truncate(table, plan.schema, plan.columns), plan.lattices, plan.budget)
+def draw(table: pl.DataFrame, plan: SyntheticPlan, accountant: Accountant, progress: Progress) -> Result:
+    curator = Curator(rows.truncate(table, plan.schema, plan.columns), plan, accountant)
     random = np.random.default_rng()
     found = survey.take(curator, plan)
     progress(0.1)
 
     model = Mixture(found, plan.rules, random)
     tables = []
-    if rounds := rounds_for(plan.budget, len(found.varying), found.size):
+    if rounds := rounds_for(plan.price, len(found.varying), found.size):
         share = curator.left / rounds
         choosing = share * portion(_CHOICE_SHARE)
         candidates = _candidates(plan, found, curator.deviation(share - choosing), random)
@@ -86,7 +85,7 @@ def run(table: pl.DataFrame, plan: SyntheticPlan, progress: Progress = lambda do
     order = sorted(range(len(plan.columns)), key=lambda column: -found.binnings[column].sizes[0])
     released = drawing.draw(plan, found, model, dict.fromkeys(order), random)
     progress(1)
-    facts = label.facts(plan, curator, found, tables)
+    facts = label.facts(plan, accountant, found, tables)
     return Result(released, facts=facts, notes=label.notes(plan, found), size=label.size(plan, found))
 
 
@@ -104,3 +103,6 @@ def _candidates(
         for views in dict.fromkeys(tables)
         if found.worth_measuring(views, most)
     ]
+
+
+METHOD = Method(NAME, TITLE, SUMMARY, OPTIONS, plan, draw, concentrated=True, across_units=True)

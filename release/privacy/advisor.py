@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
-from fractions import Fraction
 from typing import Any
 
 from gateway.errors import Invalid
 from gateway.messages import Message
-from release.privacy import adaptive, choosing, counts, domain, noise
+from release.privacy import adaptive, choosing, counts, domain
+from release.privacy.accountant import Price
 from release.privacy.cost import MIN_EPSILON, Cost, plain
 from release.privacy.method import Plan, Quality
 from release.privacy.wording import percent
@@ -142,8 +142,7 @@ def _noise(schema: Schema, cost: Cost, groups: Sequence[int]) -> float:
     """The deviation of a count when every column gets one table, times the groups of an average column."""
     deviation = math.sqrt(2) * len(groups) / float(cost.epsilon)
     if cost.delta:
-        rho = noise.concentrated_budget(Fraction(cost.epsilon), Fraction(cost.delta))
-        deviation = min(deviation, math.sqrt(len(groups) / (2 * rho)))
+        deviation = min(deviation, Price.of(cost).deviation(math.sqrt(len(groups))))
     elif len(groups) > _FEWEST_COLUMNS:
         deviation *= _WITHOUT_DELTA
     return schema.max_rows * deviation * sum(min(each, _MOST_GROUPS) for each in groups) / len(groups)

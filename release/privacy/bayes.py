@@ -2,7 +2,7 @@
 
 Columns join the network one at a time. The exponential mechanism picks each with the parents that tell most
 about it, net of the noise that their table would carry. Each family's table is then measured once. Weights
-scale the scores and divide the budget. The steps' shares add up to the budget, and `Curator` charges each.
+scale the scores and divide the budget. The steps' shares add up to the cost.
 """
 
 import itertools
@@ -15,19 +15,18 @@ import polars as pl
 
 from gateway.messages import Message
 from release.privacy import rows
+from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
-from release.privacy.method import Progress, Result
+from release.privacy.method import Method, Progress, Result
 from release.privacy.synthetic import drawing, label, planning, survey
 from release.privacy.synthetic.bins import View
-from release.privacy.synthetic.budget import portion
 from release.privacy.synthetic.curator import Candidate, Curator
 from release.privacy.synthetic.mixture import Mixture
-from release.privacy.synthetic.planning import SyntheticPlan
+from release.privacy.synthetic.planning import SyntheticPlan, portion
 from release.privacy.synthetic.survey import Survey
 from release.tables.schema import Schema
 
 NAME = "bayes"
-CONCENTRATED = True
 TITLE = Message("Synthetic rows from a Bayesian network")
 SUMMARY = Message(
     "Makes up rows from a network in which each column depends on up to three others. The network can be "
@@ -55,11 +54,11 @@ Item = TypeVar("Item")
 
 
 def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> SyntheticPlan:
-    return planning.plan(schema, cost, options, lambda funds, varying, size: max(varying - 1, 0))
+    return planning.plan(schema, cost, options, lambda price, varying, size: max(varying - 1, 0))
 
 
-def run(table: pl.DataFrame, plan: SyntheticPlan, progress: Progress = lambda done: None) -> Result:
-    curator = Curator(rows.truncate(table, plan.schema, plan.columns), plan.lattices, plan.budget)
+def draw(table: pl.DataFrame, plan: SyntheticPlan, accountant: Accountant, progress: Progress) -> Result:
+    curator = Curator(rows.truncate(table, plan.schema, plan.columns), plan, accountant)
     random = np.random.default_rng()
     found = survey.take(curator, plan)
     progress(0.1)
@@ -89,7 +88,7 @@ def run(table: pl.DataFrame, plan: SyntheticPlan, progress: Progress = lambda do
         {"column": names[column], "parents": [names[parent] for parent in parents]}
         for column, parents in network.items()
     ]
-    facts = label.facts(plan, curator, found, tables) | {"network": described}
+    facts = label.facts(plan, accountant, found, tables) | {"network": described}
     return Result(released, facts=facts, notes=label.notes(plan, found), size=label.size(plan, found))
 
 
@@ -140,3 +139,6 @@ def _structure(
 
 def _some(items: list[Item], most: int, random: np.random.Generator) -> list[Item]:
     return [items[each] for each in random.permutation(len(items))[:most]]
+
+
+METHOD = Method(NAME, TITLE, SUMMARY, OPTIONS, plan, draw, concentrated=True, across_units=True)

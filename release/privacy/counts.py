@@ -17,11 +17,11 @@ import numpy as np
 import polars as pl
 
 from gateway.messages import Message
-from release.privacy import choosing, domain, noise, rows
+from release.privacy import choosing, domain, rows
+from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
-from release.privacy.domain import Floats
-from release.privacy.method import Forecast, Option, OptionKind, Plan, Progress, Quality, Result, Size
-from release.privacy.noise import Ints
+from release.privacy.domain import Floats, Ints
+from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Progress, Quality, Result, Size
 from release.privacy.wording import percent, rounded
 from release.tables.schema import Field, Kind, Schema
 
@@ -31,7 +31,6 @@ SUMMARY = Message(
     "Counts the rows in each group of a few columns, and gives each count a margin of error. It releases no "
     "rows, and works on data that is too small for the other methods."
 )
-AGGREGATE = True
 OPTIONS: tuple[Option, ...] = (
     replace(
         choosing.COLUMNS,
@@ -225,12 +224,11 @@ def _cells(counted: Grouping, by: Grouping | None) -> list[tuple[str | None, ...
     return list(itertools.product(counted.labels, *([by.labels] if by else [])))
 
 
-def run(table: pl.DataFrame, plan: TablesPlan, progress: Progress = lambda done: None) -> Result:
+def draw(table: pl.DataFrame, plan: TablesPlan, accountant: Accountant, progress: Progress) -> Result:
     fields = [each.field for each in (*plan.counted, plan.by) if each]
     exact = np.concatenate(_tally(rows.truncate(table, plan.schema, fields), plan))
     progress(0.5)
-    epsilon = Fraction(plan.cost.epsilon)
-    noisy = noise.laplace(exact, sensitivity=plan.schema.max_rows * len(plan.counted), epsilon=epsilon)
+    noisy = accountant.at(plan.price).add_noise(exact, len(plan.counted))
     count = noisy.clip(0, domain.MAX_BOUND)
     names = pl.DataFrame(
         [(each.field.name, *cell) for each in plan.counted for cell in _cells(each, plan.by)],
@@ -244,7 +242,7 @@ def run(table: pl.DataFrame, plan: TablesPlan, progress: Progress = lambda done:
     )
     facts = {
         "tables": len(plan.counted),
-        "table_epsilon": rounded(epsilon / len(plan.counted)),
+        "table_epsilon": rounded(plan.price.amount / len(plan.counted)),
         "count_margin": plan.margin,
     }
     progress(1)
@@ -278,7 +276,7 @@ def _notes(plan: TablesPlan, fields: Sequence[Field]) -> tuple[Message, ...]:
     return (*notes, *rows.limit_notes(plan.schema))
 
 
-def review(true: pl.DataFrame, released: pl.DataFrame, plan: Any) -> dict[str, Any]:
+def review(true: pl.DataFrame, released: pl.DataFrame, plan: TablesPlan) -> dict[str, Any]:
     """As `comparison.compare`, and like it not private. `released_rows` is the total of an average table."""
     exact = _tally(true, plan)
     noisy = np.split(released["count"].to_numpy(), np.cumsum([len(each) for each in exact])[:-1])
@@ -361,3 +359,6 @@ def _judge(
             )
         )
     return quality, sentences
+
+
+METHOD = Method(NAME, TITLE, SUMMARY, OPTIONS, plan, draw, across_units=True, review=review)

@@ -20,6 +20,8 @@ from scipy import optimize, special
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.privacy import noise, rows
+from release.privacy.accountant import Accountant, Mechanism, Price
+from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
 from release.privacy.domain import Floats
 from release.tables import limits
@@ -50,17 +52,22 @@ class DiscoveryPlan:
         return Fraction(self.cost.epsilon) / len(self.requests)
 
     @property
+    def category_price(self) -> Price:
+        """For one column of categories. Those share δ."""
+        columns = sum(request.kind is Kind.CATEGORY for request in self.requests)
+        return Price(self.column_epsilon, rows=self.max_rows, delta=Fraction(self.cost.delta) / columns)
+
+    @property
     def category_threshold(self) -> int | None:
         """About how many people a category needs in order to be found. None if none is sought.
 
         One person brings at most `max_rows` new categories, each with a count of 1. Noise reaches k with
         probability e^(-k/scale) / (1 + e^(-1/scale)).
         """
-        columns = sum(request.kind is Kind.CATEGORY for request in self.requests)
-        if not columns:
+        if all(request.kind is not Kind.CATEGORY for request in self.requests):
             return None
-        scale = noise.laplace_scale(self.max_rows, self.column_epsilon)
-        chance = float(self.cost.delta) / (self.max_rows * columns)
+        price = self.category_price
+        scale, chance = noise.laplace_scale(1, price.per_row), float(price.delta / price.rows)
         return 1 + math.ceil(-scale * math.log(chance * (1 + math.exp(-1 / scale))) * (1 + 1e-12))
 
     @property
@@ -116,22 +123,25 @@ def plan(requests: Sequence[Request], *, cost: Cost, unit: str | None, max_rows:
 
 def run(table: pl.DataFrame, plan: DiscoveryPlan) -> dict[str, dict[str, Any]]:
     """For each column its bounds or categories, or nothing where no count stood out from the noise."""
-    table = rows.limit(table, plan.unit, plan.max_rows)
+    table, accountant = rows.limit(table, plan.unit, plan.max_rows), Accountant.of(Spend(plan.cost))
+    bounding = accountant.at(Price(plan.column_epsilon, rows=plan.max_rows))
     return {
-        request.name: _categories(table, request.name, plan)
+        request.name: _categories(table, request.name, plan, accountant)
         if request.kind is Kind.CATEGORY
-        else _bounds(table[request.name], request.kind, plan)
+        else _bounds(table[request.name], request.kind, bounding)
         for request in plan.requests
     }
 
 
-def _categories(table: pl.DataFrame, name: str, plan: DiscoveryPlan) -> dict[str, Any]:
+def _categories(
+    table: pl.DataFrame, name: str, plan: DiscoveryPlan, accountant: Accountant
+) -> dict[str, Any]:
     if plan.unit:
         table = table.select(plan.unit, name).unique()
     values = table[name].cast(pl.String).alias("value")
     values = values.filter(values.str.len_chars().is_between(1, limits.MAX_NAME_LENGTH))
     people = values.value_counts().sort("value")
-    noisy = noise.laplace(people["count"].to_numpy(), sensitivity=plan.max_rows, epsilon=plan.column_epsilon)
+    noisy = accountant.at(plan.category_price).add_noise(people["count"].to_numpy())
     passed = np.flatnonzero(noisy >= (plan.category_threshold or math.inf))
     # No more than a schema can declare: those with the largest noisy counts.
     largest = passed[np.argsort(-noisy[passed], kind="stable")[: limits.MAX_CATEGORIES]]
@@ -144,7 +154,7 @@ class _Counter:
     """The one place where bounds read true values. A row adds 1 to one bin."""
 
     values: Floats
-    plan: DiscoveryPlan
+    mechanism: Mechanism
 
     def counts(self, edges: Floats, share: Fraction) -> tuple[Floats, float]:
         """Noisy counts, and the scale of their noise. Values past either end join the bin at that end."""
@@ -152,9 +162,8 @@ class _Counter:
         # A value on an edge joins the bin nearer to 0, so that 100 can be a maximum. Two edges at 0 hold 0.
         below, above = (np.searchsorted(inner, self.values, side=side) for side in ("left", "right"))
         bins = np.where(self.values > 0, below, np.where(self.values < 0, above, (below + above) // 2))
-        epsilon, most = share * self.plan.column_epsilon, self.plan.max_rows
-        noisy = noise.laplace(np.bincount(bins, minlength=len(inner) + 1), sensitivity=most, epsilon=epsilon)
-        return noisy.astype(np.float64), float(most / epsilon)
+        part = self.mechanism.part(share)
+        return part.add_noise(np.bincount(bins, minlength=len(inner) + 1)).astype(np.float64), part.scale
 
 
 def _grid(kind: Kind) -> Floats:
@@ -166,9 +175,9 @@ def _grid(kind: Kind) -> Floats:
     return np.concatenate([-sizes[::-1], sizes])
 
 
-def _bounds(column: pl.Series, kind: Kind, plan: DiscoveryPlan) -> dict[str, Any]:
+def _bounds(column: pl.Series, kind: Kind, mechanism: Mechanism) -> dict[str, Any]:
     numbers = column.cast(pl.Date).dt.year() + 0.5 if kind is Kind.DATE else column
-    counter = _Counter(numbers.cast(pl.Float64).drop_nulls().drop_nans().to_numpy(), plan)
+    counter = _Counter(numbers.cast(pl.Float64).drop_nulls().drop_nans().to_numpy(), mechanism)
     edges = _grid(kind)
     counts, scale = counter.counts(edges, Fraction(1, 2))
     span = _occupied(counts, scale, draws=1, edges=edges)

@@ -7,10 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from release.privacy.noise import Ints
 from release.tables.schema import Field, Kind
 
 Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
 
 # Below this, doubles hold every integer between the bounds exactly.
 MAX_BOUND = 10**15

@@ -12,7 +12,7 @@ from release.privacy.evidence.risk import MAX_REHEARSED_ROWS
 from release.privacy.learning import model
 from release.privacy.method import Plan
 from release.privacy.pca.pipeline import count_features
-from release.privacy.registry import get_method, is_aggregate
+from release.privacy.registry import get_method
 from release.privacy.rules import reviewing, searching
 from release.tables import limits
 from release.tables.schema import Schema
@@ -44,7 +44,7 @@ def _bayes(plan: Any, rows: float) -> float:
 
 
 def _adaptive(plan: Any, rows: float) -> float:
-    rounds = adaptive.rounds_for(plan.budget, len(plan.columns), rows)
+    rounds = adaptive.rounds_for(plan.price, len(plan.columns), rows)
     each_round = (0.04 + 0.001 * rounds) * (0.6 + 0.6 * min(rows / 40_000, 1))
     return rounds * each_round + _width(plan) * (0.02 + 3e-6 * rows)
 
@@ -97,8 +97,8 @@ def reading_seconds(schema: Schema, rows: float) -> float:
 
 def seconds(method_name: str, plan: Plan, rows: float) -> float:
     """For a method that gets `rows` rows, its package and its evidence."""
-    run, plan = _SECONDS[method_name], getattr(plan, "inner", plan)
-    if is_aggregate(get_method(method_name)):
+    run, plan = _SECONDS[method_name], plan.narrowed
+    if get_method(method_name).aggregate:
         return run(plan, rows)
     rehearsed, width = min(rows / 2, MAX_REHEARSED_ROWS), _width(plan)
     evidence = 0.1 + 0.02 * width + rehearsed * (3e-5 + 8e-6 * min(width, 20))
@@ -107,6 +107,6 @@ def seconds(method_name: str, plan: Plan, rows: float) -> float:
 
 def bytes_per_row(method_name: str, plan: Any) -> int:
     if method_name in _MODELS:
-        return 64 * (_width(plan) + model.score_count(plan.label))
-    each_cell = 120 if method_name == masked.NAME else 24 if is_aggregate(get_method(method_name)) else 40
+        return 64 * (_width(plan) + model.score_count(plan.narrowed.label))
+    each_cell = 120 if method_name == masked.NAME else 24 if get_method(method_name).aggregate else 40
     return each_cell * (_width(plan) + plan.options.get("components", 0))

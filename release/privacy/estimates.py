@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from release.privacy.domain import Floats
-from release.privacy.noise import Ints
+from release.privacy.domain import Floats, Ints
 
 COUNT_RISK = 0.01
 _Z = 2.054  # Leaves 4% of a normal distribution outside.

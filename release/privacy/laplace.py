@@ -16,9 +16,10 @@ import polars as pl
 
 from gateway.messages import Message
 from release.privacy import choosing, domain, estimates, noise, rows
+from release.privacy.accountant import Accountant, Mechanism, Price
 from release.privacy.cost import Cost
 from release.privacy.estimates import Interval, Sample
-from release.privacy.method import Forecast, Option, OptionKind, Plan, Progress, Quality, Result, Size
+from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Progress, Quality, Result, Size
 from release.privacy.wording import figure, percent, rounded
 from release.tables.schema import Field, Schema
 
@@ -122,16 +123,17 @@ def _cell(field: Field, epsilon: Fraction) -> Cell:
     return Cell(field, steps, epsilon - missing, 2, missing)
 
 
-def run(table: pl.DataFrame, plan: LaplacePlan, progress: Progress = lambda done: None) -> Result:
+def draw(table: pl.DataFrame, plan: LaplacePlan, accountant: Accountant, progress: Progress) -> Result:
     truncated = rows.truncate(table, plan.schema, plan.columns)
-    size = rows.noisy_count(truncated, plan.schema, plan.count_epsilon)
+    whole = accountant.at(plan.price)
+    size = rows.noisy_count(truncated, accountant.at(Price(plan.count_epsilon, rows=whole.rows)))
     plan.check_room(size)
     records = rows.resize(truncated, size)
     sample = Sample(size, rows.count_margin(plan.schema, plan.count_epsilon, risk=estimates.COUNT_RISK))
     columns, found = [], []
     for done, cell in enumerate(plan.cells, start=1):
         release = _release_numbers if domain.is_numeric(cell.field) else _release_categories
-        column, column_estimates = release(records[cell.field.name], cell, sample)
+        column, column_estimates = release(records[cell.field.name], cell, sample, whole)
         columns.append(column)
         found += column_estimates
         progress(done / len(plan.cells))
@@ -144,12 +146,14 @@ def run(table: pl.DataFrame, plan: LaplacePlan, progress: Progress = lambda done
     )
 
 
-def _release_categories(column: pl.Series, cell: Cell, sample: Sample) -> tuple[pl.Series, list[Estimate]]:
+def _release_categories(
+    column: pl.Series, cell: Cell, sample: Sample, whole: Mechanism
+) -> tuple[pl.Series, list[Estimate]]:
     field = cell.field
     answers = domain.to_codes(column, field)
     if field.required:
         answers = np.where(answers < cell.choices, answers, noise.uniform(cell.choices, sample.size))
-    reports = noise.randomized_response(answers, choices=cell.choices, epsilon=cell.answer_epsilon)
+    reports = whole.with_per_row(cell.answer_epsilon).respond(answers, cell.choices)
 
     padded_with = np.full(cell.choices, 1 / cell.choices if field.required else 0.0)
     padded_with[len(field.categories) :] = 1
@@ -161,7 +165,9 @@ def _release_categories(column: pl.Series, cell: Cell, sample: Sample) -> tuple[
     return domain.from_codes(reports, field), found
 
 
-def _release_numbers(column: pl.Series, cell: Cell, sample: Sample) -> tuple[pl.Series, list[Estimate]]:
+def _release_numbers(
+    column: pl.Series, cell: Cell, sample: Sample, whole: Mechanism
+) -> tuple[pl.Series, list[Estimate]]:
     field, width = cell.field, domain.width(cell.field)
     offsets = domain.to_offsets(column, field)
     missing = np.isnan(offsets)
@@ -169,14 +175,14 @@ def _release_numbers(column: pl.Series, cell: Cell, sample: Sample) -> tuple[pl.
     grid = np.rint(np.nan_to_num(offsets) / (width or 1) * cell.steps).astype(np.int64)
     grid = np.where(missing, stand_in, np.clip(grid, 0, cell.steps))
     if cell.steps:
-        grid = noise.laplace(grid, sensitivity=cell.steps, epsilon=cell.number_epsilon)
+        grid = whole.with_per_row(cell.number_epsilon).add_noise(grid, cell.steps)
     reports = grid / max(cell.steps, 1)
 
     released, found = reports * width, []
     if field.required:
         mean = estimates.mean(reports, cell.deviation, sample)
     else:
-        blank = noise.randomized_response(missing.astype(np.int64), choices=2, epsilon=cell.answer_epsilon)
+        blank = whole.with_per_row(cell.answer_epsilon).respond(missing.astype(np.int64), 2)
         released[blank == 1] = np.nan
         mean = estimates.mean_of_present(reports, cell.deviation, blank, cell.truth, sample)
         share = estimates.shares(blank, np.array([0.0, 1.0]), cell.truth, sample)[1]
@@ -330,3 +336,6 @@ def _notes(plan: LaplacePlan) -> tuple[Message, ...]:
             Message("Any blank in a required column was filled in at random, and counts so in the estimates.")
         )
     return tuple(notes)
+
+
+METHOD = Method(NAME, TITLE, SUMMARY, OPTIONS, plan, draw, across_units=True)

@@ -1,14 +1,16 @@
-"""The shape that every method has. The portal, the API and `shuzha trial` know nothing else about one."""
+"""What every method declares. The portal, the API and `shuzha trial` know nothing else about one."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import Any
 
 import polars as pl
 
 from gateway.errors import TooLarge
 from gateway.messages import Message
+from release.privacy.accountant import Accountant, Price
+from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
 from release.tables.schema import Field, Schema
 
@@ -61,6 +63,15 @@ class Plan:
     # The most rows that the machine has room and time for.
     most_rows: int | None = field(default=None, kw_only=True)
 
+    @property
+    def price(self) -> Price:
+        return Price.of(self.cost, self.schema.max_rows)
+
+    @property
+    def narrowed(self) -> "Plan":
+        """The plan that the method itself runs, on the schema that a filter leaves."""
+        return self
+
     def check_room(self, size: float) -> None:
         """Takes a declared or a noisy size, so that whether a job fails does not follow from true rows."""
         if self.most_rows is not None and size > self.most_rows:
@@ -98,16 +109,41 @@ class Result:
     size: Size | None = None
 
 
-class Method(Protocol):
-    """A module with these names."""
+@dataclass(frozen=True)
+class Method:
+    name: str
+    title: Message
+    summary: Message
+    options: tuple[Option, ...]
+    # Raises `Invalid` for whatever can be refused.
+    plan: Callable[[Schema, Cost, Mapping[str, Any]], Plan]
+    # Takes the table, the plan, an `Accountant` and a `Progress`. Raises nothing because of a row.
+    draw: Callable[..., Result]
+    _: KW_ONLY
+    # It releases real rows, outside differential privacy.
+    exact: bool = False
+    # Any δ that it charges is that of converting zCDP.
+    concentrated: bool = False
+    # Its argument holds where one person may be several units, as `Schema.max_units` allows.
+    across_units: bool = False
+    # If its result is JSON, the name of the templates that show it.
+    document: str = ""
+    # If its result is not rows like the dataset's: from the true rows, the result and the plan, a report.
+    review: Callable[[pl.DataFrame, Any, Any], dict[str, Any]] | None = None
 
-    NAME: str
-    TITLE: Message
-    SUMMARY: Message
-    OPTIONS: tuple[Option, ...]
+    @property
+    def aggregate(self) -> bool:
+        return self.review is not None
 
-    def plan(self, schema: Schema, cost: Cost, options: Mapping[str, Any]) -> Plan:
-        """Raises `Invalid` for whatever can be refused."""
-
-    def run(self, table: pl.DataFrame, plan: Any, progress: Progress = ...) -> Result:
-        """`table` holds the schema's attributes and its unit. Raises nothing because of a row."""
+    def run(
+        self,
+        table: pl.DataFrame,
+        plan: Plan,
+        progress: Progress = lambda done: None,
+        *,
+        paid: Spend | None = None,
+        **given: Any,
+    ) -> Result:
+        """`table` holds the schema's attributes and its unit. A rehearsal is held to the plan's cost."""
+        accountant = Accountant.of(paid or Spend(plan.cost, self.concentrated))
+        return self.draw(table, plan, accountant, progress, **given)

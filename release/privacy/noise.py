@@ -3,6 +3,8 @@
 Laplace noise, Gaussian noise and private choices are OpenDP's exact samplers on the integers. Coins, dice and
 shuffles are cut exactly from `os.urandom`. Nothing here has a seed or keeps state that a fork could copy.
 ε and the ρ of zCDP are `Fraction`s, so that their parts add up to the whole with no rounding.
+
+Methods draw through `accountant`. Only dice and shuffles, which have no price, are theirs to call.
 """
 
 import math
@@ -19,9 +21,9 @@ from numpy.typing import ArrayLike, NDArray
 # Not its prelude, which loads scikit-learn wherever that is installed.
 from opendp import combinators, domains, measurements, measures, metrics, mod
 
-mod.enable_features("contrib")
+from release.privacy.domain import Ints
 
-Ints = NDArray[np.int64]
+mod.enable_features("contrib")
 
 _WORD = 2**64
 _BATCH = 50_000

@@ -6,46 +6,24 @@ from release.privacy import adaptive, bayes, counts, federated, laplace, lda, ma
 from release.privacy.learning import learners
 from release.privacy.local import rehearsal
 from release.privacy.method import Method
-from release.privacy.selection import Selecting
+from release.privacy.selection import with_filter
 
 METHODS: dict[str, Method] = {
-    adaptive.NAME: Selecting(adaptive),
-    bayes.NAME: Selecting(bayes),
-    counts.NAME: Selecting(counts),
-    pca.NAME: Selecting(pca),
-    lda.NAME: Selecting(lda),
-    laplace.NAME: Selecting(laplace),
-    rules.NAME: Selecting(rules),
-    **{learner.NAME: Selecting(learner) for learner in learners.ALL},
-    masked.NAME: Selecting(masked),
+    method.name: with_filter(method)
+    for method in (
+        adaptive.METHOD,
+        bayes.METHOD,
+        counts.METHOD,
+        pca.METHOD,
+        lda.METHOD,
+        laplace.METHOD,
+        rules.METHOD,
+        *learners.ALL,
+        masked.METHOD,
+    )
 }
 # For `shuzha trial` alone: in real use the gateway never holds these methods' rows.
-REHEARSALS: dict[str, Method] = {
-    federated.NAME: federated,
-    rehearsal.NAME: rehearsal,
-}
-# Those whose argument holds where one person may be several units, as `Schema.max_units` allows.
-ACROSS_UNITS = tuple(method.NAME for method in (adaptive, bayes, counts, pca, lda, laplace, rules))
-
-
-def is_exact(method: Method) -> bool:
-    """Whether it releases real rows, outside differential privacy."""
-    return getattr(method, "EXACT", False)
-
-
-def is_aggregate(method: Method) -> bool:
-    """Whether its result is a table of figures rather than rows like the dataset's."""
-    return getattr(method, "AGGREGATE", False) or bool(document_kind(method))
-
-
-def document_kind(method: Method) -> str:
-    """If its result is JSON, the name of the templates that show it."""
-    return getattr(method, "DOCUMENT", "")
-
-
-def is_concentrated(method: Method) -> bool:
-    """Whether any δ that it charges is that of converting zCDP by `noise.concentrated_budget`."""
-    return getattr(method, "CONCENTRATED", False)
+REHEARSALS = {method.name: method for method in (federated.METHOD, rehearsal.METHOD)}
 
 
 def get_method(name: str) -> Method:

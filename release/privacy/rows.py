@@ -6,7 +6,6 @@ row of the extra person stands where the other table has a row that was passed o
 hides any change to one row at ε / `max_rows` therefore hides the person at ε.
 """
 
-import math
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -15,6 +14,8 @@ import polars as pl
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.privacy import noise
+from release.privacy.accountant import Mechanism, Price
+from release.privacy.domain import Ints
 from release.tables.schema import Field, Schema
 
 # Public limits that keep a very noisy count from filling the memory with padding.
@@ -43,8 +44,7 @@ def count_epsilon(schema: Schema, epsilon: Fraction) -> Fraction:
 
 def count_margin(schema: Schema, epsilon: Fraction, *, risk: float = 0.05) -> int:
     """The noisy count misses by more than this with probability at most `risk`."""
-    rate = float(epsilon / schema.max_rows)
-    return max(0, math.ceil(math.log(2 / (risk * (1 + math.exp(-rate)))) / rate) - 1)
+    return Price(epsilon, rows=schema.max_rows).margin(risk=risk)
 
 
 def truncate(table: pl.DataFrame, schema: Schema, columns: Sequence[Field]) -> pl.DataFrame:
@@ -60,15 +60,14 @@ def limit(table: pl.DataFrame, unit: str | None, max_rows: int) -> pl.DataFrame:
     return table if unit is None else table[_within_limit(table[unit], max_rows)]
 
 
-def _within_limit(units: pl.Series, max_rows: int) -> noise.Ints:
+def _within_limit(units: pl.Series, max_rows: int) -> Ints:
     order = noise.permutation(len(units))
     turn = units.gather(order).to_frame("unit").select(pl.int_range(pl.len()).over("unit")).to_series()
     return order[turn.to_numpy() < max_rows]
 
 
-def noisy_count(truncated: pl.DataFrame, schema: Schema, epsilon: Fraction) -> int:
-    count = noise.laplace([truncated.height], sensitivity=schema.max_rows, epsilon=epsilon)
-    return min(max(int(count[0]), 0), MAX_RELEASED_ROWS)
+def noisy_count(truncated: pl.DataFrame, mechanism: Mechanism) -> int:
+    return min(max(int(mechanism.add_noise([truncated.height])[0]), 0), MAX_RELEASED_ROWS)
 
 
 def resize(truncated: pl.DataFrame, size: int) -> pl.DataFrame:

@@ -7,6 +7,7 @@ alone, so it can release nothing outside the class.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -18,7 +19,7 @@ from release.privacy.filters import Where, apply, describe, in_words, parse
 from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Quality, Result
 from release.tables.schema import Condition, Field, Kind, Schema
 
-__all__ = ["WHERE", "SelectedPlan", "Selecting", "apply", "describe", "in_words", "parse"]
+__all__ = ["WHERE", "SelectedPlan", "apply", "describe", "in_words", "parse", "with_filter"]
 
 WHERE = Option(
     "where",
@@ -36,133 +37,142 @@ class SelectedPlan(Plan):
     # Released columns in which the filter leaves one value. They are filled in afterwards, at no cost.
     fixed: dict[str, Any]
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(object.__getattribute__(self, "inner"), name)
+    @property
+    def narrowed(self) -> Plan:
+        return self.inner
 
 
-class Selecting:
-    """A method with the further option `where`. Without a filter, it is that method exactly."""
+def with_filter(method: Method) -> Method:
+    """The method with the further option `where`. Without a filter, it is that method exactly."""
+    review = method.review
+    return replace(
+        method,
+        options=(*method.options, WHERE),
+        plan=partial(_plan, method),
+        draw=partial(_draw, method),
+        review=(lambda true, released, plan: review(true, released, plan.narrowed)) if review else None,
+    )
 
-    def __init__(self, method: Method) -> None:
-        self.method = method
-        self.NAME, self.TITLE, self.SUMMARY = method.NAME, method.TITLE, method.SUMMARY
-        self.OPTIONS: tuple[Option, ...] = (*method.OPTIONS, WHERE)
-        self._exact = bool(getattr(method, "EXACT", False))
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(object.__getattribute__(self, "method"), name)
+def _plan(method: Method, schema: Schema, cost: Cost, options: Mapping[str, Any]) -> Plan:
+    offered = (*method.options, WHERE)
+    asked = choosing.by_name(schema, choosing.given(options, offered), offered)
+    where = parse(schema, asked.pop("where", None))
+    if not where:
+        return method.plan(schema, cost, asked)
+    fields = tuple(
+        _narrow(field, where[field.name], exact=method.exact) if field.name in where else field
+        for field in schema.fields
+    )
+    narrowed = replace(schema, fields=fields, approximate_rows=None)
+    if not method.exact:
+        narrowed = replace(narrowed, impossible=_impossible(schema, narrowed, where))
+    fixed: dict[str, Any] = {}
+    if not method.exact and choosing.COLUMNS in method.options:
+        chosen = _chosen(method, narrowed, asked)
+        fixed = {
+            field.name: filters.listed(schema.field(field.name), where[field.name])[0]
+            for field in chosen
+            if field.name in where and not isinstance(where[field.name], list | dict)
+        }
+        asked = _without(method, fixed, chosen, asked)
+    inner = method.plan(narrowed, cost, asked)
 
-    def plan(self, schema: Schema, cost: Cost, options: Mapping[str, Any]) -> Plan:
-        asked = choosing.by_name(schema, choosing.given(options, self.OPTIONS), self.OPTIONS)
-        where = parse(schema, asked.pop("where", None))
-        if not where:
-            return self.method.plan(schema, cost, asked)
-        fields = tuple(
-            _narrow(field, where[field.name], exact=self._exact) if field.name in where else field
-            for field in schema.fields
+    widened = {(name, narrowed.field(name).kind): schema.field(name) for name in where}
+    columns = [widened.get((field.name, field.kind), field) for field in inner.columns]
+    spelled = inner.options | {"where": where}
+    if fixed:
+        names = {*fixed, *(field.name for field in columns)}
+        columns = [field for field in schema.fields if field.name in names]
+        spelled["columns"] = [field.name for field in columns]
+    forecast = _forecast(method, inner, asked, schema.approximate_rows)
+    return SelectedPlan(schema, inner.cost, tuple(columns), spelled, forecast, inner, fixed)
+
+
+def _chosen(method: Method, schema: Schema, asked: dict[str, Any]) -> tuple[Field, ...]:
+    """A column that an option names, such as a label, is released whether or not it is listed."""
+    listed = choosing.columns(schema, asked.get("columns"))
+    named = [asked.get(option.name) for option in method.options if option.kind is OptionKind.COLUMN]
+    return tuple(field for field in schema.attributes if field in listed or field.name in named)
+
+
+def _forecast(method: Method, inner: Plan, asked: dict[str, Any], declared: int | None) -> Forecast:
+    """The class has no public size, but is no larger than the dataset."""
+    quality, sentences = inner.forecast.quality, [*inner.forecast.sentences, _caution(method)]
+    if declared:
+        size = f"{declared:,}"
+        lead = Message(
+            "The dataset has about %(size)s rows. How many of them pass the filter is not public.",
+            size=size,
         )
-        narrowed = replace(schema, fields=fields, approximate_rows=None)
-        if not self._exact:
-            narrowed = replace(narrowed, impossible=_impossible(schema, narrowed, where))
-        fixed: dict[str, Any] = {}
-        if not self._exact and choosing.COLUMNS in self.method.OPTIONS:
-            chosen = self._chosen(narrowed, asked)
-            fixed = {
-                field.name: filters.listed(schema.field(field.name), where[field.name])[0]
-                for field in chosen
-                if field.name in where and not isinstance(where[field.name], list | dict)
-            }
-            asked = self._without(fixed, chosen, asked)
-        inner = self.method.plan(narrowed, cost, asked)
-
-        widened = {(name, narrowed.field(name).kind): schema.field(name) for name in where}
-        columns = [widened.get((field.name, field.kind), field) for field in inner.columns]
-        spelled = inner.options | {"where": where}
-        if fixed:
-            names = {*fixed, *(field.name for field in columns)}
-            columns = [field for field in schema.fields if field.name in names]
-            spelled["columns"] = [field.name for field in columns]
-        forecast = self._forecast(inner, asked, schema.approximate_rows)
-        return SelectedPlan(schema, inner.cost, tuple(columns), spelled, forecast, inner, fixed)
-
-    def _chosen(self, schema: Schema, asked: dict[str, Any]) -> tuple[Field, ...]:
-        """A column that an option names, such as a label, is released whether or not it is listed."""
-        listed = choosing.columns(schema, asked.get("columns"))
-        named = [asked.get(option.name) for option in self.method.OPTIONS if option.kind is OptionKind.COLUMN]
-        return tuple(field for field in schema.attributes if field in listed or field.name in named)
-
-    def _forecast(self, inner: Plan, asked: dict[str, Any], declared: int | None) -> Forecast:
-        """The class has no public size, but is no larger than the dataset."""
-        quality, sentences = inner.forecast.quality, [*inner.forecast.sentences, self._caution()]
-        if declared:
-            size = f"{declared:,}"
+        whole = method.plan(replace(inner.schema, approximate_rows=declared), inner.cost, asked)
+        if quality is Quality.UNKNOWN and whole.forecast.quality is Quality.POOR:
+            quality = Quality.POOR
             lead = Message(
-                "The dataset has about %(size)s rows. How many of them pass the filter is not public.",
+                "The result would be poor even if all the dataset's %(size)s rows passed the filter.",
                 size=size,
             )
-            whole = self.method.plan(replace(inner.schema, approximate_rows=declared), inner.cost, asked)
-            if quality is Quality.UNKNOWN and whole.forecast.quality is Quality.POOR:
-                quality = Quality.POOR
-                lead = Message(
-                    "The result would be poor even if all the dataset's %(size)s rows passed the filter.",
-                    size=size,
-                )
-            sentences.insert(0, lead)
-        return Forecast(quality, tuple(sentences))
+        sentences.insert(0, lead)
+    return Forecast(quality, tuple(sentences))
 
-    def _caution(self) -> Message:
-        if self._exact:
-            return Message(
-                "The recipient learns that every row passes the filter, even in columns that are left out. "
-                "Masking does not hide that."
-            )
+
+def _caution(method: Method) -> Message:
+    if method.exact:
         return Message(
-            "Only rows that pass the filter count. The fewer they are, the more the noise weighs, and the "
-            "charge is the same even if there are none. If their noisy number is too small for one person "
-            "to be lost among them, the result is not released."
+            "The recipient learns that every row passes the filter, even in columns that are left out. "
+            "Masking does not hide that."
         )
+    return Message(
+        "Only rows that pass the filter count. The fewer they are, the more the noise weighs, and the "
+        "charge is the same even if there are none. If their noisy number is too small for one person "
+        "to be lost among them, the result is not released."
+    )
 
-    def _without(self, fixed: Where, chosen: tuple[Field, ...], asked: dict[str, Any]) -> dict[str, Any]:
-        """The options for the columns that still vary. One always stays, to carry the number of rows."""
-        kept = [field.name for field in chosen if field.name not in fixed] or [chosen[0].name]
-        asked = asked | {"columns": kept}
-        for option in self.method.OPTIONS:
-            value = asked.get(option.name)
-            if option.kind is OptionKind.WEIGHTS and value is not None:
-                weights = choosing.weights(chosen, value)
-                asked[option.name] = {name: weights[name] for name in kept}
-            if option.kind is OptionKind.COLUMN and isinstance(value, str) and value in fixed:
-                raise choosing.refuse(
-                    Message(
-                        "The filter leaves “%(name)s” one value, so it cannot be the “%(option)s”.",
-                        name=next(field.label for field in chosen if field.name == value),
-                        option=option.name,
-                    )
+
+def _without(
+    method: Method, fixed: Where, chosen: tuple[Field, ...], asked: dict[str, Any]
+) -> dict[str, Any]:
+    """The options for the columns that still vary. One always stays, to carry the number of rows."""
+    kept = [field.name for field in chosen if field.name not in fixed] or [chosen[0].name]
+    asked = asked | {"columns": kept}
+    for option in method.options:
+        value = asked.get(option.name)
+        if option.kind is OptionKind.WEIGHTS and value is not None:
+            weights = choosing.weights(chosen, value)
+            asked[option.name] = {name: weights[name] for name in kept}
+        if option.kind is OptionKind.COLUMN and isinstance(value, str) and value in fixed:
+            raise choosing.refuse(
+                Message(
+                    "The filter leaves “%(name)s” one value, so it cannot be the “%(option)s”.",
+                    name=next(field.label for field in chosen if field.name == value),
+                    option=option.name,
                 )
-        return asked
+            )
+    return asked
 
-    def run(self, table: pl.DataFrame, plan: Any, *args: Any, **kwargs: Any) -> Result:
-        if not isinstance(plan, SelectedPlan):
-            return self.method.run(table, plan, *args, **kwargs)
-        schema, narrowed, where = plan.schema, plan.inner.schema, plan.options["where"]
-        table = apply(table, schema, where)
-        table = table.with_columns(
-            _recode(table[name], schema.field(name), narrowed.field(name)) for name in where
-        )
-        result = self.method.run(table, replace(plan.inner, most_rows=plan.most_rows), *args, **kwargs)
 
-        # An exact method may have turned a column into text, such as ranges. That stays as it is.
-        released = result.rows.with_columns(
-            _recode(result.rows[name], narrowed.field(name), schema.field(name))
-            for name in where
-            if result.rows.schema.get(name) == narrowed.field(name).dtype
-        )
-        if plan.fixed:
-            released = released.with_columns(
-                pl.lit(value, schema.field(name).dtype).alias(name) for name, value in plan.fixed.items()
-            ).select(field.name for field in plan.columns)
-        note = Message("This release covers only the rows where %(filter)s.", filter=describe(schema, where))
-        return replace(result, rows=released, notes=(*result.notes, note))
+def _draw(method: Method, table: pl.DataFrame, plan: Plan, *args: Any, **kwargs: Any) -> Result:
+    if not isinstance(plan, SelectedPlan):
+        return method.draw(table, plan, *args, **kwargs)
+    schema, narrowed, where = plan.schema, plan.inner.schema, plan.options["where"]
+    table = apply(table, schema, where)
+    table = table.with_columns(
+        _recode(table[name], schema.field(name), narrowed.field(name)) for name in where
+    )
+    result = method.draw(table, replace(plan.inner, most_rows=plan.most_rows), *args, **kwargs)
+
+    # An exact method may have turned a column into text, such as ranges. That stays as it is.
+    released = result.rows.with_columns(
+        _recode(result.rows[name], narrowed.field(name), schema.field(name))
+        for name in where
+        if result.rows.schema.get(name) == narrowed.field(name).dtype
+    )
+    if plan.fixed:
+        released = released.with_columns(
+            pl.lit(value, schema.field(name).dtype).alias(name) for name, value in plan.fixed.items()
+        ).select(field.name for field in plan.columns)
+    note = Message("This release covers only the rows where %(filter)s.", filter=describe(schema, where))
+    return replace(result, rows=released, notes=(*result.notes, note))
 
 
 def _narrow(field: Field, condition: Any, *, exact: bool) -> Field:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from release.privacy.domain import Floats
-from release.privacy.noise import Ints
+from release.privacy.domain import Floats, Ints
 
 # A product of two entries is at most 2^38 and a chunk's sum 2^52, which a double holds exactly.
 MAX_ENTRY = 2**19

@@ -12,11 +12,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGES = ("gateway", "accounts", "release")
 PRIVACY = "release.privacy"
-NOISE = f"{PRIVACY}.noise"
+NOISE, ACCOUNTANT = f"{PRIVACY}.noise", f"{PRIVACY}.accountant"
 # What `noise` offers that draws nothing and sets no threshold.
-ARITHMETIC = ("Ints", "split", "concentrated_budget", "truth_probability", "laplace_deviation")
+ARITHMETIC = ("split", "concentrated_budget", "truth_probability", "laplace_deviation")
+# What else a method may call for itself. The rest has a price, and only the accountant may.
+UNPRICED = ("uniform", "permutation", "laplace_scale")
 # An audit starts at one of these, and whoever calls it gets its promise.
-ENTRIES = ("run", "Party.introduce", "Party.work", "Randomizer.report", "randomize")
+ENTRIES = ("draw", "run", "Party.introduce", "Party.work", "Randomizer.report", "randomize")
 
 _STAND_IN = "Stands in for a blank, and is then noised like any value"
 _PUBLIC = "Is sent in the clear, and does not depend on the answer"
@@ -116,7 +118,14 @@ class _Module(ast.NodeVisitor):
         of_noise = isinstance(node.value, ast.Name) and self.imports.get(node.value.id) == NOISE
         if of_noise and node.attr not in ARITHMETIC and node not in self._called:
             self._refuse(node)
+        if of_noise and node.attr not in (*ARITHMETIC, *UNPRICED) and not self._may_draw:
+            raise ValueError(f"{self.name}:{node.lineno} must draw through the accountant")
         self.generic_visit(node)
+
+    @property
+    def _may_draw(self):
+        """A survey's protocols run at the respondent's, with no charge. test_local.py walks them."""
+        return self.name == ACCOUNTANT or self.name.startswith(f"{PRIVACY}.local.")
 
     def visit_FunctionDef(self, node):
         self._scope.append(node.name)
@@ -148,7 +157,7 @@ class _Module(ast.NodeVisitor):
             return {f"{self.imports[owner]}.{called.attr}"}
         imported = {part for name in self.imports.values() for part in (name, name.rpartition(".")[0])}
         near = [other for other in modules if other.folder == self.folder or other.name in imported]
-        names = {name for other in near for name in (other.name, *other.inherits_from)}
+        names = {ACCOUNTANT, *(name for other in near for name in (other.name, *other.inherits_from))}
         return {
             f"{other.name}.{method}"
             for other in modules

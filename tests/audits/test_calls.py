@@ -10,26 +10,30 @@ from release.privacy import noise
 from tests.audits import calls, weaken
 
 NEW = """
-from release.privacy import noise
+def _count(rows, mechanism):
+    return mechanism.add_noise([len(rows)])
 
-def _count(rows, epsilon):
-    return noise.laplace([len(rows)], sensitivity=1, epsilon=epsilon)
-
-def run(rows, epsilon):
-    noise.split(epsilon, {})
-    return _count(rows, epsilon), len(rows)
+def draw(rows, plan, accountant):
+    return _count(rows, accountant.at(plan.price)), len(rows)
 """
 
 
 def find(source):
-    return [call.text for call in calls.find([("release.privacy.new", None, source)])]
+    accountant = next(each for each in calls.sources() if each[0] == calls.ACCOUNTANT)
+    found = calls.find([accountant, ("release.privacy.new", None, source)])
+    return [call.text for call in found if call.module != calls.ACCOUNTANT]
 
 
 def test_a_new_call_is_found_with_those_that_lead_to_it():
-    assert find(NEW) == [
-        "noise.laplace([len(rows)], sensitivity=1, epsilon=epsilon)",
-        "_count(rows, epsilon)",
-    ]
+    assert find(NEW) == ["mechanism.add_noise([len(rows)])", "_count(rows, accountant.at(plan.price))"]
+
+
+@pytest.mark.parametrize(
+    "name", ["laplace", "gaussian", "choose", "randomized_response", "coins", "_laplace"]
+)
+def test_no_method_may_draw_around_the_accountant(name):
+    with pytest.raises(ValueError, match="through the accountant"):
+        find(f"from release.privacy import noise\nnoise.{name}()")
 
 
 @pytest.mark.parametrize(
@@ -47,7 +51,7 @@ def test_a_call_cannot_hide_under_another_name(source):
         find(source)
 
 
-def test_every_excuse_is_for_a_call_that_exists():
+def test_the_source_keeps_those_rules_and_every_excuse_is_for_a_call_that_exists():
     assert {key for call in calls.find(calls.sources()) for key in call.excuses} == set(calls.UNPROTECTIVE)
 
 

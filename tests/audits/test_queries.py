@@ -73,7 +73,7 @@ def test_which_rows_of_others_stay_does_not_depend_on_a_person(monkeypatch):
     schema = replace(SCHEMA, max_rows=1)
     plan = make_plan(schema, [ASKED["sum"]], *PRICES["laplace"])
 
-    def kept(table, plan):
+    def kept(table, plan, paid):
         return table.columns["x"][bounding.bounded(table, plan.queries[0]).kept]
 
     monkeypatch.setattr(answering, "measure", kept)

@@ -1,13 +1,11 @@
 """`adaptive` and `bayes`: the count, the histograms, each choice of a table, and each table."""
 
 import itertools
-from fractions import Fraction
 from functools import partial
 
 import numpy as np
 import pytest
 
-from release.privacy.synthetic.curator import Curator
 from release.tables.schema import Schema
 from tests.audits.replay import CHOICES, joined, person, replay, truthfully
 from tests.release.privacy.tables import PERSON, category, frame, integer, make_plan, method_of
@@ -59,11 +57,3 @@ def test_each_step(method, price):
     found = replay(run, table, [joined(table, each) for each in people], roughly)
     stated = found.result.facts["rho_split" if plan.cost.delta else "epsilon_split"]
     found.assert_steps(plan.cost, stated, STEPS, nearly=0.999)
-
-
-def test_the_curator_refuses_to_overspend():
-    plan = make_plan("bayes", SCHEMA)
-    curator = Curator(rare_together(10), plan.lattices, plan.budget)
-    curator.count(Fraction(2, 3))
-    with pytest.raises(ValueError, match="more than is left"):
-        curator.count(Fraction(1, 2))

@@ -9,7 +9,7 @@ import polars as pl
 from release.privacy import effort
 from release.privacy.cost import Cost
 from release.privacy.evidence import assess
-from release.privacy.registry import METHODS, is_aggregate, is_exact
+from release.privacy.registry import METHODS
 from release.tables import writing
 from release.tables.descriptor import parse_schema
 
@@ -49,7 +49,7 @@ def _seconds(method, table, plan):
     result = method.run(table, plan)
     named = {"name": "table", "title": "", "label": {}, "readme": ""}
     writing.to_package(table=result.rows, schema=plan.schema, extras=result.extras, **named)
-    if is_aggregate(method):
+    if method.aggregate:
         method.review(table, result.document or result.rows, plan)
     else:
         assess(table, result.rows, plan, lambda subset: method.run(subset, plan).rows)
@@ -62,8 +62,6 @@ def estimates(report):
     for name, delta, options in CASES:
         method, ratios = METHODS[name], []
         for schema, table in tables:
-            plan = method.plan(
-                schema, Cost(Decimal(0)) if is_exact(method) else Cost.parse("4", delta), options
-            )
+            plan = method.plan(schema, Cost(Decimal(0)) if method.exact else Cost.parse("4", delta), options)
             ratios.append(_seconds(method, table, plan) / effort.seconds(name, plan, table.height))
         report.figure(f"{name}, δ {delta}", max(ratios), at_most=effort.SAFETY)

@@ -37,7 +37,7 @@ def training(report):
         )
         for _ in range(RUNS):
             start = time.perf_counter()
-            model = federated.run(train, plan).document
+            model = federated.METHOD.run(train, plan).document
             seconds = time.perf_counter() - start
             models = [model, *(model["federation"]["algorithms"][each]["model"] for each in NAMES)]
             figures.append([*(score(each, test) for each in models), seconds])

@@ -33,7 +33,7 @@ def measure(method, table, schema, label, epsilon):
 def letters(report):
     report.heading(f"letters at ε 1, δ 0: a classifier's accuracy on the true rows, median of {RUNS}")
     if loaded := load("letters", report):
-        score = measure(lda, *loaded, "letter", 1)[1]
+        score = measure(lda.METHOD, *loaded, "letter", 1)[1]
         report.figure("lda, default options", score)
         report.figure("lda, default options: share misclassified", 1 - score, at_most=round(1 - TARGET, 2))
 
@@ -53,8 +53,8 @@ def tables(report):
         majority = table[label].value_counts()["count"].max() / table.height
         true = accuracy(table, table, schema.attributes, label)
         for epsilon in (1,) if table.height == 800 else (0.1, 1, 4):
-            peer = measure(pca, table, schema, label, epsilon)[1]
-            forecast, score, distance, seconds = measure(lda, table, schema, label, epsilon)
+            peer = measure(pca.METHOD, table, schema, label, epsilon)[1]
+            forecast, score, distance, seconds = measure(lda.METHOD, table, schema, label, epsilon)
             figures = (f"{figure:.3f}" for figure in (majority, true, peer, score, distance))
             report.line(row(name, epsilon, *figures, f"{seconds:.1f}", forecast))
 

@@ -17,13 +17,13 @@ TARGETS = {"groceries": 0.2, "adult": 0.2}
 
 def measure(table, schema, epsilon, runs=RUNS):
     """Medians of the share found, a count's relative error and processor seconds; and intervals' coverage."""
-    plan = make_plan(rules, schema, epsilon)
+    plan = make_plan(rules.METHOD, schema, epsilon)
     baskets = Baskets(table, schema.unit, plan.items)
     best = {tuple(plan.items.spell(each)) for each in commonest(baskets, plan.items, plan.sizes, plan.top)}
     figures, covered = [], []
     for _ in range(runs):
         start = time.process_time()
-        itemsets = rules.run(table, plan).document["itemsets"]
+        itemsets = rules.METHOD.run(table, plan).document["itemsets"]
         seconds = time.process_time() - start
         true = [baskets.count(tuple(map(plan.items.names.index, each["items"]))) for each in itemsets]
         pairs = list(zip(itemsets, true, strict=True))

@@ -17,6 +17,7 @@ import polars as pl
 from scipy import stats
 
 from release.privacy import queries
+from release.privacy.accounting import Spend
 from release.privacy.queries import effort
 from release.tables.descriptor import parse_schema
 from tests.benchmarks.datasets import resident_ids
@@ -78,7 +79,8 @@ def worst_share_of_estimate(rows):
     table = queries.prepare(rows, schema)
     plans = [make_plan(schema, [spec], *cost) for spec in HEAVY for cost in ((1,), (100, "0.000001"))]
     return max(
-        median(seconds(queries.measure, table, plan) for _ in range(3)) / effort.measuring_seconds(plan, ROWS)
+        median(seconds(queries.measure, table, plan, Spend(plan.cost, concentrated=True)) for _ in range(3))
+        / effort.measuring_seconds(plan, ROWS)
         for plan in plans
     )
 

@@ -113,14 +113,14 @@ def where(value):
 
 
 def _options_of(name, method):
-    price = Cost(Decimal(0)) if registry.is_exact(method) else COST
+    price = Cost(Decimal(0)) if method.exact else COST
 
     def plan(options):
         if isinstance(options, dict):
             json.dumps(method.plan(SCHEMA, price, options).options, allow_nan=False)
 
     by_kind = {"columns": ["age", "field", "funded"], "weights": {"age": 2}, "integer": 2, "column": "funded"}
-    every = {o.name: o.choices[0][0] if o.choices else by_kind.get(o.kind, WHERE) for o in method.OPTIONS}
+    every = {o.name: o.choices[0][0] if o.choices else by_kind.get(o.kind, WHERE) for o in method.options}
     every |= {"parties": "field"} if "parties" in every else {"label": "age"} if name == "linear" else {}
     needed = {key: every[key] for key in ("label", "parties") if key in every}
     OF_JSON[f"options of {name}"] = plan, [needed | {key: value} for key, value in every.items()]

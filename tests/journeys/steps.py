@@ -57,7 +57,7 @@ def release(requester, approver, slug, method):
     requester.follow("Catalogue")
     requester.follow(slug)
     requester.follow("Request a release")
-    requester.follow(f"Use this method {METHODS[method].TITLE}")
+    requester.follow(f"Use this method {METHODS[method].title}")
     requester.fill({"Purpose": "规划研究", "Privacy cost ε": "1"})
     requester.press("See the cost and quality")
     requester.sees("Expected quality")

@@ -275,7 +275,7 @@ def withdraw(*, actor: User | Partner, publication: Publication, reason: str) ->
 def headline(approval: Approval) -> str:
     """Its summary ends with the method's name, for programs."""
     title, mark, name = approval.summary.rpartition(" · ")
-    return f"{title}{mark}{say(METHODS[name].TITLE)}" if name in METHODS else approval.summary
+    return f"{title}{mark}{say(METHODS[name].title)}" if name in METHODS else approval.summary
 
 
 SPEND = Kind(

@@ -24,7 +24,6 @@ from release.data import stored_tables
 from release.exits.publications import labels, naming, packages
 from release.exits.publications.models import Draw, Publication, State
 from release.exits.publications.permissions import check_may_download
-from release.privacy.registry import document_kind
 from release.tables import writing
 
 # By `column` or `column__gte` and the like. Several values mean any of them; a blank one means missing.
@@ -112,7 +111,7 @@ def document(*, actor: User | Partner, publication: Publication) -> dict[str, An
 
 def _content(publication: Publication, draw: Draw, format: str, filters: Filters, titled: bool) -> bytes:
     if format == "json":
-        if not document_kind(publication.method):
+        if not publication.method.document:
             message = Message("This result is a table. Download it as CSV, XLSX, Parquet or a package.")
             raise Invalid("unknown_format", message, field="format")
         if filters:
@@ -146,7 +145,7 @@ def _stem(publication: Publication, titled: bool) -> str:
     parts = [dataset.slug, publication.method_name, "NOT-DP"]
     if titled:
         title = re.sub(r"\W+", "-", dataset.title)[:50]
-        parts = [title, say(publication.method.TITLE), gettext("Not differential privacy")]
+        parts = [title, say(publication.method.title), gettext("Not differential privacy")]
     return "-".join(parts if publication.is_exact else parts[:2])
 
 

@@ -24,8 +24,7 @@ from release.exits.publications.actions import DRAW_JOB
 from release.exits.publications.models import Draw, Publication, recipient_key
 from release.privacy import cohorts, rows, selection
 from release.privacy.evidence import assess, crowd
-from release.privacy.method import Plan, Size
-from release.privacy.registry import document_kind, is_aggregate
+from release.privacy.method import Method, Plan, Size
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +35,8 @@ def _store_result(
     """Returns the draw as it then stands, which may be with another attempt's result."""
     recipient = publication.recipient
     keyed = {"pseudonyms": partial(keys.pseudonyms, recipient_key(recipient))} if recipient else {}
-    result = publication.method.run(table, plan, lambda done: progress(0.6 * done), **keyed)
+    paid = draw.charge.spend if draw.charge else None
+    result = publication.method.run(table, plan, lambda done: progress(0.6 * done), paid=paid, **keyed)
     notes = result.notes
     if draw.charge:
         notes += (*cohorts.notes(draw.charge.spend.reach), *exposure.notes(publication.version))
@@ -54,17 +54,15 @@ def _store_result(
     return stored
 
 
-def _report(draw: Draw, method: Any, true: pl.DataFrame, plan: Plan) -> dict[str, Any]:
-    if document_kind(method):
-        return method.review(true, json.loads(packages.document(draw)), plan)
-    released = stored_tables.get(draw.rows)
-    if is_aggregate(method):
+def _report(draw: Draw, method: Method, true: pl.DataFrame, plan: Plan) -> dict[str, Any]:
+    released = json.loads(packages.document(draw)) if method.document else stored_tables.get(draw.rows)
+    if method.review:
         return method.review(true, released, plan)
     # The rehearsal's rows are measured and dropped: never stored, and shown to nobody.
     return assess(true, released, plan, lambda subset: method.run(subset, plan).rows)
 
 
-def _evidence(draw: Draw, method: Any, table: pl.DataFrame, plan: Plan) -> dict[str, Any]:
+def _evidence(draw: Draw, method: Method, table: pl.DataFrame, plan: Plan) -> dict[str, Any]:
     size, schema = Size(**draw.size) if draw.size else None, plan.schema
     if size and crowd.looks_too_small(size, plan):
         return crowd.withheld()

@@ -83,7 +83,7 @@ def _in_words(option: Option, schema: Schema, value: Any) -> str:
 def options_in_words(method: Method, schema: Schema, options: dict[str, Any]) -> list[tuple[str, str]]:
     worded = [
         (say(option.title), _in_words(option, schema, value))
-        for option in method.OPTIONS
+        for option in method.options
         if (value := options.get(option.name))
     ]
     return [(title, words) for title, words in worded if words]
@@ -114,7 +114,7 @@ def label(publication: Publication, draw: Draw) -> dict[str, Any]:
         **guarantee,
         "meaning": say(Quote.of(publication).meaning),
         "method": publication.method_name,
-        "method_title": say(publication.method.TITLE),
+        "method_title": say(publication.method.title),
         "options": publication.options,
         "rows": draw.row_count,
         "error_bounds": draw.facts,

@@ -21,7 +21,7 @@ from release.ledger.models import Charge, Priced
 from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
 from release.privacy.method import Method, OptionKind, Plan
-from release.privacy.registry import get_method, is_exact
+from release.privacy.registry import get_method
 from release.tables.descriptor import parse_schema
 from release.tables.limits import MAX_ROWS
 
@@ -138,7 +138,7 @@ def recipient_key(recipient: User | Partner) -> str:
 
 def use_of(method_name: str, options: Mapping[str, Any]) -> Use:
     """`options` as a plan spells them."""
-    naming = [option.name for option in get_method(method_name).OPTIONS if option.kind is OptionKind.COLUMN]
+    naming = [option.name for option in get_method(method_name).options if option.kind is OptionKind.COLUMN]
     named = [options[name] for name in naming if options.get(name)]
     return Use([*options["columns"], *named], options.get("where", {}))
 
@@ -214,7 +214,7 @@ class Publication(Held, Priced):
 
     @property
     def is_exact(self) -> bool:
-        return is_exact(self.method)
+        return self.method.exact
 
     @property
     def uses(self) -> list[Use]:

@@ -13,7 +13,6 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from release.privacy.method import Method
-from release.privacy.registry import is_aggregate
 from release.tables.schema import Field, Schema
 
 _HEADINGS = {
@@ -93,13 +92,11 @@ def figures(table: pl.DataFrame, schema: Schema) -> pl.DataFrame:
 
 def result(table: pl.DataFrame, method: Method, schema: Schema) -> pl.DataFrame:
     """A release's main table."""
-    if is_aggregate(method):
+    if method.aggregate:
         return figures(table, schema)
     return _headed(table, [*map(schema.label, table.columns)])
 
 
 def fields(columns: Iterable[Field], method: Method) -> list[Field]:
     """Those of a release's main table."""
-    return [
-        replace(field, title=_heading(field.name)) if is_aggregate(method) else field for field in columns
-    ]
+    return [replace(field, title=_heading(field.name)) if method.aggregate else field for field in columns]

@@ -28,7 +28,7 @@ from release.privacy import advisor, cohorts
 from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
 from release.privacy.method import Forecast, Method, Plan
-from release.privacy.registry import ACROSS_UNITS, get_method, is_aggregate, is_concentrated, is_exact
+from release.privacy.registry import METHODS, get_method
 
 NOT_PRIVATE = Message("Not differential privacy: these are real rows, de-identified but not anonymous.")
 
@@ -55,7 +55,7 @@ class Quote:
 
     @property
     def is_exact(self) -> bool:
-        return is_exact(get_method(self.method_name))
+        return get_method(self.method_name).exact
 
     @property
     def forecast(self) -> Forecast:
@@ -106,7 +106,7 @@ class Quote:
     @cached_property
     def spend(self) -> Spend:
         reach = reach_of(self.version.dataset, [self.plan.options.get("where", {})])
-        concentrated = is_concentrated(get_method(self.method_name))
+        concentrated = get_method(self.method_name).concentrated
         return self.version.priced(Spend(self.plan.cost, concentrated, reach, self.standing))
 
     def under_grant_of(self, holder: User | Partner) -> "Quote":
@@ -139,17 +139,17 @@ class Quote:
 
 def forecast_for(method: Method, plan: Plan) -> Forecast:
     """The method's own, led by a warning where no method could make useful rows."""
-    inner = getattr(plan, "inner", plan)
+    inner = plan.narrowed
     warning = (
         None
-        if is_exact(method) or is_aggregate(method)
+        if method.exact or method.aggregate
         else advisor.warning(inner.schema, plan.cost, inner.options["columns"])
     )
     return replace(plan.forecast, sentences=(warning, *plan.forecast.sentences)) if warning else plan.forecast
 
 
 def read_cost(method: str, epsilon: object, delta: object) -> Cost:
-    if is_exact(get_method(method)) and {str(epsilon), str(delta)} <= {"None", "", "0"}:
+    if get_method(method).exact and {str(epsilon), str(delta)} <= {"None", "", "0"}:
         return Cost(Decimal(0))
     return Cost.parse(epsilon, delta)
 
@@ -180,20 +180,20 @@ def quote(
 ) -> Quote:
     authority_over(actor, dataset)
     version, chosen = ready_version(dataset), get_method(method)
-    if is_exact(chosen):
+    if chosen.exact:
         check_not_view(dataset)
-    if dataset.schema.max_units > 1 and method not in ACROSS_UNITS:
+    if dataset.schema.max_units > 1 and not chosen.across_units:
         message = Message(
             "These stacked datasets have no common unit, which this method needs. Choose one of: %(known)s.",
-            known=", ".join(f"“{name}”" for name in ACROSS_UNITS),
+            known=", ".join(f"“{name}”" for name, each in METHODS.items() if each.across_units),
         )
         raise Invalid("no_common_unit", message, field="method")
-    if recipient and not is_exact(chosen):
+    if recipient and not chosen.exact:
         raise Invalid(
             "invalid_recipient", Message("Only a masked extract has a named recipient."), field="recipient"
         )
     plan = chosen.plan(dataset.schema, cost, options)
-    named = _recipient(actor, dataset, recipient) if is_exact(chosen) else None
+    named = _recipient(actor, dataset, recipient) if chosen.exact else None
     quoted = Quote(version, None, method, plan, named, standing)
     quoted.check_room()
     return quoted.under_grant_of(actor)

@@ -28,7 +28,6 @@ from release.exits.publications.permissions import (
     visible_publications,
 )
 from release.exits.publications.states import WORKFLOW
-from release.privacy.registry import document_kind
 from release.tables.manifest import fingerprint
 
 STEPS: dict[str, Any] = {
@@ -80,7 +79,7 @@ def _result(user: User, publication: Publication) -> dict[str, Any]:
     if (draw := publication.draw) is None:
         return {}
     shown = _review(user, publication, draw) if passes(reviews.check_may_review, user, publication) else {}
-    if kind := document_kind(publication.method):
+    if kind := publication.method.document:
         shown |= _document(user, publication, kind, reviewing=bool(shown))
     if shown or may_read_label(user, publication):
         shown |= {

@@ -70,9 +70,11 @@ def settle(answer: Answer) -> None:
     """Whoever stores first has drawn. Any other attempt, also one after a crash, shows that result."""
     if answer.tables is not None:
         return
-    plan = answer.plan
+    plan, paid = answer.plan, answer.charge.spend
     noisy = pacing.measured(
-        answer.charge, lambda table: queries.measure(table, plan), partial(effort.measuring_seconds, plan)
+        answer.charge,
+        lambda table: queries.measure(table, plan, paid),
+        partial(effort.measuring_seconds, plan),
     )
     tables = [as_stored(table) for table in queries.tabulate(noisy, plan)]
     if Answer.objects.filter(id=answer.id, tables__isnull=True).update(tables=tables):

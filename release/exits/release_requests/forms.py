@@ -10,7 +10,7 @@ from release.exits.publications.filter_fields import FilterFields
 from release.exits.series.models import Pace
 from release.privacy.cost import Cost
 from release.privacy.method import Method, Option, OptionKind
-from release.privacy.registry import METHODS, is_exact
+from release.privacy.registry import METHODS
 from release.tables.schema import Schema
 
 
@@ -49,10 +49,10 @@ class ReleaseForm(forms.Form):
         self.method, self.schema, self.filter = method, schema, FilterFields(schema.attributes)
         self.columns = {field.name: field.label for field in schema.attributes}
         self.advanced, self.conditions = ["delta", "pace"], list(self.filter.fields)
-        unused = ["epsilon", "delta", "pace"] if is_exact(method) else []
-        for name in unused + ([] if is_exact(method) and names_recipient else ["recipient"]):
+        unused = ["epsilon", "delta", "pace"] if method.exact else []
+        for name in unused + ([] if method.exact and names_recipient else ["recipient"]):
             del self.fields[name]
-        for option in method.OPTIONS:
+        for option in method.options:
             fields = self._fields_for(option)
             self.fields.update(fields)
             self.advanced += list(fields) if option.kind is OptionKind.WEIGHTS else []
@@ -61,8 +61,8 @@ class ReleaseForm(forms.Form):
     def add_error(self, field: str | None, error: Any) -> None:
         """A method's refusal names options and methods as programs do. This form knows them by title."""
         if isinstance(error, str):
-            titles = {name: method.TITLE for name, method in METHODS.items()}
-            for option in self.method.OPTIONS:
+            titles = {name: method.title for name, method in METHODS.items()}
+            for option in self.method.options:
                 titles |= {option.name: option.title, **dict(option.choices)}
             for name in titles.keys() - self.columns.values():
                 error = error.replace(f"“{name}”", f"“{say(titles[name])}”")
@@ -70,7 +70,7 @@ class ReleaseForm(forms.Form):
 
     def _offered(self) -> dict[str, str]:
         """Real rows may also carry those identifiers that can be masked."""
-        if not is_exact(self.method):
+        if not self.method.exact:
             return self.columns
         names = self.method.plan(self.schema, Cost(Decimal(0)), {"l": 1}).options["columns"]
         return {name: self.schema.label(name) for name in names}
@@ -105,7 +105,7 @@ class ReleaseForm(forms.Form):
 
     def start_from(self, options: dict[str, Any]) -> None:
         """Fills in what an earlier request had."""
-        for option in self.method.OPTIONS:
+        for option in self.method.options:
             value = options.get(option.name)
             if option.kind is OptionKind.FILTER:
                 self.initial.update(self.filter.initial(value or {}))
@@ -128,4 +128,4 @@ class ReleaseForm(forms.Form):
 
     @property
     def options(self) -> dict[str, Any]:
-        return {option.name: self._value(option) for option in self.method.OPTIONS}
+        return {option.name: self._value(option) for option in self.method.options}

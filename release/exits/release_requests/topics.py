@@ -29,7 +29,7 @@ def _terms(asked: Publication | Series) -> Facts:
         (_("Dataset"), asked.dataset.title),
         (_("Data grade"), grade_in_words(asked.dataset)),
         (_("Purpose"), asked.purpose),
-        (_("Method"), say(asked.method.TITLE)),
+        (_("Method"), say(asked.method.title)),
         (_("Privacy cost"), cost_in_words(asked.cost) if asked.epsilon else say(quotes.NOT_PRIVATE)),
         *labels.options_in_words(asked.method, asked.dataset.schema, asked.options),
     ]

@@ -355,7 +355,7 @@ VALUES = {
     "listing:kind": Assessment.Kind.choices,
     "conclusion": Assessment.Conclusion.choices,
     "sharing_class": Listing._meta.get_field("sharing_class").flatchoices,
-    "method": lambda name: METHODS[name].TITLE if name in METHODS else None,
+    "method": lambda name: METHODS[name].title if name in METHODS else None,
     "pace": Series._meta.get_field("pace").flatchoices,
     "consent:source": Consent.Source.choices,
     "subject:kind": Petition.Kind.choices,

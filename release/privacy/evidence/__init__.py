@@ -26,7 +26,7 @@ def assess(true: pl.DataFrame, released: pl.DataFrame, plan: Plan, rehearse: ris
     most = min(_SAMPLED_ROWS, _SAMPLED_CELLS // len(attributes))
     before = cells.sample(true, most, random)
     # Under a filter, `*` stands only for the values that pass it.
-    narrowed = getattr(plan, "inner", plan).schema
+    narrowed = plan.narrowed.schema
     covered = [narrowed.field(field.name) for field in attributes]
     after = cells.plain(cells.sample(released, most, random), covered, random)
 

@@ -12,10 +12,9 @@ import numpy as np
 import polars as pl
 
 from release.privacy import domain
-from release.privacy.domain import Floats
+from release.privacy.domain import Floats, Ints
 from release.privacy.evidence import cells
 from release.privacy.evidence.matching import Matcher, matcher
-from release.privacy.noise import Ints
 from release.tables.schema import Field, Role
 
 _Z = 1.96

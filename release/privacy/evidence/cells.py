@@ -5,9 +5,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from release.privacy import domain
-from release.privacy.domain import Floats
+from release.privacy.domain import Floats, Ints
 from release.privacy.masked import labels
-from release.privacy.noise import Ints
 from release.tables.schema import Field
 
 Flags = NDArray[np.bool_]

@@ -12,8 +12,7 @@ import numpy as np
 import polars as pl
 
 from release.privacy import domain
-from release.privacy.domain import Floats
-from release.privacy.noise import Ints
+from release.privacy.domain import Floats, Ints
 from release.tables.schema import Field
 
 _QUANTILES = 10

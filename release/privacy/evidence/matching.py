@@ -12,9 +12,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from release.privacy import domain
+from release.privacy.domain import Ints
 from release.privacy.evidence import cells
 from release.privacy.masked import fragments, labels
-from release.privacy.noise import Ints
 from release.tables.schema import Field, Kind
 
 Scores = NDArray[np.float32]

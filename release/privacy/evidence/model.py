@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, sparse, special
 
-from release.privacy.domain import Floats
+from release.privacy.domain import Floats, Ints
 from release.privacy.evidence.marginals import Grouped
-from release.privacy.noise import Ints
 from release.tables.schema import Field, Kind, Role
 
 _LEAST_ROWS = 10

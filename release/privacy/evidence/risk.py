@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from gateway.messages import Message
+from release.privacy.domain import Ints
 from release.privacy.evidence import cells
 from release.privacy.evidence.attacks import Outcome, Targets, attack
 from release.privacy.method import Plan
-from release.privacy.noise import Ints
 from release.privacy.wording import percent
 from release.tables.schema import Field, Role
 

@@ -8,20 +8,20 @@ import polars as pl
 
 from gateway.messages import Message
 from release.privacy import choosing, domain, rows
+from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
 from release.privacy.federated import outcome
 from release.privacy.federated import terms as agreeing
 from release.privacy.federated.coordinator import Coordinator, accuracy
 from release.privacy.federated.party import Party
 from release.privacy.federated.terms import MAX_PARTIES, Terms, agree, category_named
-from release.privacy.method import Forecast, Option, OptionKind, Plan, Progress, Quality, Result
+from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Progress, Quality, Result
 from release.privacy.wording import rounded
 from release.tables.schema import Field, Schema
 
 NAME = "federated"
 TITLE = Message("Federated training")
 SUMMARY = Message("Parties keep their rows and train one model together, sending only noisy updates.")
-CONCENTRATED = True
 PARTIES = Option(
     "parties", OptionKind.COLUMN, Message("Parties"), Message("Each category of this column is one party.")
 )
@@ -37,7 +37,7 @@ class Rehearsal(Plan):
 def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> Rehearsal:
     asked = choosing.by_name(schema, choosing.given(options, OPTIONS), [PARTIES])
     named = asked.pop("parties", None)
-    # `run` truncates before it splits, so a unit spread over several parties costs no more than at one.
+    # `draw` truncates before it splits, so a unit spread over several parties costs no more than at one.
     terms, parties = agree(schema, cost, asked, overlap=1), category_named(schema, PARTIES, named)
     if len(parties.categories) > MAX_PARTIES:
         raise choosing.refuse(Message("A run has from 2 to %(most)s parties.", most=MAX_PARTIES))
@@ -66,7 +66,9 @@ def train(
     return outcome.document(coordinator, history)
 
 
-def run(table: pl.DataFrame, plan: Rehearsal, progress: Progress = lambda share: None) -> Result:
+def draw(table: pl.DataFrame, plan: Rehearsal, accountant: Accountant, progress: Progress) -> Result:
+    # Each party has an accountant of its own, and no row is at two.
+    accountant.spend(plan.price)
     kept = rows.limit(table, plan.schema.unit, plan.schema.max_rows)
     codes = domain.to_codes(kept[plan.parties.name], plan.parties)
     tables = [kept.filter(codes == code) for code in range(domain.choices(plan.parties))]
@@ -80,3 +82,6 @@ def run(table: pl.DataFrame, plan: Rehearsal, progress: Progress = lambda share:
         notes=outcome.NOTES,
         document=document,
     )
+
+
+METHOD = Method(NAME, TITLE, SUMMARY, OPTIONS, plan, draw, concentrated=True)

@@ -12,7 +12,7 @@ from gateway.messages import Message
 from release.privacy.domain import Floats
 from release.privacy.federated.descent import Model, Task, blank, descend, fold, from_lists, to_lists
 from release.privacy.federated.party import Update
-from release.privacy.federated.terms import GRID, Terms
+from release.privacy.federated.terms import BOUNDS, GRID, Terms
 from release.privacy.rows import MAX_RELEASED_ROWS
 
 MOMENTUM = 0.75
@@ -43,7 +43,7 @@ def check_update(terms: Terms, number: int, update: Update, introduction: Update
     most_rows = max(stated, 0) + FAR * terms.deviation("size")
     for group, numbers in zip(kinds, (update["counts"], update["sums"]), strict=True):
         for kind, drawn in zip(group, np.split(np.array(numbers, float), len(group) or 1), strict=False):
-            signal = most_rows * terms.sensitivity(kind) / terms.schema.max_rows
+            signal = most_rows * BOUNDS.get(kind, 1)
             if np.linalg.norm(drawn) > signal + (math.sqrt(len(drawn)) + FAR) * terms.deviation(kind) + 1:
                 message = Message("The update is larger than clipped rows and their noise could make it.")
                 raise Invalid("malformed_update", message)

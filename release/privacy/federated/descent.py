@@ -6,9 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from release.privacy.domain import Floats
+from release.privacy.domain import Floats, Ints
 from release.privacy.federated.terms import FEDAVGR, GRID, Terms
-from release.privacy.noise import Ints
 
 # A model is `weights`, intercept last, on centred features. FedAvgR's first pass through its `map`.
 Model = dict[str, Floats]

@@ -11,11 +11,11 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
-from release.privacy import domain, noise, rows, sums
-from release.privacy.domain import Floats
+from release.privacy import domain, rows, sums
+from release.privacy.accountant import Accountant, Price
+from release.privacy.domain import Floats, Ints
 from release.privacy.federated.descent import Task, descend, fold
-from release.privacy.federated.terms import GRID, Terms
-from release.privacy.noise import Ints
+from release.privacy.federated.terms import BOUNDS, GRID, Terms
 
 # Weights are rounded and bounded, so that a score is an exact sum in whatever order it is added up.
 WEIGHT_GRID, MAX_WEIGHT = 2**16, 2**14
@@ -30,7 +30,7 @@ class Update(TypedDict):
 
 class Party:
     def __init__(self, terms: Terms, table: pl.DataFrame) -> None:
-        self.terms = terms
+        self.terms, self._accountant = terms, Accountant(Price(terms.rho, concentrated=True))
         kept = rows.truncate(table, terms.schema, (*terms.columns, terms.label))
         self._table = kept.drop_nulls(terms.label.name)
         self._classes = domain.to_codes(self._table[terms.label.name], terms.label)
@@ -38,7 +38,7 @@ class Party:
         self._chunks: list[tuple[NDArray[np.int16], Floats, Ints]] = []
 
     def _noisy(self, kind: str, exact: ArrayLike) -> Ints:
-        return noise.gaussian(exact, sensitivity=self.terms.sensitivity(kind), rho=self.terms.prices[kind])
+        return self._accountant.at(self.terms.price(kind)).add_noise(exact, BOUNDS.get(kind, 1))
 
     def _features(self, chunk: slice) -> Floats:
         return self.terms.encoding.encode(self._table[chunk]).toarray()

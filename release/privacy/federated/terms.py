@@ -10,6 +10,7 @@ from typing import Any
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.privacy import choosing, noise
+from release.privacy.accountant import Price
 from release.privacy.choosing import refuse
 from release.privacy.cost import Cost
 from release.privacy.learning.features import Encoding, encoding
@@ -25,6 +26,8 @@ ROUNDS, LOCAL_STEPS = 20, 2
 MAX_FEATURES, MAX_UPDATE_NUMBERS = 500, 50_000
 # On the grid, a row and a residual are each at most this long.
 GRID = 2**10
+# How far one row moves each kind of sum. It moves a count by 1.
+BOUNDS = {"mean": GRID, "gradients": GRID**2}
 # Noise beyond this would drown any table that a party could hold.
 MAX_NOISE_ROWS = 10**7
 SHARES = {"size": 0.01, "mean": 0.04, "gradients": 0.85, "progress": 0.06, "verdict": 0.04}
@@ -117,9 +120,7 @@ class Terms:
     @cached_property
     def rho(self) -> Fraction:
         """What the whole run costs the people at one party."""
-        return (
-            noise.concentrated_budget(Fraction(self.cost.epsilon), Fraction(self.cost.delta)) / self.overlap
-        )
+        return Price.of(self.cost).amount / self.overlap
 
     @cached_property
     def prices(self) -> dict[str, Fraction]:
@@ -132,11 +133,11 @@ class Terms:
         }
         return {kind: part / draws.get(kind, 1) for kind, part in noise.split(self.rho, SHARES).items()}
 
-    def sensitivity(self, kind: str) -> int:
-        return self.schema.max_rows * {"mean": GRID, "gradients": GRID**2}.get(kind, 1)
+    def price(self, kind: str) -> Price:
+        return Price(self.prices[kind], concentrated=True, rows=self.schema.max_rows)
 
     def deviation(self, kind: str) -> float:
-        return self.sensitivity(kind) / math.sqrt(2 * self.prices[kind])
+        return self.price(kind).deviation(BOUNDS.get(kind, 1))
 
     def draws(self, number: int) -> tuple[list[str], list[str]]:
         """The kinds of the counts, and of the sums, that a party sends in a round."""

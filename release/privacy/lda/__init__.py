@@ -13,10 +13,11 @@ import polars as pl
 
 from gateway.messages import Message
 from release.privacy import choosing, domain, rows
+from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
 from release.privacy.lda import budget, fitting, label, model
 from release.privacy.lda.measure import ClassMeter
-from release.privacy.method import Option, OptionKind, Progress, Result
+from release.privacy.method import Method, Option, OptionKind, Progress, Result
 from release.privacy.pca import pipeline
 from release.privacy.pca.budget import MAX_COMPONENTS, default_components
 from release.privacy.pca.encoding import Encoding
@@ -103,24 +104,25 @@ def _label(schema: Schema, name: Any) -> Field:
     return field
 
 
-def run(table: pl.DataFrame, plan: LdaPlan, progress: Progress = lambda done: None) -> Result:
+def draw(table: pl.DataFrame, plan: LdaPlan, accountant: Accountant, progress: Progress) -> Result:
     each, shape = pipeline.for_one_row(plan.split, plan.schema), budget.shape_of(plan.others, plan.label)
     truncated = rows.truncate(table, plan.schema, plan.columns)
-    size = rows.noisy_count(truncated, plan.schema, plan.split["count"])
+    whole = accountant.at(plan.price)
+    size = rows.noisy_count(truncated, whole.with_per_row(each["count"]))
     plan.check_room(size)
     bins = shape.bins(each["histograms"], size)
     unlabelled, encoding = Encoding(plan.others, bins), Encoding((*plan.others, plan.label), bins)
     labels = domain.to_codes(truncated[plan.label.name], plan.label)
     progress(0.05)
 
-    meter = ClassMeter(unlabelled, unlabelled.encode(truncated), shape, each, size, labels)
+    meter = ClassMeter(unlabelled, unlabelled.encode(truncated), shape, each, whole, size, labels)
     fitted = fitting.private_model(meter, encoding)
     axes = model.discriminant_axes(encoding, fitted, plan.components)
     progress(0.25)
 
     records = rows.resize(truncated, size)
     result = pipeline.rebuild(
-        plan, records, (encoding, fitted, axes), shape, label.axes_note, progress, plan.label
+        plan, whole, records, (encoding, fitted, axes), shape, label.axes_note, progress, plan.label
     )
     error = shape.class_error(each, size)
     facts = {
@@ -136,3 +138,6 @@ def run(table: pl.DataFrame, plan: LdaPlan, progress: Progress = lambda done: No
         facts=result.facts | facts,
         notes=(source, label.label_sentence(shape, each), label.class_sentence(error, size), *rest),
     )
+
+
+METHOD = Method(NAME, TITLE, SUMMARY, OPTIONS, plan, draw, across_units=True)

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from release.privacy import sums
-from release.privacy.domain import Floats
+from release.privacy.domain import Floats, Ints
 from release.privacy.lda.budget import ClassShape
-from release.privacy.noise import Ints
 from release.privacy.pca.measure import GRID, Meter
 from release.privacy.pca.model import Noisy
 

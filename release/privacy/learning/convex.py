@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
+from release.privacy.accountant import Mechanism
 from release.privacy.domain import Floats
-from release.privacy.learning.examples import Examples, Purse
+from release.privacy.learning.examples import Examples
 from release.privacy.learning.losses import Loss
 
 Objective = Callable[[Floats], tuple[float, Floats]]
@@ -95,44 +96,47 @@ def _minimum(data: Examples, loss: Loss, columns: int, penalty: float, tilt: Flo
     return settle(at, start, penalty=penalty, smoothness=smoothness, tolerance=gamma / 2).reshape(tilt.shape)
 
 
-def _release(weights: Floats, distance: float, purse: Purse) -> Floats:
+def _release(weights: Floats, distance: float, mechanism: Mechanism) -> Floats:
     """Hides a move of the weights by `distance` for each row: in length, or for Laplace noise in all.
 
     Rounding adds up to one step in each weight.
     """
     step = max(distance / _GRID, 2.0**-40)
-    rounding = math.sqrt(weights.size) if purse.concentrated else weights.size
+    rounding = math.sqrt(weights.size) if mechanism.concentrated else weights.size
     bound = math.ceil((distance / step + rounding) * _SLACK)
     grid = np.rint(np.clip(weights / step, -(2.0**61), 2.0**61)).astype(np.int64)
-    return purse.add_noise(grid, bound).astype(np.float64) * step
+    return mechanism.add_noise(grid, bound).astype(np.float64) * step
 
 
-def by_output(data: Examples, loss: Loss, *, columns: int, scores: int, size: float, purse: Purse) -> Fitted:
+def by_output(
+    data: Examples, loss: Loss, *, columns: int, scores: int, size: float, mechanism: Mechanism
+) -> Fitted:
     shape = (data.features.shape[1], scores)
     largest = loss.length * math.sqrt(columns) * _SLACK
     gamma = _TOLERANCE * largest
     pull = largest + 2 * gamma
-    if not purse.concentrated:
+    if not mechanism.concentrated:
         # A gradient g moves the minimum into the ball about -g/2 of radius |g|/2, over the penalty.
         root = math.sqrt(math.prod(shape))
         pull = (loss.total * columns * _SLACK + root * largest) / 2 + root * 2 * gamma
-    blur = purse.deviation(pull)
+    blur = mechanism.deviation(pull)
     # The penalty's bias grows as penalty/size, and the noise in a score as 1/penalty.
     balance = size * blur * math.sqrt(columns) * loss.curvature / scores
     penalty = max(math.sqrt(_OUTPUT_PENALTY * balance), 1)
     weights = _minimum(data, loss, columns, penalty, np.zeros(shape), gamma)
     facts = {"penalty": penalty, "noise_deviation": blur / penalty}
-    return Fitted(_release(weights, pull / penalty, purse), facts)
+    return Fitted(_release(weights, pull / penalty, mechanism), facts)
 
 
-def by_objective(data: Examples, loss: Loss, *, columns: int, scores: int, purse: Purse) -> Fitted:
+def by_objective(data: Examples, loss: Loss, *, columns: int, scores: int, mechanism: Mechanism) -> Fitted:
     shape = (data.features.shape[1], scores)
     largest = loss.total * columns * _SLACK
-    bending = purse.max_rows * loss.curvature * columns * _SLACK
-    least = bending / _CURVATURE_SHARE / float(purse.charge)
-    penalty = max(_OBJECTIVE_PENALTY * purse.deviation(largest), least, 1)
-    curvature_share = Fraction(bending) / Fraction(penalty) / purse.charge
-    tilting = purse.part(1 - curvature_share - _STOPPING_SHARE)
+    bending = mechanism.rows * loss.curvature * columns * _SLACK
+    least = bending / _CURVATURE_SHARE / float(mechanism.amount)
+    penalty = max(_OBJECTIVE_PENALTY * mechanism.deviation(largest), least, 1)
+    curvature_share = Fraction(bending) / Fraction(penalty) / mechanism.amount
+    mechanism.part(curvature_share).pay()
+    tilting = mechanism.part(1 - curvature_share - _STOPPING_SHARE)
     # The proof spreads each integer over its cell, which costs up to one step in each weight.
     step = largest / _GRID
     drawn = tilting.add_noise(np.zeros(shape, dtype=np.int64), _GRID + math.prod(shape))
@@ -143,7 +147,7 @@ def by_objective(data: Examples, loss: Loss, *, columns: int, scores: int, purse
     facts = {
         "penalty": penalty,
         "noise_deviation": tilting.deviation(largest),
-        "curvature_epsilon": float(curvature_share * purse.charge),
+        "curvature_epsilon": float(curvature_share * mechanism.amount),
     }
     apart = 2 * radius * math.sqrt(tilt.size)
-    return Fitted(_release(weights, apart / purse.max_rows, purse.part(_STOPPING_SHARE)), facts)
+    return Fitted(_release(weights, apart / mechanism.rows, mechanism.part(_STOPPING_SHARE)), facts)

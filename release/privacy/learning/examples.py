@@ -6,13 +6,13 @@ from fractions import Fraction
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy import sparse
 
-from release.privacy import domain, noise, sums
+from release.privacy import domain, sums
+from release.privacy.accountant import Mechanism
 from release.privacy.domain import Floats
 from release.privacy.learning.features import Encoding
-from release.privacy.noise import Ints
 from release.tables.schema import Field
 
 _LABEL_GRID = 2**20
@@ -46,42 +46,14 @@ def examples(table: pl.DataFrame, encoding: Encoding, label: Field) -> Examples:
     return Examples(encoding.encode(table.filter(known)), targets[known])
 
 
-@dataclass(frozen=True)
-class Purse:
-    """Part of a cost: the ρ of Gaussian noise if `concentrated`, and otherwise the ε of Laplace noise."""
-
-    charge: Fraction
-    concentrated: bool
-    max_rows: int
-
-    def part(self, share: Fraction) -> "Purse":
-        return replace(self, charge=self.charge * share)
-
-    def add_noise(self, values: ArrayLike, bound: int) -> Ints:
-        """Spends it on integers that a row moves by at most `bound`: in length, or for Laplace in all."""
-        if self.concentrated:
-            return noise.gaussian(values, sensitivity=bound * self.max_rows, rho=self.charge)
-        return noise.laplace(values, sensitivity=bound * self.max_rows, epsilon=self.charge)
-
-    def deviation(self, bound: float) -> float:
-        """About the standard deviation of that noise."""
-        rate = math.sqrt(2 * self.charge) if self.concentrated else float(self.charge) / math.sqrt(2)
-        return bound * self.max_rows / rate
-
-    @property
-    def margin(self) -> int:
-        """19 times in 20, the noise on a count is within this."""
-        return math.ceil(self.deviation(1) * (1.96 if self.concentrated else math.log(20) / math.sqrt(2)))
-
-
-def noisy_size(count: int, purse: Purse) -> float:
+def noisy_size(count: int, mechanism: Mechanism) -> float:
     """Never below its own noise, since steps and penalties are scaled by it."""
-    return max(float(purse.add_noise([count], 1)[0]), purse.deviation(1), 1)
+    return max(float(mechanism.add_noise([count], 1)[0]), mechanism.deviation(1), 1)
 
 
-def label_scale(data: Examples, size: float, purse: Purse) -> tuple[float, float]:
+def label_scale(data: Examples, size: float, mechanism: Mechanism) -> tuple[float, float]:
     """A noisy centre and spread of a number's shares. Bounds alone are often many times too wide."""
-    half = purse.part(Fraction(1, 2))
+    half = mechanism.part(Fraction(1, 2))
 
     def mean(values: Floats, limit: float) -> float:
         bound = math.ceil(limit * _LABEL_GRID)

@@ -14,8 +14,7 @@ import polars as pl
 from scipy import sparse
 
 from release.privacy import domain
-from release.privacy.domain import Floats
-from release.privacy.noise import Ints
+from release.privacy.domain import Floats, Ints
 from release.tables.schema import Field, Kind
 
 PIECES = 5

@@ -7,19 +7,18 @@ individual filter). With as many steps run as paid for, no account ever runs out
 
 import math
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from release.privacy.domain import Floats
+from release.privacy.accountant import Mechanism
+from release.privacy.domain import Floats, Ints
 from release.privacy.learning.convex import Fitted
-from release.privacy.learning.examples import Examples, Purse
+from release.privacy.learning.examples import Examples
 from release.privacy.learning.features import Encoding
 from release.privacy.learning.losses import Loss
 from release.privacy.method import Progress
-from release.privacy.noise import Ints
 
 # A block's sums stay below 2^14 · 2^7 · 2^16, which a double holds exactly.
 _FEATURE_GRID = 2**7
@@ -43,13 +42,13 @@ _CLASSES = Habits(clip=0.7, drift=0.7, curvature=0.25)
 _NUMBER = Habits(clip=2, drift=0.15, curvature=1)
 
 
-def feature_means(data: Examples, encoding: Encoding, size: float, purse: Purse) -> Floats:
+def feature_means(data: Examples, encoding: Encoding, size: float, mechanism: Mechanism) -> Floats:
     """Noisy, and for each column at least 0 with a sum of 1."""
     grid = data.features.copy()
     grid.data = np.floor(grid.data * _FEATURE_GRID)
     columns = len(encoding.columns)
-    bound = math.ceil(_FEATURE_GRID * (math.sqrt(columns) if purse.concentrated else columns))
-    means = purse.add_noise(grid.sum(axis=0).astype(np.int64), bound) / _FEATURE_GRID / size
+    bound = math.ceil(_FEATURE_GRID * (math.sqrt(columns) if mechanism.concentrated else columns))
+    means = mechanism.add_noise(grid.sum(axis=0).astype(np.int64), bound) / _FEATURE_GRID / size
     return np.concatenate([_onto_simplex(means[span]) for span in encoding.spans])
 
 
@@ -130,7 +129,7 @@ def descend(
     size: float,
     steps: int,
     paid: int,
-    purse: Purse,
+    mechanism: Mechanism,
     progress: Progress,
 ) -> tuple[Fitted, Floats]:
     """The weights and the intercepts. The clip and the step size follow from noisy and public figures."""
@@ -141,13 +140,13 @@ def descend(
     basis = sparse.csr_array(sparse.hstack([ramps, sparse.csr_array((encoding.width, 1))]))
     centre = np.rint(np.append(shares, -1) * _FEATURE_GRID).astype(np.int64)
     habits = _NUMBER if data.targets.dtype.kind == "f" else _CLASSES
-    typical = math.sqrt(variance + 1) if purse.concentrated else 2 * variance + 1
-    slope = habits.clip * (1 if purse.concentrated or scores == 1 else loss.total)
+    typical = math.sqrt(variance + 1) if mechanism.concentrated else 2 * variance + 1
+    slope = habits.clip * (1 if mechanism.concentrated or scores == 1 else loss.total)
     unit = _FEATURE_GRID * _SLOPE_GRID
-    bound, power = math.ceil(slope * typical * unit), 2 if purse.concentrated else 1
+    bound, power = math.ceil(slope * typical * unit), 2 if mechanism.concentrated else 1
     blocks = _blocks(data, basis, centre, power=power, allowance=paid * bound**power)
 
-    each = purse.part(Fraction(1, paid))
+    each = mechanism.series(steps, paid=paid)
     blur = each.deviation(bound / unit)
     momentum = 1 - 1 / math.sqrt(steps)
     # As long as stays stable, but no longer than lets noise alone move a weight by the drift.

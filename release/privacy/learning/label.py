@@ -5,8 +5,8 @@ from typing import Any
 
 from gateway.messages import Message
 from release.privacy import rows
+from release.privacy.accountant import Price
 from release.privacy.cost import Cost
-from release.privacy.learning.examples import Purse
 from release.privacy.learning.features import Encoding
 from release.privacy.learning.model import LINEAR, LOGISTIC
 from release.privacy.learning.training import GRADIENT, INDIVIDUAL, OBJECTIVE, OUTPUT, ModelPlan
@@ -20,21 +20,21 @@ _FAIR = 8
 _OUTPUT_HANDICAP = 2
 
 
-def _noise(encoding: Encoding, scores: int, options: dict[str, Any], purse: Purse) -> float:
+def _noise(encoding: Encoding, scores: int, options: dict[str, Any], price: Price) -> float:
     """Roughly the length of the noise in the gradient of the summed losses."""
     columns, root = len(encoding.columns), math.sqrt(encoding.width * scores)
     if options["perturbation"] == OUTPUT:
-        return _OUTPUT_HANDICAP * purse.deviation(encoding.reach * (1 if purse.concentrated else root)) * root
-    if purse.concentrated:
-        return purse.deviation(encoding.reach / 2) * root
+        return _OUTPUT_HANDICAP * price.deviation(encoding.reach * (1 if price.concentrated else root)) * root
+    if price.concentrated:
+        return price.deviation(encoding.reach / 2) * root
     steps = options.get("steps", 1)
-    return purse.deviation(columns * min(scores, 2) * math.sqrt(steps) * 3 / 4) * root
+    return price.deviation(columns * min(scores, 2) * math.sqrt(steps) * 3 / 4) * root
 
 
 def forecast(
-    schema: Schema, cost: Cost, encoding: Encoding, scores: int, options: dict[str, Any], purse: Purse
+    schema: Schema, cost: Cost, encoding: Encoding, scores: int, options: dict[str, Any], price: Price
 ) -> Forecast:
-    noise, size = _noise(encoding, scores, options, purse), schema.approximate_rows
+    noise, size = _noise(encoding, scores, options, price), schema.approximate_rows
     sentences = [
         Message(
             "The model has %(weights)s weights. It takes about %(good)s rows to come close to a model "

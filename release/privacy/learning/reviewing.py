@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gateway.messages import Message
+from release.privacy.accountant import Accountant
 from release.privacy.evidence import cells
 from release.privacy.learning import attacks, convex, losses, training
 from release.privacy.learning.attacks import Outcome
@@ -75,7 +76,8 @@ def review(true: pl.DataFrame, document: dict[str, Any], plan: ModelPlan) -> dic
     place = np.random.default_rng(_SPLIT).permutation(people)[person]
     inside = place >= people // 5
     taught, held = labelled.filter(inside), examples(labelled.filter(~inside), plan.encoding, plan.label)
-    rehearsed, plain = training.train(taught, plan, lambda done: None)[0], without_noise(taught, plan)
+    rehearsed = training.train(taught, plan, Accountant(plan.price), lambda done: None)[0]
+    plain = without_noise(taught, plan)
     figures = {
         "released": accuracy(from_document(document), held),
         "rehearsed": accuracy(rehearsed, held),

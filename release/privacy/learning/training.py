@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from release.privacy import domain, rows
+from release.privacy.accountant import Accountant, Price
 from release.privacy.domain import Floats
 from release.privacy.learning import convex, gradient, losses
-from release.privacy.learning.examples import Purse, examples, label_scale, noisy_size
+from release.privacy.learning.examples import examples, label_scale, noisy_size
 from release.privacy.learning.features import Encoding
 from release.privacy.learning.model import Model, score_count
 from release.privacy.method import Plan, Progress
@@ -28,7 +29,7 @@ class ModelPlan(Plan):
     label: Field
     encoding: Encoding
     # By private step. They add up to the cost.
-    purses: dict[str, Purse]
+    prices: dict[str, Price]
 
 
 def shares(perturbation: str, label: Field) -> dict[str, Fraction]:
@@ -46,26 +47,29 @@ def paid_steps(options: dict[str, Any]) -> int:
     return max(int(options["steps"] * PAID), 1) if options["accounting"] == INDIVIDUAL else options["steps"]
 
 
-def train(table: pl.DataFrame, plan: ModelPlan, progress: Progress) -> tuple[Model, dict[str, float]]:
-    encoding, purses, options = plan.encoding, plan.purses, plan.options
+def train(
+    table: pl.DataFrame, plan: ModelPlan, accountant: Accountant, progress: Progress
+) -> tuple[Model, dict[str, float]]:
+    encoding, options = plan.encoding, plan.options
+    steps = {name: accountant.at(price) for name, price in plan.prices.items()}
     # A row without a label is of no use, so it does not take up one of its unit's places.
     labelled = table.filter(table[plan.label.name].is_not_null())
     truncated = rows.truncate(labelled, plan.schema, (*encoding.fields, plan.label))
-    size = noisy_size(truncated.height, purses["count"])
+    size = noisy_size(truncated.height, steps["count"])
     plan.check_room(size)
     data = examples(truncated, encoding, plan.label)
     scores, columns = score_count(plan.label), len(encoding.columns)
     loss = losses.loss(options["loss"], scores)
-    scale = label_scale(data, size, purses["label"]) if "label" in purses else None
+    scale = label_scale(data, size, steps["label"]) if "label" in steps else None
     if scale:
         data = data.standardized(*scale)
-    intercepts, purse = np.zeros(scores), purses["training"]
+    intercepts, mechanism = np.zeros(scores), steps["training"]
     if options["perturbation"] == OUTPUT:
-        fitted = convex.by_output(data, loss, columns=columns, scores=scores, size=size, purse=purse)
+        fitted = convex.by_output(data, loss, columns=columns, scores=scores, size=size, mechanism=mechanism)
     elif options["perturbation"] == OBJECTIVE:
-        fitted = convex.by_objective(data, loss, columns=columns, scores=scores, purse=purse)
+        fitted = convex.by_objective(data, loss, columns=columns, scores=scores, mechanism=mechanism)
     else:
-        means = gradient.feature_means(data, encoding, size, purses["means"])
+        means = gradient.feature_means(data, encoding, size, steps["means"])
         fitted, intercepts = gradient.descend(
             data,
             loss,
@@ -75,7 +79,7 @@ def train(table: pl.DataFrame, plan: ModelPlan, progress: Progress) -> tuple[Mod
             size=size,
             steps=options["steps"],
             paid=paid_steps(options),
-            purse=purse,
+            mechanism=mechanism,
             progress=progress,
         )
     return assemble(plan, fitted.weights, intercepts, scale), fitted.facts | {"rows": size}

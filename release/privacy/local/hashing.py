@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from release.privacy.noise import Ints
+from release.privacy.domain import Ints
 
 PRIME = 2**31 - 1
 MAX_BUCKETS = 2**16

@@ -10,8 +10,8 @@ import numpy as np
 
 from gateway.messages import Message
 from release.privacy import noise
+from release.privacy.domain import Ints
 from release.privacy.local.protocol import Oracle, Reports
-from release.privacy.noise import Ints
 
 
 def response_chances(choices: int, epsilon: Fraction) -> tuple[Fraction, Fraction]:

@@ -11,10 +11,10 @@ import numpy as np
 
 from gateway.messages import Message
 from release.privacy import noise
+from release.privacy.domain import Ints
 from release.privacy.local import hashing
 from release.privacy.local.krr import response_chances
 from release.privacy.local.protocol import Oracle, Reports
-from release.privacy.noise import Ints
 
 # Reports at a time, so that the work stays in the processor's cache.
 _BLOCK = 32_768

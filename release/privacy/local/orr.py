@@ -12,11 +12,10 @@ import numpy as np
 
 from gateway.messages import Message
 from release.privacy import noise
-from release.privacy.domain import Floats
+from release.privacy.domain import Floats, Ints
 from release.privacy.local import hashing
 from release.privacy.local.krr import response_chances
 from release.privacy.local.protocol import Protocol, Reading, Reports
-from release.privacy.noise import Ints
 
 
 class CohortResponse(Protocol):

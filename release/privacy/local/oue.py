@@ -13,8 +13,8 @@ from scipy.special import bdtrc
 
 from gateway.messages import Message
 from release.privacy import noise
+from release.privacy.domain import Ints
 from release.privacy.local.protocol import Oracle, Reports, count_ones, lean
-from release.privacy.noise import Ints
 
 NEVER = 1e-12
 

@@ -14,9 +14,8 @@ import numpy as np
 
 from gateway.messages import Message
 from release.privacy import noise
-from release.privacy.domain import Floats
+from release.privacy.domain import Floats, Ints
 from release.privacy.local.protocol import Means, Reading, Reports, lean
-from release.privacy.noise import Ints
 
 
 @dataclass(frozen=True)

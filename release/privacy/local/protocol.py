@@ -15,8 +15,7 @@ from numpy.typing import NDArray
 
 from gateway.messages import Message
 from release.privacy import noise
-from release.privacy.domain import Floats
-from release.privacy.noise import Ints
+from release.privacy.domain import Floats, Ints
 
 Bits = NDArray[np.bool_]
 # One row for each respondent.

@@ -15,10 +15,9 @@ import numpy as np
 
 from gateway.messages import Message
 from release.privacy import noise
-from release.privacy.domain import Floats
+from release.privacy.domain import Floats, Ints
 from release.privacy.local import hashing
 from release.privacy.local.protocol import Bits, Protocol, Reading, Reports, count_ones, flip, lean
-from release.privacy.noise import Ints
 
 LIFETIME_FACTOR = 2
 MAX_BITS = 32

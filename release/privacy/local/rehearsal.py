@@ -9,6 +9,7 @@ import polars as pl
 
 from gateway.messages import Message
 from release.privacy import choosing, domain, noise, rows
+from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
 from release.privacy.local import planner
 from release.privacy.local.accuracy import REACH
@@ -17,7 +18,7 @@ from release.privacy.local.questions import PROTOCOLS, Kind, Question
 from release.privacy.local.results import Estimate, Measure, estimate, ratio
 from release.privacy.local.shist import SuccinctHistogram
 from release.privacy.local.tallies import Sums
-from release.privacy.method import Forecast, Option, OptionKind, Plan, Progress, Quality, Result
+from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Progress, Quality, Result
 from release.tables.schema import Field, Schema
 
 NAME = "survey"
@@ -179,7 +180,9 @@ def _notes(schema: Schema) -> tuple[Message, ...]:
     return taking_part, one_row
 
 
-def run(table: pl.DataFrame, plan: SurveyPlan, progress: Progress = lambda share: None) -> Result:
+def draw(table: pl.DataFrame, plan: SurveyPlan, accountant: Accountant, progress: Progress) -> Result:
+    # Respondents randomize for themselves, each at the whole ε.
+    accountant.spend(plan.price)
     design, respondents = plan.design, rows.limit(table, plan.schema.unit, 1)
     sums = _collect(respondents[:_BLOCK], plan)
     for block in respondents[_BLOCK:].iter_slices(_BLOCK):
@@ -212,3 +215,6 @@ def run(table: pl.DataFrame, plan: SurveyPlan, progress: Progress = lambda share
         notes=_notes(plan.schema),
         document={"estimates": estimates},
     )
+
+
+METHOD = Method(NAME, TITLE, SUMMARY, OPTIONS, plan, draw)

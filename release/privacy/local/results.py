@@ -12,14 +12,13 @@ from enum import StrEnum
 
 import numpy as np
 
-from release.privacy.domain import Floats
+from release.privacy.domain import Floats, Ints
 from release.privacy.local.accuracy import REACH
 from release.privacy.local.design import Design
 from release.privacy.local.protocol import Means, Oracle, Protocol, Reading
 from release.privacy.local.questions import Kind, Question
 from release.privacy.local.shist import SuccinctHistogram
 from release.privacy.local.tallies import Sums
-from release.privacy.noise import Ints
 
 # A decoded text is shown once its share stands this many deviations above nothing.
 _CONFIRMED = 3.5

@@ -15,10 +15,9 @@ import numpy as np
 
 from gateway.messages import Message
 from release.privacy import noise
-from release.privacy.domain import Floats
+from release.privacy.domain import Floats, Ints
 from release.privacy.local import hashing
 from release.privacy.local.protocol import Protocol, Reading, Reports, flip, lean, signed_counts
-from release.privacy.noise import Ints
 
 CHANNELS = 64
 ROWS = CHANNELS * 256

@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from release.privacy.domain import Ints
 from release.privacy.local.design import Report
 from release.privacy.local.protocol import Protocol
-from release.privacy.noise import Ints
 
 
 @dataclass(frozen=True)

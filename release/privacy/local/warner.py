@@ -6,9 +6,9 @@ Either report has that probability under one answer and the rest under the other
 import numpy as np
 
 from gateway.messages import Message
+from release.privacy.domain import Ints
 from release.privacy.local.krr import KaryResponse
 from release.privacy.local.protocol import Reports, flip, lean
-from release.privacy.noise import Ints
 
 
 class Warner(KaryResponse):

@@ -16,14 +16,14 @@ import polars as pl
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.privacy import choosing, domain, noise
+from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
 from release.privacy.masked import fragments, generalizing, people
 from release.privacy.masked.partition import Demand, partition
-from release.privacy.method import Forecast, Option, OptionKind, Plan, Progress, Quality, Result
+from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Progress, Quality, Result
 from release.tables.schema import Field, Kind, Role, Schema
 
 NAME = "masked"
-EXACT = True
 TITLE = Message("Masked extract")
 SUMMARY = Message(
     "Real rows, with names and phones masked and telling columns made coarser. This is not differential "
@@ -155,10 +155,11 @@ def fresh_pseudonyms(units: list[str]) -> list[str]:
     return [f"P{digits[start : start + 20]}" for start in range(0, len(digits), 20)]
 
 
-def run(
+def draw(
     table: pl.DataFrame,
     plan: MaskedPlan,
-    progress: Progress = lambda done: None,
+    accountant: Accountant,
+    progress: Progress,
     *,
     pseudonyms: Callable[[list[str]], list[str]] = fresh_pseudonyms,
 ) -> Result:
@@ -200,7 +201,7 @@ def _demands(table: pl.DataFrame, plan: MaskedPlan) -> list[Demand]:
     ]
 
 
-def _starting_groups(table: pl.DataFrame, plan: MaskedPlan) -> noise.Ints:
+def _starting_groups(table: pl.DataFrame, plan: MaskedPlan) -> domain.Ints:
     """Groups that meet the demands, numbered above 0; and 0 for a row that is suppressed."""
     demands = _demands(table, plan)
     if plan.has_pseudonym:
@@ -298,3 +299,6 @@ def _notes(plan: MaskedPlan) -> tuple[Message, ...]:
             )
         )
     return tuple(notes)
+
+
+METHOD = Method(NAME, TITLE, SUMMARY, OPTIONS, plan, draw, exact=True)

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from release.privacy import domain
+from release.privacy.domain import Ints
 from release.privacy.masked import fragments, labels
 from release.privacy.masked.partition import Axis
-from release.privacy.noise import Ints
 from release.tables.schema import Field, Kind
 
 # A column's width starts at 1. Surnames are tried once the other columns are half as wide; pieces of

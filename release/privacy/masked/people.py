@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from release.privacy.domain import Ints
 from release.privacy.masked.partition import Demand, run_starts
-from release.privacy.noise import Ints
 
 
 def by_row_count(person: Ints, demands: Sequence[Demand]) -> Ints:

@@ -12,8 +12,9 @@ import polars as pl
 
 from gateway.messages import Message
 from release.privacy import choosing, rows
+from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
-from release.privacy.method import Option, OptionKind, Progress, Result
+from release.privacy.method import Method, Option, OptionKind, Progress, Result
 from release.privacy.pca import budget, label, measure, model, pipeline
 from release.privacy.pca.encoding import Encoding
 from release.privacy.pca.model import Model
@@ -57,20 +58,21 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> AxesPlan:
     )
 
 
-def run(table: pl.DataFrame, plan: AxesPlan, progress: Progress = lambda done: None) -> Result:
+def draw(table: pl.DataFrame, plan: AxesPlan, accountant: Accountant, progress: Progress) -> Result:
     each, shape = pipeline.for_one_row(plan.split, plan.schema), budget.Shape.of(plan.columns)
     truncated = rows.truncate(table, plan.schema, plan.columns)
-    size = rows.noisy_count(truncated, plan.schema, plan.split["count"])
+    whole = accountant.at(plan.price)
+    size = rows.noisy_count(truncated, whole.with_per_row(each["count"]))
     plan.check_room(size)
     encoding = Encoding(plan.columns, shape.bins(each["histograms"], size))
     progress(0.05)
 
-    fitted = _private_model(measure.Meter(encoding, encoding.encode(truncated), shape, each, size))
+    fitted = _private_model(measure.Meter(encoding, encoding.encode(truncated), shape, each, whole, size))
     axes = model.principal_axes(encoding, fitted, plan.components)
     progress(0.25)
 
     records = rows.resize(truncated, size)
-    return pipeline.rebuild(plan, records, (encoding, fitted, axes), shape, label.axes_note, progress)
+    return pipeline.rebuild(plan, whole, records, (encoding, fitted, axes), shape, label.axes_note, progress)
 
 
 def _private_model(meter: measure.Meter) -> Model:
@@ -87,3 +89,6 @@ def _private_model(meter: measure.Meter) -> Model:
         meter.category_pairs() if "category_pairs" in steps else None,
     )
     return model.assemble(encoding, alone, observed, error)
+
+
+METHOD = Method(NAME, TITLE, SUMMARY, OPTIONS, plan, draw, across_units=True)

@@ -14,8 +14,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from release.privacy import domain, noise, sums
-from release.privacy.domain import Floats
-from release.privacy.noise import Ints
+from release.privacy.accountant import Mechanism
+from release.privacy.domain import Floats, Ints
 from release.privacy.pca.budget import Shape
 from release.privacy.pca.encoding import Encoded, Encoding
 from release.privacy.pca.model import Axes, Noisy
@@ -33,6 +33,7 @@ class Meter:
     shape: Shape
     # For one row.
     budget: dict[str, Fraction]
+    whole: Mechanism
     # The noisy count.
     size: int
 
@@ -127,7 +128,7 @@ class Meter:
         return sums.saturate(sum(map(chunk, sums.chunks(len(self.data))), start=chunk(slice(0))))
 
     def average(self, step: str, total: Ints, sensitivity: int, *, unit: int) -> Noisy:
-        noisy = noise.laplace(total, sensitivity=sensitivity, epsilon=self.budget[step])
+        noisy = self.whole.with_per_row(self.budget[step]).add_noise(total, sensitivity)
         divisor = float(unit * max(self.size, 1))
         return Noisy(noisy / divisor, noise.laplace_deviation(sensitivity, self.budget[step]) / divisor)
 
@@ -140,8 +141,10 @@ class Meter:
         return Noisy(matrix, noisy.error)
 
 
-def coordinates(encoding: Encoding, records: Encoded, axes: Axes, radius: float, epsilon: Fraction) -> Noisy:
-    """Each record's place on the axes, noised at `epsilon` for each row.
+def coordinates(
+    encoding: Encoding, records: Encoded, axes: Axes, radius: float, mechanism: Mechanism
+) -> Noisy:
+    """Each record's place on the axes, noised.
 
     Clipped to `radius` in the sum of their sizes, any two records' coordinates differ by at most twice that.
     A missing number stands at the private mean.
@@ -153,15 +156,17 @@ def coordinates(encoding: Encoding, records: Encoded, axes: Axes, radius: float,
     for part in sums.chunks(len(records)):
         features = np.hstack([records.numbers[part], encoding.flags(records.levels[part])])
         grid[part] = sums.clip(np.nan_to_num(features - axes.mean) @ projection, sums.ABSOLUTE, bound)
-    noisy = noise.laplace(grid, sensitivity=2 * bound, epsilon=epsilon)
-    return Noisy(noisy.astype(np.float64) * step, noise.laplace_deviation(2 * bound, epsilon) * step)
+    noisy = mechanism.add_noise(grid, 2 * bound)
+    return Noisy(
+        noisy.astype(np.float64) * step, noise.laplace_deviation(2 * bound, mechanism.per_row) * step
+    )
 
 
-def classes(records: pl.DataFrame, field: Field, epsilon: Fraction | None) -> Labels:
+def classes(records: pl.DataFrame, field: Field, whole: Mechanism, epsilon: Fraction | None) -> Labels:
     """Each record's class by randomized response at `epsilon`. Without one, no record is read."""
     if epsilon is None:
         return Labels(field, np.zeros(records.height, dtype=np.int64), 0)
     choices = domain.choices(field)
     answers = domain.to_codes(records[field.name], field)
     answers = np.where(answers < choices, answers, noise.uniform(choices, records.height))
-    return Labels(field, noise.randomized_response(answers, choices=choices, epsilon=epsilon), float(epsilon))
+    return Labels(field, whole.with_per_row(epsilon).respond(answers, choices), float(epsilon))

@@ -9,6 +9,7 @@ import polars as pl
 
 from gateway.messages import Message
 from release.privacy import choosing, rows
+from release.privacy.accountant import Mechanism
 from release.privacy.cost import Cost
 from release.privacy.method import Forecast, Plan, Progress, Result, Size
 from release.privacy.pca import budget, label, measure, model
@@ -80,6 +81,7 @@ def spreads(meter: measure.Meter, histograms: list[Noisy]) -> list[model.Spread]
 
 def rebuild(
     plan: AxesPlan,
+    whole: Mechanism,
     records: pl.DataFrame,
     fitted: tuple[Encoding, Model, Axes],
     shape: budget.Shape,
@@ -91,8 +93,9 @@ def rebuild(
     encoding, private, axes = fitted
     each, size = for_one_row(plan.split, plan.schema), records.height
     radius = np.sqrt(axes.variances).sum() * budget.record_radius(each["records"], plan.components)
-    coordinates = measure.coordinates(encoding, encoding.encode(records), axes, radius, each["records"])
-    classes = measure.classes(records, class_column, each.get("label")) if class_column else None
+    mechanism = whole.with_per_row(each["records"])
+    coordinates = measure.coordinates(encoding, encoding.encode(records), axes, radius, mechanism)
+    classes = measure.classes(records, class_column, whole, each.get("label")) if class_column else None
     progress(0.7)
 
     synthesis = Synthesis(encoding, private, axes, coordinates, classes)

@@ -16,8 +16,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from release.privacy import descent, domain, sums
-from release.privacy.domain import Floats
-from release.privacy.noise import Ints
+from release.privacy.domain import Floats, Ints
 from release.privacy.pca.encoding import Column, Encoding
 from release.privacy.pca.model import Axes, Model, Noisy
 from release.tables.schema import Field

@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from release.privacy import domain
-from release.privacy.noise import Ints
+from release.privacy.accountant import Accountant, Price
+from release.privacy.accounting import Spend
+from release.privacy.domain import Ints
 from release.privacy.queries import bounding, choices, consistency, moments, totals
-from release.privacy.queries.allowance import Allowance
 from release.privacy.queries.columns import Table, prepare
 from release.privacy.queries.groups import ordered
 from release.privacy.queries.planning import Plan
@@ -37,48 +38,50 @@ class Measured:
     """All that is taken from the rows, with its noise."""
 
     estimates: dict[str, Estimate]
-    # For each set of rows: its tables of counts, and the allowance that each had.
-    counts: list[tuple[list[tuple[Query, Ints]], Allowance]]
+    # For each set of rows: its tables of counts, and the price that each had.
+    counts: list[tuple[list[tuple[Query, Ints]], Price]]
 
 
-def families(plan: Plan) -> list[list[tuple[Query, Allowance]]]:
+def families(plan: Plan) -> list[list[tuple[Query, Price]]]:
     """Queries about the same rows share one truncation, so their true answers agree with each other."""
-    found: dict[str, dict[str, tuple[Query, Allowance]]] = defaultdict(dict)
-    for query, allowance in zip(plan.queries, plan.allowances, strict=True):
+    found: dict[str, dict[str, tuple[Query, Price]]] = defaultdict(dict)
+    for query, price in zip(plan.queries, plan.prices, strict=True):
         same_rows = query.key if query.statistic == "people" else json.dumps([query.where, query.max_rows])
-        found[same_rows][query.key] = (query, allowance)
+        found[same_rows][query.key] = (query, price)
     return [list(family.values()) for family in found.values()]
 
 
-def measure(table: Table, plan: Plan) -> Measured:
-    measured = Measured({}, [])
+def measure(table: Table, plan: Plan, paid: Spend) -> Measured:
+    measured, accountant = Measured({}, []), Accountant.of(paid)
     for family in families(plan):
-        first, first_allowance = family[0]
+        first, first_price = family[0]
         rows, counted = bounding.bounded(table, first), []
-        for query, allowance in family:
+        for query, price in family:
+            mechanism = accountant.at(price)
             if query.statistic in _MECHANISMS:
-                measured.estimates[query.key] = _MECHANISMS[query.statistic](rows, query, allowance)
+                measured.estimates[query.key] = _MECHANISMS[query.statistic](rows, query, mechanism)
             else:
-                counted.append((query, totals.noisy_counts(rows, query, allowance)))
-        measured.counts.append((counted, first_allowance))
+                counted.append((query, totals.noisy_counts(rows, query, mechanism)))
+        measured.counts.append((counted, first_price))
     return measured
 
 
 def tabulate(measured: Measured, plan: Plan) -> list[pl.DataFrame]:
     estimates = dict(measured.estimates)
-    for counted, allowance in measured.counts:
-        estimates |= _consistent(counted, plan, allowance)
+    for counted, price in measured.counts:
+        estimates |= _consistent(counted, plan, price)
     return [_frame(query, estimates[query.key]) for query in plan.queries]
 
 
 def run(table: pl.DataFrame, plan: Plan) -> list[pl.DataFrame]:
-    return tabulate(measure(prepare(table, plan.schema), plan), plan)
+    """A rehearsal, held to the plan's cost."""
+    return tabulate(measure(prepare(table, plan.schema), plan, Spend(plan.cost, concentrated=True)), plan)
 
 
-def _consistent(counted: list[tuple[Query, Ints]], plan: Plan, allowance: Allowance) -> dict[str, Estimate]:
+def _consistent(counted: list[tuple[Query, Ints]], plan: Plan, price: Price) -> dict[str, Estimate]:
     """Intervals stay those of each table's own noise, stretched to hold the adjusted value."""
-    estimates = {query.key: totals.around_counts(noisy, allowance) for query, noisy in counted}
-    total = plan.total if counted and _total_applies(counted, plan, allowance) else None
+    estimates = {query.key: totals.around_counts(noisy, price) for query, noisy in counted}
+    total = plan.total if counted and _total_applies(counted, plan, price) else None
     if total is None and len(counted) < 2:
         return estimates
     groups = ordered(plan.schema, [group for query, _ in counted for group in query.groups])
@@ -91,7 +94,7 @@ def _consistent(counted: list[tuple[Query, Ints]], plan: Plan, allowance: Allowa
     return estimates
 
 
-def _total_applies(counted: list[tuple[Query, Ints]], plan: Plan, allowance: Allowance) -> bool:
+def _total_applies(counted: list[tuple[Query, Ints]], plan: Plan, price: Price) -> bool:
     """The row limit, or blanks in a required column, may leave rows out. Only the noisy counts may tell."""
     query, noisy = min(counted, key=lambda pair: pair[0].cells)
     if plan.total is None or not plan.takes_total(query):
@@ -99,7 +102,7 @@ def _total_applies(counted: list[tuple[Query, Ints]], plan: Plan, allowance: All
     if plan.schema.unit is None and not any(group.field.required for group in query.groups):
         return True
     tail = -math.log(_CONTRADICTION)
-    return plan.total - noisy.sum(dtype=float) <= allowance.scale * (tail + 2 * math.sqrt(tail * query.cells))
+    return plan.total - noisy.sum(dtype=float) <= price.scale * (tail + 2 * math.sqrt(tail * query.cells))
 
 
 def _frame(query: Query, estimate: Estimate) -> pl.DataFrame:

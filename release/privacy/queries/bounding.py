@@ -12,8 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from release.privacy import domain
-from release.privacy.domain import Floats
-from release.privacy.noise import Ints
+from release.privacy.domain import Floats, Ints
 from release.privacy.queries import conditions
 from release.privacy.queries.columns import Mask, Places, Table, stably_sorted
 from release.privacy.queries.groups import Group

@@ -9,8 +9,7 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from release.privacy.domain import Floats
-from release.privacy.noise import Ints
+from release.privacy.domain import Floats, Ints
 
 # A table has one axis for each grouping of the batch that it uses, in rising order.
 Axes = frozenset[int]

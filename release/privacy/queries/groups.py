@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.privacy import domain
+from release.privacy.domain import Ints
 from release.privacy.filters import Where
-from release.privacy.noise import Ints
 from release.privacy.queries import conditions, reading
 from release.privacy.queries.columns import encoded
 from release.tables.schema import Field, Kind, Schema

@@ -9,10 +9,10 @@ from fractions import Fraction
 
 from gateway.errors import Invalid
 from gateway.messages import Message
-from release.privacy import domain, noise
+from release.privacy import domain
+from release.privacy.accountant import Price
 from release.privacy.cost import LEAST_CHARGE, MAX_EPSILON, Cost
 from release.privacy.queries import choices, moments, reading, totals
-from release.privacy.queries.allowance import Allowance
 from release.privacy.queries.query import Query
 from release.privacy.queries.reading import refuse
 from release.privacy.wording import rounded
@@ -34,7 +34,7 @@ class Plan:
     queries: tuple[Query, ...]
     cost: Cost
     # One for each query. A query that is asked twice is answered once.
-    allowances: tuple[Allowance, ...]
+    prices: tuple[Price, ...]
     margins: tuple[float | None, ...]
     total: int | None
     # What the ledger adds, of the rows that the charge buys.
@@ -51,7 +51,7 @@ class Plan:
 
     @property
     def sentences(self) -> tuple[Message, ...]:
-        each = zip(self.queries, self.allowances, self.margins, strict=True)
+        each = zip(self.queries, self.prices, self.margins, strict=True)
         sentences = [_accuracy(*facts) for facts in each]
         if len(self.queries) > 1:
             sentences = [
@@ -86,18 +86,18 @@ def _loses_nobody(query: Query) -> bool:
     return query.statistic == "people" and query.max_rows >= query.cells
 
 
-def _accuracy(query: Query, allowance: Allowance, margin: float | None) -> Message:
+def _accuracy(query: Query, price: Price, margin: float | None) -> Message:
     if query.statistic in _QUANTILES:
         return Message(
             "The interval reaches about %(rows)s rows to either side, so its width depends on how close "
             "together the values lie.",
-            rows=f"{choices.rank_margin(query, allowance):,}",
+            rows=f"{choices.rank_margin(query, price):,}",
         )
     if margin is None:
         return Message(
             "The error depends on how many rows a group has, which is not public. With 1,000 it is about "
             "%(margin)s.",
-            margin=_figure(_margin(query, allowance, 1000) or 0),
+            margin=_figure(_margin(query, price, 1000) or 0),
         )
     if query.statistic in ("mean", "variance"):
         return Message(
@@ -118,16 +118,16 @@ def plan(schema: Schema, queries: Sequence[Query], cost: Cost, *, total: int | N
     check_size(queries)
     if total is not None and not 0 <= total <= domain.MAX_BOUND:
         raise refuse("total", Message("The official total must be a whole number of rows, 0 or more."))
-    allowances = _allowances(queries, cost)
-    if _too_noisy(allowances):
+    prices = _prices(queries, cost)
+    if _too_noisy(prices):
         raise Invalid(
             "invalid_epsilon",
             Message("At this ε the answers would be nothing but noise. Raise ε, or ask fewer questions."),
             field="epsilon",
         )
-    margins = _margins(queries, allowances, schema.approximate_rows or total)
-    used = cost if allowances[0].concentrated else Cost(cost.epsilon)
-    return Plan(schema, tuple(queries), used, allowances, margins, total)
+    margins = _margins(queries, prices, schema.approximate_rows or total)
+    used = cost if prices[0].concentrated else Cost(cost.epsilon)
+    return Plan(schema, tuple(queries), used, prices, margins, total)
 
 
 def check_size(queries: Sequence[Query]) -> None:
@@ -160,38 +160,35 @@ def check_size(queries: Sequence[Query]) -> None:
         raise refuse("max_rows", Message("One person may have too many rows here. Lower “max_rows”."))
 
 
-def _allowances(queries: Sequence[Query], cost: Cost) -> tuple[Allowance, ...]:
+def _prices(queries: Sequence[Query], cost: Cost) -> tuple[Price, ...]:
     """Equal parts. Gaussian if δ is allowed and that narrows the intervals, by their geometric mean."""
     distinct = len({query.key for query in queries})
     epsilon = Fraction(cost.epsilon)
     pure = tuple(
-        Allowance(epsilon / distinct, False, query.max_rows, apart=query.statistic == "people")
+        Price(epsilon / distinct, False, query.max_rows, apart=query.statistic == "people")
         for query in queries
     )
     if not cost.delta:
         return pure
-    rho = noise.concentrated_budget(epsilon, Fraction(cost.delta))
+    rho = Price.of(cost).amount
     concentrated = tuple(replace(each, amount=rho / distinct, concentrated=True) for each in pure)
 
-    def width(allowances: tuple[Allowance, ...]) -> float:
+    def width(prices: tuple[Price, ...]) -> float:
         return sum(
             math.log((each.part(choices.COUNTING) if query.statistic in _CHOOSING else each).reach())
-            for query, each in zip(queries, allowances, strict=True)
+            for query, each in zip(queries, prices, strict=True)
         )
 
     return min(pure, concentrated, key=width)
 
 
-def _too_noisy(allowances: Sequence[Allowance]) -> bool:
-    return any(allowance.scale > _MAX_SCALE for allowance in allowances)
+def _too_noisy(prices: Sequence[Price]) -> bool:
+    return any(price.scale > _MAX_SCALE for price in prices)
 
 
-def _margins(
-    queries: Sequence[Query], allowances: Sequence[Allowance], rows: int | None
-) -> tuple[float | None, ...]:
+def _margins(queries: Sequence[Query], prices: Sequence[Price], rows: int | None) -> tuple[float | None, ...]:
     return tuple(
-        _margin(query, allowance, _group_size(query, rows))
-        for query, allowance in zip(queries, allowances, strict=True)
+        _margin(query, price, _group_size(query, rows)) for query, price in zip(queries, prices, strict=True)
     )
 
 
@@ -202,17 +199,17 @@ def _group_size(query: Query, rows: int | None) -> float | None:
     return rows * query.max_rows / query.schema.max_rows / math.prod(group.present for group in query.groups)
 
 
-def _margin(query: Query, allowance: Allowance, size: float | None) -> float | None:
+def _margin(query: Query, price: Price, size: float | None) -> float | None:
     if query.statistic in ("count", "people"):
-        return float(allowance.margin())
+        return float(price.margin())
     if query.statistic == "top":
-        return float(allowance.part(choices.COUNTING).margin())
+        return float(price.part(choices.COUNTING).margin())
     if query.statistic == "sum":
-        return totals.sum_margin(query.measured, allowance)
+        return totals.sum_margin(query.measured, price)
     if query.statistic in _QUANTILES or size is None:
         return None
     predict = moments.mean_margin if query.statistic == "mean" else moments.variance_margin
-    return rounded(predict(query, allowance, size))
+    return rounded(predict(query, price, size))
 
 
 def _rung(position: int) -> Decimal:
@@ -236,9 +233,9 @@ def epsilon_for(schema: Schema, queries: Sequence[Query], within: float, delta: 
             )
 
     def suffices(position: int) -> bool:
-        allowances = _allowances(queries, Cost(_rung(position), delta))
-        margins = _margins(queries, allowances, schema.approximate_rows)
-        return not _too_noisy(allowances) and max(margin or 0 for margin in margins) <= float(wanted)
+        prices = _prices(queries, Cost(_rung(position), delta))
+        margins = _margins(queries, prices, schema.approximate_rows)
+        return not _too_noisy(prices) and max(margin or 0 for margin in margins) <= float(wanted)
 
     rungs = range(900 * (MAX_EPSILON / LEAST_CHARGE).adjusted() + 1)
     least = bisect.bisect_left(rungs, True, key=suffices)

@@ -6,12 +6,11 @@ from decimal import Decimal
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from release.privacy import domain
-from release.privacy.domain import Floats
-from release.privacy.noise import Ints
-from release.privacy.queries.allowance import Allowance
+from release.privacy.accountant import Mechanism, Price
+from release.privacy.domain import Floats, Ints
 from release.privacy.queries.bounding import Rows
 from release.privacy.queries.query import Query
 from release.tables.schema import Field
@@ -19,6 +18,8 @@ from release.tables.schema import Field
 # A row adds at most 10^10 steps, so 900 million rows fit in 64 bits.
 SUM_DIGITS = 10
 _FINEST = -300
+# How often noise alone may pass for rows, in a group that has none.
+_FALSE_GROUP = 0.001
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,17 @@ def add_up(cells: Ints, amounts: Ints, size: int) -> Ints:
     return sums[:size]
 
 
-def noisy_counts(rows: Rows, query: Query, allowance: Allowance) -> Ints:
-    return allowance.add(tally(rows.cells(query.groups), query.cells))
+def noisy_counts(rows: Rows, query: Query, mechanism: Mechanism) -> Ints:
+    return mechanism.add_noise(tally(rows.cells(query.groups), query.cells))
 
 
-def around_counts(noisy: Ints, allowance: Allowance) -> Estimate:
-    margin = allowance.margin()
+def too_few(price: Price, size: NDArray | float, draws: ArrayLike) -> NDArray[np.bool_]:
+    """Whether a group's noisy size, the sum of `draws` noisy figures, could be noise alone."""
+    return size <= price.reach(_FALSE_GROUP) * np.sqrt(draws)
+
+
+def around_counts(noisy: Ints, price: Price) -> Estimate:
+    margin = price.margin()
     return Estimate(noisy.clip(0), (noisy - margin).clip(0), (noisy + margin).clip(0))
 
 
@@ -79,19 +85,19 @@ def sum_grid(field: Field) -> tuple[Grid, int]:
     return grid, max(int(grid.steps(ends).max()), 1)
 
 
-def sum_margin(field: Field, allowance: Allowance) -> float:
+def sum_margin(field: Field, price: Price) -> float:
     grid, bound = sum_grid(field)
-    return float(grid.values(np.array(float(allowance.margin(bound)))))
+    return float(grid.values(np.array(float(price.margin(bound)))))
 
 
-def sums(rows: Rows, query: Query, allowance: Allowance) -> Estimate:
+def sums(rows: Rows, query: Query, mechanism: Mechanism) -> Estimate:
     field = query.measured
     (grid, bound), (low, high) = sum_grid(field), domain.bounds(field)
     true = np.zeros(query.cells, dtype=np.int64)
     for cells, values in rows.measured(query):
         true += add_up(cells, grid.steps(values).clip(-bound, bound), query.cells)
-    noisy = allowance.add(true, bound)
-    margin = allowance.margin(bound)
+    noisy = mechanism.add_noise(true, bound)
+    margin = mechanism.margin(bound)
     floor, ceiling = (0 if low >= 0 else -(2**63)), (0 if high <= 0 else 2**63 - 1)
     figures = [
         (noisy.astype(object) + shift).clip(floor, ceiling).astype(np.int64) for shift in (0, -margin, margin)

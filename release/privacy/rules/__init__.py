@@ -13,7 +13,8 @@ import polars as pl
 
 from gateway.messages import Message
 from release.privacy import rows
-from release.privacy.method import Progress, Result, Size
+from release.privacy.accountant import Accountant, Mechanism
+from release.privacy.method import Method, Progress, Result, Size
 from release.privacy.rules import counting, deriving, searching
 from release.privacy.rules.baskets import Baskets, Itemset
 from release.privacy.rules.counting import Support
@@ -29,9 +30,7 @@ from release.privacy.rules.reviewing import review
 from release.privacy.wording import rounded
 from release.tables.schema import Field, Schema
 
-__all__ = ["DOCUMENT", "NAME", "OPTIONS", "SUMMARY", "TITLE", "plan", "review", "run"]
-
-NAME = DOCUMENT = "rules"
+NAME = "rules"
 TITLE = Message("Association rules")
 SUMMARY = Message(
     "Finds the values that most often occur together, and rules of the form “if these, then that”, each with "
@@ -46,7 +45,7 @@ _LIKELY = 3
 
 
 def _shortlist(
-    baskets: Baskets, plan: RulesPlan, supports: dict[Itemset, Support]
+    baskets: Baskets, plan: RulesPlan, whole: Mechanism, supports: dict[Itemset, Support]
 ) -> tuple[list[Itemset], Fraction]:
     """The itemsets of several items to count, and the ε that finding them took."""
     size = supports[()].count
@@ -63,22 +62,23 @@ def _shortlist(
         sizes=range(max(plan.sizes.start, 2), plan.sizes.stop),
         threshold=threshold * size,
         rounds=plan.top,
-        each=plan.epsilon * SEARCH_SHARE / plan.top,
+        mechanism=whole.part(SEARCH_SHARE / plan.top),
     )
     return [each for each in searching.with_subsets([*known, *found]) if len(each) > 1], spent
 
 
 def _mine(
-    baskets: Baskets, plan: RulesPlan, progress: Progress
+    baskets: Baskets, plan: RulesPlan, whole: Mechanism, progress: Progress
 ) -> tuple[dict[Itemset, Support], dict[str, Any]]:
     """Noisy supports, and the facts for the label."""
-    epsilon, items = plan.epsilon, plan.items
+    epsilon, items = whole.per_row, plan.items
     parts = {"size": epsilon * _SIZE_SHARE}
     parts["items"] = epsilon * _ITEMS_SHARE if plan.sizes[-1] > 1 else epsilon - parts["size"]
-    size = counting.count_baskets(baskets, parts["size"])
+    size = counting.count_baskets(baskets, whole.part(_SIZE_SHARE))
     singles = counting.count(
         baskets,
         [(item,) for item in range(len(items))],
+        whole,
         longest=items.longest,
         size=size.count,
         epsilon=parts["items"],
@@ -89,13 +89,14 @@ def _mine(
     progress(0.4)
     listed: list[Itemset] = []
     if plan.sizes[-1] > 1:
-        listed, parts["search"] = _shortlist(baskets, plan, supports)
+        listed, parts["search"] = _shortlist(baskets, plan, whole, supports)
     progress(0.7)
     if listed:
         parts["itemsets"] = epsilon - sum(parts.values())
         counted = counting.count(
             baskets,
             listed,
+            whole,
             longest=len(listed),
             size=size.count,
             epsilon=parts["itemsets"],
@@ -120,12 +121,12 @@ def _table(entries: list[dict[str, Any]], columns: Sequence[Field]) -> pl.DataFr
     )
 
 
-def run(table: pl.DataFrame, plan: RulesPlan, progress: Progress = lambda done: None) -> Result:
+def draw(table: pl.DataFrame, plan: RulesPlan, accountant: Accountant, progress: Progress) -> Result:
     schema, items = plan.schema, plan.items
     per_unit = 1 if items.single_rows else schema.max_rows
     baskets = Baskets(rows.limit(table, schema.unit, per_unit), schema.unit, items)
     progress(0.2)
-    noisy, facts = _mine(baskets, plan, progress)
+    noisy, facts = _mine(baskets, plan, accountant.at(plan.price), progress)
     supports = deriving.reconcile(noisy)
     eligible = [each for each, support in supports.items() if len(each) in plan.sizes and support.count]
     top = sorted(eligible, key=lambda each: -supports[each].count)[: plan.top]
@@ -165,3 +166,6 @@ def _notes(schema: Schema) -> tuple[Message, ...]:
         ),
         Message("A rule shows that values occur together, not that one causes the other."),
     )
+
+
+METHOD = Method(NAME, TITLE, SUMMARY, OPTIONS, plan, draw, across_units=True, document=NAME, review=review)

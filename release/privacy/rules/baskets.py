@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from release.privacy.counts import Grouping, grouping
-from release.privacy.noise import Ints
+from release.privacy.domain import Ints
 from release.tables.schema import Field, Schema
 
 # Positions of items, in rising order.

@@ -12,14 +12,16 @@ from fractions import Fraction
 
 import numpy as np
 
-from release.privacy import noise
-from release.privacy.noise import Ints
+from release.privacy.accountant import Mechanism
+from release.privacy.domain import Ints
 from release.privacy.rules.baskets import Baskets, Itemset
 
 # The weight of a whole basket, since noise is added to integers.
 WHOLE = 4096
 # A lift rests on four counts, and its interval is to hold 19 times in 20.
 RISK = 0.05 / 4
+# For one draw, both ways. An interval can miss by three tails: two of its count, and one of what was cut.
+_EACH_RISK = 2 * RISK / 3
 _MOST_CUT = 0.15
 _TILT = 3
 # How long a cut basket is taken to be, in limits. It moves estimates, and never an interval's guarantee.
@@ -39,27 +41,20 @@ class Counted:
     length: int
 
 
-def _margin(sensitivity: int, epsilon: Fraction, risk: float) -> int:
-    """Laplace noise on the integers is above this with probability at most `risk`."""
-    rate = float(epsilon / sensitivity)
-    return math.floor(-math.log(risk * (1 + math.exp(-rate))) / rate)
-
-
-def count_baskets(baskets: Baskets, epsilon: Fraction) -> Support:
-    noisy = int(noise.laplace([baskets.size], sensitivity=1, epsilon=epsilon)[0])
-    margin = _margin(1, epsilon, RISK / 2)
+def count_baskets(baskets: Baskets, mechanism: Mechanism) -> Support:
+    noisy, margin = int(mechanism.add_noise([baskets.size])[0]), mechanism.margin(risk=RISK)
     return Support(max(noisy, 1), max(noisy - margin, 0), max(noisy + margin, 1))
 
 
-def choose_length(lengths: Ints, longest: int, target: int, epsilon: Fraction) -> int:
+def choose_length(lengths: Ints, longest: int, target: int, mechanism: Mechanism) -> int:
     """A limit that about `target` baskets exceed. A basket moves each score by at most 1."""
     limits = np.unique(np.geomspace(1, longest, 2 + int(6 * math.log(longest))).round().astype(np.int64))
     longer = len(lengths) - np.bincount(lengths, minlength=longest + 1).cumsum()
     too_many, too_few = longer[limits] - target, target - longer[np.r_[0, limits[:-1]]]
     # All limits beyond the longest basket score alike, so a public tilt keeps chance from picking a far one.
-    tilt = (np.log(limits) * min(_TILT / float(epsilon), 2.0**50)).astype(np.int64)
+    tilt = (np.log(limits) * min(_TILT * mechanism.scale, 2.0**50)).astype(np.int64)
     scores = -np.maximum(too_many, too_few).clip(0) - tilt
-    return int(limits[noise.choose(scores, sensitivity=1, charge=epsilon, concentrated=False)])
+    return int(limits[mechanism.choose(scores)])
 
 
 def weigh(lengths: Ints, limit: int) -> Ints:
@@ -69,6 +64,7 @@ def weigh(lengths: Ints, limit: int) -> Ints:
 def count(
     baskets: Baskets,
     itemsets: Sequence[Itemset],
+    whole: Mechanism,
     *,
     longest: int,
     size: float,
@@ -82,23 +78,24 @@ def count(
     lengths = np.zeros(baskets.size, dtype=np.int64)
     for itemset in itemsets:
         lengths[baskets.holders(itemset)] += 1
-    limit, lost, most_lost = longest, 0.0, 0.0
+    limit, lost, most_lost, cutter = longest, 0.0, 0.0, whole.with_per_row(cutting)
     if cutting:
         epsilon -= cutting
         # Raising the limit by 1 adds this much noise in all, and saves 1 for each longer basket. The second
         # term keeps the target far enough from 0 for the choice to tell them apart.
         target = max(len(itemsets) / epsilon, 8 / cutting)
-        limit = choose_length(lengths, longest, int(min(float(target), _MOST_CUT * size)), cutting)
+        limit = choose_length(lengths, longest, int(min(float(target), _MOST_CUT * size)), cutter)
     weights = weigh(lengths, limit)
     if cutting and limit < longest:
         epsilon -= cutting
         # No one itemset can lose more than all the weight that was taken off.
-        taken = float(noise.laplace([(WHOLE - weights).sum()], sensitivity=WHOLE, epsilon=cutting)[0])
+        taken = float(cutter.add_noise([(WHOLE - weights).sum()], WHOLE)[0])
         lost = max(taken, 0) / WHOLE
-        most_lost = max(taken + _margin(WHOLE, cutting, RISK / 3), 0) / WHOLE
+        most_lost = max(taken + cutter.margin(WHOLE, _EACH_RISK), 0) / WHOLE
     exact = [weights[baskets.holders(itemset)].sum() for itemset in itemsets]
-    noisy = noise.laplace(exact, sensitivity=WHOLE * limit, epsilon=epsilon) / WHOLE
-    margin = _margin(WHOLE * limit, epsilon, RISK / 3) / WHOLE
+    counter = whole.with_per_row(epsilon)
+    noisy = counter.add_noise(exact, WHOLE * limit) / WHOLE
+    margin = counter.margin(WHOLE * limit, _EACH_RISK) / WHOLE
 
     kept = noisy.clip(0)
     spread = lost * min(_TYPICAL_EXCESS * limit, longest) * kept / max(kept.sum(), 1)

@@ -8,6 +8,7 @@ from typing import Any
 
 from gateway.messages import Message
 from release.privacy import choosing, domain
+from release.privacy.accountant import Price
 from release.privacy.cost import Cost
 from release.privacy.method import Forecast, Option, OptionKind, Plan, Quality
 from release.privacy.rules.baskets import Items
@@ -63,8 +64,11 @@ class RulesPlan(Plan):
     items: Items
     top: int
     sizes: range
-    # For one basket. A person who may be several units shares the cost among them.
-    epsilon: Fraction
+
+    @property
+    def price(self) -> Price:
+        """Its rows are baskets: one for each unit that a person may be."""
+        return Price.of(self.cost, self.schema.max_units)
 
 
 def _sizes(asked: Mapping[str, Any], items: Items) -> range:
@@ -115,7 +119,6 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> RulesPlan:
         items=items,
         top=top,
         sizes=sizes,
-        epsilon=epsilon,
     )
 
 

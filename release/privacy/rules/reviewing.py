@@ -9,6 +9,7 @@ import polars as pl
 from gateway.messages import Message
 from release.privacy.method import Quality
 from release.privacy.rules.baskets import Baskets, Items, Itemset
+from release.privacy.rules.planning import RulesPlan
 from release.privacy.wording import percent
 
 # Many equally common items could otherwise keep the exact search going for hours.
@@ -39,8 +40,7 @@ def commonest(baskets: Baskets, items: Items, sizes: range, top: int) -> dict[It
     return None
 
 
-def review(true: pl.DataFrame, document: dict[str, Any], plan: Any) -> dict[str, Any]:
-    plan = getattr(plan, "inner", plan)
+def review(true: pl.DataFrame, document: dict[str, Any], plan: RulesPlan) -> dict[str, Any]:
     baskets = Baskets(true, plan.schema.unit, plan.items)
     places = {name: place for place, name in enumerate(plan.items.names)}
     released = {tuple(places[name] for name in each["items"]): each for each in document["itemsets"]}

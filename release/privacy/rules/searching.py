@@ -8,7 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from release.privacy import noise
+from release.privacy.accountant import Mechanism
 from release.privacy.rules.baskets import Baskets, Items, Itemset
 
 MAX_ITEMS = 160
@@ -63,14 +63,14 @@ def discover(
     sizes: range,
     threshold: float,
     rounds: int,
-    each: Fraction,
+    mechanism: Mechanism,
 ) -> tuple[list[Itemset], Fraction]:
     """The commonest itemsets outside `known`, by the exponential mechanism, and the ε that it took.
 
-    Each round costs `each`, and may choose to stop. Who is a candidate follows from earlier answers alone.
+    Each round pays the price, and may choose to stop. Who is a candidate follows from earlier answers alone.
     """
     counts: dict[Itemset, int] = {}
-    seen = set(known)
+    seen, each = set(known), mechanism.per_row
 
     def admit(candidates: Iterable[Itemset]) -> None:
         for itemset in candidates:
@@ -89,7 +89,7 @@ def discover(
         bar = min(round(threshold + _CAUTION * math.log(len(counts)) / each), 2**60)
         # A basket adds 0 or 1 to each count. Doubled and centred, that is ±1: twice the signal at one price.
         scores = 2 * np.array([*counts.values(), bar], dtype=np.int64) - baskets.size
-        chosen = noise.choose(scores, sensitivity=1, charge=each, concentrated=False)
+        chosen = mechanism.choose(scores)
         if chosen == len(counts):
             return found, each * (len(found) + 1)
         found.append(list(counts)[chosen])

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from release.privacy.noise import Ints
+from release.privacy.domain import Ints
 from release.privacy.synthetic.mixture import Singles
 
 _MOST_BATCHES = 100

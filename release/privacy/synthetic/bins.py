@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from release.privacy.domain import Floats
-from release.privacy.noise import Ints
+from release.privacy.domain import Floats, Ints
 from release.privacy.synthetic.lattice import Lattice
 
 _LEVEL_SIZES = (64, 32, 16, 8, 5, 3, 2)

@@ -1,11 +1,10 @@
 """The only holder of true rows. Whatever leaves it has been noised and charged.
 
 One row adds 1 to one count of a table, so a table's sensitivity is 1 in either norm. Scores are exact
-integers, built from true counts and public figures. The budget is that of one row: see `Budget`.
+integers, built from true counts and public figures.
 """
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -15,11 +14,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from release.privacy import noise
-from release.privacy.domain import Floats
-from release.privacy.noise import Ints
+from release.privacy.accountant import Accountant
+from release.privacy.domain import Floats, Ints
 from release.privacy.synthetic.bins import Binning, View
-from release.privacy.synthetic.budget import Budget
-from release.privacy.synthetic.lattice import Lattice
+from release.privacy.synthetic.planning import SyntheticPlan
 
 # Public shares and weights enter scores as whole multiples of one over these.
 _SHARE_STEPS = 2**12
@@ -47,32 +45,24 @@ class Candidate:
 
 
 class Curator:
-    def __init__(self, truncated: pl.DataFrame, lattices: Sequence[Lattice], budget: Budget) -> None:
-        self._rows, self._lattices, self.budget = truncated, lattices, budget
+    def __init__(self, truncated: pl.DataFrame, plan: SyntheticPlan, accountant: Accountant) -> None:
+        self._rows, self._lattices = truncated, plan.lattices
+        self._price, self._accountant = plan.price, accountant
         self._binnings: Sequence[Binning] = ()
         self._groups: dict[View, NDArray[np.int16]] = {}
         self._tables: dict[tuple[View, ...], Ints] = {}
         self._dependence: dict[tuple[View, ...], int] = {}
-        self.spent: dict[str, Fraction] = defaultdict(Fraction)
 
     @property
     def left(self) -> Fraction:
-        return 1 - sum(self.spent.values(), Fraction(0))
+        """As a share of the plan's price."""
+        return 1 - sum(self._accountant.spent.values()) / self._price.amount
 
-    def deviation(self, share: Fraction | float) -> float:
-        return max(self.budget.deviation(share), _LEAST_DEVIATION)
-
-    def _charge(self, step: str, share: Fraction) -> Fraction:
-        if not 0 < share <= self.left:
-            raise ValueError("A step asked for more than is left of the budget.")
-        self.spent[step] += share
-        return share * self.budget.amount
+    def deviation(self, share: Fraction) -> float:
+        return max(self._price.part(share).deviation(), _LEAST_DEVIATION)
 
     def _noised(self, step: str, counts: Ints, share: Fraction) -> Floats:
-        charge = self._charge(step, share)
-        if self.budget.concentrated:
-            return noise.gaussian(counts, sensitivity=1, rho=charge).astype(np.float64)
-        return noise.laplace(counts, sensitivity=1, epsilon=charge).astype(np.float64)
+        return self._accountant.at(self._price.part(share), step).add_noise(counts).astype(np.float64)
 
     def count(self, share: Fraction) -> float:
         return float(self._noised("count", np.array([self._rows.height]), share)[0])
@@ -155,12 +145,8 @@ class Curator:
         weights = np.array([candidate.weight for candidate in candidates])
         steps = np.ceil(weights / weights.max() * _WEIGHT_STEPS).astype(np.int64)
         scores = steps * (distances - _whole(np.array([candidate.penalty for candidate in candidates])))
-        charge = self._charge("choices", share)
-        return candidates[
-            noise.choose(
-                scores, sensitivity=move * _WEIGHT_STEPS, charge=charge, concentrated=self.budget.concentrated
-            )
-        ]
+        mechanism = self._accountant.at(self._price.part(share), "choices")
+        return candidates[mechanism.choose(scores, move * _WEIGHT_STEPS)]
 
 
 def _whole(figures: Floats) -> Ints:

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.optimize import isotonic_regression
 
+from release.privacy.accountant import Price
 from release.privacy.domain import Floats
-from release.privacy.synthetic.budget import Budget
 from release.privacy.synthetic.histograms import Histogram
 from release.privacy.synthetic.lattice import Lattice
 
@@ -14,15 +14,15 @@ _FALSE_CELL = 0.1
 _LEAST_COUNT = 1e-3
 
 
-def cell_shares(histogram: Histogram, lattice: Lattice, size: float, budget: Budget) -> Floats:
+def cell_shares(histogram: Histogram, lattice: Lattice, size: float, price: Price) -> Floats:
     counts, deviations = histogram.counts, np.sqrt(histogram.variances)
     widths = np.diff(histogram.starts).astype(np.float64)
-    clear = counts > deviations * budget.reach(_FALSE_CELL / len(counts))
+    clear = counts > deviations * price.reach(2 * _FALSE_CELL / len(counts)) / price.deviation()
     if lattice.ordered:
         values = _ordered(counts[:-1], deviations[:-1], widths, clear[:-1])
     else:
         values = np.where(
-            clear[:-1], counts[:-1], _pooled(counts[:-1] / deviations[0], budget) * deviations[0]
+            clear[:-1], counts[:-1], _pooled(counts[:-1] / deviations[0], price) * deviations[0]
         )
     blank = counts[-1] * (counts[-1] > 1.5 * deviations[-1])
     cleaned = np.append(values, blank)
@@ -74,11 +74,11 @@ def _falling(counts: Floats, deviations: Floats, widths: Floats) -> Floats:
     return np.asarray(np.maximum(fit.x, 0) * widths * np.repeat(real, np.diff(fit.blocks)))
 
 
-def _pooled(scores: Floats, budget: Budget) -> Floats:
+def _pooled(scores: Floats, price: Price) -> Floats:
     """Posterior means, in deviations, under the spread of true counts that best explains all the cells."""
     grid = np.linspace(0, 12, 49)
     gaps = np.clip(scores, -6, 12)[:, None] - grid
-    likelihood = np.exp(-(gaps**2) / 2 if budget.concentrated else -np.sqrt(2) * abs(gaps))
+    likelihood = np.exp(-(gaps**2) / 2 if price.concentrated else -np.sqrt(2) * abs(gaps))
     prior = 1 / (grid + 0.25)
     # Few cells say little about the spread, so they move it little from where it starts.
     for _ in range(min(len(scores), 300)):

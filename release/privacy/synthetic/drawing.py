@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from release.privacy.noise import Ints
+from release.privacy.domain import Ints
 from release.privacy.synthetic.balancing import balanced, even_throws
 from release.privacy.synthetic.bins import Binning, View
 from release.privacy.synthetic.mixture import Mixture

@@ -1,13 +1,14 @@
 """What a synthetic release will be good for, from public facts alone."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
 
 from gateway.messages import Message
+from release.privacy.accountant import Price
 from release.privacy.cost import Cost
 from release.privacy.method import Forecast, Quality
-from release.privacy.synthetic.budget import Budget
 from release.privacy.synthetic.lattice import Lattice
 from release.privacy.wording import rounded
 from release.tables.schema import Schema
@@ -19,9 +20,9 @@ _RARE = 8.0
 _MANY_COLUMNS = 8
 
 
-def forecast(schema: Schema, cost: Cost, funds: Budget, lattices: Sequence[Lattice]) -> Forecast:
+def forecast(schema: Schema, cost: Cost, price: Price, lattices: Sequence[Lattice]) -> Forecast:
     varying = [lattice for lattice in lattices if not lattice.constant]
-    deviation = funds.deviation(1 / max(len(varying), 1))
+    deviation = price.part(Fraction(1, max(len(varying), 1))).deviation()
     # Categories are seldom equally common, so the error grows more slowly than their number.
     groups = [min(each.size, 12 if each.ordered else 4 * each.size**0.5) for each in varying] or [1]
     unit = deviation * float(np.mean(groups)) / (1 if len(varying) > 1 else 2)
@@ -45,7 +46,7 @@ def forecast(schema: Schema, cost: Cost, funds: Budget, lattices: Sequence[Latti
     sentences += _rare_values(varying, size, deviation)
     if not cost.delta and len(varying) >= _MANY_COLUMNS:
         sentences.append(Message("With this many columns, a small δ such as 1e-9 would give less noise."))
-    if cost.delta and not funds.concentrated:
+    if cost.delta and not price.concentrated:
         sentences.append(Message("This release is more accurate without δ, so none is charged."))
     return Forecast(quality, tuple(sentences))
 

@@ -6,8 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from release.privacy.domain import Floats
-from release.privacy.noise import Ints
+from release.privacy.domain import Floats, Ints
 from release.privacy.synthetic.curator import Curator
 from release.privacy.synthetic.lattice import Lattice
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from gateway.messages import Message
 from release.privacy import choosing
-from release.privacy.noise import Ints
+from release.privacy.domain import Ints
 from release.privacy.synthetic.lattice import Lattice
 from release.tables.schema import Condition, Schema
 

@@ -5,15 +5,16 @@ from typing import Any
 
 from gateway.messages import Message
 from release.privacy import rows
+from release.privacy.accountant import Accountant
 from release.privacy.method import Size
-from release.privacy.synthetic.curator import Curator, Measurement
+from release.privacy.synthetic.curator import Measurement
 from release.privacy.synthetic.planning import SyntheticPlan
 from release.privacy.synthetic.survey import Survey
 from release.privacy.wording import rounded
 
 
 def _count_margin(plan: SyntheticPlan, survey: Survey) -> int:
-    return round(plan.budget.reach(0.025) * survey.size_deviation)
+    return round(plan.price.reach() / plan.price.deviation() * survey.size_deviation)
 
 
 def size(plan: SyntheticPlan, survey: Survey) -> Size:
@@ -21,15 +22,14 @@ def size(plan: SyntheticPlan, survey: Survey) -> Size:
 
 
 def facts(
-    plan: SyntheticPlan, curator: Curator, survey: Survey, tables: Sequence[Measurement]
+    plan: SyntheticPlan, accountant: Accountant, survey: Survey, tables: Sequence[Measurement]
 ) -> dict[str, Any]:
-    whole = plan.budget.amount * plan.schema.max_rows ** (1 + plan.budget.concentrated)
-    split = {step: rounded(share * whole) for step, share in curator.spent.items()}
+    split = {step: rounded(amount) for step, amount in accountant.spent.items()}
     return {
-        "noise": "gaussian" if plan.budget.concentrated else "laplace",
+        "noise": "gaussian" if plan.price.concentrated else "laplace",
         **(
-            {"rho": rounded(whole), "rho_split": split}
-            if plan.budget.concentrated
+            {"rho": rounded(plan.price.amount), "rho_split": split}
+            if plan.price.concentrated
             else {"epsilon_split": split}
         ),
         "row_count_margin": _count_margin(plan, survey),

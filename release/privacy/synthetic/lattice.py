@@ -9,8 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from release.privacy import domain
-from release.privacy.domain import Floats
-from release.privacy.noise import Ints
+from release.privacy.domain import Floats, Ints
 from release.tables.schema import Condition, Field
 
 

@@ -1,5 +1,6 @@
 """What both methods settle from public facts: columns, weights, the kind of noise, and budget shares."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -7,11 +8,11 @@ from typing import Any
 
 from gateway.messages import Message
 from release.privacy import choosing, rows
+from release.privacy.accountant import Price
 from release.privacy.cost import Cost
 from release.privacy.method import Option, OptionKind, Plan
-from release.privacy.synthetic import budget, forecast, impossible
+from release.privacy.synthetic import forecast, impossible
 from release.privacy.synthetic.bins import View
-from release.privacy.synthetic.budget import Budget, portion
 from release.privacy.synthetic.impossible import Rules
 from release.privacy.synthetic.lattice import Lattice, lattice_of
 from release.tables.schema import Schema
@@ -34,13 +35,12 @@ OPTIONS: tuple[Option, ...] = (
     ),
 )
 
-# How many tables of several columns a method measures, given its budget, varying columns and rows.
-TableCount = Callable[[Budget, int, float], int]
+# How many tables of several columns a method measures, given its price, varying columns and rows.
+TableCount = Callable[[Price, int, float], int]
 
 
 @dataclass(frozen=True)
 class SyntheticPlan(Plan):
-    budget: Budget
     count_share: Fraction
     lattices: tuple[Lattice, ...]
     weights: tuple[float, ...]
@@ -59,11 +59,21 @@ class SyntheticPlan(Plan):
         return sum(self.weights[view.column] for view in views) / len(views)
 
 
-def histogram_share(funds: Budget, varying: int, size: float) -> float:
+def portion(share: float) -> Fraction:
+    """A share as a short fraction, so that sums of many stay short."""
+    return Fraction(max(math.floor(share * 2**40), 1), 2**40)
+
+
+def signal(price: Price, size: float, columns: int) -> float:
+    """The number of rows, in deviations of the noise on a count if each column had one table."""
+    return max(size, 1) / price.part(Fraction(1, max(columns, 1))).deviation()
+
+
+def histogram_share(price: Price, varying: int, size: float) -> float:
     """Of what the count leaves. Where rows are few, relations are out of reach and histograms get more."""
     if varying < 2:
         return 1.0
-    return min(max(_HISTOGRAM_SHARE, 4.3 / funds.signal(size, varying) ** 0.5), 0.8)
+    return min(max(_HISTOGRAM_SHARE, 4.3 / signal(price, size, varying) ** 0.5), 0.8)
 
 
 def plan(schema: Schema, cost: Cost, options: Mapping[str, Any], tables: TableCount) -> SyntheticPlan:
@@ -81,17 +91,16 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any], tables: TableCo
     lattices = tuple(map(lattice_of, columns))
     rules = impossible.rules_of(schema, lattices)
     varying = sum(not lattice.constant for lattice in lattices)
-    funds = _quieter(schema, cost, varying, tables)
+    price = _quieter(schema, cost, varying, tables)
     count_share = rows.count_epsilon(schema, Fraction(cost.epsilon)) / Fraction(cost.epsilon)
-    if funds.concentrated:
+    if price.concentrated:
         count_share = max(count_share**2, count_share / 5)
     return SyntheticPlan(
         schema=schema,
-        cost=cost if funds.concentrated else Cost(cost.epsilon),
+        cost=cost if price.concentrated else Cost(cost.epsilon),
         columns=columns,
         options={"columns": [field.name for field in columns], "weights": weights},
-        forecast=forecast.forecast(schema, cost, funds, lattices),
-        budget=funds,
+        forecast=forecast.forecast(schema, cost, price, lattices),
         count_share=count_share if varying else Fraction(1),
         lattices=lattices,
         weights=tuple(weights.values()),
@@ -100,12 +109,12 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any], tables: TableCo
     )
 
 
-def _quieter(schema: Schema, cost: Cost, varying: int, tables: TableCount) -> Budget:
+def _quieter(schema: Schema, cost: Cost, varying: int, tables: TableCount) -> Price:
     """Gaussian noise grows with the root of the number of steps, so it wins only when they are many."""
-    pure = budget.pure(cost, schema.max_rows)
+    pure = Price.of(Cost(cost.epsilon), schema.max_rows)
     if not cost.delta:
         return pure
-    concentrated = budget.concentrated(cost, schema.max_rows)
+    concentrated = Price.of(cost, schema.max_rows)
     # A choice counts as half a step.
     steps = 1 + varying + 1.5 * tables(concentrated, varying, schema.approximate_rows or _USUAL_ROWS)
-    return min(pure, concentrated, key=lambda funds: funds.deviation(1 / steps))
+    return min(pure, concentrated, key=lambda price: price.part(1 / Fraction(steps)).deviation())

@@ -10,9 +10,8 @@ import numpy as np
 from release.privacy import rows
 from release.privacy.synthetic import denoising, histograms
 from release.privacy.synthetic.bins import Binning, View, binning_of
-from release.privacy.synthetic.budget import portion
 from release.privacy.synthetic.curator import Curator, Measurement
-from release.privacy.synthetic.planning import SyntheticPlan, histogram_share
+from release.privacy.synthetic.planning import SyntheticPlan, histogram_share, portion, signal
 
 _ORDERED_BINS = 40
 _CATEGORY_BINS = 250
@@ -66,7 +65,7 @@ def take(curator: Curator, plan: SyntheticPlan) -> Survey:
     count = curator.count(plan.count_share)
     plan.check_room(count)
     demands = plan.demands
-    total = curator.left * portion(histogram_share(plan.budget, sum(map(bool, demands)), count))
+    total = curator.left * portion(histogram_share(plan.price, sum(map(bool, demands)), count))
     found = {
         column: histograms.measure(
             curator, column, lattice, plan.rules.cuts(column), count, total * demand / sum(demands)
@@ -86,7 +85,7 @@ def take(curator: Curator, plan: SyntheticPlan) -> Survey:
             np.array([lattice.low, lattice.missing]), np.array([1.0, 0]), np.ones(2)
         )
         histogram = found.get(column, certain)
-        shares = denoising.cell_shares(histogram, lattice, size, plan.budget)
+        shares = denoising.cell_shares(histogram, lattice, size, plan.price)
         most = _ORDERED_BINS if lattice.ordered else _CATEGORY_BINS
         binning = binning_of(
             lattice,
@@ -103,7 +102,7 @@ def take(curator: Curator, plan: SyntheticPlan) -> Survey:
     return Survey(
         size,
         float(precisions.sum() ** -0.5),
-        plan.budget.signal(size, len(found)),
+        signal(plan.price, size, len(found)),
         tuple(binnings),
         tuple(measurements),
     )

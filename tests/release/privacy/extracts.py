@@ -48,4 +48,4 @@ def experts(size, *, people=None):
 
 def mask(table, schema, **options):
     """The rows, with each unit as its own pseudonym so that a test can follow it."""
-    return masked.run(table, masked.plan(schema, FREE, options), pseudonyms=lambda units: units).rows
+    return masked.METHOD.run(table, masked.plan(schema, FREE, options), pseudonyms=lambda units: units).rows

@@ -6,16 +6,14 @@ import numpy as np
 import polars as pl
 
 from release.privacy.cost import Cost
-from release.privacy.registry import METHODS, get_method, is_aggregate, is_exact
+from release.privacy.registry import METHODS, get_method
 from release.tables.schema import Field, Kind, Role, Schema
 
 # The private methods that take any table with no options. The others have tests of their own.
 GENERAL = [
     name
     for name, method in METHODS.items()
-    if not is_exact(method)
-    and not is_aggregate(method)
-    and all(option.name != "label" for option in method.OPTIONS)
+    if not method.exact and not method.aggregate and all(option.name != "label" for option in method.options)
 ]
 PERSON = Field("person", Kind.TEXT, role=Role.IDENTIFIER)
 

@@ -11,7 +11,7 @@ from release.privacy.method import Quality
 from release.tables.schema import Condition, Field, Kind, Schema
 from tests.release.privacy.tables import MIXED, PERSON, category, integer, number
 
-METHODS = {method.NAME: method for method in (adaptive, counts)}
+METHODS = {method.name: method for method in (adaptive.METHOD, counts.METHOD)}
 FRESH = Cost.parse(10, "1e-6")
 REMARK = Field("remark", Kind.TEXT)
 

@@ -27,7 +27,7 @@ from tests.release.privacy.tables import (
 )
 
 EXACT = 1_000_000
-SELECTING = selection.Selecting(counts)
+SELECTING = selection.with_filter(counts.METHOD)
 PAIR = Schema((PERSON, category("c"), integer("n", 0, 1)), unit="person", max_rows=2)
 
 
@@ -77,8 +77,8 @@ def test_by_splits_every_table_and_gets_none_of_its_own():
 @pytest.mark.parametrize("epsilon", ["0.000001", 1])
 @pytest.mark.parametrize("by", [None, "funded", "joined"])
 def test_the_plan_describes_the_output_whatever_the_rows(size, epsilon, by):
-    plan = make_plan(counts, MIXED, epsilon, "1e-9", by=by)
-    result = counts.run(mixed_table(300).head(size), plan)
+    plan = make_plan(counts.METHOD, MIXED, epsilon, "1e-9", by=by)
+    result = counts.METHOD.run(mixed_table(300).head(size), plan)
     assert result.rows.columns == ["column", "value", *(["by"] if by else []), "count", "low", "high"]
     assert result.rows.dtypes == [field.dtype for field in plan.columns]
     assert result.rows.select((pl.col("low") >= 0) & pl.col("count").is_between("low", "high"))["low"].all()
@@ -103,12 +103,12 @@ def test_the_plan_describes_the_output_whatever_the_rows(size, epsilon, by):
 def test_refusals_name_the_cause(options, named):
     more = (Field("remark", Kind.TEXT), category("code", map(str, range(5000))))
     with pytest.raises(Invalid, match=named):
-        make_plan(counts, replace(PAIR, fields=PAIR.fields + more), **options)
+        make_plan(counts.METHOD, replace(PAIR, fields=PAIR.fields + more), **options)
 
 
 def test_the_forecast_gives_the_margin_and_its_share_of_the_declared_size():
     def forecast(size):
-        return make_plan(counts, replace(PAIR, approximate_rows=size)).forecast
+        return make_plan(counts.METHOD, replace(PAIR, approximate_rows=size)).forecast
 
     # Two tables and two rows a person make the scale 4, and 4·ln(20) is 12.
     assert "within 12 " in str(forecast(800).sentences[0])
@@ -138,14 +138,14 @@ def test_a_filter_narrows_the_tables_and_the_review_follows(where, passes):
     released, true = SELECTING.run(table, plan).rows, table.filter(passes)
     assert released.columns == [field.name for field in plan.columns]
     assert released.group_by("column").agg(pl.col("count").sum())["count"].to_list() == [true.height] * 3
-    review = counts.review(true, released, plan)
+    review = SELECTING.review(true, released, plan)
     assert review["released_rows"] == true.height > 0
     assert [column["distance"] for column in review["columns"]] == [0, 0, 0]
 
 
 def test_the_review_has_the_shape_of_a_comparison_and_tells_good_from_poor():
-    table, plan = mixed_table(2000), make_plan(counts, MIXED, 20, columns="age,funded")
-    released = counts.run(table, plan).rows
+    table, plan = mixed_table(2000), make_plan(counts.METHOD, MIXED, 20, columns="age,funded")
+    released = counts.METHOD.run(table, plan).rows
     review, model = counts.review(table, released, plan), comparison.compare(table, table, MIXED.attributes)
     assert json.loads(json.dumps(review)).keys() == model.keys()
     assert review["columns"][0].keys() == model["columns"][0].keys()
@@ -167,7 +167,7 @@ def misses(true_count):
     schema = Schema(tuple(category(name, map(str, range(5000))) for name in "ab"))
     values = np.arange(5000 * true_count) % 5000
     table = pl.DataFrame({"a": values, "b": values}).cast(pl.String).cast(schema.fields[0].dtype)
-    released = release(counts, table, schema, "0.4").rows
+    released = release(counts.METHOD, table, schema, "0.4").rows
     return ((released["low"] > true_count) | (released["high"] < true_count)).sum()
 
 

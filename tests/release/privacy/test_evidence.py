@@ -11,7 +11,7 @@ from release.privacy.comparison import compare
 from release.privacy.evidence import assess, risk
 from release.privacy.evidence.attacks import Outcome
 from release.privacy.registry import get_method
-from release.privacy.selection import Selecting
+from release.privacy.selection import with_filter
 from release.tables.schema import Schema
 from tests.release.privacy.extracts import EXPERTS, FREE, experts
 from tests.release.privacy.tables import MIXED, category, correlated, frame, make_plan, mixed_table, number
@@ -97,7 +97,7 @@ def test_the_attacks_stay_dark_on_a_private_release():
 
 def test_a_masked_extract_holds_linkage_to_one_in_k_and_is_never_plainly_fit():
     plan = masked.plan(EXPERTS, FREE, {})
-    report = examine(experts(1500), plan, through(masked, plan))
+    report = examine(experts(1500), plan, through(masked.METHOD, plan))
     attacks = keyed(report["attacks"])
     assert attacks["linkage"]["success"] <= 0.2 < 0.9 < attacks["linkage"]["copy"]
     assert attacks["membership"]["level"] == "high"
@@ -107,7 +107,7 @@ def test_a_masked_extract_holds_linkage_to_one_in_k_and_is_never_plainly_fit():
 
 
 def test_under_a_filter_a_star_stands_for_the_values_that_pass():
-    method, cities = Selecting(masked), ["遵义", "毕节"]
+    method, cities = with_filter(masked.METHOD), ["遵义", "毕节"]
     plan = method.plan(EXPERTS, FREE, {"where": {"city": cities}, "columns": "city,income", "k": 150})
     table = experts(400).filter(pl.col("city").is_in(cities))
     city = examine(table, plan, through(method, plan))["columns"][0]
@@ -116,7 +116,7 @@ def test_under_a_filter_a_star_stands_for_the_values_that_pass():
 
 def test_an_empty_extract_is_explained():
     plan = masked.plan(EXPERTS, FREE, {})
-    report = examine(experts(100).with_columns(income=1.0), plan, through(masked, plan))
+    report = examine(experts(100).with_columns(income=1.0), plan, through(masked.METHOD, plan))
     assert "“income” has fewer than 2" in text(report["sentences"])
     assert (report["risk"], report["verdict"]["advice"]) == ("unknown", "reject")
 

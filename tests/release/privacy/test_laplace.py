@@ -76,7 +76,10 @@ TRUTH = np.array([8, 18, 0.25, 0.75, 0, 0, 0.25])
 
 
 def estimates(plan, runs):
-    found = [laplace.run(TABLE, plan).extras["estimates"].select("value", "low", "high") for _ in range(runs)]
+    found = [
+        laplace.METHOD.run(TABLE, plan).extras["estimates"].select("value", "low", "high")
+        for _ in range(runs)
+    ]
     return np.array([table.to_numpy() for table in found]).transpose(2, 0, 1)
 
 

@@ -42,7 +42,7 @@ def classes(size):
 
 def test_at_a_modest_epsilon_rows_come_from_the_model_and_train_a_good_classifier():
     table = classes(10_000)
-    result = release(lda, table, SCHEMA, label="kind")
+    result = release(lda.METHOD, table, SCHEMA, label="kind")
     best = accuracy(table, table, SCHEMA.fields, "kind")
     assert accuracy(result.rows, table, SCHEMA.fields, "kind") > best - 0.03 > 0.8
     assert (result.rows["kind"] == "c").mean() == pytest.approx(0.2, abs=0.04)
@@ -60,7 +60,7 @@ def test_as_epsilon_grows_rows_approach_the_true_reconstruction_with_their_own_l
     rebuilt = places @ np.linalg.lstsq(places, values)[0]
     gaps = []
     for epsilon in (3, 500, 1_000_000):
-        result = release(lda, table, SCHEMA, epsilon, label="kind", components=2)
+        result = release(lda.METHOD, table, SCHEMA, epsilon, label="kind", components=2)
         distances, nearest = KDTree(result.rows.select(NAMES).to_numpy()).query(rebuilt)
         gaps.append(distances.mean())
     assert gaps[0] > 2 * gaps[1] > 4 * gaps[2]
@@ -72,7 +72,7 @@ def test_as_epsilon_grows_rows_approach_the_true_reconstruction_with_their_own_l
 
 def test_the_shipped_axes_give_the_shipped_coordinates():
     table = classes(500)
-    extras = release(lda, table, SCHEMA, 1_000_000, label="kind").extras
+    extras = release(lda.METHOD, table, SCHEMA, 1_000_000, label="kind").extras
     axes, coordinates = extras["axes"], extras["coordinates"]
     assert axes["column"].to_list() == NAMES
     scaled = (table.select(NAMES).to_numpy() - axes["centre"].to_numpy()) / axes["scale"].to_numpy()
@@ -84,7 +84,7 @@ def test_categories_blanks_and_a_missing_label_keep_their_relations():
     table = mixed_table(8000).with_columns(
         funded=pl.when(pl.col("field") == "农业").then(None).otherwise(pl.col("funded").fill_null("no"))
     )
-    released = release(lda, table, MIXED, 6, label="funded").rows
+    released = release(lda.METHOD, table, MIXED, 6, label="funded").rows
 
     def unlabelled(side):
         blank = side.filter(pl.col("funded").is_null())
@@ -98,7 +98,9 @@ def test_categories_blanks_and_a_missing_label_keep_their_relations():
 @pytest.mark.parametrize("epsilon", ["0.05", 1, 1_000_000])
 @pytest.mark.parametrize(("size", "label"), [(0, "field"), (1, "funded"), (400, "field")])
 def test_any_table_comes_out_in_the_shape_of_the_schema(size, label, epsilon):
-    methods.assert_conforms(release(lda, mixed_table(size), MIXED, epsilon, label=label), MIXED.attributes)
+    methods.assert_conforms(
+        release(lda.METHOD, mixed_table(size), MIXED, epsilon, label=label), MIXED.attributes
+    )
 
 
 @pytest.mark.parametrize("name", [field.name for field in MIXED.attributes if field.name != "funded"])
@@ -106,22 +108,24 @@ def test_one_column_and_the_label_even_if_wholly_blank(name):
     table, columns = mixed_table(200), [field for field in MIXED.fields if field.name in (name, "funded")]
     for epsilon, blank in ((1, "funded"), (5, name), (1_000_000, name)):
         shown = table.with_columns(pl.lit(None, table[blank].dtype).alias(blank))
-        methods.assert_conforms(release(lda, shown, MIXED, epsilon, label="funded", columns=name), columns)
+        methods.assert_conforms(
+            release(lda.METHOD, shown, MIXED, epsilon, label="funded", columns=name), columns
+        )
 
 
 def test_extreme_bounds():
     schema = Schema((integer("big", -(10**15), 10**15), number("small", 0, 1e-12), category("c")))
     table = frame(schema, big=[10**15] * 300, small=[1e-12, 0.0] * 150, c=["a", "b"] * 150)
     for epsilon in ("0.05", 1_000_000):
-        result = release(lda, table, schema, epsilon, label="c")
+        result = release(lda.METHOD, table, schema, epsilon, label="c")
         methods.assert_conforms(result, schema.fields)
     assert result.rows.filter(c="a")["small"].min() > 9e-13
 
 
 def test_options_have_one_spelling_and_the_label_is_always_released():
-    options = make_plan(lda, MIXED, label="field", columns="joined,age").options
+    options = make_plan(lda.METHOD, MIXED, label="field", columns="joined,age").options
     assert options == {"columns": ["age", "joined", "field"], "label": "field", "components": 2}
-    assert make_plan(lda, MIXED, **json.loads(json.dumps(options))).options == options
+    assert make_plan(lda.METHOD, MIXED, **json.loads(json.dumps(options))).options == options
 
 
 @pytest.mark.parametrize(
@@ -139,13 +143,13 @@ def test_options_have_one_spelling_and_the_label_is_always_released():
 )
 def test_bad_options_are_refused_by_name(options, cause):
     with pytest.raises(Invalid, match=cause) as refusal:
-        make_plan(lda, MIXED, **options)
+        make_plan(lda.METHOD, MIXED, **options)
     assert refusal.value.field == "options"
 
 
 @pytest.mark.parametrize("epsilon", ["0.001", "0.7", 30, 1_000_000])
 def test_the_split_adds_up_to_the_charge_and_delta_is_not_charged(epsilon):
-    plan = make_plan(lda, MIXED, epsilon, "1e-9", label="field")
+    plan = make_plan(lda.METHOD, MIXED, epsilon, "1e-9", label="field")
     assert sum(plan.split.values()) == Fraction(epsilon)
     assert min(plan.split.values()) > 0
     assert plan.cost.delta == 0
@@ -153,7 +157,7 @@ def test_the_split_adds_up_to_the_charge_and_delta_is_not_charged(epsilon):
 
 def test_the_forecast_follows_size_and_warns_of_what_the_axes_lose():
     def forecast(size, epsilon=1):
-        return make_plan(lda, replace(SCHEMA, approximate_rows=size), epsilon, label="kind").forecast
+        return make_plan(lda.METHOD, replace(SCHEMA, approximate_rows=size), epsilon, label="kind").forecast
 
     needed = int(forecast(None).sentences[0].values["good"].replace(",", ""))
     assert forecast(None).quality is Quality.UNKNOWN

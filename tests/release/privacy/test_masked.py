@@ -144,10 +144,10 @@ def test_ranges_have_round_ends_within_the_bounds():
 def test_the_unit_comes_out_only_as_a_pseudonym():
     table, plan = experts(60, people=20), masked.plan(replace(EXPERTS, unit="姓名"), FREE, {"k": 2})
     table = table.with_columns(姓名="person")
-    first, second = (set(masked.run(table, plan).rows["姓名"]) for _ in range(2))
+    first, second = (set(masked.METHOD.run(table, plan).rows["姓名"]) for _ in range(2))
     assert len(first) > 10
     assert not first & (second | set(table["姓名"]))
-    keyed = masked.run(table, plan, pseudonyms=lambda units: [f"for-{unit}" for unit in units]).rows
+    keyed = masked.METHOD.run(table, plan, pseudonyms=lambda units: [f"for-{unit}" for unit in units]).rows
     owners = keyed.join(table, on="income")
     assert owners["姓名"].to_list() == [f"for-{unit}" for unit in owners["姓名_right"]]
 
@@ -172,7 +172,7 @@ def test_blanks_do_not_count_as_diversity_and_required_columns_have_none():
 
 def test_the_label_is_frank_and_tells_nothing_of_the_rows():
     plan = masked.plan(EXPERTS, FREE, {})
-    results = [masked.run(experts(size), plan) for size in (0, 4, 200)]
+    results = [masked.METHOD.run(experts(size), plan) for size in (0, 4, 200)]
     assert [result.rows.height for result in results] == [0, 0, 200]
     assert len({json.dumps([result.facts, [*map(str, result.notes)]]) for result in results}) == 1
     for sentence in (masked.SUMMARY, plan.forecast.sentences[0], results[0].notes[0]):

@@ -28,7 +28,7 @@ def test_with_hardly_any_noise_the_top_is_that_of_brute_force(least, most):
     plan = make_plan("rules", schema, 1000, top=6, min_size=least, max_size=most)
     true = true_counts(range(least, most + 1))
     best = sorted(true.values(), reverse=True)[:6]
-    itemsets = rules.run(table, plan).document["itemsets"]
+    itemsets = rules.METHOD.run(table, plan).document["itemsets"]
     assert [true[tuple(each["items"])] for each in itemsets] == pytest.approx(best, abs=1)
     assert [each["count"] for each in itemsets] == pytest.approx(best, abs=2)
     assert [*commonest(Baskets(table, "person", plan.items), plan.items, plan.sizes, 6).values()] == best
@@ -37,7 +37,7 @@ def test_with_hardly_any_noise_the_top_is_that_of_brute_force(least, most):
 def test_the_search_finds_itemsets_that_their_items_do_not_suggest():
     table, schema = bundles(4000)
     plan = make_plan("rules", schema, 20, top=8)
-    evidence = rules.review(table, rules.run(table, plan).document, plan)
+    evidence = rules.review(table, rules.METHOD.run(table, plan).document, plan)
     assert len(evidence["missed"]) <= 3
     assert min(each["true"] for each in evidence["itemsets"]) > 150
 
@@ -67,7 +67,7 @@ def test_intervals_cover_the_truth_although_baskets_are_cut():
     table, schema = skewed(3000, 40)
     plan, covered = make_plan("rules", schema, 2, top=10), []
     for _ in range(12):
-        compared = rules.review(table, rules.run(table, plan).document, plan)["itemsets"]
+        compared = rules.review(table, rules.METHOD.run(table, plan).document, plan)["itemsets"]
         covered += [each["low"] <= each["true"] <= each["high"] for each in compared]
     assert np.mean(covered) > 0.9
 

@@ -2,7 +2,6 @@ import json
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
-from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -10,15 +9,15 @@ import pytest
 from gateway.errors import Invalid
 from release.privacy import bayes, laplace, lda, masked, pca
 from release.privacy.cost import Cost
-from release.privacy.method import Forecast, Plan, Quality, Result
-from release.privacy.registry import METHODS, is_exact
-from release.privacy.selection import Selecting, apply, in_words, parse
+from release.privacy.method import Forecast, Method, Plan, Quality, Result
+from release.privacy.registry import METHODS
+from release.privacy.selection import apply, in_words, parse, with_filter
 from release.tables.schema import Condition, Role, Schema
 from tests.release.privacy.tables import MIXED, PERSON, category, frame, integer, mixed_table
 
 
 def select(method, table, schema, epsilon=1, **options):
-    wrapped = Selecting(method)
+    wrapped = with_filter(method)
     plan = wrapped.plan(schema, Cost.parse(epsilon), options)
     return plan, wrapped.run(table, plan)
 
@@ -120,7 +119,7 @@ def test_a_filter_in_words():
         "age=40;field=unused;income=;funded=;joined=2020-02-29",
     ],
 )
-@pytest.mark.parametrize("method", [laplace, pca])
+@pytest.mark.parametrize("method", [laplace.METHOD, pca.METHOD])
 def test_every_released_row_passes_in_the_original_types_even_if_nobody_does(method, where, size):
     released = []
     while not sum(rows.height for rows in released):
@@ -131,14 +130,14 @@ def test_every_released_row_passes_in_the_original_types_even_if_nobody_does(met
     assert plan.columns == MIXED.attributes
     assert apply(rows, MIXED, where).height == rows.height
     assert in_words(MIXED, where) in str(result.notes[-1])
-    again = Selecting(method).plan(MIXED, plan.cost, json.loads(json.dumps(plan.options)))
+    again = with_filter(method).plan(MIXED, plan.cost, json.loads(json.dumps(plan.options)))
     assert again.options == plan.options
 
 
 def test_with_little_noise_the_release_is_the_class():
     table, where = mixed_table(2000), "age=20|40|60;field=农业|医学;income=|0"
     table = table.with_columns(income=pl.when(pl.col("income") > 3000).then(0.0))
-    rows = select(laplace, table, MIXED, 1_000_000, where=where, columns="age,income,field")[1].rows
+    rows = select(laplace.METHOD, table, MIXED, 1_000_000, where=where, columns="age,income,field")[1].rows
     true = apply(table, MIXED, where).select(rows.columns)
     assert true.height > 20
     assert rows.sort(rows.columns).equals(true.sort(rows.columns))
@@ -147,29 +146,31 @@ def test_with_little_noise_the_release_is_the_class():
 def test_fixed_columns_take_no_epsilon_and_the_declared_size_is_dropped():
     schema, table = replace(MIXED, approximate_rows=5000), mixed_table(100)
     options = {"columns": "age,field", "where": "field=医学"}
-    plan, result = select(laplace, table, schema, weights="age:2,field:3", **options)
+    plan, result = select(laplace.METHOD, table, schema, weights="age:2,field:3", **options)
     assert result.facts["column_epsilon"] == {"age": 0.97}
     assert plan.options["columns"] == ["age", "field"]
-    plan, _ = select(pca, table, schema, **options)
-    assert "mixed_pairs" not in plan.split
+    plan, _ = select(pca.METHOD, table, schema, **options)
+    assert "mixed_pairs" not in plan.narrowed.split
     assert plan.forecast.quality is Quality.UNKNOWN
 
 
 def test_a_release_of_fixed_columns_alone_is_a_count():
     table = mixed_table(300)
-    rows = select(pca, table, MIXED, 1_000_000, columns="funded", where="funded=")[1].rows
+    rows = select(pca.METHOD, table, MIXED, 1_000_000, columns="funded", where="funded=")[1].rows
     assert rows["funded"].to_list() == [None] * table["funded"].null_count()
 
 
 def test_without_a_filter_the_plan_is_the_methods_own():
     cost = Cost.parse(1)
-    assert repr(Selecting(pca).plan(MIXED, cost, {"where": "{}"})) == repr(pca.plan(MIXED, cost, {}))
+    assert repr(with_filter(pca.METHOD).plan(MIXED, cost, {"where": "{}"})) == repr(pca.plan(MIXED, cost, {}))
 
 
 def test_a_label_must_still_vary():
     with pytest.raises(Invalid, match=r"field.*one value.*label"):
-        Selecting(lda).plan(MIXED, Cost.parse(1), {"label": "field", "where": "field=医学"})
-    rows = select(lda, mixed_table(300), MIXED, 5, label="field", where="field=医学|工程;funded=no")[1].rows
+        with_filter(lda.METHOD).plan(MIXED, Cost.parse(1), {"label": "field", "where": "field=医学"})
+    rows = select(lda.METHOD, mixed_table(300), MIXED, 5, label="field", where="field=医学|工程;funded=no")[
+        1
+    ].rows
     assert set(rows["field"]) <= {"医学", "工程"}
 
 
@@ -190,23 +191,25 @@ RULED = replace(MIXED, impossible=((YOUNG, DOCTOR),))
     ],
 )
 def test_impossible_combinations_are_restated_for_the_class(where, left):
-    assert Selecting(pca).plan(RULED, Cost.parse(1), {"where": where}).inner.schema.impossible == left
+    assert (
+        with_filter(pca.METHOD).plan(RULED, Cost.parse(1), {"where": where}).inner.schema.impossible == left
+    )
 
 
 def test_a_fixed_column_still_rules_out_its_impossible_combinations():
-    rows = select(bayes, mixed_table(2000), RULED, 5, columns="age,field", where="field=医学")[1].rows
+    rows = select(bayes.METHOD, mixed_table(2000), RULED, 5, columns="age,field", where="field=医学")[1].rows
     assert rows["age"].min() > 25
     with pytest.raises(Invalid, match=r"age, field.*impossible"):
-        Selecting(bayes).plan(RULED, Cost.parse(1), {"where": "field=医学;age=20"})
+        with_filter(bayes.METHOD).plan(RULED, Cost.parse(1), {"where": "field=医学;age=20"})
 
 
 def echo(**names):
     """A method that returns what it is given."""
-    return SimpleNamespace(
-        **dict.fromkeys(("NAME", "TITLE", "SUMMARY"), "echo"),
-        OPTIONS=(),
+    return Method(
+        **dict.fromkeys(("name", "title", "summary"), "echo"),
+        options=(),
         plan=lambda schema, cost, options: Plan(schema, cost, schema.fields, {}, Forecast(Quality.GOOD, ())),
-        run=lambda table, plan, **given: Result(table, facts=given),
+        draw=lambda table, plan, accountant, progress, **given: Result(table, facts=given),
         **names,
     )
 
@@ -228,7 +231,7 @@ def yearly(people=1000):
     return frame(schema, **cells), schema
 
 
-@pytest.mark.parametrize("name", [name for name, method in METHODS.items() if not is_exact(method)])
+@pytest.mark.parametrize("name", [name for name, method in METHODS.items() if not method.exact])
 @pytest.mark.parametrize(("where", "each"), [("year=2020", 1), ("year>=2020", 3)])
 def test_every_method_filters_and_then_truncates(name, where, each):
     labels = {"lda": "kind", "logistic": "kind", "svm": "kind", "linear": "score"}
@@ -268,15 +271,15 @@ def test_options_take_columns_by_their_titles_and_plan_them_by_name():
 
 
 def test_an_exact_method_gets_every_row_its_identifiers_and_its_arguments():
-    method = Selecting(echo(EXACT=True))
+    method = with_filter(echo(exact=True))
     result = method.run(VISITS, method.plan(PANEL, Cost.parse(1), {"where": "n=1"}), key="k")
-    assert method.EXACT
+    assert method.exact
     assert result.rows.equals(VISITS.tail(1000))
     assert result.facts == {"key": "k"}
 
 
 def test_a_masked_extract_holds_the_class_and_warns_that_the_filter_shows():
-    method, where = Selecting(masked), "field=医学|工程;age>=40"
+    method, where = with_filter(masked.METHOD), "field=医学|工程;age>=40"
     fields = [replace(field, role=Role.QUASI) if field.name == "age" else field for field in MIXED.fields]
     schema = replace(MIXED, fields=tuple(fields))
     plan = method.plan(schema, Cost(Decimal(0)), {"columns": "age,field", "where": where})
@@ -288,7 +291,7 @@ def test_a_masked_extract_holds_the_class_and_warns_that_the_filter_shows():
 
 
 def test_canonical_options_with_a_label_plan_the_same_again():
-    method, cost = Selecting(lda), Cost.parse(1)
+    method, cost = with_filter(lda.METHOD), Cost.parse(1)
     for options in ({"where": "age=30", "label": "field"}, {"where": "funded=", "label": "funded"}):
         with pytest.raises(Invalid):
             method.plan(MIXED, cost, options | {"columns": "age"})

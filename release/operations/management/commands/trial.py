@@ -12,7 +12,7 @@ from release.operations.management import files
 from release.privacy.choosing import refuse
 from release.privacy.cost import Cost
 from release.privacy.method import Method
-from release.privacy.registry import METHODS, REHEARSALS, get_method, is_exact
+from release.privacy.registry import METHODS, REHEARSALS, get_method
 from release.tables import limits
 from release.tables.descriptor import load_schema
 from release.tables.writing import to_csv, to_json
@@ -51,7 +51,7 @@ class Command(commands.Command):
         )
         files.write(out, to_csv(result.rows) if result.document is None else to_json(result.document))
         summary = {
-            "method": method.NAME,
+            "method": method.name,
             "cost": plan.cost.to_json(),
             "options": plan.options,
             "forecast": {"quality": plan.forecast.quality, "sentences": [*map(say, plan.forecast.sentences)]},
@@ -65,11 +65,11 @@ class Command(commands.Command):
 
 def _cost(method: Method, epsilon: str | None, delta: str | None) -> tuple[Cost, list[Message]]:
     """The cost, and what the summary must say about it."""
-    if is_exact(method):
+    if method.exact:
         ignored = Message("This method adds no noise, so --epsilon and --delta were ignored.")
         return Cost(Decimal(0)), [] if epsilon is None and delta is None else [ignored]
     if epsilon is None:
-        needed = Message("The method “%(name)s” needs --epsilon, such as --epsilon 1.", name=method.NAME)
+        needed = Message("The method “%(name)s” needs --epsilon, such as --epsilon 1.", name=method.name)
         raise Invalid("invalid_epsilon", needed, field="epsilon")
     return Cost.parse(epsilon, "0" if delta is None else delta), []
 

@@ -15,7 +15,7 @@ from release.data.stored_tables import get
 from release.exits.publications import actions, packages
 from release.exits.publications.models import Draw, Publication
 from release.ledger.models import Charge
-from release.privacy import laplace
+from release.privacy.method import Method
 from tests.gateway.helpers import at_once
 from tests.processes.installation import eventually
 from tests.release.exits.publications.calls import ask, budget, show, step, stored_files
@@ -41,15 +41,15 @@ def expire_leases():
 @pytest.fixture
 def results(monkeypatch):
     """Every result that the method has drawn for release."""
-    drawn, run = [], laplace.run
+    drawn, run = [], Method.run
 
-    def recording(table, plan, *progress):
-        result = run(table, plan, *progress)
+    def recording(method, table, plan, *progress, **given):
+        result = run(method, table, plan, *progress, **given)
         if progress:  # The rehearsal for the review's evidence reports none.
             drawn.append(result)
         return result
 
-    monkeypatch.setattr(laplace, "run", recording)
+    monkeypatch.setattr(Method, "run", recording)
     return drawn
 
 
@@ -90,10 +90,10 @@ def test_of_two_overlapping_attempts_one_result_is_kept(computing, results, sett
 
 
 def test_a_failing_method_is_not_retried_refunded_or_quoted(world, computing, monkeypatch, caplog):
-    def fail(table, *_):
+    def fail(method, table, *_, **given):
         raise ValueError(table["field"][0])
 
-    monkeypatch.setattr(laplace, "run", fail)
+    monkeypatch.setattr(Method, "run", fail)
     for _delivery in range(2):
         jobs.run(job_of(computing).id)
         expire_leases()

@@ -9,7 +9,7 @@ import pytest
 from gateway.audit.models import Event
 from release.exits.publications import drawing
 from release.exits.publications.models import Publication
-from release.privacy.registry import METHODS, document_kind
+from release.privacy.registry import METHODS
 from tests.release.exits.publications.calls import ask, budget, download, refusal, show, step
 from tests.world import run_jobs
 
@@ -32,7 +32,7 @@ SCHEMA = {
     ],
     "privacy": {"unit": "id", "maxRows": 2, "approximateRows": 400},
 }
-PRIVATE = [name for name, method in METHODS.items() if name != "masked" and not document_kind(method)]
+PRIVATE = [name for name, method in METHODS.items() if name != "masked" and not method.document]
 
 
 def rows_of(count):

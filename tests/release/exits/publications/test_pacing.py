@@ -20,6 +20,7 @@ from release.exits.series import actions as standing
 from release.ledger.models import Charge
 from release.ledger.refusals import DOUBLED
 from release.privacy import effort, laplace
+from release.privacy.method import Method
 from release.privacy.registry import METHODS
 from tests.release.exits.publications.calls import ask, budget, refusal, show, step
 from tests.release.exits.series.test_series import new_version
@@ -42,12 +43,12 @@ def work(publication):
     return Job.objects.get(kind=delivery.DELIVER.name, target_id=publication.draw_id)
 
 
-def fault(*_):
+def fault(*_, **given):
     raise ValueError
 
 
 @pytest.mark.parametrize(
-    ("broken", "outcome"), [(None, "review"), ((drawing, "assess"), "review"), ((laplace, "run"), "failed")]
+    ("broken", "outcome"), [(None, "review"), ((drawing, "assess"), "review"), ((Method, "run"), "failed")]
 )
 def test_nothing_shows_before_the_deadline(world, clock, monkeypatch, broken, outcome):
     dataset, person = world.dataset(), world.person()
@@ -85,13 +86,11 @@ def test_an_overrun_shows_at_the_next_multiple_and_is_reported(world, clock):
     assert deadlines.recent_overruns() == 1
 
 
-@pytest.mark.parametrize(
-    ("stage", "outcome"), [((drawing, "assess"), "review"), ((laplace, "run"), "failed")]
-)
+@pytest.mark.parametrize(("stage", "outcome"), [((drawing, "assess"), "review"), ((Method, "run"), "failed")])
 def test_a_job_stopped_at_a_limit_waits_too_and_its_evidence_cannot_lose_the_result(
     world, clock, monkeypatch, stage, outcome
 ):
-    def killed(*_):
+    def killed(*_, **given):
         raise SystemExit
 
     publication = world.publication(world.dataset(), until="computing")

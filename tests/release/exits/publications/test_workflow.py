@@ -6,7 +6,7 @@ from accounts.approvals.models import Approval
 from release.access.grants.models import Grant
 from release.exits.publications.models import Ground, Publication
 from release.ledger.models import Charge
-from release.privacy import laplace
+from release.privacy.method import Method
 from tests.release.exits.publications.calls import ask, budget, download, refusal, show, step, upload_version
 from tests.world import fresh, run_jobs
 
@@ -28,7 +28,7 @@ def test_each_step_is_taken_or_refused_by_api_and_portal(world, monkeypatch, sta
     dataset, api, portal = world.dataset(), world.api(world.approver), world.portal(world.approver)
     ending = {"rejected": "reject", "withdrawn": "withdraw"}.get(state)
     if state == "failed":
-        monkeypatch.setattr(laplace, "run", lambda *_: 1 / 0)
+        monkeypatch.setattr(Method, "run", lambda *_, **given: 1 / 0)
     for name in STEPS:
         for by_portal in (False, True):
             epsilon = f"0.{Publication.objects.count() + 1}"

@@ -55,7 +55,7 @@ def test_fedavgr_descends_its_stated_objective():
 def test_any_table_gives_a_finite_model(size, epsilon):
     options = {"label": "field", "parties": "funded", "rounds": "3"}
     plan = federated.plan(MIXED, Cost.parse(epsilon, "1e-9"), options)
-    result = federated.run(mixed_table(300)[:size], plan)
+    result = federated.METHOD.run(mixed_table(300)[:size], plan)
     json.dumps(result.document, allow_nan=False)
     assert result.facts["parties"] == 3
 

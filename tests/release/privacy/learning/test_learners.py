@@ -144,7 +144,7 @@ def test_defaults_follow_delta_and_plan_the_same_again(delta, options, perturbat
     plan = make_plan("svm", MIXED, 1, delta, label="field", **options)
     assert (plan.options["perturbation"], plan.cost.delta) == (perturbation, Decimal(charged))
     again = make_plan("svm", MIXED, 1, charged, **json.loads(json.dumps(plan.options)))
-    assert (again.options, again.purses) == (plan.options, plan.purses)
+    assert (again.options, again.prices) == (plan.options, plan.prices)
 
 
 def test_the_forecast_follows_the_declared_size():

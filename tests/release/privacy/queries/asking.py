@@ -1,12 +1,12 @@
 """A short way to ask, and how often intervals hold the truth."""
 
 from dataclasses import replace
-from fractions import Fraction
 
 import numpy as np
 import polars as pl
 
-from release.privacy import noise, queries
+from release.privacy import queries
+from release.privacy.accountant import Price
 from release.privacy.cost import Cost
 from release.tables.schema import Schema
 from tests.release.privacy.tables import category, frame, number
@@ -71,8 +71,9 @@ def covered(name, sizes, copies, epsilon=1, delta=0):
     plan = make_plan(schema, [SPECS[name] | {"group_by": ["g"]}], epsilon)
     if delta:
         # One query alone would get Laplace noise.
-        rho = noise.concentrated_budget(Fraction(epsilon), Fraction(delta))
-        plan = replace(plan, allowances=(replace(plan.allowances[0], amount=rho, concentrated=True),))
+        cost = Cost.parse(epsilon, delta)
+        price = replace(plan.prices[0], amount=Price.of(cost).amount, concentrated=True)
+        plan = replace(plan, cost=cost, prices=(price,))
     (answer,) = queries.run(table, plan)
     found = []
     for line in answer.iter_rows(named=True):
