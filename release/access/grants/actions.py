@@ -1,5 +1,6 @@
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import date
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -11,7 +12,6 @@ from django.utils.translation import gettext_lazy as _
 from accounts.approvals import actions as approvals
 from accounts.approvals.changing import check_can_change
 from accounts.approvals.kinds import Changes, Kind
-from accounts.approvals.models import Approval
 from accounts.partner_admin import actions as partners
 from accounts.partners.models import Partner
 from accounts.partners.relaying import on_behalf_of
@@ -42,6 +42,7 @@ changed = Signal()
 def apply(
     actor: User | Partner,
     holder: User | Partner,
+    kind: Grant.Kind,
     *,
     expires_on: date,
     end_department: str = "",
@@ -56,7 +57,7 @@ def apply(
         if not (isinstance(actor, User) and isinstance(holder, Partner)):
             raise Forbidden("forbidden", Message("You can apply only for yourself or for your own systems."))
         partners.check_manages(actor, holder.organization)
-    grant = Grant(expires_on=expires_on, **Grant.by(holder), **stated)
+    grant = Grant(kind=kind, expires_on=expires_on, **Grant.by(holder), **stated)
     _submit(actor, grant)
     log.record(actor, "grant.requested", grant, holder=holder.actor_id, resource=str(grant.resource))
     return grant
@@ -76,9 +77,6 @@ def apply_for_lookups(
     actor: User | Partner,
     holder: User | Partner,
     credential_type: CredentialType,
-    purpose: str,
-    basis: str,
-    expires_on: date,
     discloses: Collection[str] = (),
     per_minute: int = DEFAULT_PER_MINUTE,
     per_day: int = DEFAULT_PER_DAY,
@@ -86,27 +84,20 @@ def apply_for_lookups(
 ) -> Grant:
     if not isinstance(holder, Partner):
         raise Invalid("partner_required", Message("Only a partner system can make lookups."), field="partner")
-    stated = {"sharing_method": SharingMethod.INTERFACE, "purpose": purpose, "basis": basis} | stated
-    limits: dict[str, Any] = {"discloses": discloses, "per_minute": per_minute, "per_day": per_day}
-    return apply(actor, holder, credential_type=credential_type, expires_on=expires_on, **limits, **stated)
+    stated.setdefault("sharing_method", SharingMethod.INTERFACE)
+    stated |= {"discloses": discloses, "per_minute": per_minute, "per_day": per_day}
+    return apply(actor, holder, Grant.Kind.LOOKUP, credential_type=credential_type, **stated)
 
 
 @transaction.atomic
 def apply_for_dataset(
-    *,
-    actor: User | Partner,
-    holder: User | Partner,
-    dataset: Dataset,
-    share: Cost,
-    purpose: str,
-    basis: str,
-    expires_on: date,
-    **stated: Any,
+    *, actor: User | Partner, holder: User | Partner, dataset: Dataset, share: Cost, **stated: Any
 ) -> Grant:
     """The share is a limit, not a reservation: what others spend of the population's budget is gone."""
     ready_version(dataset)
-    stated |= {"purpose": purpose, "basis": basis, "budget": _open_share(dataset, share)}
-    return apply(actor, holder, dataset=dataset, expires_on=expires_on, **stated)
+    return apply(
+        actor, holder, Grant.Kind.SHARE, dataset=dataset, budget=_open_share(dataset, share), **stated
+    )
 
 
 def _open_share(dataset: Dataset, share: Cost) -> Budget:
@@ -121,31 +112,22 @@ def _move(actor: User | Partner, grant: Grant, step: Step.Kind, reason: str = ""
     changed.send(sender=None, grant=grant)
 
 
-def _awaited(actor: User, grant: Grant, revision: int) -> Approval:
-    """Locks the application, and makes sure that it is the one that the approver read."""
+@transaction.atomic
+def _decide(
+    decide: Callable[..., None], *, actor: User, grant: Grant, revision: int = 1, reason: str = ""
+) -> None:
+    """`revision` is the one that the approver read."""
     lock(grant)
     approval = approvals.pending(GRANT, grant)
     approvals.check_may_decide(actor, approval)
     approvals.check_revision(revision, grant.revision)
-    return approval
-
-
-@transaction.atomic
-def approve(*, actor: User, grant: Grant, revision: int = 1, reason: str = "") -> None:
-    approvals.approve(actor=actor, approval=_awaited(actor, grant, revision), reason=reason)
+    decide(actor=actor, approval=approval, reason=reason)
     grant.refresh_from_db()
 
 
-@transaction.atomic
-def reject(*, actor: User, grant: Grant, reason: str, revision: int = 1) -> None:
-    approvals.reject(actor=actor, approval=_awaited(actor, grant, revision), reason=reason)
-    grant.refresh_from_db()
-
-
-@transaction.atomic
-def send_back(*, actor: User, grant: Grant, reason: str, revision: int = 1) -> None:
-    approvals.send_back(actor=actor, approval=_awaited(actor, grant, revision), reason=reason)
-    grant.refresh_from_db()
+approve = partial(_decide, approvals.approve)
+reject = partial(_decide, approvals.reject)
+send_back = partial(_decide, approvals.send_back)
 
 
 def check_can_amend(grant: Grant) -> None:
@@ -159,7 +141,7 @@ def amend(*, actor: User | Partner, grant: Grant, **changes: Any) -> None:
     permissions.check_may_amend(actor, grant)
     lock(grant)
     check_can_amend(grant)
-    terms.check_known(changes, terms.amendable(grant))
+    terms.check_known(changes, terms.AMENDABLE[grant.kind])
     if grant.is_roster and not set() < set(changes.get("columns", grant.columns)) <= set(grant.columns):
         message = Message("Keep one or more of the columns applied for. Others need a new application.")
         raise Invalid("invalid", message, field="columns")
@@ -237,16 +219,9 @@ def _approve(actor: User, grant: Grant) -> None:
     check_not_assessed_against(grant.resource)
     if grant.dataset:
         datasets.confirm(actor=actor, dataset=grant.dataset)
-    _move(
-        actor,
-        grant,
-        Step.Kind.APPROVED,
-        permissions.latest_approval(grant).reason,
-        purpose=grant.purpose,
-        expires_on=grant.expires_on,
-        missing=grant.missing,
-        overdue=grant.is_overdue,
-    )
+    detail: dict[str, Any] = {"purpose": grant.purpose, "expires_on": grant.expires_on}
+    detail |= {"missing": grant.missing, "overdue": grant.is_overdue}
+    _move(actor, grant, Step.Kind.APPROVED, permissions.latest_approval(grant).reason, **detail)
 
 
 def _return(actor: User, grant: Grant, reason: str) -> None:

@@ -68,6 +68,14 @@ class Held(models.Model):
 
 
 class Grant(Held):
+    class Kind(models.TextChoices):
+        # Questions to a registry, about one subject at a time.
+        LOOKUP = "lookup"
+        # A share of a dataset's budget.
+        SHARE = "share"
+        # Real rows of the people in a dataset who consent.
+        ROSTER = "roster"
+
     class State(models.TextChoices):
         REQUESTED = "requested", _("Awaiting a decision")
         RETURNED = "returned", _("Returned for completion")
@@ -77,6 +85,7 @@ class Grant(Held):
         ENDED = "ended", _("Ended")
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    kind = models.CharField(max_length=10, choices=Kind)
     state = models.CharField(max_length=10, choices=State, default=State.REQUESTED)
     purpose = models.CharField(max_length=200)
     basis_kind = models.CharField(max_length=20, choices=Basis, default=Basis.DUTY)
@@ -96,7 +105,7 @@ class Grant(Held):
 
     # An amendment raises it. A decision names the one that its approver read.
     revision = models.PositiveSmallIntegerField(default=1)
-    # The clock of the reply. Its last day is worked out anew, since the calendar can be corrected.
+    # The time to reply. Its last day is not stored, since the calendar can be corrected.
     sharing_class = models.CharField(max_length=20, choices=SharingClass)
     # The day on which it reached the department. None while the applicant's own organization has it.
     submitted_on = models.DateField(null=True)
@@ -108,7 +117,6 @@ class Grant(Held):
     per_day = models.PositiveIntegerField(default=0)
 
     dataset = models.ForeignKey(Dataset, models.PROTECT, null=True)
-    # A roster grant has no share of the budget.
     budget = models.OneToOneField(Budget, models.PROTECT, null=True)
     # The columns that it covers. Empty for all.
     columns = models.JSONField(default=list)
@@ -116,15 +124,23 @@ class Grant(Held):
     region_column = models.CharField(max_length=200, blank=True, default="")
     regions = models.JSONField(default=list)
 
+    # Set by `with_stops`.
+    stop: str | None = None
+
     class Meta(Held.Meta):
         ordering = ["-created_at"]
         constraints = [
             *Held.Meta.constraints,
             models.CheckConstraint(
                 condition=models.Q(
-                    credential_type__isnull=False, partner__isnull=False, dataset=None, budget=None
+                    kind="lookup",
+                    credential_type__isnull=False,
+                    partner__isnull=False,
+                    dataset=None,
+                    budget=None,
                 )
-                | models.Q(credential_type=None, dataset__isnull=False),
+                | models.Q(kind="share", credential_type=None, dataset__isnull=False, budget__isnull=False)
+                | models.Q(kind="roster", credential_type=None, dataset__isnull=False, budget=None),
                 name="a_grant_covers_one_thing",
             ),
             models.CheckConstraint(
@@ -142,7 +158,7 @@ class Grant(Held):
 
     @property
     def is_roster(self) -> bool:
-        return self.dataset_id is not None and self.budget_id is None
+        return self.kind == self.Kind.ROSTER
 
     @property
     def column_labels(self) -> list[str]:
@@ -167,7 +183,7 @@ class Grant(Held):
         """The stage, or whatever keeps an approved grant from working. It is `active` only if it works."""
         if self.stage not in (self.State.ACTIVE, "scheduled"):
             return self.stage
-        if hasattr(self, "stop"):
+        if self.stop is not None:
             return self.stop or self.stage
         return with_stops(Grant.objects.filter(id=self.id)).values_list("stop", flat=True).get() or self.stage
 
@@ -240,14 +256,14 @@ def stops() -> dict[str, models.Q]:
     return {
         "not_shared": is_barred(),
         "holder_stopped": holder_stopped(),
-        "second_approval": models.Q(dataset__isnull=False, budget=None, roster__approval=None),
+        "second_approval": models.Q(kind=Grant.Kind.ROSTER, roster__approval=None),
     }
 
 
 def with_stops(grants: models.QuerySet[Grant]) -> models.QuerySet[Any]:
     """For a list, whose statuses then need no query each."""
     cases = [models.When(stop, models.Value(name)) for name, stop in stops().items()]
-    return grants.annotate(stop=models.Case(*cases))
+    return grants.annotate(stop=models.Case(*cases, default=models.Value("")))
 
 
 class Step(models.Model):

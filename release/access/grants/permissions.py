@@ -44,9 +44,10 @@ def _open_to(holder: User | Partner) -> Q:
         return own
     theirs = Q(partner__organization__in=place.lineage, end_department="")
     theirs |= Q(partner__isnull=False, end_department=place.root.credit_code)
-    theirs &= Q(dataset__isnull=False, sharing_method__in=[SharingMethod.PORTAL, SharingMethod.FILES])
-    if OrgRole.AGENT not in roles_in(holder, place):
-        theirs &= Q(budget__isnull=False)  # A roster names people, so it is not for every member.
+    theirs &= Q(sharing_method__in=[SharingMethod.PORTAL, SharingMethod.FILES])
+    # A roster names people, so it is not for every member.
+    rosters = [Grant.Kind.ROSTER] if OrgRole.AGENT in roles_in(holder, place) else []
+    theirs &= Q(kind__in=[Grant.Kind.SHARE, *rosters])
     return own | theirs
 
 
@@ -65,14 +66,14 @@ def _acting(user: User, place: Organization | None) -> User:
     return member
 
 
-def applicant(asked: Held) -> User | Partner:
+def applicant(asked: Held, grant: Grant | None = None) -> User | Partner:
     """Who made a request, acting for the organization that it was made for while they still belong to it."""
     holder = asked.holder
     if not isinstance(holder, User):
         return holder
     places = list(organizations_of(holder).select_related(ANCESTORS))
-    # An edition has no request of its own to say which that is, but it has its grant.
-    if (grant := getattr(asked, "grant", None)) and grant.partner_id:
+    # An edition has no request of its own to say which that is, but it has the `grant` that it draws on.
+    if grant and grant.partner_id:
         members = (_acting(holder, place) for place in places)
         granted = (each for each in members if Grant.objects.filter(_open_to(each), id=grant.id).exists())
         return next(granted, _acting(holder, None))
@@ -86,7 +87,7 @@ def grants_on(holder: User | Partner, dataset: Dataset) -> list[Grant]:
     if is_steward_of(holder, dataset):
         return []
     check_shared(dataset)
-    grants = list(in_force(holder).filter(dataset=dataset, budget__isnull=False).select_related("budget"))
+    grants = list(in_force(holder).filter(dataset=dataset, kind=Grant.Kind.SHARE).select_related("budget"))
     if not grants:
         raise Forbidden("no_grant", _why_none(holder, dataset))
     return grants
@@ -108,7 +109,7 @@ def authority_over(
 
 
 def _why_none(holder: User | Partner, dataset: Dataset) -> Message:
-    held = Grant.objects.filter(_open_to(holder), dataset=dataset, budget__isnull=False)
+    held = Grant.objects.filter(_open_to(holder), dataset=dataset, kind=Grant.Kind.SHARE)
     statuses = {grant.status for grant in held}
     if Grant.State.SUSPENDED in statuses:
         return Message("Your grant on this dataset is suspended. The grant says why.")
@@ -116,7 +117,7 @@ def _why_none(holder: User | Partner, dataset: Dataset) -> Message:
         return Message("Your grant on this dataset has not started yet.")
     if isinstance(holder, User):
         for place in organizations_of(holder).select_related(ANCESTORS):
-            if in_force(_acting(holder, place)).filter(dataset=dataset, budget__isnull=False).exists():
+            if in_force(_acting(holder, place)).filter(dataset=dataset, kind=Grant.Kind.SHARE).exists():
                 return Message(
                     "%(name)s has a grant on this dataset. To use it, choose to act for that organization.",
                     name=place.full_name,

@@ -27,13 +27,12 @@ COMMON = (
 )
 OF_LOOKUPS = ("discloses", "per_minute", "per_day")
 OF_SHARES = ("columns", "region_column", "regions", "epsilon", "delta")
-
-
-def amendable(grant: Grant) -> tuple[str, ...]:
-    if grant.is_roster:
-        # A roster always rests on consent.
-        return (*(name for name in COMMON if name != "basis_kind"), "columns")
-    return COMMON + (OF_SHARES if grant.dataset_id else OF_LOOKUPS)
+AMENDABLE: dict[str, tuple[str, ...]] = {
+    Grant.Kind.LOOKUP: COMMON + OF_LOOKUPS,
+    Grant.Kind.SHARE: COMMON + OF_SHARES,
+    # A roster always rests on consent.
+    Grant.Kind.ROSTER: (*(name for name in COMMON if name != "basis_kind"), "columns"),
+}
 
 
 def check_known(sent: Collection[str], known: Collection[str]) -> None:

@@ -43,7 +43,7 @@ def _traits(grant: Grant) -> Traits:
 
 
 def _extent(grant: Grant) -> Facts:
-    if grant.dataset is None:
+    if grant.kind == Grant.Kind.LOOKUP:
         told = [
             _("Yes or no, exactly, for one subject at a time"),
             *(Disclosure(name).label for name in grant.discloses),

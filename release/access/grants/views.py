@@ -90,11 +90,11 @@ def amend(request: UserRequest, id: UUID) -> HttpResponse:
     permissions.check_may_amend(user, grant)
     actions.check_can_amend(grant)
     form: forms.TermsForm
-    if grant.dataset:
-        kind = forms.RosterAmendmentForm if grant.is_roster else forms.DatasetGrantForm
-        form = bind(request, kind, user=user, grant=grant, dataset=grant.dataset)
-    else:
+    if grant.kind == Grant.Kind.LOOKUP:
         form = bind(request, forms.LookupGrantForm, user=user, grant=grant)
+    else:
+        form_class = forms.RosterAmendmentForm if grant.is_roster else forms.DatasetGrantForm
+        form = bind(request, form_class, user=user, grant=grant, dataset=grant.dataset)
     if form.is_valid():
         with refusals_on(form), noting_refusal(user):
             actions.amend(actor=user, grant=grant, **form.cleaned_data)

@@ -55,13 +55,13 @@ def consenting(grant: Grant, among: Collection[str] | None = None) -> QuerySet[C
 
 def resting_on_consent() -> QuerySet[Grant]:
     """Rosters and lookups. A share of a budget tells about nobody in particular."""
-    grants = Grant.objects.filter(basis_kind=Basis.CONSENT, budget=None)
+    grants = Grant.objects.filter(basis_kind=Basis.CONSENT).exclude(kind=Grant.Kind.SHARE)
     return grants.select_related("user", "partner__organization", "dataset", "credential_type")
 
 
 def taking_consent() -> Q:
     """In force, or will be on its first day. A roster needs its second approval too."""
-    approved = Q(dataset=None) | Q(roster__approval__isnull=False)
+    approved = Q(kind=Grant.Kind.LOOKUP) | Q(roster__approval__isnull=False)
     return approved & Q(state=Grant.State.ACTIVE, expires_on__gte=timezone.localdate())
 
 
@@ -170,7 +170,7 @@ def grants_for(subject: Subject) -> QuerySet[Grant]:
     """Those on which they have spoken, then all that take consent, whether or not the data holds them."""
     fitting = Q(credential_type__subject_type=subject.type)
     if subject.is_person:
-        fitting |= Q(dataset__isnull=False)
+        fitting |= Q(kind=Grant.Kind.ROSTER)
     spoken = Exists(Consent.objects.filter(subject=subject.token, grant=OuterRef("id")))
     grants = resting_on_consent().annotate(spoken=spoken)
     return grants.filter((taking_consent() & fitting) | Q(spoken=True)).order_by("-spoken", "-created_at")

@@ -51,11 +51,11 @@ def _for_extract(table: pl.DataFrame, schema: Schema) -> pl.DataFrame:
 
 
 def _approved_version(approval: Approval) -> Version:
-    """What was approved pins a `version`, or else follows its `dataset`."""
+    """Whatever two approvers agree to has a `version`."""
     if approval.state != Approval.State.APPROVED or not approval.earlier_decider_id:
         raise ValueError("Real rows need two approvals.")
     target: Any = approval.kind.model._default_manager.get(pk=approval.target_id)
-    return target.version if hasattr(target, "version") else target.dataset.current
+    return target.version
 
 
 def _read(permit: Charge | Approval, warm: bool, columns: Collection[str] | None) -> pl.DataFrame:

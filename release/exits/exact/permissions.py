@@ -81,7 +81,7 @@ def _grants(actor: User | Partner, declaration: Declaration) -> list[Grant]:
         return []
     # Rows picked by a column that is not declared would give that column away.
     usable = in_force(actor).filter(
-        dataset=dataset, budget__isnull=False, region_column__in=["", *declaration.columns]
+        dataset=dataset, kind=Grant.Kind.SHARE, region_column__in=["", *declaration.columns]
     )
     if grants := list(usable):
         return grants

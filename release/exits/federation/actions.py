@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django.conf import settings
@@ -142,22 +143,15 @@ def pending(run: Run) -> Approval:
     return approvals.pending(REVIEW if run.state == State.REVIEW else SPEND, run)
 
 
-def _awaited(actor: User, run: Run, step: str) -> Approval:
+def _decide(decide: Callable[..., None], step: str, *, actor: User, run: Run, reason: str = "") -> None:
     require_role(actor, Role.APPROVER)
     WORKFLOW.check(run, step)
-    return pending(run)
+    decide(actor=actor, approval=pending(run), reason=reason)
 
 
-def approve(*, actor: User, run: Run, reason: str = "") -> None:
-    approvals.approve(actor=actor, approval=_awaited(actor, run, "approved"), reason=reason)
-
-
-def publish(*, actor: User, run: Run, reason: str = "") -> None:
-    approvals.approve(actor=actor, approval=_awaited(actor, run, "published"), reason=reason)
-
-
-def reject(*, actor: User, run: Run, reason: str) -> None:
-    approvals.reject(actor=actor, approval=_awaited(actor, run, "rejected"), reason=reason)
+approve = partial(_decide, approvals.approve, "approved")
+publish = partial(_decide, approvals.approve, "published")
+reject = partial(_decide, approvals.reject, "rejected")
 
 
 @transaction.atomic

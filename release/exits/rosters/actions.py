@@ -1,7 +1,6 @@
 """Applying for a roster. The grant's own approval is the first of two."""
 
 from collections.abc import Collection
-from datetime import date
 from typing import Any
 
 from django.db import transaction
@@ -36,7 +35,6 @@ def apply(
     holder: User | Partner,
     dataset: Dataset,
     columns: Collection[str],
-    expires_on: date,
     per_minute: int = DEFAULT_PER_MINUTE,
     per_day: int = DEFAULT_PER_DAY,
     **terms: Any,
@@ -46,12 +44,12 @@ def apply(
     grant = grants.apply(
         actor,
         holder,
+        Grant.Kind.ROSTER,
         dataset=dataset,
         columns=chosen(dataset.schema, columns, phones=False),
         basis_kind=Basis.CONSENT,
         per_minute=per_minute,
         per_day=per_day,
-        expires_on=expires_on,
         **terms,
     )
     return Roster.objects.create(grant=grant)

@@ -27,6 +27,10 @@ class Roster(models.Model):
         return self.grant.dataset  # type: ignore[return-value]
 
     @property
+    def version(self) -> Version | None:
+        return self.dataset.current
+
+    @property
     def fields(self) -> list[Field]:
         return [self.dataset.schema.field(name) for name in self.grant.columns]
 

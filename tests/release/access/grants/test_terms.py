@@ -148,7 +148,7 @@ def test_an_organization_applies_in_the_portal_once_its_head_has_agreed(world, d
 
 def test_a_returned_roster_application_can_only_drop_columns(world, dataset):
     person = world.person()
-    grant = actions.apply(person, person, dataset=dataset, columns=["name", "age"], **terms())
+    grant = actions.apply(person, person, "roster", dataset=dataset, columns=["name", "age"], **terms())
     actions.send_back(actor=world.approver, grant=grant, reason="理由")
     client, portal, page = world.api(person), world.portal(person), f"/grants/{grant.id}"
     for changes in (
