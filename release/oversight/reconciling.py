@@ -17,9 +17,9 @@ from gateway.audit import expiry
 from gateway.audit.models import MAX_ID, Event
 from gateway.messages import Message
 from release.data.drafts.models import Finding
-from release.data.registries.models import Receipt
 from release.exits.federation.models import Run
 from release.exits.lookups import receipts
+from release.exits.lookups.models import Receipt
 from release.exits.publications.models import Draw, Publication
 from release.exits.queries.models import Answer
 from release.exits.surveys.models import Participation, Respondent, Round

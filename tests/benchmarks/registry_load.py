@@ -31,7 +31,7 @@ def question(number):
 def check_answers(answers, expected):
     """Each has a receipt of its own, whose audit row names a subject for whom that answer is right."""
     from gateway import keys
-    from release.data.registries.models import Receipt
+    from release.exits.lookups.models import Receipt
 
     right = dict(zip(keys.subject_tokens(expected), expected.values(), strict=True))
     told = {answer["receipt"]: answer["holds"] for answer in answers}

@@ -6,7 +6,8 @@ from gateway import vault
 from gateway.audit.models import Event
 from gateway.jobs.models import Job
 from release.data.datasets.models import Version
-from release.data.registries.models import Change, Receipt
+from release.data.registries.models import Change
+from release.exits.lookups.models import Receipt
 from release.exits.publications.models import Draw, Publication
 from release.exits.queries.models import Inquiry
 from release.ledger.models import Budget, Charge

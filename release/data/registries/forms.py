@@ -102,14 +102,3 @@ class ChoicesForm(forms.Form):
 
 class LossesForm(forms.Form):
     reason = forms.CharField(label=_("How you know that the registry is complete"), max_length=500)
-
-
-class ReceiptForm(forms.Form):
-    receipt = forms.CharField(label=_("Receipt"), max_length=200)
-    subject = forms.CharField(
-        label=FIELD_TITLES["subject"],
-        help_text=_("To learn whether the lookup was about them."),
-        max_length=100,
-        required=False,
-        widget=forms.TextInput({"autocomplete": "off"}),
-    )

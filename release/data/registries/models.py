@@ -5,10 +5,8 @@ from django.db import models
 from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 
-from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway import identifiers
-from gateway.audit.models import Event
 from gateway.fields import EncryptedField
 from gateway.workflow import Transition, Workflow
 from release.data.staging import StagedUpload
@@ -184,18 +182,3 @@ class Admission(models.Model):
 
     def __str__(self) -> str:
         return self.code
-
-
-class Receipt(models.Model):
-    """Kept as it was issued: one made afresh from its audit row would vouch for any change to the row."""
-
-    event = models.OneToOneField(Event, models.CASCADE, primary_key=True, related_name="receipt")
-    partner = models.ForeignKey(Partner, models.PROTECT, related_name="+", db_index=False)
-    end_department = models.CharField(max_length=18, blank=True)
-    text = models.CharField(max_length=80)
-
-    class Meta:
-        indexes = [models.Index(fields=["partner", "end_department", "event"])]
-
-    def __str__(self) -> str:
-        return self.text

@@ -76,7 +76,7 @@ _dates_only = Prepared(lambda *values: _under(*values).defer("particulars", "add
 
 
 def held_by_each(kind: CredentialType, subjects: list[str], *, particulars: bool) -> list[list[Credential]]:
-    """`held_by` for up to a batch of lookups, in one query. Decrypting the particulars is most of its work."""
+    """`held_by` for up to a batch of lookups, in one query. Most of its work is decrypting particulars."""
     forms = keys.index_forms(kind.subject_type, subjects)
     held: dict[tuple[str, ...], list[Credential]] = {indexes: [] for indexes in forms}
     by_index = {index: rows for indexes, rows in held.items() for index in indexes}

@@ -13,8 +13,9 @@ from gateway.web.access import LOGGED_IN
 from gateway.web.api import Endpoint, Paged, operation
 from gateway.web.failures import field_errors
 from gateway.web.fields import check_fields
-from release.data.registries.models import Receipt, SubjectType
+from release.data.registries.models import SubjectType
 from release.exits.lookups import actions, receipts
+from release.exits.lookups.models import Receipt
 
 
 class Subject(serializers.Serializer):

@@ -1,7 +1,9 @@
 from typing import Any
 
+from django import forms
 from django.http import HttpResponse
 from django.shortcuts import render
+from django.utils.translation import gettext_lazy as _
 
 from accounts.home.sections import Section
 from accounts.people.models import User
@@ -10,9 +12,20 @@ from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, refusals_on
 from gateway.web.paging import page
-from release.data.registries.forms import ReceiptForm
 from release.data.registries.models import CredentialType
+from release.data.registries.reports import FIELD_TITLES
 from release.exits.lookups import receipts
+
+
+class ReceiptForm(forms.Form):
+    receipt = forms.CharField(label=_("Receipt"), max_length=200)
+    subject = forms.CharField(
+        label=FIELD_TITLES["subject"],
+        help_text=_("To learn whether the lookup was about them."),
+        max_length=100,
+        required=False,
+        widget=forms.TextInput({"autocomplete": "off"}),
+    )
 
 
 @admit(LOGGED_IN)

@@ -22,7 +22,8 @@ from gateway.errors import NotFound, blaming
 from gateway.messages import Message
 from gateway.roles import Role
 from release.access.grants.models import Grant
-from release.data.registries.models import CredentialType, Receipt
+from release.data.registries.models import CredentialType
+from release.exits.lookups.models import Receipt
 
 _FORM = re.compile(r"r1\.[0-9a-f]{8}\.([0-9a-f]{32})\.[0-9a-f]{32}")
 

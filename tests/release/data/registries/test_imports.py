@@ -9,6 +9,7 @@ from release.data.registries import importing
 from release.data.registries.differences import MAX_PER_SUBJECT
 from release.data.registries.models import Credential
 from release.operations.demo.records import resident_id
+from tests.gateway.helpers import at_once
 from tests.release.data.registries.office import (
     ANN,
     BO,
@@ -248,6 +249,17 @@ def test_a_task_delivered_twice_imports_once(office):
     assert office.settled(change) == change
     assert Credential.objects.count() == 2
     assert Event.objects.filter(action="registry.imported").count() == 1
+
+
+@pytest.mark.postgresql
+@pytest.mark.race
+@pytest.mark.django_db(transaction=True)
+def test_a_task_running_twice_at_once_imports_once(office):
+    change = office.preview(BOTH)
+    office.step(change, "apply")
+    at_once(*[lambda: importing.APPLY.run(change["id"], lambda share: None)] * 2)
+    assert office.settled(change)["state"] == "applied"
+    assert Credential.objects.count() == 2
 
 
 def test_a_failure_midway_leaves_nothing(office, monkeypatch):

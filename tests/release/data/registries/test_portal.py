@@ -84,13 +84,6 @@ def test_a_new_kind_and_bad_input_beside_its_field(portal):
         assert list(portal.post(page, sent).context["form"].errors) == [field]
 
 
-def test_an_auditor_checks_a_receipt(office, world):
-    office.load(table(f"{ANN},2020-01-01"))
-    receipt, portal = office.ask(ANN).json()["receipt"], world.portal(world.auditor)
-    assert "The receipt is genuine" in portal.post("/audit/receipt", {"receipt": receipt}).text
-    assert "matches no lookup" in portal.post("/audit/receipt", {"receipt": receipt[:-1]}).text
-
-
 def test_the_headings_that_pages_suggest_are_not_those_for_programs(office, world):
     failed, portal = office.preview("姓名,起始日期\n张三,2020-01-01\n"), world.portal(world.steward)
     for address in (f"/registries/changes/{failed['id']}", f"/registries/{COMMISSIONER}/import"):

@@ -7,7 +7,7 @@ from rest_framework.test import APIClient
 from gateway import keys
 from gateway.audit.models import Event
 from release.access.grants import actions as grants
-from release.data.registries.models import Receipt
+from release.exits.lookups.models import Receipt
 from release.operations.demo.records import credit_code
 from tests.gateway.helpers import at_once
 from tests.release.data.registries.office import (

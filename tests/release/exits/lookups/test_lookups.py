@@ -12,8 +12,6 @@ from rest_framework.test import APIClient
 from gateway import keys
 from gateway.audit.models import Event
 from gateway.crypto.keyring import Key, Purpose
-from release.data.registries import importing
-from release.data.registries.models import Credential
 from release.exits.lookups import actions
 from tests.gateway.helpers import at_once
 from tests.release.data.registries.office import (
@@ -159,16 +157,6 @@ def test_limits_hold_across_threads(loaded, world, limit, code):
     assert Event.objects.filter(action="lookup.answered").count() == 5
 
 
-@pytest.mark.race
-@pytest.mark.django_db(transaction=True)
-def test_a_task_running_twice_at_once_imports_once(office):
-    change = office.preview(ROWS)
-    office.step(change, "apply")
-    at_once(*[lambda: importing.APPLY.run(change["id"], lambda share: None)] * 2)
-    assert office.settled(change)["state"] == "applied"
-    assert Credential.objects.count() == 3
-
-
 def test_each_answer_is_audited_under_the_subjects_token(loaded):
     loaded.ask(ANN.lower(), as_of="2015-01-01")
     event = Event.objects.get(action="lookup.answered")
@@ -255,3 +243,10 @@ def test_a_token_that_has_been_used_ends_with_its_time_or_its_key(loaded):
     for target, value in [("time.time", later), ("gateway.keys.ring", replaced)]:
         with mock.patch(target, return_value=value):
             assert refusal(loaded.ask(ANN)) == (401, "invalid_token")
+
+
+def test_an_auditor_checks_a_receipt(office, world):
+    office.load(table(f"{ANN},2020-01-01"))
+    receipt, portal = office.ask(ANN).json()["receipt"], world.portal(world.auditor)
+    assert "The receipt is genuine" in portal.post("/audit/receipt", {"receipt": receipt}).text
+    assert "matches no lookup" in portal.post("/audit/receipt", {"receipt": receipt[:-1]}).text

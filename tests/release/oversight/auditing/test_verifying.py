@@ -15,8 +15,8 @@ from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
 from release.data.drafts import actions as drafts
 from release.data.drafts.models import Finding
-from release.data.registries.models import Receipt
 from release.exits.federation.models import Run
+from release.exits.lookups.models import Receipt
 from release.exits.publications.models import Draw
 from release.exits.queries.models import Answer
 from release.exits.surveys.models import Respondent, Round
