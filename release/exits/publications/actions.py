@@ -1,6 +1,8 @@
 """Requesting, changing, approving, publishing, rejecting and withdrawing."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -43,30 +45,26 @@ def _record(
     actor: User | Partner | None, holder: User | Partner, quote: quotes.Quote, **more: Any
 ) -> Publication:
     publication = Publication.objects.create(
+        kind=quote.kind,
         version=quote.version,
         grant=quote.grant,
         **quote.terms(holder) | (Publication.to(quote.recipient) if quote.recipient else {}),
         **more,
     )
-    facts = {"dataset": publication.dataset.slug, "method": quote.method_name, **quote.plan.cost.to_json()}
-    log.record(
-        actor,
-        "publication.requested",
-        publication,
-        recipient=quote.recipient and quote.recipient.actor_id,
-        **facts,
-    )
+    detail = {"dataset": publication.dataset.slug, "method": quote.method_name, **quote.plan.cost.to_json()}
+    recipient = quote.recipient and quote.recipient.actor_id
+    log.record(actor, "publication.requested", publication, recipient=recipient, **detail)
     return publication
 
 
+def _request_kind(publication: Publication) -> Kind:
+    return FIRST if publication.is_exact else SPEND
+
+
 def _ask(kind: Kind, publication: Publication, note: str = "") -> None:
+    holder, summary = publication.holder, str(publication)
     approvals.submit(
-        kind,
-        publication,
-        requester=publication.holder,
-        beneficiary=publication.recipient,
-        summary=str(publication),
-        note=note,
+        kind, publication, requester=holder, beneficiary=publication.recipient, summary=summary, note=note
     )
 
 
@@ -76,7 +74,7 @@ def request(*, actor: User | Partner, purpose: str, **question: Any) -> Publicat
     quote.check_affordable()
     with transaction.atomic():
         publication = _record(actor, actor, quote, purpose=purpose)
-        _ask(FIRST if quote.is_exact else SPEND, publication)
+        _ask(_request_kind(publication), publication)
     return publication
 
 
@@ -107,7 +105,7 @@ def amend(
         setattr(publication, name, value)
     publication.revision, publication.reason = publication.revision + 1, ""
     WORKFLOW.take(actor, publication, "amended")
-    _ask(FIRST if quote.is_exact else SPEND, publication, note=note)
+    _ask(_request_kind(publication), publication, note=note)
 
 
 def requote(
@@ -123,7 +121,7 @@ def issue(
     *, actor: User | None, holder: User | Partner, quote: quotes.Quote, purpose: str, reviewed: bool
 ) -> Publication:
     """An edition that an approved plan has already allowed. `actor` is None for the scheduler."""
-    publication = _record(actor, holder, quote, purpose=purpose, is_edition=True, needs_review=reviewed)
+    publication = _record(actor, holder, quote, purpose=purpose, needs_review=reviewed)
     _start(actor, publication)
     return publication
 
@@ -159,8 +157,9 @@ def _renew_authority(publication: Publication) -> None:
     lapsed = Conflict("requester_lapsed", Message("The requester no longer has the right to this dataset."))
     if not publication.holder.is_active:
         raise lapsed
+    requester = applicant(publication, publication.grant)
     try:
-        publication.grant = quotes.Quote.of(publication).under_grant_of(applicant(publication)).grant
+        publication.grant = quotes.Quote.of(publication).under_grant_of(requester).grant
     except Forbidden:
         raise lapsed from None
 
@@ -227,30 +226,28 @@ def _return(actor: User, publication: Publication, reason: str) -> None:
     WORKFLOW.take(actor, publication, "returned")
 
 
-def _awaited(publication: Publication, step: str, revision: int) -> Approval:
-    """The approval of the terms that the approver read. If they change after this, it is void."""
+def _decide(
+    decide: Callable[..., None],
+    step: str,
+    *,
+    actor: User,
+    publication: Publication,
+    reason: str = "",
+    revision: int = 1,
+) -> None:
+    """`revision` is the one that the approver read. If the terms change after this, the approval is void."""
     WORKFLOW.check(publication, step)
-    first = FIRST if publication.is_exact else SPEND
+    first = _request_kind(publication)
     approval = approvals.pending(REVIEW if publication.state == State.REVIEW else first, publication)
     if approval.kind is first:
         approvals.check_revision(revision, approval.revision)
-    return approval
+    decide(actor=actor, approval=approval, reason=reason)
 
 
-def approve(*, actor: User, publication: Publication, reason: str = "", revision: int = 1) -> None:
-    approvals.approve(actor=actor, approval=_awaited(publication, "approved", revision), reason=reason)
-
-
-def publish(*, actor: User, publication: Publication, reason: str = "", revision: int = 1) -> None:
-    approvals.approve(actor=actor, approval=_awaited(publication, "published", revision), reason=reason)
-
-
-def reject(*, actor: User, publication: Publication, reason: str, revision: int = 1) -> None:
-    approvals.reject(actor=actor, approval=_awaited(publication, "rejected", revision), reason=reason)
-
-
-def send_back(*, actor: User, publication: Publication, reason: str, revision: int = 1) -> None:
-    approvals.send_back(actor=actor, approval=_awaited(publication, "returned", revision), reason=reason)
+approve = partial(_decide, approvals.approve, "approved")
+publish = partial(_decide, approvals.approve, "published")
+reject = partial(_decide, approvals.reject, "rejected")
+send_back = partial(_decide, approvals.send_back, "returned")
 
 
 @transaction.atomic

@@ -144,7 +144,15 @@ def use_of(method_name: str, options: Mapping[str, Any]) -> Use:
 
 
 class Publication(Held, Priced):
+    class Kind(models.TextChoices):
+        # Differentially private, and asked for once or by a series.
+        SINGLE = "single"
+        EDITION = "edition"
+        # Masked real rows.
+        EXTRACT = "extract"
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    kind = models.CharField(max_length=10, choices=Kind)
     version = models.ForeignKey(Version, models.PROTECT)
     # None when the dataset's steward asks.
     grant = models.ForeignKey(Grant, models.PROTECT, null=True)
@@ -160,7 +168,6 @@ class Publication(Held, Priced):
     draw = models.ForeignKey(Draw, models.PROTECT, null=True, related_name="publications")
     # Whether approving it charged the ledger; a repeated question does not.
     paid = models.BooleanField(default=False)
-    is_edition = models.BooleanField(default=False)
     # False for the later editions of a standing publication.
     needs_review = models.BooleanField(default=True)
     ground = models.CharField(max_length=10, choices=Ground, blank=True)
@@ -179,9 +186,11 @@ class Publication(Held, Priced):
                 name="nothing_is_computed_without_a_permit",
             ),
             models.CheckConstraint(
-                condition=models.Q(epsilon__gt=0, recipient_user=None, recipient_partner=None)
+                condition=models.Q(
+                    kind__in=["single", "edition"], epsilon__gt=0, recipient_user=None, recipient_partner=None
+                )
                 | (
-                    models.Q(epsilon=0, needs_review=True)
+                    models.Q(kind="extract", epsilon=0, needs_review=True)
                     & (models.Q(recipient_user=None) ^ models.Q(recipient_partner=None))
                 ),
                 name="real_rows_have_one_recipient",
@@ -214,7 +223,7 @@ class Publication(Held, Priced):
 
     @property
     def is_exact(self) -> bool:
-        return self.method.exact
+        return self.kind == self.Kind.EXTRACT
 
     @property
     def uses(self) -> list[Use]:

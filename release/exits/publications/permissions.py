@@ -7,6 +7,7 @@ from accounts.people.models import User
 from gateway.errors import Forbidden
 from gateway.messages import Message
 from gateway.roles import Role
+from release.access.grants.models import Grant
 from release.access.grants.permissions import in_force
 from release.access.grants.scope import covers, grant_for
 from release.access.listings.terms import check_shared
@@ -15,23 +16,20 @@ from release.exits.publications.models import Publication, State, use_of
 
 
 def _granted(actor: User | Partner) -> Q:
-    grants = list(in_force(actor).exclude(budget=None))
+    grants = list(in_force(actor).filter(kind=Grant.Kind.SHARE))
     limited = [grant for grant in grants if grant.columns or grant.region_column]
+    whole = [grant.dataset_id for grant in grants if grant not in limited]
     published = Publication.objects.filter(
         state=State.PUBLISHED, version__dataset__in=[grant.dataset_id for grant in limited]
-    )
+    ).values_list("id", "version__dataset", "method_name", "options")
     within = [
         id
-        for id, dataset_id, method, options in published.values_list(
-            "id", "version__dataset", "method_name", "options"
-        )
+        for id, dataset_id, method, options in published
         if any(
             grant.dataset_id == dataset_id and covers(grant, [use_of(method, options)]) for grant in limited
         )
     ]
-    return Q(version__dataset__in=[grant.dataset_id for grant in grants if grant not in limited]) | Q(
-        id__in=within
-    )
+    return Q(version__dataset__in=whole) | Q(id__in=within)
 
 
 def visible_publications(actor: User | Partner) -> QuerySet[Publication]:
@@ -39,7 +37,7 @@ def visible_publications(actor: User | Partner) -> QuerySet[Publication]:
     publications = Publication.objects.select_related("version__dataset", "user", "partner")
     if actor.roles & {Role.APPROVER, Role.AUDITOR}:
         return publications
-    shared = Q(epsilon__gt=0) & _granted(actor)
+    shared = ~Q(kind=Publication.Kind.EXTRACT) & _granted(actor)
     addressed = Q(**Publication.to(actor))
     visible = Q(**Publication.by(actor)) | (Q(state=State.PUBLISHED) & (shared | addressed))
     if Role.STEWARD in actor.roles:

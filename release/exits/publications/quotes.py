@@ -40,7 +40,7 @@ class Quote:
     method_name: str
     plan: Plan
     recipient: User | Partner | None = None
-    standing: bool = False
+    is_edition: bool = False
 
     @classmethod
     def of(cls, publication: Publication) -> "Quote":
@@ -50,12 +50,18 @@ class Quote:
             publication.method_name,
             publication.plan,
             publication.recipient,
-            publication.is_edition,
+            publication.kind == Publication.Kind.EDITION,
         )
 
     @property
     def is_exact(self) -> bool:
         return get_method(self.method_name).exact
+
+    @property
+    def kind(self) -> Publication.Kind:
+        if self.is_exact:
+            return Publication.Kind.EXTRACT
+        return Publication.Kind.EDITION if self.is_edition else Publication.Kind.SINGLE
 
     @property
     def forecast(self) -> Forecast:
@@ -107,7 +113,7 @@ class Quote:
     def spend(self) -> Spend:
         reach = reach_of(self.version.dataset, [self.plan.options.get("where", {})])
         concentrated = get_method(self.method_name).concentrated
-        return self.version.priced(Spend(self.plan.cost, concentrated, reach, self.standing))
+        return self.version.priced(Spend(self.plan.cost, concentrated, reach, self.is_edition))
 
     def under_grant_of(self, holder: User | Partner) -> "Quote":
         uses = [use_of(self.method_name, self.plan.options)]
@@ -176,7 +182,7 @@ def quote(
     cost: Cost,
     options: Mapping[str, Any],
     recipient: str = "",
-    standing: bool = False,
+    is_edition: bool = False,
 ) -> Quote:
     authority_over(actor, dataset)
     version, chosen = ready_version(dataset), get_method(method)
@@ -194,7 +200,7 @@ def quote(
         )
     plan = chosen.plan(dataset.schema, cost, options)
     named = _recipient(actor, dataset, recipient) if chosen.exact else None
-    quoted = Quote(version, None, method, plan, named, standing)
+    quoted = Quote(version, None, method, plan, named, is_edition)
     quoted.check_room()
     return quoted.under_grant_of(actor)
 

@@ -63,7 +63,7 @@ def document(*, actor: User, publication: Publication) -> dict[str, Any]:
 def earlier_extracts(publication: Publication) -> QuerySet[Publication]:
     """Real rows about the same people that have left or may yet leave. Two extracts can be intersected."""
     extracts = Publication.objects.filter(
-        epsilon=0, version__dataset__population=publication.dataset.population_id
+        kind=Publication.Kind.EXTRACT, version__dataset__population=publication.dataset.population_id
     )
     live = Q(state__in=[State.SUBMITTED, State.COMPUTING, State.REVIEW]) | Q(published_at__isnull=False)
     return extracts.filter(live).exclude(id=publication.id)

@@ -14,13 +14,13 @@ from release.exits.series.models import Series
 
 
 def _traits(asked: Publication | Series) -> Traits:
-    """It goes through the organization that its grant went through."""
+    """It is routed by what it would be charged, and through the organization that its grant went through."""
     if isinstance(asked, Series):
         grant = grant_for(asked.holder, asked.dataset, [use_of(asked.method_name, asked.options)])
     else:
         grant = asked.grant
     return traits_of(
-        asked.dataset, asked.epsilon or None, organization=grant and latest_approval(grant).organization
+        asked.dataset, asked.price.epsilon or None, organization=grant and latest_approval(grant).organization
     )
 
 
@@ -31,6 +31,7 @@ def _terms(asked: Publication | Series) -> Facts:
         (_("Purpose"), asked.purpose),
         (_("Method"), say(asked.method.title)),
         (_("Privacy cost"), cost_in_words(asked.cost) if asked.epsilon else say(quotes.NOT_PRIVATE)),
+        (_("Charged"), cost_in_words(asked.price) if asked.price != asked.cost else ""),
         *labels.options_in_words(asked.method, asked.dataset.schema, asked.options),
     ]
     if isinstance(asked, Series):

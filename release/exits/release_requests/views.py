@@ -17,10 +17,10 @@ from gateway.web.forms import bind, refusals_on
 from release.access.grants.scope import offered
 from release.data.datasets.permissions import dataset_named, ready_version
 from release.exits.publications import actions, labels, quotes
-from release.exits.publications.models import State
+from release.exits.publications.models import Publication, State
 from release.exits.publications.permissions import check_may_amend, visible_publications
 from release.exits.release_requests.forms import ReleaseForm
-from release.exits.series import actions as standing
+from release.exits.series import actions as series_actions
 from release.ledger.refusal_log import noting_refusal
 from release.privacy.registry import METHODS, get_method
 
@@ -29,8 +29,10 @@ from release.privacy.registry import METHODS, get_method
 def choose_method(request: UserRequest, slug: str) -> HttpResponse:
     user, dataset = request.user, dataset_named(request.user, slug)
     advice = quotes.advice(actor=user, dataset=dataset)
-    published = visible_publications(user).filter(
-        version=ready_version(dataset), state=State.PUBLISHED, epsilon__gt=0
+    published = (
+        visible_publications(user)
+        .filter(version=ready_version(dataset), state=State.PUBLISHED)
+        .exclude(kind=Publication.Kind.EXTRACT)
     )
     context = {
         "dataset": dataset,
@@ -43,10 +45,9 @@ def choose_method(request: UserRequest, slug: str) -> HttpResponse:
 
 
 def _send(user: User, sent: dict[str, Any], question: dict[str, Any]) -> HttpResponse:
-    if sent.get("pace"):
-        return redirect(
-            "series", standing.request(actor=user, purpose=sent["purpose"], pace=sent["pace"], **question).id
-        )
+    if pace := sent.get("pace"):
+        series = series_actions.request(actor=user, purpose=sent["purpose"], pace=pace, **question)
+        return redirect("series", series.id)
     return redirect("publication", actions.request(actor=user, purpose=sent["purpose"], **question).id)
 
 

@@ -50,7 +50,7 @@ WORKFLOW = Workflow(
 
 def request(*, actor: User | Partner, purpose: str, pace: str, **question: Any) -> Series:
     """Takes the arguments of `quotes.quote`."""
-    quote = quotes.quote(actor=actor, standing=True, **question)
+    quote = quotes.quote(actor=actor, is_edition=True, **question)
     if quote.is_exact:
         message = Message("Real rows need two approvers each time, so they cannot be released on a schedule.")
         raise Invalid("exact_method", message, field="pace")
@@ -70,7 +70,7 @@ def _quote(series: Series) -> quotes.Quote:
     if not series.holder.is_active:
         raise Conflict("requester_lapsed", LAPSED)
     question = {"dataset": series.dataset, "method": series.method_name, "options": series.options}
-    return quotes.quote(actor=applicant(series), cost=series.cost, standing=True, **question)
+    return quotes.quote(actor=applicant(series), cost=series.cost, is_edition=True, **question)
 
 
 def editions_left(series: Series) -> int:

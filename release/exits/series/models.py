@@ -10,6 +10,8 @@ from release.access.grants.models import Held
 from release.data.datasets.models import Dataset
 from release.exits.publications.models import Publication
 from release.ledger.models import Priced
+from release.privacy.accounting import Spend
+from release.privacy.cost import Cost
 from release.privacy.method import Method
 from release.privacy.registry import get_method
 
@@ -30,7 +32,7 @@ INTERVALS: dict[str, timedelta] = {
 
 
 class Series(Held, Priced):
-    """Its price is that of each edition."""
+    """A standing publication. Its cost is that of each edition."""
 
     class State(models.TextChoices):
         REQUESTED = "requested", _("Awaiting a decision")
@@ -58,6 +60,12 @@ class Series(Held, Priced):
 
     def __str__(self) -> str:
         return f"{self.dataset.title} · {self.method_name}"
+
+    @property
+    def price(self) -> Cost:
+        """What an edition of the present version takes from a budget."""
+        version = self.dataset.current
+        return version.priced(Spend(self.cost)).charged if version else self.cost
 
     @property
     def cause(self) -> dict[str, Any] | None:

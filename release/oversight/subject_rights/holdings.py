@@ -139,7 +139,7 @@ def for_staff(subject: Subject, *, deleting: bool) -> Facts:
     facts: Facts = [(_("Registries"), ", ".join(kinds)), (_("Datasets"), titles(Q()))]
     if deleting:
         extracts = Publication.objects.filter(
-            epsilon=0, state__in=[State.COMPUTING, State.REVIEW, State.PUBLISHED]
+            kind=Publication.Kind.EXTRACT, state__in=[State.COMPUTING, State.REVIEW, State.PUBLISHED]
         )
         facts += [
             (

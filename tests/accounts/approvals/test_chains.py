@@ -50,6 +50,21 @@ def test_a_bad_chain_is_refused_beside_its_field(world):
     assert not Chain.objects.exists()
 
 
+def test_a_release_is_routed_by_its_charge_where_a_public_size_doubles_that(world, dataset):
+    set_chain(world, "publication", from_epsilon=Decimal(2), security=True)
+
+    def ask():
+        return world.publication(dataset, until="submitted"), world.series(dataset, approved=False)
+
+    assert [route(each) for each in ask()] == [["approver"]] * 2
+    size = {"approximate_rows": 300, "official_rows": 300}
+    assert world.api(world.steward).post(f"/api/v1/datasets/{dataset.slug}/size", size).status_code == 200
+    for each in ask():
+        assert route(each) == ["security", "approver"]
+        facts = actions.read_facts(actor=world.security, approval=actions.latest(each))
+        assert "ε 2, δ 0" in dict(facts).values()
+
+
 def test_a_request_passes_the_levels_of_every_chain_that_it_meets(world, campus, dataset):
     set_chain(world, from_epsilon=Decimal(2), unit=True)
     set_chain(world, from_grade="important", security=True, approvers=1)
