@@ -54,7 +54,7 @@ class RaiseRequest(serializers.Serializer):
     reason = serializers.CharField(max_length=2000)
 
 
-class Spending(Endpoint):
+class BudgetStatement(Endpoint):
     @operation(Role.STEWARD, Role.APPROVER, Role.AUDITOR, response=StatementShape)
     def get(self, slug: str) -> object:
         """Who spent what, and when the budget will run out."""

@@ -18,7 +18,7 @@ from release.privacy.cost import Cost
 
 
 @admit(Role.STEWARD, Role.APPROVER, Role.AUDITOR)
-def spending(request: UserRequest, slug: str) -> HttpResponse:
+def budget_statement(request: UserRequest, slug: str) -> HttpResponse:
     user, dataset = request.user, dataset_named(request.user, slug)
     statement = statements.statement(actor=user, dataset=dataset)
     form = bind(request, RaiseForm, initial=dataset.budgets[-1].cost.to_json())
@@ -28,7 +28,7 @@ def spending(request: UserRequest, slug: str) -> HttpResponse:
             total = Cost.parse(sent["epsilon"], sent["delta"])
             actions.propose_raise(actor=user, dataset=dataset, total=total, reason=sent["reason"])
             messages.success(request, _("The raise now waits for an approver."))
-            return redirect("spending", dataset.slug)
+            return redirect("budget_statement", dataset.slug)
     context = {
         "dataset": dataset,
         "statement": statement,
@@ -51,7 +51,7 @@ def horizon(request: UserRequest, slug: str) -> HttpResponse:
         with refusals_on(form):
             horizons.propose(actor=request.user, dataset=dataset, **form.cleaned_data)
             messages.success(request, _("The plan now waits for an approver."))
-            return redirect("spending", dataset.slug)
+            return redirect("budget_statement", dataset.slug)
     intro = _(
         "What is not reserved is freed in equal monthly parts. What a month leaves unspent carries over."
     )
@@ -70,7 +70,7 @@ def divide(request: UserRequest, slug: str) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             cohorts.declare(actor=request.user, dataset=dataset, **form.cleaned_data)
-            return redirect("spending", dataset.slug)
+            return redirect("budget_statement", dataset.slug)
     intro = _(
         "A request that is filtered to some cohorts, such as one year, is charged to those alone. "
         "Asking the same of each year then costs no more than asking it of one."

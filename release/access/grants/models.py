@@ -11,7 +11,7 @@ from accounts.people.models import User
 from gateway.calendars import workdays
 from gateway.fields import EncryptedField
 from release.access.listings.models import SharingClass
-from release.access.listings.terms import is_barred
+from release.access.listings.terms import is_not_shared
 from release.data.datasets.models import Dataset
 from release.data.registries.models import CredentialType
 from release.ledger.models import Budget
@@ -254,7 +254,7 @@ def holder_stopped() -> models.Q:
 def stops() -> dict[str, models.Q]:
     """What keeps an approved grant from working within its period, by the status that it then has."""
     return {
-        "not_shared": is_barred(),
+        "not_shared": is_not_shared(),
         "holder_stopped": holder_stopped(),
         "second_approval": models.Q(kind=Grant.Kind.ROSTER, roster__approval=None),
     }

@@ -66,7 +66,7 @@ class Grade(models.TextChoices):
     CORE = "core", _("Core data")
 
 
-class About(models.Model):
+class AboutResource(models.Model):
     """Belongs to one dataset or one registry."""
 
     dataset = models.ForeignKey(Dataset, models.PROTECT, null=True, related_name="+")
@@ -87,11 +87,11 @@ class About(models.Model):
         return self.dataset or self.credential_type  # type: ignore[return-value]
 
 
-def of(resource: Resource) -> dict[str, Any]:
+def about(resource: Resource) -> dict[str, Any]:
     return {"dataset" if isinstance(resource, Dataset) else "credential_type": resource}
 
 
-class Assessment(About):
+class Assessment(AboutResource):
     """Never changed or deleted. Of each kind, the one made last stands."""
 
     class Kind(models.TextChoices):
@@ -108,7 +108,7 @@ class Assessment(About):
     conclusion = models.CharField(max_length=15, choices=Conclusion)
     findings = EncryptedField(context="assessment.findings")
 
-    class Meta(About.Meta):
+    class Meta(AboutResource.Meta):
         ordering = ["-assessed_on", "-id"]
 
     def __str__(self) -> str:
@@ -119,7 +119,7 @@ class Assessment(About):
         return self.conclusion == self.Conclusion.MAY_SHARE
 
 
-class Listing(About):
+class Listing(AboutResource):
     """One wording of a catalogue entry. A change is a new row, so what was approved stays as it was."""
 
     class State(models.TextChoices):
@@ -158,10 +158,10 @@ class Listing(About):
     published_on = models.DateField(null=True)
     effective_on = models.DateField(null=True)
 
-    class Meta(About.Meta):
+    class Meta(AboutResource.Meta):
         ordering = ["-created_at"]
         constraints = [
-            *About.Meta.constraints,
+            *AboutResource.Meta.constraints,
             *(
                 models.UniqueConstraint(
                     fields=[resource, "state"],

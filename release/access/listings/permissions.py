@@ -11,7 +11,7 @@ from release.data.datasets.permissions import check_steward, dataset_named, is_k
 from release.data.registries.models import CredentialType
 
 REVIEWERS = (Role.APPROVER, Role.AUDITOR, Role.SECURITY)
-SHEET_KEEPERS = (Role.STEWARD, Role.ADMIN)
+SHEET_EDITORS = (Role.STEWARD, Role.ADMIN)
 
 
 def visible_registries(actor: Any) -> QuerySet[CredentialType]:
@@ -35,7 +35,7 @@ def resource_named(actor: Any, kind: str, slug: str) -> Resource:
     raise NotFound("unknown_resource", Message("The catalogue has no such resource."))
 
 
-def check_keeper(actor: Actor, resource: Resource) -> None:
+def check_maintainer(actor: Actor, resource: Resource) -> None:
     """A dataset has one steward; the registries are kept by all of them."""
     require_role(actor, Role.STEWARD)
     if isinstance(resource, Dataset):
@@ -43,7 +43,7 @@ def check_keeper(actor: Actor, resource: Resource) -> None:
 
 
 def check_may_write(actor: Actor, resource: Resource) -> None:
-    check_keeper(actor, resource)
+    check_maintainer(actor, resource)
     if isinstance(resource, Dataset):
         ready_version(resource)
 
@@ -51,4 +51,4 @@ def check_may_write(actor: Actor, resource: Resource) -> None:
 def check_may_review(actor: Actor, resource: Resource) -> None:
     """Assessments, and wordings that are not live, stay inside the department."""
     if actor.roles.isdisjoint(REVIEWERS):
-        check_keeper(actor, resource)
+        check_maintainer(actor, resource)

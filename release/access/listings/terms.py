@@ -6,11 +6,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from gateway.errors import Conflict, Forbidden
 from gateway.messages import Message
-from release.access.listings.models import Assessment, Listing, Resource, SharingClass, of
+from release.access.listings.models import Assessment, Listing, Resource, SharingClass, about
 
 
 def live_listing(resource: Resource) -> Listing | None:
-    return Listing.objects.filter(state=Listing.State.LIVE, **of(resource)).first()
+    return Listing.objects.filter(state=Listing.State.LIVE, **about(resource)).first()
 
 
 def sharing_class(resource: Resource) -> SharingClass:
@@ -19,41 +19,38 @@ def sharing_class(resource: Resource) -> SharingClass:
     return SharingClass(listing.sharing_class) if listing else SharingClass.CONDITIONAL
 
 
-def barring() -> QuerySet[Listing]:
-    return Listing.objects.filter(state=Listing.State.LIVE, sharing_class=SharingClass.NOT_SHARED)
-
-
-def _barring(*, dataset: Any = None, credential_type: Any = None) -> QuerySet[Listing]:
-    """A view is barred by a source's listing as well as by its own."""
+def not_shared_by(*, dataset: Any = None, credential_type: Any = None) -> QuerySet[Listing]:
+    """The listings that forbid sharing it: its own and, for a view, its sources'."""
+    listings = Listing.objects.filter(state=Listing.State.LIVE, sharing_class=SharingClass.NOT_SHARED)
     if credential_type is not None:
-        return barring().filter(credential_type=credential_type)
-    return barring().filter(Q(dataset=dataset) | Q(dataset__views=dataset))
+        return listings.filter(credential_type=credential_type)
+    return listings.filter(Q(dataset=dataset) | Q(dataset__views=dataset))
 
 
-def is_barred() -> Q:
+def is_not_shared() -> Q:
     """`check_shared`, as a filter on rows that name a `dataset` or a `credential_type`."""
-    return Q(Exists(_barring(dataset=OuterRef("dataset")))) | Q(
-        Exists(_barring(credential_type=OuterRef("credential_type")))
-    )
+    dataset = not_shared_by(dataset=OuterRef("dataset"))
+    registry = not_shared_by(credential_type=OuterRef("credential_type"))
+    return Q(Exists(dataset)) | Q(Exists(registry))
 
 
 def check_shared(resource: Resource) -> None:
     """Refuses, with the legal basis, what is listed as not shared."""
-    if barred := _barring(**of(resource)).values_list("name", "legal_basis").first():
-        name, basis = barred
+    if found := not_shared_by(**about(resource)).values_list("name", "legal_basis").first():
+        name, basis = found
         raise Forbidden(
             "not_shared",
             Message("“%(name)s” is listed as not shared. Legal basis: %(basis)s", name=name, basis=basis),
         )
 
 
-def standing_assessments(resource: Resource) -> dict[Assessment.Kind, Assessment | None]:
-    return {kind: Assessment.objects.filter(kind=kind, **of(resource)).first() for kind in Assessment.Kind}
+def latest_assessments(resource: Resource) -> dict[Assessment.Kind, Assessment | None]:
+    return {kind: Assessment.objects.filter(kind=kind, **about(resource)).first() for kind in Assessment.Kind}
 
 
 def check_not_assessed_against(resource: Resource) -> None:
     """For new sharing, listed or not. What is shared already stops once a listing says so."""
-    if any(made and not made.allows_sharing for made in standing_assessments(resource).values()):
+    if any(made and not made.allows_sharing for made in latest_assessments(resource).values()):
         raise Conflict(
             "assessed_as_not_shareable", Message("An assessment concludes that this may not be shared.")
         )

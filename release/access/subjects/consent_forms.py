@@ -1,4 +1,4 @@
-"""Signed papers as a steward lists them. One bad row refuses the list. No Django."""
+"""Signed consent forms as a steward lists them. One bad row refuses the list. No Django."""
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from release.tables.limits import MIB
 from release.tables.reading import read_sheet
 from release.tables.words import fold
 
-MAX_PAPERS, MAX_FILE_MIB, MAX_EVIDENCE = 5000, 5, 200
+MAX_FORMS, MAX_FILE_MIB, MAX_EVIDENCE = 5000, 5, 200
 EARLIEST = date(2000, 1, 1)
 # For each column, the headings that are taken for it. The first is to be suggested, the last for programs.
 HEADINGS = (
@@ -28,7 +28,7 @@ Line = tuple[int, str, str, str]
 
 
 @dataclass(frozen=True)
-class Paper:
+class SignedForm:
     row: int
     id_number: str
     evidence: str
@@ -63,11 +63,11 @@ def read(content: bytes, *, sheet: str = "", header_row: int | None = None) -> l
 
 
 def _check_count(count: int) -> None:
-    if not 1 <= count <= MAX_PAPERS:
-        raise _refuse(Message("List from 1 to %(limit)s people at a time.", limit=f"{MAX_PAPERS:,}"))
+    if not 1 <= count <= MAX_FORMS:
+        raise _refuse(Message("List from 1 to %(limit)s people at a time.", limit=f"{MAX_FORMS:,}"))
 
 
-def _paper(line: Line, day: date | None, today: date, kind: str, earlier: Container[str]) -> Paper:
+def _signed_form(line: Line, day: date | None, today: date, kind: str, earlier: Container[str]) -> SignedForm:
     row, number, evidence, _ = line
     number, evidence = identifiers.normalize(kind, number), evidence.strip()
     if number in earlier:
@@ -80,21 +80,21 @@ def _paper(line: Line, day: date | None, today: date, kind: str, earlier: Contai
         )
     if day is None or not EARLIEST <= day <= today:
         raise _refuse(Message("The date of signing must be a day from 2000 up to today, such as 2025-03-01."))
-    return Paper(row, number, evidence, day)
+    return SignedForm(row, number, evidence, day)
 
 
-def checked(lines: Sequence[Line], today: date, kind: str) -> list[Paper]:
+def checked(lines: Sequence[Line], today: date, kind: str) -> list[SignedForm]:
     _check_count(len(lines))
     days = parse_dates(pl.Series([line[3] or None for line in lines], dtype=pl.String))
-    papers: dict[str, Paper] = {}
+    forms: dict[str, SignedForm] = {}
     faults = []
     for line, day in zip(lines, days, strict=True):
         try:
-            paper = _paper(line, day, today, kind, papers)
-            papers[paper.id_number] = paper
+            form = _signed_form(line, day, today, kind, forms)
+            forms[form.id_number] = form
         except Invalid as fault:
             faults.append(Message("Row %(row)s: %(cause)s", row=line[0], cause=fault.message))
     if faults:
         message = Message("Nothing was recorded. Rows to correct: %(count)s.", count=len(faults))
         raise _refuse(message, faults[:MAX_DETAILS])
-    return list(papers.values())
+    return list(forms.values())

@@ -29,7 +29,7 @@ def _use(grant: Grant) -> tuple[object, ...]:
     return grant.user_id, grant.partner_id, grant.end_department, fold(grant.purpose)
 
 
-def _told(grant: Grant) -> set[str]:
+def _disclosed(grant: Grant) -> set[str]:
     # Being listed at all tells of the region's column.
     return {*grant.discloses, *grant.columns, grant.region_column} - {""}
 
@@ -37,7 +37,7 @@ def _told(grant: Grant) -> set[str]:
 def _covers(given: Grant, other: Grant) -> bool:
     """Whether consent to one is consent to the other, as when a grant is renewed."""
     same_data = (given.dataset_id, given.credential_type_id) == (other.dataset_id, other.credential_type_id)
-    return same_data and _use(given) == _use(other) and _told(other) <= _told(given)
+    return same_data and _use(given) == _use(other) and _disclosed(other) <= _disclosed(given)
 
 
 def _same_use(grant: Grant) -> list[Grant]:
@@ -81,41 +81,41 @@ def check_may_record(actor: User, grant: Grant) -> None:
     require_role(actor, Role.STEWARD)
 
 
-def _take_turn(grant: Grant) -> None:
+def _lock_recipient(grant: Grant) -> None:
     """Changes for one recipient wait for each other, so that an import cannot miss a withdrawal."""
     holder = grant.holder
     type(holder).objects.select_for_update(no_key=True).get(id=holder.id)
 
 
-def _write(actor: User, grant: Grant, words: Sequence[Consent], *, standing: Container[str] = ()) -> None:
-    """`standing` are the subjects whose earlier withdrawal stays on file, being the stronger."""
-    withdrawn = [word.subject for word in words if not word.given]
+def _write(actor: User, grant: Grant, consents: Sequence[Consent], *, kept: Container[str] = ()) -> None:
+    """`kept` are the subjects whose earlier withdrawal takes precedence, and stays on file."""
+    withdrawn = [consent.subject for consent in consents if not consent.given]
     Consent.objects.filter(grant__in=_same_use(grant), subject__in=withdrawn, given=True).delete()
     written = Consent.objects.bulk_create(
-        [word for word in words if word.subject not in standing],
+        [consent for consent in consents if consent.subject not in kept],
         update_conflicts=True,
         unique_fields=["grant", "subject"],
         update_fields=["given", "source", "signed_on", "evidence"],
     )
     watching.changed(Consent, written)
-    for word in words:
-        action = "consent.given" if word.given else "consent.withdrawn"
+    for each in consents:
+        action = "consent.given" if each.given else "consent.withdrawn"
         log.record(
-            actor, action, word.grant, subject=word.subject, source=word.source, signed_on=word.signed_on
+            actor, action, each.grant, subject=each.subject, source=each.source, signed_on=each.signed_on
         )
 
 
 @transaction.atomic
 def decide(*, actor: User, subject: Subject, grant: Grant, given: bool) -> None:
-    """The subject's own word. Withdrawing before consenting is a refusal that no import overrides."""
+    """The subject's own decision. Withdrawing before consenting is a refusal that no import overrides."""
     check_speaks_for(actor, subject)
     if given:
         _check_takes_consent(grant)
-    _take_turn(grant)
-    said = {"given": given, "source": Consent.Source.SELF, "signed_on": timezone.localdate()}
+    _lock_recipient(grant)
+    values = {"given": given, "source": Consent.Source.SELF, "signed_on": timezone.localdate()}
     # A withdrawal is kept on each grant that it covers, so that consenting to one again leaves the others.
     covered = [] if given else grants_for(subject).filter(id__in=[other.id for other in _same_use(grant)])
-    _write(actor, grant, [Consent(grant=each, subject=subject.token, **said) for each in {grant, *covered}])
+    _write(actor, grant, [Consent(grant=each, subject=subject.token, **values) for each in {grant, *covered}])
 
 
 @dataclass(frozen=True)
@@ -132,60 +132,60 @@ def record(*, actor: User, grant: Grant, lines: Sequence[consent_forms.Line], gi
     if given:
         _check_takes_consent(grant)
     signed = consent_forms.checked(lines, timezone.localdate(), subject_type(grant))
-    by_subject = dict(zip(keys.subject_tokens(paper.id_number for paper in signed), signed, strict=True))
-    _take_turn(grant)
+    by_subject = dict(zip(keys.subject_tokens(form.id_number for form in signed), signed, strict=True))
+    _lock_recipient(grant)
     withdrawals = Consent.objects.filter(grant__in=_same_use(grant), subject__in=by_subject, given=False)
-    standing = {
+    kept = {
         earlier.subject
         for earlier in withdrawals.defer("evidence")
         if earlier.source == Consent.Source.SELF or earlier.signed_on >= by_subject[earlier.subject].signed_on
     }
-    overruled = standing if given else set()
-    words = [
+    overruled = kept if given else set()
+    consents = [
         Consent(
             grant=grant,
             subject=subject,
             given=given,
             source=Consent.Source.PAPER,
-            signed_on=paper.signed_on,
-            evidence=paper.evidence,
+            signed_on=form.signed_on,
+            evidence=form.evidence,
         )
-        for subject, paper in by_subject.items()
+        for subject, form in by_subject.items()
         if subject not in overruled
     ]
-    _write(actor, grant, words, standing=standing)
-    return Recorded(len(words), sorted(by_subject[subject].row for subject in overruled))
+    _write(actor, grant, consents, kept=kept)
+    return Recorded(len(consents), sorted(by_subject[subject].row for subject in overruled))
 
 
-def on_file(*, actor: User, grant: Grant, id_number: str) -> "Position":
+def on_file(*, actor: User, grant: Grant, id_number: str) -> "ConsentStatus":
     """For the steward to show on what a subject was told about."""
     check_may_record(actor, grant)
     with blaming("id_number"):
         token = keys.subject_token(identifiers.normalize(subject_type(grant), id_number))
     log.record(actor, "consent.read", grant, subject=token)
-    return positions(token, [grant])[0]
+    return statuses(token, [grant])[0]
 
 
 def grants_for(subject: Subject) -> QuerySet[Grant]:
-    """Those on which they have spoken, then all that take consent, whether or not the data holds them."""
+    """Those that they have decided on, then all that take consent, whether or not the data holds them."""
     fitting = Q(credential_type__subject_type=subject.type)
     if subject.is_person:
         fitting |= Q(kind=Grant.Kind.ROSTER)
-    spoken = Exists(Consent.objects.filter(subject=subject.token, grant=OuterRef("id")))
-    grants = resting_on_consent().annotate(spoken=spoken)
-    return grants.filter((taking_consent() & fitting) | Q(spoken=True)).order_by("-spoken", "-created_at")
+    decided = Exists(Consent.objects.filter(subject=subject.token, grant=OuterRef("id")))
+    grants = resting_on_consent().annotate(decided=decided)
+    return grants.filter((taking_consent() & fitting) | Q(decided=True)).order_by("-decided", "-created_at")
 
 
 @dataclass(frozen=True)
-class Position:
-    """Where one subject stands on one grant."""
+class ConsentStatus:
+    """Whether one subject consents to one grant."""
 
     grant: Grant
-    word: Consent | None
+    consent: Consent | None
 
     @property
     def state(self) -> str:
-        return "none" if self.word is None else "given" if self.word.given else "withdrawn"
+        return "none" if self.consent is None else "given" if self.consent.given else "withdrawn"
 
     @property
     def is_open(self) -> bool:
@@ -204,11 +204,14 @@ class Position:
         return self.grant.column_labels or [str(Disclosure(name).label) for name in self.grant.discloses]
 
 
-def positions(token: str, grants: Iterable[Grant]) -> list[Position]:
-    words = list(Consent.objects.filter(subject=token).select_related("grant"))
+def statuses(token: str, grants: Iterable[Grant]) -> list[ConsentStatus]:
+    consents = list(Consent.objects.filter(subject=token).select_related("grant"))
 
-    def word_on(grant: Grant) -> Consent | None:
-        bearing = (w for w in words if (_covers(w.grant, grant) if w.given else _use(w.grant) == _use(grant)))
-        return max(bearing, key=lambda word: (word.given, word.signed_on), default=None)
+    def applies(consent: Consent, grant: Grant) -> bool:
+        return _covers(consent.grant, grant) if consent.given else _use(consent.grant) == _use(grant)
 
-    return [Position(grant, word_on(grant)) for grant in grants]
+    def deciding(grant: Grant) -> Consent | None:
+        applying = (consent for consent in consents if applies(consent, grant))
+        return max(applying, key=lambda consent: (consent.given, consent.signed_on), default=None)
+
+    return [ConsentStatus(grant, deciding(grant)) for grant in grants]

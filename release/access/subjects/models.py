@@ -18,7 +18,7 @@ from release.data.suppression.models import Part
 
 
 class Consent(models.Model):
-    """One subject's latest word on one grant. The log has the history."""
+    """One subject's latest decision on one grant. The log has the history."""
 
     class Source(models.TextChoices):
         SELF = "self", _("Online, by the person")

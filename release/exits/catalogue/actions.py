@@ -1,4 +1,5 @@
 from datetime import date
+from operator import attrgetter
 from typing import cast
 
 from django.db import IntegrityError, transaction
@@ -13,9 +14,17 @@ from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
 from gateway.roles import Role, require_role
 from gateway.workflow import Transition, Workflow, require
-from release.access.listings.models import WORDING, Assessment, ColumnMap, Listing, Resource, SharingClass, of
-from release.access.listings.permissions import SHEET_KEEPERS, check_keeper, check_may_write
-from release.access.listings.terms import check_shared, live_listing, standing_assessments
+from release.access.listings.models import (
+    WORDING,
+    Assessment,
+    ColumnMap,
+    Listing,
+    Resource,
+    SharingClass,
+    about,
+)
+from release.access.listings.permissions import SHEET_EDITORS, check_maintainer, check_may_write
+from release.access.listings.terms import check_shared, latest_assessments, live_listing
 from release.data.datasets.models import Dataset
 from release.exits.catalogue import sheet
 from release.exits.catalogue.entries import CatalogueEntry, declaration_of
@@ -50,7 +59,12 @@ def assess(
         raise Invalid("assessed_in_future", message, field="assessed_on")
     outcome = {"kind": kind, "conclusion": conclusion}
     assessment = Assessment.objects.create(
-        author=actor, assessor=assessor, assessed_on=assessed_on, findings=findings, **outcome, **of(resource)
+        author=actor,
+        assessor=assessor,
+        assessed_on=assessed_on,
+        findings=findings,
+        **outcome,
+        **about(resource),
     )
     log.record(
         actor, "listing.assessed", assessment, resource=resource.slug, assessed_on=str(assessed_on), **outcome
@@ -59,7 +73,7 @@ def assess(
 
 
 def check_assessed(resource: Resource) -> tuple[Assessment, Assessment]:
-    secrecy, impact = standing_assessments(resource).values()
+    secrecy, impact = latest_assessments(resource).values()
     if secrecy is None or impact is None:
         raise Conflict(
             "assessments_first",
@@ -83,7 +97,7 @@ def _check_may_go_live(listing: Listing) -> None:
             )
         for source in resource.sources.all() if isinstance(resource, Dataset) else ():
             check_shared(source)
-    if Listing.objects.filter(state=State.LIVE, code=listing.code).exclude(**of(resource)).exists():
+    if Listing.objects.filter(state=State.LIVE, code=listing.code).exclude(**about(resource)).exists():
         raise _code_taken()
 
 
@@ -92,7 +106,7 @@ def _code_taken() -> Conflict:
 
 
 def _withdraw_pending(actor: User, resource: Resource) -> Listing | None:
-    pending = Listing.objects.select_for_update().filter(state=State.PENDING, **of(resource)).first()
+    pending = Listing.objects.select_for_update().filter(state=State.PENDING, **about(resource)).first()
     if pending:
         approvals.withdraw(pending)
         WORKFLOW.take(actor, pending, "withdrawn", resource=resource.slug)
@@ -104,15 +118,12 @@ def propose(*, actor: User, resource: Resource, **wording: str) -> Listing:
     """Fields that are left out keep their `defaults`. It replaces a wording that is still waiting."""
     check_may_write(actor, resource)
     check_assessed(resource)
-    listing = Listing(author=actor, **of(resource), **checked(defaults(resource) | wording))
+    listing = Listing(author=actor, **about(resource), **checked(defaults(resource) | wording))
     _check_may_go_live(listing)
     _withdraw_pending(actor, resource)
     live = live_listing(resource)
-    if live and (live.wording, live.secrecy, live.impact) == (
-        listing.wording,
-        listing.secrecy,
-        listing.impact,
-    ):
+    content = attrgetter("wording", "secrecy", "impact")
+    if live and content(live) == content(listing):
         raise Invalid("nothing_changed", Message("The catalogue already says exactly this."))
     try:
         listing.save(force_insert=True)
@@ -123,14 +134,14 @@ def propose(*, actor: User, resource: Resource, **wording: str) -> Listing:
     log.record(
         actor, "listing.proposed", listing, resource=resource.slug, sharing_class=listing.sharing_class
     )
-    approvals.submit(LIST, listing, requester=actor, summary=listing.name)
+    approvals.submit(LISTING, listing, requester=actor, summary=listing.name)
     return listing
 
 
 @transaction.atomic
 def withdraw(*, actor: User, resource: Resource) -> Listing:
     """Takes back the wording that waits. The live one stays."""
-    check_keeper(actor, resource)
+    check_maintainer(actor, resource)
     withdrawn = _withdraw_pending(actor, resource)
     require(withdrawn, Message("No wording of this listing awaits a decision."))
     return cast(Listing, withdrawn)
@@ -175,7 +186,7 @@ def _facts(listing: Listing) -> Facts:
     ]
 
 
-LIST = Kind(
+LISTING = Kind(
     name="listing",
     title=_("Publish a listing"),
     advice=_(
@@ -194,7 +205,7 @@ LIST = Kind(
 @transaction.atomic
 def map_columns(*, actor: User, columns: list[sheet.Column] | None) -> None:
     """None restores the standard columns."""
-    require_role(actor, *SHEET_KEEPERS)
+    require_role(actor, *SHEET_EDITORS)
     if columns is None:
         ColumnMap.objects.all().delete()
     else:

@@ -8,10 +8,10 @@ from rest_framework.response import Response
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN
 from gateway.web.api import Endpoint, Paged, operation
-from release.access.listings.models import Assessment, Listing, Resource, ResourceKind, of
+from release.access.listings.models import Assessment, Listing, Resource, ResourceKind, about
 from release.access.listings.permissions import (
     REVIEWERS,
-    SHEET_KEEPERS,
+    SHEET_EDITORS,
     check_may_review,
     check_may_write,
     resource_named,
@@ -44,12 +44,12 @@ class Export(Endpoint):
 
 
 class Columns(Endpoint):
-    @operation(*SHEET_KEEPERS, response=serializers.SheetColumns)
+    @operation(*SHEET_EDITORS, response=serializers.SheetColumns)
     def get(self) -> object:
         """The columns of the catalogue sheet."""
         return {"columns": sheet.columns()}
 
-    @operation(*SHEET_KEEPERS, body=serializers.SheetColumns, response=serializers.SheetColumns)
+    @operation(*SHEET_EDITORS, body=serializers.SheetColumns, response=serializers.SheetColumns)
     def post(self) -> object:
         """Replace the columns of the catalogue sheet."""
         sent = self.body["columns"]
@@ -80,7 +80,7 @@ class Assessments(OfResource):
     @operation(Role.STEWARD, *REVIEWERS, response=Paged(serializers.AssessmentShape), parameters=[KIND])
     def get(self, kind: str, slug: str) -> object:
         """Every assessment, the latest first."""
-        return Assessment.objects.filter(**of(self.to_review(kind, slug))).select_related("author")
+        return Assessment.objects.filter(**about(self.to_review(kind, slug))).select_related("author")
 
     @operation(
         Role.STEWARD,
@@ -99,7 +99,7 @@ class Listings(OfResource):
     @operation(Role.STEWARD, *REVIEWERS, response=Paged(serializers.ListingShape), parameters=[KIND])
     def get(self, kind: str, slug: str) -> object:
         """Every wording of the listing, the latest first."""
-        return Listing.objects.filter(**of(self.to_review(kind, slug))).select_related("author")
+        return Listing.objects.filter(**about(self.to_review(kind, slug))).select_related("author")
 
     @operation(
         Role.STEWARD,

@@ -27,7 +27,7 @@ class CatalogueEntry:
     listing: Listing | None
     shows_items: bool
     # The listing of a view's source that is not shared, which overrides the view's own.
-    barred_source: Listing | None = None
+    unshared_source: Listing | None = None
     # The one in force, if any of its columns are served exactly.
     declaration: Declaration | None = None
 
@@ -63,7 +63,7 @@ class CatalogueEntry:
 
     @property
     def sharing_class(self) -> SharingClass:
-        ruling = self.barred_source or self.listing
+        ruling = self.unshared_source or self.listing
         return SharingClass(ruling.sharing_class) if ruling else SharingClass.CONDITIONAL
 
     @property
@@ -77,7 +77,7 @@ class CatalogueEntry:
     @property
     def conditions(self) -> list[str]:
         """The conditions of use. They state today's budget, so that running out never comes unannounced."""
-        ruling = self.barred_source or self.listing
+        ruling = self.unshared_source or self.listing
         if ruling and not self.is_shared:
             return [_("Not shared. Legal basis: %(basis)s") % {"basis": ruling.legal_basis}]
         if ruling is None:
@@ -162,7 +162,7 @@ def _entries(
     declarations: Iterable[Declaration],
 ) -> list[CatalogueEntry]:
     live = {listing.dataset_id or listing.credential_type_id: listing for listing in listings}
-    barred = {
+    unshared = {
         key: listing for key, listing in live.items() if listing.sharing_class == SharingClass.NOT_SHARED
     }
     declared: dict[Any, Declaration] = {declaration.version_id: declaration for declaration in declarations}
@@ -175,7 +175,7 @@ def _entries(
             resource,
             live.get(resource.id),
             shows_items=may_see_schema(actor, resource),
-            barred_source=next((barred[source.id] for source in sources if source.id in barred), None),
+            unshared_source=next((unshared[source.id] for source in sources if source.id in unshared), None),
             declaration=declared.get(resource.current_id),
         )
 

@@ -4,6 +4,6 @@ from gateway.web.navigation import MenuItem
 from release.exits.catalogue import actions
 
 MANIFEST = [
-    actions.LIST,
+    actions.LISTING,
     MenuItem(10, "catalogue", _("Catalogue")),
 ]

@@ -11,14 +11,14 @@ from gateway.translation import say
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.paging import page
-from release.access.listings.models import Assessment, Listing, of
+from release.access.listings.models import Assessment, Listing, about
 from release.access.listings.permissions import (
-    SHEET_KEEPERS,
+    SHEET_EDITORS,
     check_may_review,
     check_may_write,
     resource_named,
 )
-from release.access.listings.terms import standing_assessments
+from release.access.listings.terms import latest_assessments
 from release.exits.catalogue import actions, exports, sheet
 from release.exits.catalogue.entries import entry_of, with_budgets
 from release.exits.catalogue.forms import AssessmentForm, ColumnForms, ListingForm, SearchForm
@@ -36,7 +36,7 @@ def catalogue(request: UserRequest) -> HttpResponse:
         "form": form,
         "entries": shown,
         "has_listings": any(entry.listing for entry in found),
-        "maps_columns": not request.user.roles.isdisjoint(SHEET_KEEPERS),
+        "maps_columns": not request.user.roles.isdisjoint(SHEET_EDITORS),
     }
     return render(request, "catalogue/catalogue.html", context)
 
@@ -55,13 +55,13 @@ def entry(request: UserRequest, kind: str, slug: str) -> HttpResponse:
     shown = entry_of(user, resource)
     context = {"entry": shown, "may_write": passes(check_may_write, user, resource)}
     if passes(check_may_review, user, resource):
-        standing = standing_assessments(resource)
+        latest = latest_assessments(resource)
         context |= {
-            "standing": standing.items(),
-            "is_assessed": all(standing.values()),
+            "assessments": latest.items(),
+            "is_assessed": all(latest.values()),
             "is_at_odds": shown.is_shared
-            and any(made and not made.allows_sharing for made in standing.values()),
-            "latest": Listing.objects.filter(**of(resource)).first(),
+            and any(made and not made.allows_sharing for made in latest.values()),
+            "latest": Listing.objects.filter(**about(resource)).first(),
         }
     return render(request, "catalogue/entry.html", context)
 
@@ -71,7 +71,7 @@ def history(request: UserRequest, kind: str, slug: str) -> HttpResponse:
     resource = resource_named(request.user, kind, slug)
     check_may_review(request.user, resource)
     of_wordings = request.GET.get("of") == "wordings"
-    rows = (Listing if of_wordings else Assessment).objects.filter(**of(resource)).select_related("author")
+    rows = (Listing if of_wordings else Assessment).objects.filter(**about(resource)).select_related("author")
     context = {
         "entry": entry_of(request.user, resource),
         "of_wordings": of_wordings,
@@ -84,7 +84,7 @@ def history(request: UserRequest, kind: str, slug: str) -> HttpResponse:
 def assess(request: UserRequest, kind: str, slug: str) -> HttpResponse:
     resource = resource_named(request.user, kind, slug)
     check_may_write(request.user, resource)
-    due = [which for which, made in standing_assessments(resource).items() if made is None]
+    due = [which for which, made in latest_assessments(resource).items() if made is None]
     form = bind(request, AssessmentForm, initial={"kind": due[0]} if due else {})
     if form.is_valid():
         with refusals_on(form):
@@ -125,7 +125,7 @@ def withdraw(request: UserRequest, kind: str, slug: str) -> HttpResponse:
     return redirect("entry", kind, resource.slug)
 
 
-@admit(*SHEET_KEEPERS)
+@admit(*SHEET_EDITORS)
 def columns(request: UserRequest) -> HttpResponse:
     present = [vars(column) | {"position": place} for place, column in enumerate(sheet.columns(), 1)]
     rows = ColumnForms(request.POST) if request.method == "POST" else ColumnForms(initial=present)

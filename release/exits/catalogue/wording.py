@@ -17,7 +17,7 @@ from release.access.listings.models import (
     Resource,
     SharingClass,
     SharingMethod,
-    of,
+    about,
 )
 from release.access.listings.terms import live_listing
 from release.data.datasets.models import Dataset
@@ -71,14 +71,14 @@ def defaults(resource: Resource) -> Wording:
         start["data_class"] = DataClass.ORGANIZATIONS
     if live := live_listing(resource):
         return start | _stated(live)
-    standing = Listing.objects.filter(state__in=[Listing.State.LIVE, Listing.State.PENDING])
-    last: Any = standing.values("provider", "provider_code", "classification").first()
+    current = Listing.objects.filter(state__in=[Listing.State.LIVE, Listing.State.PENDING])
+    last: Any = current.values("provider", "provider_code", "classification").first()
     return start | (last or {})
 
 
 def resumed(resource: Resource) -> Wording:
     """What is waiting, or was turned down, is what a steward who opens the form has come to put right."""
-    latest = Listing.objects.filter(**of(resource)).first()
+    latest = Listing.objects.filter(**about(resource)).first()
     if latest and latest.state in (Listing.State.PENDING, Listing.State.REJECTED):
         return defaults(resource) | _stated(latest)
     return defaults(resource)

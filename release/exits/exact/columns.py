@@ -43,7 +43,7 @@ def is_id_number(field: Field) -> bool:
     return any(re.search(_ID_HEADING, fold(heading)) for heading in (field.name, field.title))
 
 
-def is_barred(field: Field, *, phones: bool) -> bool:
+def is_withheld(field: Field, *, phones: bool) -> bool:
     """Whether it holds ID numbers or, with `phones`, phone numbers."""
     if field.kind is Kind.CATEGORY:
         return _telling(pl.Series(field.categories, dtype=pl.String), phones=phones).any()
@@ -54,7 +54,7 @@ def is_barred(field: Field, *, phones: bool) -> bool:
 
 
 def offered(schema: Schema, *, phones: bool) -> list[Field]:
-    return [field for field in schema.fields if not is_barred(field, phones=phones)]
+    return [field for field in schema.fields if not is_withheld(field, phones=phones)]
 
 
 def chosen(schema: Schema, names: Collection[str], *, phones: bool) -> list[str]:
@@ -66,7 +66,7 @@ def chosen(schema: Schema, names: Collection[str], *, phones: bool) -> list[str]
         if name not in fields:
             message = Message("The dataset has no column “%(name)s”.", name=name)
             raise Invalid("invalid_columns", message, field="columns")
-        if is_barred(fields[name], phones=phones):
+        if is_withheld(fields[name], phones=phones):
             message = Message(
                 "Column “%(name)s” holds ID or phone numbers, which never leave this way.",
                 name=fields[name].label,

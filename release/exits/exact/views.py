@@ -7,7 +7,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
-from accounts.approvals.views import ReasonForm
+from accounts.approvals.forms import ReasonForm
 from accounts.requests import UserRequest
 from gateway.errors import passes
 from gateway.roles import Role

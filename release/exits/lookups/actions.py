@@ -19,7 +19,7 @@ from gateway.statements import Prepared
 from gateway.web import rates
 from release.access.grants.models import Basis, Disclosure, Grant
 from release.access.grants.permissions import in_force_on, may_use_grants
-from release.access.listings.terms import barring, check_shared
+from release.access.listings.terms import check_shared, not_shared_by
 from release.access.subjects.consents import consenting
 from release.data.registries import records
 from release.data.registries.actions import credential_type_named
@@ -49,7 +49,7 @@ def _grants(partner_id: UUID, end_department: str, slug: str, today: date) -> Qu
     held = in_force_on(today).filter(partner=partner_id, end_department=end_department)
     return (
         held.filter(credential_type__slug=slug)
-        .annotate(is_barred=Exists(barring().filter(credential_type=OuterRef("credential_type"))))
+        .annotate(is_not_shared=Exists(not_shared_by(credential_type=OuterRef("credential_type"))))
         .select_related("credential_type")
         .only(*_TERMS, *(f"credential_type__{name}" for name in _ABOUT_REGISTRY))
         .order_by("-created_at")
@@ -59,7 +59,7 @@ def _grants(partner_id: UUID, end_department: str, slug: str, today: date) -> Qu
 def _choose(grants: list[Any], purpose: str) -> Grant:
     if not grants:
         raise Forbidden("no_grant", Message("You have no grant in force for this credential."))
-    if grants[0].is_barred:
+    if grants[0].is_not_shared:
         check_shared(grants[0].credential_type)
     for grant in grants:
         if fold(grant.purpose) == fold(purpose):

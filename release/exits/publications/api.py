@@ -104,18 +104,8 @@ class PublicationShape(serializers.ModelSerializer):
     class Meta:
         model = Publication
         fields = [
-            *(
-                "id",
-                "state",
-                "revision",
-                "dataset",
-                "version",
-                "method",
-                "epsilon",
-                "delta",
-                "options",
-                "purpose",
-            ),
+            *("id", "state", "revision", "dataset", "version"),
+            *("method", "epsilon", "delta", "options", "purpose"),
             *("differential_privacy", "recipient", "other_extracts"),
             *("charged", "progress", "reason", "label", "created_at", "published_at"),
         ]

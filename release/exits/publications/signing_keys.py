@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from gateway import keys
 from gateway.crypto.keyring import Purpose
-from gateway.rotation import status as standing
+from gateway.rotation import status
 from gateway.web.access import ANYONE
 from gateway.web.api import Endpoint, operation
 from release.tables.manifest import fingerprint, to_pem
@@ -30,7 +30,7 @@ class SigningKeys(Endpoint):
     def get(self) -> object:
         """Every SM2 public key that has signed packages and checkpoints or is about to, oldest first."""
         listed = []
-        for each in standing.of(Purpose.SIGNING):
+        for each in status.of(Purpose.SIGNING):
             public = keys.public_key(keys.held().find(Purpose.SIGNING, each.id))
             listed.append(vars(each) | {"fingerprint": fingerprint(public), "pem": to_pem(public)})
         return {"keys": listed}

@@ -36,7 +36,7 @@ STEPS: dict[str, Any] = {
     "reject": actions.reject,
     "return": actions.send_back,
 }
-MAIN_ROAD = [State.SUBMITTED, State.COMPUTING, State.REVIEW, State.PUBLISHED]
+USUAL_STATES = [State.SUBMITTED, State.COMPUTING, State.REVIEW, State.PUBLISHED]
 
 
 def _options(publication: Publication) -> list[tuple[str, str]]:
@@ -118,7 +118,7 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
     context = {
         "publication": publication,
         "dataset": publication.dataset,
-        "road": MAIN_ROAD if publication.state in MAIN_ROAD else [],
+        "states": USUAL_STATES if publication.state in USUAL_STATES else [],
         "concerned": is_concerned(user, publication),
         "trusted": trusted,
         "approval": approval,

@@ -60,7 +60,7 @@ def request(*, actor: User | Partner, purpose: str, pace: str, **question: Any) 
             dataset=quote.version.dataset, purpose=purpose, pace=pace, **quote.terms(actor)
         )
         log.record(actor, "publication.series_requested", series, pace=pace, **quote.plan.cost.to_json())
-        approvals.submit(PLAN, series, requester=actor, summary=str(series))
+        approvals.submit(SERIES, series, requester=actor, summary=str(series))
     return series
 
 
@@ -188,7 +188,7 @@ def _reject(actor: User, series: Series, reason: str) -> None:
     _close(actor, series, "rejected", Message("Rejected: %(reason)s", reason=reason))
 
 
-PLAN = Kind(
+SERIES = Kind(
     name="series",
     title=_("Approve a standing publication"),
     role=Role.APPROVER,

@@ -93,7 +93,7 @@ class Decide(SeriesEndpoint):
     def post(self, id: UUID) -> object:
         """Decide the plan. Approving it charges for the first edition, which then goes to review."""
         decide = approvals.approve if self.approves else approvals.reject
-        decide(actor=self.actor, approval=approvals.pending(actions.PLAN, self.series(id)), **self.body)
+        decide(actor=self.actor, approval=approvals.pending(actions.SERIES, self.series(id)), **self.body)
         return self.series(id)
 
 

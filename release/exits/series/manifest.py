@@ -6,7 +6,7 @@ from gateway.web.navigation import MenuItem
 from release.exits.series import actions
 
 MANIFEST = [
-    actions.PLAN,
+    actions.SERIES,
     Receiver(ticking, actions.advance_all),
     MenuItem(20, "publications", _("Publications")),
 ]

@@ -4,8 +4,8 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from accounts.approvals import actions as approvals
+from accounts.approvals.forms import ReasonForm
 from accounts.approvals.models import Approval
-from accounts.approvals.views import ReasonForm
 from accounts.requests import UserRequest
 from gateway.errors import passes
 from gateway.web.access import LOGGED_IN, admit

@@ -46,4 +46,4 @@ def list_resources(*, steward: User, approver: User, resources: Iterable[Resourc
         elif resource.subject_type == identifiers.USCC:
             wording["sharing_class"] = SharingClass.UNCONDITIONAL
         listing = actions.propose(actor=steward, resource=resource, code=f"DEMO/{serial:06}", **wording)
-        approvals.approve(actor=approver, approval=approvals.pending(actions.LIST, listing))
+        approvals.approve(actor=approver, approval=approvals.pending(actions.LISTING, listing))

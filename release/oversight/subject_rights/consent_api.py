@@ -29,7 +29,7 @@ class SignedPaper(serializers.Serializer):
 
 
 class SignedPapers(serializers.Serializer):
-    people = serializers.ListField(child=SignedPaper(), max_length=consent_forms.MAX_PAPERS)
+    people = serializers.ListField(child=SignedPaper(), max_length=consent_forms.MAX_FORMS)
     withdrawn = serializers.BooleanField(default=False, help_text="The papers withdraw consent.")
 
 
@@ -50,7 +50,7 @@ class OwnConsents(Endpoint):
         """The rosters and lookups that rest on consent, and where you stand on each."""
         subject = subject_for(self.actor, whose)
         page = self.paged(consents.grants_for(subject))
-        positions = consents.positions(subject.token, page.data["results"])
+        positions = consents.statuses(subject.token, page.data["results"])
         return Response(page.data | {"results": ConsentShape(positions, many=True).data})
 
 
@@ -63,7 +63,7 @@ class OwnWord(Endpoint):
         subject = subject_for(self.actor, whose)
         grant = get_object_or_404(consents.grants_for(subject), id=id)
         consents.decide(actor=self.actor, subject=subject, grant=grant, given=self.gives)
-        return consents.positions(subject.token, [grant])[0]
+        return consents.statuses(subject.token, [grant])[0]
 
 
 class PaperEndpoint(Endpoint):

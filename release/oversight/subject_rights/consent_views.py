@@ -25,7 +25,7 @@ from release.tables.writing import to_csv
 def index(request: UserRequest, whose: str) -> HttpResponse:
     subject = subject_for(request.user, whose)
     grants = page(request, consents.grants_for(subject))
-    context = {"subject": subject, "page": grants, "positions": consents.positions(subject.token, grants)}
+    context = {"subject": subject, "page": grants, "positions": consents.statuses(subject.token, grants)}
     return render(request, "subject_rights/consents.html", context)
 
 
@@ -74,5 +74,5 @@ def record(request: UserRequest, id: UUID) -> HttpResponse:
     if finder.is_valid():
         with refusals_on(finder):
             context["position"] = consents.on_file(actor=user, grant=grant, **finder.cleaned_data)
-    context |= {"count": consents.consenting(grant).count(), "terms": consents.Position(grant, None)}
+    context |= {"count": consents.consenting(grant).count(), "terms": consents.ConsentStatus(grant, None)}
     return render(request, "subject_rights/record.html", context)

@@ -72,8 +72,8 @@ def _replaced_credentials(subject: Subject) -> list[Credential]:
     return list(retired.select_related("credential_type").order_by("id"))
 
 
-def _spoken(subject: Subject) -> list[consents.Position]:
-    return [each for each in consents.positions(subject.token, consents.grants_for(subject)) if each.word]
+def _spoken(subject: Subject) -> list[consents.ConsentStatus]:
+    return [each for each in consents.statuses(subject.token, consents.grants_for(subject)) if each.consent]
 
 
 def _for_programs(actor: User, subject: Subject) -> str:

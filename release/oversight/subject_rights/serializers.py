@@ -136,10 +136,10 @@ class ConsentShape(serializers.Serializer):
     grant = ConsentTerms()
     state = serializers.CharField(help_text="none, given or withdrawn.")
     source = serializers.CharField(  # type: ignore[assignment]
-        source="word.source", default=None, allow_null=True, help_text="self or paper."
+        source="consent.source", default=None, allow_null=True, help_text="self or paper."
     )
-    signed_on = serializers.DateField(source="word.signed_on", default=None, allow_null=True)
-    evidence = serializers.CharField(source="word.evidence", default=None, allow_null=True)
+    signed_on = serializers.DateField(source="consent.signed_on", default=None, allow_null=True)
+    evidence = serializers.CharField(source="consent.evidence", default=None, allow_null=True)
 
 
 class NewPetition(serializers.Serializer):

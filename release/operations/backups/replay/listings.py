@@ -7,7 +7,7 @@ from django.db.models import Model
 
 from accounts.approvals import actions as approvals
 from gateway.journal import writing as journal
-from release.access.listings.models import WORDING, Assessment, Listing, of
+from release.access.listings.models import WORDING, Assessment, Listing, about
 from release.data.datasets.models import Dataset
 from release.data.registries.models import CredentialType
 from release.operations.backups.replay.rules import Values, author, ending
@@ -49,16 +49,16 @@ def replay(noted: dict[str, Any]) -> bool:
     if resource is None or (known and known.state != Listing.State.PENDING):
         return False
     live = Listing.objects.filter(state=Listing.State.LIVE)
-    (live.filter(**of(resource)) | live.filter(code=noted["values"]["code"])).update(
+    (live.filter(**about(resource)) | live.filter(code=noted["values"]["code"])).update(
         state=Listing.State.SUPERSEDED
     )
     if known:
         approvals.withdraw(known)
-    values = _signed(noted["values"]) | of(resource) | {"state": Listing.State.LIVE}
+    values = _signed(noted["values"]) | about(resource) | {"state": Listing.State.LIVE}
     for name, assessed in noted["assessments"].items():
         same = Assessment.objects.filter(
-            **of(resource), **{field: assessed[field] for field in ("kind", "assessed_on", "conclusion")}
+            **about(resource), **{field: assessed[field] for field in ("kind", "assessed_on", "conclusion")}
         )
-        values[name] = same.first() or Assessment.objects.create(**of(resource), **_signed(assessed))
+        values[name] = same.first() or Assessment.objects.create(**about(resource), **_signed(assessed))
     Listing.objects.update_or_create(id=noted["id"], defaults=values)
     return True

@@ -114,7 +114,7 @@ RULES = [
         Consent,
         ("given", "source", "signed_on", "evidence"),
         key=("grant_id", "subject"),
-        only=lambda word: not word.given,
+        only=lambda consent: not consent.given,
         deletions=True,
         apply=revive,
     ),
