@@ -16,17 +16,18 @@ from accounts.approvals.permissions import (
     awaiting,
     check_may_decide,
     check_not_own,
-    not_pending,
     own_ids,
     visible,
     within_remit,
 )
+from accounts.approvals.states import APPROVAL, LEVEL, too_late
 from accounts.organizations.models import Organization
 from accounts.people.models import User
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden
 from gateway.messages import Message
 from gateway.roles import Actor
+from gateway.workflow import require
 
 __all__ = ["awaiting", "check_may_decide", "check_not_own", "check_reason", "own_ids", "within_remit"]
 
@@ -41,9 +42,8 @@ def _open(target: models.Model) -> QuerySet[Approval]:
 
 def _close_undecided(approvals: QuerySet[Approval], state: State) -> None:
     now = timezone.now()
-    waiting = Level.objects.filter(approval__in=approvals, state=Level.State.PENDING)
-    waiting.update(state=Level.State.WITHDRAWN, closed_at=now, is_vacant=False)
-    approvals.filter(state=State.PENDING).update(state=state, decided_at=now)
+    LEVEL.update(Level.objects.filter(approval__in=approvals), "withdrawn", closed_at=now, is_vacant=False)
+    APPROVAL.update(approvals, state, decided_at=now)
     approvals.update(awaits_changes=False)
 
 
@@ -145,9 +145,9 @@ def latest(target: models.Model, kind: Kind | None = None) -> Approval | None:
 def pending(kind: Kind, target: models.Model) -> Approval:
     """Of that kind, or its second approval."""
     asked = Approval.objects.filter(kind_name__in=kind.names, target_id=target.pk)
-    if approval := asked.filter(state=State.PENDING).first():
-        return approval
-    raise not_pending(asked.last())
+    approval: Any = asked.filter(state=State.PENDING).first()
+    require(approval, too_late(approval or asked.last()))
+    return approval
 
 
 def check_revision(read: int, present: int) -> None:
@@ -167,8 +167,7 @@ def _decide(actor: User, approval: Approval, state: State, reason: str) -> Any:
         check_can_return(approval)
     if state != State.APPROVED:
         check_reason(reason)
-    level.state, level.reason, level.closed_at, level.is_vacant = state, reason, timezone.now(), False
-    level.save()
+    LEVEL.move(level, state, reason=reason, closed_at=timezone.now(), is_vacant=False)
     for part, user in ((Party.Part.DECIDER, actor), (Party.Part.PRINCIPAL, principal)):
         if user:
             approval.parties.create(
@@ -182,11 +181,11 @@ def _decide(actor: User, approval: Approval, state: State, reason: str) -> Any:
         log.record(actor, "approval.passed", target, **noted)
         levels.open_next(approval, target)
     else:
-        approval.state, approval.reason, approval.decided_at = state, reason, level.closed_at
+        approval.reason, approval.decided_at = reason, level.closed_at
         approval.decider_id, approval.decider_name = actor.actor_id, actor.actor_name
         approval.awaits_changes = state == State.RETURNED
         keep_facts(approval, target)
-        approval.save()
+        APPROVAL.take(actor, approval, state)
         log.record(actor, f"approval.{state}", target, **noted)
     letters.tell_requester(approval)
     return target

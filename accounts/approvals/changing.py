@@ -12,6 +12,7 @@ from gateway.audit import log
 from gateway.errors import Conflict, Forbidden
 from gateway.messages import Message
 from gateway.roles import Actor
+from gateway.workflow import require
 
 MOST_REVISIONS = 20
 
@@ -19,9 +20,8 @@ MOST_REVISIONS = 20
 def check_can_change(approval: Approval) -> None:
     """Once returned, or while it is on its way through several levels."""
     on_its_way = approval.state == Approval.State.PENDING and approval.levels.count() > 1
-    if not (approval.kind.changes and (approval.awaits_changes or on_its_way)):
-        message = Message("Only a request that was returned, or is passing several levels, can be changed.")
-        raise Conflict("wrong_state", message)
+    message = Message("Only a request that was returned, or is passing several levels, can be changed.")
+    require(approval.kind.changes and (approval.awaits_changes or on_its_way), message)
     if approval.revision >= MOST_REVISIONS:
         message = Message("A request has at most %(most)s revisions. Make a new one.", most=MOST_REVISIONS)
         raise Conflict("too_many_revisions", message)
@@ -55,8 +55,8 @@ def amend(*, actor: Actor, approval: Approval, terms: dict[str, Any], note: str 
 
 
 def check_can_give_up(approval: Approval) -> None:
-    if approval.state != Approval.State.PENDING and not approval.awaits_changes:
-        raise Conflict("wrong_state", Message("This request is already closed."))
+    is_open = approval.state == Approval.State.PENDING or approval.awaits_changes
+    require(is_open, Message("This request is already closed."))
 
 
 @transaction.atomic

@@ -9,14 +9,8 @@ from django.utils import timezone
 
 from accounts.approvals import letters
 from accounts.approvals.models import Approval, Level
-from accounts.approvals.permissions import (
-    IN_DEPARTMENT,
-    check_not_own,
-    deciders,
-    holders,
-    kept_for_last,
-    not_pending,
-)
+from accounts.approvals.permissions import IN_DEPARTMENT, check_not_own, deciders, holders, kept_for_last
+from accounts.approvals.states import LEVEL, too_late
 from accounts.organizations.models import OrgRole
 from accounts.organizations.permissions import holders_of
 from accounts.people.models import User
@@ -24,6 +18,7 @@ from gateway.audit import log
 from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.workflow import require
 
 Tier = Level.Tier
 
@@ -37,8 +32,7 @@ def lock(approval: Approval) -> Any:
     """Returns the target. It comes first, as in everything that touches both, so that no two can deadlock."""
     targets = approval.kind.model._default_manager.select_for_update()
     target = targets.filter(pk=approval.target_id).first()
-    if target is None:
-        raise not_pending()
+    require(target, too_late())
     approval.refresh_from_db()
     return target
 
@@ -49,7 +43,7 @@ def is_vacant(level: Level) -> bool:
 
 def open_next(approval: Approval, target: Any) -> None:
     level = approval.levels.filter(state=Level.State.WAITING)[0]
-    level.state, level.opened_at = Level.State.PENDING, timezone.now()
+    LEVEL.move(level, "opened", opened_at=timezone.now())
     _offer(level, target)
 
 
@@ -66,8 +60,8 @@ def _offer(level: Level, target: Any) -> None:
 
 
 def _skip(level: Level, target: Any) -> None:
-    level.state, level.closed_at, level.is_vacant = Level.State.SKIPPED, timezone.now(), False
-    level.save()
+    level.closed_at, level.is_vacant = timezone.now(), False
+    LEVEL.take(None, level, "skipped")
     open_next(level.approval, target)
 
 

@@ -11,6 +11,7 @@ from django.utils import timezone
 from accounts.approvals.deputies import DECIDING_ORG_ROLES
 from accounts.approvals.kinds import KINDS
 from accounts.approvals.models import Approval, Level, Party, StandIn
+from accounts.approvals.states import too_late
 from accounts.organizations.models import Appointment, Organization, OrgRole
 from accounts.organizations.permissions import organizations_of, reaching, roots_of, with_units
 from accounts.partners.models import Partner
@@ -19,36 +20,11 @@ from gateway.audit.log import end_department_of
 from gateway.errors import Conflict, Forbidden, passes
 from gateway.messages import Message
 from gateway.roles import Actor, Role
+from gateway.workflow import require
 
 DECIDERS = (Role.ADMIN, Role.SECURITY, Role.APPROVER)
 RECENT = 10
 IN_DEPARTMENT = Q(tier=Level.Tier.DEPARTMENT)
-
-
-def not_pending(approval: Approval | None = None) -> Conflict:
-    """For a decision that comes too late. It says what happened first."""
-    if approval is None or approval.state == Approval.State.PENDING:
-        message = Message("This request is not waiting for that decision.")
-    elif approval.state == Approval.State.VOID:
-        message = Message(
-            "The requester has changed this request meanwhile. Read the new one and decide that."
-        )
-    elif approval.state == Approval.State.WITHDRAWN:
-        message = Message(
-            "This request was withdrawn at %(time)s, so nothing is left to decide.", time=_when(approval)
-        )
-    else:
-        message = Message(
-            "%(name)s has already decided this request, at %(time)s: %(state)s.",
-            name=approval.decider_name,
-            time=_when(approval),
-            state=Approval.State(approval.state).label,
-        )
-    return Conflict("wrong_state", message)
-
-
-def _when(approval: Approval) -> str:
-    return f"{timezone.localtime(approval.decided_at):%Y-%m-%d %H:%M}"
 
 
 def own_ids(user: User, *, in_department: bool = True) -> list[str]:
@@ -97,10 +73,6 @@ def _in_force(**which: object) -> list[StandIn]:
     found = StandIn.objects.filter(state=StandIn.State.ACTIVE, ends_on__gte=timezone.localdate(), **which)
     found = found.select_related("principal", "deputy", "organization")
     return [stand_in for stand_in in found if stand_in.status == StandIn.State.ACTIVE]
-
-
-def _standing_in(deputy: User) -> list[StandIn]:
-    return _in_force(deputy=deputy)
 
 
 def _lent_levels(stand_in: StandIn) -> Q:
@@ -166,8 +138,7 @@ def _principals(deputy: User, level: Level) -> list[User]:
 
 
 def _check_pending(approval: Approval) -> None:
-    if approval.state != Approval.State.PENDING:
-        raise not_pending(approval)
+    require(approval.state == Approval.State.PENDING, too_late(approval))
 
 
 def check_may_decide(actor: User, approval: Approval) -> User | None:
@@ -210,7 +181,7 @@ def with_levels(approvals: QuerySet[Approval]) -> QuerySet[Approval]:
 def awaiting(user: User | Partner) -> QuerySet[Approval]:
     if not isinstance(user, User):
         return Approval.objects.none()
-    lent = [_lent_levels(each) & _without_part(each.principal) for each in _standing_in(user)]
+    lent = [_lent_levels(each) & _without_part(each.principal) for each in _in_force(deputy=user)]
     due = Level.objects.filter(
         reduce(or_, lent, _levels_of(user)), _without_part(user), state=Level.State.PENDING
     )
@@ -224,7 +195,7 @@ def check_has_inbox(actor: User | Partner) -> None:
     if isinstance(actor, User) and (
         actor.roles.intersection(DECIDERS)
         or Appointment.objects.in_force().filter(membership__user=actor, role__in=DECIDING_ORG_ROLES).exists()
-        or _standing_in(actor)
+        or _in_force(deputy=actor)
         or Level.objects.filter(IN_DEPARTMENT, state__in=Level.State.values, role__in=actor.roles).exists()
     ):
         return
@@ -240,7 +211,7 @@ def _remit(actor: Actor) -> Q:
     remit = _own_kinds(actor)
     if not isinstance(actor, User):
         return remit
-    held = reduce(or_, map(_lent_levels, _standing_in(actor)), _levels_of(actor))
+    held = reduce(or_, map(_lent_levels, _in_force(deputy=actor)), _levels_of(actor))
     return remit | Q(Exists(Level.objects.filter(held, approval=OuterRef("id"), opened_at__isnull=False)))
 
 

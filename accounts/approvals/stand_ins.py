@@ -20,9 +20,19 @@ from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.workflow import Transition, Workflow
 
 LONGEST_DAYS = 90
 State = StandIn.State
+OPEN = (State.PENDING, State.ACTIVE)
+WORKFLOW = Workflow(
+    "stand_in.",
+    {
+        "allowed": Transition([State.PENDING], State.ACTIVE, logged=False),
+        "rejected": Transition([State.PENDING], State.REJECTED, logged=False),
+        "ended": Transition(OPEN, State.ENDED, Message("This stand-in is already over.")),
+    },
+)
 
 
 def visible(actor: User | Partner) -> QuerySet[StandIn]:
@@ -71,7 +81,7 @@ def name(
     # Locked, so that a form sent twice at once names one.
     User.objects.select_for_update(no_key=True).get(id=actor.id)
     named = StandIn.objects.filter(principal=actor, organization=organization)
-    if named.filter(state__in=[State.PENDING, State.ACTIVE], starts_on__lte=ends_on, ends_on__gte=starts_on):
+    if named.filter(state__in=OPEN, starts_on__lte=ends_on, ends_on__gte=starts_on):
         raise Conflict(
             "overlap", Message("You already have a stand-in on some of these days."), field="starts_on"
         )
@@ -104,21 +114,13 @@ def name(
 def end(*, actor: User, stand_in: StandIn) -> None:
     if not visible(actor).contains(stand_in):
         raise Forbidden("forbidden", Message("This stand-in is not yours to end."))
-    stand_in.refresh_from_db(from_queryset=StandIn.objects.select_for_update())
-    if not stand_in.is_open:
-        raise Conflict("wrong_state", Message("This stand-in is already over."))
+    WORKFLOW.begin(stand_in, "ended")
     actions.withdraw(stand_in)
-    _move(stand_in, State.ENDED)
-    log.record(actor, "stand_in.ended", stand_in)
-
-
-def _move(stand_in: StandIn, state: StandIn.State) -> None:
-    stand_in.state = state
-    stand_in.save()
+    WORKFLOW.take(actor, stand_in, "ended")
 
 
 def _allow(actor: User, stand_in: StandIn) -> None:
-    _move(stand_in, State.ACTIVE)
+    WORKFLOW.move(stand_in, "allowed")
     letters.tell_deputy(stand_in)
 
 
@@ -139,5 +141,5 @@ STAND_IN = Kind(
     facts=_facts,
     keeps_facts=True,
     approve=_allow,
-    reject=lambda actor, stand_in, reason: _move(stand_in, State.REJECTED),
+    reject=lambda actor, stand_in, reason: WORKFLOW.move(stand_in, "rejected"),
 )

@@ -26,6 +26,7 @@ from gateway.errors import Conflict, Forbidden
 from gateway.keys import locks
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.workflow import require
 
 # GB 32100: a credit code begins with who registered it, and as what.
 _KINDS = {
@@ -100,9 +101,8 @@ def _unverify(holder: User) -> None:
 def check_may_withdraw_verification(actor: User, user: User) -> None:
     require_role(actor, Role.SECURITY)
     check_other(actor, user)
-    if not (user.is_verified and user.id_number) or user.bindings.exists():
-        message = Message("Only a verification that administrators gave to an ID number can be withdrawn.")
-        raise Conflict("wrong_state", message)
+    message = Message("Only a verification that administrators gave to an ID number can be withdrawn.")
+    require(user.is_verified and user.id_number and not user.bindings.exists(), message)
 
 
 @transaction.atomic

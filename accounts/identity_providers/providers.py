@@ -20,8 +20,21 @@ from gateway.audit import log
 from gateway.errors import Conflict, Invalid, Refusal
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.workflow import Transition, Workflow
 
 State = Provider.State
+WORKFLOW = Workflow(
+    "identity.provider_",
+    {
+        "confirmed": Transition([State.PROPOSED], State.ACTIVE),
+        "rejected": Transition([State.PROPOSED], State.REJECTED, logged=False),
+        "replaced": Transition(Provider.OPEN, State.ENDED, logged=False),
+        "ended": Transition(
+            Provider.OPEN, State.ENDED, Message("This set-up is neither in force nor proposed.")
+        ),
+    },
+    about=lambda provider: (provider, {"slug": provider.slug}),
+)
 _NAMES = ("title", "slug", "issuer")
 _CLIENT = ("client_id", "client_secret", "scope")
 _PERSON = ("name_field", "id_number_field", "phone_field", "verified_when")
@@ -98,10 +111,10 @@ def _check(provider: Provider) -> None:
         raise refuse("legal_when", message)
 
 
-def _close(provider: Provider, state: str = State.ENDED) -> None:
+def _close(actor: User, provider: Provider, step: str) -> None:
     approvals.withdraw(provider)
-    provider.state, provider.client_secret = state, ""
-    provider.save(update_fields=["state", "client_secret"])
+    provider.client_secret = ""
+    WORKFLOW.take(actor, provider, step)
 
 
 def _lock_open(slug: str) -> list[Provider]:
@@ -127,7 +140,7 @@ def propose(*, actor: User, **terms: Any) -> Provider:
         if not provider.client_secret and _secret_goes_to(earlier) == _secret_goes_to(provider):
             provider.client_secret = earlier.client_secret
         if earlier.state == State.PROPOSED:
-            _close(earlier)
+            _close(actor, earlier, "replaced")
     _check(provider)
     try:
         with transaction.atomic():
@@ -145,13 +158,10 @@ def propose(*, actor: User, **terms: Any) -> Provider:
 def end(*, actor: User, provider: Provider) -> None:
     """Stopping needs no second person. In case it was taken over, all who are bound to it are logged out."""
     require_role(actor, Role.ADMIN, Role.SECURITY)
-    provider.refresh_from_db(from_queryset=Provider.objects.select_for_update())
-    if provider.state not in Provider.OPEN:
-        raise Conflict("wrong_state", Message("This set-up is neither in force nor proposed."))
+    WORKFLOW.begin(provider, "ended")
     if provider.state == State.ACTIVE:
         User.objects.filter(bindings__issuer=provider.issuer).update(stamp=uuid.uuid4())
-    _close(provider)
-    log.record(actor, "identity.provider_ended", provider, slug=provider.slug)
+    _close(actor, provider, "ended")
 
 
 @transaction.atomic
@@ -164,10 +174,8 @@ def note_failure(provider: Provider, refusal: Refusal) -> None:
 
 def _confirm(actor: User, provider: Provider) -> None:
     for earlier in in_force().select_for_update().filter(slug=provider.slug):
-        _close(earlier)
-    provider.state = State.ACTIVE
-    provider.save(update_fields=["state"])
-    log.record(actor, "identity.provider_confirmed", provider, slug=provider.slug)
+        _close(actor, earlier, "replaced")
+    WORKFLOW.take(actor, provider, "confirmed")
 
 
 def _label(name: str) -> Any:
@@ -213,5 +221,5 @@ PROVIDER = Kind(
     facts=_facts_to_confirm,
     keeps_facts=True,
     approve=_confirm,
-    reject=lambda actor, provider, reason: _close(provider, State.REJECTED),
+    reject=lambda actor, provider, reason: _close(actor, provider, "rejected"),
 )

@@ -20,6 +20,18 @@ from gateway.audit import log
 from gateway.errors import Conflict, blaming
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.workflow import Transition, Workflow
+
+State = Membership.State
+MEMBERSHIP = Workflow(
+    "membership.",
+    {
+        "verified": Transition([State.UNVERIFIED], State.VERIFIED, logged=False),
+        "refused": Transition([State.UNVERIFIED], State.REFUSED, logged=False),
+        "ended": Transition([State.UNVERIFIED, State.VERIFIED], State.ENDED, logged=False),
+    },
+    field="standing",
+)
 
 
 def _checked_code(text: str) -> str:
@@ -49,8 +61,7 @@ def admit_legal_representative(user: User, credit_code: str, name: str, kind: st
     code = _checked_code(credit_code)
     for superseded in _claims_of(user, code).select_for_update(of=["self"]):
         approvals.withdraw(superseded)
-        superseded.standing = Membership.State.ENDED
-        superseded.save()
+        MEMBERSHIP.move(superseded, "ended")
     organization, _created = Organization.objects.select_for_update(no_key=True).get_or_create(
         credit_code=code, standing=Standing.VERIFIED, defaults={"name": name, "kind": kind}
     )
@@ -154,8 +165,7 @@ def _verify(actor: User, membership: Membership) -> None:
     except IntegrityError:
         _merge(membership)
     else:
-        membership.standing = Standing.VERIFIED
-        membership.save()
+        MEMBERSHIP.move(membership, "verified")
         install(membership)
 
 
@@ -165,9 +175,7 @@ def _merge(membership: Membership) -> None:
     _check_open_to_claims(claimed.credit_code)
     organization = Organization.objects.get(credit_code=claimed.credit_code, standing=Standing.VERIFIED)
     earlier = live_memberships().filter(organization=organization, user=membership.user).first()
-    membership.organization = organization
-    membership.standing = Membership.State.ENDED if earlier else Standing.VERIFIED
-    membership.save()
+    MEMBERSHIP.move(membership, "ended" if earlier else "verified", organization=organization)
     install(earlier or membership)
     claimed.delete()
 
@@ -176,11 +184,6 @@ def ask_again(*, user: User, **_: object) -> None:
     """What was approved of a claim was approved of the person whom the account named then."""
     for membership in user.memberships.filter(standing=Standing.UNVERIFIED).select_for_update(of=["self"]):
         approvals.submit(REPRESENTATIVE, membership, requester=user, summary=membership.organization.name)
-
-
-def _refuse(actor: User, membership: Membership, reason: str) -> None:
-    membership.standing = Standing.REFUSED
-    membership.save()
 
 
 def _facts(membership: Membership) -> Facts:
@@ -193,7 +196,7 @@ def _facts(membership: Membership) -> Facts:
         (_("Already on record as"), on_record != organization and on_record),
         (_("Person who acts for it"), f"{user.name} ({user.username})"),
         (_("That person's identity"), not user.is_verified and user.get_standing_display()),
-        *(_since(membership) if membership.standing == Membership.State.ENDED else []),
+        *(_since(membership) if membership.standing == State.ENDED else []),
     ]
 
 
@@ -213,7 +216,7 @@ REPRESENTATIVE = Kind(
     keeps_facts=True,
     since=_since,
     approve=_check_claim,
-    reject=_refuse,
+    reject=lambda actor, membership, reason: MEMBERSHIP.move(membership, "refused"),
 )
 # Or one administrator could hand any firm's records and its systems' grants to an account of theirs.
 CONFIRMATION = replace(

@@ -13,6 +13,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.approvals import actions as approvals
 from accounts.approvals.kinds import Kind
 from accounts.approvals.models import Approval
+from accounts.membership.actions import MEMBERSHIP
 from accounts.membership.delegation import lock_member, longest_held, strip
 from accounts.membership.units import UNDECIDED, lock_tree
 from accounts.organizations.models import (
@@ -80,8 +81,7 @@ def end_membership(*, actor: User, membership: Membership) -> None:
         require_org_role(actor, membership.organization, OrgRole.ADMIN)
     strip(actor, membership, membership.appointments.all())
     approvals.withdraw(membership)
-    membership.standing = Membership.State.ENDED
-    membership.save(update_fields=["standing"])
+    MEMBERSHIP.move(membership, "ended")
     # One that was hidden while they belonged would let them straight back in.
     invitations_to(membership.user).filter(organization=membership.organization).delete()
     log.record(

@@ -22,6 +22,7 @@ from gateway.crypto import sm3
 from gateway.errors import Conflict, Forbidden, Invalid, Unauthenticated
 from gateway.messages import Message
 from gateway.roles import Role
+from gateway.workflow import lock, require
 
 MAX_OVERLAP_HOURS = 30 * 24
 
@@ -71,7 +72,7 @@ def create_with_organization(*, actor: User, name: str, **organization: str) -> 
 
 def _lock(actor: User, partner: Partner) -> None:
     check_manages(actor, partner.organization)
-    partner.refresh_from_db(from_queryset=Partner.objects.select_for_update())
+    lock(partner)
 
 
 def _forget_old_secret(partner: Partner) -> None:
@@ -85,8 +86,7 @@ def _begin_overlap(partner: Partner, hours: int) -> None:
     if partner.in_overlap:
         raise Conflict("overlap_running", Message("Two secrets are in use already. Stop the old one first."))
     # Or replacing twice would put to work a secret that no second person has allowed.
-    if partner.secret_on_hold:
-        raise Conflict("wrong_state", Message("This system has no working secret to keep."))
+    require(not partner.secret_on_hold, Message("This system has no working secret to keep."))
     partner.old_secret_digest = partner.secret_digest
     partner.overlap_ends_at = timezone.now() + timedelta(hours=hours)
 
@@ -114,8 +114,7 @@ def replace_secret(*, actor: User, partner: Partner, overlap_hours: int = 0) -> 
 @transaction.atomic
 def end_overlap(*, actor: User, partner: Partner) -> None:
     _lock(actor, partner)
-    if not partner.in_overlap:
-        raise Conflict("wrong_state", Message("This system has no old secret that still works."))
+    require(partner.in_overlap, Message("This system has no old secret that still works."))
     _forget_old_secret(partner)
     partner.save()
     log.record(actor, "partner.overlap_ended", partner)

@@ -6,7 +6,8 @@ from rest_framework import serializers
 from accounts.partner_admin.api import PersonsEndpoint
 from accounts.partners.models import Partner
 from accounts.sso import disclosures, registering, signing_in
-from accounts.sso.models import MAX_URL_LENGTH, Registration, Scope
+from accounts.sso.models import Registration, Scope
+from gateway.http_client import MAX_URL_LENGTH
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN
 from gateway.web.api import Endpoint, Paged, operation

@@ -16,13 +16,24 @@ from accounts.people.models import User
 from accounts.sso.models import Permission, Registration, Scope
 from accounts.tokens.models import TokenFamily
 from gateway.audit import log
-from gateway.errors import Conflict, Forbidden, Invalid
+from gateway.errors import Forbidden, Invalid
 from gateway.http_client import MAX_URL_LENGTH, is_plain_url
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.workflow import Transition, Workflow, lock, require
 
 MAX_REDIRECTS, MAX_TYPES, MAX_TYPE_LENGTH = 10, 30, 60
 State = Registration.State
+WORKFLOW = Workflow(
+    "entrance.",
+    {
+        "confirmed": Transition([State.PROPOSED], State.ACTIVE),
+        "rejected": Transition([State.PROPOSED], State.REJECTED, logged=False),
+        # `end` logs it once, though it may end both a registration and a proposal.
+        "ended": Transition(Registration.OPEN, State.ENDED, logged=False),
+    },
+    about=lambda registration: (registration.partner, {}),
+)
 
 
 def in_force() -> QuerySet[Registration]:
@@ -84,17 +95,12 @@ def _end(partner: Partner, *states: str) -> int:
     ending = list(Registration.objects.select_for_update().filter(partner=partner, state__in=states))
     for registration in ending:
         approvals.withdraw(registration)
-        _set_state(registration, State.ENDED)
+        WORKFLOW.move(registration, "ended")
     return len(ending)
 
 
-def _set_state(registration: Registration, state: str) -> None:
-    registration.state = state
-    registration.save(update_fields=["state"])
-
-
 def _lock(partner: Partner) -> None:
-    partner.refresh_from_db(from_queryset=Partner.objects.select_for_update(no_key=True))
+    lock(partner)
     # The proposal first, as a decision on it does.
     Registration.objects.select_for_update().filter(partner=partner, state=State.PROPOSED).first()
 
@@ -134,8 +140,7 @@ def end(*, actor: User, partner: Partner) -> None:
     """Stopping needs no second person. Everyone is signed out, and would be asked afresh."""
     require_role(actor, Role.ADMIN, Role.SECURITY)
     _lock(partner)
-    if not _end(partner, *Registration.OPEN):
-        raise Conflict("wrong_state", Message("This system is not registered as a business system."))
+    require(_end(partner, *Registration.OPEN), Message("This system is not registered as a business system."))
     TokenFamily.objects.filter(audience=partner).delete()
     Permission.objects.filter(partner=partner).delete()
     log.record(actor, "entrance.ended", partner)
@@ -147,8 +152,7 @@ def _confirm(actor: User, registration: Registration) -> None:
     _end(partner, State.ACTIVE)
     if before and not set(before.scopes) <= set(registration.scopes):
         TokenFamily.objects.filter(audience=partner).delete()
-    _set_state(registration, State.ACTIVE)
-    log.record(actor, "entrance.confirmed", partner)
+    WORKFLOW.take(actor, registration, "confirmed")
 
 
 def facts(registration: Registration) -> Facts:
@@ -176,5 +180,5 @@ REGISTRATION = Kind(
         *facts(registration),
     ],
     approve=_confirm,
-    reject=lambda actor, registration, reason: _set_state(registration, State.REJECTED),
+    reject=lambda actor, registration, reason: WORKFLOW.move(registration, "rejected"),
 )

@@ -22,12 +22,25 @@ from gateway.errors import Conflict, Forbidden, Invalid, Unauthenticated
 from gateway.messages import Message
 from gateway.roles import Role
 from gateway.web import rates
+from gateway.workflow import Transition, Workflow, lock
 
 PER_PERSON_PER_HOUR = 100
 State = BusinessRequest.State
 Details = list[dict[str, str]]
 # Sent with `request`, in the transaction of each change of state after its submission.
 stepped = Signal()
+OPEN = (State.PENDING, State.RETURNED)
+WORKFLOW = Workflow(
+    "entrance.request_",
+    {
+        "approved": Transition([State.PENDING], State.APPROVED, logged=False),
+        "rejected": Transition([State.PENDING], State.REJECTED, logged=False),
+        "returned": Transition([State.PENDING], State.RETURNED, logged=False),
+        "amended": Transition(OPEN, State.PENDING, logged=False),
+        "withdrawn": Transition(OPEN, State.WITHDRAWN, logged=False),
+    },
+    after=lambda request: stepped.send(sender=None, request=request),
+)
 
 
 def submitted_by(caller: User | Partner) -> QuerySet[BusinessRequest]:
@@ -113,7 +126,7 @@ def submit(
 
 
 def _lock(request: BusinessRequest) -> Approval:
-    request.refresh_from_db(from_queryset=BusinessRequest.objects.select_for_update())
+    lock(request)
     return approvals_of(request).latest("revision")
 
 
@@ -136,14 +149,8 @@ def withdraw(*, actor: Partner, request: BusinessRequest) -> None:
     """It needs no signed-in person, since the system may have closed the matter at its own end."""
     changing.check_can_give_up(_lock(request))
     approvals.withdraw(request, REQUEST)
-    _step(request, State.WITHDRAWN)
+    WORKFLOW.move(request, "withdrawn", reason="")
     _record(actor, "entrance.request_withdrawn", request)
-
-
-def _step(request: BusinessRequest, state: str, reason: str = "") -> None:
-    request.state, request.reason = state, reason
-    request.save()
-    stepped.send(sender=None, request=request)
 
 
 def _apply(
@@ -151,8 +158,8 @@ def _apply(
 ) -> None:
     request.title = title or request.title
     request.details = request.details if details is None else details
-    request.revision += 1
-    _step(request, State.PENDING)
+    request.revision, request.reason = request.revision + 1, ""
+    WORKFLOW.take(actor, request, "amended")
 
 
 def _facts(request: BusinessRequest) -> Facts:
@@ -179,14 +186,14 @@ REQUEST = Kind(
     role=Role.APPROVER,
     model=BusinessRequest,
     facts=_facts,
-    approve=lambda actor, request: _step(
-        request, State.APPROVED, approvals_of(request).latest("revision").reason
+    approve=lambda actor, request: WORKFLOW.move(
+        request, "approved", reason=approvals_of(request).latest("revision").reason
     ),
-    reject=lambda actor, request, reason: _step(request, State.REJECTED, reason),
+    reject=lambda actor, request, reason: WORKFLOW.move(request, "rejected", reason=reason),
     changes=Changes(
-        returned=lambda actor, request, reason: _step(request, State.RETURNED, reason),
+        returned=lambda actor, request, reason: WORKFLOW.move(request, "returned", reason=reason),
         apply=_apply,
-        withdrawn=lambda actor, request: _step(request, State.WITHDRAWN),
+        withdrawn=lambda actor, request: WORKFLOW.move(request, "withdrawn", reason=""),
     ),
 )
 TOPIC = Topic(

@@ -25,6 +25,7 @@ from gateway.jobs.app import app
 from gateway.jobs.models import Job
 from gateway.messages import Message
 from gateway.outages import outage_behind
+from gateway.workflow import Transition, Workflow
 
 logger = logging.getLogger(__name__)
 # Those that an outage ended do not count, until the job is as old as PATIENCE.
@@ -37,6 +38,15 @@ NOTICE = timedelta(seconds=15)
 # By how much that timer may be early.
 SLACK = timedelta(seconds=1)
 Progress = Callable[[float], None]
+UNFINISHED = (Job.State.QUEUED, Job.State.RUNNING)
+WORKFLOW = Workflow(
+    "job.",
+    {
+        "claimed": Transition(UNFINISHED, Job.State.RUNNING, logged=False),
+        "done": Transition([Job.State.RUNNING], Job.State.DONE, logged=False),
+        "failed": Transition(UNFINISHED, Job.State.FAILED, logged=False),
+    },
+)
 
 
 @dataclass(frozen=True)
@@ -78,7 +88,7 @@ def abandon(job: Job) -> None:
     """Ends a job without running it again."""
     kind = KINDS[job.kind]
     (kind.abandon or kind.give_up)(job.target_id)
-    Job.objects.filter(id=job.id).update(state=Job.State.FAILED)
+    WORKFLOW.update(Job.objects.filter(id=job.id), "failed")
 
 
 def _send(job_id: UUID, kind: str, at: datetime | None = None) -> bool:
@@ -108,9 +118,7 @@ def _postpone(job: QuerySet[Job], at: datetime | None = None) -> None:
 
 
 def sweep() -> None:
-    overdue = Job.objects.filter(
-        state__in=[Job.State.QUEUED, Job.State.RUNNING], overdue_at__lte=timezone.now()
-    )
+    overdue = Job.objects.filter(state__in=UNFINISHED, overdue_at__lte=timezone.now())
     for job_id, kind, at in overdue.order_by("created_at").values_list("id", "kind", "not_before"):
         if not _send(job_id, kind, at):
             return
@@ -136,9 +144,9 @@ def _heartbeat(attempt: QuerySet[Job]) -> Iterator[None]:
 
 def _claim(job_id: UUID) -> Job | None:
     now = timezone.now()
-    claimable = Q(state=Job.State.QUEUED) | Q(state=Job.State.RUNNING, overdue_at__lte=now)
-    claimed = Job.objects.filter(claimable, id=job_id).update(
-        state=Job.State.RUNNING, attempts=F("attempts") + 1, overdue_at=now + settings.JOB_LEASE
+    free = Job.objects.filter(Q(state=Job.State.QUEUED) | Q(overdue_at__lte=now), id=job_id)
+    claimed = WORKFLOW.update(
+        free, "claimed", attempts=F("attempts") + 1, overdue_at=now + settings.JOB_LEASE
     )
     return Job.objects.get(id=job_id) if claimed else None
 
@@ -155,7 +163,7 @@ def _give_up(job: Job) -> None:
         kind.refuse(job.target_id, TooLarge(job.problem["code"], Message.from_json(job.problem["message"])))
     else:
         kind.give_up(job.target_id)
-    if _attempt(job).update(state=Job.State.FAILED) and job.problem:
+    if WORKFLOW.update(_attempt(job), "failed") and job.problem:
         log.record(None, "job.over_limit", job, kind=job.kind, code=job.problem["code"])
 
 
@@ -189,7 +197,7 @@ def _work(job: Job) -> None:
             where = "".join(traceback.format_tb(error.__traceback__))
             logger.error("Job %s failed with %s:\n%s", job.id, type(error).__name__, where)
         else:
-            attempt.update(state=Job.State.DONE, percent=100)
+            WORKFLOW.update(attempt, "done", percent=100)
             return
     _give_up(job)
 

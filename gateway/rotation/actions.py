@@ -18,8 +18,18 @@ from gateway.keys import in_force, locks
 from gateway.keys.models import KeyState, Recipient
 from gateway.messages import Message
 from gateway.rotation import key_files, machines, reencryption, settling, status, usage
+from gateway.workflow import Transition, Workflow
 
 State = KeyState.State
+WORKFLOW = Workflow(
+    "keys.",
+    {
+        "superseded": Transition([State.CURRENT], State.OLD, logged=False),
+        "activated": Transition([State.ANNOUNCED], State.CURRENT, logged=False),
+        # A retired key is retired again to mark it as leaked.
+        "retired": Transition([State.OLD, State.RETIRED], State.RETIRED, logged=False),
+    },
+)
 LOCK = "keys"
 # What stands on these ends, rather than being lost, if they are retired early.
 ENDED_BY_A_LEAK = (Purpose.TOKENS, Purpose.SESSIONS, Purpose.PSEUDONYMS)
@@ -80,10 +90,8 @@ def activate(*, key_ids: Sequence[str]) -> dict[Purpose, str]:
             state.wrapped = in_force.wrap(keys.held().find(purpose, state.key_id), ring.keys[purpose][0])
         if purpose is Purpose.PSEUDONYMS and not keys.held().find(purpose, old.key_id).made_at:
             _tie_recipients(old.key_id)
-        old.state, old.wrapped, state.state = State.OLD, "", State.CURRENT
-        old.since = state.since = timezone.now()
-        old.save()
-        state.save()
+        WORKFLOW.move(old, "superseded", since=timezone.now(), wrapped="")
+        WORKFLOW.move(state, "activated", since=old.since, wrapped=state.wrapped)
         log.record(None, "keys.rotated", purpose=purpose, old=old.key_id, new=state.key_id)
         switched[purpose] = state.key_id
     if switched.keys() & set(reencryption.PURPOSES):
@@ -156,8 +164,7 @@ def retire(*, purposes: Sequence[Purpose] = (), leaked: bool = False) -> list[Ke
             )
             retired += earlier
         for state in retired:
-            state.state, state.since, state.leaked = State.RETIRED, timezone.now(), leaked
-            state.save()
+            WORKFLOW.move(state, "retired", since=timezone.now(), leaked=leaked)
             Recipient.objects.filter(key_id=state.key_id).delete()
             log.record(None, "keys.retired", purpose=state.purpose, key=state.key_id, leaked=leaked)
     keys.refresh()

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from accounts.approvals import actions as approvals
 from accounts.approvals.models import Approval
-from accounts.approvals.permissions import not_pending
+from accounts.approvals.states import too_late
 from accounts.organizations.models import ANCESTORS, Organization, OrgRole
 from accounts.organizations.permissions import organizations_of, roles_in
 from accounts.partner_admin import actions as partners
@@ -16,6 +16,7 @@ from accounts.people.models import User
 from gateway.errors import Forbidden
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.workflow import require
 from release.access.grants.models import Grant, Held, SharingMethod, holder_stopped
 from release.access.listings.terms import check_shared
 from release.data.datasets.models import Dataset
@@ -172,8 +173,7 @@ def check_may_extend(actor: User, approval: Approval) -> None:
     """The time to reply is the department's, so its approvers extend it, at any of its levels."""
     require_role(actor, Role.APPROVER)
     approvals.check_not_own(actor, approval)
-    if approval.state != Approval.State.PENDING or not approval.level.in_department:
-        raise not_pending(approval)
+    require(approval.state == Approval.State.PENDING and approval.level.in_department, too_late(approval))
 
 
 def check_may_suspend(actor: User | Partner, grant: Grant) -> None:

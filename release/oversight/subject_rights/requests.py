@@ -21,6 +21,7 @@ from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role, require_role
 from gateway.web import rates
+from gateway.workflow import Transition, Workflow, require
 from release.access.subjects.models import Petition
 from release.access.subjects.permissions import Subject, check_speaks_for, subjects_of
 from release.data.suppression.models import Part, Suppression
@@ -30,11 +31,24 @@ from release.oversight.subject_rights.erasure.words import forget_words
 ERASE_JOB = "subject.erase"
 PER_DAY, MAX_TEXT = 10, 2000
 HANDLERS = (Role.APPROVER, Role.STEWARD, Role.AUDITOR)
+State = Petition.State
 
 
-def _log(actor: User | None, step: str, petition: Petition) -> None:
-    facts = {"kind": petition.kind, "parts": petition.parts}
-    log.record(actor, f"subject.request_{step}", petition, subject=petition.subject, **facts)
+def _details(petition: Petition) -> dict[str, Any]:
+    return {"subject": petition.subject, "kind": petition.kind, "parts": petition.parts}
+
+
+# Each step is named after the state that it leads to.
+WORKFLOW = Workflow(
+    "subject.request_",
+    {
+        "accepted": Transition([State.SUBMITTED], State.ACCEPTED),
+        "rejected": Transition([State.SUBMITTED], State.REJECTED),
+        "withdrawn": Transition([State.SUBMITTED], State.WITHDRAWN),
+        "done": Transition([State.ACCEPTED], State.DONE),
+    },
+    about=lambda petition: (petition, _details(petition)),
+)
 
 
 def submit(
@@ -69,28 +83,20 @@ def submit(
                 reply_days=settings.SUBJECT_REPLY_DAYS,
             )
             approvals.submit(KINDS[kind], petition, requester=requester, summary=str(petition))
-            _log(actor, "submitted", petition)
+            log.record(actor, "subject.request_submitted", petition, **_details(petition))
     except IntegrityError:
         raise Conflict("already_requested", Message("A request for deletion is open already.")) from None
     return petition
 
 
-def close(actor: User | None, petition: Petition, state: Petition.State) -> None:
+def close(actor: User | None, petition: Petition, state: str) -> None:
     """The caller holds the lock on `petition`."""
-    petition.state, petition.identity, petition.closed_at = state, None, timezone.now()
-    petition.save()
+    petition.identity, petition.closed_at = None, timezone.now()
+    WORKFLOW.take(actor, petition, state)
     forget_words(petition.subject)
-    _log(actor, state, petition)
-    if state == Petition.State.DONE:
+    if state == State.DONE:
         body = Message("Your request about your data has been carried out. Log in to Shuzha to see it.")
         mail.send(petition.requester, Petition.Kind(petition.kind).label, body)
-
-
-def _lock_in(petition: Petition, state: Petition.State) -> None:
-    petition.refresh_from_db(from_queryset=Petition.objects.select_for_update())
-    if petition.state != state:
-        message = Message("This cannot be done in the state “%(state)s”.", state=petition.get_state_display())
-        raise Conflict("wrong_state", message)
 
 
 @transaction.atomic
@@ -98,9 +104,9 @@ def withdraw(*, actor: User, subject: Subject, petition: Petition) -> None:
     check_speaks_for(actor, subject)
     if petition.subject != subject.token:
         raise Forbidden("forbidden", Message("This is someone else's data."))
-    _lock_in(petition, Petition.State.SUBMITTED)
+    WORKFLOW.begin(petition, "withdrawn")
     approvals.withdraw(petition)
-    close(actor, petition, Petition.State.WITHDRAWN)
+    close(actor, petition, State.WITHDRAWN)
 
 
 def _check_not_own(actor: User, petition: Petition) -> None:
@@ -111,24 +117,23 @@ def _check_not_own(actor: User, petition: Petition) -> None:
 
 def _accept(actor: User, petition: Petition) -> None:
     _check_not_own(actor, petition)
-    petition.state, petition.decided_at = Petition.State.ACCEPTED, timezone.now()
-    petition.save()
-    _log(actor, "accepted", petition)
+    petition.decided_at = timezone.now()
+    WORKFLOW.take(actor, petition, "accepted")
     if petition.kind == Petition.Kind.DELETION:
         # The archives keep marks of their own.
-        bars = [
+        suppressions = [
             Suppression(subject=petition.subject, part=part)
             for part in petition.parts
             if part != Part.ARCHIVES
         ]
-        Suppression.objects.bulk_create(bars, ignore_conflicts=True)
+        Suppression.objects.bulk_create(suppressions, ignore_conflicts=True)
         jobs.enqueue(ERASE_JOB, petition.id)
 
 
 def _reject(actor: User, petition: Petition, reason: str) -> None:
     _check_not_own(actor, petition)
     petition.reason, petition.decided_at = reason, timezone.now()
-    close(actor, petition, Petition.State.REJECTED)
+    close(actor, petition, State.REJECTED)
 
 
 def keep_reason(approval: Approval, target: Any, **_: object) -> None:
@@ -139,8 +144,8 @@ def keep_reason(approval: Approval, target: Any, **_: object) -> None:
 def check_may_complete(actor: User, petition: Petition) -> None:
     require_role(actor, Role.STEWARD)
     _check_not_own(actor, petition)
-    if (petition.kind, petition.state) != (Petition.Kind.CORRECTION, Petition.State.ACCEPTED):
-        raise Conflict("wrong_state", Message("Only an accepted correction is carried out by hand."))
+    by_hand = petition.kind == Petition.Kind.CORRECTION and WORKFLOW.allows(petition, "done")
+    require(by_hand, Message("Only an accepted correction is carried out by hand."))
 
 
 @transaction.atomic
@@ -149,9 +154,9 @@ def complete(*, actor: User, petition: Petition, outcome: str) -> None:
     check_may_complete(actor, petition)
     if not outcome.strip():
         raise Invalid("invalid_request", Message("Say what was corrected."), field="outcome")
-    _lock_in(petition, Petition.State.ACCEPTED)
+    WORKFLOW.begin(petition, "done")
     petition.outcome = outcome
-    close(actor, petition, Petition.State.DONE)
+    close(actor, petition, State.DONE)
 
 
 def is_barred(subject: Subject) -> bool:
@@ -162,8 +167,8 @@ def is_barred(subject: Subject) -> bool:
 def readmit(*, actor: User, subject: Subject) -> None:
     """Lets registries list them again. Datasets never do: which cohorts they have paid for is forgotten."""
     check_speaks_for(actor, subject)
-    if of(subject).filter(kind=Petition.Kind.DELETION, state=Petition.State.ACCEPTED).exists():
-        raise Conflict("wrong_state", Message("Wait until the deletion has been carried out."))
+    under_way = of(subject).filter(kind=Petition.Kind.DELETION, state=State.ACCEPTED)
+    require(not under_way.exists(), Message("Wait until the deletion has been carried out."))
     if Suppression.objects.filter(subject=subject.token, part=Part.REGISTRIES).delete()[0]:
         log.record(actor, "subject.readmitted", subject=subject.token)
 
@@ -197,7 +202,7 @@ def _facts(petition: Petition) -> Facts:
 
 def read_facts(*, actor: User, petition: Petition) -> Facts:
     require_role(actor, *HANDLERS)
-    _log(actor, "read", petition)
+    log.record(actor, "subject.request_read", petition, **_details(petition))
     return _facts(petition)
 
 

@@ -14,13 +14,25 @@ from gateway.errors import Conflict
 from gateway.messages import Message
 from gateway.roles import Role
 from gateway.web import rates
+from gateway.workflow import Transition, Workflow, lock
 from release.oversight.webhooks import addresses
-from release.oversight.webhooks.delivering import dispatch_on_commit, loopback_allowed
+from release.oversight.webhooks.delivering import DELIVERY, dispatch_on_commit, loopback_allowed
 from release.oversight.webhooks.models import Delivery, EventType, Webhook
 from release.oversight.webhooks.permissions import check_may_manage, check_may_remove
 
 MAX_ADDRESSES = 5
 REGISTRATIONS_A_DAY, SENDS_AN_HOUR = 30, 120
+State = Webhook.State
+WORKFLOW = Workflow(
+    "webhook.",
+    {
+        "allowed": Transition([State.REQUESTED], State.ACTIVE, logged=False),
+        "rejected": Transition([State.REQUESTED], State.REJECTED, logged=False),
+        "secret_replaced": Transition(Webhook.OPEN),
+        "sent_by_hand": Transition([State.ACTIVE], logged=False),
+        "removed": Transition(Webhook.OPEN, State.REMOVED),
+    },
+)
 
 
 def _new_secret() -> str:
@@ -58,39 +70,29 @@ def register(*, actor: User | Partner, partner: Partner, url: str) -> Webhook:
     return webhook
 
 
-def _lock(webhook: Webhook, *states: Webhook.State) -> None:
-    webhook.refresh_from_db(from_queryset=Webhook.objects.select_for_update(no_key=True))
-    if webhook.state not in states:
-        message = Message("This cannot be done in the state “%(state)s”.", state=webhook.get_state_display())
-        raise Conflict("wrong_state", message)
-
-
 @transaction.atomic
 def replace_secret(*, actor: User | Partner, webhook: Webhook) -> str:
     """Every later attempt is signed with the new one, retries included."""
     check_may_manage(actor, webhook.partner)
-    _lock(webhook, *Webhook.OPEN)
+    lock(webhook)
     webhook.secret = _new_secret()
-    webhook.save(update_fields=["secret"])
-    log.record(actor, "webhook.secret_replaced", webhook)
+    WORKFLOW.take(actor, webhook, "secret_replaced")
     return webhook.secret
 
 
 @transaction.atomic
 def remove(*, actor: User | Partner, webhook: Webhook) -> None:
     check_may_remove(actor, webhook)
-    _lock(webhook, *Webhook.OPEN)
+    lock(webhook)
+    WORKFLOW.take(actor, webhook, "removed")
     approvals.withdraw(webhook)
-    webhook.state = Webhook.State.REMOVED
-    webhook.save(update_fields=["state"])
-    webhook.deliveries.filter(state=Delivery.State.PENDING).update(state=Delivery.State.FAILED, due_at=None)
-    log.record(actor, "webhook.removed", webhook)
+    DELIVERY.update(webhook.deliveries.all(), "cancelled", due_at=None)
 
 
 def _send_by_hand(actor: User | Partner, webhook: Webhook) -> None:
     """Whoever asks has probably mended the receiver, so its rest is over."""
     check_may_manage(actor, webhook.partner)
-    _lock(webhook, Webhook.State.ACTIVE)
+    WORKFLOW.begin(webhook, "sent_by_hand")
     too_many = Message("A system may ask for %(limit)s tests and redeliveries an hour.", limit=SENDS_AN_HOUR)
     key = f"webhooks:{webhook.partner_id}"
     rates.take(key, limit=SENDS_AN_HOUR, per=rates.HOUR, code="rate_limited", message=too_many)
@@ -110,21 +112,9 @@ def send_test(*, actor: User | Partner, webhook: Webhook) -> Delivery:
 def redeliver(*, actor: User | Partner, delivery: Delivery) -> None:
     """Sends it now, under the same id, with all its retries anew."""
     _send_by_hand(actor, delivery.webhook)
-    idle = Delivery.objects.filter(id=delivery.id).exclude(state=Delivery.State.SENDING)
-    if not idle.update(state=Delivery.State.PENDING, attempts=0, due_at=timezone.now()):
-        raise Conflict("wrong_state", Message("This event is being sent right now."))
+    DELIVERY.move(delivery, "requeued", attempts=0, due_at=timezone.now())
     log.record(actor, "webhook.redelivery_requested", delivery.webhook, event=delivery.id)
     delivery.refresh_from_db()
-
-
-def _allow(actor: User, webhook: Webhook) -> None:
-    webhook.state = Webhook.State.ACTIVE
-    webhook.save(update_fields=["state"])
-
-
-def _reject(actor: User, webhook: Webhook, reason: str) -> None:
-    webhook.state, webhook.reason = Webhook.State.REJECTED, reason
-    webhook.save(update_fields=["state", "reason"])
 
 
 def _facts(webhook: Webhook) -> Facts:
@@ -147,7 +137,7 @@ ALLOW = Kind(
     role=Role.ADMIN,
     model=Webhook,
     facts=_facts,
-    approve=_allow,
-    reject=_reject,
+    approve=lambda actor, webhook: WORKFLOW.move(webhook, "allowed"),
+    reject=lambda actor, webhook, reason: WORKFLOW.move(webhook, "rejected", reason=reason),
 )
 ALLOW_INSTEAD = replace(ALLOW, name="webhook_by_security", role=Role.SECURITY)

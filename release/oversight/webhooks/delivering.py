@@ -15,10 +15,11 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from gateway import http_client
-from gateway.audit import log
 from gateway.crypto import sm3
 from gateway.errors import Invalid
 from gateway.jobs import actions as jobs
+from gateway.messages import Message
+from gateway.workflow import Transition, Workflow
 from release.oversight.webhooks import addresses
 from release.oversight.webhooks.models import Delivery, Outcome, Webhook
 
@@ -26,6 +27,24 @@ from release.oversight.webhooks.models import Delivery, Outcome, Webhook
 RETRY_AFTER = [timedelta(minutes=minutes) for minutes in (1, 5, 30, 120, 360, 720, 1440, 1440, 1440)]
 # An address that gives no answer is left alone this long, whatever waits for it.
 REST = timedelta(minutes=1)
+State = Delivery.State
+DELIVERY = Workflow(
+    "webhook.",
+    {
+        "claimed": Transition([State.PENDING], State.SENDING, logged=False),
+        "delivered": Transition([State.SENDING], State.DELIVERED),
+        "postponed": Transition([State.SENDING], State.PENDING, logged=False),
+        "abandoned": Transition([State.SENDING], State.FAILED),
+        "cancelled": Transition([State.PENDING], State.FAILED, logged=False),
+        "requeued": Transition(
+            set(State) - {State.SENDING},
+            State.PENDING,
+            Message("This event is being sent right now."),
+            logged=False,
+        ),
+    },
+    about=lambda delivery: (delivery, {"webhook": delivery.webhook_id, "event": delivery.event}),
+)
 
 
 def loopback_allowed() -> bool:
@@ -65,18 +84,17 @@ def dispatch(**_: object) -> None:
     """Starts the next delivery, unless one is under way: that one starts the next when it ends."""
     now = timezone.now()
     due = Delivery.objects.filter(
-        state=Delivery.State.PENDING,
+        state=State.PENDING,
         due_at__lte=now,
         webhook__state=Webhook.State.ACTIVE,
         webhook__turn_at__lte=now,
         webhook__partner__is_active=True,
     )
-    if Delivery.objects.filter(state=Delivery.State.SENDING).exists():
+    if Delivery.objects.filter(state=State.SENDING).exists():
         return
     if delivery := due.order_by("webhook__turn_at", "created_at").first():
         with suppress(IntegrityError), transaction.atomic():
-            unclaimed = Delivery.objects.filter(id=delivery.id, state=Delivery.State.PENDING, due_at__lte=now)
-            if unclaimed.update(state=Delivery.State.SENDING):
+            if DELIVERY.update(Delivery.objects.filter(id=delivery.id, due_at__lte=now), "claimed"):
                 jobs.enqueue(SEND.name, delivery.id)
 
 
@@ -90,20 +108,18 @@ def _settle(delivery_id: UUID, outcome: Outcome, status: int | None = None) -> N
     delivery = Delivery.objects.get(id=delivery_id)
     webhook = Webhook.objects.select_for_update(no_key=True).get(id=delivery.webhook_id)
     delivery.refresh_from_db()
-    if delivery.state != Delivery.State.SENDING:
+    if delivery.state != State.SENDING:
         return
     now = timezone.now()
     delivery.attempts += 1
     delivery.attempted_at, delivery.outcome, delivery.http_status = now, outcome, status
     if outcome == Outcome.ACCEPTED:
-        delivery.state, delivery.due_at = Delivery.State.DELIVERED, None
-        log.record(None, "webhook.delivered", delivery, webhook=webhook.id, event=delivery.event)
+        step, delivery.due_at = "delivered", None
     elif delivery.attempts > len(RETRY_AFTER) or webhook.state != Webhook.State.ACTIVE:
-        delivery.state, delivery.due_at = Delivery.State.FAILED, None
-        log.record(None, "webhook.abandoned", delivery, webhook=webhook.id, event=delivery.event)
+        step, delivery.due_at = "abandoned", None
     else:
-        delivery.state, delivery.due_at = Delivery.State.PENDING, now + RETRY_AFTER[delivery.attempts - 1]
-    delivery.save()
+        step, delivery.due_at = "postponed", now + RETRY_AFTER[delivery.attempts - 1]
+    DELIVERY.take(None, delivery, step)
     webhook.turn_at = now if status else now + REST
     webhook.save(update_fields=["turn_at"])
     dispatch_on_commit()
@@ -116,7 +132,7 @@ def _interrupt(delivery_id: UUID) -> None:
 def _send(delivery_id: UUID, progress: jobs.Progress) -> None:
     delivery = Delivery.objects.select_related("webhook__partner").get(id=delivery_id)
     webhook = delivery.webhook
-    if delivery.state != Delivery.State.SENDING:
+    if delivery.state != State.SENDING:
         return
     # It may have been removed while the job waited for a worker.
     if webhook.state != Webhook.State.ACTIVE or not webhook.partner.is_active:

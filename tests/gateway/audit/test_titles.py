@@ -15,10 +15,6 @@ from gateway.workflow import Workflow
 ROOT = Path(__file__).parents[3]
 # Actions that are put together as the code runs, with every value that they can take.
 COMPOSED = {
-    "f'subject.request_{step}'": [
-        f"subject.request_{step}"
-        for step in ("submitted", "read", "accepted", "rejected", "done", "withdrawn")
-    ],
     "f'approval.{state}'": ["approval.approved", "approval.rejected", "approval.returned"],
 }
 # These go to columns of their own.
