@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import socket
 import subprocess
 import sys
@@ -16,7 +15,7 @@ from release.operations.demo import sso
 from tests.journeys.visitor import Visitor
 from tests.world import PASSWORD
 
-MANUAL = Path(__file__).parents[2] / "docs/reference/api/single-sign-on.md"
+EXAMPLE = Path(__file__).parents[2] / "docs/examples/system.py"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -35,7 +34,6 @@ def example(live_server, world, settings, monkeypatch):
     partner, person = world.partner(), world.person()
     world.organization(person)
     sso.add_business_system(admin=world.admin, security=world.security, partner=partner, applicant=person)
-    script = re.search(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
     environment = {
         name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")
     } | {
@@ -44,7 +42,7 @@ def example(live_server, world, settings, monkeypatch):
         "CLIENT_ID": partner.client_id,
         "CLIENT_SECRET": world.secrets[partner.name],
     }
-    with subprocess.Popen([sys.executable, "-c", script], env=environment, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen([sys.executable, EXAMPLE], env=environment, stdout=subprocess.PIPE) as process:
         try:
             assert process.stdout.readline().startswith(b"Listening")
             yield sso.EXAMPLE

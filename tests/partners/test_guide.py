@@ -1,4 +1,4 @@
-"""The examples of docs/reference/api/partners.md, run as they are printed."""
+"""The commands of docs/reference/api/partners.md and its example programs, run as they stand."""
 
 import ast
 import json
@@ -29,15 +29,8 @@ needs_java = pytest.mark.skipif(
 )
 
 
-def blocks(language):
-    return re.findall(rf"^```{language}\n(.*?)^```$", GUIDE, re.MULTILINE | re.DOTALL)
-
-
-def program(name, folder):
-    """The command that runs the example whose first line names this file."""
-    (source,) = (text for text in blocks("(?:python|java)") if text.split("\n")[0].endswith(f" {name}"))
-    (folder / name).write_text(source)
-    return [*([sys.executable] if name.endswith(".py") else JAVA), str(folder / name)]
+def program(name):
+    return [*([sys.executable] if name.endswith(".py") else JAVA), str(ROOT / "docs/examples" / name)]
 
 
 def printed(command, folder, **variables):
@@ -54,7 +47,7 @@ def test_curl_prints_what_the_comments_say(gateway, tmp_path):
         "lookups": [{"subject": {"id": gateway.subject}}],
     }
     (tmp_path / "demo.json").write_text(json.dumps(demo))
-    script = "".join(blocks("sh"))
+    script = "".join(re.findall(r"(?ms)^```sh\n(.*?)^```$", GUIDE))
     promised = re.findall(r" # (.+)", script)
     assert len(promised) > 5
     assert printed(["bash", "-euo", "pipefail", "-c", script], tmp_path, DEMO="demo.json") == promised
@@ -67,20 +60,20 @@ def test_curl_prints_what_the_comments_say(gateway, tmp_path):
 def test_a_client(gateway, tmp_path, name, read):
     variables = {key.upper(): value for key, value in gateway.credentials.items()}
     variables |= {"API": f"{gateway.url}/api/v1", "SUBJECT_ID": gateway.subject}
-    lookup, batch, query = map(read, printed(program(name, tmp_path), tmp_path, **variables))
+    lookup, batch, query = map(read, printed(program(name), tmp_path, **variables))
     assert (lookup["holds"], batch["results"][0]["answer"]["holds"]) == (True, True)
     assert (query["epsilon"], query["rows"][0]["性别"]) == ("0.1", "男")
 
 
 @pytest.mark.parametrize("name", ["receiver.py", pytest.param("Receiver.java", marks=needs_java)])
-def test_a_receiver_takes_only_genuine_fresh_events(world, tmp_path, name):
+def test_a_receiver_takes_only_genuine_fresh_events(world, name):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     partner = world.partner()
     webhook = allowed(world, partner, f"http://127.0.0.1:{port}/events")
     delivery = actions.send_test(actor=partner, webhook=webhook)
     variables = os.environ | {"PORT": str(port), "WEBHOOK_SECRET": webhook.secret}
-    with subprocess.Popen(program(name, tmp_path), env=variables, stdout=subprocess.PIPE) as receiver:
+    with subprocess.Popen(program(name), env=variables, stdout=subprocess.PIPE) as receiver:
 
         def status(body, headers):
             assert receiver.poll() is None

@@ -1,5 +1,5 @@
 import json
-import re
+import runpy
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
@@ -179,14 +179,12 @@ def test_membership_inference_exposes_a_model_that_memorizes_and_not_its_private
 
 @pytest.mark.parametrize("label", ["side", "band"])
 def test_the_documented_snippet_gives_the_same_answers_in_scikit_learn(label, tmp_path, monkeypatch):
-    page = (Path(__file__).parents[4] / "docs/reference/using/models.md").read_text(encoding="utf-8")
     table = people(300).with_columns(group=pl.when(pl.col("x") > 1).then("group"))
     result, _ = train("logistic", table, label=label, columns="x,group", steps=5)
     monkeypatch.chdir(tmp_path)
     Path("model.json").write_text(json.dumps(result.document))
     table.write_csv("people.csv")
-    names = {}
-    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    names = runpy.run_path(Path(__file__).parents[4] / "docs/examples/predict.py")
     ours = from_document(result.document).predict(table)
     assert names["predictions"].tolist() == ours["prediction"].to_list()
     assert names["probabilities"].max(axis=1) == pytest.approx(ours["probability"].to_numpy(), abs=1e-6)
