@@ -29,7 +29,7 @@ _in_force: tuple[KeyRing, float] | None = None
 
 
 def held() -> KeyRing:
-    """The whole key file, retired and staged keys too. For opening and checking, never for sealing."""
+    """The whole key file, retired and staged keys too. For decrypting and checking, never for encrypting."""
     path = settings.KEY_FILE
     if path in _files:
         # It may be half way through a copy, or be another installation's, copied by mistake.

@@ -3,6 +3,7 @@
 A library's line keeps only words that stand in its source. An exception keeps only its type and frames.
 """
 
+import inspect
 import logging
 import sys
 import threading
@@ -26,7 +27,7 @@ logger = logging.getLogger(__name__)
 
 
 def _callers() -> Iterator[FrameType]:
-    for frame, _ in traceback.walk_stack(sys._getframe()):
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
         if frame.f_globals.get("__name__") not in PLUMBING:
             yield frame
 

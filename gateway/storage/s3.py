@@ -17,6 +17,7 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 from django.core.files import File
 from storages.backends import s3
+from storages.utils import clean_name, safe_join
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -69,17 +70,28 @@ class BucketStorage(s3.S3Storage):
         # The clouds refuse a bucket's name in the path. One's own server seldom has a host name for each.
         style = Config(s3={"addressing_style": "path" if dialect == "s3" else "virtual"})
         super().__init__(client_config=CONFIG.merge(style), **settings)
-        os.register_at_fork(after_in_child=self._forget_connections)
+        self._kept = threading.local()
 
-    def _forget_connections(self) -> None:
-        """Processes that shared a kept connection would read each other's answers."""
-        self._connections, self._bucket = threading.local(), None
+    @property
+    def connection(self) -> Any:
+        """One for each thread of each process. Two that shared one would read each other's answers."""
+        if getattr(self._kept, "pid", None) != os.getpid():
+            place = {
+                name: getattr(self, name) for name in ("region_name", "endpoint_url", "use_ssl", "verify")
+            }
+            self._kept.resource = self.session().resource("s3", config=self.client_config, **place)
+            self._kept.pid = os.getpid()
+        return self._kept.resource
+
+    @property
+    def bucket(self) -> Any:
+        return self.connection.Bucket(self.bucket_name)
 
     def get_default_settings(self) -> dict[str, Any]:
         ours = {"file_overwrite": False, "security_token": None, "session_profile": None}
         return super().get_default_settings() | ours
 
-    def _create_session(self) -> Any:
+    def session(self) -> Any:
         """With its keys given, it never looks for others."""
         core = botocore.session.Session(session_vars=NOTHING_FROM_THE_MACHINE)
         if self.dialect in FORBID_OVERWRITE:
@@ -92,7 +104,7 @@ class BucketStorage(s3.S3Storage):
         del request.headers["If-None-Match"], request.headers["If-Match"]
 
     def _address(self, name: str) -> dict[str, str]:
-        return {"Bucket": self.bucket_name, "Key": self._normalize_name(s3.clean_name(name))}
+        return {"Bucket": self.bucket_name, "Key": safe_join(self.location, clean_name(name))}
 
     @_as_os_error
     def _open(self, name: str, mode: str = "rb") -> File:

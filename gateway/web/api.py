@@ -35,8 +35,8 @@ class Admitted(BasePermission):
         method = request.method or ""
         if method not in view.allowed_methods:
             raise MethodNotAllowed(method)
-        gate_of(getattr(view, method.lower())).check(request._request, request.user)
-        check_framing(request._request)
+        gate_of(getattr(view, method.lower())).check(request, request.user)
+        check_framing(request)
         return True
 
 

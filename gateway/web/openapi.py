@@ -55,10 +55,13 @@ class Schema(AutoSchema):
         """The first alone. Given one shape under several types, a generated client sends a mix of them."""
         return super().map_parsers()[:1]
 
-    def _get_response_bodies(self, direction: Any = "response") -> dict[str, Any]:
-        content = {"application/problem+json": {"schema": self.resolve_serializer(Problem, direction).ref}}
+    def get_operation(self, *args: Any, **kwargs: Any) -> Any:
+        operation = super().get_operation(*args, **kwargs)
+        return operation and operation | {"responses": self._completed(operation["responses"])}
+
+    def _completed(self, responses: dict[str, Any]) -> dict[str, Any]:
+        content = {"application/problem+json": {"schema": self.resolve_serializer(Problem, "response").ref}}
         refused = {"description": "An RFC 9457 problem document.", "content": content}
-        responses = super()._get_response_bodies(direction)
         for response in responses.values():
             if response.get("content") == ANY_FILE:
                 response["content"] |= EACH_FILE

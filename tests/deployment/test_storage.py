@@ -205,7 +205,7 @@ def test_amazons_variables_change_nothing(use, s3):
     amazons = {"AWS_PROFILE": "absent", "AWS_SESSION_TOKEN": "stale", "AWS_DEFAULTS_MODE": "no-such-mode"}
     store = use("s3://shuzha", **s3, **amazons)
     assert read(store, "ready") == b"ready"
-    assert store._create_session().get_credentials().method == "explicit"
+    assert store.session().get_credentials().method == "explicit"
 
 
 @pytest.mark.parametrize(
