@@ -1,4 +1,4 @@
-"""The scheduler's two beats."""
+"""The signals that the scheduler sends."""
 
 from django.dispatch import Signal
 

@@ -68,7 +68,7 @@ class World:
         self.secrets = {}
         self.admin, self.security, self.auditor = (
             self._settle(User.objects.get(username=username), password)
-            for username, password in staff.found().items()
+            for username, password in staff.create_first_accounts().items()
         )
 
     def _settle(self, user, one_time_password):

@@ -17,8 +17,8 @@ from gateway.roles import Role, require_role
 
 
 @dataclass(frozen=True)
-class Stretch:
-    """`before` and `after` ask for the neighbouring stretches, and are blank where there is none."""
+class AccountPage:
+    """`before` and `after` ask for the neighbouring pages, and are blank where there is none."""
 
     users: list[User]
     before: str
@@ -31,7 +31,7 @@ def _matching(text: str, staff: bool) -> QuerySet[User]:
     users = User.objects.prefetch_related("held_roles")
     if prefix := fold_username(text):
         begins = Q(username__startswith=prefix, username__gte=prefix)
-        if connection.vendor == "sqlite":  # Whose LIKE uses no index.
+        if connection.vendor == "sqlite":  # SQLite's LIKE uses no index.
             begins &= Q(username__lt=f"{prefix}~")
         users = users.filter(begins | names.called(text))
     return users.filter(id__in=HeldRole.objects.values("user")) if staff else users
@@ -39,7 +39,7 @@ def _matching(text: str, staff: bool) -> QuerySet[User]:
 
 def stretch(
     *, actor: User, size: int, q: str = "", staff: bool = False, after: str = "", before: str = ""
-) -> Stretch:
+) -> AccountPage:
     users = _matching(q, staff)
     if before:
         found = list(users.filter(username__lt=before).order_by("-username")[: size + 1])
@@ -48,11 +48,13 @@ def stretch(
         found = list((users.filter(username__gt=after) if after else users).order_by("username")[: size + 1])
         shown, earlier, later = found[:size], bool(after), len(found) > size
     if not shown:
-        return Stretch([], "", "")
+        return AccountPage([], "", "")
     named = tuple(user for user in shown if q and names.fold(user.name) == names.fold(q))
     if named:
         log.record(actor, "user.found_by_name", count=len(named))
-    return Stretch(shown, shown[0].username if earlier else "", shown[-1].username if later else "", named)
+    return AccountPage(
+        shown, shown[0].username if earlier else "", shown[-1].username if later else "", named
+    )
 
 
 def read(*, actor: User, user: User) -> Facts:

@@ -19,7 +19,7 @@ from gateway.roles import Role, require_role
 
 
 def _kind_for(user: User) -> Kind:
-    """Where the account is one of the usual two's own, the auditor makes up the pair."""
+    """The auditor decides instead, if the account belongs to one of the two usual administrators."""
     return RESET if user.roles.isdisjoint([Role.ADMIN, Role.SECURITY]) else ADMINISTRATOR_RESET
 
 

@@ -30,8 +30,8 @@ def _new_member_of_staff(username: str, name: str) -> tuple[User, str]:
     return user, password
 
 
-def found(roles: tuple[Role, ...] = ADMINISTRATORS) -> dict[str, str]:
-    """The first accounts, each named after its role, with one-time passwords by username."""
+def create_first_accounts(roles: tuple[Role, ...] = ADMINISTRATORS) -> dict[str, str]:
+    """Each is named after its role. Returns their one-time passwords by username."""
     founders = {role: _new_member_of_staff(role.value, role.value) for role in roles}
     with transaction.atomic():
         for role, (user, _password) in founders.items():

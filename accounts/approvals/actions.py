@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from django.dispatch import Signal
 from django.utils import timezone, translation
 
-from accounts.approvals import letters, levels, routing
+from accounts.approvals import levels, notifications, routing
 from accounts.approvals.kinds import Facts, Kind, Traits, topic_of
 from accounts.approvals.levels import check_reason
 from accounts.approvals.models import Approval, Level, Party
@@ -187,7 +187,7 @@ def _decide(actor: User, approval: Approval, state: State, reason: str) -> Any:
         keep_facts(approval, target)
         APPROVAL.take(actor, approval, state)
         log.record(actor, f"approval.{state}", target, **noted)
-    letters.tell_requester(approval)
+    notifications.tell_requester(approval)
     return target
 
 

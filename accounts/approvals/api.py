@@ -4,7 +4,7 @@ from uuid import UUID
 from django.shortcuts import get_object_or_404
 from rest_framework.exceptions import ValidationError
 
-from accounts.approvals import actions, chains, changing, levels, permissions, serializers, stand_ins
+from accounts.approvals import actions, amendments, chains, levels, permissions, serializers, stand_ins
 from accounts.approvals.deputies import places_of
 from accounts.approvals.kinds import TOPICS
 from accounts.approvals.models import Approval
@@ -65,7 +65,7 @@ class Amend(OnApproval):
     def post(self, id: UUID) -> object:
         """Change a request and send it in again, under a new id. Grants and publications have their own."""
         approval, sent = self.approval(), self.body
-        changes = changing.changes_here(self.actor, approval)
+        changes = amendments.changes_here(self.actor, approval)
         target = get_object_or_404(approval.kind.model, pk=approval.target_id)
         form = changes.form(changes.initial(target) | sent["terms"])
         for name, value in sent["terms"].items():
@@ -73,7 +73,9 @@ class Amend(OnApproval):
                 raise Invalid("invalid", Message("This is no term that can be changed so."), field=name[:100])
         if not form.is_valid():
             raise ValidationError({name: list(map(str, errors)) for name, errors in form.errors.items()})
-        return changing.amend(actor=self.actor, approval=approval, terms=form.cleaned_data, note=sent["note"])
+        return amendments.amend(
+            actor=self.actor, approval=approval, terms=form.cleaned_data, note=sent["note"]
+        )
 
 
 class Withdraw(OnApproval):
@@ -81,7 +83,7 @@ class Withdraw(OnApproval):
     def post(self, id: UUID) -> object:
         """Give up a request that could be amended here."""
         approval = self.approval()
-        changing.give_up(actor=self.actor, approval=approval)
+        amendments.give_up(actor=self.actor, approval=approval)
         return approval
 
 

@@ -1,4 +1,4 @@
-"""Who has a power to lend, and who may borrow it. With no organization, it is an approver's."""
+"""Who may name a stand-in, and who may be one. No organization means the department's approvers."""
 
 from accounts.organizations.models import ANCESTORS, Appointment, Organization, OrgRole
 from accounts.organizations.permissions import roots_of

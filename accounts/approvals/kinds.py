@@ -59,7 +59,7 @@ class Kind:
     changes: Changes | None = None
     # Called when it first waits at a level of the department's, and perhaps again.
     arrived: Callable[[Any], None] = lambda target: None
-    # Its decider sees true rows, so their words are for staff alone.
+    # Its decider sees true rows, so only staff may read their reason.
     confidential: bool = False
     # Makes it the second of two approvals. The engine asks for it when that kind is approved, and nobody who
     # had a part in the first may decide it.

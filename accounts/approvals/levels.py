@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from accounts.approvals import letters
+from accounts.approvals import notifications
 from accounts.approvals.models import Approval, Level
 from accounts.approvals.permissions import IN_DEPARTMENT, check_not_own, deciders, holders, kept_for_last
 from accounts.approvals.states import LEVEL, too_late
@@ -53,7 +53,7 @@ def _offer(level: Level, target: Any) -> None:
     else:
         level.is_vacant = False
         level.save()
-        letters.tell_deciders(level)
+        notifications.tell_deciders(level)
     arrivals = level.approval.levels.filter(IN_DEPARTMENT, opened_at__isnull=False)
     if level.in_department and not arrivals.exclude(id=level.id).exists():
         level.approval.kind.arrived(target)
@@ -93,7 +93,7 @@ def _meet_vacancy(level: Level, target: Any) -> None:
     elif not level.is_vacant:
         level.is_vacant = True
         level.save()
-        letters.tell_of_vacancy(level)
+        notifications.tell_of_vacancy(level)
 
 
 def check_can_hand_over(level: Level) -> None:

@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from accounts.approvals import actions, letters
+from accounts.approvals import actions, notifications
 from accounts.approvals.deputies import may_deputize, places_of
 from accounts.approvals.kinds import Facts, Kind
 from accounts.approvals.models import StandIn
@@ -102,7 +102,7 @@ def name(
         ends_on=ends_on,
     )
     if organization:
-        letters.tell_deputy(stand_in)
+        notifications.tell_deputy(stand_in)
     else:
         actions.submit(
             STAND_IN, stand_in, requester=actor, beneficiary=stand_in.deputy, summary=str(stand_in)
@@ -121,7 +121,7 @@ def end(*, actor: User, stand_in: StandIn) -> None:
 
 def _allow(actor: User, stand_in: StandIn) -> None:
     WORKFLOW.move(stand_in, "allowed")
-    letters.tell_deputy(stand_in)
+    notifications.tell_deputy(stand_in)
 
 
 def _facts(stand_in: StandIn) -> Facts:

@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from accounts.approvals import actions, changing, levels, permissions, timeline
+from accounts.approvals import actions, amendments, levels, permissions, timeline
 from accounts.approvals import actions as approvals
 from accounts.approvals.forms import HandOverForm, NoteForm, ReasonForm
 from accounts.approvals.models import Approval
@@ -74,7 +74,7 @@ def hand_over(request: UserRequest, id: UUID) -> HttpResponse:
 
 def _act(request: UserRequest, approval: Approval, reason: str) -> HttpResponse:
     if "withdraw" in request.POST:
-        changing.give_up(actor=request.user, approval=approval)
+        amendments.give_up(actor=request.user, approval=approval)
         return redirect("approval", approval.id)
     decide = next((act for button, act in DECISIONS.items() if button in request.POST), actions.reject)
     decide(actor=request.user, approval=approval, reason=reason)
@@ -95,7 +95,7 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
     if kind.page and (kind.role in user.roles or permissions.is_requester(user, approval)):
         return redirect(kind.page, approval.target_id)
     later = visible.filter(case=approval.case, revision__gt=approval.revision).last()
-    # A decision that was meant for these terms must not be taken to the later ones.
+    # A decision that was meant for this revision must not apply to a later one.
     if later and request.method != "POST":
         return redirect("approval", later.id)
     form = bind(request, ReasonForm)
@@ -103,7 +103,7 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         with refusals_on(form):
             return _act(request, approval, form.cleaned_data["reason"])
         approval.refresh_from_db()
-    own = passes(changing.changes_here, user, approval)
+    own = passes(amendments.changes_here, user, approval)
     may_decide = passes(actions.check_may_decide, user, approval)
     context = {
         "approval": approval,
@@ -112,8 +112,8 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "may_decide": may_decide,
         "principal": may_decide and actions.check_may_decide(user, approval),
         "may_return": passes(actions.check_can_return, approval),
-        "may_amend": own and passes(changing.check_can_change, approval),
-        "may_withdraw": own and passes(changing.check_can_give_up, approval),
+        "may_amend": own and passes(amendments.check_can_change, approval),
+        "may_withdraw": own and passes(amendments.check_can_give_up, approval),
         "form": form,
     }
     return render(request, "approvals/detail.html", context)
@@ -122,15 +122,17 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
 @admit(LOGGED_IN)
 def amend(request: UserRequest, id: UUID) -> HttpResponse:
     approval = get_object_or_404(permissions.visible(request.user), id=id)
-    changes = changing.changes_here(request.user, approval)
-    changing.check_can_change(approval)
+    changes = amendments.changes_here(request.user, approval)
+    amendments.check_can_change(approval)
     target = get_object_or_404(approval.kind.model, pk=approval.target_id)
     form = bind(request, changes.form, initial=changes.initial(target))
     form.fields.update(NoteForm().fields)
     if form.is_valid():
         terms = dict(form.cleaned_data)
         with refusals_on(form):
-            sent = changing.amend(actor=request.user, approval=approval, note=terms.pop("note"), terms=terms)
+            sent = amendments.amend(
+                actor=request.user, approval=approval, note=terms.pop("note"), terms=terms
+            )
             return redirect("approval", sent.id)
     return render(request, "approvals/amend.html", {"approval": approval, "form": form})
 

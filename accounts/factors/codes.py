@@ -13,7 +13,7 @@ from gateway import keys
 from gateway.audit import log
 
 RECOVERY_CODES = 10
-# None that is mistaken for another on paper. Ten of them are 49 bits.
+# No characters that look alike on paper. Ten of these make 49 bits.
 _ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
 
 

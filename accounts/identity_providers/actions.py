@@ -1,4 +1,4 @@
-"""What a provider's word does to accounts. It opens only one that was made from it or bound by its owner."""
+"""How a provider's login affects accounts. It opens only one that was made from it or bound by its owner."""
 
 import uuid
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ from accounts.people import emails, login, names, passwords
 from accounts.people.models import Standing, User
 from accounts.people.permissions import ADMINISTRATORS, check_other
 from accounts.registration import actions as people
-from accounts.registration import particulars, verification
+from accounts.registration import personal_details, verification
 from gateway import identifiers, mail
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden
@@ -37,7 +37,7 @@ _KINDS = {
 
 
 @contextmanager
-def _on_the_word_of(vouched: Vouched) -> Iterator[None]:
+def _claiming_number(vouched: Vouched) -> Iterator[None]:
     """One transaction. The constraints settle two claims to one number that are made at once."""
     try:
         with transaction.atomic():
@@ -94,7 +94,7 @@ def _unverify(holder: User) -> None:
     holder.is_active = holder.is_active and _is_last_administrator(holder)
     holder.save(update_fields=["standing", "stamp", "is_active"])
     holder.bindings.all().delete()
-    particulars.withdraw_name(holder)
+    personal_details.withdraw_name(holder)
     Displacement.objects.get_or_create(user=holder)
 
 
@@ -137,7 +137,7 @@ def _verify(user: User, vouched: Vouched, *, displace: bool) -> None:
         _displace(holder, user)
     verification.keep_past_facts(user)
     verification.withdraw(user)
-    particulars.withdraw_name(user)
+    personal_details.withdraw_name(user)
     Displacement.objects.filter(user=user).delete()
     user.through_firm = bool(vouched.credit_code) and not user.own_number
     user.standing, user.id_number, user.id_index = Standing.VERIFIED, vouched.id_number, vouched.id_index
@@ -177,7 +177,7 @@ def register(*, vouched: Vouched, username: str, displace: bool = False) -> User
     """A verified account, with no password. `displace` is the person's word that a rival is not theirs."""
     user = people.new_user(username=username, name=vouched.name, id_number=vouched.id_number)
     user.set_unusable_password()
-    with _on_the_word_of(vouched):
+    with _claiming_number(vouched):
         _check_unbound(vouched)
         people.save_new(user)
         log.record(user, "user.registered", user, provider=vouched.provider.slug)
@@ -215,7 +215,7 @@ def check_may_bind(user: User, vouched: Vouched) -> None:
         raise Conflict("staff_account", Message("A staff account cannot be bound to a legal person."))
 
 
-def _shut_out_colleagues(user: User, vouched: Vouched) -> None:
+def _end_shared_access(user: User, vouched: Vouched) -> None:
     """Whoever knew the legal person's password could have set this account's own, or still be logged in."""
     passwords.replace(user, make_password(None))
     if user.roles:
@@ -230,11 +230,11 @@ def _shut_out_colleagues(user: User, vouched: Vouched) -> None:
 
 
 def bind(*, actor: User, vouched: Vouched, password: str = "", otp: str = "", displace: bool = False) -> None:
-    """It adds a way in, so an open session is not enough."""
+    """Binding adds a way to log in, so an open session alone does not authorize it."""
     check_may_bind(actor, vouched)
     login.confirm(actor, password)
     login.check_code(actor, otp)
-    with _on_the_word_of(vouched):
+    with _claiming_number(vouched):
         user = _lock(actor)
         if user.stamp != actor.stamp:
             raise attempts.stale()
@@ -245,13 +245,13 @@ def bind(*, actor: User, vouched: Vouched, password: str = "", otp: str = "", di
             user, Message("It can now be entered through %(provider)s.", provider=vouched.provider.title)
         )
         if was_shared and not user.through_firm:
-            _shut_out_colleagues(user, vouched)
+            _end_shared_access(user, vouched)
     actor.password, actor.stamp = user.password, user.stamp
 
 
 def recognize(*, vouched: Vouched, user: User) -> User:
     """A bound person is back. This is the first factor only: pass the result to `begin_session`."""
-    with _on_the_word_of(vouched):
+    with _claiming_number(vouched):
         user = _lock(user)
         if not user.is_active:
             raise Forbidden("account_disabled", Message("Your account is disabled. Ask an administrator."))

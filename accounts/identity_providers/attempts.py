@@ -67,7 +67,7 @@ def take(request: HttpRequest, provider: Provider, state: str) -> Attempt:
 
 
 def hold(request: HttpRequest, vouched: Vouched, next_url: str) -> None:
-    # So that a cookie planted beforehand does not share in it.
+    # Against session fixation.
     request.session.cycle_key()
     request.session[_VOUCHED] = _encrypt([vars(vouched) | {"provider": str(vouched.provider.id)}, next_url])
 

@@ -35,7 +35,7 @@ from gateway.web.forms import bind, form_page, refusals_on
 STARTS_A_MINUTE = 120
 
 
-def _turn_back(request: HttpRequest, refusal: Refusal, next_url: str = "") -> HttpResponse:
+def _redirect_with_error(request: HttpRequest, refusal: Refusal, next_url: str = "") -> HttpResponse:
     """By a redirect, so that no code or ticket stays in the address bar."""
     messages.error(request, say(refusal.message))
     if request.user.is_authenticated:
@@ -66,7 +66,7 @@ def start(request: HttpRequest, slug: str) -> HttpResponse:
         return HttpResponseRedirect(DIALECTS[provider.protocol].login_url(provider, attempt))
     except Refusal as refusal:
         providers.note_failure(provider, refusal)
-        return _turn_back(request, refusal, wanted)
+        return _redirect_with_error(request, refusal, wanted)
 
 
 def _arrive(request: HttpRequest, provider: Provider, attempt: Attempt) -> HttpResponse:
@@ -94,14 +94,14 @@ def callback(request: HttpRequest, slug: str) -> HttpResponse:
         attempt = attempts.take(request, provider, request.GET.get(oauth2.name_for(provider, "state"), ""))
     except Refusal as refusal:
         # Some providers leave the state out when the person declines.
-        return _turn_back(request, cancelled or refusal)
+        return _redirect_with_error(request, cancelled or refusal)
     if cancelled:
-        return _turn_back(request, cancelled, attempt.next_url)
+        return _redirect_with_error(request, cancelled, attempt.next_url)
     try:
         return _arrive(request, provider, attempt)
     except Refusal as refusal:
         providers.note_failure(provider, refusal)
-        return _turn_back(request, refusal, attempt.next_url)
+        return _redirect_with_error(request, refusal, attempt.next_url)
 
 
 def _rivalry(vouched: Vouched, user: User | None = None) -> dict[str, Any]:
@@ -124,7 +124,7 @@ def welcome(request: HttpRequest) -> HttpResponse:
     try:
         vouched, next_url = attempts.held(request)
     except Refusal as refusal:
-        return _turn_back(request, refusal)
+        return _redirect_with_error(request, refusal)
     context, suggested = _rivalry(vouched), {"username": f"u{secrets.token_hex(4)}"}
     form = bind(request, NewAccountForm, contested=context["contested"], initial=suggested)
     if form.is_valid():
@@ -142,7 +142,7 @@ def confirm_binding(request: UserRequest) -> HttpResponse:
         actions.check_may_bind(request.user, vouched)
     except Refusal as refusal:
         attempts.release(request)
-        return _turn_back(request, refusal)
+        return _redirect_with_error(request, refusal)
     context = _rivalry(vouched, request.user)
     form = bind(request, BindForm, user=request.user, contested=context["contested"])
     if form.is_valid():

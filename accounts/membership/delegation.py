@@ -131,7 +131,7 @@ def delegate(*, actor: User, membership: Membership, role: str, until: date) -> 
         source=source,
         authority=longest_held(actor, membership.organization, OrgRole.ADMIN),
     )
-    # One that exists keeps its source. Each then descends from older ones only, and no ring can form.
+    # An existing delegation keeps its source. Each descends from older ones only, so no cycle forms.
     if not appointment.source or appointment.source.membership.user != actor:
         raise Conflict(
             "already_held", Message("This member holds that role from someone else already."), field="role"

@@ -3,7 +3,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.approvals.kinds import Topic
 from accounts.home.sections import Section
 from accounts.membership import actions, delegation, joining, views
-from accounts.registration import particulars
+from accounts.registration import personal_details
 from gateway.manifests import Receiver
 from gateway.schedule import tidying
 from gateway.web.navigation import MenuItem
@@ -14,7 +14,7 @@ MANIFEST = [
     actions.CONFIRMATION,
     joining.JOINING,
     delegation.SUCCESSOR,
-    Receiver(particulars.corrected, actions.ask_again),
+    Receiver(personal_details.corrected, actions.ask_again),
     joining.NOTIFYING,
     Receiver(tidying, joining.forget_expired),
     Receiver(tidying, delegation.forget_lapsed),

@@ -183,7 +183,7 @@ def member(request: UserRequest, id: UUID) -> HttpResponse:
 
 
 def _back_to(request: UserRequest, membership: Membership) -> HttpResponse:
-    """The act may have cost the actor their own sight of the member."""
+    """After the change, the actor may no longer be allowed to see the member's page."""
     try:
         return redirect("member", permissions.visible_membership(request.user, membership.id).id)
     except Http404:

@@ -28,7 +28,7 @@ def switch(request: UserRequest, organization_id: str) -> None:
     request.session[SESSION_KEY] = organization_id
 
 
-class ActingMiddleware(MiddlewareMixin):
+class ActingForMiddleware(MiddlewareMixin):
     """Checks the choice on every request, so that it ends with the membership."""
 
     def process_view(self, request: HttpRequest, view: Any, *_: Any) -> HttpResponse | None:

@@ -28,7 +28,7 @@ class Partner(models.Model):
     client_id = models.CharField(max_length=40, unique=True)
     # A secret is 256 random bits, so a fast hash protects it.
     secret_digest = models.CharField(max_length=64)
-    # Counts the secrets. A token remembers which one bought it, and ends with that one.
+    # Counts the secrets. A token records which one it was issued for, and ends with it.
     secret_serial = models.PositiveIntegerField(default=0)
     # The secret before, which works until the overlap ends.
     old_secret_digest = models.CharField(max_length=64, blank=True)

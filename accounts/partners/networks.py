@@ -60,7 +60,7 @@ def check_address(partner: Partner) -> None:
     if not partner.allowed_networks or _is_within(address, partner.allowed_networks):
         return
     message = Message("This system may not call from %(address)s.", address=address or "?")
-    # A limit of none, for its one line in the log a minute.
+    # A limit of 0 calls `on_excess` once a minute, so that refusals cannot flood the log.
     with suppress(TooOften):
         rates.take(
             partner.actor_id,

@@ -36,7 +36,7 @@ def checked_address(text: str) -> str:
 
 
 def notify(user: User, what: Message) -> None:
-    """Of a change that the owner should hear about in case it was not theirs."""
+    """Tells the owner of a change, in case someone else made it."""
     body = Message(
         "Account %(username)s: %(what)s\n\nIf you did not expect this, tell an administrator at once.",
         username=user.username,
@@ -129,7 +129,7 @@ def remove_address(*, actor: User, password: str = "") -> None:
 
 
 def ask_for_reset(*, username: str) -> None:
-    """The same answer for the same work, whatever the name. A worker finds out whether to write."""
+    """Answers alike, and as quickly, whether or not the account exists. A worker sends the email."""
     _check_mail()
     _ration(log.client_address.get(), RESETS_AN_HOUR_FROM_AN_ADDRESS)
     for form in login.name_forms(username):

@@ -112,7 +112,7 @@ def check_code(user: User, otp: str, *, refusal: type[Refusal] = Invalid) -> Non
 
 
 def confirm(user: User, password: str, *, field: str = "password") -> None:
-    """That it is still its owner at an open session. Wrong passwords count toward the lock."""
+    """Checks that an open session is still in its owner's hands. Wrong passwords count toward the lock."""
     if not user.has_usable_password():
         if not user.just_logged_in:
             raise Forbidden("fresh_login_required", Message("Log out and in again, then do this at once."))
@@ -150,7 +150,7 @@ def begin_session(request: HttpRequest, user: User, *, next_url: str = "") -> Ht
     wanted = wanted if local else "home"
     if not user.has_factor:
         return _enter(request, user, wanted)
-    # So that a cookie planted beforehand does not share in the first factor.
+    # Against session fixation.
     request.session.cycle_key()
     request.session[_VOUCHED_FOR] = {
         "id": str(user.id),

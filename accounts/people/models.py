@@ -70,7 +70,7 @@ class User(AbstractBaseUser):
     password_lapses_at = models.DateTimeField(null=True)
     # The hashes of those that may not be chosen again, latest first.
     earlier_passwords = EncryptedField(context="user.earlier_passwords", default=list)
-    # How to reach an imported password's hash from the password; see `accounts.people.recipes`.
+    # How to reach an imported password's hash from the password; see `accounts.people.legacy_hashes`.
     wrapping = EncryptedField(context="user.wrapping", null=True)
     # Every session and token carries it, so a new one ends them all.
     stamp = models.UUIDField(default=uuid.uuid4)

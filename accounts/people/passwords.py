@@ -13,7 +13,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils import timezone
 
-from accounts.people import recipes
+from accounts.people import legacy_hashes
 from accounts.people.models import User
 from gateway.audit import log
 from gateway.errors import Conflict, Invalid, passes
@@ -47,13 +47,13 @@ def check(user: User, password: str, *, field: str = "password") -> None:
 
 
 def _is_wrapped(user: User) -> bool:
-    return user.password.startswith(recipes.WRAPPED)
+    return user.password.startswith(legacy_hashes.WRAPPED)
 
 
 def matches(user: User, password: str) -> bool:
     if _is_wrapped(user):
-        blinded = recipes.blinded_digest_of(password, user.wrapping)
-        return check_password(blinded, user.password.removeprefix(recipes.WRAPPED))
+        blinded = legacy_hashes.blinded_digest_of(password, user.wrapping)
+        return check_password(blinded, user.password.removeprefix(legacy_hashes.WRAPPED))
     return check_password(password, user.password)
 
 
@@ -82,7 +82,7 @@ def replace(user: User, hashed: str, *, is_one_time: bool = False) -> None:
 
 
 def restamp(user: User, **changes: object) -> None:
-    """Only if nothing else has done so since `user` was read, for that ended the caller's authority."""
+    """Refuses if the stamp has changed since `user` was read, since that ended the caller's own login."""
     changes["stamp"] = uuid.uuid4()
     if not User.objects.filter(id=user.id, stamp=user.stamp).update(**changes):
         raise Conflict("account_changed", Message("The account has changed meanwhile. Start again."))

@@ -21,7 +21,7 @@ def encrypt(value: Any, life: timedelta) -> str:
 
 
 def decrypt(encrypted: str | None) -> Any:
-    """None once its life is over."""
+    """None once it has expired."""
     if encrypted:
         # Too short-lived to be encrypted again, so a key that has just been retired still opens it.
         with suppress(VerificationError):

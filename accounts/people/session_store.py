@@ -31,7 +31,7 @@ class SessionStore(db.SessionStore):
         return super().encode(session_dict)
 
     def decode(self, session_data: str | bytes) -> dict[str, Any]:
-        keys.ring()  # Or refuses, where a missing key would look like a forged session.
+        keys.ring()  # Refuses if a key is missing, which would otherwise look like a forged session.
         return super().decode(session_data)
 
     def create_model_instance(self, data: dict[str, Any]) -> Any:
@@ -60,7 +60,7 @@ class ActivityMiddleware(MiddlewareMixin):
             return HttpResponse(render_to_string("web/refused.html", facts), status=refusal.status)
         if login and isinstance(request.user, User):
             request.user.just_logged_in = login["at"] > (timezone.now() - JUST_NOW).timestamp()
-            # Saving puts off its end. A page that polls by itself shows nothing of whether anyone is there.
+            # Saving extends it. A page that polls by itself shows nothing of whether anyone is there.
             if request.method != "GET" or "HX-Request" not in request.headers:
                 request.session.modified = True
         return None

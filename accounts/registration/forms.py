@@ -7,7 +7,7 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
-from accounts.registration import particulars
+from accounts.registration import personal_details
 from gateway.errors import passes
 from gateway.roles import Role
 
@@ -90,12 +90,12 @@ class ParticularsForm(Confirming):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         user = self.user
-        name = particulars.awaited_name(user) or user.name
+        name = personal_details.awaited_name(user) or user.name
         self.initial = {"name": name, "id_number": user.id_number, "phone": user.phone}
         # A form that was opened earlier still sends them, and must hear why they cannot change.
-        if not (passes(particulars.check_can_change_number, user) or "id_number" in self.data):
+        if not (passes(personal_details.check_can_change_number, user) or "id_number" in self.data):
             del self.fields["id_number"]
-        if not (passes(particulars.check_can_change_name, user) or "name" in self.data):
+        if not (passes(personal_details.check_can_change_name, user) or "name" in self.data):
             del self.fields["name"]
         elif user.is_verified:
             self.fields["name"].help_text = _(

@@ -5,13 +5,13 @@ from typing import Any
 from accounts.approvals.models import Approval
 from accounts.organizations.models import ANCESTORS, Membership
 from accounts.people.models import Standing, User
-from accounts.registration import particulars, verification
+from accounts.registration import personal_details, verification
 from gateway.errors import passes
 
 
 def identity_section(user: User) -> dict[str, Any] | None:
-    """Only how things stand: a refusal goes once it has been overtaken."""
-    if not (user.id_number or passes(particulars.check_can_change_number, user)):
+    """Shows the present state only: a refusal is dropped once a later request replaces it."""
+    if not (user.id_number or passes(personal_details.check_can_change_number, user)):
         return None
     shown = []
     held = list(user.memberships.select_related(f"organization__{ANCESTORS}").order_by("created_at"))

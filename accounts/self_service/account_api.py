@@ -8,7 +8,7 @@ from rest_framework.request import Request
 
 from accounts.people import emails
 from accounts.people.models import NEW_PASSWORD, SECOND_FACTOR, Standing, User
-from accounts.registration import actions, particulars, verification
+from accounts.registration import actions, personal_details, verification
 from accounts.self_service import logins
 from gateway.errors import Forbidden
 from gateway.messages import Message
@@ -74,7 +74,7 @@ class AccountSecurity(serializers.Serializer):
     )
 
     def get_awaited_name(self, user: User) -> str:
-        return particulars.awaited_name(user)
+        return personal_details.awaited_name(user)
 
     def get_refusal(self, user: User) -> str:
         return verification.refusal_of(user)
@@ -108,7 +108,7 @@ class ChangeParticulars(OwnAccount):
     @operation(LOGGED_IN, body=Particulars, response=AccountSecurity)
     def post(self) -> object:
         """Change your name, ID number or phone. After a refusal, sending a name or number asks again."""
-        particulars.change(actor=self.actor, **self.body)
+        personal_details.change(actor=self.actor, **self.body)
         return self.actor
 
 

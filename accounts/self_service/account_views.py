@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from accounts.people import emails
 from accounts.people.models import NEW_PASSWORD, Link, Standing, User
 from accounts.people.session_store import LOGIN
-from accounts.registration import actions, particulars, verification
+from accounts.registration import actions, personal_details, verification
 from accounts.registration.forms import (
     EmailForm,
     OwnPasswordForm,
@@ -39,7 +39,7 @@ def account(request: UserRequest) -> HttpResponse:
         "logins": page(request, logins.of(request.user)),
         "this_login": _this_login(request),
         "sends_mail": mail.is_set_up(),
-        "awaited_name": particulars.awaited_name(request.user),
+        "awaited_name": personal_details.awaited_name(request.user),
     }
     return render(request, "self_service/account.html", context)
 
@@ -64,8 +64,8 @@ def change_particulars(request: UserRequest) -> HttpResponse:
     form = bind(request, ParticularsForm, user=user)
     if form.is_valid():
         with refusals_on(form):
-            particulars.change(actor=user, **form.cleaned_data)
-            waits = particulars.awaited_name(user) or not user.is_verified
+            personal_details.change(actor=user, **form.cleaned_data)
+            waits = personal_details.awaited_name(user) or not user.is_verified
             messages.success(
                 request, _("Saved. Take your identity document to an administrator.") if waits else _("Done.")
             )

@@ -51,7 +51,7 @@ def _began_here(request: HttpRequest) -> bool:
     ).startswith(ours)
 
 
-def _hand_over(request: HttpRequest, answer: oauth.Answer) -> HttpResponse:
+def _return_to_client(request: HttpRequest, answer: oauth.Answer) -> HttpResponse:
     """Browsers apply `form-action 'self'` to every redirect after one of our forms, the login included.
 
     A page that moves on by itself ends that chain, so the policy need not be loosened for any system.
@@ -77,7 +77,7 @@ def _finish(request: UserRequest, grant: Any, organization: Organization | None)
     answer = oauth.server.create_authorization_response(asked, request.user, grant)
     if asked.kept:
         signing_in.remember(request, asked.kept)
-    return _hand_over(request, answer)
+    return _return_to_client(request, answer)
 
 
 def _decide(request: UserRequest, grant: Any) -> HttpResponse:
@@ -90,7 +90,9 @@ def _decide(request: UserRequest, grant: Any) -> HttpResponse:
         if not ask_anyway and signing_in.is_allowed(user, partner, scopes, organization):
             return _finish(request, grant, organization)
     elif "refuse" in request.POST:
-        return _hand_over(request, oauth.server.create_authorization_response(grant.request, None, grant))
+        return _return_to_client(
+            request, oauth.server.create_authorization_response(grant.request, None, grant)
+        )
     elif "allow" not in request.POST:
         raise stale_form()
     likeliest = user.acting_for or signing_in.last_entered_for(user, partner)
@@ -115,7 +117,7 @@ def authorize(request: UserRequest) -> HttpResponse:
     try:
         grant = oauth.server.get_consent_grant(oauth.Request("GET", oauth.Query(request.GET)), request.user)
     except OAuth2Error as error:
-        return _hand_over(request, oauth.server.handle_error_response(None, error))
+        return _return_to_client(request, oauth.server.handle_error_response(None, error))
     return _decide(request, grant)
 
 

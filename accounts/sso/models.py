@@ -123,7 +123,7 @@ class BusinessRequest(models.Model):
     partner = models.ForeignKey(Partner, models.PROTECT, related_name="+")
     # The system's own number for it.
     reference = models.CharField(max_length=100)
-    # Of what was first sent, by which a repeat is told from a clash.
+    # A digest of what was first sent, which tells a repeat from a reused reference.
     digest = models.CharField(max_length=64)
     type = models.CharField(max_length=60)
     user = models.ForeignKey(User, models.PROTECT, related_name="+")

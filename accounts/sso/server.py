@@ -104,7 +104,7 @@ class CodeGrant(rfc6749.AuthorizationCodeGrant):
         return signing_in.redeem(code=self.request.authorization_code)
 
     def save_token(self, token: dict[str, Any]) -> None:
-        """`redeem` has."""
+        """`redeem` has saved it already."""
 
     def delete_authorization_code(self, authorization_code: Code) -> None:
         """`redeem` has marked it used. It stays, so that a second use is noticed."""

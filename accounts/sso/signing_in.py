@@ -156,7 +156,7 @@ def remember(request: HttpRequest, code: Code) -> None:
 
 @transaction.atomic
 def end_with_session(request: HttpRequest, **_: object) -> None:
-    """Whoever logs out of the portal expects to have left what they entered through it."""
+    """Logging out of the portal also signs out of the business systems entered from it."""
     if ids := request.session.get(SESSION_KEY):
         Code.objects.filter(id__in=ids).delete()
         TokenFamily.objects.filter(id__in=ids).delete()

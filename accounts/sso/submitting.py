@@ -9,7 +9,7 @@ from django.dispatch import Signal
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
-from accounts.approvals import changing
+from accounts.approvals import amendments
 from accounts.approvals.kinds import Changes, Facts, Kind, Topic
 from accounts.approvals.models import Approval, Party
 from accounts.partners.models import Partner
@@ -72,7 +72,7 @@ def approvals_of(request: BusinessRequest) -> QuerySet[Approval]:
 
 
 def _bar_secret_holders(request: BusinessRequest, approval: Approval) -> None:
-    """They could have written it. Its whole organization is not barred, for that is the department."""
+    """Whoever has had the secret could have sent it. Other members may decide: they are the department."""
     holders = request.partner.secret_holders.all()
     parties = (
         Party(approval=approval, actor_id=user.actor_id, part=Party.Part.INTERESTED) for user in holders
@@ -139,7 +139,7 @@ def amend(*, actor: Partner, person: User, request: BusinessRequest, note: str =
             "Only the person who made this request can change it, acting for the same organization."
         )
         raise Forbidden("not_the_applicant", message)
-    _bar_secret_holders(request, changing.amend(actor=person, approval=approval, terms=terms, note=note))
+    _bar_secret_holders(request, amendments.amend(actor=person, approval=approval, terms=terms, note=note))
     request.refresh_from_db()
     _record(actor, "entrance.request_amended", request)
 
@@ -147,7 +147,7 @@ def amend(*, actor: Partner, person: User, request: BusinessRequest, note: str =
 @transaction.atomic
 def withdraw(*, actor: Partner, request: BusinessRequest) -> None:
     """It needs no signed-in person, since the system may have closed the matter at its own end."""
-    changing.check_can_give_up(_lock(request))
+    amendments.check_can_give_up(_lock(request))
     approvals.withdraw(request, REQUEST)
     WORKFLOW.move(request, "withdrawn", reason="")
     _record(actor, "entrance.request_withdrawn", request)

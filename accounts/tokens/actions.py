@@ -25,7 +25,7 @@ ISSUED_TO_PARTNERS = (codec.ACCESS, codec.SIGN_IN, codec.SIGN_IN_REFRESH)
 
 @dataclass(frozen=True)
 class Token:
-    """One that is genuine and has not ended."""
+    """A token whose signature is valid, and that has neither expired nor been revoked."""
 
     family: TokenFamily
     kind: str

@@ -13,7 +13,7 @@ class TokenFamily(models.Model):
     user = models.ForeignKey(User, models.CASCADE, null=True)
     partner = models.ForeignKey(Partner, models.CASCADE, null=True)
     holder_stamp = models.UUIDField()
-    # Which of a partner's secrets bought them.
+    # Which of a partner's secrets they were issued for.
     secret_serial = models.PositiveIntegerField(null=True)
     # The business system that has signed the user in and holds the tokens, and what it may learn.
     audience = models.ForeignKey(Partner, models.CASCADE, null=True, related_name="+")

@@ -95,7 +95,7 @@ def matching(
 
 
 def search(*, actor: Actor, before: int | None = None, **filters: Any) -> tuple[QuerySet[Event], int]:
-    """Newest first, with the id that they are all before. Passing that back keeps later pages still."""
+    """Newest first, with the id that they are all before. Pass it back so that pages do not shift."""
     require_role(actor, Role.AUDITOR)
     found, searched = matching(**filters)
     reading = log.record(actor, "audit.read", **searched, **({"before": before} if before else {}))

@@ -64,7 +64,7 @@ def _secret_bytes(purpose: Purpose) -> int:
 
 @dataclass(frozen=True)
 class KeyRing:
-    """The last key of a purpose is the current one; the others still open and verify."""
+    """The last key of a purpose is the current one; the others still decrypt and verify."""
 
     id: str
     keys: dict[Purpose, list[Key]]
@@ -123,7 +123,7 @@ class KeyRing:
         raise VerificationError("The key ring has no such key.")
 
     def encrypt(self, purpose: Purpose, plaintext: bytes, context: str) -> bytes:
-        """`context` says where the result is kept, so that it cannot be opened anywhere else."""
+        """`context` says where the result is kept, so that it cannot be decrypted anywhere else."""
         key = self.current(purpose)
         nonce = secrets.token_bytes(sm4.NONCE_BYTES)
         header = key.header

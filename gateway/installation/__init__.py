@@ -1,1 +1,1 @@
-"""Setting up an installation and running its processes."""
+"""The installation's own row, and email that waits to be sent."""

@@ -53,7 +53,7 @@ def reaching() -> Iterator[None]:
 
 @contextmanager
 def replaying() -> Iterator[None]:
-    """What is done inside is in the journal already."""
+    """Writes no notes: what a replay does is in the journal already."""
     token = _replaying.set(True)
     try:
         yield

@@ -16,15 +16,15 @@ SILENCE = timedelta(minutes=2)
 
 
 @app.task(name="gateway.monitoring.pulses.pulse", time_limit=120)  # Queues hold this name.
-def pulse(role: str) -> None:
-    beat = Pulse(role=role, at=timezone.now())
-    Pulse.objects.bulk_create([beat], update_conflicts=True, unique_fields=["role"], update_fields=["at"])
+def heartbeat(role: str) -> None:
+    row = Pulse(role=role, at=timezone.now())
+    Pulse.objects.bulk_create([row], update_conflicts=True, unique_fields=["role"], update_fields=["at"])
 
 
 def note_scheduler(sender: str, **_: object) -> None:
-    if sender == pulse.name:
+    if sender == heartbeat.name:
         with suppress(Error), closing(connection):
-            pulse.run("scheduler")
+            heartbeat.run("scheduler")
 
 
 def last_seen() -> dict[str, datetime | None]:

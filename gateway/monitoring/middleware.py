@@ -15,13 +15,13 @@ UNLOGGED_WHEN_WELL = frozenset({"/healthz", "/readyz", "/metrics", "static"})
 
 
 def _route(request: HttpRequest) -> str:
-    """The pattern, since the path is the caller's text."""
+    """The URL pattern, since the path itself could hold personal data."""
     if match := request.resolver_match:
         return "/" + match.route
     return "static" if request.path.startswith(settings.STATIC_URL) else "unmatched"
 
 
-class ObservingMiddleware:
+class MonitoringMiddleware:
     """Gives each request an id, a line in the log and a place in the metrics."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:

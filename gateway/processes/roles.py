@@ -81,4 +81,4 @@ def exit_unless_fit() -> None:
         print(f"Shuzha will not start. {reason}", file=sys.__stderr__, flush=True)
         sys.exit(3)  # What makes gunicorn stop, where it would otherwise start this worker again.
     finally:
-        connections.close_all()  # Forks follow.
+        connections.close_all()  # A forked child must not inherit the connections.

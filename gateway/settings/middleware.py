@@ -1,17 +1,17 @@
 """What every request passes through."""
 
 MIDDLEWARE = [
-    "gateway.monitoring.middleware.ObservingMiddleware",
+    "gateway.monitoring.middleware.MonitoringMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "gateway.web.resending.ResendingMiddleware",
+    "gateway.web.resubmission.ResubmissionMiddleware",
     "gateway.web.middleware.PortalMiddleware",
-    "gateway.web.middleware.EnvelopeMiddleware",
+    "gateway.web.middleware.RequestMiddleware",
     "django.middleware.common.CommonMiddleware",
     # Before the CSRF check, which reads the body: only those who may upload get a large one read.
     "gateway.web.access.AccessMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
-    "gateway.web.resending.UploadResendingMiddleware",
+    "gateway.web.resubmission.UploadResubmissionMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 PORTAL_MIDDLEWARE = [
@@ -19,6 +19,6 @@ PORTAL_MIDDLEWARE = [
     "django.middleware.locale.LocaleMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "accounts.people.session_store.ActivityMiddleware",
-    "accounts.organizations.middleware.ActingMiddleware",
+    "accounts.organizations.middleware.ActingForMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
 ]

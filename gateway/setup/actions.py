@@ -45,7 +45,7 @@ def _check_ours(installation: Installation | None, *, demo: bool) -> None:
         )
     if key_ring_id is None:
         return
-    # With an empty database the folder speaks for itself: the demo would delete a real one's files.
+    # With an empty database, only the folder shows that the demo would delete real files.
     is_demo = installation.is_demo if installation else (settings.HOME / DEMO_MARK).exists()
     if is_demo and not demo:
         raise Conflict("demo_data", Message("This installation holds the demo. Start it with `shuzha demo`."))

@@ -48,7 +48,7 @@ def check_current() -> None:
 
 def bring_up_to_date() -> None:
     if is_behind():
-        gc.disable()  # Collecting the models that each step builds is a quarter of the time.
+        gc.disable()  # Garbage collection of the models that each step builds takes a quarter of the time.
         try:
             call_command("migrate", verbosity=0, skip_checks=True)
         finally:

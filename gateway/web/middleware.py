@@ -36,7 +36,7 @@ def _address(request: HttpRequest) -> str:
     return _spelling(forwarded.rpartition(",")[2].strip() or request.META.get("REMOTE_ADDR", ""))
 
 
-class EnvelopeMiddleware(MiddlewareMixin):
+class RequestMiddleware(MiddlewareMixin):
     """Around every request: the caller's address for the log, refusals as pages, and safe headers."""
 
     def process_request(self, request: HttpRequest) -> HttpResponse | None:

@@ -7,7 +7,7 @@ from accounts.approvals import actions as approvals
 from accounts.membership import actions as organizations
 from accounts.organizations.permissions import organizations_of
 from accounts.registration import actions as people
-from accounts.registration import particulars
+from accounts.registration import personal_details
 from gateway.errors import Conflict, Forbidden
 from tests.gateway.helpers import CREDIT_CODE, ID_NUMBER, NAME, REGISTRY, decide, log_in, problem
 from tests.world import PASSWORD, fresh
@@ -28,7 +28,7 @@ def reads(world, user):
 
 
 def take_number(user):
-    particulars.change(actor=fresh(user), password=PASSWORD, name=NAME, id_number=ID_NUMBER)
+    personal_details.change(actor=fresh(user), password=PASSWORD, name=NAME, id_number=ID_NUMBER)
 
 
 def test_not_by_verifying_an_account(world):

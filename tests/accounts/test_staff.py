@@ -21,7 +21,7 @@ def change(world, by, user, **button):
 
 
 def test_founders_get_different_one_time_passwords(db, client):
-    passwords = staff.found()
+    passwords = staff.create_first_accounts()
     assert len(set(passwords.values())) == 3
     for username, password in passwords.items():
         assert User.objects.get(username=username).roles == {username}

@@ -17,7 +17,7 @@ from accounts.identity_providers.attempts import Attempt
 from accounts.identity_providers.models import Provider
 from accounts.identity_providers.protocols import cas, oauth2, oidc
 from accounts.partners.networks import parse_networks
-from accounts.people.recipes import RECIPES
+from accounts.people.legacy_hashes import RECIPES
 from accounts.tokens import codec
 from gateway import identifiers, keys
 from gateway.crypto import VerificationError, sm2

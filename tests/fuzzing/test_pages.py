@@ -14,7 +14,7 @@ from django.urls import resolve
 from lxml import html
 
 from accounts.people.models import User
-from gateway.web import resending
+from gateway.web import resubmission
 from tests.fuzzing.browsing import Form, Page, Portal, likeliest_first, submit
 from tests.fuzzing.stage import undone
 from tests.gateway.test_every_url import TABLE
@@ -76,7 +76,7 @@ class Tour:
     def send_twice(self, caller, form):
         """Both answers, each with the tables that it changed."""
         client, sendings = self.portal.clients[caller], []
-        cookies, token = deepcopy(client.cookies), {resending.CSRF_FIELD: _get_new_csrf_string()}
+        cookies, token = deepcopy(client.cookies), {resubmission.CSRF_FIELD: _get_new_csrf_string()}
 
         saved = {}
 
@@ -137,7 +137,7 @@ def test_every_form_is_sent_twice_and_acts_once(tour):
 
 
 def test_without_the_guard_a_second_sending_would_be_noticed(tour, monkeypatch):
-    monkeypatch.setattr(resending, "_claim", lambda *_: None)
+    monkeypatch.setattr(resubmission, "_claim", lambda *_: None)
     found = next(found for key, found in tour.forms.items() if key[1] == "partners/new")
     assert "partners_partner" in tour.get_through(*found)[1].changed
 

@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from accounts.partner_admin import actions as partners
 from gateway.web.models import StoredResponse
-from gateway.web.resending import CSRF_FIELD
+from gateway.web.resubmission import CSRF_FIELD
 from release.oversight.webhooks.models import Webhook
 from tests.fuzzing.browsing import Form, submit
 from tests.world import PASSWORD, ROWS, run_jobs

@@ -10,7 +10,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
-from accounts.approvals.changing import check_can_change
+from accounts.approvals.amendments import check_can_change
 from accounts.approvals.kinds import Changes, Kind
 from accounts.partner_admin import actions as partners
 from accounts.partners.models import Partner

@@ -11,7 +11,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
-from accounts.approvals.changing import check_can_change
+from accounts.approvals.amendments import check_can_change
 from accounts.approvals.kinds import Changes, Kind
 from accounts.approvals.models import Approval
 from accounts.partners.models import Partner

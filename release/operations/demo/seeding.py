@@ -74,7 +74,7 @@ class Seeder:
             approvals.approve(actor=self.users[decider], approval=approval)
 
     def _add_staff(self) -> None:
-        for username, password in staff.found(tuple(Role)).items():
+        for username, password in staff.create_first_accounts(tuple(Role)).items():
             self.logins[username] = {"username": username, "password": password}
         # Real rows need two approvers.
         admin, self.users["security"] = (

@@ -6,7 +6,7 @@ from uuid import UUID
 from django.contrib.auth.hashers import make_password
 from django.db import IntegrityError, transaction
 
-from accounts.people import recipes
+from accounts.people import legacy_hashes
 from accounts.people.models import ReservedName, User
 from accounts.registration.actions import username_taken
 from gateway import keys
@@ -44,8 +44,8 @@ def _clashes(rows: dict[str, int], *tables: type[User] | type[ReservedName]) -> 
 
 def check(*, upload: Upload, recipe: str, known_username: str = "", known_password: str = "") -> Export:
     """One account's real password, if given, proves the recipe. Nothing else can tell a wrong one."""
-    if recipe not in recipes.RECIPES:
-        message = Message("The recipe must be one of: %(names)s.", names=", ".join(recipes.RECIPES))
+    if recipe not in legacy_hashes.RECIPES:
+        message = Message("The recipe must be one of: %(names)s.", names=", ".join(legacy_hashes.RECIPES))
         raise Invalid("unknown_recipe", message, field="recipe")
     export = read_export(upload, recipe)
     rows = {entry.details["username"]: row for row, entry in export.entries.items()}
@@ -116,7 +116,7 @@ def _create_users(move: Move) -> None:
 def advance(move_id: UUID) -> bool:
     """Wraps one batch, and says whether another is due."""
     waiting = Newcomer.objects.filter(move_id=move_id, password="")
-    hashes = {new.id: recipes.WRAPPED + make_password(new.blinded) for new in waiting[:BATCH]}
+    hashes = {new.id: legacy_hashes.WRAPPED + make_password(new.blinded) for new in waiting[:BATCH]}
     with transaction.atomic():
         if (move := staging.locked(UNDER_WAY, move_id)) is None:
             return False

@@ -6,7 +6,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.parsers import MultiPartParser
 
-from accounts.people.recipes import RECIPES
+from accounts.people.legacy_hashes import RECIPES
 from gateway.roles import Role
 from gateway.translation import say, stored_problem
 from gateway.web.api import Endpoint, Paged, operation

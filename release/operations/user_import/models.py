@@ -3,8 +3,8 @@ import uuid
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from accounts.people.legacy_hashes import RECIPES
 from accounts.people.models import User
-from accounts.people.recipes import RECIPES
 from gateway.fields import EncryptedField
 from gateway.workflow import Transition, Workflow
 
@@ -59,7 +59,7 @@ class Newcomer(models.Model):
     row = models.PositiveIntegerField()
     # The fields of the account to be.
     details = EncryptedField(context="newcomer.details")
-    # Never the old digest itself: see `accounts.people.recipes`.
+    # Never the old digest itself: see `accounts.people.legacy_hashes`.
     blinded = EncryptedField(context="newcomer.blinded", null=True)
     password = models.CharField(max_length=128, blank=True)
 

@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass
 from typing import Any
 
-from accounts.people import emails, recipes
+from accounts.people import emails, legacy_hashes
 from accounts.people.login import fold_username
 from accounts.registration.actions import new_user
 from gateway.errors import Invalid
@@ -50,7 +50,7 @@ class Export:
 
     def has_login(self, username: str, password: str) -> bool:
         return any(
-            recipes.blinded_digest_of(password, entry.details["wrapping"]) == entry.blinded
+            legacy_hashes.blinded_digest_of(password, entry.details["wrapping"]) == entry.blinded
             for entry in self.entries.values()
             if entry.details["username"] == fold_username(username)
         )
@@ -61,7 +61,7 @@ def _plain(heading: str) -> str:
     return re.sub(r"\(.*?\)|_\d+$|[*_:.-]", "", fold(heading))
 
 
-def _match_columns(headings: list[str], recipe: recipes.Recipe) -> dict[str, str]:
+def _match_columns(headings: list[str], recipe: legacy_hashes.Recipe) -> dict[str, str]:
     meanings = {_plain(name): field for field, names in HEADINGS.items() for name in names.split()}
     columns: dict[str, str] = {}
     for heading in headings:
@@ -94,7 +94,7 @@ def _is_active(status: str | None) -> bool:
     raise bad_file("invalid_status", message)
 
 
-def _salt(cell: str, recipe: recipes.Recipe) -> str:
+def _salt(cell: str, recipe: legacy_hashes.Recipe) -> str:
     blank = fold(cell) in ("", "null", "\\n")
     if blank and "salt" in recipe.parts:
         raise bad_file(
@@ -109,7 +109,7 @@ def _salt(cell: str, recipe: recipes.Recipe) -> str:
 
 
 def _entry(cells: dict[str, str], recipe_name: str) -> LegacyUser:
-    recipe = recipes.RECIPES[recipe_name]
+    recipe = legacy_hashes.RECIPES[recipe_name]
     given = {field: cell for field, cell in cells.items() if not is_placeholder(cell)}
     user = new_user(
         username=cells["username"],
@@ -125,7 +125,7 @@ def _entry(cells: dict[str, str], recipe_name: str) -> LegacyUser:
             digits=2 * recipe.size,
         )
         raise bad_file("invalid_digest", message)
-    wrapping = recipes.Wrapping(
+    wrapping = legacy_hashes.Wrapping(
         recipe=recipe_name,
         salt=_salt(cells.get("salt", ""), recipe),
         # As it was spelled there: usernames are folded here.
@@ -140,7 +140,7 @@ def _entry(cells: dict[str, str], recipe_name: str) -> LegacyUser:
         "is_active": _is_active(cells.get("status")),
         "wrapping": wrapping,
     }
-    return LegacyUser(details, recipes.blind(digest, wrapping))
+    return LegacyUser(details, legacy_hashes.blind(digest, wrapping))
 
 
 def read_export(upload: Upload, recipe_name: str) -> Export:
@@ -154,7 +154,7 @@ def read_export(upload: Upload, recipe_name: str) -> Export:
     if len(upload.content) > MAX_BYTES:
         raise too_large
     sheet = upload.read(" ".join(HEADINGS.values()).split())
-    columns = _match_columns(sheet.frame.columns, recipes.RECIPES[recipe_name])
+    columns = _match_columns(sheet.frame.columns, legacy_hashes.RECIPES[recipe_name])
     check_has_rows(sheet)
     if sheet.frame.height > MAX_ACCOUNTS:
         raise too_large

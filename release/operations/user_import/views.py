@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from accounts.people.recipes import RECIPES
+from accounts.people.legacy_hashes import RECIPES
 from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.translation import stored_problem

@@ -82,7 +82,7 @@ class Loss:
 
 
 @dataclass(frozen=True)
-class Standing:
+class Exposure:
     datasets: list[Holding]
     # Those with no column of ID numbers or credit codes, which may hold them or not.
     unsearchable: list[Dataset]
@@ -106,7 +106,7 @@ def _versions(subject: Subject) -> dict[Version, bool]:
     return {version: held[version.id] for version in ready.order_by("number")}
 
 
-def standing(subject: Subject) -> Standing:
+def standing(subject: Subject) -> Exposure:
     numbers: dict[object, list[int]] = {}
     deleted = Petition.datasets.through.objects.filter(petition__subject=subject.token)
     own = set(deleted.values_list("dataset", flat=True))
@@ -125,7 +125,7 @@ def standing(subject: Subject) -> Standing:
     borne = exposure.borne(subject.token, (holding.dataset for holding in held if holding.own_rows))
     others = {dataset.population for dataset in unsearchable} - set(borne)
     further = Loss.of({population: population.budget.bound for population in others})
-    return Standing(held, unsearchable, Loss.of(borne), further.epsilon)
+    return Exposure(held, unsearchable, Loss.of(borne), further.epsilon)
 
 
 def for_staff(subject: Subject, *, deleting: bool) -> Facts:

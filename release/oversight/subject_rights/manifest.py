@@ -7,7 +7,7 @@ from gateway.schedule import ticking, tidying
 from gateway.web.navigation import MenuItem
 from release.access.subjects import permissions as subjects
 from release.exits.surveys import responding
-from release.oversight.subject_rights import handling, proofs, requests, views
+from release.oversight.subject_rights import proofs, requests, staff, views
 from release.oversight.subject_rights.erasure import job
 
 MANIFEST = [
@@ -18,7 +18,7 @@ MANIFEST = [
     Receiver(tidying, proofs.forget_expired),
     MenuItem(5, "subjects", _("My data"), subjects.has_subjects),
     MenuItem(55, "petitions", _("Subjects' requests")),
-    Section(22, "subject_rights/queue_section.html", handling.home_section),
+    Section(22, "subject_rights/queue_section.html", staff.home_section),
     Section(40, "subject_rights/home_section.html", views.home_section),
     Receiver(job.erasing, responding.forget),
 ]

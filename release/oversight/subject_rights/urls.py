@@ -1,7 +1,7 @@
 from django.urls import path
 
 from release.access.subjects.models import Petition
-from release.oversight.subject_rights import api, consent_api, consent_views, handling, views
+from release.oversight.subject_rights import api, consent_api, consent_views, staff, views
 
 OWN = "subjects/<slug:whose>"
 
@@ -20,9 +20,9 @@ endpoints = [
     path(f"{OWN}/proofs", api.Proofs.as_view()),
     path(f"{OWN}/proofs/<uuid:id>/revoke", api.RevokeProof.as_view()),
     path("proofs/check", api.CheckProof.as_view()),
-    path("subject-requests", handling.Queue.as_view()),
-    path("subject-requests/<uuid:id>", handling.Handle.as_view()),
-    path("subject-requests/<uuid:id>/complete", handling.Complete.as_view()),
+    path("subject-requests", staff.Queue.as_view()),
+    path("subject-requests/<uuid:id>", staff.Handle.as_view()),
+    path("subject-requests/<uuid:id>/complete", staff.Complete.as_view()),
     path("grants/<uuid:id>/consents", consent_api.Record.as_view()),
     path("grants/<uuid:id>/consents/import", consent_api.RecordSheet.as_view()),
     path("grants/<uuid:id>/consents/search", consent_api.OnFile.as_view()),
@@ -40,7 +40,7 @@ pages = [
     path(f"{OWN}/prove/<slug:slug>", views.make_proof, name="make_proof"),
     path(f"{OWN}/proofs/<uuid:id>", views.proof, name="proof"),
     path("proof/<slug:code>", views.open_proof, name="open_proof"),
-    path("subject-requests", handling.index, name="petitions"),
-    path("subject-requests/<uuid:id>", handling.detail, name="handle_petition"),
+    path("subject-requests", staff.index, name="petitions"),
+    path("subject-requests/<uuid:id>", staff.detail, name="handle_petition"),
     path("grants/<uuid:id>/consents", consent_views.record, name="record_consents"),
 ]

@@ -90,7 +90,7 @@ def remove(*, actor: User | Partner, webhook: Webhook) -> None:
 
 
 def _send_by_hand(actor: User | Partner, webhook: Webhook) -> None:
-    """Whoever asks has probably mended the receiver, so its rest is over."""
+    """Whoever asks has probably repaired the receiver, so the pause after its last failure ends."""
     check_may_manage(actor, webhook.partner)
     WORKFLOW.begin(webhook, "sent_by_hand")
     too_many = Message("A system may ask for %(limit)s tests and redeliveries an hour.", limit=SENDS_AN_HOUR)

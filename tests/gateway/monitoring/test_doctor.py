@@ -95,7 +95,7 @@ def test_keys_clock_and_address(installed, settings, monkeypatch):
 
 def test_processes_and_jobs(db, monkeypatch):
     assert levels(checks.broker) + levels(checks.jobs) == [OK, OK]
-    heartbeats.pulse("worker")
+    heartbeats.heartbeat("worker")
     assert levels(checks.processes) == [FAULT, OK, FAULT]
     for state in ("running", "queued", "failed"):
         Job.objects.create(kind="mail", target_id=uuid4(), state=state, attempts=99)

@@ -60,7 +60,7 @@ def test_upgrading(world, installed):
         "FAULT  The database belongs to an earlier version of Shuzha. Run `shuzha init`." in before.getvalue()
     )
     for role in heartbeats.ROLES:
-        heartbeats.pulse(role)
+        heartbeats.heartbeat(role)
     assert "ok     The database answers, and its tables are up to date." in run(examine)
 
 

@@ -100,7 +100,7 @@ def test_jobs_and_signs_of_life(scrape):
     Job.objects.create(
         kind="view.build", target_id=uuid4(), state="running", overdue_at=now + timedelta(hours=1)
     )
-    heartbeats.pulse("scheduler")
+    heartbeats.heartbeat("scheduler")
     found = scrape()
     assert [found[f"shuzha_jobs_{state}", "mail"] for state in ("queued", "running", "failed")] == [2, 0, 1]
     assert found["shuzha_job_wait_seconds", "mail"] >= 7200

@@ -19,7 +19,7 @@ class Command(commands.Command):
         if User.objects.exists():
             self.stdout.write(gettext("Already set up. The database is up to date."))
             return
-        passwords = staff.found()
+        passwords = staff.create_first_accounts()
         self.stdout.write(
             gettext("Give these one-time passwords to three different people. They are shown once.\n")
         )

@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 
 from accounts.approvals.models import Approval
-from accounts.people import recipes
+from accounts.people import legacy_hashes
 from accounts.people.models import ReservedName, User
 from gateway import keys
 from gateway.crypto import sm3
@@ -51,7 +51,7 @@ ABC = {
 @pytest.mark.parametrize("algorithm", ABC)
 def test_each_recipe_hashes_what_its_name_says(algorithm):
     def digest(order, password, salt=""):
-        return recipes.RECIPES[f"{algorithm}-{order}"].digest(password, salt=salt, login="x").hex()
+        return legacy_hashes.RECIPES[f"{algorithm}-{order}"].digest(password, salt=salt, login="x").hex()
 
     spellings = [("password", "abc"), ("password-salt", "ab", "c"), ("salt-password", "bc", "a")]
     assert {digest(*spelling) for spelling in spellings} == {ABC[algorithm]}
@@ -76,7 +76,7 @@ def test_a_digest_is_wrapped_and_then_rehashed_at_the_first_login(world):
     assert (user.standing, user.roles, user.email) == ("unverified", set(), "")
     assert user.password.startswith("wrapped$pbkdf2_sm3$")
     assert digest not in str(vars(user)).lower()
-    stolen = (digest, recipes.blinded_digest_of(OLD, user.wrapping))
+    stolen = (digest, legacy_hashes.blinded_digest_of(OLD, user.wrapping))
     assert {log_in(api, "ouyang", guess).status_code for guess in stolen} == {401}
     assert not Approval.objects.filter(target_id=user.id).exists()
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from accounts.people.recipes import RECIPES
+from accounts.people.legacy_hashes import RECIPES
 from gateway import commands
 from gateway.messages import Message
 from gateway.setup.actions import check_initialized

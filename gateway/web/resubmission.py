@@ -115,7 +115,7 @@ def _is_form(request: HttpRequest, content_type: str) -> bool:
     )
 
 
-class ResendingMiddleware:
+class ResubmissionMiddleware:
     """Outside the session and the CSRF check: the first sending may have replaced both, as a login does."""
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
@@ -139,7 +139,7 @@ class ResendingMiddleware:
         return response
 
 
-class UploadResendingMiddleware(MiddlewareMixin):
+class UploadResubmissionMiddleware(MiddlewareMixin):
     """The same for forms with files, after the gate: only those who may upload get a large body read."""
 
     def process_view(self, request: HttpRequest, *_: Any) -> HttpResponse | None:

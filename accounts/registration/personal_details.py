@@ -121,7 +121,7 @@ def change(
             user.phone = phone
             user.save(update_fields=["phone"])
             log.record(user, "user.phone_changed", user)
-            # Administrators ring it before a reset.
+            # Administrators phone this number before a reset.
             emails.notify(user, Message("Its phone number has been changed."))
     actor.refresh_from_db()
 
