@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.fields import EncryptedField
+from gateway.messages import Message
 from gateway.workflow import Transition, Workflow
 from release.data.archives.columns import Column, Words
 from release.data.archives.sections import ARCHIVES, SECTIONS, Section
@@ -156,7 +157,9 @@ PERMITS = Workflow(
         "granted": Transition([Permit.State.PENDING], Permit.State.ACTIVE),
         "rejected": Transition([Permit.State.PENDING], Permit.State.REJECTED, logged=False),
         # `permits.end` logs it, with how many records went.
-        "ended": Transition(Permit.OPEN, Permit.State.ENDED, logged=False),
+        "ended": Transition(
+            Permit.OPEN, Permit.State.ENDED, Message("This leave has already ended."), logged=False
+        ),
     },
 )
 

@@ -169,14 +169,15 @@ class Version(StagedUpload):
 
 
 State = Version.State
+_NOT_WAITING = Message("This import is not waiting for confirmation.")
 VERSIONS = Workflow(
     "dataset.",
     {
         "read": Transition([State.IMPORTING], State.PREVIEW, logged=False),
         "version_held": Transition([State.IMPORTING], State.PREVIEW),
         "import_failed": Transition([State.IMPORTING], State.FAILED),
-        "version_accepted": Transition([State.PREVIEW]),
-        "version_discarded": Transition([State.PREVIEW], State.DISCARDED),
+        "version_accepted": Transition([State.PREVIEW], refusal=_NOT_WAITING),
+        "version_discarded": Transition([State.PREVIEW], State.DISCARDED, _NOT_WAITING),
         "version_ready": Transition(Version.OPEN, State.READY),
         "version_superseded": Transition(Version.OPEN, State.DISCARDED),
         "dropped": Transition([*Version.OPEN, State.READY], State.DISCARDED, logged=False),

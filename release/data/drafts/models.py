@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
 from gateway.fields import EncryptedField
+from gateway.messages import Message
 from gateway.workflow import Transition, Workflow
 from release.data.datasets.models import Version
 from release.data.drafts.columns import Column, Source
@@ -114,7 +115,9 @@ DRAFTS = Workflow(
     {
         "read": Transition([State.WORKING], State.EDITING, logged=False),
         "failed": Transition([State.WORKING], State.FAILED, logged=False),
-        "edited": Transition([State.EDITING], logged=False),
+        "edited": Transition(
+            [State.EDITING], None, Message("This schema is not open for editing."), logged=False
+        ),
         # The ledger logs the charge.
         "search_begun": Transition([State.EDITING], State.WORKING, logged=False),
         "domains_declared_public": Transition([State.EDITING], State.WORKING),

@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.people.legacy_hashes import RECIPES
 from accounts.people.models import User
 from gateway.fields import EncryptedField
+from gateway.messages import Message
 from gateway.workflow import Transition, Workflow
 
 
@@ -47,7 +48,9 @@ IMPORTS = Workflow(
     {
         "done": Transition([Move.State.WRAPPING], Move.State.DONE),
         "failed": Transition([Move.State.WRAPPING], Move.State.FAILED),
-        "cancelled": Transition([Move.State.WRAPPING], Move.State.CANCELLED),
+        "cancelled": Transition(
+            [Move.State.WRAPPING], Move.State.CANCELLED, Message("This import has already ended.")
+        ),
     },
 )
 
