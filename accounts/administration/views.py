@@ -9,9 +9,9 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from accounts.administration import directory, resets, staff
+from accounts.administration.forms import DirectoryForm, ResetProposalForm, RoleForm, StaffForm
 from accounts.identity_providers import actions as identity
 from accounts.people.models import User
-from accounts.registration.forms import DirectoryForm, ResetProposalForm, RoleForm, StaffForm
 from accounts.requests import UserRequest
 from gateway.errors import passes
 from gateway.roles import Role

@@ -7,53 +7,39 @@ from django.utils.translation import gettext_lazy as _
 from accounts.approvals.deputies import places_of
 from accounts.approvals.kinds import Topic
 from accounts.approvals.models import MOST_ADDED_APPROVERS
+from accounts.approvals.serializers import ChainTerms, Reason, RequestChange, StandInTerms
 from accounts.organizations.models import Organization
 from accounts.people.models import User
 from gateway.roles import Role
-from gateway.web.forms import DateInput
+from gateway.web.serializer_forms import Input, SerializerForm
 
 
-def _lines(label: Any, help_text: Any = "", *, required: bool = False) -> forms.CharField:
-    box = forms.Textarea({"rows": 2})
-    return forms.CharField(label=label, help_text=help_text, max_length=2000, required=required, widget=box)
+class ReasonForm(SerializerForm, serializer=Reason):
+    reason = Input(_("Reason"), _("Needed unless you approve. The requester sees it."), rows=2)
 
 
-class ReasonForm(forms.Form):
-    reason = _lines(_("Reason"), _("Needed unless you approve. The requester sees it."))
+class HandOverForm(SerializerForm, serializer=Reason):
+    reason = Input(_("Reason"), rows=2, required=True)
 
 
-class HandOverForm(forms.Form):
-    reason = _lines(_("Reason"), required=True)
+class NoteForm(SerializerForm, serializer=RequestChange):
+    note = Input(_("Note on the changes"), _("Everyone who decides the request sees it."), rows=2)
 
 
-class NoteForm(forms.Form):
-    note = _lines(_("Note on the changes"), _("Everyone who decides the request sees it."))
-
-
-class ChainForm(forms.Form):
-    subtype = forms.CharField(
-        label=_("Only for this request type"),
-        help_text=_("Leave it blank for all."),
-        max_length=100,
-        required=False,
-    )
+class ChainForm(SerializerForm, serializer=ChainTerms):
+    subtype = Input(_("Only for this request type"), _("Leave it blank for all."))
     from_grade = forms.ChoiceField(
         label=_("From this data grade up"),
         help_text=_("Data with no listing meets every grade."),
         required=False,
     )
-    from_epsilon = forms.DecimalField(
-        label=_("From this ε up"),
-        help_text=_("Exact data, such as lookups and real rows, meets every threshold."),
-        min_value=0,
-        max_digits=12,
-        decimal_places=6,
-        required=False,
+    from_epsilon = Input(
+        _("From this ε up"), _("Exact data, such as lookups and real rows, meets every threshold.")
     )
-    unit = forms.BooleanField(label=_("An approver of the applicant's unit"), required=False)
-    organization = forms.BooleanField(label=_("An approver of the applicant's organization"), required=False)
-    steward = forms.BooleanField(label=_("A data steward of the department"), required=False)
-    security = forms.BooleanField(label=_("A security administrator of the department"), required=False)
+    unit = Input(_("An approver of the applicant's unit"))
+    organization = Input(_("An approver of the applicant's organization"))
+    steward = Input(_("A data steward of the department"))
+    security = Input(_("A security administrator of the department"))
     approvers = forms.TypedChoiceField(
         label=_("Further approvers of the department"),
         choices=[(count, str(count)) for count in range(MOST_ADDED_APPROVERS + 1)],
@@ -71,11 +57,11 @@ class ChainForm(forms.Form):
         self.fields = {name: field for name, field in self.fields.items() if has.get(name, True)}
 
 
-class StandInForm(forms.Form):
+class StandInForm(SerializerForm, serializer=StandInTerms):
     organization = forms.ChoiceField(label=_("For my decisions in"))
-    deputy = forms.CharField(label=_("Stand-in's username"), max_length=40)
-    starts_on = forms.DateField(label=_("First day"), widget=DateInput, initial=timezone.localdate)
-    ends_on = forms.DateField(label=_("Last day"), widget=DateInput)
+    deputy = Input(_("Stand-in's username"))
+    starts_on = Input(_("First day"), initial=timezone.localdate)
+    ends_on = Input(_("Last day"))
 
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

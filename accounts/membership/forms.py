@@ -3,33 +3,32 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from accounts.membership.serializers import Delegation, Invitee, JoinNote, OrganizationClaim, UnitName
 from accounts.organizations.models import Organization, OrgRole
 from accounts.registration.forms import PersonForm
-from gateway.web.forms import DateInput
+from gateway.web.serializer_forms import Input, SerializerForm
 
 
-class OrganizationForm(forms.Form):
-    organization_name = forms.CharField(label=_("Organization's full name"), max_length=120)
-    kind = forms.ChoiceField(label=_("Kind of organization"), choices=Organization.Kind)
-    credit_code = forms.CharField(label=_("Unified social credit code"), max_length=40)
+class OrganizationForm(SerializerForm, serializer=OrganizationClaim):
+    organization_name = Input(_("Organization's full name"))
+    kind = Input(_("Kind of organization"))
+    credit_code = Input(_("Unified social credit code"))
 
 
 class OrganizationAndPersonForm(PersonForm, OrganizationForm):
     pass
 
 
-class UnitForm(forms.Form):
-    name = forms.CharField(label=_("Name of the unit"), max_length=120)
+class UnitForm(SerializerForm, serializer=UnitName):
+    name = Input(_("Name of the unit"))
 
 
-class JoinForm(forms.Form):
+class JoinForm(SerializerForm, serializer=JoinNote):
     organization = forms.TypedChoiceField(label=_("Where you belong"))
-    note = forms.CharField(
-        label=_("Message to the administrators"),
-        help_text=_("Such as your post or staff number. They also see your name."),
-        max_length=500,
-        required=False,
-        widget=forms.Textarea({"rows": 2}),
+    note = Input(
+        _("Message to the administrators"),
+        _("Such as your post or staff number. They also see your name."),
+        rows=2,
     )
 
     def __init__(self, *args: Any, units: list[Organization]) -> None:
@@ -40,18 +39,14 @@ class JoinForm(forms.Form):
         field.coerce = by_id.get
 
 
-class InvitationForm(forms.Form):
-    name = forms.CharField(label=_("Full name"), max_length=60)
-    account = forms.CharField(
-        label=_("Username or ID number"),
-        help_text=_("Someone invited by ID number can register afterwards."),
-        max_length=40,
-    )
+class InvitationForm(SerializerForm, serializer=Invitee):
+    name = Input(_("Full name"))
+    account = Input(_("Username or ID number"), _("Someone invited by ID number can register afterwards."))
 
 
-class DelegationForm(forms.Form):
-    role = forms.ChoiceField(label=_("Role"), choices=OrgRole)
-    until = forms.DateField(label=_("Last day"), widget=DateInput)
+class DelegationForm(SerializerForm, serializer=Delegation):
+    role = Input(_("Role"))
+    until = Input(_("Last day"))
 
     def __init__(self, *args: Any, held: frozenset[str]) -> None:
         super().__init__(*args)

@@ -4,7 +4,8 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from accounts.membership.forms import OrganizationForm
-from accounts.partner_admin.actions import MAX_OVERLAP_HOURS
+from accounts.partner_admin.api import NewPartner, Overlap
+from gateway.web.serializer_forms import Input, SerializerForm
 
 
 class LinesField(forms.CharField):
@@ -20,20 +21,18 @@ class LinesField(forms.CharField):
         return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
 
 
-class SystemForm(forms.Form):
-    name = forms.CharField(label=_("Name of the system"), max_length=120)
+class SystemForm(SerializerForm, serializer=NewPartner):
+    name = Input(_("Name of the system"))
 
 
 class AnyOrganizationsSystemForm(SystemForm, OrganizationForm):
     pass
 
 
-class OverlapForm(forms.Form):
-    overlap_hours = forms.IntegerField(
-        label=_("Hours for which the old secret still works"),
-        help_text=_("Time to put the new one in place. If the old one has leaked, enter 0."),
-        min_value=0,
-        max_value=MAX_OVERLAP_HOURS,
+class OverlapForm(SerializerForm, serializer=Overlap):
+    overlap_hours = Input(
+        _("Hours for which the old secret still works"),
+        _("Time to put the new one in place. If the old one has leaked, enter 0."),
         initial=24,
     )
 

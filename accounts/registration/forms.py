@@ -8,8 +8,9 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
 from accounts.registration import personal_details
+from accounts.registration.serializers import BothFactors, Person, password_text
 from gateway.errors import passes
-from gateway.roles import Role
+from gateway.web.serializer_forms import Input, SerializerForm, form_field
 
 EITHER_CODE = _("The six digits in your authenticator app, or a recovery code.")
 
@@ -26,26 +27,19 @@ _policy = lazy(_worded_policy, str)
 
 def code_field(label: Any, help_text: Any = EITHER_CODE) -> forms.CharField:
     attributes = {"autocomplete": "one-time-code", "autocapitalize": "none", "class": "short"}
-    return forms.CharField(
-        label=label, max_length=40, help_text=help_text, widget=forms.TextInput(attributes)
+    return form_field(
+        BothFactors().fields["otp"], label=label, help_text=help_text, widget=forms.TextInput(attributes)
     )
 
 
 def password_field(label: Any, *, new: bool = False) -> forms.CharField:
-    return forms.CharField(
-        label=label,
-        max_length=200,
-        strip=False,
-        help_text=_policy() if new else "",
-        widget=forms.PasswordInput({"autocomplete": "new-password" if new else "current-password"}),
-    )
+    widget = forms.PasswordInput({"autocomplete": "new-password" if new else "current-password"})
+    return form_field(password_text(), label=label, help_text=_policy() if new else "", widget=widget)
 
 
-class UsernameForm(forms.Form):
-    username = forms.CharField(
-        label=_("Username"),
-        max_length=100,
-        widget=forms.TextInput({"autocomplete": "username", "autocapitalize": "none"}),
+class UsernameForm(SerializerForm, serializer=Person):
+    username = Input(
+        _("Username"), widget=forms.TextInput({"autocomplete": "username", "autocapitalize": "none"})
     )
 
 
@@ -79,12 +73,13 @@ class EmailForm(Confirming):
     password = password_field(_("Password"))
 
 
-class ParticularsForm(Confirming):
-    name = forms.CharField(label=_("Full name"), max_length=60)
-    id_number = forms.CharField(
-        label=_("ID number"), max_length=40, help_text=_("From a resident identity card or residence permit.")
-    )
-    phone = forms.CharField(label=_("Phone"), max_length=30, required=False)
+class _Particulars(SerializerForm, serializer=Person):
+    name = Input(_("Full name"))
+    id_number = Input(_("ID number"), _("From a resident identity card or residence permit."))
+    phone = Input(_("Phone"))
+
+
+class ParticularsForm(Confirming, _Particulars):
     password = password_field(_("Password"))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -115,14 +110,9 @@ class TypedTwice(forms.Form):
         return typed
 
 
-class PersonForm(TypedTwice, UsernameForm):
+class PersonForm(TypedTwice, _Particulars, UsernameForm):
     repeats = "password"
 
-    name = forms.CharField(label=_("Full name"), max_length=60)
-    id_number = forms.CharField(
-        label=_("ID number"), max_length=40, help_text=_("From a resident identity card or residence permit.")
-    )
-    phone = forms.CharField(label=_("Phone"), max_length=30, required=False)
     password = password_field(_("Password"), new=True)
     again = password_field(_("Password again"))
 
@@ -141,26 +131,3 @@ class ResetForm(TypedTwice):
     new_password = password_field(_("New password"), new=True)
     again = password_field(_("Password again"))
     otp = code_field(_("Verification code"))
-
-
-class ResetProposalForm(forms.Form):
-    password = forms.BooleanField(label=_("Replace the password with a one-time password"), required=False)
-    factor = forms.BooleanField(label=_("Remove the second factor"), required=False)
-    reason = forms.CharField(label=_("How the owner was identified"), max_length=300)
-
-
-class DirectoryForm(forms.Form):
-    q = forms.CharField(max_length=100, required=False)
-    staff = forms.BooleanField(required=False)
-    after = forms.CharField(max_length=40, required=False)
-    before = forms.CharField(max_length=40, required=False)
-
-
-class RoleForm(forms.Form):
-    role = forms.ChoiceField(label=_("Role"), choices=Role, initial=Role.STEWARD)
-
-
-class StaffForm(RoleForm, UsernameForm):
-    field_order = ["username", "name", "role"]
-
-    name = forms.CharField(label=_("Full name"), max_length=60)

@@ -9,6 +9,7 @@ from rest_framework.request import Request
 from accounts.people import emails
 from accounts.people.models import NEW_PASSWORD, SECOND_FACTOR, Standing, User
 from accounts.registration import actions, personal_details, verification
+from accounts.registration.serializers import OwnPassword, password_text
 from accounts.self_service import logins
 from gateway.errors import Forbidden
 from gateway.messages import Message
@@ -16,21 +17,13 @@ from gateway.web.access import ANYONE, LOGGED_IN
 from gateway.web.api import Endpoint, Paged, operation
 
 
-def _password() -> serializers.CharField:
-    return serializers.CharField(max_length=200, trim_whitespace=False)
-
-
-class OwnPassword(serializers.Serializer):
-    password = _password()
-
-
 class NewEmail(OwnPassword):
     email = serializers.CharField(max_length=254)
 
 
 class PasswordChange(serializers.Serializer):
-    current_password = _password()
-    new_password = _password()
+    current_password = password_text()
+    new_password = password_text()
 
 
 class Particulars(OwnPassword):
@@ -44,7 +37,7 @@ class EmailedToken(serializers.Serializer):
 
 
 class PasswordReset(EmailedToken):
-    new_password = _password()
+    new_password = password_text()
     otp = serializers.CharField(
         max_length=40, required=False, help_text="If the account has a second factor."
     )

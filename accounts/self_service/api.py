@@ -1,25 +1,16 @@
 from rest_framework import serializers
 
 from accounts.membership import actions as organizations
-from accounts.organizations.models import Organization
+from accounts.membership.serializers import OrganizationClaim
 from accounts.people.models import User
 from accounts.registration import actions
+from accounts.registration.serializers import Person
 from gateway.web.access import ANYONE, LOGGED_IN
 from gateway.web.api import Endpoint, operation
 
 
-class Person(serializers.Serializer):
-    username = serializers.CharField(max_length=100)
-    password = serializers.CharField(max_length=200, trim_whitespace=False)
-    name = serializers.CharField(max_length=60)
-    id_number = serializers.CharField(max_length=40)
-    phone = serializers.CharField(max_length=30, allow_blank=True, default="")
-
-
-class OrganizationAndPerson(Person):
-    organization_name = serializers.CharField(max_length=120)
-    kind = serializers.ChoiceField(Organization.Kind.choices)
-    credit_code = serializers.CharField(max_length=40)
+class OrganizationAndPerson(Person, OrganizationClaim):
+    pass
 
 
 class Account(serializers.ModelSerializer):

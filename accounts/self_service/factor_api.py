@@ -1,8 +1,9 @@
 from rest_framework import serializers
 
 from accounts.people.models import SECOND_FACTOR
+from accounts.registration.serializers import BothFactors, OwnPassword
 from accounts.self_service import factors
-from accounts.self_service.account_api import OwnAccount, OwnPassword
+from accounts.self_service.account_api import OwnAccount
 from gateway.web.access import LOGGED_IN
 from gateway.web.api import operation
 
@@ -11,10 +12,6 @@ class FactorOffer(serializers.Serializer):
     secret = serializers.CharField(help_text="Base32, for TOTP with SHA-1, 6 digits and 30 seconds.")
     uri = serializers.CharField(help_text="The same as an `otpauth://` address, for a QR code.")
     ticket = serializers.CharField()
-
-
-class BothFactors(OwnPassword):
-    otp = serializers.CharField(max_length=40, help_text="A code from the app, or a recovery code.")
 
 
 class FactorEnrolment(OwnPassword):

@@ -19,7 +19,7 @@ class SignInTerms(serializers.Serializer):
     redirect_uris = serializers.ListField(
         child=serializers.CharField(max_length=MAX_URL_LENGTH), max_length=registering.MAX_REDIRECTS
     )
-    scopes = serializers.ListField(child=serializers.ChoiceField(Scope.values), max_length=len(Scope))
+    scopes = serializers.ListField(child=serializers.ChoiceField(Scope.choices), max_length=len(Scope))
     request_types = serializers.ListField(
         child=serializers.CharField(max_length=registering.MAX_TYPE_LENGTH),
         max_length=registering.MAX_TYPES,

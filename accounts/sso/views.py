@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
@@ -15,32 +14,23 @@ from accounts.partner_admin.forms import LinesField
 from accounts.partners.models import Partner
 from accounts.requests import UserRequest
 from accounts.sso import disclosures, registering, signing_in
+from accounts.sso.api import SignInTerms
 from accounts.sso.models import Registration, Scope, titles_of
 from gateway.errors import passes
-from gateway.http_client import MAX_URL_LENGTH
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.paging import page
+from gateway.web.serializer_forms import Input, SerializerForm
 
 
-class RegistrationForm(forms.Form):
-    description = forms.CharField(
-        label=_("Description"), help_text=_("Shown on the launcher."), max_length=200, required=False
-    )
-    home_url = forms.CharField(
-        label=_("Start address"), help_text=_("Where the launcher sends people."), max_length=MAX_URL_LENGTH
-    )
+class RegistrationForm(SerializerForm, serializer=SignInTerms):
+    description = Input(_("Description"), _("Shown on the launcher."))
+    home_url = Input(_("Start address"), _("Where the launcher sends people."))
     redirect_uris = LinesField(
         label=_("Redirect addresses"), help_text=_("One to a line. A sign-in must name one exactly.")
     )
-    scopes = forms.MultipleChoiceField(
-        label=_("It may ask for"),
-        choices=Scope.choices,
-        initial=[Scope.PROFILE, Scope.ORGANIZATION],
-        required=False,
-        widget=forms.CheckboxSelectMultiple,
-    )
+    scopes = Input(_("It may ask for"), initial=[Scope.PROFILE, Scope.ORGANIZATION])
     request_types = LinesField(
         label=_("Types of request"),
         help_text=_(

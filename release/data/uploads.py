@@ -10,6 +10,7 @@ from rest_framework import serializers
 
 from gateway.errors import Invalid
 from gateway.messages import Message
+from gateway.web.serializer_forms import Input, SerializerForm
 from release.tables.limits import MAX_ROWS, check_upload
 from release.tables.reading import Sheet, read_sheet
 
@@ -47,19 +48,13 @@ class SheetUpload(serializers.Serializer):
     header_row = serializers.IntegerField(min_value=0, max_value=MAX_ROWS, required=False)
 
 
-class SheetForm(forms.Form):
+class SheetForm(SerializerForm, serializer=SheetUpload):
     advanced: tuple[str, ...] = ("sheet", "header_row")
 
-    file = forms.FileField(
-        label=_("Data file"),
-        help_text=_("CSV, XLSX or XLS, up to 1 GiB. It is encrypted as it is stored."),
+    file = Input(
+        _("Data file"),
+        _("CSV, XLSX or XLS, up to 1 GiB. It is encrypted as it is stored."),
         widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.xlsx,.xls"}),
     )
-    sheet = forms.CharField(label=_("Sheet name"), max_length=100, required=False)
-    header_row = forms.IntegerField(
-        label=_("Header row"),
-        help_text=_("Leave blank to have it found. Enter 0 if the file has no header."),
-        min_value=0,
-        max_value=MAX_ROWS,
-        required=False,
-    )
+    sheet = Input(_("Sheet name"))
+    header_row = Input(_("Header row"), _("Leave blank to have it found. Enter 0 if the file has no header."))

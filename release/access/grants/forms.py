@@ -7,14 +7,16 @@ from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from accounts.approvals.serializers import Reason
 from accounts.partner_admin import actions as partners
 from accounts.partners.models import Partner
 from accounts.people.models import User
-from gateway.web.forms import DateInput
+from gateway.web.serializer_forms import Input, SerializerForm
 from gateway.web.templatetags.portal import amount
 from release.access.grants import terms
-from release.access.grants.models import STATUSES, Basis, Disclosure, Grant, SharingMethod
-from release.access.grants.terms import DEFAULT_PER_DAY, DEFAULT_PER_MINUTE, MAX_RATE
+from release.access.grants.models import Basis, Grant
+from release.access.grants.serializers import Application, GrantQuery, PlatformNumber
+from release.access.grants.terms import DEFAULT_PER_DAY, DEFAULT_PER_MINUTE
 from release.data.datasets.forms import amount_field
 from release.data.datasets.models import Dataset
 from release.data.datasets.permissions import may_see_schema
@@ -26,62 +28,29 @@ def _in_a_year() -> date:
     return timezone.localdate() + min(timedelta(days=365), settings.LONGEST_GRANT)
 
 
-class Lines(forms.CharField):
-    def __init__(self, rows: int = 2, **options: Any) -> None:
-        super().__init__(widget=forms.Textarea({"rows": rows}), **options)
-
-
-class TermsForm(forms.Form):
+class TermsForm(SerializerForm, serializer=Application):
     """What every application states. Given a returned `grant`, it is the form that amends it."""
 
     advanced: tuple[str, ...] = ("starts_on", "platform_number")
 
     holder: forms.ModelChoiceField = forms.ModelChoiceField(None, label=_("Partner system"), empty_label=None)
-    end_department = forms.CharField(
-        label=_("End department's credit code"),
-        max_length=40,
-        required=False,
-        help_text=_("Only if the system is an exchange platform that relays this department's calls."),
+    end_department = Input(
+        _("End department's credit code"),
+        _("Only if the system is an exchange platform that relays this department's calls."),
     )
-    end_department_name = forms.CharField(label=_("End department's name"), max_length=120, required=False)
-    purpose = forms.CharField(
-        label=_("Purpose"),
-        max_length=200,
-        help_text=_("A short phrase. The data may be used for nothing else."),
+    end_department_name = Input(_("End department's name"))
+    purpose = Input(_("Purpose"), _("A short phrase. The data may be used for nothing else."))
+    scenario = Input(
+        _("Scenario of use"), _("In which work, and at which step, it is used."), rows=2, required=True
     )
-    scenario = Lines(
-        label=_("Scenario of use"),
-        max_length=1000,
-        help_text=_("In which work, and at which step, it is used."),
-    )
-    use_scope = forms.CharField(
-        label=_("Scope of use"), max_length=500, help_text=_("Which offices, staff or systems will see it.")
-    )
-    sharing_method = forms.ChoiceField(label=_("How it is obtained"), choices=SharingMethod)
-    basis_kind = forms.ChoiceField(
-        label=_("The use rests on"), choices=Basis, initial=Basis.DUTY, widget=forms.RadioSelect
-    )
-    basis = forms.CharField(
-        label=_("Legal basis"),
-        max_length=500,
-        help_text=_("The law and article that give the duty, or how consent is obtained."),
-    )
-    starts_on = forms.DateField(
-        label=_("First day of use"),
-        widget=DateInput,
-        required=False,
-        help_text=_("Blank to start on approval."),
-    )
-    expires_on = forms.DateField(label=_("Last day"), widget=DateInput, initial=_in_a_year)
-    platform_number = forms.CharField(
-        label=_("Exchange platform's application number"),
-        max_length=100,
-        required=False,
-        help_text=_("It can be added later."),
-    )
-    head_agreed = forms.BooleanField(
-        label=_("The head of the applying organization has agreed"), required=False
-    )
+    use_scope = Input(_("Scope of use"), _("Which offices, staff or systems will see it."), required=True)
+    sharing_method = Input(_("How it is obtained"), required=True)
+    basis_kind = Input(_("The use rests on"), initial=Basis.DUTY, widget=forms.RadioSelect, required=True)
+    basis = Input(_("Legal basis"), _("The law and article that give the duty, or how consent is obtained."))
+    starts_on = Input(_("First day of use"), _("Blank to start on approval."))
+    expires_on = Input(_("Last day"), initial=_in_a_year)
+    platform_number = Input(_("Exchange platform's application number"), _("It can be added later."))
+    head_agreed = Input(_("The head of the applying organization has agreed"))
 
     def __init__(self, *args: Any, user: User, grant: Grant | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -110,7 +79,7 @@ class TermsForm(forms.Form):
         return self.cleaned_data["head_agreed"]
 
 
-class LookupGrantForm(TermsForm):
+class LookupGrantForm(TermsForm, serializer=Application):
     field_order = ["holder", "end_department", "end_department_name", "credential_type"]
     advanced = (*TermsForm.advanced, *terms.OF_LOOKUPS)
 
@@ -118,19 +87,9 @@ class LookupGrantForm(TermsForm):
     credential_type = forms.ModelChoiceField(
         CredentialType.objects.all(), label=_("Credential"), empty_label=None
     )
-    discloses = forms.MultipleChoiceField(
-        label=_("Also disclose"),
-        help_text=_("By default the answer is yes or no, and nothing else."),
-        choices=Disclosure,
-        widget=forms.CheckboxSelectMultiple,
-        required=False,
-    )
-    per_minute = forms.IntegerField(
-        label=_("Lookups a minute"), min_value=1, max_value=MAX_RATE, initial=DEFAULT_PER_MINUTE
-    )
-    per_day = forms.IntegerField(
-        label=_("Lookups a day"), min_value=1, max_value=MAX_RATE, initial=DEFAULT_PER_DAY
-    )
+    discloses = Input(_("Also disclose"), _("By default the answer is yes or no, and nothing else."))
+    per_minute = Input(_("Lookups a minute"), initial=DEFAULT_PER_MINUTE, required=True)
+    per_day = Input(_("Lookups a day"), initial=DEFAULT_PER_DAY, required=True)
 
 
 def _columns_field(fields: list[Field], **options: Any) -> forms.MultipleChoiceField:
@@ -219,22 +178,16 @@ class RosterAmendmentForm(TermsForm):
         self.fields["columns"] = _columns_field(asked, initial=grant.columns)
 
 
-class DecisionForm(forms.Form):
-    reason = Lines(
-        3,
-        label=_("Reason"),
-        help_text=_("Needed unless you approve. The requester sees it."),
-        max_length=2000,
-        required=False,
-    )
+class DecisionForm(SerializerForm, serializer=Reason):
+    reason = Input(_("Reason"), _("Needed unless you approve. The requester sees it."), rows=3)
     revision = forms.IntegerField(required=False)
 
     def clean_revision(self) -> int:
         return self.cleaned_data["revision"] or 1
 
 
-class WhyForm(forms.Form):
-    reason = Lines(label=_("Reason"), help_text=_("The holder sees it."), max_length=2000)
+class WhyForm(SerializerForm, serializer=Reason):
+    reason = Input(_("Reason"), _("The holder sees it."), rows=2, required=True)
 
 
 class ExtensionForm(WhyForm):
@@ -245,9 +198,9 @@ class ExtensionForm(WhyForm):
     )
 
 
-class NumberForm(forms.Form):
-    platform_number = forms.CharField(label=_("Exchange platform's application number"), max_length=100)
+class NumberForm(SerializerForm, serializer=PlatformNumber):
+    platform_number = Input(_("Exchange platform's application number"))
 
 
-class FilterForm(forms.Form):
-    state = forms.ChoiceField(label=_("State"), choices=[("", _("Everything")), *STATUSES], required=False)
+class FilterForm(SerializerForm, serializer=GrantQuery):
+    state = Input(_("State"), blank=_("Everything"))

@@ -135,7 +135,7 @@ class ArchiveRecordShape(serializers.Serializer):
 class Opening(serializers.Serializer):
     archive = serializers.ChoiceField(list(ARCHIVES))
     subject = serializers.CharField(max_length=100, help_text="An ID number or a credit code.")
-    purpose = serializers.ChoiceField(Purpose.values)
+    purpose = serializers.ChoiceField(Purpose.choices)
 
 
 class OpenedShape(serializers.Serializer):

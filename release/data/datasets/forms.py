@@ -4,11 +4,13 @@ from django import forms
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
+from gateway.web.serializer_forms import Input, SerializerForm
 from gateway.web.templatetags.portal import amount
+from release.data.datasets.api import Acceptance, NewDataset, RoughSize
+from release.data.datasets.population_api import SeparationRequest
 from release.data.uploads import SheetForm
 from release.ledger import actions as ledger
-from release.ledger.models import Accounting, Population
-from release.tables.limits import MAX_ROWS
+from release.ledger.models import Population
 
 
 def amount_field(label: Any, **options: Any) -> forms.CharField:
@@ -16,20 +18,17 @@ def amount_field(label: Any, **options: Any) -> forms.CharField:
     return forms.CharField(label=label, max_length=40, widget=forms.TextInput({"class": "short"}), **options)
 
 
-class SizeForm(forms.Form):
-    approximate_rows = forms.IntegerField(
-        label=_("Rough number of rows"),
-        help_text=_(
+class SizeForm(SerializerForm, serializer=NewDataset):
+    approximate_rows = Input(
+        _("Rough number of rows"),
+        _(
             "A round figure that you declare public. It lets the gateway forecast a release's quality, "
             "and allow enough time for answers."
         ),
-        min_value=1,
-        max_value=MAX_ROWS,
-        required=False,
     )
 
 
-class DatasetForm(SizeForm, SheetForm):
+class DatasetForm(SizeForm, SheetForm, serializer=NewDataset):
     field_order = [
         "title",
         "slug",
@@ -42,18 +41,14 @@ class DatasetForm(SizeForm, SheetForm):
     ]
     advanced = ("delta", "accounting", *SheetForm.advanced)
 
-    title = forms.CharField(label=_("Title"), max_length=200)
-    slug = forms.SlugField(
-        label=_("Short name"), max_length=80, help_text=_("Letters, digits and dashes. Programs use it.")
-    )
-    description = forms.CharField(
-        label=_("Description"), max_length=2000, required=False, widget=forms.Textarea({"rows": 2})
-    )
-    schema = forms.FileField(
-        label=_("Schema file"),
-        help_text=_("A Table Schema in JSON. If you have none, you describe the columns on the next page."),
-        required=False,
+    title = Input(_("Title"))
+    slug = Input(_("Short name"), _("Letters, digits and dashes. Programs use it."))
+    description = Input(_("Description"), rows=2)
+    schema = Input(
+        _("Schema file"),
+        _("A Table Schema in JSON. If you have none, you describe the columns on the next page."),
         widget=forms.FileInput({"accept": ".json"}),
+        required=False,
     )
     population = forms.ChoiceField(
         label=_("Whom it is about"),
@@ -70,13 +65,10 @@ class DatasetForm(SizeForm, SheetForm):
         ),
     )
     delta = amount_field(_("Privacy budget δ"), initial="1e-6")
-    accounting = forms.ChoiceField(
-        label=_("How spending is counted"),
-        help_text=_(
-            "For a new population, and for good. At ε 5, zCDP pays for 17 times as many queries of ε 0.01."
-        ),
-        choices=[("", _("As the population does, or else add up ε")), *Accounting.choices],
-        required=False,
+    accounting = Input(
+        _("How spending is counted"),
+        _("For a new population, and for good. At ε 5, zCDP pays for 17 times as many queries of ε 0.01."),
+        blank=_("As the population does, or else add up ε"),
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -88,13 +80,11 @@ class DatasetForm(SizeForm, SheetForm):
         self.fields["population"].choices = [("", _("People who are in no other dataset")), *known]  # type: ignore[attr-defined]
 
 
-class AcceptForm(forms.Form):
-    row_is_a_person = forms.BooleanField(
-        label=_("Each row is a different person or organization: nobody has more than one."), required=False
-    )
+class AcceptForm(SerializerForm, serializer=Acceptance):
+    row_is_a_person = Input(_("Each row is a different person or organization: nobody has more than one."))
 
 
-class PopulationForm(forms.Form):
+class PopulationForm(SerializerForm):
     population: forms.ModelChoiceField = forms.ModelChoiceField(
         None, label=_("Population"), to_field_name="slug", empty_label="—"
     )
@@ -104,20 +94,17 @@ class PopulationForm(forms.Form):
         self.fields["population"].queryset = among  # type: ignore[attr-defined]
 
 
-class SeparationForm(PopulationForm):
+class SeparationForm(PopulationForm, serializer=SeparationRequest):
     prefix = "apart"
 
-    reason = forms.CharField(label=_("Reason"), max_length=2000, widget=forms.Textarea({"rows": 2}))
+    reason = Input(_("Reason"), rows=2)
 
 
-class OfficialSizeForm(SizeForm):
-    official_rows = forms.IntegerField(
-        label=_("Official number of rows"),
-        help_text=_(
+class OfficialSizeForm(SizeForm, serializer=RoughSize):
+    official_rows = Input(
+        _("Official number of rows"),
+        _(
             "Only if the exact figure for this version is already public. Counts will add up to it, and "
             "every request on this version, past or future, costs twice its ε."
         ),
-        min_value=0,
-        max_value=MAX_ROWS,
-        required=False,
     )

@@ -9,17 +9,17 @@ from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.web.access import admit
 from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.serializer_forms import Input, SerializerForm
 from release.data.datasets.models import Dataset
 from release.data.datasets.permissions import check_steward, dataset_named
 from release.data.joins import actions
+from release.data.joins.api import NewView
 from release.data.uploads import take_upload
 
 
-class ViewForm(forms.Form):
-    title = forms.CharField(label=_("Title"), max_length=200)
-    slug = forms.SlugField(
-        label=_("Short name"), max_length=80, help_text=_("Letters, digits and dashes. Programs use it.")
-    )
+class ViewForm(SerializerForm, serializer=NewView):
+    title = Input(_("Title"))
+    slug = Input(_("Short name"), _("Letters, digits and dashes. Programs use it."))
     other: forms.ModelChoiceField = forms.ModelChoiceField(
         None,
         label=_("Another dataset about the same people"),
@@ -27,13 +27,12 @@ class ViewForm(forms.Form):
         empty_label="—",
         required=False,
     )
-    file = forms.FileField(
-        label=_("Or a public code table"),
-        help_text=_(
+    file = Input(
+        _("Or a public code table"),
+        _(
             "Each code stands once, in the first column or in one named as the dataset's is. "
             "All of it becomes public."
         ),
-        required=False,
     )
     on = forms.ChoiceField(label=_("The column that holds those codes"), required=False)
     stack: forms.ModelMultipleChoiceField = forms.ModelMultipleChoiceField(
@@ -48,10 +47,7 @@ class ViewForm(forms.Form):
         widget=forms.CheckboxSelectMultiple,
         required=False,
     )
-    common_unit = forms.BooleanField(
-        label=_("An identifier means the same person in all the stacked datasets"),
-        required=False,
-    )
+    common_unit = Input(_("An identifier means the same person in all the stacked datasets"))
 
     def __init__(self, *args: Any, base: Dataset, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

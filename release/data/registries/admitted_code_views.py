@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -18,16 +17,26 @@ from gateway.web.access import admit
 from gateway.web.api import Endpoint, Paged, operation
 from gateway.web.forms import bind, refusals_on
 from gateway.web.paging import page
+from gateway.web.serializer_forms import Input, SerializerForm
 from release.data.registries import admitted_codes
 from release.data.registries.models import Admission
 
 
-class AdmissionForm(forms.Form):
-    code = forms.CharField(label=_("Credit code"), max_length=100)
-    evidence = forms.CharField(
-        label=_("What shows that it was issued so"),
-        help_text=_("Such as the business licence, or its entry in the national register."),
-        max_length=admitted_codes.MAX_EVIDENCE,
+class AdmittedCode(serializers.Serializer):
+    id = serializers.UUIDField(read_only=True)
+    code = serializers.CharField(max_length=100)
+    evidence = serializers.CharField(
+        max_length=admitted_codes.MAX_EVIDENCE, help_text="What shows that it was issued so."
+    )
+    admitted_by = serializers.CharField(source="author", read_only=True)
+    created_at = serializers.DateTimeField(read_only=True)
+
+
+class AdmissionForm(SerializerForm, serializer=AdmittedCode):
+    code = Input(_("Credit code"))
+    evidence = Input(
+        _("What shows that it was issued so"),
+        _("Such as the business licence, or its entry in the national register."),
     )
 
 
@@ -55,16 +64,6 @@ def withdraw(request: UserRequest, id: UUID) -> HttpResponse:
     except Refusal as refusal:
         messages.error(request, say(refusal.message))
     return redirect("admitted_codes")
-
-
-class AdmittedCode(serializers.Serializer):
-    id = serializers.UUIDField(read_only=True)
-    code = serializers.CharField(max_length=100)
-    evidence = serializers.CharField(
-        max_length=admitted_codes.MAX_EVIDENCE, help_text="What shows that it was issued so."
-    )
-    admitted_by = serializers.CharField(source="author", read_only=True)
-    created_at = serializers.DateTimeField(read_only=True)
 
 
 class AdmittedCodes(Endpoint):

@@ -79,7 +79,7 @@ class RowChoice(serializers.Serializer):
 class Choices(serializers.Serializer):
     rows = serializers.ListField(child=RowChoice(), max_length=10_000, default=list)
     others = serializers.ChoiceField(
-        Choice.values, required=False, help_text="For every overlapping row that `rows` does not name."
+        Choice.choices, required=False, help_text="For every overlapping row that `rows` does not name."
     )
 
     def validate_rows(self, rows: list[dict[str, Any]]) -> dict[int, str]:

@@ -4,35 +4,25 @@ from django import forms
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
-from gateway.web.forms import DateInput
+from gateway.web.serializer_forms import Input, SerializerForm
 from release.access.listings.models import (
     WORDING,
-    Assessment,
-    Frequency,
-    Grade,
     Listing,
-    Openness,
-    ResourceKind,
-    SharingClass,
 )
 from release.exits.catalogue import sheet
-from release.exits.catalogue.search import MAX_QUERY_LENGTH
+from release.exits.catalogue.serializers import AssessmentShape, CatalogueQuery, SheetColumn
 from release.exits.catalogue.wording import lacking, title_of
 
 ANY = ("", _("Everything"))
 
 
-def _filter(label: Any, choices: Any) -> forms.ChoiceField:
-    return forms.ChoiceField(label=label, choices=[ANY, *choices], required=False)
-
-
-class SearchForm(forms.Form):
-    q = forms.CharField(label=_("Search"), max_length=MAX_QUERY_LENGTH, required=False)
-    kind = _filter(_("Kind of resource"), ResourceKind.choices)
-    sharing_class = _filter(title_of("sharing_class"), SharingClass.choices)
-    openness = _filter(title_of("openness"), Openness.choices)
-    update_frequency = _filter(title_of("update_frequency"), Frequency.choices)
-    grade = _filter(title_of("grade"), Grade.choices)
+class SearchForm(SerializerForm, serializer=CatalogueQuery):
+    q = Input(_("Search"))
+    kind = Input(_("Kind of resource"), blank=_("Everything"))
+    sharing_class = Input(title_of("sharing_class"), blank=_("Everything"))
+    openness = Input(title_of("openness"), blank=_("Everything"))
+    update_frequency = Input(title_of("update_frequency"), blank=_("Everything"))
+    grade = Input(title_of("grade"), blank=_("Everything"))
     listed = forms.NullBooleanField(
         label=_("Listing"),
         required=False,
@@ -44,19 +34,13 @@ class SearchForm(forms.Form):
         return bool(set(self.changed_data) - {"q"})
 
 
-class AssessmentForm(forms.Form):
-    kind = forms.ChoiceField(label=_("Kind of assessment"), choices=Assessment.Kind.choices)
-    assessor = forms.CharField(label=_("Assessed by"), help_text=_("A person, or an office."), max_length=200)
-    assessed_on = forms.DateField(label=_("Assessed on"), widget=DateInput(), initial=timezone.localdate)
-    conclusion = forms.ChoiceField(
-        label=_("Conclusion"), choices=Assessment.Conclusion.choices, widget=forms.RadioSelect
-    )
-    findings = forms.CharField(
-        label=_("Findings"),
-        help_text=_("The risks found, the measures taken, and the number of the report."),
-        max_length=4000,
-        required=False,
-        widget=forms.Textarea({"rows": 4}),
+class AssessmentForm(SerializerForm, serializer=AssessmentShape):
+    kind = Input(_("Kind of assessment"))
+    assessor = Input(_("Assessed by"), _("A person, or an office."))
+    assessed_on = Input(_("Assessed on"), initial=timezone.localdate)
+    conclusion = Input(_("Conclusion"), widget=forms.RadioSelect)
+    findings = Input(
+        _("Findings"), _("The risks found, the measures taken, and the number of the report."), rows=4
     )
 
 
@@ -84,11 +68,11 @@ class ListingForm(forms.Form):
                 self.add_error(name, _("This sharing class needs it."))
 
 
-class ColumnForm(forms.Form):
+class ColumnForm(SerializerForm, serializer=SheetColumn):
     position = forms.DecimalField(label=_("Position"), required=False)
-    heading = forms.CharField(label=_("Heading"), max_length=sheet.MAX_HEADING_LENGTH)
-    source = forms.ChoiceField(label=_("What it holds"), choices=[("", "—"), *sheet.SOURCES.items()])
-    text = forms.CharField(label=_("Fixed text"), max_length=sheet.MAX_CONSTANT_LENGTH, required=False)
+    heading = Input(_("Heading"))
+    source = Input(_("What it holds"), choices=[("", "—"), *sheet.SOURCES.items()])
+    text = Input(_("Fixed text"))
 
 
 class BaseColumnForms(forms.BaseFormSet):

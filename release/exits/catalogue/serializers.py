@@ -31,11 +31,11 @@ class CatalogueQuery(serializers.Serializer):
         allow_blank=True,
         help_text="Words that must all be found. Chinese needs no spaces.",
     )
-    kind = serializers.ChoiceField(ResourceKind.values, required=False)
-    sharing_class = serializers.ChoiceField(SharingClass.values, required=False)
-    openness = serializers.ChoiceField(Openness.values, required=False)
-    update_frequency = serializers.ChoiceField(Frequency.values, required=False)
-    grade = serializers.ChoiceField(Grade.values, required=False)
+    kind = serializers.ChoiceField(ResourceKind.choices, required=False)
+    sharing_class = serializers.ChoiceField(SharingClass.choices, required=False)
+    openness = serializers.ChoiceField(Openness.choices, required=False)
+    update_frequency = serializers.ChoiceField(Frequency.choices, required=False)
+    grade = serializers.ChoiceField(Grade.choices, required=False)
     listed = serializers.BooleanField(required=False, allow_null=True)
 
 

@@ -5,6 +5,8 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from gateway.web.serializer_forms import Input, SerializerForm
+from release.exits.exact.api import Proposal
 from release.exits.exact.columns import offered
 from release.exits.exact.models import Ground
 from release.exits.exact.permissions import Access
@@ -17,13 +19,12 @@ def column_choices(fields: Iterable[Field]) -> list[tuple[str, str]]:
     return [(field.name, field.label) for field in fields]
 
 
-class DeclarationForm(forms.Form):
+class DeclarationForm(SerializerForm, serializer=Proposal):
     ground = forms.ChoiceField(label=_("Why it needs no noise"), choices=Ground, widget=forms.RadioSelect)
-    evidence = forms.CharField(
-        label=_("Evidence"),
-        help_text=_("Where and when it was published, or why it is about nobody. Every reader sees this."),
-        max_length=1000,
-        widget=forms.Textarea({"rows": 3}),
+    evidence = Input(
+        _("Evidence"),
+        _("Where and when it was published, or why it is about nobody. Every reader sees this."),
+        rows=3,
     )
     columns = forms.MultipleChoiceField(
         label=_("Columns"),

@@ -5,7 +5,8 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.partners.choices import partner_choices
 from gateway.errors import blaming
-from release.exits.federation.actions import JOIN_SECONDS, MAX_SECONDS, ROUND_SECONDS
+from gateway.web.serializer_forms import Input, SerializerForm
+from release.exits.federation.serializers import FederatedRunRequest
 from release.ledger import actions as ledger
 from release.privacy.cost import Cost
 from release.privacy.federated.terms import BOTH, MAX_ROUNDS, NAMES, ROUNDS
@@ -13,9 +14,9 @@ from release.tables import limits
 from release.tables.descriptor import load_schema
 
 
-class RunForm(forms.Form):
-    title = forms.CharField(label=_("Title"), max_length=120)
-    purpose = forms.CharField(label=_("Purpose"), max_length=500)
+class RunForm(SerializerForm, serializer=FederatedRunRequest):
+    title = Input(_("Title"))
+    purpose = Input(_("Purpose"))
     population: forms.ModelChoiceField = forms.ModelChoiceField(
         ledger.known_populations(),
         label=_("Population"),
@@ -24,23 +25,18 @@ class RunForm(forms.Form):
         required=False,
         help_text=_("The people in the parties' files. Their budget pays for the run."),
     )
-    new_population = forms.CharField(
-        label=_("Name of a new population"),
-        max_length=80,
-        required=False,
-        help_text=_("Only if these people are in none of those above. The approver must confirm that."),
+    new_population = Input(
+        _("Name of a new population"),
+        _("Only if these people are in none of those above. The approver must confirm that."),
     )
     parties = forms.MultipleChoiceField(
         label=_("Parties"),
         widget=forms.CheckboxSelectMultiple,
         help_text=_("Two or more. A party's organization adds its own partner system."),
     )
-    overlap = forms.IntegerField(
-        label=_("Most parties that hold one person"),
-        required=False,
-        help_text=_(
-            "Enter 1 if nobody is in two files. Left blank, all may hold them, which takes most noise."
-        ),
+    overlap = Input(
+        _("Most parties that hold one person"),
+        _("Enter 1 if nobody is in two files. Left blank, all may hold them, which takes most noise."),
     )
     schema = forms.FileField(
         label=_("Table schema"), help_text=_("The table schema that every party's file follows.")
@@ -62,18 +58,9 @@ class RunForm(forms.Form):
     rounds = forms.IntegerField(
         label=_("Rounds of training"), initial=ROUNDS, min_value=1, max_value=MAX_ROUNDS
     )
-    quorum = forms.IntegerField(
-        label=_("Fewest parties in a round"), required=False, help_text=_("Half of them by default.")
-    )
-    join_seconds = forms.IntegerField(
-        label=_("Seconds to wait for parties to join"),
-        initial=JOIN_SECONDS,
-        min_value=1,
-        max_value=MAX_SECONDS,
-    )
-    round_seconds = forms.IntegerField(
-        label=_("Seconds to wait in each round"), initial=ROUND_SECONDS, min_value=1, max_value=MAX_SECONDS
-    )
+    quorum = Input(_("Fewest parties in a round"), _("Half of them by default."))
+    join_seconds = Input(_("Seconds to wait for parties to join"))
+    round_seconds = Input(_("Seconds to wait in each round"))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -1,11 +1,13 @@
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from accounts.approvals.serializers import Reason
+from gateway.web.serializer_forms import Input, SerializerForm
 from release.exits.publications.models import CHOSEN_GROUNDS
 
 
-class WithdrawalForm(forms.Form):
-    reason = forms.CharField(label=_("Reason"), max_length=2000, widget=forms.Textarea({"rows": 2}))
+class WithdrawalForm(SerializerForm, serializer=Reason):
+    reason = Input(_("Reason"), rows=2, required=True)
 
 
 class GroundForm(forms.Form):

@@ -5,7 +5,9 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from gateway.translation import say
+from gateway.web.serializer_forms import Input, SerializerForm
 from release.data.datasets.forms import amount_field
+from release.exits.publications.api import ReleaseRequest
 from release.exits.publications.filter_fields import FilterFields
 from release.exits.series.models import Pace
 from release.privacy.cost import Cost
@@ -14,12 +16,10 @@ from release.privacy.registry import METHODS
 from release.tables.schema import Schema
 
 
-class ReleaseForm(forms.Form):
+class ReleaseForm(SerializerForm, serializer=ReleaseRequest):
     """Built from the method's own options, so a new method needs no new page."""
 
-    purpose = forms.CharField(
-        label=_("Purpose"), max_length=500, help_text=_("What the data will be used for.")
-    )
+    purpose = Input(_("Purpose"), _("What the data will be used for."))
     epsilon = amount_field(
         _("Privacy cost ε"),
         initial="1",
@@ -35,12 +35,7 @@ class ReleaseForm(forms.Form):
         choices=[("", _("No, release once")), *Pace.choices],
         required=False,
     )
-    recipient = forms.CharField(
-        label=_("Recipient"),
-        help_text=_("A username or a partner's client id. Leave it blank for yourself."),
-        max_length=100,
-        required=False,
-    )
+    recipient = Input(_("Recipient"), _("A username or a partner's client id. Leave it blank for yourself."))
 
     def __init__(
         self, *args: Any, method: Method, schema: Schema, names_recipient: bool, **kwargs: Any

@@ -3,26 +3,23 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from gateway.web.serializer_forms import Input
 from release.access.grants.forms import DatasetGrantForm, TermsForm
-from release.access.grants.terms import MAX_RATE
 from release.data.datasets.models import Dataset
 from release.exits.exact.columns import offered
 from release.exits.exact.forms import column_choices
 from release.exits.rosters.actions import DEFAULT_PER_DAY, DEFAULT_PER_MINUTE
+from release.exits.rosters.api import RosterApplication
 
 
-class RosterForm(DatasetGrantForm):
+class RosterForm(DatasetGrantForm, serializer=RosterApplication):
     field_order = ["holder", "end_department", "end_department_name"]
     advanced = (*TermsForm.advanced, "per_minute", "per_day")
 
     # A roster spends nothing, and always rests on consent.
     epsilon = delta = basis_kind = None  # type: ignore[assignment]
-    per_minute = forms.IntegerField(
-        label=_("Reads a minute"), min_value=1, max_value=MAX_RATE, initial=DEFAULT_PER_MINUTE
-    )
-    per_day = forms.IntegerField(
-        label=_("Reads a day"), min_value=1, max_value=MAX_RATE, initial=DEFAULT_PER_DAY
-    )
+    per_minute = Input(_("Reads a minute"), initial=DEFAULT_PER_MINUTE, required=True)
+    per_day = Input(_("Reads a day"), initial=DEFAULT_PER_DAY, required=True)
 
     def __init__(self, *args: Any, dataset: Dataset, **kwargs: Any) -> None:
         super().__init__(*args, dataset=dataset, **kwargs)

@@ -8,12 +8,12 @@ from accounts.partners.choices import partner_choices
 from gateway import identifiers
 from gateway.lists import split_list
 from gateway.translation import say
-from gateway.web.forms import DateInput
+from gateway.web.serializer_forms import Input, SerializerForm
 from release.data.registries.models import CredentialType
-from release.exits.surveys import actions, wording
-from release.exits.surveys.models import Audience, Survey
+from release.exits.surveys import wording
+from release.exits.surveys.models import Survey
+from release.exits.surveys.serializers import SurveyExtension, SurveyOpening, SurveyQuestion, SurveyTerms
 from release.privacy.cost import plain
-from release.privacy.local.planner import BATCH
 from release.privacy.local.questions import CARRIERS, MAX_LENGTH, MAX_TEXT, Kind, Question
 
 
@@ -33,29 +33,17 @@ class MarginField(forms.FloatField):
         return super().clean(value) / 100
 
 
-class SurveyForm(forms.Form):
+class SurveyForm(SerializerForm, serializer=SurveyTerms):
     advanced = ("rounds", "allocation", "collector")
 
-    title = forms.CharField(label=_("Title"), max_length=120)
-    purpose = forms.CharField(
-        label=_("Purpose"),
-        max_length=2000,
-        widget=forms.Textarea({"rows": 3}),
-        help_text=_("Respondents read this before they decide to take part."),
-    )
-    audience = forms.ChoiceField(label=_("Audience"), choices=Audience.choices)
-    organization = forms.CharField(
-        label=_("The organization's credit code"),
-        max_length=40,
-        required=False,
-        help_text=_("If you ask the members of an organization."),
-    )
+    title = Input(_("Title"))
+    purpose = Input(_("Purpose"), _("Respondents read this before they decide to take part."), rows=3)
+    audience = Input(_("Audience"))
+    organization = Input(_("The organization's credit code"), _("If you ask the members of an organization."))
     credential = forms.ChoiceField(
         label=_("Credential"), required=False, help_text=_("If you ask the holders of a credential.")
     )
-    expected_respondents = forms.IntegerField(
-        label=_("Expected respondents"), min_value=BATCH, max_value=actions.MAX_RESPONDENTS
-    )
+    expected_respondents = Input(_("Expected respondents"))
     wanted_margin = MarginField()
     epsilon = forms.CharField(label=_("ε of one response"), max_length=20, initial="2", widget=_short())
     stricter = forms.CharField(
@@ -66,19 +54,12 @@ class SurveyForm(forms.Form):
         widget=_short(),
         help_text=_("Up to three, with commas between. Each respondent chooses before seeing the questions."),
     )
-    public_results = forms.BooleanField(
-        label=_("Show the results to everyone who is logged in, once a round closes"), required=False
+    public_results = Input(_("Show the results to everyone who is logged in, once a round closes"))
+    rounds = Input(
+        _("Rounds at most"), _("For a survey that is repeated. Every round costs its respondents ε again.")
     )
-    rounds = forms.IntegerField(
-        label=_("Rounds at most"),
-        min_value=1,
-        max_value=actions.MAX_ROUNDS,
-        initial=1,
-        help_text=_("For a survey that is repeated. Every round costs its respondents ε again."),
-    )
-    allocation = forms.ChoiceField(
-        label=_("Sharing ε among questions"),
-        required=False,
+    allocation = Input(
+        _("Sharing ε among questions"),
         choices=[("", _("Whichever is most accurate")), *wording.ALLOCATIONS.items()],
     )
     collector = forms.ChoiceField(
@@ -110,32 +91,31 @@ class SurveyForm(forms.Form):
         }
 
 
-class QuestionForm(forms.Form):
+class QuestionForm(SerializerForm, serializer=SurveyQuestion):
     """Keeps only the fields that its kind of question has."""
 
     advanced = ("protocol",)
 
-    text = forms.CharField(label=_("Wording of the question"), max_length=MAX_TEXT)
+    text = Input(_("Wording of the question"), max_length=MAX_TEXT)
     options = forms.CharField(
         label=_("Options to choose from"),
         widget=forms.Textarea({"rows": 5}),
         help_text=_("One on each line."),
     )
-    most = forms.IntegerField(
-        label=_("Most that one person may pick"),
-        required=False,
-        help_text=_("The smaller this is, the less noise each option gets."),
+    most = Input(
+        _("Most that one person may pick"), _("The smaller this is, the less noise each option gets.")
     )
-    minimum = forms.FloatField(label=_("Lowest value"))
-    maximum = forms.FloatField(label=_("Highest value"), help_text=_("Noise grows with the range."))
-    length = forms.IntegerField(
-        label=_("Most characters"),
+    minimum = Input(_("Lowest value"), required=True)
+    maximum = Input(_("Highest value"), _("Noise grows with the range."), required=True)
+    length = Input(
+        _("Most characters"),
+        _("Only answers that thousands of people share can be found."),
         min_value=1,
         max_value=MAX_LENGTH,
         initial=4,
-        help_text=_("Only answers that thousands of people share can be found."),
+        required=True,
     )
-    protocol = forms.ChoiceField(label=_("Protocol"), required=False)
+    protocol = Input(_("Protocol"))
 
     def __init__(self, *args: Any, kind: Kind, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -156,13 +136,13 @@ class QuestionForm(forms.Form):
         return [line for line in self.cleaned_data["options"].splitlines() if line.strip()]
 
 
-class OpeningForm(forms.Form):
-    closes_on = forms.DateField(label=_("Last day for responses"), required=False, widget=DateInput())
-    accept_poor = forms.BooleanField(label=_("Open it although noise will drown the answers"), required=False)
+class OpeningForm(SerializerForm, serializer=SurveyOpening):
+    closes_on = Input(_("Last day for responses"))
+    accept_poor = Input(_("Open it although noise will drown the answers"))
 
 
-class ExtensionForm(forms.Form):
-    closes_on = forms.DateField(label=_("Last day for responses"), required=False, widget=DateInput())
+class ExtensionForm(SerializerForm, serializer=SurveyExtension):
+    closes_on = Input(_("Last day for responses"))
 
 
 class MarginForm(forms.Form):

@@ -44,7 +44,7 @@ class SurveyTerms(serializers.Serializer):
     rounds = serializers.IntegerField(min_value=1, max_value=actions.MAX_ROUNDS, default=1)
     expected_respondents = serializers.IntegerField(min_value=BATCH, max_value=actions.MAX_RESPONDENTS)
     wanted_margin = serializers.FloatField(min_value=0.001, max_value=0.5, default=0.05)
-    audience = _choice(Audience.values, default=Audience.EVERYONE.value)
+    audience = serializers.ChoiceField(Audience.choices, default=Audience.EVERYONE.value)
     organization = serializers.CharField(max_length=40, required=False, help_text="A credit code.")
     credential = serializers.CharField(max_length=80, required=False, help_text="A registry's slug.")
     collector = serializers.CharField(max_length=40, required=False, help_text="A partner's client ID.")

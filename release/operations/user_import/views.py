@@ -5,46 +5,36 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from accounts.people.legacy_hashes import RECIPES
 from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.translation import stored_problem
 from gateway.web.access import admit
 from gateway.web.forms import bind, refusals_on
 from gateway.web.paging import page
+from gateway.web.serializer_forms import Input
 from release.data.uploads import SheetForm, take_upload
 from release.operations.user_import import actions
+from release.operations.user_import.api import NewUserImport
 from release.operations.user_import.models import Move
 
 
-class MoveForm(SheetForm):
-    file = forms.FileField(
-        label=_("Data file"),
-        help_text=_(
+class MoveForm(SheetForm, serializer=NewUserImport):
+    file = Input(
+        _("Data file"),
+        _(
             "CSV, XLSX or XLS with the columns username and password (the digest), and if you have them "
             "salt, name, id_number, phone, email and status. The file is not kept."
         ),
         widget=forms.FileInput({"accept": ".csv,.tsv,.txt,.xlsx,.xls"}),
     )
-    recipe = forms.ChoiceField(
-        label=_("How the old system made its digests"),
-        choices=[("", "—"), *((name, recipe.formula) for name, recipe in RECIPES.items())],
-    )
-    known_username = forms.CharField(
-        label=_("A username to test with"),
-        help_text=_(
-            "An account in the file whose password you know. A wrong recipe would lock everyone out."
-        ),
-        max_length=100,
-        required=False,
+    recipe = Input(_("How the old system made its digests"), blank="—")
+    known_username = Input(
+        _("A username to test with"),
+        _("An account in the file whose password you know. A wrong recipe would lock everyone out."),
         widget=forms.TextInput({"autocomplete": "off"}),
     )
-    known_password = forms.CharField(
-        label=_("Its old password"),
-        max_length=200,
-        strip=False,
-        required=False,
-        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    known_password = Input(
+        _("Its old password"), widget=forms.PasswordInput({"autocomplete": "new-password"})
     )
 
 

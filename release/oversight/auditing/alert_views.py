@@ -1,7 +1,6 @@
 from typing import Any
 from uuid import UUID
 
-from django import forms
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
@@ -15,22 +14,21 @@ from gateway.web.access import admit
 from gateway.web.forms import bind, refusals_on
 from gateway.web.navigation import MenuItem
 from gateway.web.paging import page
+from gateway.web.serializer_forms import Input, SerializerForm
 from release.oversight import verifying
 from release.oversight.alerts import actions
 from release.oversight.auditing import exporting
+from release.oversight.auditing.alert_api import Acknowledgement
 from release.oversight.auditing.views import SearchForm, search_page
 
 MENU = MenuItem(81, "alerts", _("Alerts"))
 
 
-class NoteForm(forms.Form):
-    note = forms.CharField(
-        label=_("What you found"),
-        help_text=_(
-            "This goes into the log. The same cause raises no new alert for a while, unless it grows."
-        ),
-        max_length=500,
-        widget=forms.Textarea({"rows": 3}),
+class NoteForm(SerializerForm, serializer=Acknowledgement):
+    note = Input(
+        _("What you found"),
+        _("This goes into the log. The same cause raises no new alert for a while, unless it grows."),
+        rows=3,
     )
 
 

@@ -1,6 +1,8 @@
+from typing import Any
 from urllib.parse import urlencode
 
 from django.http import HttpResponse
+from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
 from rest_framework import serializers
 from rest_framework.response import Response
@@ -9,7 +11,6 @@ from gateway.audit import actions, chaining
 from gateway.audit.models import MAX_ID, Event
 from gateway.roles import Role
 from gateway.web.api import Endpoint, Paged, PageQuery, operation
-from release.oversight.auditing.views import checkpoint_file
 
 
 class AuditSearch(serializers.Serializer):
@@ -107,6 +108,12 @@ class Seal(Endpoint):
     def get(self) -> object:
         """How far the log is sealed, and the latest checkpoint."""
         return chaining.state()
+
+
+def checkpoint_file(actor: Any) -> HttpResponse:
+    latest = actions.download_checkpoint(actor=actor)
+    headers = {"Content-Disposition": content_disposition_header(True, latest.name)}
+    return HttpResponse(latest.text, "text/plain; charset=utf-8", headers=headers)
 
 
 class LatestCheckpoint(Endpoint):

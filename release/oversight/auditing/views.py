@@ -4,7 +4,6 @@ from django import forms
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
@@ -14,8 +13,10 @@ from gateway.audit.models import MAX_ID, Event
 from gateway.audit.wording import Wording
 from gateway.roles import Role
 from gateway.web.access import admit
-from gateway.web.forms import DateInput, refusals_on
+from gateway.web.forms import refusals_on
 from gateway.web.paging import PAGE_SIZE
+from gateway.web.serializer_forms import Input, SerializerForm
+from release.oversight.auditing.api import AuditSearch, checkpoint_file
 
 AREAS = (
     ("", _("Everything")),
@@ -48,15 +49,15 @@ AREAS = (
 )
 
 
-class SearchForm(forms.Form):
+class SearchForm(SerializerForm, serializer=AuditSearch):
     action = forms.ChoiceField(label=_("What"), choices=AREAS, required=False)
-    who = forms.CharField(label=_("Done by"), max_length=200, required=False)
-    organization = forms.CharField(label=_("Organization or its systems"), max_length=200, required=False)
-    end_department = forms.CharField(label=_("End department's credit code"), max_length=40, required=False)
-    subject = forms.CharField(label=_("About (ID number or credit code)"), max_length=64, required=False)
-    target = forms.CharField(label=_("Object"), max_length=120, required=False)
-    since = forms.DateField(label=_("From"), widget=DateInput, required=False)
-    until = forms.DateField(label=_("To"), widget=DateInput, required=False)
+    who = Input(_("Done by"))
+    organization = Input(_("Organization or its systems"))
+    end_department = Input(_("End department's credit code"))
+    subject = Input(_("About (ID number or credit code)"))
+    target = Input(_("Object"))
+    since = Input(_("From"))
+    until = Input(_("To"))
 
 
 class TurnForm(forms.Form):
@@ -90,12 +91,6 @@ def search(request: HttpRequest) -> HttpResponse:
             events, _before = actions.search(actor=request.user, before=older, **form.cleaned_data)  # type: ignore[arg-type]
             return search_page(request, form, **_page(events, newer, older))
     return search_page(request, form)
-
-
-def checkpoint_file(actor: Any) -> HttpResponse:
-    latest = actions.download_checkpoint(actor=actor)
-    headers = {"Content-Disposition": content_disposition_header(True, latest.name)}
-    return HttpResponse(latest.text, "text/plain; charset=utf-8", headers=headers)
 
 
 @admit(Role.AUDITOR)

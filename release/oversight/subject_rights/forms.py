@@ -1,34 +1,25 @@
 from typing import Any
 
-from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from gateway.web.serializer_forms import Input, SerializerForm
 from release.data.suppression.models import Part
 from release.data.uploads import SheetForm
-from release.oversight.subject_rights.requests import MAX_TEXT
+from release.oversight.subject_rights.consent_api import ConsentSubject, SignedSheet
+from release.oversight.subject_rights.serializers import NewPetition
 
 
-def _long_text(**options: Any) -> forms.CharField:
-    return forms.CharField(max_length=MAX_TEXT, widget=forms.Textarea({"rows": 4}), **options)
+class CorrectionForm(SerializerForm, serializer=NewPetition):
+    parts = Input(_("Data concerned"), choices=Part.choices, required=True)
+    details = Input(_("What is wrong, and what is right"), rows=4, required=True)
 
 
-class CorrectionForm(forms.Form):
-    parts = forms.MultipleChoiceField(
-        label=_("Data concerned"), choices=Part.choices, widget=forms.CheckboxSelectMultiple
-    )
-    details = _long_text(label=_("What is wrong, and what is right"))
+class DeletionForm(CorrectionForm, serializer=NewPetition):
+    details = Input(_("Reason"), rows=4)
 
 
-class DeletionForm(CorrectionForm):
-    details = _long_text(label=_("Reason"), required=False)
-
-
-class OutcomeForm(forms.Form):
-    outcome = _long_text(label=_("What was corrected"), help_text=_("The subject reads this."))
-
-
-class PapersForm(SheetForm):
-    withdrawn = forms.BooleanField(label=_("These papers withdraw consent"), required=False)
+class PapersForm(SheetForm, serializer=SignedSheet):
+    withdrawn = Input(_("These papers withdraw consent"))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -37,5 +28,5 @@ class PapersForm(SheetForm):
         )
 
 
-class NumberForm(forms.Form):
-    id_number = forms.CharField(label=_("ID number or credit code"), max_length=100)
+class NumberForm(SerializerForm, serializer=ConsentSubject):
+    id_number = Input(_("ID number or credit code"))

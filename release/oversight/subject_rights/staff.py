@@ -5,6 +5,7 @@ from uuid import UUID
 
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
 from rest_framework.response import Response
 
@@ -17,12 +18,20 @@ from gateway.web.access import admit
 from gateway.web.api import Endpoint, Paged, PageQuery, operation
 from gateway.web.forms import bind, refusals_on
 from gateway.web.paging import page
+from gateway.web.serializer_forms import Input, SerializerForm
 from release.access.subjects.models import Petition
 from release.oversight.subject_rights import requests
-from release.oversight.subject_rights.forms import OutcomeForm
 from release.oversight.subject_rights.serializers import PetitionShape, PetitionState
 
 ON_HOME = 5
+
+
+class Outcome(serializers.Serializer):
+    outcome = serializers.CharField(max_length=requests.MAX_TEXT, help_text="The subject reads it.")
+
+
+class OutcomeForm(SerializerForm, serializer=Outcome):
+    outcome = Input(_("What was corrected"), _("The subject reads this."), rows=4)
 
 
 @admit(*requests.HANDLERS)
@@ -72,10 +81,6 @@ class PetitionFact(serializers.Serializer):
 class HandledPetition(PetitionShape):
     approval = serializers.UUIDField(allow_null=True, help_text="The approval that waits for a decision.")
     facts = PetitionFact(many=True)
-
-
-class Outcome(serializers.Serializer):
-    outcome = serializers.CharField(max_length=requests.MAX_TEXT, help_text="The subject reads it.")
 
 
 class Queue(Endpoint):

@@ -22,16 +22,16 @@ from gateway.web.failures import stale_form
 from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.paging import page
 from gateway.web.secrets import show_secret
+from gateway.web.serializer_forms import Input, SerializerForm
 from release.oversight.webhooks import actions, events
+from release.oversight.webhooks.api import WebhookAddress
 from release.oversight.webhooks.models import Delivery, Webhook
 from release.oversight.webhooks.permissions import check_may_manage, visible_webhooks
 
 
-class AddressForm(forms.Form):
+class AddressForm(SerializerForm, serializer=WebhookAddress):
     partner = forms.ModelChoiceField(Partner.objects.none(), label=_("Partner system"), empty_label=None)
-    url = forms.CharField(
-        label=_("Receiving address"), help_text=_("The whole address, starting with https:// or http://.")
-    )
+    url = Input(_("Receiving address"), _("The whole address, starting with https:// or http://."))
 
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
