@@ -11,7 +11,7 @@ from accounts.self_service.account_api import OwnAccount
 from gateway.roles import Role
 from gateway.translation import stored_problem
 from gateway.web.access import ANYONE, LOGGED_IN
-from gateway.web.api import Endpoint, Paged, operation
+from gateway.web.api import AnonymousEndpoint, Endpoint, Paged, operation
 
 
 class IdentityProvider(serializers.ModelSerializer):
@@ -52,9 +52,7 @@ class Unbinding(serializers.Serializer):
     password = serializers.CharField(max_length=200, trim_whitespace=False, default="")
 
 
-class Logins(Endpoint):
-    authentication_classes = []
-
+class Logins(AnonymousEndpoint):
     @operation(ANYONE, response=Paged(IdentityLogin))
     def get(self) -> object:
         """The providers in force. Opening `url` in a browser logs in, or binds whoever is logged in there."""

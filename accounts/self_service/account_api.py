@@ -14,7 +14,7 @@ from accounts.self_service import logins
 from gateway.errors import Forbidden
 from gateway.messages import Message
 from gateway.web.access import ANYONE, LOGGED_IN
-from gateway.web.api import Endpoint, Paged, operation
+from gateway.web.api import AnonymousEndpoint, Endpoint, Paged, operation
 
 
 class NewEmail(OwnPassword):
@@ -143,27 +143,21 @@ class EndLogins(OwnAccount):
             logins.end_all(actor=self.actor)
 
 
-class ConfirmEmail(Endpoint):
-    authentication_classes = []
-
+class ConfirmEmail(AnonymousEndpoint):
     @operation(ANYONE, body=EmailedToken)
     def post(self) -> None:
         """Confirm an email address."""
         emails.confirm_address(**self.body)
 
 
-class Forgot(Endpoint):
-    authentication_classes = []
-
+class Forgot(AnonymousEndpoint):
     @operation(ANYONE, body=ForgottenPassword, status=202)
     def post(self) -> None:
         """Ask for a reset link. The answer is the same whether or not one is sent."""
         emails.ask_for_reset(**self.body)
 
 
-class ResetPassword(Endpoint):
-    authentication_classes = []
-
+class ResetPassword(AnonymousEndpoint):
     @operation(ANYONE, body=PasswordReset)
     def post(self) -> None:
         """Choose a new password with an emailed link. Every session and token ends."""

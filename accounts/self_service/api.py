@@ -6,7 +6,7 @@ from accounts.people.models import User
 from accounts.registration import actions
 from accounts.registration.serializers import Person
 from gateway.web.access import ANYONE, LOGGED_IN
-from gateway.web.api import Endpoint, operation
+from gateway.web.api import AnonymousEndpoint, Endpoint, operation
 
 
 class OrganizationAndPerson(Person, OrganizationClaim):
@@ -25,18 +25,14 @@ class Caller(serializers.Serializer):
     roles = serializers.ListField(child=serializers.CharField())
 
 
-class RegisterPerson(Endpoint):
-    authentication_classes = []
-
+class RegisterPerson(AnonymousEndpoint):
     @operation(ANYONE, body=Person, response=Account, status=201)
     def post(self) -> object:
         """Register a natural person. The account sees no records until staff verify it."""
         return actions.register_person(**self.body)
 
 
-class RegisterOrganization(Endpoint):
-    authentication_classes = []
-
+class RegisterOrganization(AnonymousEndpoint):
     @operation(ANYONE, body=OrganizationAndPerson, response=Account, status=201)
     def post(self) -> object:
         """Register an organization, and the named person who acts for it."""

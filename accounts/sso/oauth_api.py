@@ -25,7 +25,7 @@ from accounts.tokens.authentication import bearer_token
 from gateway.errors import Invalid, Refusal, Unauthenticated
 from gateway.messages import Message
 from gateway.web.access import ANYONE
-from gateway.web.api import Endpoint, JSONParser, operation
+from gateway.web.api import AnonymousEndpoint, Endpoint, JSONParser, operation
 
 GRANT_TYPES = ("client_credentials", "authorization_code", "refresh_token")
 # The gateway's refusals that OAuth has a name for.
@@ -200,9 +200,7 @@ class Revoke(ClientEndpoint):
         return Response()
 
 
-class UserInfo(Endpoint):
-    authentication_classes = []
-
+class UserInfo(AnonymousEndpoint):
     @operation(ANYONE, response=SignedInPerson, auth=[{"bearer": []}])
     def get(self) -> Response:
         """Who signed in. Only this call takes that person's token as its bearer. Each reading is logged."""

@@ -6,7 +6,7 @@ from rest_framework.response import Response
 
 from accounts.tokens import actions
 from gateway.web.access import ANYONE, LOGGED_IN
-from gateway.web.api import Endpoint, operation
+from gateway.web.api import AnonymousEndpoint, Endpoint, operation
 
 
 class BearerScheme(OpenApiAuthenticationExtension):
@@ -52,36 +52,28 @@ class TokenPair(AccessToken, RefreshToken):
     organization = serializers.UUIDField(allow_null=True, help_text="The one that these tokens act for.")
 
 
-class Login(Endpoint):
-    authentication_classes = []
-
+class Login(AnonymousEndpoint):
     @operation(ANYONE, body=Password, response=TokenPair)
     def post(self) -> Response:
         """Log in as a person."""
         return Response(actions.log_in(**self.body))
 
 
-class Refresh(Endpoint):
-    authentication_classes = []
-
+class Refresh(AnonymousEndpoint):
     @operation(ANYONE, body=RefreshToken, response=TokenPair)
     def post(self) -> Response:
         """Trade a refresh token for a new pair. Using one twice revokes every token of that login."""
         return Response(actions.refresh(**self.body))
 
 
-class SwitchOrganization(Endpoint):
-    authentication_classes = []
-
+class SwitchOrganization(AnonymousEndpoint):
     @operation(ANYONE, body=NewOrganization, response=TokenPair)
     def post(self) -> Response:
         """Trade a refresh token for a pair that acts for another of your organizations."""
         return Response(actions.switch(**self.body))
 
 
-class Revoke(Endpoint):
-    authentication_classes = []
-
+class Revoke(AnonymousEndpoint):
     @operation(ANYONE, body=AnyToken)
     def post(self) -> None:
         """Revoke an access or refresh token, and every other token of the same login."""

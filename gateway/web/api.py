@@ -199,3 +199,13 @@ class Endpoint(APIView):
                 "results": results,
             }
         )
+
+
+class AnonymousEndpoint(Endpoint):
+    """Ignores a bearer token, so that a stale one does not get in the way."""
+
+    authentication_classes = []
+
+
+class UploadEndpoint(Endpoint):
+    parser_classes = [parsers.MultiPartParser]

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from django import forms
+from django.contrib import messages
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -40,6 +41,15 @@ def refusals_on(form: forms.BaseForm) -> Iterator[None]:
         field = refusal.field if refusal.field in form.fields else None
         for message in (refusal.message, *refusal.details):
             form.add_error(field, say(message))
+
+
+@contextmanager
+def refusals_flashed(request: HttpRequest) -> Iterator[None]:
+    """For a button with no form: shows an action's refusal on the next page, and carries on."""
+    try:
+        yield
+    except Refusal as refusal:
+        messages.error(request, say(refusal.message))
 
 
 def form_page(

@@ -4,11 +4,10 @@ from uuid import UUID
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
-from rest_framework.parsers import MultiPartParser
 
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN
-from gateway.web.api import Endpoint, Paged, operation
+from gateway.web.api import Endpoint, Paged, UploadEndpoint, operation
 from gateway.web.files import MEDIA_TYPES, attachment
 from release.data.archives import (
     compiling,
@@ -87,9 +86,7 @@ def feeding_of(section: Section) -> type[Endpoint]:
     return SendRecords
 
 
-class SendFile(Endpoint):
-    parser_classes = [MultiPartParser]
-
+class SendFile(UploadEndpoint):
     @operation(
         LOGGED_IN, body=serializers.ArchiveFile, response=serializers.FeedShape, status=202, uploads=True
     )

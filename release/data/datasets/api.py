@@ -4,7 +4,6 @@ from uuid import UUID
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
-from rest_framework.parsers import MultiPartParser
 
 from gateway.errors import Invalid
 from gateway.jobs.actions import percent_done
@@ -12,7 +11,7 @@ from gateway.messages import Message
 from gateway.roles import Role
 from gateway.translation import say, stored_problem
 from gateway.web.access import LOGGED_IN
-from gateway.web.api import Endpoint, Paged, operation
+from gateway.web.api import Endpoint, Paged, UploadEndpoint, operation
 from release.data.datasets import actions, overlaps
 from release.data.datasets.models import HELD, Dataset, Version
 from release.data.datasets.permissions import (
@@ -154,9 +153,7 @@ class DatasetShape(serializers.ModelSerializer):
         return VersionShape(last).data if last else None
 
 
-class Datasets(Endpoint):
-    parser_classes = [MultiPartParser]
-
+class Datasets(UploadEndpoint):
     @operation(LOGGED_IN, response=Paged(DatasetShape))
     def get(self) -> object:
         """The catalogue."""
@@ -196,9 +193,7 @@ class Remove(Stewarding):
         actions.remove_empty(actor=self.actor, dataset=self._own(slug))
 
 
-class Versions(Stewarding):
-    parser_classes = [MultiPartParser]
-
+class Versions(Stewarding, UploadEndpoint):
     @operation(Role.STEWARD, response=Paged(VersionShape))
     def get(self, slug: str) -> object:
         """Each import with its report, newest first."""

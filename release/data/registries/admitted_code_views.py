@@ -10,12 +10,10 @@ from django.views.decorators.http import require_POST
 from rest_framework import serializers
 
 from accounts.requests import UserRequest
-from gateway.errors import Refusal
 from gateway.roles import Role
-from gateway.translation import say
 from gateway.web.access import admit
 from gateway.web.api import Endpoint, Paged, operation
-from gateway.web.forms import bind, refusals_on
+from gateway.web.forms import bind, refusals_flashed, refusals_on
 from gateway.web.paging import page
 from gateway.web.serializer_forms import Input, SerializerForm
 from release.data.registries import admitted_codes
@@ -59,10 +57,8 @@ def index(request: UserRequest) -> HttpResponse:
 @admit(Role.STEWARD)
 @require_POST
 def withdraw(request: UserRequest, id: UUID) -> HttpResponse:
-    try:
+    with refusals_flashed(request):
         admitted_codes.withdraw(actor=request.user, admission=get_object_or_404(Admission, id=id))
-    except Refusal as refusal:
-        messages.error(request, say(refusal.message))
     return redirect("admitted_codes")
 
 

@@ -6,14 +6,13 @@ from uuid import UUID
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
-from rest_framework.parsers import MultiPartParser
 from rest_framework.response import Response
 
 from gateway.jobs.actions import percent_done
 from gateway.roles import Role
 from gateway.translation import stored_problem
 from gateway.web.access import LOGGED_IN
-from gateway.web.api import Endpoint, Paged, operation
+from gateway.web.api import Endpoint, Paged, UploadEndpoint, operation
 from release.data.registries import actions, records
 from release.data.registries.differences import Choice, Outcome
 from release.data.registries.models import Change, CredentialType
@@ -129,9 +128,7 @@ class Registries(Endpoint):
         return actions.create_type(actor=self.actor, **self.body)
 
 
-class Imports(Endpoint):
-    parser_classes = [MultiPartParser]
-
+class Imports(UploadEndpoint):
     @operation(Role.STEWARD, response=Paged(ChangeShape))
     def get(self, slug: str) -> object:
         """A registry's imports and corrections, newest first."""

@@ -9,13 +9,12 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 
 from accounts.requests import UserRequest
-from gateway.errors import Refusal
 from gateway.jobs.actions import percent_done
 from gateway.roles import Role
-from gateway.translation import say, stored_problem
+from gateway.translation import stored_problem
 from gateway.web.access import admit
 from gateway.web.files import attachment
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, refusals_flashed, refusals_on
 from gateway.web.paging import page
 from release.data.registries import actions, records, sheets
 from release.data.registries.differences import Outcome
@@ -104,10 +103,8 @@ def _compared(request: UserRequest, change: Change) -> list[tuple[Any, Any, Any]
 def change(request: UserRequest, id: UUID) -> HttpResponse:
     found = get_object_or_404(Change, id=id)
     if request.method == "POST":
-        try:
+        with refusals_flashed(request):
             _take_step(request, found)
-        except Refusal as refusal:
-            messages.error(request, say(refusal.message))
         return redirect("change", found.id)
     context: dict[str, Any] = {
         "change": found,

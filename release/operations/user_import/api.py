@@ -4,12 +4,11 @@ from uuid import UUID
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
-from rest_framework.parsers import MultiPartParser
 
 from accounts.people.legacy_hashes import RECIPES
 from gateway.roles import Role
 from gateway.translation import say, stored_problem
-from gateway.web.api import Endpoint, Paged, operation
+from gateway.web.api import Endpoint, Paged, UploadEndpoint, operation
 from release.data.uploads import SheetUpload, take_upload
 from release.operations.user_import import actions
 from release.operations.user_import.models import Move
@@ -43,9 +42,7 @@ class UserImport(serializers.ModelSerializer):
         return stored_problem(move.problem)
 
 
-class Moves(Endpoint):
-    parser_classes = [MultiPartParser]
-
+class Moves(UploadEndpoint):
     @operation(Role.ADMIN, Role.SECURITY, response=Paged(UserImport))
     def get(self) -> object:
         """Imports of accounts, the latest first."""

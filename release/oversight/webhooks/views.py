@@ -2,7 +2,6 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.contrib import messages
 from django.db.models import Count, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -15,11 +14,10 @@ from accounts.partner_admin import actions as partners
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from accounts.requests import UserRequest
-from gateway.errors import Refusal, passes
-from gateway.translation import say
+from gateway.errors import passes
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.failures import stale_form
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, refusals_flashed, refusals_on
 from gateway.web.paging import page
 from gateway.web.secrets import show_secret
 from gateway.web.serializer_forms import Input, SerializerForm
@@ -97,7 +95,7 @@ class _Redelivery(forms.Form):
 def change(request: UserRequest, id: UUID) -> HttpResponse:
     user, again = request.user, _Redelivery(request.POST)
     webhook = get_object_or_404(visible_webhooks(user), id=id)
-    try:
+    with refusals_flashed(request):
         if "secret" in request.POST:
             actions.replace_secret(actor=user, webhook=webhook)
             return _show_secret(request, webhook)
@@ -110,8 +108,6 @@ def change(request: UserRequest, id: UUID) -> HttpResponse:
             actions.redeliver(actor=user, delivery=delivery)
         else:
             raise stale_form()
-    except Refusal as refusal:
-        messages.error(request, say(refusal.message))
     return redirect("webhook", id)
 
 
