@@ -112,4 +112,5 @@ def test_of_decisions_at_once_one_stands(world):
     urls = [f"/api/v1/approvals/{Approval.objects.get().id}/{step}" for step in ("approve", "reject") * 2]
     answers = at_once(*(partial(world.api(world.admin).post, url, {"reason": "Seen."}) for url in urls))
     assert sorted(answer.status_code for answer in answers) == [200, 409, 409, 409]
-    assert fresh(user).is_verified == (Approval.objects.get().state == "approved")
+    outcome = (fresh(user).standing, [approval.state for approval in Approval.objects.all()])
+    assert outcome in [("refused", ["rejected"]), ("unverified", ["approved", "pending"])]
