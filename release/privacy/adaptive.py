@@ -16,12 +16,13 @@ from gateway.messages import Message
 from release.privacy import rows
 from release.privacy.accountant import Accountant, Price
 from release.privacy.cost import Cost
-from release.privacy.method import Method, Progress, Result
+from release.privacy.method import Method, Result
 from release.privacy.synthetic import drawing, label, planning, survey
 from release.privacy.synthetic.curator import Candidate, Curator
 from release.privacy.synthetic.mixture import Mixture
 from release.privacy.synthetic.planning import SyntheticPlan, portion, signal
 from release.privacy.synthetic.survey import Survey
+from release.tables.progress import Progress
 from release.tables.schema import Schema
 
 NAME = "adaptive"
@@ -85,8 +86,7 @@ def draw(table: pl.DataFrame, plan: SyntheticPlan, accountant: Accountant, progr
     order = sorted(range(len(plan.columns)), key=lambda column: -found.binnings[column].sizes[0])
     released = drawing.draw(plan, found, model, dict.fromkeys(order), random)
     progress(1)
-    facts = label.facts(plan, accountant, found, tables)
-    return Result(released, facts=facts, notes=label.notes(plan, found), size=label.size(plan, found))
+    return label.result(released, plan, accountant, found, tables)
 
 
 def _candidates(

@@ -8,6 +8,7 @@ scale the scores and divide the budget. The steps' shares add up to the cost.
 import itertools
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,13 +18,14 @@ from gateway.messages import Message
 from release.privacy import rows
 from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
-from release.privacy.method import Method, Progress, Result
+from release.privacy.method import Method, Result
 from release.privacy.synthetic import drawing, label, planning, survey
 from release.privacy.synthetic.bins import View
 from release.privacy.synthetic.curator import Candidate, Curator
 from release.privacy.synthetic.mixture import Mixture
 from release.privacy.synthetic.planning import SyntheticPlan, portion
 from release.privacy.synthetic.survey import Survey
+from release.tables.progress import Progress
 from release.tables.schema import Schema
 
 NAME = "bayes"
@@ -88,8 +90,8 @@ def draw(table: pl.DataFrame, plan: SyntheticPlan, accountant: Accountant, progr
         {"column": names[column], "parents": [names[parent] for parent in parents]}
         for column, parents in network.items()
     ]
-    facts = label.facts(plan, accountant, found, tables) | {"network": described}
-    return Result(released, facts=facts, notes=label.notes(plan, found), size=label.size(plan, found))
+    result = label.result(released, plan, accountant, found, tables)
+    return replace(result, facts=result.facts | {"network": described})
 
 
 def _structure(

@@ -64,10 +64,7 @@ def compare(
     true_rows, released_rows = sizes or (true.height, released.height)
     counted = [_count(true[field.name], released[field.name], field) for field in columns]
     quality, sentences = _judge(counted, true_rows, released_rows)
-    return {
-        "quality": quality.value,
-        "sentences": [sentence.to_json() for sentence in sentences],
-        "true_rows": true_rows,
+    return report(quality, sentences, true_rows) | {
         "released_rows": released_rows,
         "columns": [
             {
@@ -82,6 +79,23 @@ def compare(
             for column in counted
         ],
     }
+
+
+def report(quality: Quality, sentences: Sequence[Message], true_rows: int) -> dict[str, Any]:
+    """What every review begins with."""
+    return {
+        "quality": quality.value,
+        "sentences": [each.to_json() for each in sentences],
+        "true_rows": true_rows,
+    }
+
+
+def furthest(title: str, distance: float) -> Message:
+    return Message(
+        "The column furthest from the truth is “%(name)s”, at %(distance)s.",
+        name=title,
+        distance=percent(distance),
+    )
 
 
 def _distance(first: Floats, second: Floats) -> float:
@@ -194,13 +208,7 @@ def _judge(columns: list[_Column], true_rows: int, released_rows: int) -> tuple[
         ),
     ]
     if len(columns) > 1:
-        sentences.append(
-            Message(
-                "The column furthest from the truth is “%(name)s”, at %(distance)s.",
-                name=worst.title,
-                distance=percent(worst.distance),
-            )
-        )
+        sentences.append(furthest(worst.title, worst.distance))
         sentences.append(
             Message("The true columns show no clear relations to keep.")
             if kept is None

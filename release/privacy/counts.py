@@ -19,10 +19,12 @@ import polars as pl
 from gateway.messages import Message
 from release.privacy import choosing, domain, rows
 from release.privacy.accountant import Accountant
+from release.privacy.comparison import furthest, report
 from release.privacy.cost import Cost
 from release.privacy.domain import Floats, Ints
-from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Progress, Quality, Result, Size
+from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Quality, Result, Size
 from release.privacy.wording import percent, rounded
+from release.tables.progress import Progress
 from release.tables.schema import Field, Kind, Schema
 
 NAME = "tables"
@@ -169,10 +171,6 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> TablesPlan:
     )
 
 
-def _grade(distance: float) -> Quality:
-    return Quality.GOOD if distance <= _GOOD else Quality.FAIR if distance <= _FAIR else Quality.POOR
-
-
 def _margin_sentence(margin: int) -> Message:
     if not margin:
         return Message("At least 19 times in 20, a count is exact.")
@@ -191,7 +189,7 @@ def _forecast(schema: Schema, part: Fraction, margin: int, cells: float) -> Fore
             fair=f"{math.ceil(max(misplaced / _FAIR, 1)):,}",
         )
         return Forecast(Quality.UNKNOWN, (_margin_sentence(margin), needed))
-    quality, sentences = _grade(misplaced / size), [_margin_sentence(margin)]
+    quality, sentences = Quality.of(misplaced / size, _GOOD, _FAIR), [_margin_sentence(margin)]
     if margin >= size:
         sentences.append(Message("That is no less than all the %(size)s rows declared.", size=f"{size:,}"))
     elif margin:
@@ -286,10 +284,7 @@ def review(true: pl.DataFrame, released: pl.DataFrame, plan: TablesPlan) -> dict
     quality, sentences = Quality.UNKNOWN, [Message("The dataset has no rows to compare the release with.")]
     if true.height:
         quality, sentences = _judge(columns, np.concatenate(exact), released, plan)
-    return {
-        "quality": quality.value,
-        "sentences": [sentence.to_json() for sentence in sentences],
-        "true_rows": true.height,
+    return report(quality, sentences, true.height) | {
         "released_rows": round(float(np.mean([each.sum(dtype=float) for each in noisy]))),
         "columns": columns,
     }
@@ -321,7 +316,7 @@ def _judge(
     distance = float(np.mean([column["distance"] for column in columns]))
     errors = np.abs(released["count"].to_numpy() - exact)
     # Shares can be right while every count is wrong, as when the row limit drops many rows.
-    quality = _grade(max(distance, errors.sum(dtype=float) / max(2 * exact.sum(), 1)))
+    quality = Quality.of(max(distance, errors.sum(dtype=float) / max(2 * exact.sum(), 1)), _GOOD, _FAIR)
     verdicts = {
         Quality.GOOD: Message("The counts are close to the true ones."),
         Quality.FAIR: Message("The large counts are about right, but the small ones are not."),
@@ -342,13 +337,7 @@ def _judge(
     ]
     if len(columns) > 1:
         worst = max(columns, key=lambda column: column["distance"])
-        sentences.append(
-            Message(
-                "The column furthest from the truth is “%(name)s”, at %(distance)s.",
-                name=worst["title"],
-                distance=percent(worst["distance"]),
-            )
-        )
+        sentences.append(furthest(worst["title"], worst["distance"]))
     if plan.schema.unit is not None:
         sentences.append(
             Message(

@@ -23,7 +23,7 @@ from release.privacy import noise, rows
 from release.privacy.accountant import Accountant, Mechanism, Price
 from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
-from release.privacy.domain import Floats
+from release.privacy.domain import Floats, round_length
 from release.tables import limits
 from release.tables.schema import Kind
 
@@ -232,9 +232,7 @@ def _occupied(counts: Floats, scale: float, *, draws: int, edges: Floats) -> ran
 
 def _closer(counter: _Counter, low: float, high: float, total: float, *, whole: bool) -> tuple[float, float]:
     """Narrower bounds with room to spare, if a few finer bins hold about all `total` values."""
-    least = max((high - low) / _FINE_BINS, 1 if whole else 0)
-    power = 10.0 ** math.floor(math.log10(least))
-    step = next(power * digit for digit in (1, 2, 5, 10) if power * digit >= least * (1 - 1e-9))
+    step = round_length(max((high - low) / _FINE_BINS, 1 if whole else 0))
     marks = np.arange(math.floor(low / step + 1e-9), math.ceil(high / step - 1e-9) + 1) * step
     # The outer two bins hold what lies beyond the bounds so far.
     edges = np.array([-math.inf, *(float(f"{mark:.12g}") for mark in marks), math.inf])

@@ -41,12 +41,16 @@ def width(field: Field) -> float:
     return high - low
 
 
+def round_length(least: float) -> float:
+    """The shortest that is 1, 2 or 5 times a power of ten."""
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least * (1 - 1e-9))
+
+
 def round_starts(field: Field, least: float) -> Floats:
     """Offsets at which bins start: 0, then round values a round length of at least `least` apart."""
     low, whole_width = bounds(field)[0], width(field)
-    least = max(least, 1 if is_whole(field) else 1e-300)
-    power = 10.0 ** math.floor(math.log10(least))
-    length = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least * (1 - 1e-9))
+    length = round_length(max(least, 1 if is_whole(field) else 1e-300))
     # Rounded, so that a bin starts at the value 0.3 and not at 3 · 0.1, just above it.
     values = (math.floor(low / length) + np.arange(1, whole_width // length + 2)) * length
     starts = np.array([float(f"{value:.15g}") for value in values]) - low

@@ -39,6 +39,12 @@ class Sample:
         return self.padding / (4 * max(self.size, 1))
 
 
+def nearest_shares(values: Floats) -> Floats:
+    """The nearest figures of at least 0 that add up to 1."""
+    levels = (np.cumsum(np.sort(values)[::-1]) - 1) / np.arange(1, len(values) + 1)
+    return np.maximum(values - levels.max(), 0)
+
+
 def _within(value: float, low: float, high: float) -> Interval:
     return Interval(*(min(max(float(figure), 0.0), 1.0) for figure in (value, low, high)))
 

@@ -19,8 +19,9 @@ from release.privacy import choosing, domain, estimates, noise, rows
 from release.privacy.accountant import Accountant, Mechanism, Price
 from release.privacy.cost import Cost
 from release.privacy.estimates import Interval, Sample
-from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Progress, Quality, Result, Size
+from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Quality, Result, Size
 from release.privacy.wording import figure, percent, rounded
+from release.tables.progress import Progress
 from release.tables.schema import Field, Schema
 
 NAME = "laplace"
@@ -98,7 +99,7 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> LaplacePlan:
         cost=Cost(cost.epsilon),
         columns=columns,
         options={"columns": [field.name for field in columns], "weights": weights},
-        forecast=_forecast(schema, cost, cells),
+        forecast=_forecast(schema, cells).without_delta(cost),
         count_epsilon=count_epsilon,
         cells=cells,
     )
@@ -202,7 +203,7 @@ def _damage(cell: Cell) -> float:
     return min(max(3 * cell.deviation, 1 - cell.truth), 1.0)
 
 
-def _forecast(schema: Schema, cost: Cost, cells: tuple[Cell, ...]) -> Forecast:
+def _forecast(schema: Schema, cells: tuple[Cell, ...]) -> Forecast:
     noised = [cell for cell in cells if not _is_constant(cell.field)] or list(cells)
     damage = sum(map(_damage, noised)) / len(noised)
     if damage <= 0.06:
@@ -239,8 +240,6 @@ def _forecast(schema: Schema, cost: Cost, cells: tuple[Cell, ...]) -> Forecast:
         ]
     sentences += _noise_sentences(cells)
     sentences.append(_estimate_sentence(schema, noised))
-    if cost.delta:
-        sentences.append(Message("This method has no use for δ, so none is charged."))
     return Forecast(quality, tuple(sentences))
 
 

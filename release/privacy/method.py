@@ -12,10 +12,8 @@ from gateway.messages import Message
 from release.privacy.accountant import Accountant, Price
 from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
+from release.tables.progress import Progress, unreported
 from release.tables.schema import Field, Schema
-
-# Told the share done, from 0 to 1, at fixed points of the method. Never a figure taken from the rows.
-Progress = Callable[[float], None]
 
 
 class Quality(StrEnum):
@@ -24,6 +22,10 @@ class Quality(StrEnum):
     POOR = "poor"
     UNKNOWN = "unknown"
 
+    @classmethod
+    def of(cls, error: float, good: float, fair: float) -> "Quality":
+        return cls.GOOD if error <= good else cls.FAIR if error <= fair else cls.POOR
+
 
 class OptionKind(StrEnum):
     COLUMNS = "columns"  # A list of names, or `a,b`.
@@ -31,7 +33,7 @@ class OptionKind(StrEnum):
     INTEGER = "integer"
     COLUMN = "column"  # One name.
     CHOICE = "choice"  # One of the option's `choices`.
-    FILTER = "filter"  # Conditions on columns, as `selection` reads them.
+    FILTER = "filter"  # Conditions on columns, as `filters` reads them.
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,10 @@ class Forecast:
 
     quality: Quality
     sentences: tuple[Message, ...]
+
+    def without_delta(self, asked: Cost) -> "Forecast":
+        unused = Message("This method has no use for δ, so none is charged.")
+        return Forecast(self.quality, (*self.sentences, unused)) if asked.delta else self
 
 
 @dataclass(frozen=True)
@@ -117,7 +123,7 @@ class Method:
     options: tuple[Option, ...]
     # Raises `Invalid` for whatever can be refused.
     plan: Callable[[Schema, Cost, Mapping[str, Any]], Plan]
-    # Takes the table, the plan, an `Accountant` and a `Progress`. Raises nothing because of a row.
+    # Takes the table, the plan, an `Accountant` and a `Progress`. No error or progress may follow from a row.
     draw: Callable[..., Result]
     _: KW_ONLY
     # It releases real rows, outside differential privacy.
@@ -139,7 +145,7 @@ class Method:
         self,
         table: pl.DataFrame,
         plan: Plan,
-        progress: Progress = lambda done: None,
+        progress: Progress = unreported,
         *,
         paid: Spend | None = None,
         **given: Any,

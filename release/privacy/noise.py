@@ -169,13 +169,8 @@ def _words(size: int) -> NDArray[np.uint64]:
     return np.frombuffer(os.urandom(8 * size), dtype=np.uint64)
 
 
-def bernoulli(probability: Fraction, size: int) -> NDArray[np.bool_]:
-    """Coins, with `probability` rounded down to a multiple of 2^-64."""
-    return _words(size) < math.floor(probability * _WORD)
-
-
 def coins(probability: Fraction, size: int) -> NDArray[np.bool_]:
-    """The coins of `bernoulli` for an eighth of the bytes: the first byte settles all but a tie."""
+    """With `probability` rounded down to a multiple of 2^-64. The first byte settles all but a tie."""
     first, rest = divmod(probability * 256, 1)
     drawn = np.frombuffer(os.urandom(size), dtype=np.uint8)
     heads, ties = drawn < first, np.flatnonzero(drawn == first)
@@ -219,5 +214,5 @@ def truth_probability(choices: int, epsilon: Fraction) -> Fraction:
 
 def randomized_response(answers: Ints, *, choices: int, epsilon: Fraction) -> Ints:
     """ε-DP for each answer in 0 to `choices` - 1: it stays, or gives way to a uniform draw."""
-    truthful = bernoulli(truth_probability(choices, epsilon), answers.size)
+    truthful = coins(truth_probability(choices, epsilon), answers.size)
     return np.where(truthful, answers, uniform(choices, answers.size))

@@ -8,19 +8,10 @@ from release.privacy.local import rehearsal
 from release.privacy.method import Method
 from release.privacy.selection import with_filter
 
+_MODULES = (adaptive, bayes, counts, pca, lda, laplace, rules)
 METHODS: dict[str, Method] = {
     method.name: with_filter(method)
-    for method in (
-        adaptive.METHOD,
-        bayes.METHOD,
-        counts.METHOD,
-        pca.METHOD,
-        lda.METHOD,
-        laplace.METHOD,
-        rules.METHOD,
-        *learners.ALL,
-        masked.METHOD,
-    )
+    for method in (*(module.METHOD for module in _MODULES), *learners.ALL, masked.METHOD)
 }
 # For `shuzha trial` alone: in real use the gateway never holds these methods' rows.
 REHEARSALS = {method.name: method for method in (federated.METHOD, rehearsal.METHOD)}

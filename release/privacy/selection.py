@@ -1,8 +1,8 @@
-"""Requests by class: any method, on the rows that pass a filter.
+"""The option `where`: any method, on the rows that pass a filter.
 
 Each row passes or not by its own values, so tables that differ in one person still do after the filter. The
 method then truncates what has passed, and its promise carries over. It gets a schema narrowed by the filter
-alone, so it can release nothing outside the class.
+alone, so it can release nothing outside the filter.
 """
 
 from collections.abc import Mapping
@@ -15,11 +15,9 @@ import polars as pl
 from gateway.messages import Message
 from release.privacy import choosing, domain, filters
 from release.privacy.cost import Cost
-from release.privacy.filters import Where, apply, describe, in_words, parse
+from release.privacy.filters import Where
 from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Quality, Result
 from release.tables.schema import Condition, Field, Kind, Schema
-
-__all__ = ["WHERE", "SelectedPlan", "apply", "describe", "in_words", "parse", "with_filter"]
 
 WHERE = Option(
     "where",
@@ -57,7 +55,7 @@ def with_filter(method: Method) -> Method:
 def _plan(method: Method, schema: Schema, cost: Cost, options: Mapping[str, Any]) -> Plan:
     offered = (*method.options, WHERE)
     asked = choosing.by_name(schema, choosing.given(options, offered), offered)
-    where = parse(schema, asked.pop("where", None))
+    where = filters.parse(schema, asked.pop("where", None))
     if not where:
         return method.plan(schema, cost, asked)
     fields = tuple(
@@ -97,7 +95,7 @@ def _chosen(method: Method, schema: Schema, asked: dict[str, Any]) -> tuple[Fiel
 
 
 def _forecast(method: Method, inner: Plan, asked: dict[str, Any], declared: int | None) -> Forecast:
-    """The class has no public size, but is no larger than the dataset."""
+    """How many rows pass is not public, but it is no more than the dataset has."""
     quality, sentences = inner.forecast.quality, [*inner.forecast.sentences, _caution(method)]
     if declared:
         size = f"{declared:,}"
@@ -155,7 +153,7 @@ def _draw(method: Method, table: pl.DataFrame, plan: Plan, *args: Any, **kwargs:
     if not isinstance(plan, SelectedPlan):
         return method.draw(table, plan, *args, **kwargs)
     schema, narrowed, where = plan.schema, plan.inner.schema, plan.options["where"]
-    table = apply(table, schema, where)
+    table = filters.apply(table, schema, where)
     table = table.with_columns(
         _recode(table[name], schema.field(name), narrowed.field(name)) for name in where
     )
@@ -171,7 +169,9 @@ def _draw(method: Method, table: pl.DataFrame, plan: Plan, *args: Any, **kwargs:
         released = released.with_columns(
             pl.lit(value, schema.field(name).dtype).alias(name) for name, value in plan.fixed.items()
         ).select(field.name for field in plan.columns)
-    note = Message("This release covers only the rows where %(filter)s.", filter=describe(schema, where))
+    note = Message(
+        "This release covers only the rows where %(filter)s.", filter=filters.describe(schema, where)
+    )
     return replace(result, rows=released, notes=(*result.notes, note))
 
 
@@ -193,7 +193,7 @@ def _narrow(field: Field, condition: Any, *, exact: bool) -> Field:
 
 
 def _impossible(schema: Schema, narrowed: Schema, where: Where) -> tuple[tuple[Condition, ...], ...]:
-    """The combinations as they bear on the class. Each still holds where a filtered column is left out."""
+    """The combinations among the rows that pass. Each still holds where a filtered column is left out."""
     kept = []
     for combination in schema.impossible:
         restated = [

@@ -11,20 +11,6 @@ from gateway.messages import Message
 from release.tables.progress import SLICE_ROWS, in_slices
 from release.tables.words import PADDING, fold, whole_digits
 
-__all__ = [
-    "ambiguous",
-    "assumed_decimal",
-    "decimal_marks",
-    "distinct_cells",
-    "fold",
-    "has_thousands_points",
-    "looked_up",
-    "parse_dates",
-    "parse_numbers",
-    "parse_years",
-    "tidy",
-]
-
 
 def tidy(cells: pl.Series) -> pl.Series:
     return cells.str.normalize("NFKC").str.strip_chars(PADDING + "'")

@@ -7,6 +7,7 @@ import pytest
 
 from release.privacy import queries
 from release.privacy.queries import answering, bounding
+from release.privacy.queries.query import STATISTICS
 from release.tables.schema import Schema
 from tests.audits.bounds import TooLittleNoise, assert_spends, charge_of
 from tests.audits.replay import joined, person, replay
@@ -49,7 +50,7 @@ def test_a_statistic_by_group(name, mechanism):
 
 
 def test_every_statistic_is_audited():
-    assert {spec["statistic"] for spec in ASKED.values()} == set(queries.STATISTICS)
+    assert {spec["statistic"] for spec in ASKED.values()} == set(STATISTICS)
 
 
 @pytest.mark.parametrize("mechanism", PRICES)

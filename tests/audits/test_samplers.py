@@ -77,7 +77,7 @@ def test_randomized_response(choices):
 
 
 @pytest.mark.parametrize("heads", [Fraction(3, 10), Fraction(1, 200), Fraction(199, 200)], ids=str)
-@pytest.mark.parametrize("name", ["bernoulli", "coins", "chances"])
+@pytest.mark.parametrize("name", ["coins", "chances"])
 def test_coins(name, heads):
     """Within 1/256 of either end, `coins` needs more than its first byte."""
     size, rarer = 4_000_000, float(min(heads, 1 - heads))

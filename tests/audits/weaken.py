@@ -54,7 +54,6 @@ SHORT = {
     "choice_scale": _scale,
     "truth_probability": lambda real, choices, epsilon: real(choices, epsilon / LEFT),
     "concentrated_budget": lambda real, *cost: real(*cost) / LEFT**2,
-    "bernoulli": _coins,
     "coins": _coins,
     "chances": _coins,
     "uniform": lambda real, bound, size: real(max(math.floor(bound * LEFT), 1), size),

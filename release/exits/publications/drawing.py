@@ -22,7 +22,7 @@ from release.data.datasets.snapshots import read_rows
 from release.exits.publications import delivery, pacing, packages
 from release.exits.publications.actions import DRAW_JOB
 from release.exits.publications.models import Draw, Publication, recipient_key
-from release.privacy import cohorts, rows, selection
+from release.privacy import cohorts, filters, rows
 from release.privacy.evidence import assess, crowd
 from release.privacy.method import Method, Plan, Size
 
@@ -66,7 +66,7 @@ def _evidence(draw: Draw, method: Method, table: pl.DataFrame, plan: Plan) -> di
     size, schema = Size(**draw.size) if draw.size else None, plan.schema
     if size and crowd.looks_too_small(size, plan):
         return crowd.withheld()
-    true = selection.apply(table, schema, plan.options.get("where"))
+    true = filters.apply(table, schema, plan.options.get("where"))
     if size and crowd.is_too_small(true, plan):
         return crowd.withheld()
     if not size or true.height <= pacing.covered_rows(plan, size):

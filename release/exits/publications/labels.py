@@ -9,7 +9,7 @@ from gateway.messages import Message
 from gateway.translation import say
 from release.exits.publications.models import Draw, Publication
 from release.exits.publications.quotes import Quote
-from release.privacy import selection
+from release.privacy import filters
 from release.privacy.method import Method, Option, OptionKind
 from release.tables.schema import Schema
 
@@ -70,7 +70,7 @@ def _not_protected(schema: Schema) -> tuple[Message, ...]:
 
 def _in_words(option: Option, schema: Schema, value: Any) -> str:
     if option.kind is OptionKind.FILTER:
-        return say(selection.describe(schema, value))
+        return say(filters.describe(schema, value))
     if option.kind is OptionKind.CHOICE:
         return say(dict(option.choices)[value])
     if isinstance(value, dict):

@@ -89,7 +89,7 @@ def _verdict(
     high = {attack["key"] for attack in danger.attacks if attack["level"] == "high"}
     # Whoever holds a person's whole record can find it among real rows. A masked extract never hides that.
     if high - ({"membership"} if exact else set()):
-        return "reject", Message("Do not publish: the release gives away facts about individual people.")
+        return "reject", risk.LEAKS
     if quality is Quality.UNKNOWN:
         return "reject", Message("Do not publish: there are no true rows behind this release.")
     if quality is Quality.POOR and not (exact and worth.figures):
@@ -105,14 +105,11 @@ def _verdict(
             "real rows and may hold personal information."
         )
     if danger.level == "elevated":
-        return "caution", Message(
-            "Publish with care: an attack does measurably better on people in the data. A smaller ε would "
-            "protect them more."
-        )
+        return "caution", risk.MAY_LEAK
     if worth.faults:
         return "caution", Message("Publish only with a warning. %(fault)s", fault=worth.faults[0])
     if quality is Quality.FAIR:
-        return "caution", Message("Publish only for broad patterns: the detail is not reliable.")
+        return "caution", risk.BROAD_ONLY
     if danger.level == "unknown":
         return "caution", Message(
             "The release is close to the true data, but its risk could not be measured well. Its protection "

@@ -25,10 +25,17 @@ _MAX_COLUMNS = 40
 # Targets on each side × rehearsed rows × columns.
 _WORK = 400_000_000
 # Bounds on an attack's advantage: clearly above chance, and large.
-_CLEAR = 0.02
-_LARGE = 0.2
-_LEVELS = ("low", "unknown", "elevated", "high")
+CLEAR = 0.02
+LARGE = 0.2
+LEVELS = ("low", "unknown", "elevated", "high")
 
+# Verdicts on rows and on models alike.
+LEAKS = Message("Do not publish: the release gives away facts about individual people.")
+MAY_LEAK = Message(
+    "Publish with care: an attack does measurably better on people in the data. A smaller ε would "
+    "protect them more."
+)
+BROAD_ONLY = Message("Publish only for broad patterns: the detail is not reliable.")
 _TITLES = {
     "linkage": Message("Finding a person's row"),
     "membership": Message("Telling who is in the data"),
@@ -43,7 +50,7 @@ class Risk:
 
     @property
     def level(self) -> str:
-        return max((found["level"] for found in self.attacks), key=_LEVELS.index, default="unknown")
+        return max((found["level"] for found in self.attacks), key=LEVELS.index, default="unknown")
 
 
 def measure(
@@ -74,7 +81,7 @@ def measure(
     copies = attack(members, attributes, targets, random)
     strongest = max(copies.values(), key=lambda copy: copy.low)
     levels = {
-        key: _level(outcome, copies[key], blind=strongest.low <= _CLEAR, exact=not plan.cost.epsilon)
+        key: _level(outcome, copies[key], blind=strongest.low <= CLEAR, exact=not plan.cost.epsilon)
         for key, outcome in outcomes.items()
     }
     attacks = [_describe(key, outcomes[key], copies[key], levels[key]) for key in _TITLES if key in outcomes]
@@ -120,16 +127,16 @@ def _level(outcome: Outcome, copy: Outcome, *, blind: bool, exact: bool) -> str:
     """`blind` attacks find nothing even in the copy, so their silence proves nothing."""
     # Where people already look alike, a masked extract rightly stays close to the copy.
     like_the_copy = not exact and outcome.low > 0.05 and outcome.advantage >= 0.75 * copy.advantage
-    if outcome.low > _LARGE or like_the_copy:
+    if outcome.low > LARGE or like_the_copy:
         return "high"
-    if outcome.low > _CLEAR:
+    if outcome.low > CLEAR:
         return "elevated"
     return "unknown" if blind or _is_vague(outcome) else "low"
 
 
 def _is_vague(outcome: Outcome) -> bool:
     """An advantage below zero is luck, and must not make a wide interval look safe."""
-    return outcome.high - min(outcome.advantage, 0) > _LARGE
+    return outcome.high - min(outcome.advantage, 0) > LARGE
 
 
 def _describe(key: str, outcome: Outcome, copy: Outcome, level: str) -> dict[str, Any]:
@@ -177,7 +184,7 @@ def _sentences(outcomes: dict[str, Outcome], levels: dict[str, str], strongest: 
         )
     if any(level == "unknown" and _is_vague(outcomes[key]) for key, level in levels.items()):
         sentences.append(Message("There are too few people to rule out a sizeable leak."))
-    if strongest.low > _CLEAR:
+    if strongest.low > CLEAR:
         sentences.append(
             Message(
                 "On a copy with only the names removed, the strongest attack succeeds for %(success)s of "

@@ -15,8 +15,9 @@ from release.privacy.federated import terms as agreeing
 from release.privacy.federated.coordinator import Coordinator, accuracy
 from release.privacy.federated.party import Party
 from release.privacy.federated.terms import MAX_PARTIES, Terms, agree, category_named
-from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Progress, Quality, Result
+from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Quality, Result
 from release.privacy.wording import rounded
+from release.tables.progress import Progress, unreported
 from release.tables.schema import Field, Schema
 
 NAME = "federated"
@@ -46,9 +47,7 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> Rehearsal:
     return Rehearsal(schema, cost, terms.columns, chosen, forecast, terms, parties)
 
 
-def train(
-    terms: Terms, tables: Sequence[pl.DataFrame], progress: Progress = lambda share: None
-) -> dict[str, Any]:
+def train(terms: Terms, tables: Sequence[pl.DataFrame], progress: Progress = unreported) -> dict[str, Any]:
     parties = [Party(terms, table) for table in tables]
     introductions = [party.introduce() for party in parties]
     coordinator, history = Coordinator.begin(terms, introductions), []

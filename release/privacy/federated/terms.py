@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -33,12 +33,7 @@ MAX_NOISE_ROWS = 10**7
 SHARES = {"size": 0.01, "mean": 0.04, "gradients": 0.85, "progress": 0.06, "verdict": 0.04}
 
 LABEL = Option("label", OptionKind.COLUMN, Message("Label"), Message("The category to predict."))
-COLUMNS = Option(
-    "columns",
-    OptionKind.COLUMNS,
-    Message("Columns"),
-    Message("The columns to predict from; all the others by default."),
-)
+COLUMNS = replace(choosing.COLUMNS, help=Message("The columns to predict from; all the others by default."))
 OPTIONS = (
     LABEL,
     COLUMNS,

@@ -17,12 +17,13 @@ from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
 from release.privacy.lda import budget, fitting, label, model
 from release.privacy.lda.measure import ClassMeter
-from release.privacy.method import Method, Option, OptionKind, Progress, Result
+from release.privacy.method import Method, Option, OptionKind, Result
 from release.privacy.pca import pipeline
 from release.privacy.pca.budget import MAX_COMPONENTS, default_components
 from release.privacy.pca.encoding import Encoding
 from release.privacy.pca.label import MARGIN
 from release.privacy.wording import rounded
+from release.tables.progress import Progress
 from release.tables.schema import Field, Kind, Schema
 
 NAME = "lda"
@@ -81,7 +82,7 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> LdaPlan:
             "label": target.name,
             "components": components,
         },
-        forecast=pipeline.without_delta(forecast, cost),
+        forecast=forecast.without_delta(cost),
         components=components,
         split=split,
         label=target,

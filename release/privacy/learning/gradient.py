@@ -14,11 +14,12 @@ from scipy import sparse
 
 from release.privacy.accountant import Mechanism
 from release.privacy.domain import Floats, Ints
+from release.privacy.estimates import nearest_shares
 from release.privacy.learning.convex import Fitted
 from release.privacy.learning.examples import Examples
 from release.privacy.learning.features import Encoding
 from release.privacy.learning.losses import Loss
-from release.privacy.method import Progress
+from release.tables.progress import Progress
 
 # A block's sums stay below 2^14 · 2^7 · 2^16, which a double holds exactly.
 _FEATURE_GRID = 2**7
@@ -27,7 +28,7 @@ _MAX_SLOPE = 64
 
 
 @dataclass(frozen=True)
-class Habits:
+class Tuning:
     """What suits a kind of label. No guarantee rests on these."""
 
     # The slope at which a row of typical length is clipped.
@@ -38,8 +39,8 @@ class Habits:
     curvature: float
 
 
-_CLASSES = Habits(clip=0.7, drift=0.7, curvature=0.25)
-_NUMBER = Habits(clip=2, drift=0.15, curvature=1)
+_CLASSES = Tuning(clip=0.7, drift=0.7, curvature=0.25)
+_NUMBER = Tuning(clip=2, drift=0.15, curvature=1)
 
 
 def feature_means(data: Examples, encoding: Encoding, size: float, mechanism: Mechanism) -> Floats:
@@ -49,12 +50,7 @@ def feature_means(data: Examples, encoding: Encoding, size: float, mechanism: Me
     columns = len(encoding.columns)
     bound = math.ceil(_FEATURE_GRID * (math.sqrt(columns) if mechanism.concentrated else columns))
     means = mechanism.add_noise(grid.sum(axis=0).astype(np.int64), bound) / _FEATURE_GRID / size
-    return np.concatenate([_onto_simplex(means[span]) for span in encoding.spans])
-
-
-def _onto_simplex(values: Floats) -> Floats:
-    levels = (np.cumsum(np.sort(values)[::-1]) - 1) / np.arange(1, len(values) + 1)
-    return np.maximum(values - levels.max(), 0)
+    return np.concatenate([nearest_shares(means[span]) for span in encoding.spans])
 
 
 def _ramps(encoding: Encoding) -> sparse.csr_array:
@@ -139,9 +135,9 @@ def descend(
     # The last feature is 0 in every row and centred on -1: the intercept's constant.
     basis = sparse.csr_array(sparse.hstack([ramps, sparse.csr_array((encoding.width, 1))]))
     centre = np.rint(np.append(shares, -1) * _FEATURE_GRID).astype(np.int64)
-    habits = _NUMBER if data.targets.dtype.kind == "f" else _CLASSES
+    tuning = _NUMBER if data.targets.dtype.kind == "f" else _CLASSES
     typical = math.sqrt(variance + 1) if mechanism.concentrated else 2 * variance + 1
-    slope = habits.clip * (1 if mechanism.concentrated or scores == 1 else loss.total)
+    slope = tuning.clip * (1 if mechanism.concentrated or scores == 1 else loss.total)
     unit = _FEATURE_GRID * _SLOPE_GRID
     bound, power = math.ceil(slope * typical * unit), 2 if mechanism.concentrated else 1
     blocks = _blocks(data, basis, centre, power=power, allowance=paid * bound**power)
@@ -150,8 +146,8 @@ def descend(
     blur = each.deviation(bound / unit)
     momentum = 1 - 1 / math.sqrt(steps)
     # As long as stays stable, but no longer than lets noise alone move a weight by the drift.
-    stable = 1.5 * (1 + momentum) / habits.curvature / (variance + 1)
-    rate = min(stable, habits.drift * (1 - momentum) * size / blur / math.sqrt(steps))
+    stable = 1.5 * (1 + momentum) / tuning.curvature / (variance + 1)
+    rate = min(stable, tuning.drift * (1 - momentum) * size / blur / math.sqrt(steps))
     weights, velocity, total = np.zeros((3, len(centre), scores))
     for step in range(steps):
         exact = np.zeros(weights.shape, dtype=np.int64)

@@ -9,7 +9,7 @@ from release.privacy.accountant import Price
 from release.privacy.cost import Cost
 from release.privacy.learning.features import Encoding
 from release.privacy.learning.model import LINEAR, LOGISTIC
-from release.privacy.learning.training import GRADIENT, INDIVIDUAL, OBJECTIVE, OUTPUT, ModelPlan
+from release.privacy.learning.training import GRADIENT, INDIVIDUAL, OUTPUT, ModelPlan
 from release.privacy.method import Forecast, Quality
 from release.tables.schema import Schema
 
@@ -45,20 +45,15 @@ def forecast(
         ),
         Message("How well the label can be predicted at all depends on the data, and is measured at review."),
     ]
-    quality = Quality.UNKNOWN
-    if size:
-        quality = (
-            Quality.GOOD if size >= _GOOD * noise else Quality.FAIR if size >= _FAIR * noise else Quality.POOR
-        )
+    quality = Quality.of(noise, size / _GOOD, size / _FAIR) if size else Quality.UNKNOWN
     if quality in (Quality.FAIR, Quality.POOR):
         sentences.append(Message("Fewer columns or a larger ε would make the model more accurate."))
-    if options["perturbation"] == OBJECTIVE and cost.delta:
-        sentences.append(Message("This method has no use for δ, so none is charged."))
-    elif not cost.delta:
+    if not cost.delta:
         sentences.append(
             Message("Gradient perturbation with a small δ such as 1e-9 is usually more accurate.")
         )
-    return Forecast(quality, tuple(sentences))
+    found = Forecast(quality, tuple(sentences))
+    return found if price.concentrated else found.without_delta(cost)
 
 
 def _about(count: float) -> str:

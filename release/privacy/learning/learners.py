@@ -14,8 +14,9 @@ from release.privacy.accountant import Accountant, Price
 from release.privacy.cost import Cost
 from release.privacy.learning import features, label, model, requests, reviewing, training
 from release.privacy.learning.training import OBJECTIVE, ModelPlan
-from release.privacy.method import Method, Progress, Result, Size
+from release.privacy.method import Method, Result, Size
 from release.privacy.wording import rounded
+from release.tables.progress import Progress
 from release.tables.schema import Schema
 
 

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from gateway.messages import Message
 from release.privacy.accountant import Accountant
+from release.privacy.comparison import report
 from release.privacy.evidence import cells
+from release.privacy.evidence.risk import BROAD_ONLY, CLEAR, LARGE, LEAKS, LEVELS, MAY_LEAK, MIN_PEOPLE
 from release.privacy.learning import attacks, convex, losses, training
 from release.privacy.learning.attacks import Outcome
 from release.privacy.learning.examples import Examples, examples
@@ -20,9 +22,9 @@ from release.privacy.learning.model import LINEAR, Model, by_class, from_documen
 from release.privacy.learning.training import ModelPlan
 from release.privacy.method import Quality
 from release.privacy.wording import percent
+from release.tables.progress import unreported
 from release.tables.schema import Role
 
-MIN_PEOPLE = 20
 _MAX_TARGETS = 3000
 _MAX_INVERTED = 30
 _MAX_GUESSES = 100
@@ -30,10 +32,6 @@ _MAX_GUESSES = 100
 _GOOD = 0.8
 _FAIR = 0.4
 _LEAST_GAIN = 0.01
-# Bounds on an attack's advantage: clearly above chance, and large.
-_CLEAR = 0.02
-_LARGE = 0.2
-_LEVELS = ("low", "unknown", "elevated", "high")
 # This draw only splits people and protects nobody. Fixed, it measures every model of a table alike.
 _SPLIT = 0x5A17
 
@@ -72,11 +70,11 @@ def review(true: pl.DataFrame, document: dict[str, Any], plan: ModelPlan) -> dic
         few = Message(
             "A model cannot be measured on fewer than %(least)s people with a label.", least=MIN_PEOPLE
         )
-        return {"quality": Quality.UNKNOWN.value, "sentences": [few.to_json()], "true_rows": true.height}
+        return report(Quality.UNKNOWN, [few], true.height)
     place = np.random.default_rng(_SPLIT).permutation(people)[person]
     inside = place >= people // 5
     taught, held = labelled.filter(inside), examples(labelled.filter(~inside), plan.encoding, plan.label)
-    rehearsed = training.train(taught, plan, Accountant(plan.price), lambda done: None)[0]
+    rehearsed = training.train(taught, plan, Accountant(plan.price), unreported)[0]
     plain = without_noise(taught, plan)
     figures = {
         "released": accuracy(from_document(document), held),
@@ -89,13 +87,10 @@ def review(true: pl.DataFrame, document: dict[str, Any], plan: ModelPlan) -> dic
     first_rows, count = np.unique(place, return_index=True)[1], min(people // 5, _MAX_TARGETS)
     chosen = np.append(first_rows[:count], first_rows[-count:])
     found = _attacks(rehearsed, plain, examples(labelled[chosen], plan.encoding, plan.label), inside[chosen])
-    risk = max((each["level"] for each in found), key=_LEVELS.index)
+    risk = max((each["level"] for each in found), key=LEVELS.index)
     advice, sentence = _verdict(quality, risk)
-    return {
-        "quality": quality.value,
-        "sentences": [each.to_json() for each in sentences],
+    return report(quality, sentences, true.height) | {
         "verdict": {"advice": advice, "sentence": sentence.to_json()},
-        "true_rows": true.height,
         "metric": "r2" if plan.method == LINEAR else "accuracy",
         "accuracy": {name: round(value, 4) for name, value in figures.items()},
         "risk": risk,
@@ -171,7 +166,7 @@ def _describe(
     key: str, title: Message, explanation: Message, private: Outcome, plain: Outcome
 ) -> dict[str, Any]:
     low, high = private.advantage - private.margin, max(private.advantage, 0) + private.margin
-    level = "high" if low > _LARGE else "elevated" if low > _CLEAR else "unknown" if high > _LARGE else "low"
+    level = "high" if low > LARGE else "elevated" if low > CLEAR else "unknown" if high > LARGE else "low"
     sides = {
         name: {
             figure: round(getattr(outcome, figure), 4)
@@ -190,16 +185,13 @@ def _describe(
 
 def _verdict(quality: Quality, risk: str) -> tuple[str, Message]:
     if risk == "high":
-        return "reject", Message("Do not publish: the release gives away facts about individual people.")
+        return "reject", LEAKS
     if quality is Quality.POOR:
         return "reject", Message("Do not publish: the model predicts too poorly to be of use.")
     if risk == "elevated":
-        return "caution", Message(
-            "Publish with care: an attack does measurably better on people in the data. A smaller ε would "
-            "protect them more."
-        )
+        return "caution", MAY_LEAK
     if quality is Quality.FAIR:
-        return "caution", Message("Publish only for broad patterns: the detail is not reliable.")
+        return "caution", BROAD_ONLY
     if risk == "unknown":
         return "caution", Message("There are too few people to rule out a sizeable leak.")
     return "publish", Message("Fit to publish: the model is accurate, and no attack found a leak.")

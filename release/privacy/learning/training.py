@@ -14,7 +14,8 @@ from release.privacy.learning import convex, gradient, losses
 from release.privacy.learning.examples import examples, label_scale, noisy_size
 from release.privacy.learning.features import Encoding
 from release.privacy.learning.model import Model, score_count
-from release.privacy.method import Plan, Progress
+from release.privacy.method import Plan
+from release.tables.progress import Progress
 from release.tables.schema import Field
 
 OUTPUT, OBJECTIVE, GRADIENT = "output", "objective", "gradient"

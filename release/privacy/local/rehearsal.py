@@ -18,7 +18,8 @@ from release.privacy.local.questions import PROTOCOLS, Kind, Question
 from release.privacy.local.results import Estimate, Measure, estimate, ratio
 from release.privacy.local.shist import SuccinctHistogram
 from release.privacy.local.tallies import Sums
-from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Progress, Quality, Result
+from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Quality, Result
+from release.tables.progress import Progress
 from release.tables.schema import Field, Schema
 
 NAME = "survey"

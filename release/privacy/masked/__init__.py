@@ -20,7 +20,8 @@ from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
 from release.privacy.masked import fragments, generalizing, people
 from release.privacy.masked.partition import Demand, partition
-from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Progress, Quality, Result
+from release.privacy.method import Forecast, Method, Option, OptionKind, Plan, Quality, Result
+from release.tables.progress import Progress
 from release.tables.schema import Field, Kind, Role, Schema
 
 NAME = "masked"

@@ -14,11 +14,12 @@ from gateway.messages import Message
 from release.privacy import choosing, rows
 from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
-from release.privacy.method import Method, Option, OptionKind, Progress, Result
+from release.privacy.method import Method, Option, OptionKind, Result
 from release.privacy.pca import budget, label, measure, model, pipeline
 from release.privacy.pca.encoding import Encoding
 from release.privacy.pca.model import Model
 from release.privacy.pca.pipeline import AxesPlan
+from release.tables.progress import Progress
 from release.tables.schema import Schema
 
 NAME = "pca"
@@ -52,7 +53,7 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> AxesPlan:
         cost=Cost(cost.epsilon),
         columns=columns,
         options={"columns": [field.name for field in columns], "components": components},
-        forecast=pipeline.without_delta(forecast, cost),
+        forecast=forecast.without_delta(cost),
         components=components,
         split=split,
     )

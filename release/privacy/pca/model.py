@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.optimize import nnls
 
 from release.privacy.domain import Floats, is_whole
+from release.privacy.estimates import nearest_shares
 from release.privacy.pca.encoding import Column, Encoding
 
 # The least deviation that a feature is taken to have, so that constants divide safely.
@@ -69,10 +70,7 @@ class Axes:
 
 def shares(histogram: Noisy) -> Floats:
     """The nearest shares that add up to 1, less the specks that noise leaves in empty levels."""
-    value = histogram.value
-    ordered = np.sort(value)[::-1]
-    excess = ((np.cumsum(ordered) - 1) / np.arange(1, len(value) + 1)).max()
-    found = np.maximum(value - excess, 0)
+    found = nearest_shares(histogram.value)
     found *= -np.expm1(-((found / max(histogram.error, TINY)) ** 2) / 2)
     return _normalized(found)
 

@@ -10,13 +10,13 @@ import polars as pl
 from gateway.messages import Message
 from release.privacy import choosing, rows
 from release.privacy.accountant import Mechanism
-from release.privacy.cost import Cost
-from release.privacy.method import Forecast, Plan, Progress, Result, Size
+from release.privacy.method import Plan, Result, Size
 from release.privacy.pca import budget, label, measure, model
 from release.privacy.pca.encoding import Encoding, feature_count
 from release.privacy.pca.model import Axes, Model, Noisy
 from release.privacy.pca.synthesis import Synthesis
 from release.privacy.wording import rounded
+from release.tables.progress import Progress
 from release.tables.schema import Field, Schema
 
 MAX_FEATURES = 600
@@ -46,13 +46,6 @@ def count_features(columns: Sequence[Field]) -> int:
 
 def for_one_row(split: dict[str, Fraction], schema: Schema) -> dict[str, Fraction]:
     return {step: epsilon / schema.max_rows for step, epsilon in split.items()}
-
-
-def without_delta(forecast: Forecast, cost: Cost) -> Forecast:
-    if not cost.delta:
-        return forecast
-    unused = Message("This method has no use for δ, so none is charged.")
-    return replace(forecast, sentences=(*forecast.sentences, unused))
 
 
 def spreads(meter: measure.Meter, histograms: list[Noisy]) -> list[model.Spread]:

@@ -3,16 +3,11 @@
 from release.privacy.queries.answering import losses, measure, run, tabulate
 from release.privacy.queries.columns import Table, prepare, row_bytes
 from release.privacy.queries.dummy import dummy_rows, dummy_run
-from release.privacy.queries.groups import PARTS
-from release.privacy.queries.planning import MAX_CELLS, MAX_QUERIES, Plan, epsilon_for, plan
-from release.privacy.queries.query import STATISTICS, Query, parse
+from release.privacy.queries.planning import Plan, epsilon_for, plan
+from release.privacy.queries.query import Query, parse
 from release.privacy.queries.sql import parse_sql
 
 __all__ = [
-    "MAX_CELLS",
-    "MAX_QUERIES",
-    "PARTS",
-    "STATISTICS",
     "Plan",
     "Query",
     "Table",

@@ -14,7 +14,7 @@ import polars as pl
 from gateway.messages import Message
 from release.privacy import rows
 from release.privacy.accountant import Accountant, Mechanism
-from release.privacy.method import Method, Progress, Result, Size
+from release.privacy.method import Method, Result, Size
 from release.privacy.rules import counting, deriving, searching
 from release.privacy.rules.baskets import Baskets, Itemset
 from release.privacy.rules.counting import Support
@@ -28,6 +28,7 @@ from release.privacy.rules.planning import (
 )
 from release.privacy.rules.reviewing import review
 from release.privacy.wording import rounded
+from release.tables.progress import Progress
 from release.tables.schema import Field, Schema
 
 NAME = "rules"

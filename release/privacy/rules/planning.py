@@ -122,10 +122,6 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> RulesPlan:
     )
 
 
-def _grade(share: float) -> Quality:
-    return Quality.GOOD if share <= _GOOD else Quality.FAIR if share <= _FAIR else Quality.POOR
-
-
 def _forecast(schema: Schema, items: Items, top: int, epsilon: Fraction) -> Forecast:
     # Where a count outweighs the search's luck, and the noise on its items.
     needed = math.ceil(math.log(1 + len(items)) * max(top / float(SEARCH_SHARE), 30) / float(epsilon))
@@ -140,8 +136,8 @@ def _forecast(schema: Schema, items: Items, top: int, epsilon: Fraction) -> Fore
     quality, rows = Quality.UNKNOWN, schema.approximate_rows
     if rows:
         fewest = rows if items.single_rows else rows / schema.max_rows
-        if _grade(needed / rows) is _grade(needed / fewest):
-            quality = _grade(needed / rows)
+        best, worst = (Quality.of(needed / baskets, _GOOD, _FAIR) for baskets in (rows, fewest))
+        quality = best if best is worst else quality
         sentences.append(
             Message(
                 "That is %(share)s of the %(size)s rows declared.",

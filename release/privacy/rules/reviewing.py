@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from gateway.messages import Message
+from release.privacy.comparison import report
 from release.privacy.method import Quality
 from release.privacy.rules.baskets import Baskets, Items, Itemset
 from release.privacy.rules.planning import RulesPlan
@@ -47,10 +48,7 @@ def review(true: pl.DataFrame, document: dict[str, Any], plan: RulesPlan) -> dic
     compared = [each | {"true": baskets.count(itemset)} for itemset, each in released.items()]
     best = commonest(baskets, plan.items, plan.sizes, plan.top)
     quality, sentences = _judge(compared, best)
-    return {
-        "quality": quality.value,
-        "sentences": [sentence.to_json() for sentence in sentences],
-        "true_rows": true.height,
+    return report(quality, sentences, true.height) | {
         "true_baskets": baskets.size,
         "itemsets": compared,
         "missed": [

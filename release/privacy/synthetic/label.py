@@ -1,38 +1,36 @@
 """What ships with synthetic rows: the figures and sentences of the label."""
 
 from collections.abc import Sequence
-from typing import Any
+
+import polars as pl
 
 from gateway.messages import Message
 from release.privacy import rows
 from release.privacy.accountant import Accountant
-from release.privacy.method import Size
+from release.privacy.method import Result, Size
 from release.privacy.synthetic.curator import Measurement
 from release.privacy.synthetic.planning import SyntheticPlan
 from release.privacy.synthetic.survey import Survey
 from release.privacy.wording import rounded
 
 
-def _count_margin(plan: SyntheticPlan, survey: Survey) -> int:
-    return round(plan.price.reach() / plan.price.deviation() * survey.size_deviation)
-
-
-def size(plan: SyntheticPlan, survey: Survey) -> Size:
-    return Size(survey.size, _count_margin(plan, survey))
-
-
-def facts(
-    plan: SyntheticPlan, accountant: Accountant, survey: Survey, tables: Sequence[Measurement]
-) -> dict[str, Any]:
+def result(
+    released: pl.DataFrame,
+    plan: SyntheticPlan,
+    accountant: Accountant,
+    survey: Survey,
+    tables: Sequence[Measurement],
+) -> Result:
+    margin = round(plan.price.reach() / plan.price.deviation() * survey.size_deviation)
     split = {step: rounded(amount) for step, amount in accountant.spent.items()}
-    return {
+    facts = {
         "noise": "gaussian" if plan.price.concentrated else "laplace",
         **(
             {"rho": rounded(plan.price.amount), "rho_split": split}
             if plan.price.concentrated
             else {"epsilon_split": split}
         ),
-        "row_count_margin": _count_margin(plan, survey),
+        "row_count_margin": margin,
         "tables": [
             {
                 "columns": [plan.columns[view.column].name for view in table.views],
@@ -42,9 +40,10 @@ def facts(
             for table in tables
         ],
     }
+    return Result(released, facts=facts, notes=_notes(plan, margin), size=Size(survey.size, margin))
 
 
-def notes(plan: SyntheticPlan, survey: Survey) -> tuple[Message, ...]:
+def _notes(plan: SyntheticPlan, margin: int) -> tuple[Message, ...]:
     sentences = [
         Message(
             "Every row is made up: it is drawn from a model of noisy counts. A row that resembles a real "
@@ -58,7 +57,7 @@ def notes(plan: SyntheticPlan, survey: Survey) -> tuple[Message, ...]:
         Message(
             "The number of rows carries noise too: 19 times in 20 it is within %(margin)s of the true "
             "number.",
-            margin=f"{_count_margin(plan, survey):,}",
+            margin=f"{margin:,}",
         ),
         *rows.limit_notes(plan.schema),
     ]

@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 
 from gateway.errors import Invalid
-from release.tables.cells import fold, parse_dates, parse_numbers
+from release.tables.cells import parse_dates, parse_numbers
+from release.tables.words import fold
 
 
 def dates(*cells):

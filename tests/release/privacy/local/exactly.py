@@ -48,9 +48,7 @@ def distribution(draw):
             left = list(range(size))
             return np.array([left.pop(uniform(len(left), 1)[0]) for _ in range(size)], int)
 
-        with patch.multiple(
-            noise, coins=coins, bernoulli=coins, chances=chances, uniform=uniform, permutation=permutation
-        ):
+        with patch.multiple(noise, coins=coins, chances=chances, uniform=uniform, permutation=permutation):
             output = draw()
         found[output] += chance[0]
     assert sum(found.values()) == 1
