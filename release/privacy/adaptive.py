@@ -17,11 +17,11 @@ from release.privacy import rows
 from release.privacy.accountant import Accountant, Price
 from release.privacy.cost import Cost
 from release.privacy.method import Method, Result
-from release.privacy.synthetic import drawing, label, planning, survey
+from release.privacy.synthetic import drawing, label, margins, planning
 from release.privacy.synthetic.curator import Candidate, Curator
+from release.privacy.synthetic.margins import Margins
 from release.privacy.synthetic.mixture import Mixture
 from release.privacy.synthetic.planning import SyntheticPlan, portion, signal
-from release.privacy.synthetic.survey import Survey
 from release.tables.progress import Progress
 from release.tables.schema import Schema
 
@@ -62,7 +62,7 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> SyntheticPla
 def draw(table: pl.DataFrame, plan: SyntheticPlan, accountant: Accountant, progress: Progress) -> Result:
     curator = Curator(rows.truncate(table, plan.schema, plan.columns), plan, accountant)
     random = np.random.default_rng()
-    found = survey.take(curator, plan)
+    found = margins.measure(curator, plan)
     progress(0.1)
 
     model = Mixture(found, plan.rules, random)
@@ -90,7 +90,7 @@ def draw(table: pl.DataFrame, plan: SyntheticPlan, accountant: Accountant, progr
 
 
 def _candidates(
-    plan: SyntheticPlan, found: Survey, deviation: float, random: np.random.Generator
+    plan: SyntheticPlan, found: Margins, deviation: float, random: np.random.Generator
 ) -> list[Candidate]:
     """Pairs and triples at several levels of detail, less those that noise would swamp."""
     tables = [pair for columns in itertools.combinations(found.varying, 2) for pair in found.pairs(*columns)]

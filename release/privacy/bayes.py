@@ -19,12 +19,12 @@ from release.privacy import rows
 from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
 from release.privacy.method import Method, Result
-from release.privacy.synthetic import drawing, label, planning, survey
+from release.privacy.synthetic import drawing, label, margins, planning
 from release.privacy.synthetic.bins import View
 from release.privacy.synthetic.curator import Candidate, Curator
+from release.privacy.synthetic.margins import Margins
 from release.privacy.synthetic.mixture import Mixture
 from release.privacy.synthetic.planning import SyntheticPlan, portion
-from release.privacy.synthetic.survey import Survey
 from release.tables.progress import Progress
 from release.tables.schema import Schema
 
@@ -62,7 +62,7 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> SyntheticPla
 def draw(table: pl.DataFrame, plan: SyntheticPlan, accountant: Accountant, progress: Progress) -> Result:
     curator = Curator(rows.truncate(table, plan.schema, plan.columns), plan, accountant)
     random = np.random.default_rng()
-    found = survey.take(curator, plan)
+    found = margins.measure(curator, plan)
     progress(0.1)
     families = _structure(curator, plan, found, random)
     progress(0.5)
@@ -95,7 +95,7 @@ def draw(table: pl.DataFrame, plan: SyntheticPlan, accountant: Accountant, progr
 
 
 def _structure(
-    curator: Curator, plan: SyntheticPlan, found: Survey, random: np.random.Generator
+    curator: Curator, plan: SyntheticPlan, found: Margins, random: np.random.Generator
 ) -> list[Family]:
     """The first choice is among all pairs, and its parent becomes the root."""
     waiting, steps = found.varying, len(found.varying) - 1

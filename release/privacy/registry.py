@@ -3,10 +3,10 @@
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.privacy import adaptive, bayes, counts, federated, laplace, lda, masked, pca, rules
+from release.privacy.filtered import with_filter
 from release.privacy.learning import learners
 from release.privacy.local import rehearsal
 from release.privacy.method import Method
-from release.privacy.selection import with_filter
 
 _MODULES = (adaptive, bayes, counts, pca, lda, laplace, rules)
 METHODS: dict[str, Method] = {

@@ -18,7 +18,7 @@ from release.tables.words import fold
 _SIGN = r"([¥$€£])"
 _NAMED_SIGN = r"(?i)^(?:人民币|rmb|cny)\s*"
 _SUFFIX = r"(\d\)?)\s*([\p{L}%‰][\p{L} ]*?)\s*([)-]?)$"
-# A share of one is a hundred per cent.
+# A share of 1 is 100%.
 _FRACTION = Unit(SHARE, 2)
 
 

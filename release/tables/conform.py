@@ -10,7 +10,7 @@ import polars as pl
 
 from gateway.errors import Invalid
 from gateway.messages import Message
-from release.tables import formulas, subjects
+from release.tables import formulas, id_spelling
 from release.tables.amounts import Scale, parse_amounts, unit_of
 from release.tables.cells import (
     assumed_decimal,
@@ -22,7 +22,7 @@ from release.tables.cells import (
     parse_years,
 )
 from release.tables.headers import copy_name
-from release.tables.merges import is_shared
+from release.tables.merged_cells import is_shared
 from release.tables.progress import Progress, stage, unreported
 from release.tables.reading import Sheet
 from release.tables.schema import Field, Kind, Schema
@@ -195,7 +195,7 @@ def _unit(
     text: pl.Series, field: Field, rows: pl.Series, progress: Progress
 ) -> tuple[pl.Series, ColumnReport]:
     text = _blanked(text, text.str.contains(_NO_IDENTIFIER).fill_null(False))
-    values, causes = subjects.unify(text, field.format, progress)
+    values, causes = id_spelling.unify(text, field.format, progress)
     refused = values.is_null()
     if refused.any():
         blank = Message("The identifier is blank.")
@@ -265,7 +265,7 @@ def parse_cells(
     text: pl.Series, field: Field, decimal: str | None, stated: Stated | None = None
 ) -> pl.Series:
     if field.kind is Kind.TEXT:
-        return subjects.unify(text, field.format)[0]
+        return id_spelling.unify(text, field.format)[0]
     if field.kind is Kind.CATEGORY:
         return _categories(text, field)
     if field.kind is Kind.DATE:

@@ -1,4 +1,4 @@
-"""Schemas as Frictionless Table Schema documents, read strictly: a slip here weakens the privacy promise."""
+"""Schemas as Frictionless Table Schema documents, read strictly: a mistake weakens the privacy promise."""
 
 import json
 import re
@@ -10,8 +10,8 @@ from gateway.messages import Message
 from release.tables import limits
 from release.tables.fields import describe_field, invalid_schema, parse_field, parse_missing_values
 from release.tables.impossible import describe_impossible, parse_impossible
+from release.tables.misspelled_keys import check_keys
 from release.tables.schema import Field, Role, Schema
-from release.tables.slips import check_keys
 from release.tables.words import fold
 
 _PRIVACY_KEYS = ("unit", "maxRows", "maxUnits", "approximateRows", "impossible")

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
 
-from release.tables import tiers
-from release.tables.rows import (
+from release.tables import header_tiers
+from release.tables.row_kinds import (
     FIGURE,
     LABELLED,
     YEAR,
@@ -50,17 +50,17 @@ def find_header(rows: list[Row], expected: Collection[str]) -> Header:
     position = _by_names(rows, names)
     if position is None:
         position = _by_shape(rows, figures)
-        # Columns got such names from a file with no header, so its next version is likely to have none.
+        # Default names in the schema mean that the first file had no header, so the next likely has none.
         unnamed = any(map(UNNAMED.fullmatch, names)) and not has_labels(rows[position], figures)
         if unnamed or _is_data(rows, position, figures):
             return Header(None, (), position, position)
-    return _assemble(rows, position, *tiers.extent(rows, position, figures), names)
+    return _assemble(rows, position, *header_tiers.extent(rows, position, figures), names)
 
 
 def header_at(rows: list[Row], position: int, expected: Collection[str]) -> Header:
     """The user has named the header's row. Tiers above it are joined only to give expected names."""
     names = set(map(fold, expected))
-    first, body = tiers.extent(rows, position, figure_columns(rows[position:]))
+    first, body = header_tiers.extent(rows, position, figure_columns(rows[position:]))
     readings = (_assemble(rows, position, top, body, names) for top in (position, first))
     return max(readings, key=lambda header: len(names.intersection(map(fold, header.names))))
 
@@ -76,10 +76,10 @@ def is_another_header(row: Row, names: Row, figures: set[int]) -> bool:
 
 def _assemble(rows: list[Row], position: int, first: int, body: int, expected: set[str]) -> Header:
     units = body < len(rows) and is_units(rows[body], figure_columns(rows[first:]))
-    paths = tiers.paths(rows[first:body])
+    paths = header_tiers.paths(rows[first:body])
     below = rows[body] if units else [""] * len(paths)
-    stated = tuple(unit_in(cell) or tiers.unit(path) for cell, path in zip(below, paths, strict=True))
-    return Header(position, tiers.names(paths, expected), first, body, units, stated)
+    stated = tuple(unit_in(cell) or header_tiers.unit(path) for cell, path in zip(below, paths, strict=True))
+    return Header(position, header_tiers.names(paths, expected), first, body, units, stated)
 
 
 def column_names(cells: Row) -> list[str]:

@@ -49,7 +49,7 @@ def _line(archive: zipfile.ZipFile, name: str) -> str:
 
 
 def _head(archive: zipfile.ZipFile, name: str) -> bytes:
-    """More than a manifest, a key or a signature ever is. `archive.read` would unpack any amount."""
+    """Reads more than any manifest, key or signature holds. `archive.read` would unpack any amount."""
     with archive.open(name) as member:
         return member.read(limits.MIB)
 

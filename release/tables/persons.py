@@ -9,7 +9,7 @@ import polars as pl
 from gateway import identifiers
 from gateway.errors import Invalid
 from gateway.messages import Message
-from release.tables import subjects
+from release.tables import id_spelling
 from release.tables.fields import CONTACT_FORMATS, identifier_format
 from release.tables.schema import Field, Schema
 from release.tables.words import fold, is_placeholder
@@ -87,12 +87,12 @@ def _people(table: pl.DataFrame, fields: list[Field]) -> pl.Series:
         cells = _known(table[numbered[0].name])
         return cells if len(numbered) == 1 else cells.clear(len(cells))
     columns = [table[field.name] for field in fields]
-    return _sole([_only(cells, subjects.is_resident_id(cells)) for cells in columns])
+    return _sole([_only(cells, id_spelling.is_resident_id(cells)) for cells in columns])
 
 
 def _is_firm(cells: pl.Series) -> pl.Series:
     """The first two characters keep out serial numbers that pass the check by chance."""
-    return subjects.is_credit_code(cells) & cells.str.contains("^[1-9ANY][1-9]").fill_null(False)
+    return id_spelling.is_credit_code(cells) & cells.str.contains("^[1-9ANY][1-9]").fill_null(False)
 
 
 def owners(table: pl.DataFrame, schema: Schema) -> pl.Series | None:
@@ -101,7 +101,7 @@ def owners(table: pl.DataFrame, schema: Schema) -> pl.Series | None:
         return None
     found = _people(table, fields)
     if schema.unit:
-        found = _only(found, ~(subjects.is_resident_id(table[schema.unit]) | _is_firm(table[schema.unit])))
+        found = _only(found, ~(id_spelling.is_resident_id(table[schema.unit]) | _is_firm(table[schema.unit])))
     elif not any(map(is_id_number, fields)):
         columns = [table[field.name] for field in fields]
         found = found.fill_null(_sole([_only(cells, _is_firm(cells)) for cells in columns]))
@@ -142,7 +142,7 @@ def _keys(table: pl.DataFrame, schema: Schema) -> Iterator[tuple[str, pl.Series]
     for field in fields:
         cells = _known(table[field.name])
         if not is_id_number(field):
-            cells = _only(cells, subjects.is_resident_id(cells) | (unnumbered & _is_key(field)))
+            cells = _only(cells, id_spelling.is_resident_id(cells) | (unnumbered & _is_key(field)))
         yield field.label, cells
 
 
@@ -150,8 +150,8 @@ def _unstored_keys(others: pl.DataFrame, unowned: pl.Series) -> Iterator[tuple[s
     """Leaving the ID numbers out of the schema does not make their rows different people."""
     for cells in others:
         if (long := cells.str.contains(r"\d{6}\s?\d{8}") & unowned).any():
-            numbers = subjects.unify(_only(cells, long), "")[0]
-            yield cells.name, _only(numbers, subjects.is_resident_id(numbers))
+            numbers = id_spelling.unify(_only(cells, long), "")[0]
+            yield cells.name, _only(numbers, id_spelling.is_resident_id(numbers))
 
 
 def _all_keys(table: pl.DataFrame, schema: Schema, others: pl.DataFrame) -> list[tuple[str, pl.Series]]:

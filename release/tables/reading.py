@@ -9,16 +9,16 @@ import polars as pl
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.tables import headers, limits
-from release.tables.asides import REASONS, find_asides
 from release.tables.decoding import utf8_blocks
 from release.tables.delimited import read_delimited
 from release.tables.grid import Grid
 from release.tables.headers import Header
-from release.tables.merges import count_amounts_once
+from release.tables.html_tables import is_markup, read_webpage
+from release.tables.merged_cells import count_amounts_once
+from release.tables.non_data_rows import REASONS, find_non_data
 from release.tables.progress import Progress, stage, unreported
-from release.tables.rows import Row, figure_columns
+from release.tables.row_kinds import Row, figure_columns
 from release.tables.units import UNIT_COLUMN, Stated, Unit, parse_unit, stated_units
-from release.tables.webpages import is_markup, read_webpage
 from release.tables.words import fold
 from release.tables.workbooks import is_workbook, read_workbook
 
@@ -90,14 +90,14 @@ def read_sheet(
     used = _used_columns(cells, names)
     owns = dict(zip(cells.columns, header.stated or [None] * cells.width, strict=True))
     cells = cells.select(used)
-    asides = find_asides(
+    non_data = find_non_data(
         cells, top.select(used).rows(), numbers.is_in([row + 1 for row in grid.spanning_rows])
     )
     if header.position is not None:
-        _check_one_table(cells, numbers, asides, tuple(names[key] for key in used))
-    aside = asides.is_not_null()
+        _check_one_table(cells, numbers, non_data, tuple(names[key] for key in used))
+    aside = non_data.is_not_null()
     if aside.any():
-        found = zip(numbers.filter(aside), asides.drop_nulls(), aside.arg_true(), strict=True)
+        found = zip(numbers.filter(aside), non_data.drop_nulls(), aside.arg_true(), strict=True)
         skipped += [_skipped(row, kind, cells, position) for row, kind, position in found]
         cells, numbers = cells.filter(~aside), numbers.filter(~aside)
         cells = cells.select(_used_columns(cells, names) or cells.columns)
@@ -121,20 +121,20 @@ def read_sheet(
 
 
 def _units_by_row(cells: pl.DataFrame) -> tuple[Unit, ...]:
-    """Those of money in a column such as 计量单位. A column named 单位 more often holds organizations."""
+    """Units of money, from a column such as 计量单位. One named 单位 more often holds organizations."""
     columns = (column for column in cells if UNIT_COLUMN.fullmatch(fold(column.name)))
     short = (cell for each in columns for cell in each.filter(each.str.len_chars() < 8).unique().sort())
     return tuple(dict.fromkeys(unit for unit in map(parse_unit, short) if unit and unit.is_money))
 
 
-def _check_one_table(cells: pl.DataFrame, numbers: pl.Series, asides: pl.Series, names: Row) -> None:
+def _check_one_table(cells: pl.DataFrame, numbers: pl.Series, non_data: pl.Series, names: Row) -> None:
     """A continuation with other columns would put its figures under the first part's names."""
     if cells.width < 2:
         return
-    records = asides.is_null()
+    records = non_data.is_null()
     # The row after each 续表 and its captions, which is no record if the same header is repeated.
-    rows = (~asides.is_in(["note", "banner"]).fill_null(False)).arg_true()
-    announced = rows.filter((asides.gather(rows) == "continued").shift(1).fill_null(False)).head(_SUSPECTS)
+    rows = (~non_data.is_in(["note", "banner"]).fill_null(False)).arg_true()
+    announced = rows.filter((non_data.gather(rows) == "continued").shift(1).fill_null(False)).head(_SUSPECTS)
     restarts = (cells.to_series() == names[0]) & bool(names[0])
     suspects = [p for p in sorted({*announced, *restarts.arg_true().head(_SUSPECTS)}) if records[p]]
     for position in suspects:

@@ -31,7 +31,7 @@ from python_calamine import (
 
 from gateway.errors import Invalid, Refusal
 from gateway.messages import Message
-from release.tables import formats, limits
+from release.tables import limits, number_formats
 from release.tables.words import fold
 
 Merge = tuple[tuple[int, int], tuple[int, int]]
@@ -122,7 +122,7 @@ def _merged_down(sheet: CalamineSheet, merges: list[Merge]) -> list[tuple[int, i
 
 
 def _rows(
-    sheet: CalamineSheet, merges: list[Merge], displays: formats.Displays, room: int
+    sheet: CalamineSheet, merges: list[Merge], displays: number_formats.Displays, room: int
 ) -> Iterator[list[str]]:
     """From row 1 and the first used column. A cell merged down several rows is given in each of them."""
     left = sheet.start[1] if sheet.start else 0
@@ -139,7 +139,7 @@ def _rows(
         carried = [entry for entry in carried if entry[1] >= index]
         for column, _, text in carried:
             row[column] = row[column] or text
-        # Shared strings and merged cells multiply text, which would pile up in the parent. It has no limit.
+        # Shared strings and merged cells multiply text, which would pile up in the uncapped parent process.
         room -= sum(map(len, row))
         if room < 0:
             raise MemoryError
@@ -177,7 +177,7 @@ def _convert(data: bytes, wanted: str | None, expected: set[str], room: int, out
     facts = {"name": sheet.name, "sheets": names, "width": sheet.width, "spanning_rows": spanning}
     print(json.dumps(facts | {"merged_down": _merged_down(sheet, merges)}), file=out)
     if sheet.end is not None:
-        rows = _rows(sheet, merges, formats.displays(data, sheet.name), room)
+        rows = _rows(sheet, merges, number_formats.displays(data, sheet.name), room)
         csv.writer(out, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(rows)
 
 

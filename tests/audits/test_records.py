@@ -36,9 +36,9 @@ STEPS = {
     "noisy_count": "count",
     **dict.fromkeys(("coordinates", "_release_numbers", "_release_categories"), "records"),
     "classes": "label",
-    **{f"Meter.{step}": step for step in ("histograms", "means", "variances")},
-    **{f"Meter.{step}": step for step in ("number_pairs", "mixed_pairs", "category_pairs")},
-    **{f"ClassMeter.{step}": step for step in ("classes", "class_means", "class_flags", "scatter")},
+    **{f"Curator.{step}": step for step in ("histograms", "means", "variances")},
+    **{f"Curator.{step}": step for step in ("number_pairs", "mixed_pairs", "category_pairs")},
+    **{f"ClassCurator.{step}": step for step in ("classes", "class_means", "class_flags", "scatter")},
 }
 
 

@@ -2,7 +2,7 @@ from unittest.mock import patch
 
 from release.data.datasets.models import Dataset
 from release.exits.publications.models import Ground, Publication
-from release.privacy.evidence import crowd
+from release.privacy.evidence import minimum_size
 from tests.release.exits.publications.test_titles import ROWS, SCHEMA
 from tests.world import fresh, run_jobs
 
@@ -49,7 +49,7 @@ def test_a_class_of_too_few_people_is_settled_with_no_report(world, visit):
     approver.sees("600")
     approver.press("批准并扣减 ε 0.1")
     approver.sees("计算中")
-    with patch.object(crowd, "_DOUBT", 8):  # So that noise cannot lift it.
+    with patch.object(minimum_size, "_DOUBT", 8):  # So that noise cannot lift it.
         run_jobs()
     approver.page.get_by_text("已驳回").first.wait_for()
     assert fresh(publication).ground == Ground.TOO_FEW

@@ -16,7 +16,7 @@ from release.data.drafts.columns import ATTRIBUTES, Column, Use, heading_of
 from release.tables.amounts import unit_of
 from release.tables.cells import parse_dates
 from release.tables.reading import Sheet
-from release.tables.rows import YEAR
+from release.tables.row_kinds import YEAR
 from release.tables.units import SHARE, YUAN, Stated, Unit, parse_unit
 from release.tables.words import fold, is_placeholder
 

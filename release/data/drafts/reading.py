@@ -21,7 +21,7 @@ from release.data.suppression.models import Part, Suppression
 from release.data.uploads import check_has_rows
 from release.ledger import actions as ledger
 from release.privacy import discovery
-from release.tables import limits, persons, subjects
+from release.tables import id_spelling, limits, persons
 from release.tables.amounts import Scale, parse_amounts
 from release.tables.cells import assumed_decimal, parse_dates, parse_years
 from release.tables.reading import Sheet
@@ -92,7 +92,7 @@ def _without_deleted(sheet: Sheet, unit: str) -> Sheet:
     """The import will leave them out, so their values must not shape the schema either."""
     if not unit or not (suppressed := Suppression.tokens(Part.DATASETS)):
         return sheet
-    kept = ~tokens_of(subjects.unify(sheet.frame[unit], "")[0]).is_in(list(suppressed)).fill_null(False)
+    kept = ~tokens_of(id_spelling.unify(sheet.frame[unit], "")[0]).is_in(list(suppressed)).fill_null(False)
     return replace(sheet, frame=sheet.frame.filter(kept), row_numbers=sheet.row_numbers.filter(kept))
 
 
@@ -101,7 +101,7 @@ def _by_person(table: pl.DataFrame, sheet: Sheet, draft: Draft) -> pl.DataFrame:
     schema = draft.identifiers
     named = (sheet.frame[field.name] for field in schema.fields)
     known = table.with_columns(
-        subjects.unify(cells.set(cells == "", None), "")[0].alias(cells.name) for cells in named
+        id_spelling.unify(cells.set(cells == "", None), "")[0].alias(cells.name) for cells in named
     )
     if not draft.unit:
         others = sheet.frame.drop(field.name for field in schema.fields)

@@ -10,7 +10,7 @@ import polars as pl
 
 from gateway.errors import Invalid
 from gateway.messages import Message
-from release.tables.asides import REASONS
+from release.tables.non_data_rows import REASONS
 from release.tables.reading import Sheet
 from release.tables.words import fold
 

@@ -33,7 +33,7 @@ from release.exits.publications.permissions import check_may_amend, check_may_wi
 from release.exits.publications.states import WORKFLOW
 from release.ledger import actions as ledger
 from release.privacy.cost import Cost
-from release.privacy.evidence import crowd
+from release.privacy.evidence import minimum_size
 from release.privacy.method import Size
 from release.privacy.registry import METHODS
 from release.tables.descriptor import describe
@@ -137,7 +137,7 @@ def _singles_out(publication: Publication) -> bool:
     size = Draw.objects.values_list("size", flat=True).get(publications=publication)
     if size is None or "where" not in publication.options:
         return False
-    return crowd.looks_too_small(Size(**size), publication.plan)
+    return minimum_size.looks_too_small(Size(**size), publication.plan)
 
 
 def deliver(publication: Publication) -> None:

@@ -23,7 +23,7 @@ from release.exits.publications import delivery, pacing, packages
 from release.exits.publications.actions import DRAW_JOB
 from release.exits.publications.models import Draw, Publication, recipient_key
 from release.privacy import cohorts, filters, rows
-from release.privacy.evidence import assess, crowd
+from release.privacy.evidence import assess, minimum_size
 from release.privacy.method import Method, Plan, Size
 
 logger = logging.getLogger(__name__)
@@ -64,11 +64,11 @@ def _report(draw: Draw, method: Method, true: pl.DataFrame, plan: Plan) -> dict[
 
 def _evidence(draw: Draw, method: Method, table: pl.DataFrame, plan: Plan) -> dict[str, Any]:
     size, schema = Size(**draw.size) if draw.size else None, plan.schema
-    if size and crowd.looks_too_small(size, plan):
-        return crowd.withheld()
+    if size and minimum_size.looks_too_small(size, plan):
+        return minimum_size.withheld()
     true = filters.apply(table, schema, plan.options.get("where"))
-    if size and crowd.is_too_small(true, plan):
-        return crowd.withheld()
+    if size and minimum_size.is_too_small(true, plan):
+        return minimum_size.withheld()
     if not size or true.height <= pacing.covered_rows(plan, size):
         return _report(draw, method, true, plan)
     # Or one person with very many rows could make the evidence overrun.

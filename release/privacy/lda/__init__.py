@@ -16,7 +16,7 @@ from release.privacy import choosing, domain, rows
 from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
 from release.privacy.lda import budget, fitting, label, model
-from release.privacy.lda.measure import ClassMeter
+from release.privacy.lda.measure import ClassCurator
 from release.privacy.method import Method, Option, OptionKind, Result
 from release.privacy.pca import pipeline
 from release.privacy.pca.budget import MAX_COMPONENTS, default_components
@@ -116,8 +116,8 @@ def draw(table: pl.DataFrame, plan: LdaPlan, accountant: Accountant, progress: P
     labels = domain.to_codes(truncated[plan.label.name], plan.label)
     progress(0.05)
 
-    meter = ClassMeter(unlabelled, unlabelled.encode(truncated), shape, each, whole, size, labels)
-    fitted = fitting.private_model(meter, encoding)
+    curator = ClassCurator(unlabelled, unlabelled.encode(truncated), shape, each, whole, size, labels)
+    fitted = fitting.private_model(curator, encoding)
     axes = model.discriminant_axes(encoding, fitted, plan.components)
     progress(0.25)
 

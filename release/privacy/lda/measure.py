@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from release.privacy import sums
 from release.privacy.domain import Floats, Ints
 from release.privacy.lda.budget import ClassShape
-from release.privacy.pca.measure import GRID, Meter
+from release.privacy.pca.measure import GRID, Curator
 from release.privacy.pca.model import Noisy
 
 
 @dataclass(frozen=True)
-class ClassMeter(Meter):
+class ClassCurator(Curator):
     """`encoding` and `data` leave out the label."""
 
     shape: ClassShape

@@ -84,7 +84,7 @@ def span(question: Question, measure: str) -> tuple[float, float]:
 
 
 def too_few(question: Question, rows: Sequence[Estimate]) -> list[bool]:
-    """Which are all noise: the interval spans all that is possible, or nobody is seen to hold the key."""
+    """Marks what is all noise: the interval spans everything, or nobody is seen to hold the key."""
     held = {
         row.option: row.value > _HELD * (row.value - row.low) / REACH
         for row in rows

@@ -68,7 +68,7 @@ def draw(table: pl.DataFrame, plan: AxesPlan, accountant: Accountant, progress: 
     encoding = Encoding(plan.columns, shape.bins(each["histograms"], size))
     progress(0.05)
 
-    fitted = _private_model(measure.Meter(encoding, encoding.encode(truncated), shape, each, whole, size))
+    fitted = _private_model(measure.Curator(encoding, encoding.encode(truncated), shape, each, whole, size))
     axes = model.principal_axes(encoding, fitted, plan.components)
     progress(0.25)
 
@@ -76,18 +76,18 @@ def draw(table: pl.DataFrame, plan: AxesPlan, accountant: Accountant, progress: 
     return pipeline.rebuild(plan, whole, records, (encoding, fitted, axes), shape, label.axes_note, progress)
 
 
-def _private_model(meter: measure.Meter) -> Model:
+def _private_model(curator: measure.Curator) -> Model:
     """Each step centres and scales by the noisy results of those before it."""
-    encoding, steps = meter.encoding, meter.budget
-    histograms = meter.histograms()
-    alone = model.margins(encoding, histograms, pipeline.spreads(meter, histograms))
+    encoding, steps = curator.encoding, curator.budget
+    histograms = curator.histograms()
+    alone = model.margins(encoding, histograms, pipeline.spreads(curator, histograms))
     centre, scale = alone.mean[: encoding.numbers], alone.deviation[: encoding.numbers]
     observed, error = model.observe(
         encoding,
         alone,
-        meter.number_pairs(centre, scale) if "number_pairs" in steps else None,
-        meter.mixed_pairs(centre, scale) if "mixed_pairs" in steps else None,
-        meter.category_pairs() if "category_pairs" in steps else None,
+        curator.number_pairs(centre, scale) if "number_pairs" in steps else None,
+        curator.mixed_pairs(centre, scale) if "mixed_pairs" in steps else None,
+        curator.category_pairs() if "category_pairs" in steps else None,
     )
     return model.assemble(encoding, alone, observed, error)
 

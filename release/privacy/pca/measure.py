@@ -27,7 +27,7 @@ GRID = 1024
 
 
 @dataclass(frozen=True)
-class Meter:
+class Curator:
     encoding: Encoding
     data: Encoded
     shape: Shape

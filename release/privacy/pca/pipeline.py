@@ -48,23 +48,23 @@ def for_one_row(split: dict[str, Fraction], schema: Schema) -> dict[str, Fractio
     return {step: epsilon / schema.max_rows for step, epsilon in split.items()}
 
 
-def spreads(meter: measure.Meter, histograms: list[Noisy]) -> list[model.Spread]:
+def spreads(curator: measure.Curator, histograms: list[Noisy]) -> list[model.Spread]:
     """Noise on a variance grows with the scale it is taken at. Under loose bounds, close in by rounds."""
-    if not meter.encoding.numbers:
+    if not curator.encoding.numbers:
         return []
-    pairs = zip(meter.encoding.columns, histograms, strict=True)
+    pairs = zip(curator.encoding.columns, histograms, strict=True)
     numeric = [(column, histogram) for column, histogram in pairs if column.number is not None]
     found = [model.rough_spread(*pair) for pair in numeric]
     coarse = any(spread.is_coarse for spread in found)
-    rounds = min(max(int(0.1 / meter.limit("variances")[1]), 1), 3) if coarse else 1
-    meter = replace(meter, budget={step: epsilon / rounds for step, epsilon in meter.budget.items()})
+    rounds = min(max(int(0.1 / curator.limit("variances")[1]), 1), 3) if coarse else 1
+    curator = replace(curator, budget={step: epsilon / rounds for step, epsilon in curator.budget.items()})
     for _ in range(rounds):
         centre = np.array([spread.mean for spread in found])
-        limit = meter.limit("variances")
+        limit = curator.limit("variances")
         scale = np.array(
             [model.safe_scale(*pair, spread, *limit) for pair, spread in zip(numeric, found, strict=True)]
         )
-        means, squares = meter.means(centre, scale), meter.variances(centre, scale)
+        means, squares = curator.means(centre, scale), curator.variances(centre, scale)
         found = [
             model.refine(found[number], histogram, scale[number], means[number], squares[number])
             for number, (_, histogram) in enumerate(numeric)

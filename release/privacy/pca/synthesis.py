@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from release.privacy import descent, domain, sums
+from release.privacy import domain, lbfgs, sums
 from release.privacy.domain import Floats, Ints
 from release.privacy.pca.encoding import Column, Encoding
 from release.privacy.pca.model import Axes, Model, Noisy
@@ -116,7 +116,7 @@ def _fit(column: Column, shares: Floats, model: Model, known: Singles, target: F
         return value, np.concatenate([(mass.mean(axis=1) - shares) / root, (slope * damp @ whiten).ravel()])
 
     start = np.zeros(len(shares) + target.size)
-    intercepts, weights = unpack(descent.minimize(loss, start, calls=_FIT_STEPS, slope=1e-3))
+    intercepts, weights = unpack(lbfgs.minimize(loss, start, calls=_FIT_STEPS, slope=1e-3))
     intercepts = intercepts - basis @ (weights @ centre)
     return Step(column, levels, shares, basis, intercepts.astype(np.float32), weights.astype(np.float32))
 

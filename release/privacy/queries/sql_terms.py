@@ -8,8 +8,8 @@ from sqlglot import exp
 from gateway.messages import Message
 from release.privacy.filters import NothingPasses, Where
 from release.privacy.queries import conditions, reading
+from release.privacy.queries.sql_full_width import narrowed
 from release.privacy.queries.sql_text import bare, literal, only, refuse, unsupported
-from release.privacy.queries.sql_typing import narrowed
 from release.tables.schema import Field, Kind, Schema
 
 _COMPARISONS = {exp.EQ: "in", exp.NEQ: "not_in", exp.GT: "gt", exp.GTE: "gte", exp.LT: "lt", exp.LTE: "lte"}

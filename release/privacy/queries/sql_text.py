@@ -12,7 +12,7 @@ from sqlglot.tokens import Token, TokenType
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.privacy.queries import reading
-from release.privacy.queries.sql_typing import respelled
+from release.privacy.queries.sql_full_width import respelled
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 8

@@ -8,9 +8,9 @@ import polars as pl
 from release.privacy.domain import Ints
 from release.privacy.synthetic.balancing import balanced, even_throws
 from release.privacy.synthetic.bins import Binning, View
+from release.privacy.synthetic.margins import Margins
 from release.privacy.synthetic.mixture import Mixture
 from release.privacy.synthetic.planning import SyntheticPlan
-from release.privacy.synthetic.survey import Survey
 
 _CHUNK = 60_000
 # Balancing matters less as rows grow, and costs more: up to this many, it looks at single cells.
@@ -24,30 +24,30 @@ Network = Mapping[int, Sequence[int] | None]
 
 
 def draw(
-    plan: SyntheticPlan, survey: Survey, model: Mixture, network: Network, random: np.random.Generator
+    plan: SyntheticPlan, found: Margins, model: Mixture, network: Network, random: np.random.Generator
 ) -> pl.DataFrame:
-    points = _points(survey, model, network, survey.size, random)
+    points = _points(found, model, network, found.size, random)
     broken = np.flatnonzero(plan.rules.broken(list(points)))
     for _ in range(_REDRAWS):
         if broken.size:
-            points[:, broken] = _points(survey, model, network, broken.size, random)
+            points[:, broken] = _points(found, model, network, broken.size, random)
             broken = broken[plan.rules.broken(list(points[:, broken]))]
     # The model holds little else, so the rest copy other drawn rows, or the row that the plan found.
-    if 0 < broken.size < survey.size:
-        points[:, broken] = points[:, random.choice(np.delete(np.arange(survey.size), broken), broken.size)]
+    if 0 < broken.size < found.size:
+        points[:, broken] = points[:, random.choice(np.delete(np.arange(found.size), broken), broken.size)]
     else:
         for column, point in plan.possible_row.items():
             points[column, broken] = point
-    order = random.permutation(survey.size)
+    order = random.permutation(found.size)
     return pl.DataFrame(
         [lattice.decode(each[order]) for lattice, each in zip(plan.lattices, points, strict=True)]
     )
 
 
-def _points(survey: Survey, model: Mixture, network: Network, size: int, random: np.random.Generator) -> Ints:
+def _points(found: Margins, model: Mixture, network: Network, size: int, random: np.random.Generator) -> Ints:
     points = np.empty((len(network), size), dtype=np.int64)
     tables = min(max(_MOST_TABLES * _FEW_ROWS // max(size, 1), 1), _MOST_TABLES)
-    slots = [_slots(binning, size) for binning in survey.binnings]
+    slots = [_slots(binning, size) for binning in found.binnings]
     chances = [model.chances(View(column, 0)) for column in range(len(network))]
     for start in range(0, size, _CHUNK):
         bins: dict[int, Ints] = {}
@@ -55,7 +55,7 @@ def _points(survey: Survey, model: Mixture, network: Network, size: int, random:
         # How well each class explains each row so far.
         belief = np.ones((min(_CHUNK, size - start), model.classes), dtype=np.float32)
         for column, parents in network.items():
-            binning, (slot_of_cell, bin_of_slot) = survey.binnings[column], slots[column]
+            binning, (slot_of_cell, bin_of_slot) = found.binnings[column], slots[column]
             if parents is not None:
                 belief[:] = 1
                 for parent in parents:

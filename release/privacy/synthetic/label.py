@@ -9,8 +9,8 @@ from release.privacy import rows
 from release.privacy.accountant import Accountant
 from release.privacy.method import Result, Size
 from release.privacy.synthetic.curator import Measurement
+from release.privacy.synthetic.margins import Margins
 from release.privacy.synthetic.planning import SyntheticPlan
-from release.privacy.synthetic.survey import Survey
 from release.privacy.wording import rounded
 
 
@@ -18,10 +18,10 @@ def result(
     released: pl.DataFrame,
     plan: SyntheticPlan,
     accountant: Accountant,
-    survey: Survey,
+    found: Margins,
     tables: Sequence[Measurement],
 ) -> Result:
-    margin = round(plan.price.reach() / plan.price.deviation() * survey.size_deviation)
+    margin = round(plan.price.reach() / plan.price.deviation() * found.size_deviation)
     split = {step: rounded(amount) for step, amount in accountant.spent.items()}
     facts = {
         "noise": "gaussian" if plan.price.concentrated else "laplace",
@@ -40,7 +40,7 @@ def result(
             for table in tables
         ],
     }
-    return Result(released, facts=facts, notes=_notes(plan, margin), size=Size(survey.size, margin))
+    return Result(released, facts=facts, notes=_notes(plan, margin), size=Size(found.size, margin))
 
 
 def _notes(plan: SyntheticPlan, margin: int) -> tuple[Message, ...]:

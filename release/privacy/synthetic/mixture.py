@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from release.privacy.synthetic.bins import Binning, View
 from release.privacy.synthetic.curator import Measurement
 from release.privacy.synthetic.impossible import Rules
-from release.privacy.synthetic.survey import Survey
+from release.privacy.synthetic.margins import Margins
 
 Singles = NDArray[np.float32]
 
@@ -31,27 +31,27 @@ _MOST_CLASSES = 192
 
 
 class Mixture:
-    def __init__(self, survey: Survey, rules: Rules, random: np.random.Generator) -> None:
-        self.size = max(survey.size, 1)
-        classes = min(max(round(survey.signal / 4), _LEAST_CLASSES), _MOST_CLASSES, self.size + 8)
+    def __init__(self, found: Margins, rules: Rules, random: np.random.Generator) -> None:
+        self.size = max(found.size, 1)
+        classes = min(max(round(found.signal / 4), _LEAST_CLASSES), _MOST_CLASSES, self.size + 8)
         self.classes = classes
         # A few dozen rows do not repay a close fit.
         self._effort = min(self.size / 500, 1) ** 1.5
-        ends = np.cumsum([binning.sizes[0] for binning in survey.binnings])
+        ends = np.cumsum([binning.sizes[0] for binning in found.binnings])
         self._spans = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
         self._mergers = {
             View(column, level): binning.merger(level).astype(np.float32)
-            for column, binning in enumerate(survey.binnings)
+            for column, binning in enumerate(found.binnings)
             for level in range(len(binning.levels))
         }
-        self._smoothers = [_smoother(binning) for binning in survey.binnings]
-        self._base = np.log(np.concatenate([binning.shares for binning in survey.binnings]), dtype=np.float32)
+        self._smoothers = [_smoother(binning) for binning in found.binnings]
+        self._base = np.log(np.concatenate([binning.shares for binning in found.binnings]), dtype=np.float32)
         self._leanings = _START * random.standard_normal((ends[-1], classes), dtype=np.float32)
         self._speed, self._scale = np.zeros_like(self._leanings), np.zeros_like(self._leanings)
         self._steps = 0
         self._targets: dict[tuple[View, ...], tuple[Singles, Singles]] = {}
-        self._voids = _voids(survey, rules)
-        for measurement in survey.measurements:
+        self._voids = _voids(found, rules)
+        for measurement in found.measurements:
             self.add(measurement)
         self._chances: dict[View, Singles] = {}
         self._refresh()
@@ -167,13 +167,13 @@ def _smoother(binning: Binning) -> Singles | None:
     return smoother
 
 
-def _voids(survey: Survey, rules: Rules) -> list[dict[View, Singles]]:
+def _voids(found: Margins, rules: Rules) -> list[dict[View, Singles]]:
     """For each impossible combination, the bins of its columns that lie wholly within it."""
     voids = []
     for rule in rules.rules:
         void = {}
         for column, condition in rule.items():
-            binning = survey.binnings[column]
+            binning = found.binnings[column]
             outside = ~rules.lattices[column].meets(condition, binning.starts)
             mass_outside = np.bincount(binning.bin_of_cell, binning.cell_shares * outside)
             void[View(column, 0)] = (mass_outside == 0).astype(np.float32)

@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 from gateway.errors import Invalid
-from release.privacy import comparison, counts, noise, selection
+from release.privacy import comparison, counts, filtered, noise
 from release.privacy.cost import Cost
 from release.privacy.method import Quality
 from release.tables.schema import Field, Kind, Schema
@@ -27,7 +27,7 @@ from tests.release.privacy.tables import (
 )
 
 EXACT = 1_000_000
-SELECTING = selection.with_filter(counts.METHOD)
+SELECTING = filtered.with_filter(counts.METHOD)
 PAIR = Schema((PERSON, category("c"), integer("n", 0, 1)), unit="person", max_rows=2)
 
 

@@ -10,8 +10,8 @@ from release.privacy import masked
 from release.privacy.comparison import compare
 from release.privacy.evidence import assess, risk
 from release.privacy.evidence.attacks import Outcome
+from release.privacy.filtered import with_filter
 from release.privacy.registry import get_method
-from release.privacy.selection import with_filter
 from release.tables.schema import Schema
 from tests.release.privacy.extracts import EXPERTS, FREE, experts
 from tests.release.privacy.tables import MIXED, category, correlated, frame, make_plan, mixed_table, number

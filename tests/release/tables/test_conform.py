@@ -9,8 +9,8 @@ from gateway import identifiers
 from gateway.errors import Invalid
 from release.tables.conform import MAX_DETAILS, ColumnReport, conform, expected_names
 from release.tables.descriptor import parse_schema
+from release.tables.id_spelling import unify
 from release.tables.reading import read_sheet
-from release.tables.subjects import unify
 
 PERSON = "11010519491231002X"
 FIRM = "91110000600037341L"

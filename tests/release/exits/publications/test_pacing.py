@@ -206,7 +206,7 @@ def test_the_plan_is_pinned_with_its_charge(world):
 def test_a_filter_that_fits_one_person_or_nobody_ends_alike_with_no_report(world, monkeypatch, method):
     dataset, approver = world.dataset(rows=ROWS + "79,农业\n", epsilon="10"), world.api(world.approver)
     # Wider than the product's, so that noise cannot lift one person over it and fail this test.
-    monkeypatch.setattr(drawing.crowd, "_DOUBT", 8)
+    monkeypatch.setattr(drawing.minimum_size, "_DOUBT", 8)
     monkeypatch.setattr(drawing, "_report", fault)
     seen = []
     for age in (79, 78):
@@ -226,7 +226,7 @@ def test_where_noise_lifts_one_person_the_approver_still_gets_no_report(world, m
     monkeypatch.setattr(laplace.rows, "noisy_count", lambda *_: 1000)
     dataset = world.dataset(rows=ROWS + "79,农业\n")
     publication = world.publication(dataset, options={"where": "age>70"}, until="review")
-    assert publication.draw.comparison == drawing.crowd.withheld()
+    assert publication.draw.comparison == drawing.minimum_size.withheld()
 
 
 def test_where_the_exact_size_is_public_a_release_is_charged_twice_and_says_so(world):

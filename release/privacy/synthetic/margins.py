@@ -21,7 +21,7 @@ _BIN_SIGNAL = 1.5
 
 
 @dataclass(frozen=True)
-class Survey:
+class Margins:
     size: int
     size_deviation: float
     signal: float
@@ -61,7 +61,7 @@ class Survey:
         )
 
 
-def take(curator: Curator, plan: SyntheticPlan) -> Survey:
+def measure(curator: Curator, plan: SyntheticPlan) -> Margins:
     count = curator.count(plan.count_share)
     plan.check_room(count)
     demands = plan.demands
@@ -99,7 +99,7 @@ def take(curator: Curator, plan: SyntheticPlan) -> Survey:
         variance = np.bincount(binning.bin_of_cell, histogram.variances * (shares > 0)).astype(np.float64)
         measurements.append(Measurement((View(column, 0),), binning.shares * size, variance))
     curator.adopt(binnings)
-    return Survey(
+    return Margins(
         size,
         float(precisions.sum() ** -0.5),
         signal(plan.price, size, len(found)),

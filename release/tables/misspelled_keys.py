@@ -1,4 +1,4 @@
-"""A Table Schema may carry properties of its own, so a misspelt or misplaced key would pass for one."""
+"""Refuses misspelled or misplaced keys, which Table Schema would accept as custom properties."""
 
 from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
@@ -13,7 +13,7 @@ _READ = {
     "categories constraints",
     "constraints": "required minimum maximum enum",
 }
-# Frictionless's own, which resemble those.
+# Standard keys that are not read, and must not be taken for misspellings of those above.
 _UNREAD = {"": "name title type fieldsMatch", "fields": "rdfType categoriesOrdered", "constraints": ""}
 _ALIKE = 0.8
 _LONGEST = 40
@@ -31,7 +31,7 @@ def _objects(descriptor: Any) -> Iterator[tuple[str, dict[str, Any]]]:
                 yield "constraints", entry["constraints"]
 
 
-def _slip(key: str, level: str, read: Mapping[str, Collection[str]]) -> Message | None:
+def _correction(key: str, level: str, read: Mapping[str, Collection[str]]) -> Message | None:
     spelled = {each.casefold(): each for each in read[level]}
     if close := get_close_matches(key.casefold().strip(), spelled, 1, _ALIKE):
         return Message(
@@ -54,6 +54,6 @@ def check_keys(descriptor: Any, privacy_keys: Collection[str]) -> None:
     for level, found in _objects(descriptor):
         for key in found:
             if (level, key) not in passed and len(key) <= _LONGEST and key.isprintable():
-                if message := _slip(key, level, read):
+                if message := _correction(key, level, read):
                     raise invalid_schema(message)
                 passed.add((level, key))

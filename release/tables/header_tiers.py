@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from release.tables.rows import LABELLED, YEAR, Row, filled, has_figures, has_labels, is_units
+from release.tables.row_kinds import LABELLED, YEAR, Row, filled, has_figures, has_labels, is_units
 from release.tables.units import Unit, split_heading, unit_in
 from release.tables.words import fold
 

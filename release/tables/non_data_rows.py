@@ -45,7 +45,7 @@ _SENTENCE = r"[，。；：]|(?:\S+\s){6}"
 _SAMPLE = 2_000
 
 
-def find_asides(cells: pl.DataFrame, above: Sequence[Sequence[str]], spanning: pl.Series) -> pl.Series:
+def find_non_data(cells: pl.DataFrame, above: Sequence[Sequence[str]], spanning: pl.Series) -> pl.Series:
     """For each row, none of them blank, a key of REASONS or null.
 
     `above` are the rows that a new page may repeat. `spanning` marks rows merged across.

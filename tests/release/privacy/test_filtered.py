@@ -9,10 +9,10 @@ import pytest
 from gateway.errors import Invalid
 from release.privacy import bayes, laplace, lda, masked, pca
 from release.privacy.cost import Cost
+from release.privacy.filtered import with_filter
 from release.privacy.filters import apply, in_words, parse
 from release.privacy.method import Forecast, Method, Plan, Quality, Result
 from release.privacy.registry import METHODS
-from release.privacy.selection import with_filter
 from release.tables.schema import Condition, Role, Schema
 from tests.release.privacy.tables import MIXED, PERSON, category, frame, integer, mixed_table
 
