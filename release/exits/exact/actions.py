@@ -22,6 +22,7 @@ from release.data.datasets.permissions import check_not_view, check_steward, rea
 from release.exits.exact.columns import chosen, is_id_number
 from release.exits.exact.models import Declaration, Ground
 from release.exits.exact.permissions import check_may_revoke
+from release.tables import fit
 
 State = Declaration.State
 WORKFLOW = Workflow(
@@ -42,10 +43,11 @@ def _check_unaltered(version: Version, names: Collection[str]) -> None:
             "%(unreadable)s unreadable. First rows: %(rows)s.",
             rows=", ".join(map(str, column["first_rows"])),
             name=version.dataset.schema.label(column["name"]),
-            **{key: column[key] for key in ("clamped", "undeclared", "unreadable")},
+            clamped=column["clamped"] + column.get("outside", 0),
+            **{key: column[key] for key in ("undeclared", "unreadable")},
         )
         for column in version.report["columns"]
-        if column["name"] in names and (column["clamped"] or column["undeclared"] or column["unreadable"])
+        if column["name"] in names and fit.altered(column)
     ]
     if altered:
         message = Message(

@@ -132,6 +132,14 @@ def test_bad_proposals_are_refused_by_cause(world):
     assert steward.post(f"{API}/declarations", PROPOSAL | {"columns": ["姓名", "省份"]}).status_code == 201
 
 
+def test_a_column_whose_years_were_blanked_at_import_is_not_exact(world):
+    year = {"name": "年度", "type": "year", "constraints": {"minimum": 2020, "maximum": 2025}}
+    world.dataset("experts", rows="年度\n2024\n2025\n2026\n", schema={"fields": [year]})
+    response = world.api(world.steward).post(f"{API}/declarations", PROPOSAL | {"columns": ["年度"]})
+    assert refusal(response) == (409, "altered_at_import")
+    assert "1 beyond its bounds" in response.text
+
+
 def test_a_new_version_or_a_revocation_stops_it(world, dataset, reader):
     def upload():
         datasets.add_version(
