@@ -57,7 +57,8 @@ def plan_of(name, epsilon, delta=0, schema=SCHEMA, **options):
 def assert_hidden(name, epsilon, delta=0, units=1, **options):
     schema = replace(SCHEMA, max_units=units, max_rows=SCHEMA.max_rows * units)
     method, plan, table = ALL[name], plan_of(name, epsilon, delta, schema, **options), mixed_table(200)
-    people = [person(SCHEMA, 50, **values) for values in PEOPLE]
+    # Stacking cuts each source to its own limit, so only a lone unit can pass it.
+    people = [person(SCHEMA, 50 if units == 1 else SCHEMA.max_rows, **values) for values in PEOPLE]
     neighbours = [
         joined(table, *(each.with_columns(person=each["person"] + str(unit)) for unit in range(units)))
         for each in people
