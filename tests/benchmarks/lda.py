@@ -19,7 +19,7 @@ TARGET = 0.66
 
 def measure(method, table, schema, label, epsilon):
     """The forecast, and the medians of accuracy, of an average column's distance, and of seconds."""
-    plan = method.plan(schema, Cost.parse(epsilon), {"label": label} if method is lda else {})
+    plan = method.plan(schema, Cost.parse(epsilon), {"label": label} if method is lda.METHOD else {})
     figures = []
     for _ in range(RUNS):
         start = time.perf_counter()

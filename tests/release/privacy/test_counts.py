@@ -31,7 +31,7 @@ SELECTING = filtered.with_filter(counts.METHOD)
 PAIR = Schema((PERSON, category("c"), integer("n", 0, 1)), unit="person", max_rows=2)
 
 
-def counted(table, schema, method=counts, **options):
+def counted(table, schema, method=counts.METHOD, **options):
     return release(method, table, schema, EXACT, **options).rows.drop("low", "high").rows()
 
 

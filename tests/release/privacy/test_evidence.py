@@ -191,11 +191,11 @@ def test_a_group_that_vanishes_suffers_most():
 @pytest.mark.parametrize("columns", [None, "income", "only", "fixed,funded"])
 @pytest.mark.parametrize("name", ["laplace", "masked"])
 def test_any_table_gets_a_report(name, columns, size):
-    method = masked if name == "masked" else get_method(name)
+    method = masked.METHOD if name == "masked" else get_method(name)
     options = {"columns": columns}
     plan = (
         masked.plan(MIXED, FREE, options | {"l": 1})
-        if method is masked
+        if method is masked.METHOD
         else make_plan(name, MIXED, 50, **options)
     )
     table = mixed_table(size)

@@ -8,6 +8,8 @@ from scipy import stats
 
 from gateway.errors import Invalid
 from release.privacy import laplace, rows
+from release.privacy.accounting import Spend
+from release.privacy.cost import Cost
 from release.privacy.method import Quality
 from release.tables.schema import Schema
 from tests.release.privacy.tables import (
@@ -76,8 +78,10 @@ TRUTH = np.array([8, 18, 0.25, 0.75, 0, 0, 0.25])
 
 
 def estimates(plan, runs):
+    # Enough for a plan whose count was made dearer.
+    paid = Spend(Cost(100 * plan.cost.epsilon))
     found = [
-        laplace.METHOD.run(TABLE, plan).extras["estimates"].select("value", "low", "high")
+        laplace.METHOD.run(TABLE, plan, paid=paid).extras["estimates"].select("value", "low", "high")
         for _ in range(runs)
     ]
     return np.array([table.to_numpy() for table in found]).transpose(2, 0, 1)

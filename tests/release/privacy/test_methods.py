@@ -137,7 +137,7 @@ def test_free_text_is_refused_unless_left_out(method):
 
 def test_delta_is_accepted_and_charged_only_where_it_is_used(method):
     plan = make_plan(method, MIXED, "0.7", "1e-9")
-    gaussian = method in ("adaptive", "bayes") and plan.budget.concentrated
+    gaussian = method in ("adaptive", "bayes") and plan.price.concentrated
     assert (plan.cost.epsilon, plan.cost.delta) == (Decimal("0.7"), Decimal("1e-9") if gaussian else 0)
     assert gaussian or "δ" in str(plan.forecast.sentences[-1])
 

@@ -166,8 +166,8 @@ def test_a_heavy_column_gets_a_greater_part_of_the_histograms_budget(method):
 def test_delta_is_charged_only_where_gaussian_noise_is_quieter(method):
     schema = Schema(tuple(category(f"c{each}") for each in range(12)))
     wide, narrow = (make_plan(method, schema, 1, "1e-9", columns=names) for names in (None, "c0,c1"))
-    assert (wide.budget.concentrated, float(wide.cost.delta)) == (True, 1e-9)
-    assert (narrow.budget.concentrated, narrow.cost.delta) == (False, 0)
+    assert (wide.price.concentrated, float(wide.cost.delta)) == (True, 1e-9)
+    assert (narrow.price.concentrated, narrow.cost.delta) == (False, 0)
     # What is charged is planned again when the release is drawn.
     assert (
         make_plan(method, schema, narrow.cost.epsilon, narrow.cost.delta, **narrow.options).budget
