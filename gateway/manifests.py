@@ -13,11 +13,14 @@ from types import ModuleType
 from typing import Any, TypeVar
 
 from django.apps import apps
+from django.dispatch import Signal
 from django.utils.module_loading import module_has_submodule
 
 T = TypeVar("T")
 _lists: dict[type, list[Any]] = defaultdict(list)
 _names: dict[type, dict[str, Any]] = defaultdict(dict)
+# Sent once every app's items are known.
+loaded = Signal()
 
 
 @dataclass(frozen=True)
@@ -50,3 +53,4 @@ def load() -> None:
                 _names[type(item)][name] = item
     for receiver in declared(Receiver):
         receiver.signal.connect(receiver.function, sender=receiver.sender)
+    loaded.send(sender=None)

@@ -25,6 +25,7 @@ from accounts.organizations.models import Organization
 from accounts.people.models import User
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden
+from gateway.journal import watching
 from gateway.messages import Message
 from gateway.roles import Actor
 from gateway.workflow import require
@@ -32,15 +33,16 @@ from gateway.workflow import require
 __all__ = ["awaiting", "check_may_decide", "check_not_own", "check_reason", "own_ids", "within_remit"]
 
 State = Approval.State
+UNDECIDED = Q(state=State.PENDING) | Q(awaits_changes=True)
 # Sent with `approval` and `target`, in the transaction of an approval or rejection, once it has taken effect.
 decided = Signal()
 
 
 def _open(target: models.Model) -> QuerySet[Approval]:
-    return Approval.objects.filter(Q(state=State.PENDING) | Q(awaits_changes=True), target_id=target.pk)
+    return Approval.objects.filter(UNDECIDED, target_id=target.pk)
 
 
-def _close_undecided(approvals: QuerySet[Approval], state: State) -> None:
+def close_undecided(approvals: QuerySet[Approval], state: State) -> None:
     now = timezone.now()
     LEVEL.update(Level.objects.filter(approval__in=approvals), "withdrawn", closed_at=now, is_vacant=False)
     APPROVAL.update(approvals, state, decided_at=now)
@@ -109,7 +111,7 @@ def submit(
     )
     if earlier:
         approval.case, approval.revision = earlier.case, earlier.revision + 1
-        _close_undecided(Approval.objects.filter(id=earlier.id), State.VOID)
+        close_undecided(Approval.objects.filter(id=earlier.id), State.VOID)
     if kind.second:
         withdraw(target, kind.second)
     parts = _parties(approval, earlier, log.end_department_of(beneficiary or requester))
@@ -134,7 +136,12 @@ def _ask_second(kind: Kind, target: models.Model, first: Approval) -> None:
 
 def withdraw(target: models.Model, kind: Kind | None = None) -> None:
     """Requests of one kind and its second approval, or of all. The caller holds the lock on `target`."""
-    _close_undecided(_open(target).filter(Q(kind_name__in=kind.names) if kind else Q()), State.WITHDRAWN)
+    if ids := list(
+        _open(target).filter(Q(kind_name__in=kind.names) if kind else Q()).values_list("id", flat=True)
+    ):
+        withdrawn = Approval.objects.filter(id__in=ids)
+        close_undecided(withdrawn, State.WITHDRAWN)
+        watching.changed(Approval, withdrawn)
 
 
 def latest(target: models.Model, kind: Kind | None = None) -> Approval | None:

@@ -1,6 +1,6 @@
 from django.utils.translation import gettext_lazy as _
 
-from accounts.approvals import chains, levels, stand_ins, views
+from accounts.approvals import chains, levels, policies, stand_ins, views
 from accounts.home.sections import Section
 from gateway.manifests import Receiver
 from gateway.schedule import tidying
@@ -13,4 +13,5 @@ MANIFEST = [
     Section(19, "approvals/attention_section.html", views.needing_attention),
     Section(20, "approvals/awaiting_section.html", views.awaiting_section),
     MenuItem(50, "approvals", _("Approvals")),
+    *policies.POLICIES,
 ]

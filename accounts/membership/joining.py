@@ -15,7 +15,7 @@ from accounts.approvals.kinds import Kind
 from accounts.approvals.models import Approval
 from accounts.membership.actions import MEMBERSHIP
 from accounts.membership.delegation import lock_member, longest_held, strip
-from accounts.membership.units import UNDECIDED, lock_tree
+from accounts.membership.units import lock_tree
 from accounts.organizations.models import (
     ANCESTORS,
     Appointment,
@@ -109,7 +109,7 @@ def apply(*, actor: User, organization: Organization, note: str = "") -> Approva
     lock_tree(organization)
     if organizations_of(actor).contains(organization):
         raise Conflict("already_a_member", Message("You are a member there already."), field="organization")
-    if requests_of(actor).filter(UNDECIDED, organization=organization).exists():
+    if requests_of(actor).filter(approvals.UNDECIDED, organization=organization).exists():
         raise Conflict("already_asked", Message("You have asked to join already."), field="organization")
     if not holders_of(organization, OrgRole.ADMIN).exclude(id=actor.id).exists():
         raise Conflict(

@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from accounts.approvals.actions import UNDECIDED
 from accounts.approvals.models import Approval
 from accounts.organizations.models import LEVELS, JoinRequest, Organization, OrgRole
 from accounts.organizations.permissions import (
@@ -20,7 +21,6 @@ from gateway.messages import Message
 
 # A tree is shown whole, on one page and in one list box.
 MAX_UNITS = 1000
-UNDECIDED = Q(state=Approval.State.PENDING) | Q(awaits_changes=True)
 
 
 def lock_tree(unit: Organization) -> None:

@@ -1,6 +1,6 @@
 from django.contrib.auth.signals import user_logged_in
 
-from accounts.people import emails, login, names, session_store
+from accounts.people import emails, login, names, policies, session_store
 from gateway.manifests import Receiver
 from gateway.schedule import tidying
 
@@ -10,4 +10,5 @@ MANIFEST = [
     Receiver(tidying, emails.forget_old_links),
     Receiver(tidying, names.index_the_rest),
     Receiver(user_logged_in, session_store.note_login),
+    *policies.POLICIES,
 ]

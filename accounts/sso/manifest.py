@@ -1,7 +1,7 @@
 from django.contrib.auth.signals import user_logged_out
 from django.utils.translation import gettext_lazy as _
 
-from accounts.sso import registering, signing_in, submitting
+from accounts.sso import policies, registering, signing_in, submitting
 from gateway.manifests import Receiver
 from gateway.schedule import tidying
 from gateway.web.navigation import MenuItem
@@ -13,4 +13,5 @@ MANIFEST = [
     MenuItem(5, "launcher", _("Business systems"), signing_in.has_launcher),
     Receiver(user_logged_out, signing_in.end_with_session),
     Receiver(tidying, signing_in.forget_codes),
+    *policies.POLICIES,
 ]

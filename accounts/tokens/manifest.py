@@ -1,7 +1,11 @@
 from accounts.tokens import actions
+from accounts.tokens.models import TokenFamily
 from gateway.manifests import Receiver
+from gateway.policies import Exempt, Why, deleted_by_restore
 from gateway.schedule import tidying
 
 MANIFEST = [
     Receiver(tidying, actions.forget_expired),
+    deleted_by_restore(TokenFamily),
+    Exempt(TokenFamily, erasure=Why.ACCOUNT, retention=Why.TIDIED, reconciliation=Why.NO_RESULT),
 ]

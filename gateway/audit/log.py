@@ -1,6 +1,7 @@
 """Writing to the log. Call `record` in the transaction of the act, and before anything is handed over."""
 
 from contextvars import ContextVar
+from datetime import datetime
 from typing import Any
 
 from django.db import models
@@ -51,3 +52,9 @@ def record(actor: Actor | None, action: str, target: models.Model | None = None,
     event = entry(actor, action, target, **about)
     event.save(force_insert=True)
     return event
+
+
+def ids_acted_on(since: datetime, *actions: str) -> list[str]:
+    """Rows do not say when their state last changed, but the log does."""
+    targets = Event.objects.filter(action__in=actions, at__gte=since).values_list("target", flat=True)
+    return [target.partition(":")[2] for target in targets.distinct()]

@@ -1,7 +1,14 @@
-from gateway.journal import writing
-from gateway.manifests import Receiver
+from gateway.journal import watching, writing
+from gateway.journal.models import Head, Note
+from gateway.manifests import Receiver, loaded
+from gateway.policies import Exempt, Why
 from gateway.schedule import ticking
 
 MANIFEST = [
     Receiver(ticking, writing.flush_if_possible),
+    Receiver(loaded, watching.connect),
+    Exempt(Note, retention=Why.TIDIED),
+    Exempt(Head, retention=Why.IN_USE),
+    Exempt(Note, Head, replay="They are how a replay knows its place.", reconciliation=Why.NO_RESULT),
+    Exempt(Note, Head, erasure="A subject appears only as a token, which a replay erases by."),
 ]

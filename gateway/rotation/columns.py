@@ -11,22 +11,8 @@ from django.db.models.functions import Substr
 from gateway import keys
 from gateway.crypto.keyring import ENVELOPE, HEADER_BYTES, Key, Purpose
 from gateway.fields import EncryptedField
-
-# Columns that hold `keys.index` values. A test fails if one is missing. Search them by `keys.index_forms`.
-INDEXED = (
-    "people.User.id_index",
-    "people.User.name_index",
-    "people.LoginFailures.username_index",
-    "people.Link.token_index",
-    "factors.RecoveryCode.code_index",
-    "identity.Binding.subject_index",
-    "identity.Binding.id_index",
-    "organizations.Invitation.name_index",
-    "organizations.Invitation.id_index",
-    "entrance.BusinessRequest.digest",
-    "web.StoredResponse.request_digest",
-    "credentials.Credential.subject_index",
-)
+from gateway.manifests import declared
+from gateway.policies import KeyedColumns
 
 
 @dataclass(frozen=True)
@@ -86,6 +72,6 @@ def by_model() -> dict[type[models.Model], list[Column]]:
         for field in model._meta.local_fields:
             if isinstance(field, EncryptedField):
                 found[model].append(Encrypted(field))
-            elif f"{model._meta.label}.{field.name}" in INDEXED:
-                found[model].append(Indexed(field))
+    for keyed in declared(KeyedColumns):
+        found[keyed.model] += [Indexed(keyed.model._meta.get_field(name)) for name in keyed.columns]
     return dict(found)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -13,9 +12,10 @@ from django.utils import timezone
 from gateway.audit import checking, gaps, log
 from gateway.audit.report import Report
 from gateway.jobs import actions as jobs
+from gateway.manifests import declared
 from gateway.messages import Message
+from gateway.policies import Comparison
 from gateway.roles import Actor, Role, require_role
-from release.oversight import reconciling
 from release.oversight.alerts import actions
 from release.oversight.alerts.models import Alert, Verification
 
@@ -36,20 +36,15 @@ def verify(
     report = Report()
     checking.check_checkpoints(report, checkpoints or {}, signers)
     checking.check_chain(report, after_id=after_id, most_entries=most_entries)
-    for compared, comparison in (
-        (Message("Budget"), reconciling.budgets),
-        (Message("Charge"), reconciling.entries),
-        (Message("Charge"), reconciling.charges),
-        (Message("Result"), reconciling.results),
-        (Message("Survey"), reconciling.surveys),
-        (Message("Receipt"), partial(reconciling.lookups, after_id, report.stopped_at_id)),
-    ):
+    for comparison in declared(Comparison):
         try:
-            for problem in comparison():
+            for problem in comparison.run(after_id=after_id, last_id=report.stopped_at_id):
                 report.add(problem)
         except (ValueError, TypeError, AttributeError, ArithmeticError, ValidationError):
             # SQLite stores anything in any column. What was found so far must still be told.
-            report.add(Message("A stored value is too damaged to compare (%(error)s).", error=compared))
+            report.add(
+                Message("A stored value is too damaged to compare (%(error)s).", error=comparison.title)
+            )
     return report
 
 

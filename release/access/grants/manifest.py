@@ -1,11 +1,12 @@
 from django.utils.translation import gettext_lazy as _
 
 from gateway.web.navigation import MenuItem
-from release.access.grants import actions, home, topics
+from release.access.grants import actions, home, policies, topics
 
 MANIFEST = [
     actions.GRANT,
     topics.GRANTS,
     *home.SECTIONS,
     MenuItem(40, "grants", _("Grants")),
+    *policies.POLICIES,
 ]

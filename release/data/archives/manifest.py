@@ -1,4 +1,4 @@
-from release.data.archives import compiling, feeding, permits, views
+from release.data.archives import compiling, feeding, permits, policies, views
 
 MANIFEST = [
     permits.FEEDING,
@@ -6,4 +6,5 @@ MANIFEST = [
     compiling.COMPILE,
     views.SECTION,
     views.MENU,
+    *policies.POLICIES,
 ]

@@ -1,6 +1,6 @@
 from gateway.manifests import Receiver
 from gateway.schedule import ticking
-from release.exits.federation import actions, rounds, views
+from release.exits.federation import actions, policies, rounds, views
 
 MANIFEST = [
     actions.SPEND,
@@ -9,4 +9,5 @@ MANIFEST = [
     rounds.ADVANCE,
     Receiver(ticking, rounds.nudge_overdue),
     views.MENU,
+    *policies.POLICIES,
 ]

@@ -1,5 +1,6 @@
-from release.exits.lookups import receipt_views
+from release.exits.lookups import policies, receipt_views
 
 MANIFEST = [
     receipt_views.SECTION,
+    *policies.POLICIES,
 ]

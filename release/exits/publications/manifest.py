@@ -1,4 +1,4 @@
-from release.exits.publications import actions, delivery, drawing
+from release.exits.publications import actions, delivery, drawing, policies
 
 MANIFEST = [
     actions.SPEND,
@@ -7,4 +7,5 @@ MANIFEST = [
     actions.REVIEW,
     drawing.DRAW,
     delivery.DELIVER,
+    *policies.POLICIES,
 ]

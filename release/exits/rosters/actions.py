@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
@@ -22,7 +21,7 @@ from release.access.subjects import recipients
 from release.data.datasets.models import Dataset
 from release.data.datasets.permissions import ready_version
 from release.exits.exact.columns import chosen
-from release.exits.rosters.models import Outdated, Roster
+from release.exits.rosters.models import Roster
 from release.exits.rosters.permissions import check_names_people, granted
 
 DEFAULT_PER_MINUTE, DEFAULT_PER_DAY = 30, 500
@@ -60,12 +59,6 @@ def follow_grant(grant: Grant, **_: object) -> None:
         # One that is locked is being decided. Waiting for it could deadlock with its rejection.
         for roster in Roster.objects.order_by().select_for_update(skip_locked=True).filter(grant=grant):
             approvals.withdraw(roster)
-
-
-def outdate(datasets: QuerySet[Dataset]) -> None:
-    """For a restore. Their rosters would name people who have since been taken off, and miss the rest."""
-    current = datasets.exclude(current=None).values_list("current", flat=True)
-    Outdated.objects.bulk_create([Outdated(version_id=id) for id in current], ignore_conflicts=True)
 
 
 def _approve(actor: User, roster: Roster) -> None:

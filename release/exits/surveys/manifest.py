@@ -5,7 +5,7 @@ from gateway.manifests import Receiver
 from gateway.schedule import ticking
 from gateway.web.navigation import MenuItem
 from release.access.subjects import sections
-from release.exits.surveys import actions, permissions, respondent_views
+from release.exits.surveys import actions, permissions, policies, respondent_views
 
 MANIFEST = [
     actions.SURVEY,
@@ -14,4 +14,5 @@ MANIFEST = [
     Section(45, "surveys/home_section.html", respondent_views.home_section),
     sections.Section("surveys", "surveys/spending_section.html", respondent_views.spending),
     MenuItem(25, "surveys", _("Surveys"), permissions.has_surveys),
+    *policies.POLICIES,
 ]

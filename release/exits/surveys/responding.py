@@ -1,12 +1,11 @@
 """Taking reports: one a person in each round, paid for from that person's own budget."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F
 
 from accounts.partners.models import Partner
 from accounts.people.models import User
@@ -16,10 +15,8 @@ from gateway.errors import Conflict, Invalid
 from gateway.journal import watching
 from gateway.messages import Message
 from gateway.workflow import lock
-from release.access.subjects.permissions import Subject
-from release.data.suppression.models import Part
 from release.exits.surveys import tallying
-from release.exits.surveys.models import Participation, Respondent, Round, State, Survey
+from release.exits.surveys.models import Participation, Respondent, Round, Survey
 from release.exits.surveys.permissions import check_collects, check_invited, participations_of
 from release.privacy.cost import plain
 from release.privacy.local.design import Report
@@ -182,10 +179,3 @@ def spending(subject: str) -> dict[str, Any]:
             for part in parts.order_by("-survey__created_at")
         ],
     }
-
-
-def forget(*, subject: Subject, parts: Collection[str], **_: object) -> None:
-    """Where a survey can still take responses, their record is what stops a second one or a new choice."""
-    if Part.DATASETS in parts:
-        over = Survey.objects.filter(state=State.CLOSED, round=F("round_limit"))
-        Participation.objects.filter(respondent=subject.token, survey__in=over).delete()

@@ -22,11 +22,11 @@ from gateway.errors import Conflict, Invalid
 from gateway.journal import entries, reading
 from gateway.journal import writing as journal
 from gateway.messages import Message
+from gateway.policies import Replay
+from gateway.rotation import replay as key_states
 from release.operations.backups import archive, backing_up, tables
 from release.operations.backups.archive import Kind
-from release.operations.backups.replay import key_states
-from release.operations.backups.replay.outcome import Outcome
-from release.operations.backups.replay.running import replay
+from release.operations.backups.replaying import replay
 
 RESTORED = "backup.restored"
 
@@ -114,13 +114,13 @@ def _migrate() -> None:
 
 
 @transaction.atomic
-def _finish(tail: reading.Tail, outcome: Outcome, made_at: datetime | None) -> None:
+def _finish(tail: reading.Tail, outcome: Replay, made_at: datetime | None) -> None:
     facts = {"made_at": made_at, "charges": outcome.charges, "changes": outcome.changes}
-    log.record(None, RESTORED, **facts, erasures=outcome.erasures, journal_complete=tail.fault is None)
+    log.record(None, RESTORED, **facts, erasures=len(outcome.erasures), journal_complete=tail.fault is None)
     journal.take_over(tail.last, tail.last_id, back_to=tail.after)
 
 
-def restore(file: BinaryIO, *, without_journal: bool = False) -> tuple[backing_up.Manifest, Outcome]:
+def restore(file: BinaryIO, *, without_journal: bool = False) -> tuple[backing_up.Manifest, Replay]:
     manifest, _ = backing_up.check(file)
     tail = _tail(manifest.journal_number, manifest.journal_entry_id, without_journal=without_journal)
     try:
@@ -143,7 +143,7 @@ def restore(file: BinaryIO, *, without_journal: bool = False) -> tuple[backing_u
     return manifest, outcome
 
 
-def catch_up(*, without_journal: bool = False) -> Outcome:
+def catch_up(*, without_journal: bool = False) -> Replay:
     """For a database that was put back by other means. It stays behind the journal until this has ended.
 
     One that is level with the journal needs it too, for what was unfinished in it.

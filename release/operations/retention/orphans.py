@@ -11,24 +11,10 @@ from django.core.files.storage import default_storage
 
 from gateway import keys, storage
 from gateway.crypto.keyring import HEADER_BYTES, Purpose
-from release.data.archives.models import Feed
-from release.data.datasets.models import Division, Version
-from release.data.drafts.models import Draft
-from release.data.registries.models import Change
-from release.exits.federation.models import Run
-from release.exits.publications.models import Draw
-from release.operations.retention.expiring import UNFINISHED_JOBS
+from gateway.jobs.policies import UNFINISHED
+from gateway.manifests import declared
+from gateway.policies import Folder
 
-# Each folder holds one folder for each row of its model.
-OWNERS: dict[str, Any] = {
-    "archive-feeds": Feed,
-    "divisions": Division,
-    "drafts": Draft,
-    "draws": Draw,
-    "federation": Run,
-    "registry-changes": Change,
-    "versions": Version,
-}
 FOLDER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 FILE = re.compile(r"[0-9a-f]{32}")
 
@@ -41,7 +27,7 @@ def _is_ours(name: str) -> bool:
 
 def _in(folder: str, model: Any, owner_id: UUID, cutoff: datetime) -> Iterator[str]:
     names = [f"{folder}/{file}" for file in storage.listed("default", folder)[1] if FILE.fullmatch(file)]
-    if not names or UNFINISHED_JOBS.filter(target_id=owner_id).exists():
+    if not names or UNFINISHED.filter(target_id=owner_id).exists():
         return
     # Every field is searched, so that one added later protects its files without being listed here.
     row = str(model.objects.filter(id=owner_id).values().first())
@@ -54,7 +40,7 @@ def _in(folder: str, model: Any, owner_id: UUID, cutoff: datetime) -> Iterator[s
 
 def find(cutoff: datetime, *, hour: int | None = None) -> Iterator[str]:
     """With `hour`, in that hour's share of the folders, since each costs a call to the storage."""
-    for top, model in OWNERS.items():
-        for owner_id in map(UUID, filter(FOLDER.fullmatch, storage.listed("default", top)[0])):
+    for top in declared(Folder):
+        for owner_id in map(UUID, filter(FOLDER.fullmatch, storage.listed("default", top.name)[0])):
             if hour in (None, owner_id.int % 24):
-                yield from _in(f"{top}/{owner_id}", model, owner_id, cutoff)
+                yield from _in(f"{top.name}/{owner_id}", top.model, owner_id, cutoff)

@@ -6,19 +6,17 @@ from gateway.manifests import Receiver
 from gateway.schedule import ticking, tidying
 from gateway.web.navigation import MenuItem
 from release.access.subjects import permissions as subjects
-from release.exits.surveys import responding
-from release.oversight.subject_rights import proofs, requests, staff, views
-from release.oversight.subject_rights.erasure import job
+from release.oversight.subject_rights import deletion, policies, proofs, requests, staff, views
 
 MANIFEST = [
     *requests.KINDS.values(),
     Receiver(approvals.decided, requests.keep_reason),
-    job.ERASE,
-    Receiver(ticking, job.resume),
+    deletion.ERASE,
+    Receiver(ticking, deletion.resume),
     Receiver(tidying, proofs.forget_expired),
     MenuItem(5, "subjects", _("My data"), subjects.has_subjects),
     MenuItem(55, "petitions", _("Subjects' requests")),
     Section(22, "subject_rights/queue_section.html", staff.home_section),
     Section(40, "subject_rights/home_section.html", views.home_section),
-    Receiver(job.erasing, responding.forget),
+    *policies.POLICIES,
 ]

@@ -26,7 +26,7 @@ from release.access.subjects.models import Petition
 from release.access.subjects.permissions import Subject, check_speaks_for, subjects_of
 from release.data.suppression.models import Part, Suppression
 from release.oversight.subject_rights import holdings
-from release.oversight.subject_rights.erasure.words import forget_words
+from release.oversight.subject_rights.redaction import forget_words
 
 ERASE_JOB = "subject.erase"
 PER_DAY, MAX_TEXT = 10, 2000

@@ -5,7 +5,7 @@ from gateway.schedule import ticking
 from release.access.grants import actions as grants
 from release.exits.publications import states as publications
 from release.exits.series import actions as series
-from release.oversight.webhooks import actions, delivering, events, views
+from release.oversight.webhooks import actions, delivering, events, policies, views
 
 MANIFEST = [
     actions.ALLOW,
@@ -18,4 +18,5 @@ MANIFEST = [
     Receiver(submitting.stepped, events.business_request_stepped),
     Receiver(approvals.decided, events.request_decided),
     views.SECTION,
+    *policies.POLICIES,
 ]

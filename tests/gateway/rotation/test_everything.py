@@ -21,6 +21,8 @@ from gateway import keys, vault
 from gateway.crypto.keyring import Purpose
 from gateway.journal.models import Note
 from gateway.keys.models import Recipient, Resealing
+from gateway.manifests import declared
+from gateway.policies import KeyedColumns
 from gateway.rotation import columns, files, reencryption, rows
 from tests.accounts.identity_providers.province import through, who
 from tests.accounts.identity_providers.test_binding import newcomer
@@ -118,7 +120,7 @@ def test_everything_works_before_during_and_after(world, mailbox, tmp_path, monk
     first = keys.ring()
     used = InUse(world, mailbox, tmp_path)
     used.check()
-    for column in columns.INDEXED:
+    for column in indexed():
         model, _, field = column.rpartition(".")
         assert apps.get_model(model).objects.exclude(**{field: ""}).exists(), f"Nothing here fills {column}."
 
@@ -191,11 +193,15 @@ def test_every_column_that_looks_like_an_index_is_rotated_or_known_not_to_be_one
         "federation.Update.digest",
         "subjects.Proof.code_digest",
     }
-    assert {name for name in found if not name.startswith("audit.")} - not_indexes == set(columns.INDEXED)
+    assert {name for name in found if not name.startswith("audit.")} - not_indexes == set(indexed())
+
+
+def indexed():
+    return [f"{each.model._meta.label}.{name}" for each in declared(KeyedColumns) for name in each.columns]
 
 
 def test_a_new_kind_of_index_is_noticed(settings):
-    """Add its column to `columns.INDEXED`, search by `index_forms`, and use it in `InUse`."""
+    """Add its column to a `KeyedColumns`, search by `index_forms`, and use it in `InUse`."""
     root = settings.LOCALE_PATHS[0].parents[1]
     call = re.compile(r"\b(?:keys\.(?:index|indexes|index_forms|forms_of)|sole_forms)\(\s*([^,)]+),")
     sources = (

@@ -10,8 +10,7 @@ from release.access.budgets import actions as spending
 from release.data.datasets import actions as datasets
 from release.data.drafts import actions as drafts
 from release.data.joins import actions as joins
-from release.ledger import prices
-from release.oversight import reconciling
+from release.ledger import prices, reconciling
 from release.privacy.accounting import Neighbour, Spend, epsilon_of, running_bound
 from release.privacy.cost import Cost
 from tests.release.data.datasets.people import add_version

@@ -5,9 +5,8 @@ from unittest import mock
 
 import pytest
 
-from release.data.registries import lost_records
+from release.data.registries import lost_records, replay
 from release.operations.backups import restoring
-from release.operations.backups.replay import registries
 from tests.release.data.registries.office import ANN, BO, CAI, Office, refusal, table
 from tests.release.operations.backups.disaster import JOURNAL
 from tests.release.oversight.subject_rights.calls import have_deleted
@@ -104,7 +103,7 @@ def test_a_journal_without_traces_needs_the_whole_list(disaster, office):
     disaster.restore(path)
     log_in(office)
     office.load(LATER)
-    assert registries.behind() == [COMMISSIONER]
+    assert replay.behind() == [COMMISSIONER]
     office.load(FIRST + LATER.partition("\n")[2], mode="replace")
     assert office.answers(BO) == "Y"
 

@@ -8,13 +8,15 @@ from django.utils import timezone
 
 from accounts.administration import staff
 from accounts.approvals import actions as approvals
-from accounts.approvals import chains, stand_ins
+from accounts.approvals import chains, changing, stand_ins
+from accounts.approvals.models import Approval
 from accounts.identity_providers import providers
 from accounts.identity_providers.actions import withdraw_verification
 from accounts.membership import delegation, joining
 from accounts.organizations.models import Membership
 from accounts.partner_admin import actions as partners
 from accounts.registration import actions as people
+from accounts.sso import submitting
 from gateway import keys
 from gateway.errors import passes
 from release.access.grants import actions as grants
@@ -23,6 +25,8 @@ from release.access.subjects import consents
 from release.access.subjects.models import Consent, Petition
 from release.access.subjects.permissions import subject_for
 from release.data.datasets import snapshots
+from release.data.datasets.actions import remove_empty
+from release.data.datasets.models import Dataset
 from release.data.registries import actions as registries
 from release.data.registries.models import Credential
 from release.data.suppression.models import Suppression
@@ -33,6 +37,7 @@ from release.exits.surveys import actions as surveys
 from release.oversight.subject_rights import proofs
 from release.oversight.webhooks import actions as webhooks
 from tests.accounts.identity_providers import province
+from tests.accounts.sso.office import PROJECT, System
 from tests.release.data.archives import office as archives
 from tests.release.data.registries.office import Office
 from tests.release.exits.catalogue import office as catalogue
@@ -139,6 +144,46 @@ def test_what_was_lent_and_taken_back_stays_taken_back(disaster, world):
     assert states == ["ended", "ended", "removed", "active"]
     assert [(each.id, each.until) for each in member.appointments.all()] == [(shortened.id, today)]
     assert (fresh(provider).client_secret, fresh(rekeyed).secret, fresh(proof).revoked) == ("", secret, True)
+
+
+def test_an_assessment_that_stopped_sharing_stands(disaster, world):
+    resources = (world.dataset(), catalogue.registry())
+    for resource in resources:
+        catalogue.listed(world, resource)
+    path = disaster.back_up()
+    for resource in resources:
+        catalogue.assess(world, resource, ["secrecy"], conclusion="may_not_share")
+
+    disaster.restore(path)
+    assert [passes(check_shared, resource) for resource in resources] == [False, False]
+
+
+def test_a_request_that_was_rejected_or_withdrawn_cannot_be_approved_after_all(disaster, world):
+    head, me, other = (world.person(name) for name in ("head", "me", "other"))
+    organization, system = world.organization(head), System(world)
+    withdrawn, waiting = (joining.apply(actor=each, organization=organization) for each in (me, other))
+    staff.propose_role(actor=world.admin, user=me, role="steward")
+    rejected = Approval.objects.get(kind_name=staff.ROLE.name, state="pending")
+    request, _ = submitting.submit(
+        actor=system.partner, person=me, reference="XM-1", type=PROJECT, title="水稻育种", details=[]
+    )
+    path = disaster.back_up()
+    changing.give_up(actor=me, approval=withdrawn)
+    approvals.reject(actor=world.security, approval=rejected, reason="不需要")
+    submitting.withdraw(actor=system.partner, request=request)
+
+    disaster.restore(path)
+    assert list(Approval.objects.filter(state="pending")) == [waiting]
+    assert fresh(request).state == "withdrawn"
+
+
+def test_an_empty_dataset_that_was_removed_stays_removed(disaster, world):
+    kept, empty = world.dataset(), world.dataset("empty", preview=True)
+    path = disaster.back_up()
+    remove_empty(actor=world.steward, dataset=empty)
+
+    disaster.restore(path)
+    assert list(Dataset.objects.all()) == [kept]
 
 
 def test_a_registry_gives_no_stale_yes(disaster, world):

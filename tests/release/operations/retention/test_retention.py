@@ -15,6 +15,8 @@ from gateway.audit import gaps
 from gateway.crypto.keyring import KeyRing, Purpose
 from gateway.installation.models import Installation
 from gateway.jobs.models import Job
+from gateway.manifests import declared
+from gateway.policies import Folder
 from release.data.datasets import actions as datasets
 from release.data.joins import actions as joins
 from release.data.registries import actions as registries
@@ -177,7 +179,9 @@ def test_only_files_that_are_plainly_orphans_go(world, later):
     later(3)
     assert [name for name in gone + kept if default_storage.exists(name)] == kept
     assert {event.detail["file"] for event in logged("retention.removed")} == set(gone)
-    assert {model for model in apps.get_models() if hasattr(model, "folder")} <= set(orphans.OWNERS.values())
+    assert {model for model in apps.get_models() if hasattr(model, "folder")} <= {
+        folder.model for folder in declared(Folder)
+    }
 
 
 def test_a_restored_copy_leaves_the_files_of_an_original_that_still_runs(later):

@@ -8,7 +8,7 @@ import xlsxwriter
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
-from gateway import keys, vault
+from gateway import keys, vault, workflow
 from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
 from release.data import stored_tables
@@ -19,12 +19,13 @@ from release.data.drafts import actions as drafts
 from release.data.joins import actions as joins
 from release.data.registries import actions as registries
 from release.data.registries.models import Credential
+from release.data.suppression import files
 from release.data.uploads import Upload
 from release.exits.publications.models import Draw, Publication
 from release.exits.series import actions as standing
 from release.ledger.models import Budget, Charge
 from release.operations.demo.records import credit_code
-from release.oversight.subject_rights.erasure import files, job
+from release.oversight.subject_rights import deletion
 from release.privacy.cost import Cost
 from release.tables.reading import read_sheet
 from tests.gateway.helpers import at_once, problem, set_clock
@@ -146,7 +147,7 @@ def test_copies_in_memory_are_never_served_and_an_idle_process_drops_them(world,
     assert old in cache.held()
     # As in any process but the worker's own, nothing tells it.
     monkeypatch.setattr(
-        "release.oversight.subject_rights.erasure.datasets.memory",
+        "release.data.datasets.erasure.cache",
         type("Elsewhere", (), {"forget_deleted": list}),
     )
     have_deleted(world, me)
@@ -274,7 +275,7 @@ def test_it_waits_for_an_import_that_is_under_way(world, me):
     jobs.run(Job.objects.get(target_id=petition.id).id)
     run_jobs()
     assert fresh(petition).state == "accepted"
-    job.resume()
+    deletion.resume()
     run_jobs()
     assert (fresh(petition).state, traces()) == ("done", set())
 
@@ -283,13 +284,13 @@ class Killed(BaseException):
     pass
 
 
-@pytest.mark.parametrize("step", ["lock", "purge"])
-def test_a_worker_may_die_at_any_step(world, me, monkeypatch, step):
+@pytest.mark.parametrize(("module", "step"), [(workflow, "lock"), (files, "purge")])
+def test_a_worker_may_die_at_any_step(world, me, monkeypatch, module, step):
     dataset = experts(world)
     cohorts.declare(actor=world.steward, dataset=dataset, column="领域")
     joins.create_view(actor=world.steward, base=dataset, other=experts(world, "b"), slug="both", title="Both")
     world.registry(listing(ME, OTHER))
-    petition, real, deaths = have_deleted(world, me, run=False), getattr(files, step), 0
+    petition, real, deaths = have_deleted(world, me, run=False), getattr(module, step), 0
     while fresh(petition).state != "done":
         calls = iter(range(deaths))
 
@@ -298,9 +299,9 @@ def test_a_worker_may_die_at_any_step(world, me, monkeypatch, step):
                 raise Killed
             real(*args)
 
-        monkeypatch.setattr(files, step, dying)
+        monkeypatch.setattr(module, step, dying)
         with suppress(Killed):
-            job.ERASE.run(petition.id, lambda share: None)
+            deletion.ERASE.run(petition.id, lambda share: None)
         deaths += 1
     assert deaths > 3
     assert (traces(), heights()) == (set(), [35, 35, 35])
@@ -311,11 +312,11 @@ def test_a_failure_leaves_it_open_and_it_is_tried_again(world, me, monkeypatch):
     with monkeypatch.context() as broken:
         broken.setattr(files, "purge", None)
         petition = have_deleted(world, me)
-    job.resume()
+    deletion.resume()
     run_jobs()
     assert (fresh(petition).state, traces()) == ("accepted", {"versions"})
-    set_clock(monkeypatch, timezone.now() + job.PAUSE_AFTER_FAILURE)
-    job.resume()
+    set_clock(monkeypatch, timezone.now() + deletion.PAUSE_AFTER_FAILURE)
+    deletion.resume()
     run_jobs()
     assert (fresh(petition).state, traces()) == ("done", set())
 
@@ -332,7 +333,7 @@ def test_deletions_at_once_neither_undo_each_other_nor_lose_a_file(world):
     def work(petition):
         while fresh(petition).state != "done":
             with suppress(OSError):  # The job system runs it again.
-                job.ERASE.run(petition.id, lambda share: None)
+                deletion.ERASE.run(petition.id, lambda share: None)
 
     at_once(*(lambda petition=petition: work(petition) for petition in waiting))
     assert (heights(), holding(*numbers, *keys.subject_tokens(numbers))) == ([32], set())

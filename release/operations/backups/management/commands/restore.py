@@ -7,19 +7,19 @@ from django.utils import timezone
 
 from gateway import commands
 from gateway.messages import Message
+from gateway.policies import Replay
 from gateway.rotation import status
 from gateway.translation import say
 from release.operations.backups import restoring
-from release.operations.backups.replay.outcome import Outcome
 
 
-def _report(outcome: Outcome) -> Iterator[Message]:
+def _report(outcome: Replay) -> Iterator[Message]:
     yield Message(
         "Replayed from the journal: charges %(charges)s, revocations and other changes %(changes)s, "
         "erasures %(erasures)s.",
         charges=outcome.charges,
         changes=outcome.changes,
-        erasures=outcome.erasures,
+        erasures=len(outcome.erasures),
     )
     yield Message(
         "Unfinished jobs and queries given up: %(count)s. Every session and token has ended.",

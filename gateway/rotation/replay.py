@@ -11,6 +11,7 @@ from gateway.crypto.keyring import Purpose
 from gateway.journal import writing as journal
 from gateway.keys import in_force
 from gateway.keys.models import KeyState, Recipient
+from gateway.policies import Replay
 from gateway.rotation import reencryption, usage
 
 KIND = "keys"
@@ -55,7 +56,8 @@ def _put(purpose: str, states: list[KeyState]) -> list[KeyState]:
     return waiting
 
 
-def replay(noted: States) -> None:
+def replay(run: Replay) -> None:
+    noted = latest(run.notes())
     held = {purpose: states for purpose, states in noted.items() if are_held(states)}
     waiting = [state for purpose, states in held.items() for state in _put(purpose, states)]
     keys.refresh()

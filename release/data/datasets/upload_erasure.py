@@ -8,10 +8,10 @@ import polars as pl
 
 from gateway import vault
 from gateway.errors import Refusal
-from release.access.subjects.permissions import Subject
 from release.data.datasets.members import is_number
 from release.data.staging import StagedUpload
-from release.oversight.subject_rights.erasure.files import Changes
+from release.data.suppression.erasure import DeletedSubject
+from release.data.suppression.files import Changes
 from release.tables.reading import Sheet, read_sheet
 from release.tables.units import as_note
 
@@ -20,7 +20,7 @@ def _compact(cells: pl.Series) -> pl.Series:
     return cells.str.normalize("NFKC").str.replace_all(r"[\s\p{Cf}'‘’-]", "").str.to_uppercase()
 
 
-def holds(cells: pl.Series, subject: Subject) -> pl.Series:
+def holds(cells: pl.Series, subject: DeletedSubject) -> pl.Series:
     compact = _compact(cells)
     found = compact.str.contains(subject.number, literal=True)
     if subject.is_person and subject.number[6:8] == "19":
@@ -49,7 +49,7 @@ def _as_csv(sheet: Sheet, table: pl.DataFrame, rows: pl.Series) -> bytes:
 
 
 def without(
-    staged: StagedUpload, subject: Subject, *, owner: str = "", expected: Collection[str] = ()
+    staged: StagedUpload, subject: DeletedSubject, *, owner: str = "", expected: Collection[str] = ()
 ) -> Changes:
     """For a draft or a registry's change: the one table that is read, as CSV, if the file has the number.
 

@@ -4,10 +4,11 @@ from django.db import transaction
 from django.utils.translation import gettext
 
 from accounts.approvals import actions as approvals
+from gateway import workflow
 from release.data.datasets.models import Version
+from release.data.suppression import files
 from release.exits.publications.models import Draw, Ground, State
 from release.exits.publications.states import DRAW_WORKFLOW, WORKFLOW
-from release.oversight.subject_rights.erasure import files
 
 _UNDER_WAY = (State.COMPUTING, State.REVIEW)
 
@@ -34,7 +35,7 @@ def discard_unreleased(version: Version) -> None:
     for draw in Draw.objects.filter(charge=None, publications__version=version).distinct():
         _withdraw_unpublished(draw)
         with transaction.atomic():
-            files.lock(draw)
+            workflow.lock(draw)
             if _has_left(draw):
                 continue
             if draw.publications.filter(state__in=_UNDER_WAY).exists():

@@ -1,62 +1,54 @@
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
 from django.db.models import QuerySet
-from django.dispatch import Signal
 from django.utils import timezone
 
 from gateway.audit import log
 from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
 from release.access.subjects.models import Petition
-from release.access.subjects.permissions import Subject
-from release.data.archives import subject_records
-from release.data.archives.models import Feed, Work
-from release.data.datasets.models import Version
-from release.data.registries.models import Change
-from release.data.suppression.models import Part
+from release.data.suppression import files
+from release.data.suppression.erasure import DeletedSubject, erasers
 from release.oversight.subject_rights import requests
-from release.oversight.subject_rights.erasure import datasets, files, registries
 
 PAUSE_AFTER_FAILURE = timedelta(hours=1)
-
-# Sent with `subject` and `parts`, in the transaction that completes a deletion, for other apps' data.
-erasing = Signal()
 
 
 def under_way() -> QuerySet[Petition]:
     return Petition.objects.filter(kind=Petition.Kind.DELETION, state=Petition.State.ACCEPTED)
 
 
-def _erase(petition: Petition, subject: Subject) -> None:
-    # An import that began before the bar was set may yet store them. Any that begins now leaves them out.
-    if (
-        Version.objects.filter(state=Version.State.IMPORTING).exists()
-        or Change.objects.filter(state__in=registries.AT_WORK).exists()
-        or Feed.objects.filter(state=Work.QUEUED).exists()
-    ):
+def note_datasets(token: str, datasets: QuerySet[Any], **_: object) -> None:
+    for petition in under_way().filter(subject=token):
+        petition.datasets.add(*datasets)
+
+
+def _erase(petition: Petition) -> None:
+    if any(eraser.is_busy() for eraser in erasers()):
         raise files.Busy
-    if Part.REGISTRIES in petition.parts:
-        registries.erase(subject)
-    if Part.ARCHIVES in petition.parts:
-        subject_records.erase(actor=None, subject_token=subject.token)
-    if Part.DATASETS in petition.parts:
-        datasets.erase(petition, subject)
+    subject = DeletedSubject(petition.identity["type"], petition.identity["number"], petition.subject)
+    for eraser in erasers():
+        if eraser.part not in petition.parts:
+            continue
+        if eraser.by_number:
+            eraser.by_number(subject)
+        else:
+            eraser.by_tokens({subject.token})
 
 
 def _run(petition_id: UUID, progress: jobs.Progress) -> None:
     petition = under_way().filter(id=petition_id).first()
     if petition is None:
         return
-    subject = Subject(**petition.identity)
     try:
-        _erase(petition, subject)
+        _erase(petition)
     except files.Busy:
         return
     with transaction.atomic():
         if locked := under_way().select_for_update().filter(id=petition_id).first():
-            erasing.send(sender=None, subject=subject, parts=locked.parts)
             requests.close(None, locked, Petition.State.DONE)
 
 

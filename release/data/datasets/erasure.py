@@ -1,19 +1,31 @@
 """A version keeps its id, number and official total, so its answered questions stay answered."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
-import polars as pl
 from django.db import transaction
+from django.db.models import Model
+from django.dispatch import Signal
 
-from release.access.subjects.models import Petition
-from release.access.subjects.permissions import Subject
+from gateway import workflow
+from gateway.manifests import declared
 from release.data import stored_tables
 from release.data.datasets import cache, members, snapshots
 from release.data.datasets.models import Dataset, Division, Version
-from release.data.drafts import actions as drafts
-from release.data.drafts.models import Draft
-from release.oversight.subject_rights.erasure import extracts, files, staged
+from release.data.suppression import files
+
+# Sent with `token` and `datasets`, before the subject's rows leave them.
+rows_found = Signal()
+
+
+@dataclass(frozen=True)
+class CopyEraser:
+    """For an app that keeps true rows of a version. It is called once a subject has left that version."""
+
+    model: type[Model]
+    erase: Callable[[Version], None]
 
 
 def _version_without(tokens: set[str], version: Version) -> files.Changes:
@@ -41,7 +53,7 @@ def _erase_from_division(division: Division, units: set[str]) -> None:
     """The cohorts keep what they have borne."""
     folder = f"divisions/{division.id}"
     with transaction.atomic():
-        files.lock(division.dataset)
+        workflow.lock(division.dataset)
         names = Division.objects.get(id=division.id).members
         for place, name in enumerate(names):
             table = stored_tables.get(name)
@@ -49,7 +61,7 @@ def _erase_from_division(division: Division, units: set[str]) -> None:
                 names[place] = stored_tables.put(folder, table.filter(~theirs))
         Division.objects.filter(id=division.id).update(members=names)
     with transaction.atomic():
-        files.lock(division.dataset)
+        workflow.lock(division.dataset)
         files.purge(folder, Division.objects.get(id=division.id).members)
 
 
@@ -80,45 +92,30 @@ def _erase_from_dataset(dataset: Dataset, versions: list[Version], token: str) -
         _erase_from_division(division, units - shared)
     for version in versions:
         _erase_from_version(version, {token})
-        extracts.discard_unreleased(version)
+        for copy in declared(CopyEraser):
+            copy.erase(version)
         with transaction.atomic():
-            files.lock(version)
+            workflow.lock(version)
             members.strike(version, token)
 
 
-def _erase_from_draft(draft: Draft, subject: Subject) -> None:
-    with transaction.atomic():
-        files.lock(draft)
-        if draft.upload and not draft.stored_columns:
-            raise files.Busy
-        # Their row was taken for the header, so the columns' names are their data.
-        if staged.holds(pl.Series([column.name for column in draft.columns], dtype=pl.String), subject).any():
-            draft.columns, draft.unit = [], ""
-            drafts.drop(draft)
-    names = [column.name for column in draft.columns]
-    files.replace(
-        draft, ("upload",), lambda draft: staged.without(draft, subject, owner=draft.unit, expected=names)
-    )
-
-
-def erase_rows(token: str, petition: Petition | None) -> None:
+def _erase_rows(token: str) -> None:
     held = members.versions_holding(token)
     own = [id for id, has_own_rows in held.items() if has_own_rows]
     # A dataset with no accepted version can still be replaced, and nothing has been released from it.
-    if petition:
-        petition.datasets.add(*Dataset.objects.filter(versions__in=own, versions__state=Version.State.READY))
+    released = Dataset.objects.filter(versions__in=own, versions__state=Version.State.READY)
+    rows_found.send(sender=None, token=token, datasets=released)
     for dataset in Dataset.objects.filter(versions__in=held).distinct():
         _erase_from_dataset(dataset, list(dataset.versions.filter(id__in=held)), token)
     # An import that was killed as it finished may have left its upload behind.
     for version in Version.objects.defer("report", "problem"):
         with transaction.atomic(), suppress(Version.DoesNotExist):
-            files.lock(version)
+            workflow.lock(version)
             if version.state != Version.State.IMPORTING:
                 files.purge(version.folder, [version.snapshot, version.identities])
 
 
-def erase(petition: Petition, subject: Subject) -> None:
-    erase_rows(subject.token, petition)
-    for draft in Draft.objects.all():
-        _erase_from_draft(draft, subject)
+def erase(tokens: set[str]) -> None:
+    for token in tokens:
+        _erase_rows(token)
     cache.forget_deleted()

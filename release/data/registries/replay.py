@@ -5,25 +5,24 @@ holds no ID numbers or names, so every other record is marked as lost until it i
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 from uuid import UUID, uuid5
 
 from django.db import transaction
 
+from accounts.people.policies import author
 from gateway.journal import writing as journal
+from gateway.policies import Noted, Replay
 from release.data.registries import importing, lost_records
 from release.data.registries.differences import BATCH, Outcome, batches
 from release.data.registries.lost_records import Trace
 from release.data.registries.models import Change, Credential, CredentialType, LostRecord
 from release.data.registries.records import DATES, Record
-from release.operations.backups.replay.rules import author
 
 KINDS = ("registry", "registry_records")
 RECORDS_IN_A_NOTE = 10_000
 _NOTED = (Change.State.APPLIED, Change.State.ROLLED_BACK, Change.State.DISCARDED)
-Note = dict[str, Any]
 
 
 def note(instance: Change, update_fields: Any, **_: object) -> None:
@@ -41,12 +40,12 @@ def note(instance: Change, update_fields: Any, **_: object) -> None:
             return
 
 
-def _ids(noted: Note) -> tuple[UUID, UUID]:
+def _ids(noted: Noted) -> tuple[UUID, UUID]:
     """The change's and its stand-in's. The change may be in the backup, as a preview to confirm again."""
     return UUID(noted["change"]), uuid5(UUID(noted["change"]), "replayed")
 
 
-class _Replay:
+class _Registry:
     """One registry's notes, in order."""
 
     def __init__(self, kind: CredentialType) -> None:
@@ -57,7 +56,7 @@ class _Replay:
         # By their marks, the records that the latest change retired.
         self.retired: dict[str, Credential] | None = None
 
-    def take(self, noted: Note) -> None:
+    def take(self, noted: Noted) -> None:
         if noted["kind"] == "registry" and noted["state"] != Change.State.APPLIED:
             self._take_back(noted)
         elif change := self.stand_ins.get(noted["change"]) or self._begin(noted):
@@ -71,7 +70,7 @@ class _Replay:
             else:
                 LostRecord.objects.filter(written_by=change, subject=lost_records.UNKNOWN).delete()
 
-    def _begin(self, noted: Note) -> Change | None:
+    def _begin(self, noted: Noted) -> Change | None:
         """None for a change that the database holds, or that an interrupted replay has repeated."""
         done = (Change.State.APPLIED, Change.State.ROLLED_BACK)
         if noted["kind"] != "registry" or Change.objects.filter(id__in=_ids(noted), state__in=done).exists():
@@ -118,7 +117,7 @@ class _Replay:
         for trace, row in made:
             self.rebuilt[trace].append(row.id)
 
-    def _take_back(self, noted: Note) -> None:
+    def _take_back(self, noted: Noted) -> None:
         for change in Change.objects.filter(id__in=_ids(noted)):
             if change.state == Change.State.PREVIEW:
                 importing.drop(change)
@@ -134,16 +133,16 @@ class _Replay:
 
 
 @transaction.atomic
-def replay(notes: Iterable[Note], *, are_all: bool) -> None:
+def replay(run: Replay) -> None:
     """In one transaction, so that a change is repeated whole or not at all."""
     kinds = CredentialType.objects.all()
-    replays = {kind.slug: _Replay(kind) for kind in kinds}
-    for noted in notes:
-        if noted["slug"] in replays:
+    replays = {kind.slug: _Registry(kind) for kind in kinds}
+    for noted in run.notes():
+        if noted["kind"] in KINDS and noted["slug"] in replays:
             replays[noted["slug"]].take(noted)
     for each in replays.values():
         each.finish()
-    if not are_all:
+    if run.fault:
         LostRecord.objects.bulk_create(
             LostRecord(credential_type=kind) for kind in kinds.exclude(updated_at=None)
         )

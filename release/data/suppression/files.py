@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from django.core.files.storage import default_storage
 from django.db import models, transaction
 
-from gateway import storage
+from gateway import storage, workflow
 
 Owner = TypeVar("Owner", bound=models.Model)
 Changes = dict[str, Any]
@@ -14,10 +14,6 @@ Changes = dict[str, Any]
 
 class Busy(Exception):
     """Another job is at work on the same files. The deletion goes on at a later tick."""
-
-
-def lock(owner: models.Model) -> None:
-    owner.refresh_from_db(from_queryset=type(owner)._default_manager.select_for_update(no_key=True))
 
 
 def purge(folder: str, keep: Iterable[str]) -> None:
@@ -45,7 +41,7 @@ def replace(
         read, changes = files(), rewrite(owner)
         written = [changes[field] for field in fields if changes.get(field)]
         with transaction.atomic():
-            lock(owner)
+            workflow.lock(owner)
             # Another deletion may have replaced what was read, or purged what was written.
             if swapped := files() == read and all(map(default_storage.exists, written)):
                 for name, value in changes.items():
@@ -54,6 +50,6 @@ def replace(
                 owner.save(update_fields=changes)
     # Only after the commit. It also runs if nothing changed, for an earlier attempt may have died here.
     with transaction.atomic():
-        lock(owner)
+        workflow.lock(owner)
         when_locked(owner)
         purge(owner.folder, files())  # type: ignore[attr-defined]

@@ -1,0 +1,5 @@
+from accounts.organizations import policies
+
+MANIFEST = [
+    *policies.POLICIES,
+]

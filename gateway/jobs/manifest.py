@@ -1,0 +1,5 @@
+from gateway.jobs import policies
+
+MANIFEST = [
+    *policies.POLICIES,
+]

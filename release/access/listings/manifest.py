@@ -1,0 +1,5 @@
+from release.access.listings import policies
+
+MANIFEST = [
+    *policies.POLICIES,
+]

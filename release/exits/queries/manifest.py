@@ -1,0 +1,5 @@
+from release.exits.queries import policies
+
+MANIFEST = [
+    *policies.POLICIES,
+]

@@ -1,0 +1,22 @@
+from gateway.messages import Message
+from gateway.policies import Comparison, Exempt, NoteKind, ReplayStep, Stage, Why
+from release.ledger import journalling, reconciling
+from release.ledger.models import Budget, Charge, Entry, Population
+
+MANIFEST = [
+    NoteKind("charged", journalling.replay, [Budget, Population, Charge, Entry], is_charge=True),
+    ReplayStep(Stage.WRITE_OFF, lambda _: journalling.write_off_all()),
+    Comparison(Message("Budget"), reconciling.budgets, [Budget]),
+    Comparison(Message("Charge"), reconciling.entries, [Entry]),
+    Comparison(Message("Charge"), reconciling.charges, [Charge]),
+    Comparison(Message("Result"), reconciling.results, []),
+    Exempt(Population, reconciliation=Why.NO_RESULT),
+    Exempt(
+        Budget,
+        Population,
+        Charge,
+        Entry,
+        erasure=Why.NO_SUBJECT,
+        retention="Privacy loss is summed for life.",
+    ),
+]
