@@ -7,7 +7,8 @@ DETAILS  The heading of each detail key. `area:key` and `area.action:key` come b
 VALUES   For such a key, the titles of its codes: choices, a mapping, or a function that may return None.
 OBJECTS  The noun for each model that is a target, by its name in lower case.
 NAMES    For such a model, a function from an id to the object's name, or None.
-COLUMNS  A function from a target, or else a dataset's slug, to the titles of that dataset's columns.
+DATASETS For such a model, a function from an id to the slug of its dataset.
+COLUMNS  A function from a dataset's slug to the titles of its columns. One app has it.
 """
 
 import re
@@ -16,16 +17,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from django.apps import apps
 from django.core.exceptions import ValidationError
 from django.db.models import Model
 from django.utils import timezone
-from django.utils.module_loading import module_has_submodule
 from django.utils.translation import gettext
 
+from gateway.manifests import modules_named
 from gateway.messages import Message
 from gateway.translation import say
 
@@ -47,22 +46,22 @@ class Titles:
     values: dict[str, list[Callable[[str], Any]]] = field(default_factory=lambda: defaultdict(list))
     objects: dict[str, Any] = field(default_factory=dict)
     names: dict[str, Callable[[str], Any]] = field(default_factory=dict)
-    columns: list[Callable[[str, str], Mapping[str, str]]] = field(default_factory=list)
+    datasets: dict[str, Callable[[str], Any]] = field(default_factory=dict)
+    columns: Callable[[str], Mapping[str, str]] = lambda slug: {}
 
 
 @cache
 def titles() -> Titles:
     found = Titles()
-    for app in apps.get_app_configs():
-        if module_has_submodule(app.module, "audit_titles"):
-            own = vars(import_module(f"{app.name}.audit_titles"))
-            found.actions |= own.get("ACTIONS", {})
-            found.details |= own.get("DETAILS", {})
-            found.objects |= own.get("OBJECTS", {})
-            found.names |= own.get("NAMES", {})
-            found.columns += [own["COLUMNS"]] if "COLUMNS" in own else []
-            for key, codes in own.get("VALUES", {}).items():
-                found.values[key].append(codes if callable(codes) else dict(codes).get)
+    for own in map(vars, modules_named("audit_titles")):
+        found.actions |= own.get("ACTIONS", {})
+        found.details |= own.get("DETAILS", {})
+        found.objects |= own.get("OBJECTS", {})
+        found.names |= own.get("NAMES", {})
+        found.datasets |= own.get("DATASETS", {})
+        found.columns = own.get("COLUMNS", found.columns)
+        for key, codes in own.get("VALUES", {}).items():
+            found.values[key].append(codes if callable(codes) else dict(codes).get)
     return found
 
 
@@ -140,8 +139,9 @@ class Wording:
         return " ".join(str(part) for part in parts if part)
 
     @staticmethod
-    def _titles_of_columns(target: str, dataset: str) -> dict[str, str]:
-        return {name: title for find in titles().columns for name, title in find(target, dataset).items()}
+    def _titles_of_columns(target: str, slug: str) -> Mapping[str, str]:
+        kind, _colon, id = target.partition(":")
+        return titles().columns(titles().datasets[kind](id) if kind in titles().datasets else slug)
 
     def _column(self, event: "Event", key: str, name: str) -> str | None:
         if key not in NAMING_COLUMNS or not isinstance(event.detail, dict):
@@ -174,6 +174,8 @@ class Wording:
             return title
         if key == "code":
             return gettext("Another cause")
+        if key == "kind" and action.startswith("job."):
+            return gettext("Background work")
         if _MOMENT.fullmatch(text):
             try:
                 return f"{timezone.localtime(datetime.fromisoformat(text)):%Y-%m-%d %H:%M:%S}"

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from accounts.administration import staff
 from accounts.approvals import actions as approvals
-from accounts.approvals import chains, changing, stand_ins
+from accounts.approvals import amendments, chains, stand_ins
 from accounts.approvals.models import Approval
 from accounts.identity_providers import providers
 from accounts.identity_providers.actions import withdraw_verification
@@ -168,7 +168,7 @@ def test_a_request_that_was_rejected_or_withdrawn_cannot_be_approved_after_all(d
         actor=system.partner, person=me, reference="XM-1", type=PROJECT, title="水稻育种", details=[]
     )
     path = disaster.back_up()
-    changing.give_up(actor=me, approval=withdrawn)
+    amendments.give_up(actor=me, approval=withdrawn)
     approvals.reject(actor=world.security, approval=rejected, reason="不需要")
     submitting.withdraw(actor=system.partner, request=request)
 

@@ -1,0 +1,20 @@
+from django.utils.translation import gettext_lazy as _
+
+from release.exits.exact.models import Ground
+
+ACTIONS = {
+    "declaration.proposed": _("Exact sharing proposed"),
+    "declaration.approved": _("Exact sharing agreed"),
+    "declaration.revoked": _("Exact sharing revoked"),
+    "exact.rows_read": _("Exact rows read"),
+    "exact.downloaded": _("Exact rows downloaded"),
+    "exact.answered": _("Question answered exactly"),
+    "exact.refused": _("Exact read refused"),
+}
+DETAILS = {
+    "differential_privacy": _("Under differential privacy"),
+    "ground": _("Ground"),
+    "grants": _("Grants"),
+}
+VALUES = {"declaration:ground": Ground.choices}
+OBJECTS = {"declaration": _("Exact sharing")}
