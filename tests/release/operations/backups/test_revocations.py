@@ -20,7 +20,7 @@ from accounts.sso import submitting
 from gateway import keys
 from gateway.errors import passes
 from release.access.grants import actions as grants
-from release.access.listings.terms import check_shared
+from release.access.listings.terms import check_not_assessed_against, check_shared
 from release.access.subjects import consents
 from release.access.subjects.models import Consent, Petition
 from release.access.subjects.permissions import subject_for
@@ -155,11 +155,11 @@ def test_an_assessment_that_stopped_sharing_stands(disaster, world):
         catalogue.assess(world, resource, ["secrecy"], conclusion="may_not_share")
 
     disaster.restore(path)
-    assert [passes(check_shared, resource) for resource in resources] == [False, False]
+    assert [passes(check_not_assessed_against, resource) for resource in resources] == [False, False]
 
 
 def test_a_request_that_was_rejected_or_withdrawn_cannot_be_approved_after_all(disaster, world):
-    head, me, other = (world.person(name) for name in ("head", "me", "other"))
+    head, me, other = (world.person(name) for name in ("head", "myself", "other"))
     organization, system = world.organization(head), System(world)
     withdrawn, waiting = (joining.apply(actor=each, organization=organization) for each in (me, other))
     staff.propose_role(actor=world.admin, user=me, role="steward")
