@@ -1,5 +1,4 @@
 import uuid
-from collections.abc import Iterator
 from datetime import datetime
 from functools import cached_property
 from importlib import import_module
@@ -149,10 +148,6 @@ class User(AbstractBaseUser):
     def get_session_auth_hash(self) -> str:
         """Not under SECRET_KEY: at each rotation Django would change the cookie beneath other open tabs."""
         return salted_hmac("session", self.password, secret=self.stamp.hex, algorithm="sha256").hexdigest()
-
-    def get_session_auth_fallback_hash(self) -> Iterator[str]:
-        """As sessions stored by earlier releases have it."""
-        return (f"{each}{self.stamp.hex}" for each in super().get_session_auth_fallback_hash())
 
 
 class HeldRole(models.Model):

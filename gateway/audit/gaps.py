@@ -1,4 +1,4 @@
-"""A restore loses the log's tail, for which checkpoints exist. A link in the chain owns up to that."""
+"""A restore loses the log's tail, for which checkpoints exist. A link in the chain declares the gap."""
 
 from collections.abc import Collection
 from dataclasses import dataclass

@@ -9,8 +9,9 @@ from urllib.parse import urlsplit
 
 import pytest
 from django.db import connection
-from django.middleware.csrf import _get_new_csrf_string
+from django.middleware.csrf import CSRF_SECRET_LENGTH
 from django.urls import resolve
+from django.utils.crypto import get_random_string
 from lxml import html
 
 from accounts.people.models import User
@@ -76,7 +77,10 @@ class Tour:
     def send_twice(self, caller, form):
         """Both answers, each with the tables that it changed."""
         client, sendings = self.portal.clients[caller], []
-        cookies, token = deepcopy(client.cookies), {resubmission.CSRF_FIELD: _get_new_csrf_string()}
+        cookies, token = (
+            deepcopy(client.cookies),
+            {resubmission.CSRF_FIELD: get_random_string(CSRF_SECRET_LENGTH)},
+        )
 
         saved = {}
 

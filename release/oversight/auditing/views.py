@@ -60,7 +60,7 @@ class SearchForm(SerializerForm, serializer=AuditSearch):
     until = Input(_("To"))
 
 
-class TurnForm(forms.Form):
+class PagingForm(forms.Form):
     """Pages are told apart by ids, because new entries shift every offset."""
 
     older = forms.IntegerField(min_value=1, max_value=MAX_ID, required=False)
@@ -84,7 +84,7 @@ def search_page(request: HttpRequest, form: SearchForm, **page: Any) -> HttpResp
 @admit(Role.AUDITOR)
 def search(request: HttpRequest) -> HttpResponse:
     # Posted, so that an ID number never stands in a URL.
-    form, turn = SearchForm(request.POST), TurnForm(request.POST)
+    form, turn = SearchForm(request.POST), PagingForm(request.POST)
     newer, older = (turn.cleaned_data[way] if turn.is_valid() else None for way in ("newer", "older"))
     if form.is_valid():
         with refusals_on(form):

@@ -17,7 +17,7 @@ from gateway.web.paging import page
 from release.access.subjects import consent_forms, consents
 from release.access.subjects.permissions import subject_for
 from release.data.uploads import take_upload
-from release.oversight.subject_rights.forms import NumberForm, PapersForm
+from release.oversight.subject_rights.forms import NumberForm, PaperConsentForm
 from release.tables.writing import to_csv
 
 
@@ -62,7 +62,9 @@ def record(request: UserRequest, id: UUID) -> HttpResponse:
         return attachment(to_csv(blank), "consents.csv")
     finding = "id_number" in request.POST
     form, finder = (
-        (PapersForm(), bind(request, NumberForm)) if finding else (bind(request, PapersForm), NumberForm())
+        (PaperConsentForm(), bind(request, NumberForm))
+        if finding
+        else (bind(request, PaperConsentForm), NumberForm())
     )
     context: dict[str, Any] = {"grant": grant, "form": form, "finder": finder}
     if form.is_valid():

@@ -18,7 +18,7 @@ class DeletionForm(CorrectionForm, serializer=NewPetition):
     details = Input(_("Reason"), rows=4)
 
 
-class PapersForm(SheetForm, serializer=SignedSheet):
+class PaperConsentForm(SheetForm, serializer=SignedSheet):
     withdrawn = Input(_("These papers withdraw consent"))
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -141,7 +141,7 @@ def test_the_owner_displaces_someone_whom_staff_verified(world, province, has_ac
     assert logged("identity.displaced").get().target == f"user:{impostor.id}"
 
     # Even if it is enabled again, it cannot carry what it gained over to its holder's true name.
-    staff.set_active(actor=world.admin, user=impostor, active=True)
+    staff.set_active(actor=world.security, user=impostor, active=True)
     province.answers["/me"] = CITIZEN | {"sub": "666", "idcard": OTHER_NUMBER}
     assert "named another person" in through(world.portal(impostor)).text
 

@@ -256,14 +256,6 @@ def test_keys_retire_once_their_logins_have_moved_on_or_expired(world):
     assert (who(browser), browser.cookies["sessionid"].value) == (world.admin, cookie)
 
 
-def test_a_session_stored_before_its_hash_changed_still_works(world):
-    browser = world.portal(world.admin)
-    session = browser.session
-    session["_auth_user_hash"] = world.admin._get_session_auth_hash() + world.admin.stamp.hex
-    session.save()
-    assert who(browser) == world.admin
-
-
 def test_only_new_recipients_get_the_new_pseudonym_key(world):
     world.dataset(rows=extracts.ROWS, schema=extracts.SCHEMA)
     known = world.person("known")

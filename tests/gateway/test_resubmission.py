@@ -8,10 +8,11 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connections
 from django.db.models import F
-from django.middleware.csrf import _get_new_csrf_string
+from django.middleware.csrf import CSRF_SECRET_LENGTH
 from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.crypto import get_random_string
 
 from accounts.partner_admin import actions as partners
 from gateway.web.models import StoredResponse
@@ -23,7 +24,7 @@ from tests.world import PASSWORD, ROWS, run_jobs
 
 def drawn(address, **values):
     """One filling-in of one form, to send from any browser."""
-    values |= {CSRF_FIELD: _get_new_csrf_string()}
+    values |= {CSRF_FIELD: get_random_string(CSRF_SECRET_LENGTH)}
     return lambda client, **changed: submit(client, Form("post", address), values | changed)
 
 
@@ -102,7 +103,11 @@ def test_a_form_that_was_corrected_is_acted_on(world, owner):
 
 
 def test_a_file_sent_twice_is_taken_once_and_a_changed_one_again(world):
-    dataset, client, token = world.dataset(), world.portal(world.steward), _get_new_csrf_string()
+    dataset, client, token = (
+        world.dataset(),
+        world.portal(world.steward),
+        get_random_string(CSRF_SECRET_LENGTH),
+    )
 
     def upload(rows):
         file = SimpleUploadedFile("a.csv", rows.encode())
