@@ -105,6 +105,6 @@ def forget_cached() -> None:
     _counted.cache_clear()
 
 
-def bought(reach: Reach, version: Version) -> pl.Series:
+def paid_for(reach: Reach, version: Version) -> pl.Series:
     """For each row of the snapshot, whether a charge on these cohorts pays for it."""
     return _counted(reach.division, version, version.snapshot).is_in(reach.cohorts).fill_null(False)

@@ -44,7 +44,7 @@ def _identified(version: Version, names: tuple[str, ...]) -> pl.DataFrame:
 
 
 def _for_extract(table: pl.DataFrame, schema: Schema) -> pl.DataFrame:
-    """Or one person could fill a class of k alone."""
+    """Makes each person one unit, so that nobody fills a class of k alone."""
     if schema.unit is None:
         return table.filter(~persons.repeats(table, schema))
     return table.with_columns(persons.bounded_units(table[schema.unit], persons.owners(table, schema)))
@@ -62,7 +62,7 @@ def _read(permit: Charge | Approval, warm: bool, columns: Collection[str] | None
     if isinstance(permit, Charge):
         version = Version.objects.defer("report", "problem", "overlaps").get(id=permit.version_id)
         rows, reach = _rows(version), permit.spend.reach
-        return rows.filter(cohorts.bought(reach, version)) if reach else rows
+        return rows.filter(cohorts.paid_for(reach, version)) if reach else rows
     version = _approved_version(permit)
     stored = version.dataset.schema.identifiers if version.identities else ()
     names = tuple(field.name for field in stored if columns is None or field.name in columns)
@@ -92,9 +92,9 @@ def derive(
 ) -> str:
     """From snapshots to a snapshot, uncharged like an import: no row or figure comes out of it."""
     # A deletion may not have reached the sources yet.
-    barred = Suppression.tokens(Part.DATASETS)
+    suppressed = Suppression.tokens(Part.DATASETS)
     tables = [
-        Contents(source.dataset.schema, members.counted_rows(source), pl.DataFrame()).without(barred).rows
+        Contents(source.dataset.schema, members.counted_rows(source), pl.DataFrame()).without(suppressed).rows
         for source in sources
     ]
     return stored_tables.put(version.folder, combine(tables))

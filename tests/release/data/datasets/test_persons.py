@@ -189,4 +189,4 @@ def test_a_person_who_moves_to_another_unit_stays_in_their_cohort(world):
     add_version(world, dataset, f"project,number,field\nB,{ONE},农业\nC,{resident_id(2, 1980)},农业\n")
     dataset = fresh(dataset)
     reach = cohorts.reach_of(dataset, [{"field": ["农业"]}])
-    assert cohorts.bought(reach, dataset.current).to_list() == [False, True]
+    assert cohorts.paid_for(reach, dataset.current).to_list() == [False, True]

@@ -27,7 +27,7 @@ def test_import_preview_apply_and_roll_back(portal, office):
     portal.post(page, {"step": "apply"})
     run_jobs()
     assert office.answers(ANN) == "Y"
-    assert "does not allow this" in portal.post(page, {"step": "discard"}, follow=True).text
+    assert "cannot be done in the state “Applied”" in portal.post(page, {"step": "discard"}, follow=True).text
     portal.post(page, {"step": "rollback"})
     assert office.answers(ANN) == "n"
 
