@@ -18,7 +18,7 @@ from accounts.organizations.models import Organization
 from accounts.people import emails, login, names, passwords
 from accounts.people.models import Standing, User
 from accounts.people.permissions import ADMINISTRATORS, check_other
-from accounts.registration import actions as people
+from accounts.registration import actions as registration
 from accounts.registration import personal_details, verification
 from gateway import identifiers, mail
 from gateway.audit import log
@@ -175,11 +175,11 @@ def _bind(user: User, vouched: Vouched, *, displace: bool) -> None:
 
 def register(*, vouched: Vouched, username: str, displace: bool = False) -> User:
     """A verified account, with no password. `displace` is the person's word that a rival is not theirs."""
-    user = people.new_user(username=username, name=vouched.name, id_number=vouched.id_number)
+    user = registration.new_user(username=username, name=vouched.name, id_number=vouched.id_number)
     user.set_unusable_password()
     with _claiming_number(vouched):
         _check_unbound(vouched)
-        people.save_new(user)
+        registration.save_new(user)
         log.record(user, "user.registered", user, provider=vouched.provider.slug)
         _bind(user, vouched, displace=displace)
     return user

@@ -13,7 +13,7 @@ from accounts.membership.delegation import install
 from accounts.organizations.models import Membership, Organization, OrgRole
 from accounts.organizations.permissions import live_memberships, organizations_of, principals, since_leaving
 from accounts.people.models import Standing, User
-from accounts.registration import actions as people
+from accounts.registration import actions as registration
 from accounts.registration import verification
 from gateway import identifiers
 from gateway.audit import log
@@ -107,9 +107,9 @@ def claim(*, actor: User, organization_name: str, kind: str, credit_code: str) -
 
 def register_organization(*, organization_name: str, kind: str, credit_code: str, **person: str) -> User:
     _checked_code(credit_code)
-    user = people.applicant(**person)
+    user = registration.applicant(**person)
     with transaction.atomic():
-        people.enrol(user)
+        registration.enrol(user)
         claim(actor=user, organization_name=organization_name, kind=kind, credit_code=credit_code)
     return user
 

@@ -6,7 +6,7 @@ from accounts.administration import resets, staff
 from accounts.approvals import actions as approvals
 from accounts.membership import actions as organizations
 from accounts.organizations.permissions import organizations_of
-from accounts.registration import actions as people
+from accounts.registration import actions as registration
 from accounts.registration import personal_details
 from gateway.errors import Conflict, Forbidden
 from tests.gateway.helpers import CREDIT_CODE, ID_NUMBER, NAME, REGISTRY, decide, log_in, problem
@@ -54,7 +54,7 @@ def test_not_by_changing_a_number_that_is_verified_or_half_verified(world):
 
 def test_not_by_giving_a_number_to_a_staff_account(world):
     user, one_time = staff.create_staff(actor=world.admin, username="lin", name="林", role="steward")
-    people.change_password(actor=user, current_password=one_time, new_password=PASSWORD)
+    registration.change_password(actor=user, current_password=one_time, new_password=PASSWORD)
     with pytest.raises(Conflict):
         take_number(user)
     decide(world, world.security, user.rolerequest_set.get(), "reject", "不需要")
@@ -69,7 +69,7 @@ def test_a_roles_decider_is_told_that_the_administrator_knows_the_password(world
     user, one_time = staff.create_staff(actor=world.admin, username="lin", name="林", role="steward")
     portal, page = world.portal(world.security), f"/approvals/{approvals.awaiting(world.security).get().id}"
     assert "Not replaced yet" in portal.get(page).text
-    people.change_password(actor=user, current_password=one_time, new_password=PASSWORD)
+    registration.change_password(actor=user, current_password=one_time, new_password=PASSWORD)
     assert "Not replaced yet" not in portal.get(page).text
 
 

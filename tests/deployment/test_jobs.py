@@ -138,7 +138,7 @@ def test_only_letters_notices_rounds_and_deliveries_share_the_schedules_queue(mo
 @pytest.mark.parametrize(("task", "name"), [(tasks.tick, "ticking"), (tasks.tidy, "tidying")])
 def test_a_failing_receiver_does_not_stop_the_others(monkeypatch, task, name):
     heard = []
-    monkeypatch.setattr(jobs, name, event := Signal())
+    monkeypatch.setattr(tasks, name, event := Signal())
     event.connect(lambda **_: 1 / 0, weak=False)
     event.connect(lambda **_: heard.append(name), weak=False)
     with pytest.raises(ZeroDivisionError):

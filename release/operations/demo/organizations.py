@@ -11,7 +11,7 @@ from accounts.approvals.models import Approval
 from accounts.membership import actions, delegation, joining, units
 from accounts.organizations.models import Organization, OrgRole
 from accounts.people.models import User
-from accounts.registration import actions as people
+from accounts.registration import actions as registration
 from release.operations.demo.records import credit_code, resident_id
 
 # Past every serial in the generated registries.
@@ -40,7 +40,9 @@ def found_university(
     logins = {name: {"username": name, "password": secrets.token_urlsafe(15)} for name in PEOPLE}
     users = []
     for serial, (username, name) in enumerate(PEOPLE.items(), FIRST_SERIAL):
-        user = people.register_person(**logins[username], name=name, id_number=resident_id(serial, 1975))
+        user = registration.register_person(
+            **logins[username], name=name, id_number=resident_id(serial, 1975)
+        )
         _verify(verifiers, user.id)
         users.append(User.objects.get(id=user.id))
     rector, dean, head, researcher = users

@@ -16,7 +16,7 @@ from accounts.membership import actions as organizations
 from accounts.partner_admin import actions as partners
 from accounts.partners.models import Partner
 from accounts.people.models import User
-from accounts.registration import actions as people
+from accounts.registration import actions as registration
 from gateway.errors import Conflict
 from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
@@ -93,7 +93,7 @@ class Seeder:
         for username, row in (("person", 0), ("org_admin", 1)):
             self.logins[username] = {"username": username, "password": secrets.token_urlsafe(15)}
             identity = {"id_number": commissioners["身份证号"][row], "name": commissioners["姓名"][row]}
-            self.users[username] = people.register_person(**self.logins[username], **identity)
+            self.users[username] = registration.register_person(**self.logins[username], **identity)
         code, name = certificates.row(0)[:2]
         organizations.claim(
             actor=self.users["org_admin"], organization_name=name, kind="enterprise", credit_code=code

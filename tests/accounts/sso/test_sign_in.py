@@ -11,7 +11,7 @@ from django.utils import timezone
 from accounts.administration import staff
 from accounts.organizations.models import Appointment, Membership
 from accounts.partner_admin import actions as partners
-from accounts.registration import actions as people
+from accounts.registration import actions as registration
 from accounts.sso import signing_in
 from accounts.sso.models import Code, Scope
 from gateway import keys
@@ -284,7 +284,7 @@ ENDINGS = {
     "disconnecting by API": lambda world, system, person, portal: world.api(person).post(
         f"/api/v1/systems/{system.partner.client_id}/disconnect"
     ),
-    "a new password": lambda world, system, person, portal: people.change_password(
+    "a new password": lambda world, system, person, portal: registration.change_password(
         actor=fresh(person), current_password=PASSWORD, new_password="Another long phrase 9"
     ),
     "fewer scopes": lambda world, system, person, portal: system.register(

@@ -9,7 +9,7 @@ from django.core.files.storage import default_storage
 from django.db import connection, transaction
 
 from accounts.people.models import User
-from accounts.registration import actions as people
+from accounts.registration import actions as registration
 from accounts.registration import verification
 from gateway import keys, storage, vault
 from gateway.crypto.keyring import Purpose
@@ -23,8 +23,8 @@ pytestmark = pytest.mark.postgresql
 
 
 def claimant(username):
-    user = people.new_user(username=username, name="示例甲", id_number=ID_NUMBER)
-    people.save_new(user)
+    user = registration.new_user(username=username, name="示例甲", id_number=ID_NUMBER)
+    registration.save_new(user)
     return user
 
 

@@ -15,7 +15,7 @@ from accounts.identity_providers.actions import withdraw_verification
 from accounts.membership import delegation, joining
 from accounts.organizations.models import Membership
 from accounts.partner_admin import actions as partners
-from accounts.registration import actions as people
+from accounts.registration import actions as registration
 from accounts.sso import submitting
 from gateway import keys
 from gateway.errors import passes
@@ -64,7 +64,7 @@ def test_those_who_were_shut_out_stay_out(disaster, world):
     token, portal, impostor = world.api(steward), world.portal(steward), world.person("impostor")
     path = disaster.back_up()
     withdraw_verification(actor=world.security, user=impostor)
-    people.change_password(actor=person, current_password=PASSWORD, new_password=NEW_PASSWORD)
+    registration.change_password(actor=person, current_password=PASSWORD, new_password=NEW_PASSWORD)
     staff.remove_role(actor=world.security, user=approver, role="approver")
     staff.set_active(actor=world.admin, user=fresh(approver), active=False)
     joining.end_membership(actor=fresh(person), membership=member)
