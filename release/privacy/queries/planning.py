@@ -157,7 +157,8 @@ def check_size(queries: Sequence[Query]) -> None:
             ),
         )
     if any(query.max_rows * 10**totals.SUM_DIGITS > 2**62 for query in queries):
-        raise refuse("max_rows", Message("One person may have too many rows here. Lower “max_rows”."))
+        message = Message("One person may have too many rows here. Lower “Most rows for one of them”.")
+        raise refuse("max_rows", message)
 
 
 def _prices(queries: Sequence[Query], cost: Cost) -> tuple[Price, ...]:

@@ -156,7 +156,8 @@ def _parse(schema: Schema, spec: Mapping[str, Any]) -> Query:
     )
     if schema.max_units > 1 and (statistic == "people" or query.max_rows < schema.max_rows):
         message = Message(
-            "These stacked datasets have no common unit, so people cannot be counted, nor “max_rows” lowered."
+            "These stacked datasets have no common unit, so people cannot be counted, "
+            "nor “Most rows for one of them” lowered."
         )
         raise refuse("statistic" if statistic == "people" else "max_rows", message)
     if statistic in ("count", "people"):
