@@ -9,7 +9,7 @@ from gateway.messages import Message
 from gateway.roles import Role
 from gateway.translation import say
 from gateway.web.access import LOGGED_IN, admit
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, refusals_flashed, refusals_on
 from gateway.web.paging import page
 from release.access.listings.models import Assessment, Listing, about
 from release.access.listings.permissions import (
@@ -118,10 +118,8 @@ def withdraw(request: UserRequest, kind: str, slug: str) -> HttpResponse:
     resource = resource_named(request.user, kind, slug)
     check_may_write(request.user, resource)
     if request.method == "POST":
-        try:
+        with refusals_flashed(request):
             actions.withdraw(actor=request.user, resource=resource)
-        except Refusal as refusal:
-            messages.error(request, say(refusal.message))
     return redirect("entry", kind, resource.slug)
 
 

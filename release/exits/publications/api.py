@@ -13,7 +13,7 @@ from gateway import keys
 from gateway.roles import Role
 from gateway.translation import say
 from gateway.web.access import ANYONE, LOGGED_IN
-from gateway.web.api import Endpoint, Paged, PageQuery, operation
+from gateway.web.api import AnonymousEndpoint, Endpoint, Paged, PageQuery, operation
 from gateway.web.files import FILE, attachment
 from gateway.web.idempotency import KEY_HEADER, idempotent
 from release.data.datasets.permissions import dataset_named, is_trusted_with
@@ -254,9 +254,7 @@ class Advice(Endpoint):
         return quotes.advice(actor=self.actor, dataset=dataset_named(self.actor, slug))
 
 
-class SigningKey(Endpoint):
-    authentication_classes = []
-
+class SigningKey(AnonymousEndpoint):
     @operation(ANYONE, response={(200, "application/x-pem-file"): OpenApiTypes.STR})
     def get(self) -> HttpResponse:
         """The SM2 public key that signs packages."""

@@ -6,7 +6,7 @@ from gateway import keys
 from gateway.crypto.keyring import Purpose
 from gateway.rotation import status
 from gateway.web.access import ANYONE
-from gateway.web.api import Endpoint, operation
+from gateway.web.api import AnonymousEndpoint, operation
 from release.tables.manifest import fingerprint, to_pem
 
 
@@ -23,9 +23,7 @@ class SigningKeysShape(serializers.Serializer[object]):
     keys = SigningKeyShape(many=True)
 
 
-class SigningKeys(Endpoint):
-    authentication_classes = []
-
+class SigningKeys(AnonymousEndpoint):
     @operation(ANYONE, response=SigningKeysShape)
     def get(self) -> object:
         """Every SM2 public key that has signed packages and checkpoints or is about to, oldest first."""

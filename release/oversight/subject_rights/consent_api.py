@@ -2,13 +2,12 @@ from uuid import UUID
 
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
-from rest_framework.parsers import MultiPartParser
 from rest_framework.response import Response
 
 from gateway.errors import blaming
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN
-from gateway.web.api import Endpoint, Paged, operation
+from gateway.web.api import Endpoint, Paged, UploadEndpoint, operation
 from release.access.grants.models import Grant
 from release.access.subjects import consent_forms, consents
 from release.access.subjects.permissions import subject_for
@@ -87,9 +86,7 @@ class Record(PaperEndpoint):
         return outcome
 
 
-class RecordSheet(PaperEndpoint):
-    parser_classes = [MultiPartParser]
-
+class RecordSheet(PaperEndpoint, UploadEndpoint):
     @operation(Role.STEWARD, body=SignedSheet, response=RecordedShape, uploads=True)
     def post(self, id: UUID) -> object:
         """The same from a file with the columns 身份证号, 凭证编号 and 签署日期."""
