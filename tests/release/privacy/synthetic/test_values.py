@@ -170,8 +170,8 @@ def test_delta_is_charged_only_where_gaussian_noise_is_quieter(method):
     assert (narrow.price.concentrated, narrow.cost.delta) == (False, 0)
     # What is charged is planned again when the release is drawn.
     assert (
-        make_plan(method, schema, narrow.cost.epsilon, narrow.cost.delta, **narrow.options).budget
-        == narrow.budget
+        make_plan(method, schema, narrow.cost.epsilon, narrow.cost.delta, **narrow.options).price
+        == narrow.price
     )
 
 
