@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from types import SimpleNamespace
+from dataclasses import replace
 
 import pytest
 
@@ -14,6 +14,7 @@ from release.exits.publications.models import Publication
 from release.exits.release_requests.forms import ReleaseForm
 from release.privacy import choosing
 from release.privacy.method import Option, OptionKind
+from release.privacy.registry import METHODS
 from release.tables import manifest
 from tests.release.exits.publications.calls import ask, download, refusal, step
 from tests.release.privacy.tables import MIXED
@@ -76,7 +77,7 @@ def test_a_table_has_no_json(world):
 
 def test_a_choice_is_offered_read_and_worded():
     option = Option("how", OptionKind.CHOICE, Message("How"), Message(""), (("a", Message("First way")),))
-    method = SimpleNamespace(OPTIONS=(option,))
+    method = replace(METHODS["laplace"], options=(option,))
 
     def form(how):
         sent = {"purpose": "研究", "epsilon": "1", "delta": "0", "how": how}
