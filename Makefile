@@ -1,8 +1,13 @@
-PYTHON ?= python3
+# A system's own build is optimized, and runs about a fifth faster than one compiled by default.
+FIT := import ensurepip, sys; sys.exit(sys.version_info < (3, 11))
+PYTHON ?= $(shell /usr/bin/python3 -c '$(FIT)' 2>/dev/null && echo /usr/bin/python3 || echo python3)
 BIN := .venv/bin
 CATALOGUES := $(wildcard gateway/locale/*/LC_MESSAGES/*.po)
+# Tests start many processes, which would each compile the source again without its bytecode.
+PYTEST := OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest \
+	--numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 
-.PHONY: install demo test lint weaken bench chaos fuzz messages lock
+.PHONY: install demo test test-all test-postgresql lint weaken bench chaos fuzz messages lock
 
 install: .venv/installed
 
@@ -20,9 +25,15 @@ install: .venv/installed
 demo: install
 	exec $(BIN)/shuzha demo $(ARGS)
 
-# Tests start many processes, which would each compile the source again without its bytecode.
 test: install
-	OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) -m "not slow" -p room_coverage $(ARGS)
+
+test-all: install
+	$(PYTEST) $(ARGS)
+
+# Give it a DATABASE_URL. A test that would skip fails, as several do on any other database.
+test-postgresql: install
+	$(PYTEST) -m "(race or postgresql) and not sqlite" --no-skips $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .

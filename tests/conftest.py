@@ -1,11 +1,18 @@
 import gc
 import shutil
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    """What has been imported is never garbage, so the collector need not walk it again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -28,6 +35,16 @@ def nothing_kept_outside():
     yield
     for folder in ("journal", "checkpoints"):
         shutil.rmtree(settings.HOME / folder, ignore_errors=True)
+
+
+@pytest.fixture(autouse=True)
+def no_wait_for_deadlines(request, monkeypatch):
+    """The tests of pacing have clocks of their own. In a race the wait is part of what is tested."""
+    from gateway import deadlines
+
+    if not any(map(request.node.get_closest_marker, ("race", "slow"))):
+        sleepless = SimpleNamespace(monotonic=time.monotonic, sleep=lambda seconds: None)
+        monkeypatch.setattr(deadlines, "time", sleepless)
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,4 @@
-"""A small department, built through the same actions and approvals as real use. All its data is made up."""
+"""A small department, built through the same actions as real use. All its data is made up."""
 
 import json
 from datetime import timedelta
@@ -6,6 +6,8 @@ from functools import cached_property
 from itertools import count
 
 import pyotp
+from django.contrib.auth.hashers import make_password
+from django.db import transaction
 from django.test import Client
 from django.utils import timezone
 from rest_framework.test import APIClient
@@ -18,11 +20,15 @@ from accounts.membership import actions as organizations
 from accounts.partner_admin import actions as partners
 from accounts.partner_admin import platforms
 from accounts.partners.models import Partner
+from accounts.people import passwords
 from accounts.people.models import User
+from accounts.people.permissions import ADMINISTRATORS
 from accounts.registration import actions as people
 from accounts.self_service import factors
+from gateway.audit import log
 from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
+from gateway.roles import Role
 from release.access.grants import actions as grants
 from release.access.grants.terms import parse_share
 from release.data.datasets import actions as datasets
@@ -66,10 +72,16 @@ class World:
     def __init__(self):
         self.serials = count(1000)
         self.secrets = {}
-        self.admin, self.security, self.auditor = (
-            self._settle(User.objects.get(username=username), password)
-            for username, password in staff.create_first_accounts().items()
-        )
+        self.admin, self.security, self.auditor = self._first_accounts(*ADMINISTRATORS)
+
+    def _first_accounts(self, *roles):
+        """As `shuzha init` makes them. Nearly every test needs these, and `staff` costs far more."""
+        users = [User.objects.get(username=username) for username in staff.create_first_accounts(roles)]
+        for user in users:
+            with transaction.atomic():
+                passwords.replace(user, make_password(PASSWORD))
+                log.record(user, "user.password_changed", user)
+        return [fresh(user) for user in users]
 
     def _settle(self, user, one_time_password):
         people.change_password(actor=user, current_password=one_time_password, new_password=PASSWORD)
@@ -106,11 +118,11 @@ class World:
 
     @cached_property
     def steward(self):
-        return self.staff("steward", "steward")
+        return self._first_accounts(Role.STEWARD)[0]
 
     @cached_property
     def approver(self):
-        return self.staff("approver", "approver")
+        return self._first_accounts(Role.APPROVER)[0]
 
     def person(self, username="person", *, id_number=None, verified=True):
         id_number = id_number or resident_id(next(self.serials), 1980)

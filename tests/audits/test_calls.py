@@ -60,6 +60,7 @@ def test_every_function_of_noise_can_be_weakened_or_is_arithmetic():
     assert {name for name in own if not name.startswith("_")} <= {*weaken.SHORT, *calls.ARITHMETIC}
 
 
+@pytest.mark.slow
 def test_with_one_audit_the_command_catches_its_calls_and_fails_for_the_rest():
     command = [sys.executable, "-m", "tests.audits.weaken", "tests/audits/test_counts.py::test_noisy_tables"]
     done = subprocess.run(command, cwd=calls.ROOT, capture_output=True, check=False, text=True)

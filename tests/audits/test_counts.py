@@ -16,6 +16,7 @@ from tests.audits.bounds import assert_spends
 from tests.audits.replay import joined, person, record, replay
 from tests.release.privacy.tables import PERSON, category, frame, integer, make_plan, method_of
 
+pytestmark = pytest.mark.slow
 SCHEMA = Schema((PERSON, category("c"), category("d"), integer("n")), unit="person", max_rows=3)
 TABLE = frame(SCHEMA, person=range(10), c=["a"] * 10, d=["a"] * 10, n=range(10))
 

@@ -22,6 +22,7 @@ from tests.audits.replay import joined, person, replay, truthfully
 from tests.audits.test_records import STEPS
 from tests.release.privacy.tables import MIXED, make_plan, mixed_table
 
+pytestmark = pytest.mark.slow
 SCHEMA = replace(MIXED, impossible=((Condition("age", maximum=25), Condition("funded", ("yes",))),))
 PEOPLE = [
     {"age": 90, "income": 20_000, "joined": 20_088, "field": "unused", "funded": "no"},

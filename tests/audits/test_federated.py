@@ -13,6 +13,7 @@ from tests.audits.replay import joined, person, replay
 from tests.release.privacy.federated.samples import terms_for
 from tests.release.privacy.tables import PERSON, category, frame, integer
 
+pytestmark = pytest.mark.slow
 SCHEMA = Schema(
     (PERSON, integer("n", 0, 1), category("c"), category("funded", "abc")), unit="person", max_rows=2
 )

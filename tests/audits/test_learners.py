@@ -14,6 +14,7 @@ from tests.audits.bounds import assert_spends, assert_within, charge_of
 from tests.audits.replay import ROUNDING, joined, person, record, replay, truthfully
 from tests.release.privacy.tables import PERSON, category, frame, make_plan, method_of, number
 
+pytestmark = pytest.mark.slow
 SCHEMA = Schema(
     (PERSON, number("u"), number("v"), category("two"), category("three", "abc"), number("y")),
     unit="person",

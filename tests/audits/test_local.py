@@ -14,6 +14,7 @@ from release.privacy.local.questions import PROTOCOLS, build_question
 from tests.audits.bounds import assert_spends, assert_within
 from tests.release.privacy.local import exactly
 
+pytestmark = pytest.mark.slow
 YES_NO = {"kind": "yes_no", "text": "?"}
 NUMBER = {"kind": "number", "text": "?", "minimum": 10, "maximum": 50}
 MULTIPLE = {"kind": "multiple", "text": "?", "options": ["甲", "乙", "丙"], "most": 1}

@@ -15,6 +15,7 @@ from tests.release.privacy.local import exactly
 from tests.release.privacy.queries.asking import SPECS, make_plan
 from tests.release.privacy.tables import PERSON, category, frame, integer, number
 
+pytestmark = pytest.mark.slow
 SCHEMA = Schema(
     (PERSON, category("g", "abcd"), number("x", 0, 100), integer("debt", -500, 10)), unit="person", max_rows=3
 )

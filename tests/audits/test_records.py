@@ -20,6 +20,7 @@ from tests.release.privacy.extracts import mask
 from tests.release.privacy.local import exactly
 from tests.release.privacy.tables import PERSON, category, frame, integer, make_plan, method_of, number
 
+pytestmark = pytest.mark.slow
 SCHEMA = Schema(
     (
         PERSON,

@@ -12,6 +12,7 @@ from tests.audits.replay import joined, person, replay, truthfully
 from tests.release.privacy.shopping import as_table
 from tests.release.privacy.tables import category, frame, make_plan, method_of
 
+pytestmark = pytest.mark.slow
 ITEMS = 40
 
 

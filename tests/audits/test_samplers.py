@@ -14,6 +14,7 @@ from scipy import stats
 from release.privacy import noise
 from tests.audits.bounds import TooLittleNoise, assert_within, delta_of
 
+pytestmark = pytest.mark.slow
 ALARM = 1e-8
 
 

@@ -10,6 +10,7 @@ from release.tables.schema import Schema
 from tests.audits.replay import CHOICES, joined, person, replay, truthfully
 from tests.release.privacy.tables import PERSON, category, frame, integer, make_plan, method_of
 
+pytestmark = pytest.mark.slow
 # The number is wide enough to be counted twice.
 SCHEMA = Schema(
     (PERSON, integer("n", 0, 500), category("c"), category("d")),

@@ -28,6 +28,8 @@ from tests.deployment.files import (
 from tests.deployment.servers import Proxy, compose_redis, listening_post
 from tests.processes.installation import eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def services(tmp_path_factory):

@@ -5,11 +5,13 @@ import sys
 import tomllib
 from importlib import metadata
 
+import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tests.deployment.files import ROOT
 
+pytestmark = pytest.mark.slow
 PACKAGES = {"gateway", "accounts", "release"}
 
 

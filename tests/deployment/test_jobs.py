@@ -61,6 +61,7 @@ def swell():
     hang_in_native_code()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("work", "code"), [(hang_in_native_code, "time_limit"), (swell, "memory_limit")])
 def test_a_job_over_a_limit_fails_once_and_says_why(job_that, told, settings, work, code):
     if code == "time_limit":

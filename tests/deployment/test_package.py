@@ -21,6 +21,7 @@ def contents(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in found}
 
 
+@pytest.mark.slow
 def test_a_wheel_and_a_git_url_install_the_same_whole_program(tmp_path):
     """tests/processes/test_demo.py runs the demo from such a wheel."""
     source = package.sources(tmp_path)
@@ -48,6 +49,7 @@ def test_no_lower_bound_admits_a_release_older_than_the_tested_one():
         ], need
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="only this kind of processor may lack AVX2")
 @pytest.mark.parametrize(("flags", "build"), [("sse4_2 avx", "compat"), (None, "32")])
 def test_polars_takes_the_build_that_the_processor_can_run(flags, build):

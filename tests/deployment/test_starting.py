@@ -65,6 +65,7 @@ def test_only_the_demos_own_children_serve_its_data(record, monkeypatch, capfd):
     assert "holds the demo" in capfd.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

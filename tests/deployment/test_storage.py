@@ -33,7 +33,7 @@ def use(settings, read_settings):
     return choose
 
 
-@pytest.fixture(params=["folder", "bucket"])
+@pytest.fixture(params=["folder", pytest.param("bucket", marks=pytest.mark.slow)])
 def store(request, use, tmp_path):
     if request.param == "folder":
         return use(tmp_path / "new/place")

@@ -5,6 +5,7 @@ from datetime import timedelta
 from importlib import import_module
 from urllib.parse import urlsplit
 
+import pytest
 from django.db import transaction
 from django.http import HttpResponse
 from django.urls import URLResolver, get_resolver, resolve
@@ -30,6 +31,7 @@ from tests.gateway.urls.callers import (
 from tests.units import seat
 from tests.world import COMMISSIONER
 
+pytestmark = pytest.mark.slow
 # Names in braces in an address are those of `real_objects`, to which each area adds its own.
 AREAS = [
     import_module(f"tests.gateway.urls.{name}")

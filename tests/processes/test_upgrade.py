@@ -4,7 +4,9 @@ import io
 import json
 import shutil
 import subprocess
+import sys
 import tarfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -26,6 +28,13 @@ def check_out(commit, folder):
     with tarfile.open(fileobj=io.BytesIO(done.stdout)) as archive:
         archive.extractall(folder)
     return folder
+
+
+def code_in_use(site):
+    """The folders that its processes take the three packages from."""
+    script = "for name in 'gateway', 'accounts', 'release': print(__import__(name).__path__[0])"
+    printed = subprocess.check_output([sys.executable, "-c", script], env=site.env, cwd=site.cwd, text=True)
+    return {Path(line).parent for line in printed.splitlines()}
 
 
 def succeed(site, *command):
@@ -55,9 +64,12 @@ def test_a_released_installation_opens(tmp_path, commit):
     with installation(tmp_path) as site:
         today, command = dict(site.env), ("demo", "--home", site.home)
         site.cwd, site.env["PYTHONPATH"] = old, str(old)
+        assert code_in_use(site) == {old}
         with site.serving(*command) as url:
             demo = json.loads((site.home / "demo.json").read_bytes())
             before = seen_by_the_partner(url, demo)
+            assert before.figures
+            assert len(before.rows) > 10_000
             succeed(site, "backup", backup)
             # Only the journal holds this charge.
             later = call(url, "datasets/demo-experts/queries", QUESTION | {"epsilon": "0.2"}, before.token)
@@ -65,6 +77,7 @@ def test_a_released_installation_opens(tmp_path, commit):
             budget = call(url, "datasets/demo-experts", token=before.token)[1]["budget"]
         package.write_bytes(before.package)
         site.cwd, site.env = ROOT, today
+        assert code_in_use(site) == {ROOT}
 
         def is_whole():
             with site.serving(*command) as url:

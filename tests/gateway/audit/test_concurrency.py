@@ -28,6 +28,7 @@ def open_transaction():
             other.submit(connections.close_all).result()
 
 
+@pytest.mark.race
 @pytest.mark.postgresql(only=True)  # Only there do ids commit out of order.
 def test_no_range_closes_over_an_open_transaction(monkeypatch):
     monkeypatch.setattr(watermarks, "PAUSES", (0,))

@@ -13,6 +13,7 @@ from gateway.errors import Refusal
 from release.tables import manifest
 from tests.release.tables import parsers
 
+pytestmark = pytest.mark.slow
 QUICK = settings(derandomize=True, max_examples=40, deadline=None, database=None)
 WORDS = [
     *',;"\n\r\t\0²٣年十%-*^$',

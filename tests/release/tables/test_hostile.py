@@ -9,6 +9,8 @@ import pytest
 from release.tables.limits import MIB
 from tests.release.tables import hostile
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
 def test_oversized_nested_and_overpacked_files_are_refused_under_a_memory_cap():

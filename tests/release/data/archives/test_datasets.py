@@ -123,6 +123,7 @@ def test_every_schema_is_valid_and_has_the_subject_as_its_unit(table):
     assert [field.name for field in schema.identifiers] == [schema.unit]
 
 
+@pytest.mark.slow
 def test_the_demo_fills_every_section_and_all_of_it_imports(world):
     people, firms = [resident_id(n, 1980) for n in range(12)], [credit_code(n) for n in range(12)]
     staff = {"steward": world.steward, "approver": world.approver}

@@ -62,6 +62,7 @@ def check_one_result(publication, settings):
     assert Charge.objects.count() == Event.objects.filter(action="publication.computed").count() == 1
 
 
+@pytest.mark.race
 def test_a_task_delivered_twice_in_turn_or_at_once_draws_once(computing, results, settings):
     deliver = partial(jobs.run, job_of(computing).id)
     at_once(deliver, deliver, deliver)
@@ -73,6 +74,7 @@ def test_a_task_delivered_twice_in_turn_or_at_once_draws_once(computing, results
     check_one_result(computing, settings)
 
 
+@pytest.mark.race
 def test_of_two_overlapping_attempts_one_result_is_kept(computing, results, settings, monkeypatch):
     deliver, build = partial(jobs.run, job_of(computing).id), packages.build
 
@@ -139,12 +141,14 @@ def test_the_sweeper_sends_only_what_is_overdue(computing, monkeypatch):
     assert sent == [str(job_of(computing).id)]
 
 
+@pytest.mark.race
 def test_one_idempotency_key_at_once_makes_one_request(world):
     world.dataset()
     answers = at_once(*(partial(ask, world.api(world.steward), key="k") for _ in range(4)))
     assert {(a.status_code, a.json()["id"]) for a in answers} == {(201, str(Publication.objects.get().id))}
 
 
+@pytest.mark.race
 def test_approvals_at_once_of_one_question_charge_once(world):
     dataset = world.dataset()
     ids = [world.publication(dataset, until="submitted").id for _ in range(3)]
@@ -164,7 +168,8 @@ def _someone_waits_for_a_lock():
         return cursor.fetchone()
 
 
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one lock for everything")
+@pytest.mark.race
+@pytest.mark.postgresql(only=True)  # SQLite has one lock for everything.
 @pytest.mark.parametrize(
     ("first", "second"),
     [("withdraw", "work"), ("work", "withdraw"), ("approve", "work"), ("work", "approve")],

@@ -127,6 +127,7 @@ def test_a_file_replaced_meanwhile_is_caught_up_with_and_a_lost_one_is_named(dis
     assert sorted(path.name for path in disaster.folder.iterdir()) == ["0.backup", "1.backup"]
 
 
+@pytest.mark.slow
 def test_a_backup_of_an_earlier_schema_goes_into_a_database_with_no_tables(disaster, world):
     dataset, everything = world.dataset(), connection.introspection.table_names()
     with connection.cursor() as cursor:
