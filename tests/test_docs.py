@@ -43,10 +43,9 @@ def test_every_relative_link_and_anchor_resolves():
     assert broken == []
 
 
-def test_every_setting_heads_one_row_of_a_table():
-    cells = (
-        cell for page in ROOT.glob("docs/**/*.md") for cell in re.findall(r"(?m)^\| ([^|]+)", prose(page))
-    )
+def test_every_setting_heads_one_row_in_the_reference():
+    pages = ROOT.glob("docs/reference/**/*.md")
+    cells = (cell for page in pages for cell in re.findall(r"(?m)^\| ([^|]+)", prose(page)))
     rows = Counter(name for cell in cells for name in VARIABLE.findall(cell))
     assert {name: rows[name] for name in settings_read() if rows[name] != 1} == {}
 
