@@ -23,7 +23,7 @@ from accounts.partners.models import Partner
 from accounts.people import passwords
 from accounts.people.models import User
 from accounts.people.permissions import ADMINISTRATORS
-from accounts.registration import actions as people
+from accounts.registration import actions as registration
 from accounts.self_service import factors
 from gateway.audit import log
 from gateway.jobs import actions as jobs
@@ -84,7 +84,7 @@ class World:
         return [fresh(user) for user in users]
 
     def _settle(self, user, one_time_password):
-        people.change_password(actor=user, current_password=one_time_password, new_password=PASSWORD)
+        registration.change_password(actor=user, current_password=one_time_password, new_password=PASSWORD)
         return fresh(user)
 
     def enrol(self, user):
@@ -126,7 +126,7 @@ class World:
 
     def person(self, username="person", *, id_number=None, verified=True):
         id_number = id_number or resident_id(next(self.serials), 1980)
-        user = people.register_person(
+        user = registration.register_person(
             username=username, password=PASSWORD, name="示例甲", id_number=id_number
         )
         return self.verify(user) if verified else user

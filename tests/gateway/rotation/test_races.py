@@ -77,9 +77,8 @@ def test_two_claims_under_different_keys_at_once_verify_one(monkeypatch):
         save(*args, **kwargs)
 
     monkeypatch.setattr(User, "save", save_together)
-    outcomes = at_once(
-        *(lambda user=user: passes(verification._verify, user, user) for user in (early, late))
-    )
+    verify = transaction.atomic(verification._verify)  # As in a decision, whose transaction holds the lock.
+    outcomes = at_once(*(lambda user=user: passes(verify, user, user) for user in (early, late)))
     assert sorted(outcomes) == [False, True]
 
 
