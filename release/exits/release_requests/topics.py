@@ -31,7 +31,7 @@ def _terms(asked: Publication | Series) -> Facts:
         (_("Purpose"), asked.purpose),
         (_("Method"), say(asked.method.title)),
         (_("Privacy cost"), cost_in_words(asked.cost) if asked.epsilon else say(quotes.NOT_PRIVATE)),
-        (_("Charged"), cost_in_words(asked.price) if asked.price != asked.cost else ""),
+        (_("Charge to the budget"), cost_in_words(asked.price) if asked.price != asked.cost else ""),
         *labels.options_in_words(asked.method, asked.dataset.schema, asked.options),
     ]
     if isinstance(asked, Series):
