@@ -69,7 +69,7 @@ def send_records(
 
 def send_file(*, actor: User | Partner, section: Section, upload: Upload, source: str = "") -> Feed:
     check_may_feed(actor, section)
-    sheets.check_size(upload)
+    sheets.check_size(len(upload.content))
     feed = Feed(section_name=section.name)
     with staging.receiving(feed, upload):
         _begin(feed, actor, source)

@@ -254,8 +254,5 @@ class Compilation(models.Model):
 
     @property
     def title(self) -> Words:
-        return (
-            SECTIONS[self.table_name].full_title
-            if self.table_name in SECTIONS
-            else ARCHIVES[self.table_name].title
-        )
+        section = SECTIONS.get(self.table_name)
+        return section.full_title if section else ARCHIVES[self.table_name].title

@@ -213,8 +213,7 @@ class IndexWeights(serializers.Serializer):
 
 class CompilationOrder(serializers.Serializer):
     table = serializers.ChoiceField(
-        list(TABLES),
-        help_text="Once its dataset exists, another name, population or budget is refused.",
+        list(TABLES), help_text="Once its dataset exists, another name, population or budget is refused."
     )
     slug = serializers.SlugField(max_length=80, required=False)
     population = serializers.CharField(max_length=80, required=False)

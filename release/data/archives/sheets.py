@@ -55,19 +55,14 @@ def template(section: Section, file_format: str) -> bytes:
     return out.getvalue()
 
 
-def check_size(upload: Upload) -> None:
-    if len(upload.content) > MAX_BYTES:
-        raise _too_large()
-
-
-def _too_large() -> Exception:
-    return limits.too_large(
-        Message(
+def check_size(size: int = 0, rows: int = 0) -> None:
+    if size > MAX_BYTES or rows > MAX_ROWS:
+        message = Message(
             "A file for the archives has at most %(rows)s rows and %(size)s MiB. Send it in parts.",
             rows=f"{MAX_ROWS:,}",
             size=MAX_BYTES // limits.MIB,
         )
-    )
+        raise limits.too_large(message)
 
 
 def _spellings(column: Column) -> list[str]:
@@ -129,8 +124,7 @@ def read(section: Section, upload: Upload) -> tuple[list[validation.SentRecord],
     """The entries, and what was passed over."""
     columns = validation.columns_of(section)
     sheet = upload.read([spelling for column in columns for spelling in _spellings(column)])
-    if sheet.frame.height > MAX_ROWS:
-        raise _too_large()
+    check_size(rows=sheet.frame.height)
     headings = _match(columns, sheet)
     check_has_rows(sheet)
     figures = [sheet.frame[headings[c.name]] for c in columns if isinstance(c, Number)]

@@ -26,6 +26,7 @@ from release.privacy.cost import Cost
 from release.tables.descriptor import describe, load_schema, parse_schema
 
 IMPORT_JOB = "dataset.import"
+ONLY_IDENTIFIERS = Message("The schema has only identifiers, so nothing could be released.")
 
 # Sent with `dataset`, in the transaction that gives it a new current version.
 imported = Signal()
@@ -105,8 +106,7 @@ def create_dataset(
     parsed = load_schema(schema)
     parsed = replace(parsed, approximate_rows=approximate_rows or parsed.approximate_rows)
     if not parsed.attributes:
-        message = Message("The schema has only identifiers, so nothing could be released.")
-        raise Invalid("invalid_schema", message, field="schema")
+        raise Invalid("invalid_schema", ONLY_IDENTIFIERS, field="schema")
     version = Version(needs_preview=preview)
     try:
         with staging.receiving(version, upload):

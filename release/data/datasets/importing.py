@@ -60,20 +60,19 @@ def _read(version: Version, progress: Progress) -> tuple[pl.DataFrame, dict[str,
 def _summary(table: pl.DataFrame, schema: Schema) -> dict[str, Any]:
     sample = table.head(SAMPLE_ROWS).cast(pl.String)
     sample = sample.with_columns(pl.lit("••••").alias(field.name) for field in schema.identifiers)
-    rows_each, spanning, shared = None, 0, 0
+    count, kept, spanning, shared = table.height, table.height, 0, 0
     if schema.unit:
         units, owners = table[schema.unit], persons.owners(table, schema)
         rows_each = persons.bounded_units(units, owners).unique_counts()
+        count, kept = len(rows_each), int(rows_each.clip(0, schema.max_rows).sum())
         if owners is not None:
             spanning = owners.filter(persons.spans(units, owners)).n_unique()
             shared = int(persons.sharing(units, owners).sum())
     return {
         "people_in_several_units": spanning,
         "shared_rows": shared,
-        "units": table.height if rows_each is None else len(rows_each),
-        "rows_over_limit": 0
-        if rows_each is None
-        else table.height - rows_each.clip(0, schema.max_rows).sum(),
+        "units": count,
+        "rows_over_limit": table.height - kept,
         "sample": sample.rows(),
     }
 

@@ -122,10 +122,9 @@ def _units(version: Version) -> pl.Series:
 def _by_serial(version: Version, others: dict[Version, int]) -> Iterator[tuple[int, int, int, int]]:
     """With the current versions whose unit has the same heading."""
     alike: dict[int, list[Version]] = defaultdict(list)
+    headings = _unit_headings(version.dataset)
     for other, population in others.items():
-        if other.id == other.dataset.current_id and _unit_headings(other.dataset) & _unit_headings(
-            version.dataset
-        ):
+        if other.id == other.dataset.current_id and _unit_headings(other.dataset) & headings:
             alike[population].append(other)
     ours = _units(version) if alike else pl.Series()
     for population, versions in alike.items():
@@ -137,10 +136,6 @@ def _by_serial(version: Version, others: dict[Version, int]) -> Iterator[tuple[i
 def _are_counters(version: Version) -> bool:
     units = stored_tables.get(version.identities)[str(version.dataset.schema.unit)]
     return bool(units.str.contains(_COUNTER).all())
-
-
-def has_numbers(version: Version) -> bool:
-    return version.shards.filter(own=True).exists()
 
 
 def _stamp(version: Version, others: dict[Version, int]) -> str:
@@ -202,7 +197,7 @@ def comparison(dataset: Dataset, version: Version | None = None) -> Comparison:
     rest = Population.objects.filter(merged_into=None).exclude(
         id__in=[each.id for each in (*dataset.populations, *(overlap.population for overlap in overlaps))]
     )
-    if version and has_numbers(version):
+    if version and version.shards.filter(own=True).exists():
         numbered = Shard.objects.filter(own=True, version=OuterRef("current"))
         rest = rest.exclude(id__in=Dataset.objects.filter(Exists(numbered)).values("population"))
     return Comparison(dataset, overlaps, list(rest))

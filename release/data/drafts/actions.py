@@ -116,9 +116,7 @@ def _check_described(columns: list[Column], unit: str, max_rows: int) -> None:
         message = Message("Choose the column that tells whose each row is, or allow one row each.")
         raise Invalid("invalid_unit", message, field="unit")
     if not any(column.is_attribute for column in columns):
-        raise Invalid(
-            "invalid_schema", Message("The schema has only identifiers, so nothing could be released.")
-        )
+        raise Invalid("invalid_schema", datasets.ONLY_IDENTIFIERS)
     stored = [column for column in columns if column.use != Use.SKIP]
     names = Counter(name for column in stored for name in {fold(column.name), fold(column.label)})
     if twice := [column.title for column in stored if column.title and names[fold(column.title)] > 1]:
@@ -226,9 +224,8 @@ def declare_public(*, actor: User, draft: Draft, names: Collection[str], reason:
             )
             raise Invalid("identifying_column", message)
     if not reason.strip():
-        raise Invalid(
-            "reason_required", Message("Say where these values are already public."), field="reason"
-        )
+        message = Message("Say where these values are already public.")
+        raise Invalid("reason_required", message, field="reason")
     DRAFTS.take(actor, draft, "domains_declared_public", columns=list(question["columns"]), reason=reason)
     _start(Finding(draft=draft, source=Source.DECLARED, question=question))
 

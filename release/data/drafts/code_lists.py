@@ -47,8 +47,7 @@ CODE_LISTS = {
         "电子信息 生物与新医药 航空航天 新材料 高技术服务 新能源与节能 资源与环境 先进制造与自动化",
     ),
     "disciplines": CodeList(
-        _("Branches of learning"),
-        "自然科学 农业科学 医药科学 工程与技术科学 人文与社会科学",
+        _("Branches of learning"), "自然科学 农业科学 医药科学 工程与技术科学 人文与社会科学"
     ),
     "enterprise_sizes": CodeList(_("Enterprise sizes"), "大型 中型 小型 微型"),
     "ethnic_groups": CodeList(

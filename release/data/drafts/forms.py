@@ -117,13 +117,12 @@ class DomainForm(ColumnForm):
         typed = self.cleaned_data
         if self.column.use == Use.CATEGORY:
             lines = self._categories()
-            return {"enum": lines} if lines else {}, Source.CODE_LIST if _is_code_list(
-                lines
-            ) else Source.TYPED
+            source = Source.CODE_LIST if _is_code_list(lines) else Source.TYPED
+            return {"enum": lines} if lines else {}, source
         bounds = {name: typed[name] for name in ("minimum", "maximum") if typed.get(name) is not None}
-        return {
-            name: str(day) for name, day in bounds.items()
-        } if self.column.use == Use.DATE else bounds, Source.TYPED
+        if self.column.use == Use.DATE:
+            bounds = {name: str(day) for name, day in bounds.items()}
+        return bounds, Source.TYPED
 
     def clean(self) -> dict[str, Any]:
         domain, source = self._entered()

@@ -128,9 +128,7 @@ class CodeTable:
         codes = table[self.on].cast(pl.String)
         return table.with_columns(
             codes.replace_strict(
-                {line[0]: line[place] or None for line in self.lines},
-                default=None,
-                return_dtype=pl.String,
+                {line[0]: line[place] or None for line in self.lines}, default=None, return_dtype=pl.String
             )
             .cast(field.dtype)
             .alias(field.name)

@@ -18,13 +18,7 @@ from gateway.web.forms import bind, form_page, refusals_flashed, refusals_on
 from gateway.web.paging import page
 from release.data.registries import actions, records, sheets
 from release.data.registries.differences import Outcome
-from release.data.registries.forms import (
-    ChoicesForm,
-    ImportForm,
-    LossesForm,
-    RecordForm,
-    TypeForm,
-)
+from release.data.registries.forms import ChoicesForm, ImportForm, LossesForm, RecordForm, TypeForm
 from release.data.registries.models import Change, CredentialType
 from release.data.registries.records import Record
 from release.data.registries.reports import FIELD_TITLES
