@@ -3,6 +3,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.approvals.kinds import KINDS, TOPICS
 from accounts.approvals.models import Level
 
+AREAS = [(170, "approval", _("Approvals"))]
 ACTIONS = {
     "approval.approved": _("Request approved"),
     "approval.rejected": _("Request rejected"),

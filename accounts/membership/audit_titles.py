@@ -3,6 +3,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.organizations.models import Organization, OrgRole
 from gateway.audit.wording import column_of
 
+AREAS = [(200, "organization", _("Organizations"))]
 ACTIONS = {
     "organization.claimed": _("Organization registered"),
     "organization.entered": _("Organization entered by staff"),

@@ -3,6 +3,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.partners.models import Partner
 from gateway.audit.wording import column_of
 
+AREAS = [(210, "partner", _("Partners"))]
 ACTIONS = {
     "partner.created": _("Partner system added"),
     "partner.secret_replaced": _("Secret replaced"),

@@ -3,6 +3,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.people.models import User
 from gateway.audit.wording import column_of
 
+AREAS = [(180, "login", _("Logins")), (190, "user", _("Accounts"))]
 ACTIONS = {
     "login.succeeded": _("Logged in"),
     "login.failed": _("Login failed"),

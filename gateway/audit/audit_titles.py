@@ -4,6 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from gateway.roles import Role
 
+AREAS = [(240, "keys", _("Keys")), (260, "audit", _("Readings of this log"))]
 ACTIONS = {
     "audit.read": _("Log read"),
     "audit.exported": _("Log exported"),

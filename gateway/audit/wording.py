@@ -2,6 +2,7 @@
 
 Each app words what it records in its module `audit_titles`, with any of these:
 
+AREAS    What the log's search offers: each a place in the list, the beginning of some actions, and a title.
 ACTIONS  The title of each action.
 DETAILS  The heading of each detail key. `area:key` and `area.action:key` come before a bare `key`.
 VALUES   For such a key, the titles of its codes: choices, a mapping, or a function that may return None.
@@ -41,6 +42,7 @@ _MOMENT = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)")
 
 @dataclass
 class Titles:
+    areas: list[tuple[int, str, Any]] = field(default_factory=list)
     actions: dict[str, Any] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)
     values: dict[str, list[Callable[[str], Any]]] = field(default_factory=lambda: defaultdict(list))
@@ -54,6 +56,7 @@ class Titles:
 def titles() -> Titles:
     found = Titles()
     for own in map(vars, modules_named("audit_titles")):
+        found.areas += own.get("AREAS", [])
         found.actions |= own.get("ACTIONS", {})
         found.details |= own.get("DETAILS", {})
         found.objects |= own.get("OBJECTS", {})

@@ -3,6 +3,7 @@ from django.utils.translation import gettext_lazy as _
 from gateway.audit.wording import column_of
 from release.ledger.models import Accounting, Population
 
+AREAS = [(130, "budget", _("Budget charges"))]
 ACTIONS = {
     "budget.opened": _("Budget opened"),
     "budget.confirmed": _("Population confirmed"),

@@ -11,6 +11,7 @@ _credential = column_of(CredentialType, "title", by="slug")
 # A request for a grant records the title in its applicant's language.
 _credential_in_english = column_of(CredentialType, "title", by="english_title")
 
+AREAS = [(160, "grant", _("Grants"))]
 ACTIONS = {
     "grant.requested": _("Grant applied for"),
     "grant.approved": _("Grant approved"),

@@ -2,6 +2,7 @@ from django.utils.translation import gettext_lazy as _
 
 from release.access.subjects.models import Consent
 
+AREAS = [(70, "consent", _("Consents"))]
 ACTIONS = {
     "consent.read": _("Consent looked up"),
     "consent.given": _("Consent given"),

@@ -10,6 +10,7 @@ def _archive_part(name: str) -> object:
     return ARCHIVES[name].title if name in ARCHIVES else None
 
 
+AREAS = [(90, "archive", _("Archives"))]
 ACTIONS = {
     "archive.read": _("Archive read by its subject"),
     "archive.opened": _("Archive opened by staff"),

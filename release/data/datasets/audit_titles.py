@@ -3,6 +3,7 @@ from django.utils.translation import gettext_lazy as _
 from gateway.audit.wording import column_of
 from release.data.datasets.models import Dataset
 
+AREAS = [(140, "dataset", _("Datasets"))]
 ACTIONS = {
     "budget.cohorts_declared": _("Cohorts declared"),
     "dataset.created": _("Dataset created"),

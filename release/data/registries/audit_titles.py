@@ -4,6 +4,7 @@ from gateway.audit.wording import column_of
 from release.data.registries.differences import Choice
 from release.data.registries.models import Change, CredentialType
 
+AREAS = [(150, "registry", _("Registries"))]
 ACTIONS = {
     "registry.created": _("Registry created"),
     "registry.uploaded": _("File uploaded"),

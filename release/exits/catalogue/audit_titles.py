@@ -2,6 +2,7 @@ from django.utils.translation import gettext_lazy as _
 
 from release.access.listings.models import Assessment, Listing
 
+AREAS = [(120, "listing", _("Catalogue"))]
 ACTIONS = {
     "listing.assessed": _("Assessment recorded"),
     "listing.proposed": _("Listing sent for approval"),

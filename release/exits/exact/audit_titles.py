@@ -2,6 +2,7 @@ from django.utils.translation import gettext_lazy as _
 
 from release.exits.exact.models import Ground
 
+AREAS = [(50, "exact", _("Exact reads"))]
 ACTIONS = {
     "declaration.proposed": _("Exact sharing proposed"),
     "declaration.approved": _("Exact sharing agreed"),

@@ -4,6 +4,7 @@ from accounts.partners.models import Partner
 from gateway.audit.wording import column_of
 from release.exits.federation.models import Run
 
+AREAS = [(110, "federation", _("Federated training"))]
 ACTIONS = {
     "federation.requested": _("Federated training requested"),
     "federation.approved": _("Federated training approved"),

@@ -2,6 +2,7 @@ from django.utils.translation import gettext_lazy as _
 
 from release.access.grants.models import Disclosure
 
+AREAS = [(10, "lookup", _("Lookups"))]
 ACTIONS = {
     "lookup.answered": _("Lookup answered"),
     "lookup.refused": _("Lookup refused"),

@@ -4,6 +4,7 @@ from gateway.audit.wording import column_of
 from release.exits.publications.models import Publication
 from release.privacy.registry import METHODS
 
+AREAS = [(20, "publication.download", _("Downloads")), (30, "publication", _("Publications"))]
 ACTIONS = {
     "publication.requested": _("Release requested"),
     "publication.approved": _("Release approved"),

@@ -2,6 +2,7 @@ from django.utils.translation import gettext_lazy as _
 
 from release.exits.queries.forms import STATISTICS
 
+AREAS = [(40, "query", _("Questions"))]
 ACTIONS = {
     "query.asked": _("Question asked"),
     "query.answered": _("Answer given"),

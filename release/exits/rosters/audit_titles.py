@@ -1,5 +1,6 @@
 from django.utils.translation import gettext_lazy as _
 
+AREAS = [(60, "roster", _("Rosters"))]
 ACTIONS = {
     "roster.approved": _("Roster approved"),
     "roster.searched": _("Roster searched"),

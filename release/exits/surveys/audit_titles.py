@@ -3,6 +3,7 @@ from django.utils.translation import gettext_lazy as _
 from gateway.audit.wording import column_of
 from release.exits.surveys.models import Survey
 
+AREAS = [(100, "survey", _("Surveys"))]
 ACTIONS = {
     "survey.written": _("Survey written or changed"),
     "survey.submitted": _("Survey sent for approval"),

@@ -7,6 +7,7 @@ def _kind_of_record(label: str) -> object:
     return titles().objects.get(label.rpartition(".")[2]) or _("Another kind of record")
 
 
+AREAS = [(230, "backup", _("Backups"))]
 ACTIONS = {
     "backup.made": _("Backup made"),
     "backup.restored": _("Backup restored"),

@@ -10,7 +10,7 @@ from accounts.people.models import User
 from gateway.audit import actions, chaining
 from gateway.audit import actions as audit
 from gateway.audit.models import MAX_ID, Event
-from gateway.audit.wording import Wording
+from gateway.audit.wording import Wording, titles
 from gateway.roles import Role
 from gateway.web.access import admit
 from gateway.web.forms import refusals_on
@@ -18,39 +18,13 @@ from gateway.web.paging import PAGE_SIZE
 from gateway.web.serializer_forms import Input, SerializerForm
 from release.oversight.auditing.api import AuditSearch, checkpoint_file
 
-AREAS = (
-    ("", _("Everything")),
-    ("lookup", _("Lookups")),
-    ("publication.download", _("Downloads")),
-    ("publication", _("Publications")),
-    ("query", _("Questions")),
-    ("exact", _("Exact reads")),
-    ("roster", _("Rosters")),
-    ("consent", _("Consents")),
-    ("subject", _("Requests about one's own data")),
-    ("archive", _("Archives")),
-    ("survey", _("Surveys")),
-    ("federation", _("Federated training")),
-    ("listing", _("Catalogue")),
-    ("budget", _("Budget charges")),
-    ("dataset", _("Datasets")),
-    ("registry", _("Registries")),
-    ("grant", _("Grants")),
-    ("approval", _("Approvals")),
-    ("login", _("Logins")),
-    ("user", _("Accounts")),
-    ("organization", _("Organizations")),
-    ("partner", _("Partners")),
-    ("webhook", _("Webhooks")),
-    ("backup", _("Backups")),
-    ("keys", _("Keys")),
-    ("alert", _("Alerts")),
-    ("audit", _("Readings of this log")),
-)
+
+def _areas() -> list[tuple[str, Any]]:
+    return [("", _("Everything")), *((prefix, title) for _order, prefix, title in sorted(titles().areas))]
 
 
 class SearchForm(SerializerForm, serializer=AuditSearch):
-    action = forms.ChoiceField(label=_("What"), choices=AREAS, required=False)
+    action = forms.ChoiceField(label=_("What"), choices=_areas, required=False)
     who = Input(_("Done by"))
     organization = Input(_("Organization or its systems"))
     end_department = Input(_("End department's credit code"))

@@ -3,6 +3,7 @@ from django.utils.translation import gettext_lazy as _
 from release.access.subjects.models import Petition
 from release.data.suppression.models import Part
 
+AREAS = [(80, "subject", _("Requests about one's own data"))]
 ACTIONS = {
     "proof.made": _("Proof of a credential made"),
     "proof.opened": _("Proof of a credential opened"),

@@ -2,6 +2,7 @@ from django.utils.translation import gettext_lazy as _
 
 from release.oversight.webhooks.models import Delivery
 
+AREAS = [(220, "webhook", _("Webhooks"))]
 ACTIONS = {
     "webhook.requested": _("Webhook address registered"),
     "webhook.removed": _("Webhook address removed"),
