@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
 
 from accounts.organizations.models import ANCESTORS, Appointment, Membership, Organization, OrgRole
 from accounts.people.models import Standing, User
@@ -136,7 +137,7 @@ def has_left(user_id: UUID | str, organization: Organization) -> bool:
     return Membership.State.ENDED in standings and Standing.VERIFIED not in standings
 
 
-def since_leaving(user: User, organization: Organization) -> list[tuple[str, str]]:
+def since_leaving(user: User, organization: Organization) -> list[tuple[StrOrPromise, StrOrPromise]]:
     """For the page of a request that once made the user a member."""
     left = organization.standing == Standing.VERIFIED and has_left(user.id, organization)
     return [(_("Since then"), _("This person no longer belongs to the organization."))] if left else []

@@ -15,7 +15,7 @@ Holder = Partner.secret_holders.through
 _SECRET = ("secret_digest", "secret_serial", "old_secret_digest", "overlap_ends_at", "secret_on_hold")
 
 
-def _partner(rows: QuerySet[Partner], key: Values, values: Values) -> int:
+def _partner(rows: QuerySet[Partner], key: Values, values: Values) -> object:
     # An approval that waits for an earlier secret must not let this one through.
     for partner in rows.exclude(secret_digest=values["secret_digest"]) if "secret_digest" in values else ():
         approvals.withdraw(partner)

@@ -260,7 +260,7 @@ def stops() -> dict[str, models.Q]:
     }
 
 
-def with_stops(grants: models.QuerySet[Grant]) -> models.QuerySet[Any]:
+def with_stops(grants: models.QuerySet[Any]) -> models.QuerySet[Any]:
     """For a list, whose statuses then need no query each."""
     cases = [models.When(stop, models.Value(name)) for name, stop in stops().items()]
     return grants.annotate(stop=models.Case(*cases, default=models.Value("")))
