@@ -8,6 +8,7 @@ from gateway.installation.models import Installation
 from gateway.rotation import actions, machines, settling
 from tests.accounts.conftest import mailbox  # noqa: F401
 from tests.accounts.identity_providers.conftest import (
+    provider,  # noqa: F401
     province,  # noqa: F401
 )
 
