@@ -9,12 +9,13 @@ from accounts.approvals.kinds import KINDS, TOPICS, Kind, Topic, topic_of
 from accounts.organizations.models import Organization, OrgRole
 from accounts.people.models import User
 from gateway.fields import EncryptedField
+from gateway.models import DatedModel, UUIDModel
 from gateway.roles import Role
 
 MOST_ADDED_APPROVERS = 3
 
 
-class Approval(models.Model):
+class Approval(DatedModel):
     """One set of terms, put to one level after another. Other terms need another."""
 
     class State(models.TextChoices):
@@ -25,7 +26,6 @@ class Approval(models.Model):
         WITHDRAWN = "withdrawn", _("Withdrawn")
         VOID = "void", _("Replaced by a change")
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     # Shared by a request's revisions, and by a second approval that follows from it.
     case = models.UUIDField(default=uuid.uuid4, db_index=True)
     revision = models.PositiveSmallIntegerField(default=1)
@@ -56,7 +56,6 @@ class Approval(models.Model):
     reason = EncryptedField(context="approval.reason", blank=True)
     # By language, for a kind that keeps them.
     kept_facts = EncryptedField(context="approval.kept_facts", null=True)
-    created_at = models.DateTimeField(auto_now_add=True)
     decided_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -215,13 +214,12 @@ class Party(models.Model):
         return f"{self.actor_id} · {self.part}"
 
 
-class Chain(models.Model):
+class Chain(DatedModel):
     """Levels that a request passes before its kind's own. Never edited: another takes its place."""
 
     CONDITIONS = ("topic_name", "subtype", "from_grade", "from_epsilon")
     LEVELS = ("unit", "organization", "steward", "security", "approvers")
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     in_force = models.BooleanField(default=False)
     topic_name = models.CharField(max_length=30)
     # Each is blank for any request. ε is a decimal's text, because SQLite's decimals are floats.
@@ -233,7 +231,6 @@ class Chain(models.Model):
     steward = models.BooleanField(default=False)
     security = models.BooleanField(default=False)
     approvers = models.PositiveSmallIntegerField(default=0)
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["topic_name", "created_at"]
@@ -275,10 +272,9 @@ class Chain(models.Model):
         return " → ".join(map(str, [*stops, _("Final decision")]))
 
 
-class ChainChange(models.Model):
+class ChainChange(UUIDModel):
     """A system administrator proposes it, and a security administrator puts it in force."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     adds = models.OneToOneField(Chain, models.PROTECT, null=True, related_name="+")
     removes = models.ForeignKey(Chain, models.PROTECT, null=True, related_name="+")
 
@@ -291,7 +287,7 @@ class ChainChange(models.Model):
         return str(self.adds or self.removes)
 
 
-class StandIn(models.Model):
+class StandIn(UUIDModel):
     """`deputy` may decide in `principal`'s name: in one organization's tree or, with none, as an approver."""
 
     class State(models.TextChoices):
@@ -300,7 +296,6 @@ class StandIn(models.Model):
         REJECTED = "rejected", _("Rejected")
         ENDED = "ended", _("Ended")
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     principal = models.ForeignKey(User, models.CASCADE, related_name="+")
     deputy = models.ForeignKey(User, models.CASCADE, related_name="+")
     organization = models.ForeignKey(Organization, models.CASCADE, null=True, related_name="+")

@@ -1,4 +1,3 @@
-import uuid
 from typing import Any
 
 from django.conf import settings
@@ -9,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.people.models import User
 from gateway.fields import EncryptedField
 from gateway.http_client import MAX_URL_LENGTH
+from gateway.models import DatedModel
 
 
 def _url(label: Any, help_text: Any = "") -> models.CharField:
@@ -19,7 +19,7 @@ def _path(label: Any, help_text: Any = "", *, needed: bool = False) -> models.Ch
     return models.CharField(label, max_length=200, blank=not needed, help_text=help_text)
 
 
-class Provider(models.Model):
+class Provider(DatedModel):
     """One set-up of an identity provider. A change is a new row under the same slug, confirmed afresh."""
 
     class Protocol(models.TextChoices):
@@ -47,7 +47,6 @@ class Provider(models.Model):
 
     OPEN = (State.PROPOSED, State.ACTIVE)
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     protocol = models.CharField(_("Protocol"), max_length=10, choices=Protocol)
     title = models.CharField(_("Name on the login page"), max_length=40)
     slug = models.SlugField(
@@ -101,7 +100,6 @@ class Provider(models.Model):
         _("With it, anyone else who logs in for the legal person gets no powers in it."),
     )
     state = models.CharField(max_length=10, choices=State, default=State.PROPOSED)
-    created_at = models.DateTimeField(auto_now_add=True)
     # For whoever must correct the set-up.
     last_problem = EncryptedField(context="provider.last_problem", null=True)
     last_problem_at = models.DateTimeField(null=True)
@@ -124,10 +122,9 @@ class Provider(models.Model):
         return settings.PUBLIC_URL + reverse("identity_callback", args=[self.slug])
 
 
-class Binding(models.Model):
+class Binding(DatedModel):
     """An account at a provider that opens an account here, for as long as it names the same person."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     user = models.ForeignKey(User, models.CASCADE, related_name="bindings")
     issuer = models.CharField(max_length=MAX_URL_LENGTH)
     # Keyed, since some providers use the ID number for a subject.
@@ -136,7 +133,6 @@ class Binding(models.Model):
     provider_title = models.CharField(max_length=40)
     # Blank for a person's own account at the provider.
     organization_name = models.CharField(max_length=120, blank=True)
-    created_at = models.DateTimeField(auto_now_add=True)
     used_at = models.DateTimeField()
 
     class Meta:
@@ -144,9 +140,6 @@ class Binding(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["issuer", "subject_index", "id_index"], name="bound_once")
         ]
-
-    def __str__(self) -> str:
-        return str(self.id)
 
 
 class Displacement(models.Model):

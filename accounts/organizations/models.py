@@ -1,4 +1,3 @@
-import uuid
 from datetime import date
 from functools import cached_property
 
@@ -8,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import Standing, User
 from gateway.fields import EncryptedField
+from gateway.models import DatedModel, UUIDModel
 
 # The most levels in a tree, its root included. A bound lets one query reach all of them.
 LEVELS = 5
@@ -22,7 +22,7 @@ class OrgRole(models.TextChoices):
     AGENT = "agent", _("Data officer")
 
 
-class Organization(models.Model):
+class Organization(DatedModel):
     """A legal person, which has a credit code, or one of its units, which has a parent."""
 
     class Kind(models.TextChoices):
@@ -31,14 +31,12 @@ class Organization(models.Model):
         INSTITUTION = "institution", _("Public institution")
         SOCIAL = "social", _("Social organization")
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     name = models.CharField(max_length=120)
     kind = models.CharField(max_length=12, choices=Kind)
     credit_code = models.CharField(max_length=18, blank=True)
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="units")
     standing = models.CharField(max_length=12, choices=Standing, default=Standing.UNVERIFIED)
     members = models.ManyToManyField(User, through="Membership", related_name="organizations")
-    created_at = models.DateTimeField(auto_now_add=True)
     # A dissolved unit is kept, for what was done in its name.
     dissolved_at = models.DateTimeField(null=True)
 
@@ -80,7 +78,7 @@ class Organization(models.Model):
         return " / ".join(unit.name for unit in reversed(self.lineage))
 
 
-class Membership(models.Model):
+class Membership(DatedModel):
     """A named person belongs to an organization, once verified. Powers come only from appointments."""
 
     class State(models.TextChoices):
@@ -89,13 +87,11 @@ class Membership(models.Model):
         REFUSED = "refused", _("Verification refused")
         ENDED = "ended", _("Ended")
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
     organization = models.ForeignKey(Organization, models.CASCADE)
     standing = models.CharField(max_length=12, choices=State, default=State.UNVERIFIED)
     # Whom the identity provider last named as speaking for the legal person.
     is_legal_representative = models.BooleanField(default=False)
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         indexes = [models.Index(fields=["organization", "standing", "created_at"])]
@@ -124,21 +120,19 @@ class AppointmentQuerySet(models.QuerySet["Appointment"]):
         )
 
 
-class Appointment(models.Model):
+class Appointment(DatedModel):
     """A role that a member holds: in their own right and without end, or by delegation from `source`.
 
     A delegation never outlasts its source or its authority and is deleted with either,
     so no check need walk the chain.
     """
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     membership = models.ForeignKey(Membership, models.CASCADE, related_name="appointments")
     role = models.CharField(max_length=12, choices=OrgRole)
     source = models.ForeignKey("self", models.CASCADE, null=True, related_name="delegations")
     # The administrator's role by which the holder of the source delegated it.
     authority = models.ForeignKey("self", models.CASCADE, null=True, related_name="+")
     ends_at = models.DateTimeField(null=True, db_index=True)
-    created_at = models.DateTimeField(auto_now_add=True)
 
     objects = AppointmentQuerySet.as_manager()
 
@@ -161,10 +155,9 @@ class Appointment(models.Model):
         return self.ends_at and timezone.localdate(self.ends_at, timezone.get_default_timezone())
 
 
-class JoinRequest(models.Model):
+class JoinRequest(UUIDModel):
     """What a person asked. Its approval says how far it has got."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="+")
     note = EncryptedField(context="join_request.note", default=str)
@@ -173,10 +166,9 @@ class JoinRequest(models.Model):
         return f"{self.user} · {self.organization}"
 
 
-class Invitation(models.Model):
+class Invitation(UUIDModel):
     """Addressed to what was typed, never to an account, so that it cannot say whether there is one."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     organization = models.ForeignKey(Organization, models.CASCADE, related_name="invitations")
     authority = models.ForeignKey(Appointment, models.CASCADE, related_name="+")
     name = EncryptedField(context="invitation.name")
@@ -194,9 +186,6 @@ class Invitation(models.Model):
                 fields=["name_index", "username", "id_index", "organization"], name="invited_once"
             )
         ]
-
-    def __str__(self) -> str:
-        return str(self.id)
 
     @property
     def inviter(self) -> User:

@@ -7,9 +7,10 @@ from django.utils import timezone
 
 from accounts.organizations.models import Organization
 from accounts.people.models import User
+from gateway.models import DatedModel
 
 
-class Partner(models.Model):
+class Partner(DatedModel):
     class Relay(models.TextChoices):
         """Whether it is an exchange platform."""
 
@@ -22,7 +23,6 @@ class Partner(models.Model):
     # The credit code of the department whose call it is relaying, if it is an exchange platform.
     end_department = ""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     organization = models.ForeignKey(Organization, models.PROTECT)
     name = models.CharField(max_length=120)
     client_id = models.CharField(max_length=40, unique=True)
@@ -43,7 +43,6 @@ class Partner(models.Model):
     relay = models.CharField(max_length=10, choices=Relay, default=Relay.NO)
     # Every token carries it, so a new one ends them all.
     stamp = models.UUIDField(default=uuid.uuid4)
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["created_at"]

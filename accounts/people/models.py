@@ -15,6 +15,7 @@ from django.utils.translation import gettext_lazy as _
 from gateway.fields import EncryptedField
 from gateway.installation.models import Installation
 from gateway.messages import Message
+from gateway.models import UUIDModel
 from gateway.roles import Role
 from gateway.web.duties import Duty
 
@@ -168,10 +169,9 @@ class HeldRole(models.Model):
         return self.role
 
 
-class RoleRequest(models.Model):
+class RoleRequest(UUIDModel):
     """A system administrator proposes a role, and a security administrator grants it."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     user = models.ForeignKey(User, models.CASCADE)
     role = models.CharField(max_length=12, choices=Role)
 
@@ -212,14 +212,13 @@ class PortalSession(AbstractBaseSession):
         return import_module(settings.SESSION_ENGINE).SessionStore
 
 
-class Link(models.Model):
+class Link(UUIDModel):
     """An emailed link. It works once, and only a keyed digest of its token is kept."""
 
     class Purpose(models.TextChoices):
         CONFIRM = "confirm"
         RESET = "reset"
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     purpose = models.CharField(max_length=10, choices=Purpose)
     # Null where a reset was asked for under a name that nobody has.
     user = models.ForeignKey(User, models.CASCADE, null=True)
@@ -227,20 +226,13 @@ class Link(models.Model):
     token_index = models.CharField(max_length=40, blank=True, db_index=True)
     expires_at = models.DateTimeField(db_index=True)
 
-    def __str__(self) -> str:
-        return str(self.id)
 
-
-class Reset(models.Model):
+class Reset(UUIDModel):
     """One administrator proposes to replace a lost password or second factor, and another agrees."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     user = models.ForeignKey(User, models.CASCADE)
     stamp = models.UUIDField()
     # The hash of the one-time password, or blank if the password stays.
     password = models.CharField(max_length=128, blank=True)
     clears_factor = models.BooleanField()
     reason = EncryptedField(context="reset.reason")
-
-    def __str__(self) -> str:
-        return str(self.id)

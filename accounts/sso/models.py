@@ -1,5 +1,3 @@
-import uuid
-
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -8,6 +6,7 @@ from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.fields import EncryptedField
 from gateway.http_client import MAX_URL_LENGTH
+from gateway.models import DatedModel, UUIDModel
 
 
 class Scope(models.TextChoices):
@@ -24,7 +23,7 @@ def titles_of(scopes: list[str]) -> list[str]:
     return [str(scope.label) for scope in Scope if scope in scopes]
 
 
-class Registration(models.Model):
+class Registration(DatedModel):
     """What makes a partner a business system. It never changes: that is what the second person confirmed."""
 
     class State(models.TextChoices):
@@ -35,7 +34,6 @@ class Registration(models.Model):
 
     OPEN = (State.PROPOSED, State.ACTIVE)
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     partner = models.ForeignKey(Partner, models.PROTECT, related_name="+")
     description = models.CharField(max_length=200, blank=True)
     # Where the launcher sends people.
@@ -45,7 +43,6 @@ class Registration(models.Model):
     # Chains match on these, so a system cannot make one up to avoid a chain.
     request_types = models.JSONField()
     state = models.CharField(max_length=10, choices=State, default=State.PROPOSED, db_index=True)
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["-created_at"]
@@ -81,12 +78,11 @@ class Permission(models.Model):
         return f"{self.user} · {self.partner}"
 
 
-class Code(models.Model):
+class Code(UUIDModel):
     """An authorization code. The tokens that it buys take its id, by which a second use revokes them."""
 
     code_challenge_method = "S256"
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     digest = models.CharField(max_length=64, unique=True)
     registration = models.ForeignKey(Registration, models.CASCADE, related_name="+")
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
@@ -98,9 +94,6 @@ class Code(models.Model):
     is_used = models.BooleanField(default=False)
     expires_at = models.DateTimeField(db_index=True)
 
-    def __str__(self) -> str:
-        return str(self.id)
-
     # Authlib reads a code through these two.
     def get_redirect_uri(self) -> str:
         return self.redirect_uri
@@ -109,7 +102,7 @@ class Code(models.Model):
         return self.scope
 
 
-class BusinessRequest(models.Model):
+class BusinessRequest(DatedModel):
     """A business system's own kind of request. The gateway only decides it; the system acts on that."""
 
     class State(models.TextChoices):
@@ -119,7 +112,6 @@ class BusinessRequest(models.Model):
         REJECTED = "rejected"
         WITHDRAWN = "withdrawn"
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     partner = models.ForeignKey(Partner, models.PROTECT, related_name="+")
     # The system's own number for it.
     reference = models.CharField(max_length=100)
@@ -134,7 +126,6 @@ class BusinessRequest(models.Model):
     reason = EncryptedField(context="business_request.reason", default=str)
     state = models.CharField(max_length=10, choices=State, default=State.PENDING)
     revision = models.PositiveSmallIntegerField(default=1)
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["-created_at"]

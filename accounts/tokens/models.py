@@ -4,12 +4,12 @@ from django.db import models
 
 from accounts.partners.models import Partner
 from accounts.people.models import User
+from gateway.models import DatedModel
 
 
-class TokenFamily(models.Model):
+class TokenFamily(DatedModel):
     """All the tokens that descend from one login. Deleting it revokes them."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     user = models.ForeignKey(User, models.CASCADE, null=True)
     partner = models.ForeignKey(Partner, models.CASCADE, null=True)
     holder_stamp = models.UUIDField()
@@ -20,7 +20,6 @@ class TokenFamily(models.Model):
     audience_stamp = models.UUIDField(null=True)
     scope = models.CharField(max_length=100, blank=True)
     address = models.CharField(max_length=45, blank=True)
-    created_at = models.DateTimeField(auto_now_add=True)
     # The one refresh token that has not been used yet.
     refresh_id = models.UUIDField(default=uuid.uuid4)
     expires_at = models.DateTimeField(db_index=True)
@@ -34,9 +33,6 @@ class TokenFamily(models.Model):
                 condition=models.Q(audience=None) | models.Q(partner=None), name="only_a_person_is_signed_in"
             ),
         ]
-
-    def __str__(self) -> str:
-        return str(self.id)
 
     @property
     def holder(self) -> User | Partner:

@@ -1,8 +1,7 @@
-import uuid
-
 from django.db import models
 
 from gateway.fields import EncryptedField
+from gateway.models import UUIDModel
 
 
 class Installation(models.Model):
@@ -19,13 +18,9 @@ class Installation(models.Model):
         return self.key_ring_id
 
 
-class Letter(models.Model):
+class Letter(UUIDModel):
     """An email that has not left yet. It is deleted once it has."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     content = EncryptedField(context="letter.content")
     tries = models.PositiveSmallIntegerField(default=0)
     retry_at = models.DateTimeField(null=True, db_index=True)
-
-    def __str__(self) -> str:
-        return str(self.id)

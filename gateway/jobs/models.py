@@ -1,17 +1,16 @@
-import uuid
-
 from django.db import models
 from django.utils import timezone
 
+from gateway.models import DatedModel
 
-class Job(models.Model):
+
+class Job(DatedModel):
     class State(models.TextChoices):
         QUEUED = "queued"
         RUNNING = "running"
         DONE = "done"
         FAILED = "failed"
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     kind = models.CharField(max_length=40)
     target_id = models.UUIDField(db_index=True)
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
@@ -25,7 +24,6 @@ class Job(models.Model):
     overdue_at = models.DateTimeField(default=timezone.now)
     # It does not run before this, and until then takes up no worker.
     not_before = models.DateTimeField(null=True)
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         indexes = [models.Index(fields=["state", "overdue_at"])]

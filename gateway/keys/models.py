@@ -1,7 +1,7 @@
-import uuid
-
 from django.db import models
 from django.utils import timezone
+
+from gateway.models import UUIDModel
 
 
 class KeyState(models.Model):
@@ -57,10 +57,9 @@ class Holder(models.Model):
         return self.name
 
 
-class Resealing(models.Model):
+class Resealing(UUIDModel):
     """The work of bringing what is stored under the current keys. It is deleted when nothing is left."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     # Files and rows, in the present pass. `total` is None between passes.
     done = models.BigIntegerField(default=0)
     total = models.BigIntegerField(null=True)
@@ -68,9 +67,6 @@ class Resealing(models.Model):
     # Whether, as this pass began, nothing could still be written under an old key.
     settled = models.BooleanField(default=False)
     failed_passes = models.PositiveIntegerField(default=0)
-
-    def __str__(self) -> str:
-        return str(self.id)
 
     @property
     def share(self) -> float:

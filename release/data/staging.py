@@ -12,6 +12,7 @@ from gateway import vault
 from gateway.errors import Refusal
 from gateway.jobs.actions import Kind
 from gateway.messages import Message
+from gateway.models import UUIDModel
 from gateway.roles import Actor
 from gateway.workflow import Workflow
 from release.data.uploads import Upload
@@ -23,12 +24,11 @@ Row = TypeVar("Row", bound=models.Model)
 Staged = TypeVar("Staged", bound="StagedUpload")
 
 
-class StagedUpload(models.Model):
+class StagedUpload(UUIDModel):
     FOLDER: ClassVar[str]
     # The fields that hold names in the vault.
     FILES: ClassVar[tuple[str, ...]] = ("upload",)
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     upload = models.CharField(max_length=120, blank=True)
     sheet = models.CharField(max_length=100, blank=True)
     header_row = models.PositiveIntegerField(null=True)

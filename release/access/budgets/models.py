@@ -4,6 +4,7 @@ from django.db import models
 
 from accounts.approvals.models import Approval
 from gateway.fields import EncryptedField
+from gateway.models import UUIDModel
 from release.data.datasets.models import Dataset
 from release.ledger.models import Priced
 
@@ -21,10 +22,9 @@ class Raise(Priced):
         return self.dataset.title
 
 
-class Horizon(models.Model):
+class Horizon(UUIDModel):
     """A steward's proposal to spread a budget over the months up to a day. With no day, to stop that."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     dataset = models.ForeignKey(Dataset, models.PROTECT)
     until = models.DateField(null=True)
     reserved_percent = models.PositiveSmallIntegerField()

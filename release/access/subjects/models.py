@@ -1,4 +1,3 @@
-import uuid
 from datetime import date
 
 from django.db import models
@@ -9,6 +8,7 @@ from accounts.organizations.models import Organization
 from accounts.people.models import User
 from gateway.calendars import workdays
 from gateway.fields import EncryptedField
+from gateway.models import DatedModel, UUIDModel
 from release.access.grants.models import Grant
 from release.data.datasets.models import Dataset
 from release.data.registries.models import CredentialType
@@ -44,7 +44,7 @@ class Consent(models.Model):
         return f"{self.grant_id} {self.given}"
 
 
-class Petition(models.Model):
+class Petition(DatedModel):
     """A subject's request to have their data corrected or deleted."""
 
     class Kind(models.TextChoices):
@@ -60,7 +60,6 @@ class Petition(models.Model):
 
     OPEN = (State.SUBMITTED, State.ACCEPTED)
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     kind = models.CharField(max_length=10, choices=Kind)
     state = models.CharField(max_length=10, choices=State, default=State.SUBMITTED)
     subject = models.CharField(max_length=32, db_index=True)
@@ -77,7 +76,6 @@ class Petition(models.Model):
     # What a deletion has taken their rows out of. The loss that they bore there remains theirs.
     datasets = models.ManyToManyField(Dataset, related_name="+")
     reply_days = models.PositiveSmallIntegerField()
-    created_at = models.DateTimeField(auto_now_add=True)
     decided_at = models.DateTimeField(null=True)
     closed_at = models.DateTimeField(null=True)
 
@@ -121,10 +119,9 @@ class Petition(models.Model):
         return bool(due_on and due_on < timezone.localdate())
 
 
-class Proof(models.Model):
+class Proof(UUIDModel):
     """A code that shows whoever scans it, for some minutes, that a subject holds one kind of credential."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     subject = models.CharField(max_length=32, db_index=True)
     maker = models.ForeignKey(User, models.CASCADE, related_name="+")
     organization = models.ForeignKey(Organization, models.CASCADE, null=True, related_name="+")
@@ -136,6 +133,3 @@ class Proof(models.Model):
 
     class Meta:
         ordering = ["-expires_at"]
-
-    def __str__(self) -> str:
-        return str(self.id)

@@ -1,4 +1,3 @@
-import uuid
 from typing import Any
 
 from django.db import models
@@ -8,6 +7,7 @@ from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.fields import EncryptedField
 from gateway.messages import Message
+from gateway.models import DatedModel
 from gateway.workflow import Transition, Workflow
 from release.data.archives.columns import Column, Words
 from release.data.archives.sections import ARCHIVES, SECTIONS, Section
@@ -112,7 +112,7 @@ class Tombstone(models.Model):
         return self.mark
 
 
-class Permit(models.Model):
+class Permit(DatedModel):
     """Permission for a business system to feed some sections."""
 
     class State(models.TextChoices):
@@ -123,11 +123,9 @@ class Permit(models.Model):
 
     OPEN = (State.PENDING, State.ACTIVE)
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     partner = models.ForeignKey(Partner, models.PROTECT, related_name="+")
     section_names = models.JSONField()
     state = models.CharField(max_length=10, choices=State, default=State.PENDING)
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["-created_at"]
@@ -227,10 +225,9 @@ class Feed(StagedUpload):
         return self.steward or self.source.partner
 
 
-class Compilation(models.Model):
+class Compilation(DatedModel):
     """One turning of an archive, or of a section, into a version of a dataset."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     table_name = models.CharField(max_length=40, db_index=True)
     steward = models.ForeignKey(User, models.PROTECT, related_name="+")
     # What the dataset is made with, if this is the first time.
@@ -239,7 +236,6 @@ class Compilation(models.Model):
     dataset = models.ForeignKey(Dataset, models.SET_NULL, null=True, related_name="+")
     version = models.ForeignKey(Version, models.SET_NULL, null=True, related_name="+")
     problem = models.JSONField(null=True)
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["-created_at"]

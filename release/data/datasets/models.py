@@ -1,4 +1,3 @@
-import uuid
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -9,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.people.models import User
 from gateway.fields import EncryptedField
 from gateway.messages import Message
+from gateway.models import DatedModel, UUIDModel
 from gateway.workflow import Transition, Workflow
 from release.data.staging import StagedUpload
 from release.ledger.models import Budget, Population
@@ -22,8 +22,7 @@ from release.tables.schema import Schema
 HELD = "held"
 
 
-class Dataset(models.Model):
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+class Dataset(DatedModel):
     slug = models.SlugField(max_length=80, unique=True)
     title = models.CharField(max_length=200)
     description = models.TextField(blank=True)
@@ -41,7 +40,6 @@ class Dataset(models.Model):
     # A view's rows are joined from its sources, and it spends their budgets.
     sources = models.ManyToManyField("self", symmetrical=False, related_name="views")
     current = models.ForeignKey("Version", models.PROTECT, null=True, related_name="+")
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["-created_at"]
@@ -224,10 +222,9 @@ class Separation(models.Model):
 PARTS: dict[str | None, Any] = {"year": _("Year"), "quarter": _("Quarter"), "month": _("Month")}
 
 
-class Division(models.Model):
+class Division(UUIDModel):
     """A dataset's rows divided into cohorts, which are charged in parallel. The latest one applies."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     dataset = models.ForeignKey(Dataset, models.PROTECT, related_name="divisions")
     # One entry of a query's `group_by`.
     grouping = models.JSONField()

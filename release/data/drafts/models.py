@@ -1,4 +1,3 @@
-import uuid
 from dataclasses import asdict
 from typing import Any
 
@@ -8,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.people.models import User
 from gateway.fields import EncryptedField
 from gateway.messages import Message
+from gateway.models import UUIDModel
 from gateway.workflow import Transition, Workflow
 from release.data.datasets.models import Version
 from release.data.drafts.columns import Column, Source
@@ -129,10 +129,9 @@ DRAFTS = Workflow(
 )
 
 
-class Finding(models.Model):
+class Finding(UUIDModel):
     """One reading of the staged rows for bounds or categories: paid for, or declared public."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     draft = models.ForeignKey(Draft, models.CASCADE, related_name="findings")
     source = models.CharField(max_length=12, choices=Source)
     charge = models.OneToOneField(Charge, models.PROTECT, null=True)

@@ -1,4 +1,3 @@
-import uuid
 from datetime import date
 
 from django.db import models
@@ -8,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.people.models import User
 from gateway import identifiers
 from gateway.fields import EncryptedField
+from gateway.models import DatedModel
 from gateway.workflow import Transition, Workflow
 from release.data.staging import StagedUpload
 
@@ -168,14 +168,12 @@ class LostRecord(models.Model):
         return self.dates
 
 
-class Admission(models.Model):
+class Admission(DatedModel):
     """A credit code that is taken although its check character is wrong."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     code = models.CharField(max_length=18, unique=True)
     evidence = EncryptedField(context="admission.evidence")
     author = models.ForeignKey(User, models.PROTECT, related_name="+")
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["-created_at"]

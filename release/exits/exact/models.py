@@ -1,10 +1,9 @@
-import uuid
-
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals.models import Approval
 from gateway.fields import EncryptedField
+from gateway.models import DatedModel
 from release.data.datasets.models import Dataset, Version
 from release.tables.schema import Field
 
@@ -14,7 +13,7 @@ class Ground(models.TextChoices):
     NON_PERSONAL = "non_personal", _("Not personal data")
 
 
-class Declaration(models.Model):
+class Declaration(DatedModel):
     """Some columns of one version need no noise."""
 
     class State(models.TextChoices):
@@ -25,7 +24,6 @@ class Declaration(models.Model):
 
     OPEN = (State.PROPOSED, State.ACTIVE)
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     version = models.ForeignKey(Version, models.PROTECT, related_name="declarations")
     ground = models.CharField(max_length=12, choices=Ground)
     # Where it was published, or why it is about nobody.
@@ -35,7 +33,6 @@ class Declaration(models.Model):
     # The second of the two, which unlocks the rows.
     approval = models.OneToOneField(Approval, models.PROTECT, null=True, related_name="+")
     reason = EncryptedField(context="declaration.reason", blank=True)
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["-created_at"]

@@ -14,6 +14,7 @@ from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.audit.log import end_department_of
 from gateway.fields import EncryptedField
+from gateway.models import UUIDModel
 from release.access.grants.models import Grant, Held
 from release.access.grants.scope import Use
 from release.data.datasets.models import Dataset, Version
@@ -26,7 +27,7 @@ from release.tables.descriptor import parse_schema
 from release.tables.limits import MAX_ROWS
 
 
-class Draw(models.Model):
+class Draw(UUIDModel):
     """The one noisy answer to one question. Every publication that asks the same shares it."""
 
     class State(models.TextChoices):
@@ -36,7 +37,6 @@ class Draw(models.Model):
         # Retention has removed its files. It still holds its question, which is never drawn again.
         EXPIRED = "expired"
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     question = models.CharField(max_length=64)
     # What allows the rows to be read: a charge or, for real rows, the second of two approvals.
     charge = models.OneToOneField(Charge, models.PROTECT, null=True)

@@ -4,6 +4,7 @@ from functools import cached_property
 
 from django.db import models
 
+from gateway.models import UUIDModel
 from release.access.grants.models import Held
 from release.data.datasets import exposure
 from release.data.datasets.models import Dataset, Version
@@ -11,10 +12,9 @@ from release.ledger.models import Charge
 from release.privacy import cohorts, queries
 
 
-class Answer(models.Model):
+class Answer(UUIDModel):
     """The one noisy answer to one batch of queries. Everyone who asks the same shares it."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     question = models.CharField(max_length=64, unique=True)
     version = models.ForeignKey(Version, models.PROTECT)
     charge = models.OneToOneField(Charge, models.PROTECT)

@@ -1,17 +1,15 @@
-import uuid
-
 from django.db import models
 
 from accounts.approvals.models import Approval
+from gateway.models import UUIDModel
 from release.access.grants.models import Grant
 from release.data.datasets.models import Dataset, Version
 from release.tables.schema import Field
 
 
-class Roster(models.Model):
+class Roster(UUIDModel):
     """What a grant needs besides its own approval before it names people. It follows the current version."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     grant = models.OneToOneField(Grant, models.PROTECT, related_name="roster")
     # The second of the two, which unlocks the rows.
     approval = models.OneToOneField(Approval, models.PROTECT, null=True, related_name="+")

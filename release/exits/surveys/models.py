@@ -1,6 +1,5 @@
 """Who responded is in `Participation`, and what was sent in `Tally`. Neither has a time or a serial."""
 
-import uuid
 from decimal import Decimal
 from functools import cached_property
 
@@ -12,6 +11,7 @@ from accounts.organizations.models import Organization
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.fields import EncryptedField
+from gateway.models import UUIDModel
 from release.data.registries.models import CredentialType
 from release.exits.surveys import audiences
 from release.ledger.fields import ExactField
@@ -39,8 +39,7 @@ class Audience(models.TextChoices):
     COLLECTED = "collected", _("Only those whom a partner system asks")
 
 
-class Survey(models.Model):
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+class Survey(UUIDModel):
     steward = models.ForeignKey(User, models.PROTECT, related_name="+")
     title = models.CharField(max_length=120)
     purpose = models.TextField()
@@ -137,8 +136,7 @@ class RoundQuerySet(models.QuerySet["Round"]):
         return self.filter(is_open=True).exclude(closes_on__lt=timezone.localdate())
 
 
-class Round(models.Model):
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+class Round(UUIDModel):
     survey = models.ForeignKey(Survey, models.PROTECT, related_name="rounds")
     number = models.PositiveSmallIntegerField()
     # The last day on which it takes responses.
@@ -170,7 +168,7 @@ class Round(models.Model):
         return self.survey.design
 
 
-class Tally(models.Model):
+class Tally(UUIDModel):
     """The sums of the reports made at one ε. No single report is ever stored."""
 
     class Stage(models.TextChoices):
@@ -178,7 +176,6 @@ class Tally(models.Model):
         HELD = "held"
         SHOWN = "shown"
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     round = models.ForeignKey(Round, models.PROTECT, related_name="tallies")
     stage = models.CharField(max_length=8, choices=Stage)
     epsilon = ExactField(places=EPSILON_PLACES)
@@ -212,8 +209,7 @@ class Respondent(models.Model):
         return f"ε {self.spent}"
 
 
-class Participation(models.Model):
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+class Participation(UUIDModel):
     survey = models.ForeignKey(Survey, models.PROTECT, related_name="participations")
     respondent = models.ForeignKey(Respondent, models.PROTECT, related_name="participations", db_index=False)
     # Chosen before they saw the questions, and kept for every round.

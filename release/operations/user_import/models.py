@@ -1,5 +1,3 @@
-import uuid
-
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
@@ -7,10 +5,11 @@ from accounts.people.legacy_hashes import RECIPES
 from accounts.people.models import User
 from gateway.fields import EncryptedField
 from gateway.messages import Message
+from gateway.models import DatedModel
 from gateway.workflow import Transition, Workflow
 
 
-class Move(models.Model):
+class Move(DatedModel):
     """One import of accounts, named as the audit log has it. They all appear at once, at its end."""
 
     class State(models.TextChoices):
@@ -19,7 +18,6 @@ class Move(models.Model):
         FAILED = "failed", _("Failed")
         CANCELLED = "cancelled", _("Cancelled")
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     # Null from the command line.
     started_by = models.ForeignKey(User, models.PROTECT, null=True)
     recipe = models.CharField(max_length=40)
@@ -29,10 +27,6 @@ class Move(models.Model):
     # What was left out of the file, as stored messages.
     notes = models.JSONField(default=list)
     problem = models.JSONField(null=True)
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    def __str__(self) -> str:
-        return str(self.id)
 
     @property
     def percent(self) -> int:

@@ -1,15 +1,14 @@
-import uuid
-
 from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
 from gateway.audit.wording import Wording
+from gateway.models import UUIDModel
 from gateway.translation import say
 
 
-class Alert(models.Model):
+class Alert(UUIDModel):
     class Kind(models.TextChoices):
         MOSTLY_NO = "mostly_no", _("Many subjects, nearly all answered no")
         MALFORMED = "malformed", _("Many malformed numbers")
@@ -18,7 +17,6 @@ class Alert(models.Model):
         REFUSALS = "refusals", _("Spending refused again and again")
         VERIFICATION = "verification", _("The log failed its verification")
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     kind = models.CharField(max_length=20, choices=Kind)
     # An actor's id, `department:<credit code>`, `population:<id>` or `log`.
     about = models.CharField(max_length=120)
@@ -92,10 +90,9 @@ class Watch(models.Model):
         return str(self.counted_id)
 
 
-class Verification(models.Model):
+class Verification(UUIDModel):
     """One that a worker runs. A long log takes several, each reading on from where the last stopped."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     after_id = models.BigIntegerField(default=0)
     stopped_at_id = models.BigIntegerField(null=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -105,9 +102,6 @@ class Verification(models.Model):
 
     class Meta:
         ordering = ["created_at"]
-
-    def __str__(self) -> str:
-        return str(self.id)
 
     @property
     def lines(self) -> list[str]:

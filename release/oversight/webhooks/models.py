@@ -1,5 +1,4 @@
 import json
-import uuid
 
 from django.db import models
 from django.utils import timezone
@@ -8,9 +7,10 @@ from django.utils.translation import gettext_lazy as _
 from accounts.partners.models import Partner
 from gateway.fields import EncryptedField
 from gateway.http_client import MAX_URL_LENGTH
+from gateway.models import DatedModel
 
 
-class Webhook(models.Model):
+class Webhook(DatedModel):
     """Its address never changes: that is what was allowed."""
 
     class State(models.TextChoices):
@@ -21,7 +21,6 @@ class Webhook(models.Model):
 
     OPEN = (State.REQUESTED, State.ACTIVE)
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     partner = models.ForeignKey(Partner, models.PROTECT, related_name="+")
     url = models.CharField(max_length=MAX_URL_LENGTH)
     secret = EncryptedField(context="webhook.secret")
@@ -29,7 +28,6 @@ class Webhook(models.Model):
     reason = EncryptedField(context="webhook.reason", blank=True)
     # Its place in the line of addresses. In the future while it rests after giving no answer.
     turn_at = models.DateTimeField(default=timezone.now)
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["-created_at"]
@@ -64,7 +62,7 @@ class Outcome(models.TextChoices):
     INTERRUPTED = "interrupted", _("Interrupted at the gateway")
 
 
-class Delivery(models.Model):
+class Delivery(DatedModel):
     """One event for one address. It is written in the transaction of the act that it tells of."""
 
     class State(models.TextChoices):
@@ -73,7 +71,6 @@ class Delivery(models.Model):
         DELIVERED = "delivered", _("Delivered")
         FAILED = "failed", _("Failed")
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     webhook = models.ForeignKey(Webhook, models.PROTECT, related_name="deliveries")
     type = models.CharField(max_length=30, choices=EventType)
     object_id = models.UUIDField(db_index=True)
@@ -86,7 +83,6 @@ class Delivery(models.Model):
     attempted_at = models.DateTimeField(null=True)
     outcome = models.CharField(max_length=20, choices=Outcome, blank=True)
     http_status = models.PositiveSmallIntegerField(null=True)
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["-created_at"]
