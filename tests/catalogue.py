@@ -12,7 +12,10 @@ from django.utils.translation.template import templatize
 ROOT = Path(__file__).resolve().parents[1]
 CHINESE = ROOT / "gateway/locale/zh_Hans/LC_MESSAGES/django.po"
 HEADER = b'msgid ""\nmsgstr ""\n"Language: zh_Hans\\n"\n"Content-Type: text/plain; charset=utf-8\\n"\n\n'
-KEYWORDS = DEFAULT_KEYWORDS | {"Message": None, "gettext_lazy": None}
+# These make a refusal from a message's template and values. Those named `_field` take the field first.
+REFUSALS = dict.fromkeys(("refuse", "_refuse", "invalid_schema", "ambiguous", "too_large"))
+REFUSALS |= dict.fromkeys(("refuse_field", "_refuse_field"), (2,))
+KEYWORDS = DEFAULT_KEYWORDS | REFUSALS | {"Message": None, "gettext_lazy": None}
 
 
 def _literals(source):

@@ -90,25 +90,25 @@ def _complaint(provider: Provider, name: str) -> Message | None:
 
 
 def _check(provider: Provider) -> None:
-    def refuse(field: str, message: Message) -> Invalid:
+    def invalid(field: str, message: Message) -> Invalid:
         return Invalid("invalid_provider", message, field=field)
 
     for name in ALL_TERMS:
         if complaint := _complaint(provider, name):
-            raise refuse(name, complaint)
+            raise invalid(name, complaint)
     if provider.subject_field and provider.subject_field in (provider.name_field, provider.phone_field):
-        raise refuse("subject_field", Message("A name or a phone number does not identify an account."))
+        raise invalid("subject_field", Message("A name or a phone number does not identify an account."))
     if not any(getattr(provider, name) for name in _LEGAL):
         return
     for name in ("credit_code_field", "organization_field"):
         if not getattr(provider, name):
-            raise refuse(name, Message("Legal persons need the fields of both credit code and name."))
+            raise invalid(name, Message("Legal persons need the fields of both credit code and name."))
     if not (provider.legal_when or provider.representative_field):
         message = Message(
             "Give this or the legal representative's field. Otherwise an employee whose details name "
             "their employer would be taken to speak for it."
         )
-        raise refuse("legal_when", message)
+        raise invalid("legal_when", message)
 
 
 def _close(actor: User, provider: Provider, step: str) -> None:

@@ -22,23 +22,21 @@ COLUMNS = Option(
 )
 
 
-def refuse(message: Message) -> Invalid:
-    return Invalid("invalid_options", message, field="options")
+def refuse(template: str, /, **values: object) -> Invalid:
+    return Invalid("invalid_options", Message(template, **values), field="options")
 
 
 def given(options: Mapping[str, Any], known: Sequence[Option]) -> dict[str, Any]:
     """The options that have a value. A blank one means the default."""
     if not isinstance(options, Mapping):
-        raise refuse(Message("Options must be given as names with values."))
+        raise refuse("Options must be given as names with values.")
     names = [option.name for option in known]
     for name in options:
         if name not in names:
             raise refuse(
-                Message(
-                    "This method has no option “%(name)s”. Its options are: %(known)s.",
-                    name=name,
-                    known=", ".join(names),
-                )
+                "This method has no option “%(name)s”. Its options are: %(known)s.",
+                name=name,
+                known=", ".join(names),
             )
     return {name: value for name, value in options.items() if value is not None and value != ""}
 
@@ -73,14 +71,14 @@ def _weighted(value: Any) -> list[tuple[Any, Any]]:
         return [(item.rpartition(":")[0].strip(), item.rpartition(":")[2]) for item in _items(value)]
     if isinstance(value, Mapping) or value is None:
         return list((value or {}).items())
-    raise refuse(Message("“weights” must pair column names with numbers, such as age:2,income:1."))
+    raise refuse("“weights” must pair column names with numbers, such as age:2,income:1.")
 
 
 def _once_each(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
     found: dict[Any, Any] = {}
     for name, weight in pairs:
         if name in found:
-            raise refuse(Message("“%(name)s” is given two weights.", name=name))
+            raise refuse("“%(name)s” is given two weights.", name=name)
         found[name] = weight
     return found
 
@@ -92,17 +90,17 @@ def columns(schema: Schema, value: Any) -> tuple[Field, ...]:
         value = [field.name for field in offered]
     names = _items(value) if isinstance(value, str) else value
     if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
-        raise refuse(Message("“columns” must be a list of column names."))
+        raise refuse("“columns” must be a list of column names.")
     for name in names:
         if all(field.name != name for field in schema.fields):
-            raise refuse(Message("The dataset has no column “%(name)s”.", name=name))
+            raise refuse("The dataset has no column “%(name)s”.", name=name)
         if all(field.name != name for field in offered):
             raise refuse(
-                Message("Column “%(name)s” identifies people and is never released.", name=schema.label(name))
+                "Column “%(name)s” identifies people and is never released.", name=schema.label(name)
             )
     chosen = tuple(field for field in offered if field.name in names)
     if not chosen:
-        raise refuse(Message("Choose at least one column to release."))
+        raise refuse("Choose at least one column to release.")
     for field in chosen:
         _check_domain(field)
     return chosen
@@ -115,20 +113,16 @@ def has_domain(field: Field) -> bool:
 def _check_domain(field: Field) -> None:
     if not has_domain(field):
         raise refuse(
-            Message(
-                "Column “%(name)s” has neither bounds nor a list of categories, so noise cannot protect it. "
-                "Choose the columns without it.",
-                name=field.label,
-            )
+            "Column “%(name)s” has neither bounds nor a list of categories, so noise cannot protect it. "
+            "Choose the columns without it.",
+            name=field.label,
         )
     limits = [bound for bound in (field.minimum, field.maximum) if isinstance(bound, int | float)]
     if not all(abs(bound) <= domain.MAX_BOUND for bound in limits):
         raise refuse(
-            Message(
-                "The bounds of column “%(name)s” are too large. They must lie within ±%(limit)s.",
-                name=field.label,
-                limit=f"{domain.MAX_BOUND:,}",
-            )
+            "The bounds of column “%(name)s” are too large. They must lie within ±%(limit)s.",
+            name=field.label,
+            limit=f"{domain.MAX_BOUND:,}",
         )
 
 
@@ -137,26 +131,24 @@ def weights(chosen: Sequence[Field], value: Any) -> dict[str, float]:
     found, titles = {field.name: 1.0 for field in chosen}, {field.name: field.label for field in chosen}
     for name, weight in _weighted(value):
         if name not in found:
-            raise refuse(Message("“%(name)s” has a weight but is not among the chosen columns.", name=name))
+            raise refuse("“%(name)s” has a weight but is not among the chosen columns.", name=name)
         try:
             found[name] = float(str(weight))
         except ValueError:
             found[name] = math.nan
         if not 0 < found[name] < math.inf:
-            raise refuse(Message("The weight of “%(name)s” must be a number above 0.", name=titles[name]))
+            raise refuse("The weight of “%(name)s” must be a number above 0.", name=titles[name])
     least = min(found.values())
     scaled = {name: round(weight / least, 6) for name, weight in found.items()}
     if max(scaled.values()) > MAX_WEIGHT_RATIO:
-        raise refuse(Message("No weight may be more than %(ratio)s times another.", ratio=MAX_WEIGHT_RATIO))
+        raise refuse("No weight may be more than %(ratio)s times another.", ratio=MAX_WEIGHT_RATIO)
     return scaled
 
 
 def choice(option: Option, value: Any) -> str:
     known = [name for name, _ in option.choices]
     if value not in known:
-        raise refuse(
-            Message("“%(name)s” must be one of: %(known)s.", name=option.name, known=", ".join(known))
-        )
+        raise refuse("“%(name)s” must be one of: %(known)s.", name=option.name, known=", ".join(known))
     return str(value)
 
 
@@ -164,8 +156,6 @@ def integer(name: str, value: Any, *, low: int, high: int) -> int:
     text = str(value).strip()
     if not re.fullmatch(r"[0-9]{1,9}", text) or not low <= int(text) <= high:
         raise refuse(
-            Message(
-                "“%(name)s” must be a whole number from %(low)s to %(high)s.", name=name, low=low, high=high
-            )
+            "“%(name)s” must be a whole number from %(low)s to %(high)s.", name=name, low=low, high=high
         )
     return int(text)

@@ -129,27 +129,23 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> TablesPlan:
     by = None
     if "by" in asked:
         if not isinstance(asked["by"], str):
-            raise choosing.refuse(Message("“by” must be the name of one column."))
+            raise choosing.refuse("“by” must be the name of one column.")
         by = grouping(choosing.columns(schema, [asked["by"]])[0], _BY_BINS)
     chosen = choosing.columns(schema, asked.get("columns"))
     counted = tuple(grouping(field) for field in chosen if by is None or field != by.field)
     if not counted:
         raise choosing.refuse(
-            Message(
-                "The tables are split by “%(name)s”. Choose another column to count.",
-                name=schema.label(asked["by"]),
-            )
+            "The tables are split by “%(name)s”. Choose another column to count.",
+            name=schema.label(asked["by"]),
         )
     cells = [len(each.labels) * (len(by.labels) if by else 1) for each in counted]
     if sum(cells) > MAX_CELLS:
         raise choosing.refuse(
-            Message(
-                "These tables would hold %(cells)s counts, and the limit is %(limit)s. The largest is that "
-                "of “%(name)s”. Choose fewer columns, or columns with fewer categories.",
-                cells=f"{sum(cells):,}",
-                limit=f"{MAX_CELLS:,}",
-                name=counted[cells.index(max(cells))].field.label,
-            )
+            "These tables would hold %(cells)s counts, and the limit is %(limit)s. The largest is that "
+            "of “%(name)s”. Choose fewer columns, or columns with fewer categories.",
+            cells=f"{sum(cells):,}",
+            limit=f"{MAX_CELLS:,}",
+            name=counted[cells.index(max(cells))].field.label,
         )
     part = Fraction(cost.epsilon) / len(counted)
     margin = rows.count_margin(schema, part)

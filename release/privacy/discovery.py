@@ -87,35 +87,34 @@ class DiscoveryPlan:
         return max(self.rows_for_bounds or 0, 5 * (self.category_threshold or 0))
 
 
-def _refuse(message: Message, field: str = "columns") -> Invalid:
-    return Invalid(f"invalid_{field}", message, field=field)
+def _refuse_field(field: str, template: str, /, **values: object) -> Invalid:
+    return Invalid(f"invalid_{field}", Message(template, **values), field=field)
 
 
 def plan(requests: Sequence[Request], *, cost: Cost, unit: str | None, max_rows: int) -> DiscoveryPlan:
     requests = tuple(requests)
     if not requests:
-        raise _refuse(Message("Choose at least one column whose bounds or categories are to be found."))
+        raise _refuse_field(
+            "columns", "Choose at least one column whose bounds or categories are to be found."
+        )
     if max_rows < 1:
-        raise _refuse(Message("The most rows for one person must be at least 1."), "max_rows")
+        raise _refuse_field("max_rows", "The most rows for one person must be at least 1.")
     names = [request.name for request in requests]
     for request in requests:
         if names.count(request.name) > 1:
-            raise _refuse(Message("Column “%(name)s” is chosen twice.", name=request.name))
+            raise _refuse_field("columns", "Column “%(name)s” is chosen twice.", name=request.name)
         if request.name == unit or request.kind is Kind.TEXT:
-            raise _refuse(
-                Message(
-                    "Column “%(name)s” holds identifiers or free text, which have no bounds or categories.",
-                    name=request.name,
-                )
+            raise _refuse_field(
+                "columns",
+                "Column “%(name)s” holds identifiers or free text, which have no bounds or categories.",
+                name=request.name,
             )
         if request.kind is Kind.CATEGORY and not cost.delta:
-            raise _refuse(
-                Message(
-                    "Finding the categories of “%(name)s” needs a δ above 0, such as 0.000000001. "
-                    "Give one, or type the categories.",
-                    name=request.name,
-                ),
+            raise _refuse_field(
                 "delta",
+                "Finding the categories of “%(name)s” needs a δ above 0, such as 0.000000001. "
+                "Give one, or type the categories.",
+                name=request.name,
             )
     needs_delta = any(request.kind is Kind.CATEGORY for request in requests)
     return DiscoveryPlan(requests, cost if needs_delta else Cost(cost.epsilon), unit, max_rows if unit else 1)

@@ -140,11 +140,9 @@ def _without(
             asked[option.name] = {name: weights[name] for name in kept}
         if option.kind is OptionKind.COLUMN and isinstance(value, str) and value in fixed:
             raise choosing.refuse(
-                Message(
-                    "The filter leaves “%(name)s” one value, so it cannot be the “%(option)s”.",
-                    name=next(field.label for field in chosen if field.name == value),
-                    option=option.name,
-                )
+                "The filter leaves “%(name)s” one value, so it cannot be the “%(option)s”.",
+                name=next(field.label for field in chosen if field.name == value),
+                option=option.name,
             )
     return asked
 
@@ -207,10 +205,8 @@ def _impossible(schema: Schema, narrowed: Schema, where: Where) -> tuple[tuple[C
         kept.append(tuple(each for each in restated if isinstance(each, Condition)))
         if not kept[-1]:
             raise choosing.refuse(
-                Message(
-                    "The filter asks for a combination of %(names)s that the schema declares impossible.",
-                    names=", ".join(schema.label(each.column) for each in combination),
-                )
+                "The filter asks for a combination of %(names)s that the schema declares impossible.",
+                names=", ".join(schema.label(each.column) for each in combination),
             )
     return tuple(kept)
 

@@ -40,10 +40,8 @@ def parse(schema: Schema, value: Any) -> Where:
 
 def _unreadable() -> Invalid:
     return choosing.refuse(
-        Message(
-            "The filter cannot be read. Write conditions such as year=2024;field=a|b;age>=30, or a JSON "
-            "object of column names and values."
-        )
+        "The filter cannot be read. Write conditions such as year=2024;field=a|b;age>=30, or a JSON "
+        "object of column names and values."
     )
 
 
@@ -91,17 +89,14 @@ def _clause(schema: Schema, match: re.Match[str] | None) -> tuple[str, Any]:
 def _field(schema: Schema, name: Any) -> Field:
     field = schema.find(name)
     if field is None:
-        raise choosing.refuse(Message("The dataset has no column “%(name)s”.", name=name))
+        raise choosing.refuse("The dataset has no column “%(name)s”.", name=name)
     if field.role is Role.IDENTIFIER or field.name == schema.unit:
         raise choosing.refuse(
-            Message("Column “%(name)s” identifies people, so no filter may use it.", name=field.label)
+            "Column “%(name)s” identifies people, so no filter may use it.", name=field.label
         )
     if not choosing.has_domain(field):
         raise choosing.refuse(
-            Message(
-                "Column “%(name)s” has neither bounds nor categories, so no filter may use it.",
-                name=field.label,
-            )
+            "Column “%(name)s” has neither bounds nor categories, so no filter may use it.", name=field.label
         )
     return field
 
@@ -127,7 +122,7 @@ def _condition(field: Field, conditions: list[Any]) -> Any:
     lists = [_listed(field, condition) for condition in conditions if not isinstance(condition, Mapping)]
     if ranges and not domain.is_numeric(field):
         raise choosing.refuse(
-            Message("Column “%(name)s” holds categories. List those you want, not a range.", name=field.label)
+            "Column “%(name)s” holds categories. List those you want, not a range.", name=field.label
         )
     if not lists:
         return _range(field, [limit for condition in ranges for limit in _limits(field, condition)])
@@ -155,13 +150,11 @@ def _listed(field: Field, condition: Any) -> set[Any]:
     values = condition if isinstance(condition, list | tuple) else [condition]
     if len(values) > max(MAX_VALUES, len(field.categories) + 1):
         raise choosing.refuse(
-            Message(
-                "The filter lists too many values of “%(name)s”. Use a range, or fewer.", name=field.label
-            )
+            "The filter lists too many values of “%(name)s”. Use a range, or fewer.", name=field.label
         )
     if field.required and None in values:
         raise choosing.refuse(
-            Message("Column “%(name)s” is required, so it is never missing in a release.", name=field.label)
+            "Column “%(name)s” is required, so it is never missing in a release.", name=field.label
         )
     read = _exact_number if domain.is_numeric(field) else _category
     return {None if value is None else read(field, value) for value in values}
@@ -179,7 +172,7 @@ def _category(field: Field, value: Any) -> str:
     category = text if text in field.categories else dict(field.spellings).get(text)
     if category is None:
         raise choosing.refuse(
-            Message("Column “%(name)s” has no category “%(value)s”.", name=field.label, value=text[:100])
+            "Column “%(name)s” has no category “%(value)s”.", name=field.label, value=text[:100]
         )
     return category
 
@@ -194,29 +187,25 @@ def _number(field: Field, value: Any) -> float:
     if math.isfinite(number):
         return number + 0.0
     if field.kind is Kind.DATE:
-        message = Message(
+        raise choosing.refuse(
             "“%(value)s” is not a date. Filter “%(name)s” by dates such as 2024-05-01.",
             name=field.label,
             value=text[:100],
         )
-    else:
-        message = Message(
-            "“%(value)s” is not a number, and “%(name)s” holds numbers.", name=field.label, value=text[:100]
-        )
-    raise choosing.refuse(message)
+    raise choosing.refuse(
+        "“%(value)s” is not a number, and “%(name)s” holds numbers.", name=field.label, value=text[:100]
+    )
 
 
 def _exact_number(field: Field, value: Any) -> float:
     number, (low, high) = _number(field, value), domain.bounds(field)
     if not low <= number <= high or (domain.is_whole(field) and number % 1):
         raise choosing.refuse(
-            Message(
-                "Column “%(name)s” cannot hold %(value)s. Its values run from %(low)s to %(high)s.",
-                name=field.label,
-                value=_shown(value)[:100],
-                low=str(field.minimum),
-                high=str(field.maximum),
-            )
+            "Column “%(name)s” cannot hold %(value)s. Its values run from %(low)s to %(high)s.",
+            name=field.label,
+            value=_shown(value)[:100],
+            low=str(field.minimum),
+            high=str(field.maximum),
         )
     return number
 
@@ -230,7 +219,7 @@ def _spelled(field: Field, number: float) -> Any:
 def _limits(field: Field, condition: Mapping[Any, Any]) -> list[tuple[str, float]]:
     if not condition or not all(sign in _TESTS for sign in condition):
         raise choosing.refuse(
-            Message("A range of “%(name)s” takes one or two of gte, gt, lte and lt.", name=field.label)
+            "A range of “%(name)s” takes one or two of gte, gt, lte and lt.", name=field.label
         )
     return [(sign, _number(field, value)) for sign, value in condition.items()]
 
@@ -289,10 +278,7 @@ def apply(table: pl.DataFrame, schema: Schema, where: Any) -> pl.DataFrame:
         field = schema.field(name)
         if name not in table.columns or (domain.is_numeric(field) and table[name].dtype != field.dtype):
             raise choosing.refuse(
-                Message(
-                    "These rows do not hold the values of “%(name)s”, so no filter may use it.",
-                    name=field.label,
-                )
+                "These rows do not hold the values of “%(name)s”, so no filter may use it.", name=field.label
             )
         if isinstance(condition, dict):
             table = table.filter(table[name].is_between(*between(field, condition)))

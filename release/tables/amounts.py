@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from gateway.errors import Invalid
-from gateway.messages import Message
 from release.tables.cells import ambiguous, distinct_cells, looked_up, parse_numbers, tidy
 from release.tables.schema import Field
 from release.tables.units import COUNT, CURRENCY_SIGNS, SHARE, Stated, Unit, parse_unit, split_heading
@@ -50,23 +49,19 @@ class Scale:
         general = [unit for unit in self.stated.general if unit.converts_to(like)]
         if len(general) > 1:
             raise ambiguous(
-                Message(
-                    "The file gives its amounts in both %(first)s and %(second)s. "
-                    "Name each column's unit in its heading.",
-                    first=general[0].text,
-                    second=general[1].text,
-                )
+                "The file gives its amounts in both %(first)s and %(second)s. "
+                "Name each column's unit in its heading.",
+                first=general[0].text,
+                second=general[1].text,
             )
         assumed = general[0] if general else self.wanted
         others = [unit for unit in self.stated.by_row if unit != assumed]
         if assumed and assumed.is_money and others:
             raise ambiguous(
-                Message(
-                    "Another column says that some rows are in %(other)s, not %(unit)s. Write each "
-                    "unit after its number, as in 5000元, and delete that column.",
-                    other=others[0].text,
-                    unit=assumed.text,
-                )
+                "Another column says that some rows are in %(other)s, not %(unit)s. Write each "
+                "unit after its number, as in 5000元, and delete that column.",
+                other=others[0].text,
+                unit=assumed.text,
             )
         return assumed
 
@@ -95,41 +90,34 @@ class Scale:
         # A spreadsheet's currency format puts ¥ before any number, also one that is in 万元.
         if not suffix and (plain := self.plain(unit)) and plain.power:
             raise ambiguous(
-                Message(
-                    "“%(value)s” has a currency sign, but its column is in %(unit)s, so it could mean "
-                    "either. Remove the sign, or write the unit after the number, as in 30万元 or 300000元.",
-                    value=cell,
-                    unit=plain.text,
-                )
+                "“%(value)s” has a currency sign, but its column is in %(unit)s, so it could mean "
+                "either. Remove the sign, or write the unit after the number, as in 30万元 or 300000元.",
+                value=cell,
+                unit=plain.text,
             )
         return unit.power - kept.power
 
 
 def _foreign(value: str, kept: Unit) -> Invalid:
-    message = Message(
+    return ambiguous(
         "“%(value)s” cannot be converted to the column's unit, %(unit)s. Write the values in that unit.",
         value=value,
         unit=kept.text,
     )
-    return ambiguous(message)
 
 
 def _without_a_unit(unit: Unit, cell: str) -> int:
     if unit.base == SHARE:
         raise ambiguous(
-            Message(
-                "“%(value)s” could mean that number or a hundredth of it. End the column's title with "
-                "（%%）, or remove the percent signs and write the values on the scale that is meant.",
-                value=cell,
-            )
+            "“%(value)s” could mean that number or a hundredth of it. End the column's title with "
+            "（%%）, or remove the percent signs and write the values on the scale that is meant.",
+            value=cell,
         )
     if unit.power and unit.base != COUNT:
         raise ambiguous(
-            Message(
-                "“%(value)s” has a unit, but its column has none to convert it to. End the column's title "
-                "with a unit, such as （万元）, or write plain numbers.",
-                value=cell,
-            )
+            "“%(value)s” has a unit, but its column has none to convert it to. End the column's title "
+            "with a unit, such as （万元）, or write plain numbers.",
+            value=cell,
         )
     return unit.power
 
@@ -178,12 +166,11 @@ def _marked(spelled: pl.Series, scale: Scale, strict: bool) -> pl.DataFrame:
             measures[base] = cell
     if strict and len(measures) > 1:
         first, second, *_ = measures.values()
-        message = Message(
+        raise ambiguous(
             "“%(first)s” and “%(second)s” are in different units. Write all the values in one.",
             first=first,
             second=second,
         )
-        raise ambiguous(message)
     known = pl.DataFrame(powers, {"sign": pl.String, "suffix": pl.String, "power": pl.Int32}, orient="row")
     return found.join(known, on=["sign", "suffix"]).select(
         "cell", "power", figure=pl.when(pl.col("power").is_null()).then(pl.lit("")).otherwise("figure")

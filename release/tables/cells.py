@@ -29,8 +29,8 @@ def looked_up(cells: pl.Series, spelled: pl.Series, values: pl.Series) -> pl.Ser
     return pl.concat([part.cast(values.dtype) for part in found], rechunk=False)
 
 
-def ambiguous(message: Message) -> Invalid:
-    return Invalid("ambiguous_values", message, field="file")
+def ambiguous(template: str, /, **values: object) -> Invalid:
+    return Invalid("ambiguous_values", Message(template, **values), field="file")
 
 
 # Numbers
@@ -120,23 +120,19 @@ def _decimal_mark(text: pl.Series, assumed: str | None) -> str:
     shown = _evidence(text)
     if len(shown) > 1:
         raise ambiguous(
-            Message(
-                "The numbers mix two decimal marks, as in “%(point)s” and “%(comma)s”. "
-                "Write them all with a decimal point and no thousands separators.",
-                point=shown["."],
-                comma=shown[","],
-            )
+            "The numbers mix two decimal marks, as in “%(point)s” and “%(comma)s”. "
+            "Write them all with a decimal point and no thousands separators.",
+            point=shown["."],
+            comma=shown[","],
         )
     mark = next(iter(shown), assumed or ".")
     # One person's 1,5 must not change what everyone else's 1,200 means: that would be a leak.
     either = text.filter(text.str.contains(r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"))
     if mark != assumed and len(either):
         raise ambiguous(
-            Message(
-                "The mark in “%(value)s” could stand for decimals or thousands. Write the numbers with a "
-                "decimal point and no thousands separators, or declare decimal commas with “decimalChar”.",
-                value=either[0],
-            )
+            "The mark in “%(value)s” could stand for decimals or thousands. Write the numbers with a "
+            "decimal point and no thousands separators, or declare decimal commas with “decimalChar”.",
+            value=either[0],
         )
     return mark
 
@@ -206,20 +202,16 @@ def _is_day_first(texts: pl.Series) -> bool:
             doubtful.append(text)
     if day_first and month_first:
         raise ambiguous(
-            Message(
-                "Some dates put the day first, as in “%(day)s”, and some the month, as in “%(month)s”. "
-                "Write them all year first, like 2024-01-31.",
-                day=day_first[0],
-                month=month_first[0],
-            )
+            "Some dates put the day first, as in “%(day)s”, and some the month, as in “%(month)s”. "
+            "Write them all year first, like 2024-01-31.",
+            day=day_first[0],
+            month=month_first[0],
         )
     if doubtful and not day_first and not month_first:
         raise ambiguous(
-            Message(
-                "The date “%(value)s” could put the day or the month first, and no other date shows which. "
-                "Write the dates year first, like 2024-01-31.",
-                value=doubtful[0],
-            )
+            "The date “%(value)s” could put the day or the month first, and no other date shows which. "
+            "Write the dates year first, like 2024-01-31.",
+            value=doubtful[0],
         )
     return bool(day_first)
 

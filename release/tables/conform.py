@@ -13,6 +13,7 @@ from gateway.messages import Message
 from release.tables import formulas, id_spelling
 from release.tables.amounts import Scale, parse_amounts, unit_of
 from release.tables.cells import (
+    ambiguous,
     assumed_decimal,
     distinct_cells,
     has_thousands_points,
@@ -172,13 +173,12 @@ def in_another_unit(sheet: Sheet, *names: str) -> list[str]:
 
 def _check_unmerged(field: Field, row: int | None) -> None:
     if row and not field.is_time and not is_shared(field.name, field.title):
-        message = Message(
+        raise ambiguous(
             "A number in “%(column)s” is merged over row %(row)s and the row above, so it could count once "
             "or for each. Unmerge the cells, and give each row its own value or none.",
             column=field.label,
             row=row,
         )
-        raise Invalid("ambiguous_values", message, field="file")
 
 
 def _text(cells: pl.Series, field: Field, schema: Schema) -> pl.Series:

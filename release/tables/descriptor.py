@@ -6,7 +6,6 @@ from collections import Counter
 from typing import Any
 
 from gateway.errors import Invalid
-from gateway.messages import Message
 from release.tables import limits
 from release.tables.fields import describe_field, invalid_schema, parse_field, parse_missing_values
 from release.tables.impossible import describe_impossible, parse_impossible
@@ -20,31 +19,27 @@ _PRIVACY_KEYS = ("unit", "maxRows", "maxUnits", "approximateRows", "impossible")
 def load_schema(data: bytes) -> Schema:
     if len(data) > limits.MAX_SCHEMA_BYTES:
         raise invalid_schema(
-            Message(
-                "The schema is larger than the limit of %(limit)s MiB. Check that the right file was chosen.",
-                limit=limits.MAX_SCHEMA_BYTES // limits.MIB,
-            )
+            "The schema is larger than the limit of %(limit)s MiB. Check that the right file was chosen.",
+            limit=limits.MAX_SCHEMA_BYTES // limits.MIB,
         )
     try:
         descriptor = json.loads(data, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         raise invalid_schema(
-            Message(
-                "The schema is not valid JSON. Look at line %(line)s, column %(column)s.",
-                line=error.lineno,
-                column=error.colno,
-            )
+            "The schema is not valid JSON. Look at line %(line)s, column %(column)s.",
+            line=error.lineno,
+            column=error.colno,
         ) from None
     except RecursionError:
         raise _too_deep() from None
     except ValueError:
-        raise invalid_schema(Message("The schema cannot be read as JSON. Save it as UTF-8 text.")) from None
+        raise invalid_schema("The schema cannot be read as JSON. Save it as UTF-8 text.") from None
     check_keys(descriptor, _PRIVACY_KEYS)
     schema = parse_schema(descriptor)
     # Only stacking makes `max_rows` hold for all of a person's units together.
     if schema.max_units > 1:
         raise invalid_schema(
-            Message("“maxUnits” is set only by stacking datasets. Remove it, and give each person one unit.")
+            "“maxUnits” is set only by stacking datasets. Remove it, and give each person one unit."
         )
     return schema
 
@@ -53,10 +48,10 @@ def parse_schema(descriptor: dict[str, Any]) -> Schema:
     _check_values(descriptor, 1)
     entries = descriptor.get("fields") if isinstance(descriptor, dict) else None
     if not isinstance(entries, list) or not entries:
-        raise invalid_schema(Message("The schema needs “fields”: a list with one entry for each column."))
+        raise invalid_schema("The schema needs “fields”: a list with one entry for each column.")
     if len(entries) > limits.MAX_COLUMNS:
         raise invalid_schema(
-            Message("The schema has more than the limit of %(limit)s fields.", limit=limits.MAX_COLUMNS)
+            "The schema has more than the limit of %(limit)s fields.", limit=limits.MAX_COLUMNS
         )
     fields = tuple(parse_field(entry, number) for number, entry in enumerate(entries, 1))
     missing_values = parse_missing_values(descriptor.get("missingValues", [""]))
@@ -86,16 +81,14 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     for key, count in Counter(key for key, _ in pairs).items():
         if count > 1:
             raise invalid_schema(
-                Message("The schema gives “%(key)s” twice in one place. Keep one.", key=ascii(key)[1:-1])
+                "The schema gives “%(key)s” twice in one place. Keep one.", key=ascii(key)[1:-1]
             )
     return dict(pairs)
 
 
 def _too_deep() -> Invalid:
     return invalid_schema(
-        Message(
-            "The schema is nested deeper than the limit of %(limit)s levels.", limit=limits.MAX_SCHEMA_DEPTH
-        )
+        "The schema is nested deeper than the limit of %(limit)s levels.", limit=limits.MAX_SCHEMA_DEPTH
     )
 
 
@@ -107,7 +100,7 @@ def _check_values(value: Any, depth: int) -> None:
             _check_values(child, depth + 1)
     # JSON can spell these, but neither UTF-8 nor PostgreSQL can store them.
     elif isinstance(value, str) and re.search(r"[\0\ud800-\udfff]", value):
-        raise invalid_schema(Message("The schema holds a null or broken character. Remove it."))
+        raise invalid_schema("The schema holds a null or broken character. Remove it.")
 
 
 def _check_fields(fields: tuple[Field, ...], missing_values: tuple[str, ...]) -> None:
@@ -115,46 +108,37 @@ def _check_fields(fields: tuple[Field, ...], missing_values: tuple[str, ...]) ->
     for field in fields:
         if fold(field.name) in seen:
             raise invalid_schema(
-                Message(
-                    "The fields “%(first)s” and “%(second)s” would match the same column. Rename one.",
-                    first=seen[fold(field.name)],
-                    second=field.name,
-                )
+                "The fields “%(first)s” and “%(second)s” would match the same column. Rename one.",
+                first=seen[fold(field.name)],
+                second=field.name,
             )
         seen[fold(field.name)] = field.name
         if both := set(field.categories) & {*missing_values, *field.missing_values}:
             raise invalid_schema(
-                Message(
-                    "Field “%(field)s”: “%(value)s” is both a category and a missing value. Keep one.",
-                    field=field.name,
-                    value=min(both),
-                )
+                "Field “%(field)s”: “%(value)s” is both a category and a missing value. Keep one.",
+                field=field.name,
+                value=min(both),
             )
     if all(field.role is Role.IDENTIFIER for field in fields):
         raise invalid_schema(
-            Message("Every field is an identifier, so nothing could be released. Add the other columns.")
+            "Every field is an identifier, so nothing could be released. Add the other columns."
         )
 
 
 def _parse_privacy(privacy: Any, fields: tuple[Field, ...]) -> tuple[str | None, int, int | None]:
     if not isinstance(privacy, dict) or set(privacy) - set(_PRIVACY_KEYS):
         raise invalid_schema(
-            Message(
-                "“privacy” is an object that holds only “unit”, “maxRows”, “approximateRows” and "
-                "“impossible”."
-            )
+            "“privacy” is an object that holds only “unit”, “maxRows”, “approximateRows” and “impossible”."
         )
     unit = privacy.get("unit")
     if unit is not None and unit not in [field.name for field in fields if field.role is Role.IDENTIFIER]:
         raise invalid_schema(
-            Message(
-                "The privacy unit “%(unit)s” must be the name of a field whose role is “identifier”.",
-                unit=str(unit)[: limits.MAX_NAME_LENGTH],
-            )
+            "The privacy unit “%(unit)s” must be the name of a field whose role is “identifier”.",
+            unit=str(unit)[: limits.MAX_NAME_LENGTH],
         )
     max_rows = _count(privacy, "maxRows", limits.MAX_ROWS_PER_UNIT) or 1
     if unit is None and max_rows > 1:
-        raise invalid_schema(Message("“maxRows” needs a “unit”: the field that tells whose rows they are."))
+        raise invalid_schema("“maxRows” needs a “unit”: the field that tells whose rows they are.")
     return unit, max_rows, _count(privacy, "approximateRows", limits.MAX_ROWS)
 
 
@@ -164,6 +148,6 @@ def _count(privacy: dict[str, Any], key: str, limit: int) -> int | None:
         return None
     if type(value) not in (int, float) or not 1 <= value <= limit or value % 1:
         raise invalid_schema(
-            Message("“%(key)s” must be a whole number from 1 to %(limit)s.", key=key, limit=f"{limit:,}")
+            "“%(key)s” must be a whole number from 1 to %(limit)s.", key=key, limit=f"{limit:,}"
         )
     return int(value)

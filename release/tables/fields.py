@@ -40,31 +40,27 @@ def identifier_format(field: Field) -> str:
     return field.holds if isinstance(field, Contact) else field.format
 
 
-def invalid_schema(message: Message) -> Invalid:
-    return Invalid("invalid_schema", message, field="schema")
+def invalid_schema(template: str, /, **values: object) -> Invalid:
+    return Invalid("invalid_schema", Message(template, **values), field="schema")
 
 
 def parse_field(entry: Any, number: int) -> Field:
     name = entry.get("name") if isinstance(entry, dict) else None
     if not isinstance(name, str) or not fold(name) or len(name) > limits.MAX_NAME_LENGTH:
         raise invalid_schema(
-            Message(
-                "Field %(number)s needs a “name” of 1 to %(limit)s characters.",
-                number=number,
-                limit=limits.MAX_NAME_LENGTH,
-            )
+            "Field %(number)s needs a “name” of 1 to %(limit)s characters.",
+            number=number,
+            limit=limits.MAX_NAME_LENGTH,
         )
     try:
         return _parse_named(name, entry)
     except Invalid as error:
-        raise invalid_schema(
-            Message("Field “%(field)s”: %(cause)s", field=name, cause=error.message)
-        ) from None
+        raise invalid_schema("Field “%(field)s”: %(cause)s", field=name, cause=error.message) from None
 
 
 def parse_missing_values(values: Any) -> tuple[str, ...]:
     if not isinstance(values, list) or None in (texts := [_label(value) for value in values]):
-        raise invalid_schema(Message("“missingValues” must be a list of texts."))
+        raise invalid_schema("“missingValues” must be a list of texts.")
     return tuple(map(str, texts))
 
 
@@ -96,15 +92,15 @@ def _spell_date(day: date, pattern: str) -> str:
 
 def _parse_named(name: str, entry: dict[str, Any]) -> Field:
     if name == "*" or (name.startswith("^") and name.endswith("$")):  # Polars takes these for patterns.
-        raise invalid_schema(Message("A name cannot be “*”, or run from “^” to “$”. Rename the field."))
+        raise invalid_schema("A name cannot be “*”, or run from “^” to “$”. Rename the field.")
     declared = _choice(entry, "type", tuple(_KINDS), "string")
     role = Role(_choice(entry, "role", tuple(Role), Role.SENSITIVE))
     constraints, title = entry.get("constraints", {}), entry.get("title", "")
     if not isinstance(constraints, dict) or not isinstance(constraints.get("required", False), bool):
-        raise invalid_schema(Message("“constraints” must be an object, and “required” in it true or false."))
+        raise invalid_schema("“constraints” must be an object, and “required” in it true or false.")
     if not isinstance(title, str) or len(title) > limits.MAX_NAME_LENGTH:
         raise invalid_schema(
-            Message("“title” must be text of at most %(limit)s characters.", limit=limits.MAX_NAME_LENGTH)
+            "“title” must be text of at most %(limit)s characters.", limit=limits.MAX_NAME_LENGTH
         )
     missing = parse_missing_values(entry.get("missingValues", []))
     field = Field(
@@ -118,7 +114,7 @@ def _parse_named(name: str, entry: dict[str, Any]) -> Field:
             return Contact(**vars(replace(field, kind=Kind.TEXT)), holds=form)
         return replace(field, kind=Kind.TEXT, format=form if form in _IDENTIFIER_FORMATS else "")
     if entry.get("format") in _IDENTIFIER_FORMATS:
-        raise invalid_schema(Message("ID numbers and credit codes need the role “identifier”."))
+        raise invalid_schema("ID numbers and credit codes need the role “identifier”.")
     if declared == "boolean":
         return replace(field, categories=tuple(_BOOLEANS), spellings=_boolean_spellings(entry))
     listed = constraints.get("enum", entry.get("categories"))
@@ -136,9 +132,7 @@ def _choice(entry: dict[str, Any], key: str, choices: tuple[str, ...], default: 
     value = entry.get(key, default)
     if value not in choices:
         raise invalid_schema(
-            Message(
-                "“%(key)s” must be one of: %(choices)s.", key=key, choices=" ".join(f"“{c}”" for c in choices)
-            )
+            "“%(key)s” must be one of: %(choices)s.", key=key, choices=" ".join(f"“{c}”" for c in choices)
         )
     return str(value)
 
@@ -152,26 +146,22 @@ def _label(value: Any) -> str | None:
 def _categories(listed: Any) -> tuple[str, ...]:
     if not isinstance(listed, list) or not listed:
         raise invalid_schema(
-            Message(
-                "List its categories in “constraints.enum”, or give it the role “identifier”. "
-                "Free text cannot be released, and categories are never taken from the data."
-            )
+            "List its categories in “constraints.enum”, or give it the role “identifier”. "
+            "Free text cannot be released, and categories are never taken from the data."
         )
     if len(listed) > limits.MAX_CATEGORIES:
         raise invalid_schema(
-            Message("It has more than the limit of %(limit)s categories.", limit=f"{limits.MAX_CATEGORIES:,}")
+            "It has more than the limit of %(limit)s categories.", limit=f"{limits.MAX_CATEGORIES:,}"
         )
     labels = [_label(value) or "" for value in listed]
     if not all(0 < len(label) <= limits.MAX_NAME_LENGTH for label in labels):
         raise invalid_schema(
-            Message(
-                "Each category must be a number, or text of 1 to %(limit)s characters.",
-                limit=limits.MAX_NAME_LENGTH,
-            )
+            "Each category must be a number, or text of 1 to %(limit)s characters.",
+            limit=limits.MAX_NAME_LENGTH,
         )
     label, count = Counter(labels).most_common(1)[0]
     if count > 1:
-        raise invalid_schema(Message("The category “%(value)s” is listed twice. Keep one.", value=label))
+        raise invalid_schema("The category “%(value)s” is listed twice. Keep one.", value=label)
     return tuple(labels)
 
 
@@ -182,7 +172,7 @@ def _boolean_spellings(entry: dict[str, Any]) -> tuple[tuple[str, str], ...]:
         for spelling in [truth, *map(_label, values)] if isinstance(values, list) else [None]:
             if not spelling or meanings.setdefault(spelling, truth) != truth:
                 raise invalid_schema(
-                    Message("“trueValues” and “falseValues” must be lists of texts with none in common.")
+                    "“trueValues” and “falseValues” must be lists of texts with none in common."
                 )
     return tuple(meanings.items())
 
@@ -192,7 +182,7 @@ def _date_pattern(pattern: Any) -> str:
         return ""
     if not isinstance(pattern, str) or sorted(re.findall(r"%.?", pattern)) != ["%Y", "%d", "%m"]:
         raise invalid_schema(
-            Message("A date's “format” is a pattern such as %(example)s, or is left out.", example="%d/%m/%Y")
+            "A date's “format” is a pattern such as %(example)s, or is left out.", example="%d/%m/%Y"
         )
     return pattern
 
@@ -200,21 +190,17 @@ def _date_pattern(pattern: Any) -> str:
 def _with_bounds(field: Field, constraints: dict[str, Any]) -> Field:
     if constraints.get("minimum") is None or constraints.get("maximum") is None:
         raise invalid_schema(
-            Message(
-                "Give it “constraints.minimum” and “constraints.maximum”. "
-                "The noise depends on these bounds, so they are never taken from the data."
-            )
+            "Give it “constraints.minimum” and “constraints.maximum”. "
+            "The noise depends on these bounds, so they are never taken from the data."
         )
     parse = _date_bound if field.kind is Kind.DATE else _number_bound
     low: Any = parse(field, constraints["minimum"])
     high: Any = parse(field, constraints["maximum"])
     if low > high:
-        raise invalid_schema(Message("Its minimum must be less than or equal to its maximum."))
+        raise invalid_schema("Its minimum must be less than or equal to its maximum.")
     if field.kind is Kind.NUMBER and 0 < high - low < limits.MIN_RANGE:
         raise invalid_schema(
-            Message(
-                "Its bounds must be at least %(limit)s apart. Use a smaller unit.", limit=limits.MIN_RANGE
-            )
+            "Its bounds must be at least %(limit)s apart. Use a smaller unit.", limit=limits.MIN_RANGE
         )
     return replace(field, minimum=low, maximum=high)
 
@@ -223,7 +209,7 @@ def _date_bound(field: Field, value: Any) -> date:
     for pattern in filter(None, (field.format, "%Y-%m-%d")):
         with suppress(ValueError, TypeError):
             return datetime.strptime(value, pattern).date()  # noqa: DTZ007
-    raise invalid_schema(Message("Its bounds must be dates written like 2024-01-31."))
+    raise invalid_schema("Its bounds must be dates written like 2024-01-31.")
 
 
 def _number_bound(field: Field, value: Any) -> int | float:
@@ -232,14 +218,12 @@ def _number_bound(field: Field, value: Any) -> int | float:
             value = float(value)
     if type(value) not in (int, float) or not abs(value) <= limits.MAX_BOUND:
         raise invalid_schema(
-            Message(
-                "Its bounds must be numbers within ±%(limit)s, beyond which arithmetic is not exact. "
-                "Choose the range that real values fall in.",
-                limit=f"{limits.MAX_BOUND:,}",
-            )
+            "Its bounds must be numbers within ±%(limit)s, beyond which arithmetic is not exact. "
+            "Choose the range that real values fall in.",
+            limit=f"{limits.MAX_BOUND:,}",
         )
     if field.kind is Kind.NUMBER:
         return float(value)
     if value % 1:
-        raise invalid_schema(Message("Its bounds must be whole numbers, or its type “number”."))
+        raise invalid_schema("Its bounds must be whole numbers, or its type “number”.")
     return int(value)

@@ -41,10 +41,8 @@ def read_webpage(blocks: Iterable[bytes], size: int) -> Grid:
 
 def _too_intricate() -> TooLarge:
     return limits.too_large(
-        Message(
-            "The web page is too large or too deeply nested to be read. "
-            "Open it in a spreadsheet program and save it as XLSX or CSV."
-        )
+        "The web page is too large or too deeply nested to be read. "
+        "Open it in a spreadsheet program and save it as XLSX or CSV."
     )
 
 

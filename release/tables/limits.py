@@ -66,23 +66,21 @@ def text_cells(size: int) -> int:
     return min(MAX_CELLS, 2_000_000 + 4 * size)
 
 
-def too_large(message: Message) -> TooLarge:
-    return TooLarge("file_too_large", message, field="file")
+def too_large(template: str, /, **values: object) -> TooLarge:
+    return TooLarge("file_too_large", Message(template, **values), field="file")
 
 
 def check_upload(size: int) -> None:
     if size > MAX_UPLOAD_BYTES:
         raise too_large(
-            Message(
-                "The file is larger than the limit of %(limit)s MiB. Remove the columns that are not needed.",
-                limit=MAX_UPLOAD_BYTES // MIB,
-            )
+            "The file is larger than the limit of %(limit)s MiB. Remove the columns that are not needed.",
+            limit=MAX_UPLOAD_BYTES // MIB,
         )
 
 
 def check_rows(rows: int) -> None:
     if rows > MAX_ROWS:
-        raise too_large(Message("The file has more than the limit of %(limit)s rows.", limit=f"{MAX_ROWS:,}"))
+        raise too_large("The file has more than the limit of %(limit)s rows.", limit=f"{MAX_ROWS:,}")
 
 
 def check_extent(rows: int, columns: int, most: int) -> None:
@@ -90,11 +88,9 @@ def check_extent(rows: int, columns: int, most: int) -> None:
     check_rows(rows - _SPARE_ROWS)
     if columns > MAX_COLUMNS:
         raise too_large(
-            Message(
-                "The file has more than the limit of %(limit)s columns. "
-                "Delete the columns that are not needed, and any stray cells beside the table.",
-                limit=f"{MAX_COLUMNS:,}",
-            )
+            "The file has more than the limit of %(limit)s columns. "
+            "Delete the columns that are not needed, and any stray cells beside the table.",
+            limit=f"{MAX_COLUMNS:,}",
         )
     if rows * columns > most:
         raise too_many_cells(most)
@@ -102,20 +98,16 @@ def check_extent(rows: int, columns: int, most: int) -> None:
 
 def too_many_cells(limit: int) -> TooLarge:
     return too_large(
-        Message(
-            "The file has more than the limit of %(limit)s cells. "
-            "Delete the columns that are not needed, and any stray cells far below or beside the table.",
-            limit=f"{limit:,}",
-        )
+        "The file has more than the limit of %(limit)s cells. "
+        "Delete the columns that are not needed, and any stray cells far below or beside the table.",
+        limit=f"{limit:,}",
     )
 
 
 def cell_too_long(row: int) -> TooLarge:
     return too_large(
-        Message(
-            "A cell in row %(row)s is longer than the limit of %(limit)s characters. "
-            "Shorten it, or look for a quotation mark that is never closed.",
-            row=row,
-            limit=f"{MAX_CELL_LENGTH:,}",
-        )
+        "A cell in row %(row)s is longer than the limit of %(limit)s characters. "
+        "Shorten it, or look for a quotation mark that is never closed.",
+        row=row,
+        limit=f"{MAX_CELL_LENGTH:,}",
     )

@@ -70,12 +70,12 @@ def sign(package: bytes, private: bytes) -> bytes:
     return out.getvalue()
 
 
-def _broken(message: Message) -> Invalid:
-    return Invalid("invalid_package", message)
+def _refuse(template: str, /, **values: object) -> Invalid:
+    return Invalid("invalid_package", Message(template, **values))
 
 
 def _damaged() -> Invalid:
-    return _broken(Message("The file is not a ZIP package, or is damaged."))
+    return _refuse("The file is not a ZIP package, or is damaged.")
 
 
 def _is_seamless(archive: zipfile.ZipFile, package: bytes) -> bool:
@@ -92,25 +92,25 @@ def _is_seamless(archive: zipfile.ZipFile, package: bytes) -> bool:
 def _check(archive: zipfile.ZipFile, size: int) -> bytes:
     names = archive.namelist()
     if sum(member.file_size for member in archive.infolist()) > limits.package_unpacked(size):
-        raise _broken(Message("The package unpacks to more than any release can hold."))
+        raise _refuse("The package unpacks to more than any release can hold.")
     # The other methods cannot be unpacked a piece at a time.
     if {member.compress_type for member in archive.infolist()} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
         raise _damaged()
     if not {MANIFEST, SIGNATURE, SIGNER} <= set(names):
-        raise _broken(Message("The package has no signed manifest."))
+        raise _refuse("The package has no signed manifest.")
     manifest, signer = _head(archive, MANIFEST), from_pem(_head(archive, SIGNER))
     if any(archive.getinfo(name).file_size > limits.MIB for name in (MANIFEST, SIGNATURE, SIGNER)):
         raise _damaged()
     try:
         sm2.verify(signer, manifest, _head(archive, SIGNATURE))
     except VerificationError:
-        raise _broken(Message("The signature does not match the manifest.")) from None
+        raise _refuse("The signature does not match the manifest.") from None
     listed = {line.partition(" *")[2]: line + "\n" for line in manifest.decode().splitlines()}
     for name in sorted({*names, *listed} - {MANIFEST, SIGNATURE, SIGNER}):
         if name not in names or listed.get(name) != _line(archive, name):
-            raise _broken(Message("“%(name)s” was changed, added or removed after signing.", name=name))
+            raise _refuse("“%(name)s” was changed, added or removed after signing.", name=name)
     if len(names) != len(set(names)):
-        raise _broken(Message("The package holds two files of one name."))
+        raise _refuse("The package holds two files of one name.")
     return signer
 
 
@@ -121,9 +121,7 @@ def verify(package: bytes) -> bytes:
     try:
         with zipfile.ZipFile(io.BytesIO(package)) as archive:
             if not _is_seamless(archive, package):
-                raise _broken(
-                    Message("The package holds bytes that are none of its files. Download it again.")
-                )
+                raise _refuse("The package holds bytes that are none of its files. Download it again.")
             return _check(archive, len(package))
     except (zipfile.BadZipFile, zlib.error, struct.error, EOFError, RuntimeError, ValueError):
         raise _damaged() from None

@@ -55,5 +55,5 @@ def check_keys(descriptor: Any, privacy_keys: Collection[str]) -> None:
         for key in found:
             if (level, key) not in passed and len(key) <= _LONGEST and key.isprintable():
                 if message := _correction(key, level, read):
-                    raise invalid_schema(message)
+                    raise invalid_schema(message.template, **message.values)
                 passed.add((level, key))

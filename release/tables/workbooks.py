@@ -52,10 +52,8 @@ def _unpacked_size(data: bytes) -> int:
         raise _damaged() from None
     if size > (most := limits.workbook_unpacked(len(data))):
         raise limits.too_large(
-            Message(
-                "The workbook unpacks to more than the limit of %(limit)s MiB. Save the sheet as CSV.",
-                limit=most // limits.MIB,
-            )
+            "The workbook unpacks to more than the limit of %(limit)s MiB. Save the sheet as CSV.",
+            limit=most // limits.MIB,
         )
     return size
 
@@ -84,21 +82,17 @@ def _convert(data: bytes, sheet: str | None, expected: Collection[str], unpacked
         raise limits.too_many_cells(limits.MAX_WORKBOOK_CELLS)
     if b"memory allocation" in done.stderr or b"MemoryError" in done.stderr:
         raise limits.too_large(
-            Message(
-                "Opening the workbook needs more than the limit of %(limit)s MiB of memory for its size. "
-                "Delete any stray cells far below or beside the table, or save the sheet as CSV.",
-                limit=memory // limits.MIB,
-            )
+            "Opening the workbook needs more than the limit of %(limit)s MiB of memory for its size. "
+            "Delete any stray cells far below or beside the table, or save the sheet as CSV.",
+            limit=memory // limits.MIB,
         )
     raise _damaged()
 
 
 def _too_slow(seconds: int) -> TooLarge:
     return limits.too_large(
-        Message(
-            "The workbook takes longer to open than the limit of %(limit)s seconds. Save the sheet as CSV.",
-            limit=seconds,
-        )
+        "The workbook takes longer to open than the limit of %(limit)s seconds. Save the sheet as CSV.",
+        limit=seconds,
     )
 
 

@@ -47,19 +47,19 @@ def _unit_types() -> dict[str, set[str]]:
 def _population(archive: Archive, asked: str) -> str:
     """The same people must not get a second budget, so this never opens one where one may exist."""
 
-    def refuse(message: Message) -> Invalid:
-        return Invalid("wrong_population", message, field="population")
+    def refuse(template: str, /, **values: object) -> Invalid:
+        return Invalid("wrong_population", Message(template, **values), field="population")
 
     asked = ledger.population_slug(asked) if asked.strip() else ""
     if sibling := _made_from(*(name for name, table in TABLES.items() if table.archive is archive)).last():
         slug = sibling.population.slug
         if asked not in ("", slug):
-            raise refuse(Message("This archive's datasets all share the population “%(name)s”.", name=slug))
+            raise refuse("This archive's datasets all share the population “%(name)s”.", name=slug)
         return slug
     types = _unit_types()
     if asked:
         if types.get(asked) and archive.subject_type not in types[asked]:
-            raise refuse(Message("That population is of another kind of subject than this archive's."))
+            raise refuse("That population is of another kind of subject than this archive's.")
         return asked
     alike = sorted(slug for slug, kinds in types.items() if archive.subject_type in kinds)
     possible = alike or sorted(slug for slug, kinds in types.items() if not kinds)

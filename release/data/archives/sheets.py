@@ -57,12 +57,11 @@ def template(section: Section, file_format: str) -> bytes:
 
 def check_size(size: int = 0, rows: int = 0) -> None:
     if size > MAX_BYTES or rows > MAX_ROWS:
-        message = Message(
+        raise limits.too_large(
             "A file for the archives has at most %(rows)s rows and %(size)s MiB. Send it in parts.",
             rows=f"{MAX_ROWS:,}",
             size=MAX_BYTES // limits.MIB,
         )
-        raise limits.too_large(message)
 
 
 def _spellings(column: Column) -> list[str]:

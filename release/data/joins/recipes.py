@@ -26,8 +26,8 @@ MAX_CODES, MAX_CODE_COLUMNS = 10_000, 20
 BOUNDED, _RIGHT = "shuzha:bounded", ":right"
 
 
-def _refuse(field: str, message: Message) -> Invalid:
-    return Invalid("invalid_join", message, field=field)
+def _refuse_field(field: str, template: str, /, **values: object) -> Invalid:
+    return Invalid("invalid_join", Message(template, **values), field=field)
 
 
 def _extended(base: Schema, added: list[Field], prefix: str, heading: str, max_rows: int) -> Schema:
@@ -48,7 +48,7 @@ def _extended(base: Schema, added: list[Field], prefix: str, heading: str, max_r
 def key_field(base: Schema, on: str) -> Field:
     field = base.find(on)
     if field is None or field.kind not in (Kind.CATEGORY, Kind.INTEGER):
-        raise _refuse("on", Message("A code table joins on a column of categories or whole numbers."))
+        raise _refuse_field("on", "A code table joins on a column of categories or whole numbers.")
     return field
 
 
@@ -57,21 +57,21 @@ def _codes(keys: pl.Series, row_numbers: pl.Series, field: Field) -> pl.Series:
     values = parse_cells(keys, field, ".")
     if field.kind is Kind.INTEGER:
         if (unreadable := values.is_null() & (keys != "")).any():
-            message = Message(
+            raise _refuse_field(
+                "file",
                 "The key in row %(row)s is not a whole number, as the values of “%(name)s” are.",
                 row=row_numbers.filter(unreadable)[0],
                 name=field.label,
             )
-            raise _refuse("file", message)
         values = values.cast(pl.Int64, strict=False)
     codes = values.cast(pl.String)
     meant = codes.fill_null(pl.Series([fold(key) for key in keys]))
     if (wrong := (meant == "") | ~meant.is_first_distinct()).any():
-        message = Message(
+        raise _refuse_field(
+            "file",
             "The key in row %(row)s is blank or repeated. Each key must stand once.",
             row=row_numbers.filter(wrong)[0],
         )
-        raise _refuse("file", message)
     if field.kind is Kind.INTEGER:
         return codes.set(~values.is_between(field.minimum, field.maximum).fill_null(False), None)
     return codes
@@ -90,24 +90,24 @@ class CodeTable:
         """The keys are in the column that is named as `field` is, or else in the first."""
         frame = sheet.frame
         if not (0 < frame.height <= MAX_CODES and 2 <= frame.width <= MAX_CODE_COLUMNS):
-            message = Message(
+            raise _refuse_field(
+                "file",
                 "A code table has its keys first, up to %(columns)s columns and up to %(rows)s rows.",
                 columns=MAX_CODE_COLUMNS,
                 rows=f"{MAX_CODES:,}",
             )
-            raise _refuse("file", message)
         names = (fold(field.name), fold(field.title))
         key = next((column for column in frame if fold(column.name) in names), frame.to_series())
         codes = _codes(key, sheet.row_numbers, field)
         others = [column.filter(codes.is_not_null()) for column in frame if column.name != key.name]
         filled = [column for column in others if (column != "").any()]
         if not filled:
-            message = Message(
+            raise _refuse_field(
+                "file",
                 "The code table has nothing for any value of “%(name)s”. Its keys were taken from “%(key)s”.",
                 name=field.label,
                 key=key.name,
             )
-            raise _refuse("file", message)
         lines = [list(line) for line in zip(codes.drop_nulls(), *filled, strict=True)]
         return cls(field.name, [key.name, *(column.name for column in filled)], lines)
 
@@ -138,17 +138,17 @@ class CodeTable:
 
 def unit_join_schema(left: Schema, right: Schema, right_name: str, right_title: str) -> Schema:
     if left.unit is None or right.unit is None:
-        raise _refuse("other", Message("Both datasets must name their unit, or there is nothing to join on."))
+        raise _refuse_field("other", "Both datasets must name their unit, or there is nothing to join on.")
     if len({identifier_format(side.field(str(side.unit))) for side in (left, right)} - {""}) > 1:
-        raise _refuse("other", Message("The units of the two datasets are of different kinds."))
+        raise _refuse_field("other", "The units of the two datasets are of different kinds.")
     if left.max_rows * right.max_rows > MAX_ROWS_PER_UNIT:
-        message = Message(
+        raise _refuse_field(
+            "other",
             "One unit could have %(left)s × %(right)s rows in the view, and the limit is %(limit)s.",
             left=left.max_rows,
             right=right.max_rows,
             limit=f"{MAX_ROWS_PER_UNIT:,}",
         )
-        raise _refuse("other", message)
     # The sources' sizes say nothing of how many units they share.
     unsized = replace(left, approximate_rows=None)
     return _extended(unsized, list(right.attributes), right_name, right_title, left.max_rows * right.max_rows)

@@ -26,8 +26,8 @@ from release.tables.words import fold
 MAX_SOURCES = 32
 
 
-def _refuse(message: Message, field: str = "stack") -> Invalid:
-    return Invalid("invalid_join", message, field=field)
+def _refuse_field(field: str, template: str, /, **values: object) -> Invalid:
+    return Invalid("invalid_join", Message(template, **values), field=field)
 
 
 def _check_columns(sources: Mapping[str, Schema]) -> None:
@@ -37,14 +37,14 @@ def _check_columns(sources: Mapping[str, Schema]) -> None:
         if found != expected:
             name = min(found ^ expected)[0]
             holder = sources[first if name in dict(expected) else slug]
-            message = Message(
+            raise _refuse_field(
+                "stack",
                 "Stacked datasets need the same columns, of the same types. “%(first)s” and “%(other)s” "
                 "differ in “%(name)s”.",
                 first=first,
                 other=slug,
                 name=holder.label(name),
             )
-            raise _refuse(message)
 
 
 def _check_measures(fields: Sequence[Field]) -> None:
@@ -52,12 +52,12 @@ def _check_measures(fields: Sequence[Field]) -> None:
     measured = [(unit, field) for field in numbers if (unit := unit_of(field.title, field.name))]
     for (unit, field), (other, rival) in pairwise(measured):
         if unit.power != other.power or not unit.converts_to(other):
-            message = Message(
+            raise _refuse_field(
+                "stack",
                 "Stacked columns need the same unit, but one is “%(first)s” and another “%(other)s”.",
                 first=field.label,
                 other=rival.label,
             )
-            raise _refuse(message)
 
 
 def _widest(fields: Sequence[Field]) -> Field:
@@ -83,8 +83,9 @@ def _common_unit(schemas: Sequence[Schema], declared: bool) -> Field | None:
     units = [schema.field(schema.unit) for schema in schemas if schema.unit]
     formats, everywhere = {identifier_format(unit) for unit in units}, len(units) == len(schemas)
     if declared and (not everywhere or len(formats - {""}) > 1):
-        message = Message("For a common unit, every dataset must name its unit, and all must be of one kind.")
-        raise _refuse(message, "common_unit")
+        raise _refuse_field(
+            "common_unit", "For a common unit, every dataset must name its unit, and all must be of one kind."
+        )
     numbered = everywhere and formats in ({identifiers.RESIDENT_ID}, {identifiers.USCC})
     return units[0] if declared or numbered else None
 
@@ -93,12 +94,12 @@ def stack_schema(sources: Mapping[str, Schema], *, common_unit: bool) -> Schema:
     schemas = list(sources.values())
     max_rows = sum(schema.max_rows for schema in schemas)
     if len(schemas) > MAX_SOURCES or max_rows > MAX_ROWS_PER_UNIT:
-        message = Message(
+        raise _refuse_field(
+            "stack",
             "A stack takes up to %(sources)s datasets, whose “maxRows” add up to at most %(limit)s.",
             sources=MAX_SOURCES,
             limit=f"{MAX_ROWS_PER_UNIT:,}",
         )
-        raise _refuse(message)
     _check_columns(sources)
     base, common = schemas[0], _common_unit(schemas, common_unit)
     fields = [_widest([schema.field(field.name) for schema in schemas]) for field in base.attributes]

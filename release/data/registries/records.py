@@ -99,8 +99,8 @@ def last_day_of_term(start: date, years: int) -> date:
     return date(start.year + years, start.month, 1) + timedelta(days=start.day - 2)
 
 
-def _refuse(field: str, message: Message) -> Invalid:
-    return Invalid("invalid_record", message, field=field)
+def _refuse_field(field: str, template: str, /, **values: object) -> Invalid:
+    return Invalid("invalid_record", Message(template, **values), field=field)
 
 
 @cache
@@ -111,26 +111,27 @@ def _mask_pattern(mask: str) -> re.Pattern[str]:
 def _number(kind: CredentialType, text: str) -> str:
     number = "".join(unicodedata.normalize("NFKC", text).split()).upper()
     if number and kind.number_mask and not _mask_pattern(kind.number_mask).fullmatch(number):
-        message = Message(
-            "A certificate number looks like %(mask)s, where # is a digit.", mask=kind.number_mask
+        raise _refuse_field(
+            "number", "A certificate number looks like %(mask)s, where # is a digit.", mask=kind.number_mask
         )
-        raise _refuse("number", message)
     return number
 
 
 def normalized(kind: CredentialType, record: Record) -> Record:
     for field in ("name", "number", "scope"):
         if len(getattr(record, field)) > MAX_TEXT:
-            message = Message("A name, number or scope has at most %(limit)s characters.", limit=MAX_TEXT)
-            raise _refuse(field, message)
+            raise _refuse_field(
+                field, "A name, number or scope has at most %(limit)s characters.", limit=MAX_TEXT
+            )
     if not EARLIEST <= record.valid_from <= LATEST:
-        raise _refuse("valid_from", Message("The start date is not between 1949 and 2200."))
+        raise _refuse_field("valid_from", "The start date is not between 1949 and 2200.")
     if record.valid_until and record.valid_until < record.valid_from:
-        raise _refuse("valid_until", Message("The end date is before the start date."))
+        raise _refuse_field("valid_until", "The end date is before the start date.")
     # Programs export "no date" as 1899-12-30 or 1900-01-01.
     if record.revoked_on and record.revoked_on < EARLIEST:
-        message = Message("The revocation date is before 1949. Leave it blank if there is none.")
-        raise _refuse("revoked_on", message)
+        raise _refuse_field(
+            "revoked_on", "The revocation date is before 1949. Leave it blank if there is none."
+        )
     revoked_on = None if record.revoked_on == FOREVER else record.revoked_on
     subject, number = normal_subject(kind, record.subject), _number(kind, record.number)
     return Record(

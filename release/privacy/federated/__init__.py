@@ -41,7 +41,7 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> Rehearsal:
     # `draw` truncates before it splits, so a unit spread over several parties costs no more than at one.
     terms, parties = agree(schema, cost, asked, overlap=1), category_named(schema, PARTIES, named)
     if len(parties.categories) > MAX_PARTIES:
-        raise choosing.refuse(Message("A run has from 2 to %(most)s parties.", most=MAX_PARTIES))
+        raise choosing.refuse("A run has from 2 to %(most)s parties.", most=MAX_PARTIES)
     forecast = Forecast(Quality.UNKNOWN, (Message("The result gives each algorithm's measured accuracy."),))
     chosen = terms.options | {"parties": parties.name}
     return Rehearsal(schema, cost, terms.columns, chosen, forecast, terms, parties)

@@ -161,15 +161,13 @@ class Terms:
 
 def category_named(schema: Schema, option: Option, name: Any) -> Field:
     if not isinstance(name, str):
-        raise refuse(Message("The option “%(option)s” must name a column of categories.", option=option.name))
+        raise refuse("The option “%(option)s” must name a column of categories.", option=option.name)
     (field,) = choosing.columns(schema, [name])
     if field.kind is not Kind.CATEGORY or len(field.categories) < 2:
         raise refuse(
-            Message(
-                "Column “%(name)s” cannot serve as “%(option)s”, which needs two or more categories.",
-                name=field.label,
-                option=option.title,
-            )
+            "Column “%(name)s” cannot serve as “%(option)s”, which needs two or more categories.",
+            name=field.label,
+            option=option.title,
         )
     return field
 
@@ -180,21 +178,19 @@ def _columns(schema: Schema, label: Field, asked: Any) -> tuple[Field, ...]:
         asked = [field.name for field in usable if field.name != schema.unit]
     if columns := encoding([field for field in choosing.columns(schema, asked) if field != label]).fields:
         return columns
-    raise refuse(Message("Choose at least one column besides the label."))
+    raise refuse("Choose at least one column besides the label.")
 
 
 def _check_size(terms: Terms) -> None:
     numbers = sum(map(terms.length, terms.draws(1)[1]))
     if terms.width > MAX_FEATURES or numbers > MAX_UPDATE_NUMBERS:
         raise refuse(
-            Message(
-                "The model would have %(features)s features and an update %(numbers)s numbers. The limits "
-                "are %(most_features)s and %(most_numbers)s. Choose fewer columns or local steps.",
-                features=terms.width,
-                numbers=numbers,
-                most_features=MAX_FEATURES,
-                most_numbers=MAX_UPDATE_NUMBERS,
-            )
+            "The model would have %(features)s features and an update %(numbers)s numbers. The limits "
+            "are %(most_features)s and %(most_numbers)s. Choose fewer columns or local steps.",
+            features=terms.width,
+            numbers=numbers,
+            most_features=MAX_FEATURES,
+            most_numbers=MAX_UPDATE_NUMBERS,
         )
     if terms.deviation("gradients") / GRID**2 > MAX_NOISE_ROWS:
         message = Message("At this ε every update would be lost in noise.")
@@ -212,7 +208,7 @@ def agree(schema: Schema, cost: Cost, options: Mapping[str, Any], *, overlap: in
         message = Message("Federated training adds Gaussian noise, so it needs a δ above 0, such as 1e-9.")
         raise Invalid("invalid_delta", message, field="delta")
     if (algorithm := asked.get("algorithm", BOTH)) not in (*NAMES, BOTH):
-        raise refuse(Message("“algorithm” must be fedavg, fedavgr or both."))
+        raise refuse("“algorithm” must be fedavg, fedavgr or both.")
     terms = Terms(
         schema,
         cost,

@@ -65,7 +65,7 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> LdaPlan:
     target = _label(schema, asked.get("label"))
     others = tuple(field for field in choosing.columns(schema, asked.get("columns")) if field != target)
     if not others:
-        raise choosing.refuse(Message("Choose at least one column besides “%(name)s”.", name=target.label))
+        raise choosing.refuse("Choose at least one column besides “%(name)s”.", name=target.label)
     columns = tuple(field for field in schema.fields if field == target or field in others)
     shape, epsilon = budget.shape_of(others, target), Fraction(cost.epsilon)
     most = min(pipeline.count_features(columns) - shape.classes, shape.classes - 1, MAX_COMPONENTS)
@@ -92,15 +92,13 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> LdaPlan:
 
 def _label(schema: Schema, name: Any) -> Field:
     if not isinstance(name, str):
-        raise choosing.refuse(Message("This method needs “label”: the name of one column of categories."))
+        raise choosing.refuse("This method needs “label”: the name of one column of categories.")
     (field,) = choosing.columns(schema, [name])
     if field.kind is not Kind.CATEGORY or domain.choices(field) < 2:
         raise choosing.refuse(
-            Message(
-                "Column “%(name)s” cannot be the label, which needs two or more categories. Choose another "
-                "column, or the method “pca”.",
-                name=field.label,
-            )
+            "Column “%(name)s” cannot be the label, which needs two or more categories. Choose another "
+            "column, or the method “pca”.",
+            name=field.label,
         )
     return field
 

@@ -27,16 +27,14 @@ def _plan(name: str, schema: Schema, cost: Cost, options: Mapping[str, Any]) -> 
     pieces, scores = requests.pieces(asked), model.score_count(target)
     encoding = features.encoding(others, pieces)
     if not encoding.columns:
-        raise choosing.refuse(Message("Choose at least one column besides “%(name)s”.", name=target.label))
+        raise choosing.refuse("Choose at least one column besides “%(name)s”.", name=target.label)
     if encoding.width * scores > requests.MAX_WEIGHTS:
         raise choosing.refuse(
-            Message(
-                "This model would have %(weights)s weights, and the limit is %(limit)s. The column with "
-                "the most is “%(name)s”. Choose fewer columns or pieces.",
-                weights=f"{encoding.width * scores:,}",
-                limit=f"{requests.MAX_WEIGHTS:,}",
-                name=max(encoding.columns, key=lambda column: column.width).field.label,
-            )
+            "This model would have %(weights)s weights, and the limit is %(limit)s. The column with "
+            "the most is “%(name)s”. Choose fewer columns or pieces.",
+            weights=f"{encoding.width * scores:,}",
+            limit=f"{requests.MAX_WEIGHTS:,}",
+            name=max(encoding.columns, key=lambda column: column.width).field.label,
         )
     how, epsilon = requests.training(name, cost, asked), Fraction(cost.epsilon)
     # Refuses an ε so small that noise would overflow its grid.

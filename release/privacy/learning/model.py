@@ -106,43 +106,37 @@ def _describe(column: Column) -> dict[str, Any]:
     return {"column": column.field.name, **points, "missing": not column.field.required}
 
 
-def _refuse(message: Message) -> Invalid:
-    return Invalid("invalid_model", message, field="model")
+def _refuse(template: str, /, **values: object) -> Invalid:
+    return Invalid("invalid_model", Message(template, **values), field="model")
 
 
 def _damaged(key: str) -> Invalid:
     return _refuse(
-        Message(
-            "The model's “%(key)s” is missing or does not fit the rest. Download the model again.", key=key
-        )
+        "The model's “%(key)s” is missing or does not fit the rest. Download the model again.", key=key
     )
 
 
 def load(data: bytes) -> Model:
     if len(data) > MAX_BYTES:
-        raise _refuse(
-            Message("The model is larger than the limit of %(limit)s MiB.", limit=MAX_BYTES // limits.MIB)
-        )
+        raise _refuse("The model is larger than the limit of %(limit)s MiB.", limit=MAX_BYTES // limits.MIB)
     if data.count(b"[") + data.count(b"{") > _MAX_CONTAINERS:
-        raise _refuse(Message("This file is not a model. Use a model's JSON download."))
+        raise _refuse("This file is not a model. Use a model's JSON download.")
     try:
         document = json.loads(data)
     except (ValueError, RecursionError):
-        raise _refuse(Message("The model is not valid JSON. Use a model's JSON download.")) from None
+        raise _refuse("The model is not valid JSON. Use a model's JSON download.") from None
     return from_document(document)
 
 
 def from_document(document: Any) -> Model:
     """Keys that the format does not know are ignored."""
     if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise _refuse(Message("This file is not a model. Use a model's JSON download."))
+        raise _refuse("This file is not a model. Use a model's JSON download.")
     if document.get("version") != VERSION:
         raise _refuse(
-            Message(
-                "The model has format version %(found)s, and this program reads version %(known)s.",
-                found=ascii(document.get("version"))[:20],
-                known=VERSION,
-            )
+            "The model has format version %(found)s, and this program reads version %(known)s.",
+            found=ascii(document.get("version"))[:20],
+            known=VERSION,
         )
     method = document.get("method")
     if method not in (LOGISTIC, SVM, LINEAR):
@@ -150,7 +144,7 @@ def from_document(document: Any) -> Model:
     try:
         schema = descriptor.parse_schema(document.get("schema", {}))
     except Invalid as error:
-        raise _refuse(Message("The model's schema is damaged. %(cause)s", cause=error.message)) from None
+        raise _refuse("The model's schema is damaged. %(cause)s", cause=error.message) from None
     unused = {field.name: field for field in schema.attributes}
     label = _take(unused, document.get("label"), "label")
     if method != LINEAR:

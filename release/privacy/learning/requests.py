@@ -96,31 +96,23 @@ def offered(method: str) -> tuple[Option, ...]:
 
 def label(method: str, schema: Schema, name: Any) -> Field:
     if not isinstance(name, str):
-        raise choosing.refuse(Message("This method needs “label”: the name of the column to predict."))
+        raise choosing.refuse("This method needs “label”: the name of the column to predict.")
     (field,) = choosing.columns(schema, [name])
     if method == LINEAR:
         if field.kind not in (Kind.INTEGER, Kind.NUMBER) or not domain.width(field):
             raise choosing.refuse(
-                Message(
-                    "The label “%(name)s” is not a number that varies. For categories, use “logistic” or "
-                    "“svm”.",
-                    name=field.label,
-                )
+                "The label “%(name)s” is not a number that varies. For categories, use “logistic” or “svm”.",
+                name=field.label,
             )
     elif field.kind is not Kind.CATEGORY:
         raise choosing.refuse(
-            Message(
-                "The label “%(name)s” is not a column of categories. For numbers, use “linear”.",
-                name=field.label,
-            )
+            "The label “%(name)s” is not a column of categories. For numbers, use “linear”.", name=field.label
         )
     elif not 2 <= len(field.categories) <= MAX_CLASSES:
         raise choosing.refuse(
-            Message(
-                "The label “%(name)s” must have from 2 to %(most)s categories.",
-                name=field.label,
-                most=MAX_CLASSES,
-            )
+            "The label “%(name)s” must have from 2 to %(most)s categories.",
+            name=field.label,
+            most=MAX_CLASSES,
         )
     return field
 
@@ -146,20 +138,16 @@ def training(method: str, cost: Cost, asked: dict[str, Any]) -> dict[str, Any]:
         }
     if loss not in (None, provable):
         raise choosing.refuse(
-            Message(
-                "The proof of “%(perturbation)s” perturbation needs a smooth loss with a bounded slope, "
-                "which “%(loss)s” is not. Choose the loss “%(other)s”, or “gradient” perturbation.",
-                perturbation=perturbation,
-                loss=loss,
-                other=provable,
-            )
+            "The proof of “%(perturbation)s” perturbation needs a smooth loss with a bounded slope, "
+            "which “%(loss)s” is not. Choose the loss “%(other)s”, or “gradient” perturbation.",
+            perturbation=perturbation,
+            loss=loss,
+            other=provable,
         )
     if stepwise:
         raise choosing.refuse(
-            Message(
-                "“%(name)s” applies only to “gradient” perturbation, not to “%(perturbation)s”.",
-                name=stepwise[0],
-                perturbation=perturbation,
-            )
+            "“%(name)s” applies only to “gradient” perturbation, not to “%(perturbation)s”.",
+            name=stepwise[0],
+            perturbation=perturbation,
         )
     return {"perturbation": perturbation, "loss": provable}

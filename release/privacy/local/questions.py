@@ -52,8 +52,8 @@ CARRIERS: dict[Kind, tuple[type[Protocol], ...]] = {
 PROTOCOLS = {carrier.NAME: carrier for carriers in CARRIERS.values() for carrier in carriers}
 
 
-def refuse(field: str, message: Message) -> Invalid:
-    return Invalid("invalid_question", message, field=field)
+def refuse_field(field: str, template: str, /, **values: object) -> Invalid:
+    return Invalid("invalid_question", Message(template, **values), field=field)
 
 
 def plain_text(text: str) -> str:
@@ -129,15 +129,14 @@ def _options(kind: Kind, given: list[str], length: int) -> tuple[str, ...]:
     options = tuple(plain_text(option) if kind is Kind.TEXT else option.strip() for option in given)
     least = {Kind.SINGLE: 2, Kind.MULTIPLE: 2, Kind.KEY_VALUE: 1}.get(kind, 0)
     if not least <= len(options) <= MAX_OPTIONS:
-        message = Message(
-            "This kind of question has %(low)s to %(high)s options.", low=least, high=MAX_OPTIONS
+        raise refuse_field(
+            "options", "This kind of question has %(low)s to %(high)s options.", low=least, high=MAX_OPTIONS
         )
-        raise refuse("options", message)
     longest = length if kind is Kind.TEXT else MAX_OPTION_TEXT
     if not all(option and fits(" ".join(option.split()), longest) for option in options):
-        raise refuse("options", Message("An option is a line of 1 to %(limit)s characters.", limit=longest))
+        raise refuse_field("options", "An option is a line of 1 to %(limit)s characters.", limit=longest)
     if len(set(options)) < len(options):
-        raise refuse("options", Message("Two options are the same."))
+        raise refuse_field("options", "Two options are the same.")
     return options
 
 
@@ -155,20 +154,22 @@ def build_question(
     """Checks what a steward wrote, and refuses whatever the kind has no use for."""
     question = Question(Kind(kind), text.strip(), protocol=protocol)
     if not 0 < len(question.text) <= MAX_TEXT:
-        raise refuse("text", Message("A question has 1 to %(limit)s characters.", limit=MAX_TEXT))
+        raise refuse_field("text", "A question has 1 to %(limit)s characters.", limit=MAX_TEXT)
     if question.kind is Kind.TEXT and length is not None:
         if length not in SuccinctHistogram.SIZES:
-            raise refuse("length", Message("A free answer has 1 to %(limit)s characters.", limit=MAX_LENGTH))
+            raise refuse_field("length", "A free answer has 1 to %(limit)s characters.", limit=MAX_LENGTH)
         question = replace(question, length=length)
     question = replace(question, options=_options(question.kind, options or [], question.length))
     if question.has_picks:
         question = replace(question, most=len(question.options) if most is None else most)
         if not 1 <= question.most <= len(question.options):
-            raise refuse("most", Message("The limit on picks lies from 1 to the number of options."))
+            raise refuse_field("most", "The limit on picks lies from 1 to the number of options.")
     if question.has_bounds:
         if minimum is None or maximum is None or not -MAX_BOUND <= minimum < maximum <= MAX_BOUND:
-            message = Message("Give a lowest value and a larger highest one, both within ±10^15.")
-            raise refuse("minimum" if minimum is None else "maximum", message)
+            raise refuse_field(
+                "minimum" if minimum is None else "maximum",
+                "Give a lowest value and a larger highest one, both within ±10^15.",
+            )
         question = replace(question, minimum=minimum, maximum=maximum)
     # What a design states for such fields may be sent back as it is.
     given = {"most": most, "minimum": minimum, "maximum": maximum, "length": length}
@@ -176,8 +177,9 @@ def build_question(
     if question.kind is Kind.YES_NO and options and tuple(options) != question.options:
         unused.append("options")
     if unused:
-        raise refuse(unused[0], Message("This kind of question takes no “%(name)s”.", name=unused[0]))
+        raise refuse_field(unused[0], "This kind of question takes no “%(name)s”.", name=unused[0])
     if protocol and protocol not in question.carriers:
-        message = Message("This question can use: %(names)s.", names=", ".join(question.carriers))
-        raise refuse("protocol", message)
+        raise refuse_field(
+            "protocol", "This question can use: %(names)s.", names=", ".join(question.carriers)
+        )
     return question

@@ -73,8 +73,7 @@ def _questions(field: Field, protocol: str) -> list[Question]:
 def _named(name: str, value: Any, known: list[str]) -> str:
     spelled = str(value).lower().replace("-", "").replace("_", "").replace("meanest", "duchi")
     if spelled not in ("", "auto", *known):
-        message = Message("“%(key)s” must be one of: %(choices)s.", key=name, choices=", ".join(known))
-        raise choosing.refuse(message)
+        raise choosing.refuse("“%(key)s” must be one of: %(choices)s.", key=name, choices=", ".join(known))
     return spelled if spelled in known else ""
 
 
@@ -84,8 +83,7 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> SurveyPlan:
     protocol = _named("protocol", given.get("protocol", ""), list(PROTOCOLS))
     questions = [question for field in columns for question in _questions(field, protocol)]
     if protocol and not any(question.protocol for question in questions):
-        message = Message("The protocol “%(name)s” can carry none of the chosen columns.", name=protocol)
-        raise choosing.refuse(message)
+        raise choosing.refuse("The protocol “%(name)s” can carry none of the chosen columns.", name=protocol)
     design = Design.of(
         questions, [cost.epsilon], _named("allocation", given.get("allocation", ""), [*Allocation])
     )

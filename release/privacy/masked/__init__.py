@@ -114,15 +114,13 @@ def _columns(schema: Schema, value: Any) -> tuple[Field, ...]:
     for field in schema.identifiers:
         if field.name in names and field.name not in offered:
             raise choosing.refuse(
-                Message(
-                    "Column “%(name)s” identifies people and cannot be masked. Leave it out or, if it holds "
-                    "names, phones or email addresses, give it the format “name”, “phone” or “email”.",
-                    name=field.label,
-                )
+                "Column “%(name)s” identifies people and cannot be masked. Leave it out or, if it holds "
+                "names, phones or email addresses, give it the format “name”, “phone” or “email”.",
+                name=field.label,
             )
     others = [name for name in names if name not in offered]
     if names and not others:
-        raise choosing.refuse(Message("Choose at least one column that is not an identifier."))
+        raise choosing.refuse("Choose at least one column that is not an identifier.")
     choosing.columns(schema, others)
     return tuple(field for field in schema.fields if field.name in names)
 
@@ -134,12 +132,10 @@ def _check_diversity(field: Field, diversity: int) -> None:
         possible = domain.width(field) + 1 if domain.is_whole(field) or not domain.width(field) else np.inf
     if possible < diversity:
         raise choosing.refuse(
-            Message(
-                "The sensitive column “%(name)s” cannot hold %(l)s different values, so no row could be "
-                "released. Lower “l”, or choose the columns without it.",
-                name=field.label,
-                l=diversity,
-            )
+            "The sensitive column “%(name)s” cannot hold %(l)s different values, so no row could be "
+            "released. Lower “l”, or choose the columns without it.",
+            name=field.label,
+            l=diversity,
         )
 
 

@@ -33,13 +33,11 @@ def count_features(columns: Sequence[Field]) -> int:
     features = sum(map(feature_count, columns))
     if features > MAX_FEATURES:
         raise choosing.refuse(
-            Message(
-                "These columns have %(count)s numbers and categories in all, and this method takes at most "
-                "%(limit)s. Leave some out; “%(name)s” has the most.",
-                count=f"{features:,}",
-                limit=MAX_FEATURES,
-                name=max(columns, key=feature_count).label,
-            )
+            "These columns have %(count)s numbers and categories in all, and this method takes at most "
+            "%(limit)s. Leave some out; “%(name)s” has the most.",
+            count=f"{features:,}",
+            limit=MAX_FEATURES,
+            name=max(columns, key=feature_count).label,
         )
     return features
 

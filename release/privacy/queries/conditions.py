@@ -9,7 +9,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gateway.errors import Invalid
-from gateway.messages import Message
 from release.privacy import domain, filters
 from release.privacy.filters import Where
 from release.privacy.queries import reading
@@ -30,16 +29,14 @@ _ALIASES = {
 }
 
 
-def _refuse(message: Message) -> Invalid:
-    return reading.refuse("where", message)
+def _refuse(template: str, /, **values: object) -> Invalid:
+    return reading.refuse_field("where", template, **values)
 
 
 def parse(schema: Schema, asked: Any) -> Where:
     longest = MAX_CONDITIONS if isinstance(asked, list | tuple) else _MAX_TEXT
     if isinstance(asked, str | list | tuple) and len(asked) > longest:
-        raise _refuse(
-            Message("The filter is too long. Use at most %(limit)s conditions.", limit=MAX_CONDITIONS)
-        )
+        raise _refuse("The filter is too long. Use at most %(limit)s conditions.", limit=MAX_CONDITIONS)
     with reading.about("where"):
         if not isinstance(asked, list | tuple):
             return filters.parse(schema, asked)
@@ -48,25 +45,23 @@ def parse(schema: Schema, asked: Any) -> Where:
 
 def _single(schema: Schema, asked: Any) -> Where:
     if not isinstance(asked, Mapping) or not {"column"} <= asked.keys() <= {"column", "op", "value"}:
-        raise _refuse(Message("Each condition in a list takes “column”, “op” and “value”, and nothing else."))
+        raise _refuse("Each condition in a list takes “column”, “op” and “value”, and nothing else.")
     field, value = reading.column(schema, asked["column"], "where"), asked.get("value")
     operator = reading.shown(asked.get("op", "=")).strip().lower().replace(" ", "_")
     operator = _ALIASES.get(operator, operator)
     if operator not in _OPERATORS:
         raise _refuse(
-            Message(
-                "A filter has no operator “%(name)s”. Use one of: %(known)s.",
-                name=operator,
-                known=", ".join(("=", "!=", *_OPERATORS)),
-            )
+            "A filter has no operator “%(name)s”. Use one of: %(known)s.",
+            name=operator,
+            known=", ".join(("=", "!=", *_OPERATORS)),
         )
     if operator == "not_null":
         return present(schema, field)
     if operator != "is_null" and ("value" not in asked or isinstance(value, Mapping)):
-        raise _refuse(Message("The condition on “%(name)s” needs a value, or a list.", name=field.label))
+        raise _refuse("The condition on “%(name)s” needs a value, or a list.", name=field.label)
     if operator == "between":
         if not isinstance(value, list | tuple) or len(value) != 2:
-            raise _refuse(Message("“between” takes a list of two values: the least and the greatest."))
+            raise _refuse("“between” takes a list of two values: the least and the greatest.")
         value = {"gte": value[0], "lte": value[1]}
     elif operator in _RANGES:
         value = {operator: value}
@@ -101,10 +96,8 @@ def _values(field: Field, condition: Any) -> list[Any]:
         or domain.width(replace(field, minimum=low, maximum=high)) >= filters.MAX_VALUES
     ):
         raise _refuse(
-            Message(
-                "Column “%(name)s” has too many values to leave some out or to join ranges. Use one range.",
-                name=field.label,
-            )
+            "Column “%(name)s” has too many values to leave some out or to join ranges. Use one range.",
+            name=field.label,
         )
     if field.kind is Kind.DATE:
         return pl.date_range(low, high, eager=True).to_list()

@@ -15,7 +15,6 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gateway.errors import Invalid
-from gateway.messages import Message
 from release.privacy import domain
 from release.privacy.domain import Ints
 from release.privacy.filters import Where
@@ -167,10 +166,10 @@ def parse(schema: Schema, asked: Any, key: str) -> Group:
         return _default(field)
     readers = {"bins": _by_edges, "width": _by_width, "part": _by_part}
     if len(ways) > 1 or not ways.keys() <= readers.keys():
-        raise reading.refuse(key, Message("A group takes “column” and one of “bins”, “width” and “part”."))
+        raise reading.refuse_field(key, "A group takes “column” and one of “bins”, “width” and “part”.")
     if not domain.is_numeric(field):
-        raise reading.refuse(
-            key, Message("Column “%(name)s” holds categories. Group by its name alone.", name=field.label)
+        raise reading.refuse_field(
+            key, "Column “%(name)s” holds categories. Group by its name alone.", name=field.label
         )
     ((way, value),) = ways.items()
     with reading.about(key):
@@ -202,18 +201,16 @@ def _default(field: Field) -> Group:
     return Group(field, tuple(cut for cut in cuts if cut < domain.bounds(field)[1]))
 
 
-def _refuse(message: Message) -> Invalid:
-    return reading.refuse("group_by", message)
+def _refuse(template: str, /, **values: object) -> Invalid:
+    return reading.refuse_field("group_by", template, **values)
 
 
 def _check_count(field: Field, bins: int) -> None:
     if bins > MAX_BINS:
         raise _refuse(
-            Message(
-                "That would cut “%(name)s” into more than %(limit)s groups. Make them wider.",
-                name=field.label,
-                limit=f"{MAX_BINS:,}",
-            )
+            "That would cut “%(name)s” into more than %(limit)s groups. Make them wider.",
+            name=field.label,
+            limit=f"{MAX_BINS:,}",
         )
 
 
@@ -244,12 +241,10 @@ def _by_edges(field: Field, asked: Any) -> Group:
     edges = [edge for value in listed if (edge := _edge(field, value)) is not None]
     if not edges or len(edges) < len(listed) or edges != sorted(set(edges)):
         raise _refuse(
-            Message(
-                "“bins” must list values of “%(name)s” in rising order, such as [%(low)s, %(high)s].",
-                name=field.label,
-                low=str(field.minimum),
-                high=str(field.maximum),
-            )
+            "“bins” must list values of “%(name)s” in rising order, such as [%(low)s, %(high)s].",
+            name=field.label,
+            low=str(field.minimum),
+            high=str(field.maximum),
         )
     return _cut(field, edges[:-1] if edges[-1] == domain.bounds(field)[1] else edges)
 
@@ -257,7 +252,7 @@ def _by_edges(field: Field, asked: Any) -> Group:
 def _by_width(field: Field, asked: Any) -> Group:
     width = reading.decimal(asked)
     if width is None or width <= 0 or (domain.is_whole(field) and width != width.to_integral_value()):
-        raise _refuse(Message("“width” must be above 0, and whole for whole numbers and dates."))
+        raise _refuse("“width” must be above 0, and whole for whole numbers and dates.")
     return _stepped(field, width)
 
 
@@ -271,9 +266,9 @@ def _stepped(field: Field, width: Decimal) -> Group:
 def _by_part(field: Field, asked: Any) -> Group:
     part = reading.shown(asked).lower()
     if field.kind is not Kind.DATE:
-        raise _refuse(Message("Column “%(name)s” holds no dates. Use “bins” or “width”.", name=field.label))
+        raise _refuse("Column “%(name)s” holds no dates. Use “bins” or “width”.", name=field.label)
     if part not in PARTS:
-        raise _refuse(Message("“part” must be one of: %(known)s.", known=", ".join(PARTS)))
+        raise _refuse("“part” must be one of: %(known)s.", known=", ".join(PARTS))
     if part in _CYCLES:
         return Group(field, part=part)
     first, last = (date.fromordinal(_EPOCH + int(bound)) for bound in domain.bounds(field))

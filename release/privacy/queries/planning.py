@@ -14,7 +14,7 @@ from release.privacy.accountant import Price
 from release.privacy.cost import LEAST_CHARGE, MAX_EPSILON, Cost
 from release.privacy.queries import choices, moments, reading, totals
 from release.privacy.queries.query import Query
-from release.privacy.queries.reading import refuse
+from release.privacy.queries.reading import refuse_field
 from release.privacy.wording import rounded
 from release.tables.schema import Schema
 
@@ -117,7 +117,7 @@ def _figure(value: float) -> str:
 def plan(schema: Schema, queries: Sequence[Query], cost: Cost, *, total: int | None = None) -> Plan:
     check_size(queries)
     if total is not None and not 0 <= total <= domain.MAX_BOUND:
-        raise refuse("total", Message("The official total must be a whole number of rows, 0 or more."))
+        raise refuse_field("total", "The official total must be a whole number of rows, 0 or more.")
     prices = _prices(queries, cost)
     if _too_noisy(prices):
         raise Invalid(
@@ -132,33 +132,30 @@ def plan(schema: Schema, queries: Sequence[Query], cost: Cost, *, total: int | N
 
 def check_size(queries: Sequence[Query]) -> None:
     if not 1 <= len(queries) <= MAX_QUERIES:
-        raise refuse("queries", Message("Ask from 1 to %(limit)s questions at a time.", limit=MAX_QUERIES))
+        raise refuse_field("queries", "Ask from 1 to %(limit)s questions at a time.", limit=MAX_QUERIES)
     cells = sum(query.cells * query.k for query in queries)
     if cells > MAX_CELLS:
-        raise refuse(
+        raise refuse_field(
             "group_by",
-            Message(
-                "The answer would have %(cells)s cells, and the limit is %(limit)s. Group by fewer columns, "
-                "or into wider bins.",
-                cells=f"{cells:,}",
-                limit=f"{MAX_CELLS:,}",
-            ),
+            "The answer would have %(cells)s cells, and the limit is %(limit)s. Group by fewer columns, "
+            "or into wider bins.",
+            cells=f"{cells:,}",
+            limit=f"{MAX_CELLS:,}",
         )
     picks = sum(query.cells * query.k for query in queries if query.statistic in _CHOOSING)
     candidates = sum(query.cells * query.k * query.ranked.size for query in queries if query.ranked)
     if picks > MAX_CHOICES or candidates > MAX_CANDIDATES:
-        raise refuse(
+        raise refuse_field(
             "group_by" if any(query.groups for query in queries) else "k",
-            Message(
-                "One request may choose %(limit)s quantiles or common categories, from %(candidates)s "
-                "candidates in all. Use fewer groups, or a smaller k.",
-                limit=f"{MAX_CHOICES:,}",
-                candidates=f"{MAX_CANDIDATES:,}",
-            ),
+            "One request may choose %(limit)s quantiles or common categories, from %(candidates)s "
+            "candidates in all. Use fewer groups, or a smaller k.",
+            limit=f"{MAX_CHOICES:,}",
+            candidates=f"{MAX_CANDIDATES:,}",
         )
     if any(query.max_rows * 10**totals.SUM_DIGITS > 2**62 for query in queries):
-        message = Message("One person may have too many rows here. Lower “Most rows for one of them”.")
-        raise refuse("max_rows", message)
+        raise refuse_field(
+            "max_rows", "One person may have too many rows here. Lower “Most rows for one of them”."
+        )
 
 
 def _prices(queries: Sequence[Query], cost: Cost) -> tuple[Price, ...]:
@@ -222,15 +219,13 @@ def epsilon_for(schema: Schema, queries: Sequence[Query], within: float, delta: 
     check_size(queries)
     wanted = reading.decimal(within)
     if wanted is None or wanted <= 0:
-        raise refuse("within", Message("“within” must be a number above 0."))
+        raise refuse_field("within", "“within” must be a number above 0.")
     for query, margin in zip(queries, plan(schema, queries, Cost(MAX_EPSILON)).margins, strict=True):
         if margin is None:
-            raise refuse(
+            raise refuse_field(
                 "within",
-                Message(
-                    "The error of “%(title)s” depends on the rows, so it cannot be promised. Give ε instead.",
-                    title=query.title,
-                ),
+                "The error of “%(title)s” depends on the rows, so it cannot be promised. Give ε instead.",
+                title=query.title,
             )
 
     def suffices(position: int) -> bool:
@@ -241,5 +236,5 @@ def epsilon_for(schema: Schema, queries: Sequence[Query], within: float, delta: 
     rungs = range(900 * (MAX_EPSILON / LEAST_CHARGE).adjusted() + 1)
     least = bisect.bisect_left(rungs, True, key=suffices)
     if least == len(rungs):
-        raise refuse("within", Message("No ε makes the answers that accurate. Allow a larger error."))
+        raise refuse_field("within", "No ε makes the answers that accurate. Allow a larger error.")
     return plan(schema, queries, Cost.parse(_rung(least), delta)).cost

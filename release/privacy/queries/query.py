@@ -13,7 +13,7 @@ from release.privacy import choosing, domain, filters
 from release.privacy.cost import plain
 from release.privacy.queries import conditions, groups, reading
 from release.privacy.queries.groups import Group
-from release.privacy.queries.reading import refuse
+from release.privacy.queries.reading import refuse_field
 from release.tables.schema import Field, Kind, Schema
 
 STATISTICS = ("count", "people", "sum", "mean", "variance", "median", "quantile", "histogram", "top")
@@ -155,15 +155,15 @@ def _parse(schema: Schema, spec: Mapping[str, Any]) -> Query:
         _max_rows(schema, asked.get("max_rows", schema.max_rows)),
     )
     if schema.max_units > 1 and (statistic == "people" or query.max_rows < schema.max_rows):
-        message = Message(
+        raise refuse_field(
+            "statistic" if statistic == "people" else "max_rows",
             "These stacked datasets have no common unit, so people cannot be counted, "
-            "nor “Most rows for one of them” lowered."
+            "nor “Most rows for one of them” lowered.",
         )
-        raise refuse("statistic" if statistic == "people" else "max_rows", message)
     if statistic in ("count", "people"):
         return _counting(query, asked.get("column"))
     if "column" not in asked:
-        raise refuse("column", Message("Name the column that this statistic is of."))
+        raise refuse_field("column", "Name the column that this statistic is of.")
     if statistic not in ("histogram", "top"):
         return _numeric(query, asked)
     binned = groups.parse(schema, {key: asked.get(key) for key in ("column", *_BINNING)}, "column")
@@ -171,8 +171,8 @@ def _parse(schema: Schema, spec: Mapping[str, Any]) -> Query:
         group_by = [group.to_json() for group in {*query.groups, binned}]
         return replace(query, statistic="count", groups=_groups(schema, group_by))
     if binned in query.groups:
-        raise refuse(
-            "group_by", Message("“%(name)s” is being ranked, so do not group by it.", name=binned.field.label)
+        raise refuse_field(
+            "group_by", "“%(name)s” is being ranked, so do not group by it.", name=binned.field.label
         )
     return replace(query, ranked=binned, k=_whole("k", asked.get("k", _DEFAULT_K), MAX_K))
 
@@ -180,28 +180,22 @@ def _parse(schema: Schema, spec: Mapping[str, Any]) -> Query:
 def _given(spec: Any) -> tuple[str, dict[str, Any]]:
     """The statistic, and the keys that have a value."""
     if not isinstance(spec, Mapping):
-        raise refuse("statistic", Message("A query must be an object with a “statistic”."))
+        raise refuse_field("statistic", "A query must be an object with a “statistic”.")
     for key in spec:
         if key not in _KEYS:
             name = reading.shown(key)
-            raise refuse(
-                name,
-                Message("A query has no “%(name)s”. It takes: %(known)s.", name=name, known=", ".join(_KEYS)),
+            raise refuse_field(
+                name, "A query has no “%(name)s”. It takes: %(known)s.", name=name, known=", ".join(_KEYS)
             )
     asked = {key: value for key, value in spec.items() if value not in (None, "")}
     word = reading.shown(asked.get("statistic")).strip().lower().replace("-", "_").replace(" ", "_")
     statistic = _ALIASES.get(word, word)
     if statistic not in STATISTICS:
-        raise refuse(
-            "statistic", Message("“statistic” must be one of: %(known)s.", known=", ".join(STATISTICS))
-        )
+        raise refuse_field("statistic", "“statistic” must be one of: %(known)s.", known=", ".join(STATISTICS))
     takers = {"q": ("quantile", "median"), "k": ("top",)} | dict.fromkeys(_BINNING, ("histogram", "top"))
     for key, statistics in takers.items():
         if key in asked and statistic not in statistics:
-            raise refuse(
-                key,
-                Message("This statistic takes no “%(key)s”. Leave it out.", key=key),
-            )
+            raise refuse_field(key, "This statistic takes no “%(key)s”. Leave it out.", key=key)
     return statistic, ({"k": 1} | asked if word == "mode" else asked)
 
 
@@ -219,11 +213,10 @@ def _max_rows(schema: Schema, value: Any) -> int:
 def _groups(schema: Schema, asked: Any) -> tuple[Group, ...]:
     listed = asked if isinstance(asked, list | tuple) else [asked]
     if len(listed) > MAX_GROUP_COLUMNS:
-        raise refuse(
+        raise refuse_field(
             "group_by",
-            Message(
-                "That makes too many cells. Group by at most %(limit)s columns.", limit=MAX_GROUP_COLUMNS
-            ),
+            "That makes too many cells. Group by at most %(limit)s columns.",
+            limit=MAX_GROUP_COLUMNS,
         )
     return groups.ordered(schema, [groups.parse(schema, each, "group_by") for each in listed])
 
@@ -232,11 +225,9 @@ def _counting(query: Query, column: Any) -> Query:
     schema = query.schema
     if column not in (None, "*") and reading.name(schema, column) != schema.unit:
         if query.statistic == "people":
-            raise refuse(
+            raise refuse_field(
                 "column",
-                Message(
-                    "Only people can be counted once each. Leave out the column, or group by it instead."
-                ),
+                "Only people can be counted once each. Leave out the column, or group by it instead.",
             )
         filled = conditions.present(schema, reading.column(schema, column, "column"))
         with reading.about("where"):
@@ -250,24 +241,17 @@ def _counting(query: Query, column: Any) -> Query:
 def _numeric(query: Query, asked: dict[str, Any]) -> Query:
     field = reading.column(query.schema, asked["column"], "column")
     if not domain.is_numeric(field) or (field.kind is Kind.DATE and query.statistic in ("sum", "variance")):
-        raise refuse(
-            "column",
-            Message(
-                "This statistic needs a column of numbers, and “%(name)s” is not one.",
-                name=field.label,
-            ),
+        raise refuse_field(
+            "column", "This statistic needs a column of numbers, and “%(name)s” is not one.", name=field.label
         )
     query = replace(query, field=conditions.narrowed(field, query.where))
     if query.statistic not in ("median", "quantile"):
         return query
     q = reading.decimal(asked.get("q", _HALF if query.statistic == "median" else None))
     if q is None or not 0 < q < 1 or q != round(q, Q_PLACES):
-        raise refuse(
-            "q",
-            Message(
-                "“q” must lie between 0 and 1, such as 0.9, with at most %(places)s places.", places=Q_PLACES
-            ),
+        raise refuse_field(
+            "q", "“q” must lie between 0 and 1, such as 0.9, with at most %(places)s places.", places=Q_PLACES
         )
     if query.statistic == "median" and q != _HALF:
-        raise refuse("q", Message("The median is at q 0.5. For another q, ask for “quantile”."))
+        raise refuse_field("q", "The median is at q 0.5. For another q, ask for “quantile”.")
     return replace(query, statistic="median" if q == _HALF else "quantile", q=q)

@@ -11,8 +11,8 @@ from release.privacy import choosing
 from release.tables.schema import Field, Schema
 
 
-def refuse(key: str, message: Message) -> Invalid:
-    return Invalid("invalid_query", message, field=key)
+def refuse_field(key: str, template: str, /, **values: object) -> Invalid:
+    return Invalid("invalid_query", Message(template, **values), field=key)
 
 
 @contextmanager

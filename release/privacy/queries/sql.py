@@ -4,7 +4,6 @@ from typing import Any
 
 from sqlglot import exp
 
-from gateway.messages import Message
 from release.privacy.queries import reading
 from release.privacy.queries.planning import MAX_QUERIES
 from release.privacy.queries.query import MAX_GROUP_COLUMNS, Query, parse
@@ -30,13 +29,13 @@ def parse_sql(schema: Schema, text: str, table: str) -> list[Query]:
         try:
             return [parse(schema, spec) for spec in _specs(schema, select, table)]
         except RecursionError:
-            raise refuse(Message("The SQL is nested too deeply. Write it more simply.")) from None
+            raise refuse("The SQL is nested too deeply. Write it more simply.") from None
 
 
 def _specs(schema: Schema, select: exp.Select, table: str) -> list[dict[str, Any]]:
     only(select, "expressions", "from_", "where", "group", "order", "limit")
     if len(select.expressions) > MAX_QUERIES + MAX_GROUP_COLUMNS:
-        raise refuse(Message("Ask from 1 to %(limit)s questions at a time.", limit=MAX_QUERIES))
+        raise refuse("Ask from 1 to %(limit)s questions at a time.", limit=MAX_QUERIES)
     terms = Terms(schema, _table_names(select, table))
     items = [bare(item.unalias()) for item in select.expressions]
     # An unknown function would pass for a group.
@@ -50,12 +49,10 @@ def _specs(schema: Schema, select: exp.Select, table: str) -> list[dict[str, Any
         grouped = [terms.group(each) for each in listed]
     specs = [_aggregate(terms, item) for item in items if _is_aggregate(item)]
     if not specs:
-        raise refuse(
-            Message("Rows are never returned. Select an aggregate, such as COUNT(*) or AVG(column).")
-        )
+        raise refuse("Rows are never returned. Select an aggregate, such as COUNT(*) or AVG(column).")
     for item in items:
         if not _is_aggregate(item) and terms.group(item) not in grouped:
-            raise refuse(Message("“%(name)s” is selected, so it must be in GROUP BY.", name=item.sql()[:100]))
+            raise refuse("“%(name)s” is selected, so it must be in GROUP BY.", name=item.sql()[:100])
     where = terms.where(select.args["where"].this) if select.args.get("where") else {}
     if select.args.get("limit"):
         return [_top(select, terms, specs, grouped) | {"where": where}]
@@ -63,10 +60,8 @@ def _specs(schema: Schema, select: exp.Select, table: str) -> list[dict[str, Any
         key = _referred(select, each.this)
         if each.args.get("desc") or _is_aggregate(key) or terms.group(key) not in grouped:
             raise refuse(
-                Message(
-                    "Groups come in the schema's order. ORDER BY may only name them, or be "
-                    "ORDER BY COUNT(*) DESC with a LIMIT."
-                )
+                "Groups come in the schema's order. ORDER BY may only name them, or be "
+                "ORDER BY COUNT(*) DESC with a LIMIT."
             )
     return [spec | {"group_by": grouped, "where": where} for spec in specs]
 
@@ -74,12 +69,12 @@ def _specs(schema: Schema, select: exp.Select, table: str) -> list[dict[str, Any
 def _table_names(select: exp.Select, slug: str) -> set[str]:
     source = select.args.get("from_")
     if source is None or not isinstance(source.this, exp.Table):
-        raise refuse(Message("Select FROM “%(table)s”, or FROM data.", table=slug))
+        raise refuse("Select FROM “%(table)s”, or FROM data.", table=slug)
     table = source.this
     only(table, "this", "alias")
     names = {slug.lower(), slug.lower().replace("-", "_"), "data"}
     if not isinstance(table.this, exp.Identifier) or table.name.lower() not in names:
-        raise refuse(Message("Select FROM “%(table)s”, or FROM data.", table=slug))
+        raise refuse("Select FROM “%(table)s”, or FROM data.", table=slug)
     if table.alias_column_names:
         raise unsupported(table.args["alias"])
     return names | {table.alias.lower()}
@@ -140,6 +135,4 @@ def _top(
         if _is_aggregate(key) and _aggregate(terms, key) == counting:
             only(limit, "expression")
             return {"statistic": "top", "k": literal(limit.expression)} | grouped[0]
-    raise refuse(
-        Message("LIMIT serves only to rank one column: GROUP BY column ORDER BY COUNT(*) DESC LIMIT 5.")
-    )
+    raise refuse("LIMIT serves only to rank one column: GROUP BY column ORDER BY COUNT(*) DESC LIMIT 5.")

@@ -5,7 +5,6 @@ from typing import Any
 
 from sqlglot import exp
 
-from gateway.messages import Message
 from release.privacy.filters import NothingPasses, Where
 from release.privacy.queries import conditions, reading
 from release.privacy.queries.sql_full_width import narrowed
@@ -68,10 +67,7 @@ class Terms:
     def where(self, node: Any) -> Where:
         if sum(1 for _ in node.find_all(exp.Connector)) >= conditions.MAX_CONDITIONS:
             raise refuse(
-                Message(
-                    "The filter is too long. Use at most %(limit)s conditions.",
-                    limit=conditions.MAX_CONDITIONS,
-                )
+                "The filter is too long. Use at most %(limit)s conditions.", limit=conditions.MAX_CONDITIONS
             )
         return self._filter(node, negated=False)
 
@@ -107,9 +103,7 @@ class Terms:
         if not all(parts):
             return {}
         if len(names) > 1:
-            raise refuse(
-                Message("OR may only join conditions on one column. Ask separate questions instead.")
-            )
+            raise refuse("OR may only join conditions on one column. Ask separate questions instead.")
         return conditions.any_of(self.schema, self.schema.field(names.pop()), parts)
 
     def _test(self, node: Any, *, negated: bool) -> Where:

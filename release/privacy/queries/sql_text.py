@@ -10,7 +10,6 @@ from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
 from sqlglot.tokens import Token, TokenType
 
 from gateway.errors import Invalid
-from gateway.messages import Message
 from release.privacy.queries import reading
 from release.privacy.queries.sql_full_width import respelled
 
@@ -34,20 +33,18 @@ _SAMPLE_VARIANCES = ("VAR_SAMP", "VARIANCE_SAMP")
 _CLAUSES = {"joins": "JOIN", "db": "schema.table", "expressions": "f(a, b)"}
 
 
-def refuse(message: Message) -> Invalid:
-    return reading.refuse("sql", message)
+def refuse(template: str, /, **values: object) -> Invalid:
+    return reading.refuse_field("sql", template, **values)
 
 
 def unsupported(what: Any) -> Invalid:
     name = what.sql(unsupported_level=ErrorLevel.IGNORE) if isinstance(what, exp.Expr) else str(what)
-    return refuse(Message("“%(name)s” is not supported in a query's SQL.", name=name[:100]))
+    return refuse("“%(name)s” is not supported in a query's SQL.", name=name[:100])
 
 
 def read(text: Any, slug: str, headings: Iterable[str]) -> exp.Select:
     if not isinstance(text, str) or not text.strip() or len(text) > MAX_LENGTH:
-        raise refuse(
-            Message("“sql” must be one SELECT of at most %(limit)s characters.", limit=f"{MAX_LENGTH:,}")
-        )
+        raise refuse("“sql” must be one SELECT of at most %(limit)s characters.", limit=f"{MAX_LENGTH:,}")
     try:
         text = _quote_table(respelled(text, headings), slug)
         tokens = _DIALECT.tokenize(text)
@@ -78,7 +75,7 @@ def _quote_table(text: str, slug: str) -> str:
 
 
 def _malformed(near: str) -> Invalid:
-    return refuse(Message("The SQL cannot be read near “%(near)s”. Check its syntax.", near=near[:40]))
+    return refuse("The SQL cannot be read near “%(near)s”. Check its syntax.", near=near[:40])
 
 
 def _screen(tokens: list[Token]) -> None:
@@ -86,15 +83,15 @@ def _screen(tokens: list[Token]) -> None:
     for position, token in enumerate(tokens):
         kind = token.token_type
         if not position and kind != TokenType.SELECT:
-            raise refuse(Message("The SQL must start with SELECT, not “%(word)s”.", word=token.text[:40]))
+            raise refuse("The SQL must start with SELECT, not “%(word)s”.", word=token.text[:40])
         if (position and kind == TokenType.SELECT) or (ended and kind != TokenType.SEMICOLON):
-            raise refuse(Message("Subqueries and further statements are not supported. Send one SELECT."))
+            raise refuse("Subqueries and further statements are not supported. Send one SELECT.")
         if kind in _NEVER or (kind == TokenType.VAR and token.text.upper() in _SAMPLE_VARIANCES):
             raise unsupported(token.text.upper())
         ended |= kind == TokenType.SEMICOLON
         depth = max(depth + (kind == TokenType.L_PAREN) - (kind == TokenType.R_PAREN), 0)
         if depth > MAX_DEPTH:
-            raise refuse(Message("The SQL is nested too deeply. Write it more simply."))
+            raise refuse("The SQL is nested too deeply. Write it more simply.")
 
 
 def only(node: Any, *allowed: str) -> None:

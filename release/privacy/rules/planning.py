@@ -80,13 +80,11 @@ def _sizes(asked: Mapping[str, Any], items: Items) -> range:
     least = given.get("min_size", min(2, given.get("max_size", 2), items.longest))
     most = given.get("max_size", max(3, least))
     if least > most:
-        raise choosing.refuse(Message("“min_size” must not be above “max_size”."))
+        raise choosing.refuse("“min_size” must not be above “max_size”.")
     if least > items.longest:
         raise choosing.refuse(
-            Message(
-                "With these columns a basket holds at most %(most)s items. Lower “min_size”, or add columns.",
-                most=items.longest,
-            )
+            "With these columns a basket holds at most %(most)s items. Lower “min_size”, or add columns.",
+            most=items.longest,
         )
     return range(least, min(most, items.longest) + 1)
 
@@ -97,11 +95,9 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> RulesPlan:
     items = Items(chosen, schema)
     if len(items) > MAX_ITEMS:
         raise choosing.refuse(
-            Message(
-                "These columns make %(items)s items, and the limit is %(limit)s. Choose fewer columns.",
-                items=f"{len(items):,}",
-                limit=f"{MAX_ITEMS:,}",
-            )
+            "These columns make %(items)s items, and the limit is %(limit)s. Choose fewer columns.",
+            items=f"{len(items):,}",
+            limit=f"{MAX_ITEMS:,}",
         )
     top = choosing.integer("top", asked.get("top", 25), low=1, high=MAX_TOP)
     sizes, epsilon = _sizes(asked, items), Fraction(cost.epsilon) / schema.max_units

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gateway.messages import Message
 from release.privacy import choosing
 from release.privacy.domain import Ints
 from release.privacy.synthetic.lattice import Lattice
@@ -87,11 +86,9 @@ def possible_row(rules: Rules) -> dict[int, int]:
                 seen.add((column, left))
                 stack.append(((*points, point), left))
     raise choosing.refuse(
-        Message(
-            "No row could be found that avoids all the impossible combinations of these columns: %(names)s. "
-            "Correct the schema, or leave one of the columns out.",
-            names=", ".join(rules.lattices[column].field.label for column in columns),
-        )
+        "No row could be found that avoids all the impossible combinations of these columns: %(names)s. "
+        "Correct the schema, or leave one of the columns out.",
+        names=", ".join(rules.lattices[column].field.label for column in columns),
     )
 
 

@@ -81,11 +81,9 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any], tables: TableCo
     columns = choosing.columns(schema, asked.get("columns"))
     if len(columns) > MAX_COLUMNS:
         raise choosing.refuse(
-            Message(
-                "This method takes at most %(limit)s columns, and “%(name)s” is one too many. Choose fewer.",
-                limit=MAX_COLUMNS,
-                name=columns[MAX_COLUMNS].label,
-            )
+            "This method takes at most %(limit)s columns, and “%(name)s” is one too many. Choose fewer.",
+            limit=MAX_COLUMNS,
+            name=columns[MAX_COLUMNS].label,
         )
     weights = choosing.weights(columns, asked.get("weights"))
     lattices = tuple(map(lattice_of, columns))

@@ -79,8 +79,8 @@ def _pairs(given: list[str]) -> dict[str, str]:
     for item in given:
         name, equals, value = (part.strip() for part in item.partition("="))
         if not equals:
-            raise refuse(Message("Write the option “%(option)s” as name=value.", option=item))
+            raise refuse("Write the option “%(option)s” as name=value.", option=item)
         if name in pairs:
-            raise refuse(Message("The option “%(name)s” is given twice.", name=name))
+            raise refuse("The option “%(name)s” is given twice.", name=name)
         pairs[name] = value
     return pairs
