@@ -21,6 +21,10 @@ _lists: dict[type, list[Any]] = defaultdict(list)
 _names: dict[type, dict[str, Any]] = defaultdict(dict)
 # Sent once every app's items are known.
 loaded = Signal()
+# Sent hourly, for whoever keeps rows that expire.
+tidying = Signal()
+# Sent twice a minute, for whoever has work on a schedule.
+ticking = Signal()
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """A record's states as one table of transitions, which locks, checks and logs."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from django.db import IntegrityError, transaction
 from django.db.models import Model, QuerySet
 
 from gateway.audit import log
-from gateway.errors import Conflict
+from gateway.errors import Conflict, Refusal
 from gateway.messages import Message
 from gateway.roles import Actor
 
@@ -32,6 +34,16 @@ def require(holds: object, refusal: Message) -> None:
 def lock(row: Any) -> None:
     """Reloads it. Rows that refer to it can still be added."""
     row.refresh_from_db(from_queryset=type(row)._base_manager.select_for_update(no_key=True))
+
+
+@contextmanager
+def refusing_duplicates(refusal: Refusal) -> Iterator[None]:
+    """A transaction in which a unique constraint decides, since a look first would miss a twin request."""
+    try:
+        with transaction.atomic():
+            yield
+    except IntegrityError:
+        raise refusal from None
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import uuid
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
@@ -18,6 +18,7 @@ from gateway.errors import Conflict
 from gateway.messages import Message
 from gateway.roles import Role, require_role
 from gateway.web import rates
+from gateway.workflow import refusing_duplicates
 
 UNLOCKS_A_DAY = 3
 
@@ -128,13 +129,8 @@ def unlock(*, actor: User, user: User) -> None:
     # Otherwise whoever found an administrator's open session could guess its password without end.
     check_other(actor, user)
     # And an administrator could do so to anyone else's.
-    rates.take(
-        user.actor_id,
-        limit=UNLOCKS_A_DAY,
-        per=rates.DAY,
-        code="too_many_unlocks",
-        message=Message("This account has been unlocked too often today. Wait for its lock to end."),
-    )
+    too_many = Message("This account has been unlocked too often today. Wait for its lock to end.")
+    rates.take(user.actor_id, rates.Limit(UNLOCKS_A_DAY, rates.DAY, "too_many_unlocks", too_many))
     clear_failures(user)
     log.record(actor, "user.unlocked", user)
 
@@ -145,11 +141,8 @@ def _grant_role(actor: User, proposal: RoleRequest) -> None:
     if not user.is_verified:
         user.standing = Standing.VERIFIED
         user.save(update_fields=["standing"])
-    try:
-        with transaction.atomic():
-            HeldRole.objects.create(user=proposal.user, role=proposal.role)
-    except IntegrityError:
-        raise _clash() from None
+    with refusing_duplicates(_clash()):
+        HeldRole.objects.create(user=proposal.user, role=proposal.role)
     log.record(actor, "user.role_granted", proposal.user, role=proposal.role)
 
 

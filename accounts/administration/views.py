@@ -2,9 +2,8 @@
 
 from uuid import UUID
 
-from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
@@ -17,7 +16,7 @@ from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import admit
 from gateway.web.failures import stale_form
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, refusals_on, submitted, succeeded
 from gateway.web.paging import PAGE_SIZE
 from gateway.web.secrets import show_secret
 
@@ -53,11 +52,8 @@ def new(request: UserRequest) -> HttpResponse:
 @admit(Role.ADMIN, Role.SECURITY)
 def detail(request: UserRequest, id: UUID) -> HttpResponse:
     user, form = get_object_or_404(User, id=id), bind(request, RoleForm)
-    if form.is_valid():
-        with refusals_on(form):
-            staff.propose_role(actor=request.user, user=user, **form.cleaned_data)
-            messages.success(request, _("The role now waits for a security administrator."))
-            return redirect("user", user.id)
+    if submitted(form, staff.propose_role, actor=request.user, user=user):
+        return succeeded(request, _("The role now waits for a security administrator."), "user", user.id)
     context = {
         "account": user,
         "facts": directory.read(actor=request.user, user=user),
@@ -82,8 +78,7 @@ def change(request: UserRequest, id: UUID) -> HttpResponse:
         staff.set_active(actor=request.user, user=user, active="enable" in request.POST)
     else:
         raise stale_form()
-    messages.success(request, _("Done."))
-    return redirect("user", user.id)
+    return succeeded(request, _("Done."), "user", user.id)
 
 
 @admit(Role.ADMIN, Role.SECURITY)

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from typing import Any
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
@@ -15,6 +15,7 @@ from gateway.audit import log
 from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.workflow import refusing_duplicates
 
 READERS = (Role.ADMIN, Role.SECURITY, Role.AUDITOR, Role.APPROVER)
 
@@ -88,11 +89,8 @@ def _adopt(actor: User, change: ChainChange) -> None:
     if change.removes and not in_force().filter(id=change.removes.id).update(in_force=False):
         raise Conflict("chain_changed", Message("That chain has been changed since. Reject this proposal."))
     if change.adds:
-        try:
-            with transaction.atomic():
-                Chain.objects.filter(id=change.adds.id).update(in_force=True)
-        except IntegrityError:
-            raise _duplicate() from None
+        with refusing_duplicates(_duplicate()):
+            Chain.objects.filter(id=change.adds.id).update(in_force=True)
     log.record(actor, "chain.changed", change, adds=_stated(change.adds), removes=_stated(change.removes))
 
 

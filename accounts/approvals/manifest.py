@@ -2,8 +2,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import chains, levels, policies, stand_ins, views
 from accounts.home.sections import Section
-from gateway.manifests import Receiver
-from gateway.schedule import tidying
+from gateway.manifests import Receiver, tidying
 from gateway.web.navigation import MenuItem
 
 MANIFEST = [

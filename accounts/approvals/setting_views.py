@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -15,7 +14,7 @@ from accounts.approvals.models import Chain
 from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, submitted, succeeded
 from gateway.web.paging import page
 
 
@@ -33,16 +32,13 @@ def list_chains(request: UserRequest) -> HttpResponse:
 
 
 def _proposed(request: UserRequest) -> HttpResponse:
-    messages.success(request, _("The change now waits for a security administrator."))
-    return redirect("chains")
+    return succeeded(request, _("The change now waits for a security administrator."), "chains")
 
 
 def _write(request: UserRequest, topic: Topic, replaces: Chain | None) -> HttpResponse:
     form = bind(request, ChainForm, topic=topic, initial=vars(replaces) if replaces else {})
-    if form.is_valid():
-        with refusals_on(form):
-            chains.propose(actor=request.user, topic=topic.name, replaces=replaces, **form.cleaned_data)
-            return _proposed(request)
+    if submitted(form, chains.propose, actor=request.user, topic=topic.name, replaces=replaces):
+        return _proposed(request)
     intro = _("Choose the requests, and the levels that they pass in this order before the final decision.")
     title = _("Approval chain: %(name)s") % {"name": topic.title}
     return form_page(request, form, title=title, submit=_("Send for approval"), intro=intro)
@@ -71,10 +67,8 @@ def remove_chain(request: UserRequest, id: UUID) -> HttpResponse:
 @admit(LOGGED_IN)
 def list_stand_ins(request: UserRequest) -> HttpResponse:
     form = bind(request, StandInForm, user=request.user)
-    if form.is_valid():
-        with refusals_on(form):
-            stand_ins.name(actor=request.user, **form.cleaned_data)
-            return redirect("stand_ins")
+    if submitted(form, stand_ins.name, actor=request.user):
+        return redirect("stand_ins")
     context = {"stand_ins": page(request, stand_ins.visible(request.user)), "form": form}
     return render(request, "approvals/stand_ins.html", context)
 

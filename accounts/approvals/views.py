@@ -17,7 +17,7 @@ from accounts.requests import UserRequest
 from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, refusals_on, submitted, succeeded
 from gateway.web.paging import page
 
 __all__ = ["ReasonForm"]
@@ -61,11 +61,10 @@ def vacant(request: UserRequest) -> HttpResponse:
 def hand_over(request: UserRequest, id: UUID) -> HttpResponse:
     level = get_object_or_404(permissions.vacancies(request.user), approval=id)
     form = bind(request, HandOverForm)
-    if form.is_valid():
-        with refusals_on(form):
-            levels.hand_over(actor=request.user, approval=level.approval, **form.cleaned_data)
-            messages.success(request, _("One more of the department's approvers now decides that level."))
-            return redirect("vacant_levels")
+    if submitted(form, levels.hand_over, actor=request.user, approval=level.approval):
+        return succeeded(
+            request, _("One more of the department's approvers now decides that level."), "vacant_levels"
+        )
     intro = f"{level.approval.kind.title} · {level.approval.headline} · {level}"
     return form_page(
         request, form, title=_("Hand over to the department"), submit=_("Hand over"), intro=intro

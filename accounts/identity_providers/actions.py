@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.contrib.auth.hashers import make_password
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
@@ -26,7 +26,7 @@ from gateway.errors import Conflict, Forbidden
 from gateway.keys import locks
 from gateway.messages import Message
 from gateway.roles import Role, require_role
-from gateway.workflow import require
+from gateway.workflow import refusing_duplicates, require
 
 # GB 32100: a credit code begins with who registered it, and as what.
 _KINDS = {
@@ -39,16 +39,12 @@ _KINDS = {
 @contextmanager
 def _claiming_number(vouched: Vouched) -> Iterator[None]:
     """One transaction. The constraints settle two claims to one number that are made at once."""
-    try:
-        with transaction.atomic():
-            if not providers.in_force().contains(vouched.provider):
-                raise attempts.stale()
-            locks.sole_forms(identifiers.RESIDENT_ID, vouched.id_number)
-            yield
-    except IntegrityError:
-        raise Conflict(
-            "account_changed", Message("The account has changed meanwhile. Start again.")
-        ) from None
+    message = Message("The account has changed meanwhile. Start again.")
+    with refusing_duplicates(Conflict("account_changed", message)):
+        if not providers.in_force().contains(vouched.provider):
+            raise attempts.stale()
+        locks.sole_forms(identifiers.RESIDENT_ID, vouched.id_number)
+        yield
 
 
 def _lock(user: User) -> User:

@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.html import format_html
@@ -17,7 +16,7 @@ from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.translation import stored_problem
 from gateway.web.access import admit
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, refusals_on, succeeded
 from gateway.web.paging import page
 
 
@@ -72,5 +71,4 @@ def change(request: UserRequest, id: UUID) -> HttpResponse:
 @require_POST
 def end(request: UserRequest, id: UUID) -> HttpResponse:
     providers.end(actor=request.user, provider=get_object_or_404(Provider, id=id))
-    messages.success(request, _("Done."))
-    return redirect("identity_provider", id)
+    return succeeded(request, _("Done."), "identity_provider", id)

@@ -30,7 +30,7 @@ from gateway.messages import Message
 from gateway.translation import say
 from gateway.web import rates
 from gateway.web.access import ANYONE, LOGGED_IN, admit
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, refusals_on, submitted, succeeded
 
 STARTS_A_MINUTE = 120
 
@@ -54,12 +54,9 @@ def _wanted(request: HttpRequest) -> str:
 def start(request: HttpRequest, slug: str) -> HttpResponse:
     """Reached by a link: the content policy would stop a form whose answer redirects to another site."""
     provider, wanted = get_object_or_404(providers.in_force(), slug=slug), _wanted(request)
+    too_many = Message("Too many logins from this address. Try again in a minute.")
     rates.take(
-        log.client_address.get(),
-        limit=STARTS_A_MINUTE,
-        per=rates.MINUTE,
-        code="too_many_logins",
-        message=Message("Too many logins from this address. Try again in a minute."),
+        log.client_address.get(), rates.Limit(STARTS_A_MINUTE, rates.MINUTE, "too_many_logins", too_many)
     )
     try:
         attempt = attempts.begin(request, provider, wanted)
@@ -145,13 +142,10 @@ def confirm_binding(request: UserRequest) -> HttpResponse:
         return _redirect_with_error(request, refusal)
     context = _rivalry(vouched, request.user)
     form = bind(request, BindForm, user=request.user, contested=context["contested"])
-    if form.is_valid():
-        with refusals_on(form):
-            actions.bind(actor=request.user, vouched=vouched, **form.cleaned_data)
-            update_session_auth_hash(request, request.user)
-            attempts.release(request)
-            messages.success(request, _("Your account is bound and verified."))
-            return redirect(next_url or "account")
+    if submitted(form, actions.bind, actor=request.user, vouched=vouched):
+        update_session_auth_hash(request, request.user)
+        attempts.release(request)
+        return succeeded(request, _("Your account is bound and verified."), next_url or "account")
     return render(request, "identity_providers/bind.html", context | {"form": form})
 
 
@@ -159,11 +153,8 @@ def confirm_binding(request: UserRequest) -> HttpResponse:
 def unbind(request: UserRequest, id: UUID) -> HttpResponse:
     binding = get_object_or_404(request.user.bindings, id=id)
     form = bind(request, OwnPasswordForm, user=request.user)
-    if form.is_valid():
-        with refusals_on(form):
-            actions.unbind(actor=request.user, binding=binding, **form.cleaned_data)
-            messages.success(request, _("Done."))
-            return redirect("account")
+    if submitted(form, actions.unbind, actor=request.user, binding=binding):
+        return succeeded(request, _("Done."), "account")
     outcome = _("You will no longer log in through %(provider)s. Your account stays verified.")
     intro = outcome % {"provider": binding.provider_title}
     return form_page(

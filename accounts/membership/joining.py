@@ -117,13 +117,8 @@ def apply(*, actor: User, organization: Organization, note: str = "") -> Approva
             Message("It has no administrator who could decide your request."),
             field="organization",
         )
-    rates.take(
-        actor.actor_id,
-        limit=REQUESTS_A_DAY,
-        per=rates.DAY,
-        code="too_many_join_requests",
-        message=Message("You have asked to join too many organizations today."),
-    )
+    too_many = Message("You have asked to join too many organizations today.")
+    rates.take(actor.actor_id, rates.Limit(REQUESTS_A_DAY, rates.DAY, "too_many_join_requests", too_many))
     log.record(actor, "organization.join_requested", organization)
     return _ask(actor, organization, note)
 
@@ -195,13 +190,8 @@ def invite(*, actor: User, organization: Organization, name: str, account: str) 
     require_org_role(actor, organization, OrgRole.ADMIN)
     authority: Any = longest_held(actor, organization, OrgRole.ADMIN)
     (username, id_forms), name_forms = _address(account), names.forms(name)
-    rates.take(
-        actor.actor_id,
-        limit=INVITATIONS_A_DAY,
-        per=rates.DAY,
-        code="too_many_invitations",
-        message=Message("You have sent too many invitations today."),
-    )
+    too_many = Message("You have sent too many invitations today.")
+    rates.take(actor.actor_id, rates.Limit(INVITATIONS_A_DAY, rates.DAY, "too_many_invitations", too_many))
     invitation, created = Invitation.objects.update_or_create(
         organization=organization,
         username=username,

@@ -4,8 +4,7 @@ from accounts.approvals.kinds import Topic
 from accounts.home.sections import Section
 from accounts.membership import actions, delegation, joining, views
 from accounts.registration import personal_details
-from gateway.manifests import Receiver
-from gateway.schedule import tidying
+from gateway.manifests import Receiver, tidying
 from gateway.web.navigation import MenuItem
 
 MANIFEST = [

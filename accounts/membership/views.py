@@ -19,7 +19,7 @@ from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.failures import stale_form
-from gateway.web.forms import bind, form_page, refusals_on, search_text
+from gateway.web.forms import bind, form_page, refusals_on, search_text, submitted, succeeded
 from gateway.web.paging import PAGE_SIZE, page
 
 
@@ -63,11 +63,8 @@ def apply(request: UserRequest, id: UUID) -> HttpResponse:
     permissions.check_verified(request.user)
     top = get_object_or_404(permissions.open_units(), id=id)
     form = bind(request, forms.JoinForm, units=units.tree(top))
-    if form.is_valid():
-        with refusals_on(form):
-            joining.apply(actor=request.user, **form.cleaned_data)
-            messages.success(request, _("Your request has gone to its administrators."))
-            return redirect("organizations")
+    if submitted(form, joining.apply, actor=request.user):
+        return succeeded(request, _("Your request has gone to its administrators."), "organizations")
     return form_page(request, form, title=_("Ask to join"), submit=_("Send the request"), intro=top.full_name)
 
 
@@ -140,11 +137,13 @@ def change_unit(request: UserRequest, id: UUID) -> HttpResponse:
 @admit(LOGGED_IN)
 def invitations(request: UserRequest, id: UUID) -> HttpResponse:
     unit, form = _administered(request, id), bind(request, forms.InvitationForm)
-    if form.is_valid():
-        with refusals_on(form):
-            joining.invite(actor=request.user, organization=unit, **form.cleaned_data)
-            messages.success(request, _("If a verified account matches, its owner now sees the invitation."))
-            return redirect("invitations", unit.id)
+    if submitted(form, joining.invite, actor=request.user, organization=unit):
+        return succeeded(
+            request,
+            _("If a verified account matches, its owner now sees the invitation."),
+            "invitations",
+            unit.id,
+        )
     sent = page(request, joining.invitations_from(actor=request.user, organization=unit))
     return render(request, "membership/invite.html", {"unit": unit, "form": form, "sent": sent})
 
@@ -162,11 +161,8 @@ def member(request: UserRequest, id: UUID) -> HttpResponse:
     user = request.user
     membership: Any = joining.with_roles(permissions.visible_membership(user, id))
     form = bind(request, forms.DelegationForm, held=permissions.roles_in(user, membership.organization))
-    if form.is_valid():
-        with refusals_on(form):
-            delegation.delegate(actor=user, membership=membership, **form.cleaned_data)
-            messages.success(request, _("The role is delegated."))
-            return redirect("member", id)
+    if submitted(form, delegation.delegate, actor=user, membership=membership):
+        return succeeded(request, _("The role is delegated."), "member", id)
     held = [(role, passes(delegation.check_may_withdraw, user, role)) for role in membership.held]
     caretaker = permissions.is_caretaker(user, membership.organization)
     context = {

@@ -2,7 +2,6 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -18,7 +17,7 @@ from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.failures import stale_form
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, refusals_on, submitted, succeeded
 from gateway.web.paging import page
 from gateway.web.secrets import show_secret
 from gateway.web.templatetags.portal import moment
@@ -88,11 +87,13 @@ def rotate(request: UserRequest, id: UUID) -> HttpResponse:
 def networks(request: UserRequest, id: UUID) -> HttpResponse:
     partner = _managed(request, id)
     form = bind(request, NetworksForm, initial={"networks": partner.allowed_networks})
-    if form.is_valid():
-        with refusals_on(form):
-            actions.set_networks(actor=request.user, partner=partner, **form.cleaned_data)
-            messages.success(request, _("The allowed addresses are saved, and apply from the next call."))
-            return redirect("partner", partner.id)
+    if submitted(form, actions.set_networks, actor=request.user, partner=partner):
+        return succeeded(
+            request,
+            _("The allowed addresses are saved, and apply from the next call."),
+            "partner",
+            partner.id,
+        )
     return form_page(request, form, title=_("Allowed addresses"), submit=_("Save"), intro=partner.name)
 
 

@@ -64,10 +64,7 @@ def check_address(partner: Partner) -> None:
     with suppress(TooOften):
         rates.take(
             partner.actor_id,
-            limit=0,
-            per=rates.MINUTE,
-            code="address_not_allowed",
-            message=message,
+            rates.Limit(0, rates.MINUTE, "address_not_allowed", message),
             on_excess=lambda code: log.record(None, "partner.address_refused", partner),
         )
     raise Forbidden("address_not_allowed", message)

@@ -52,7 +52,7 @@ def _check_mail() -> None:
 
 def _ration(key: str, limit: int) -> None:
     message = Message("Too many emails have been asked for. Try again within the hour.")
-    rates.take(key, limit=limit, per=rates.HOUR, code="too_many_emails", message=message)
+    rates.take(key, rates.Limit(limit, rates.HOUR, "too_many_emails", message))
 
 
 def _issue(link: Link, page: str) -> str:

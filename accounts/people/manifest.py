@@ -1,8 +1,7 @@
 from django.contrib.auth.signals import user_logged_in
 
 from accounts.people import emails, login, names, policies, session_store
-from gateway.manifests import Receiver
-from gateway.schedule import tidying
+from gateway.manifests import Receiver, tidying
 
 MANIFEST = [
     Receiver(tidying, login.forget_old_failures),

@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from django.contrib.auth.hashers import make_password
-from django.db import IntegrityError, transaction
+from django.db import transaction
 
 from accounts.people import names, passwords
 from accounts.people.login import confirm, fold_username
@@ -15,6 +15,7 @@ from gateway.audit import log
 from gateway.errors import Conflict, Invalid, blaming
 from gateway.messages import Message
 from gateway.web import rates
+from gateway.workflow import refusing_duplicates
 
 REGISTRATIONS_AN_HOUR = 120
 
@@ -67,21 +68,16 @@ def username_taken() -> Conflict:
 def save_new(user: User) -> None:
     if ReservedName.objects.filter(pk=user.username).exists():
         raise username_taken()
-    try:
-        with transaction.atomic():
-            user.save(force_insert=True)
-    except IntegrityError:
-        raise username_taken() from None
+    with refusing_duplicates(username_taken()):
+        user.save(force_insert=True)
 
 
 def applicant(*, username: str, password: str, name: str, id_number: str, phone: str = "") -> User:
     """Someone registering, with their password hashed before any transaction holds a lock."""
+    too_many = Message("Too many registrations from this address. Try again within the hour.")
     rates.take(
         log.client_address.get(),
-        limit=REGISTRATIONS_AN_HOUR,
-        per=rates.HOUR,
-        code="too_many_registrations",
-        message=Message("Too many registrations from this address. Try again within the hour."),
+        rates.Limit(REGISTRATIONS_AN_HOUR, rates.HOUR, "too_many_registrations", too_many),
     )
     user = new_user(username=username, name=name, phone=phone, id_number=id_number)
     passwords.check(user, password)

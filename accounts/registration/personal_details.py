@@ -61,9 +61,7 @@ def withdraw_name(user: User) -> None:
 
 def _ration(user: User) -> None:
     message = Message("You have asked too often today. Try again tomorrow.")
-    rates.take(
-        user.actor_id, limit=REQUESTS_A_DAY, per=rates.DAY, code="too_many_corrections", message=message
-    )
+    rates.take(user.actor_id, rates.Limit(REQUESTS_A_DAY, rates.DAY, "too_many_corrections", message))
 
 
 def _ask_to_rename(user: User, name: str) -> None:

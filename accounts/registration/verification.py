@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
@@ -15,6 +14,7 @@ from gateway.errors import Conflict
 from gateway.keys import locks
 from gateway.messages import Message
 from gateway.roles import Role
+from gateway.workflow import refusing_duplicates
 
 
 def requests_of(user: User) -> QuerySet[Approval]:
@@ -80,11 +80,8 @@ def _check_number_free(user: User) -> None:
 def _verify(actor: User, user: User) -> None:
     _check_number_free(user)
     user.standing = Standing.VERIFIED
-    try:
-        with transaction.atomic():
-            user.save(update_fields=["standing"])
-    except IntegrityError:
-        raise _taken() from None
+    with refusing_duplicates(_taken()):
+        user.save(update_fields=["standing"])
 
 
 def _refuse(actor: User, user: User, reason: str) -> None:

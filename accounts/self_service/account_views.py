@@ -3,9 +3,9 @@
 from uuid import UUID
 
 from django import forms
-from django.contrib import auth, messages
+from django.contrib import auth
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
@@ -25,7 +25,7 @@ from accounts.requests import UserRequest
 from accounts.self_service import logins
 from gateway import mail
 from gateway.web.access import ANYONE, LOGGED_IN, admit
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, submitted, succeeded
 from gateway.web.paging import page
 
 
@@ -54,22 +54,20 @@ def end_logins(request: UserRequest, id: UUID | None = None) -> HttpResponse:
         logins.end(actor=request.user, id=id)
         if id == _this_login(request):
             auth.logout(request)
-    messages.success(request, _("Done."))
-    return redirect("account")
+    return succeeded(request, _("Done."), "account")
 
 
 @admit(LOGGED_IN)
 def change_particulars(request: UserRequest) -> HttpResponse:
     user = request.user
     form = bind(request, ParticularsForm, user=user)
-    if form.is_valid():
-        with refusals_on(form):
-            personal_details.change(actor=user, **form.cleaned_data)
-            waits = personal_details.awaited_name(user) or not user.is_verified
-            messages.success(
-                request, _("Saved. Take your identity document to an administrator.") if waits else _("Done.")
-            )
-            return redirect("account")
+    if submitted(form, personal_details.change, actor=user):
+        waits = personal_details.awaited_name(user) or not user.is_verified
+        return succeeded(
+            request,
+            _("Saved. Take your identity document to an administrator.") if waits else _("Done."),
+            "account",
+        )
     submit = _("Save and ask again") if user.standing == Standing.REFUSED else _("Save")
     intro = verification.refusal_of(user)
     return form_page(request, form, title=_("Your particulars"), submit=submit, intro=intro)
@@ -86,14 +84,11 @@ def _why_change(user: User) -> object:
 @admit(LOGGED_IN, despite=[NEW_PASSWORD])
 def password(request: UserRequest) -> HttpResponse:
     form = bind(request, PasswordForm, user=request.user)
-    if form.is_valid():
-        with refusals_on(form):
-            actions.change_password(actor=request.user, **form.cleaned_data)
-            auth.update_session_auth_hash(request, request.user)
-            messages.success(
-                request, _("Your password is changed. Your other sessions and tokens have ended.")
-            )
-            return redirect("home")
+    if submitted(form, actions.change_password, actor=request.user):
+        auth.update_session_auth_hash(request, request.user)
+        return succeeded(
+            request, _("Your password is changed. Your other sessions and tokens have ended."), "home"
+        )
     intro = _why_change(request.user)
     return form_page(request, form, title=_("Change your password"), submit=_("Change password"), intro=intro)
 
@@ -101,11 +96,8 @@ def password(request: UserRequest) -> HttpResponse:
 @admit(LOGGED_IN)
 def email(request: UserRequest) -> HttpResponse:
     form = bind(request, EmailForm, user=request.user, initial={"email": request.user.unconfirmed_email})
-    if form.is_valid():
-        with refusals_on(form):
-            emails.propose_address(actor=request.user, **form.cleaned_data)
-            messages.success(request, _("A link is on its way. Open it within 24 hours."))
-            return redirect("account")
+    if submitted(form, emails.propose_address, actor=request.user):
+        return succeeded(request, _("A link is on its way. Open it within 24 hours."), "account")
     intro = _("It is used for notices, and to reset a forgotten password.")
     return form_page(request, form, title=_("Email address"), submit=_("Send the link"), intro=intro)
 
@@ -113,11 +105,8 @@ def email(request: UserRequest) -> HttpResponse:
 @admit(LOGGED_IN)
 def remove_email(request: UserRequest) -> HttpResponse:
     form = bind(request, OwnPasswordForm, user=request.user)
-    if form.is_valid():
-        with refusals_on(form):
-            emails.remove_address(actor=request.user, **form.cleaned_data)
-            messages.success(request, _("Done."))
-            return redirect("account")
+    if submitted(form, emails.remove_address, actor=request.user):
+        return succeeded(request, _("Done."), "account")
     intro = _("Only administrators will then be able to reset your password.")
     return form_page(
         request,
@@ -135,8 +124,7 @@ def confirm_email(request: HttpRequest, token: str) -> HttpResponse:
     user = emails.owner_of(token, Link.Purpose.CONFIRM)
     if request.method == "POST":
         emails.confirm_address(token=token)
-        messages.success(request, _("Your email address is confirmed."))
-        return redirect("account")
+        return succeeded(request, _("Your email address is confirmed."), "account")
     intro = f"{user.username} · {user.unconfirmed_email}"
     return form_page(
         request, forms.Form(), title=_("Confirm your email address"), submit=_("Confirm"), intro=intro
@@ -146,13 +134,10 @@ def confirm_email(request: HttpRequest, token: str) -> HttpResponse:
 @admit(ANYONE)
 def forgot(request: HttpRequest) -> HttpResponse:
     form = bind(request, UsernameForm)
-    if form.is_valid():
-        with refusals_on(form):
-            emails.ask_for_reset(**form.cleaned_data)
-            messages.success(
-                request, _("If that account has a confirmed email address, a link is on its way.")
-            )
-            return redirect("login")
+    if submitted(form, emails.ask_for_reset):
+        return succeeded(
+            request, _("If that account has a confirmed email address, a link is on its way."), "login"
+        )
     return render(request, "self_service/forgot.html", {"form": form, "sends_mail": mail.is_set_up()})
 
 
@@ -162,11 +147,8 @@ def reset_password(request: HttpRequest, token: str) -> HttpResponse:
     form = bind(request, ResetForm)
     if not user.has_factor:
         del form.fields["otp"]
-    if form.is_valid():
-        with refusals_on(form):
-            emails.reset_password(token=token, **form.cleaned_data)
-            messages.success(request, _("Your password is changed. Log in with it."))
-            return redirect("login")
+    if submitted(form, emails.reset_password, token=token):
+        return succeeded(request, _("Your password is changed. Log in with it."), "login")
     return form_page(
         request, form, title=_("Choose a new password"), submit=_("Change password"), intro=user.username
     )

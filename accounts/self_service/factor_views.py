@@ -2,9 +2,9 @@ from typing import Any
 
 import segno
 from django import forms
-from django.contrib import auth, messages
+from django.contrib import auth
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.utils.translation import gettext_lazy as _
 
 from accounts.people import session_secrets
@@ -13,7 +13,7 @@ from accounts.registration.forms import Confirming, code_field, password_field
 from accounts.requests import UserRequest
 from accounts.self_service import factors
 from gateway.web.access import LOGGED_IN, admit
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, refusals_on, submitted, succeeded
 from gateway.web.secrets import SHOWN_FOR, show_secret
 
 _OFFERED = "factor_offered"
@@ -90,11 +90,8 @@ def renew(request: UserRequest) -> HttpResponse:
 @admit(LOGGED_IN)
 def remove(request: UserRequest) -> HttpResponse:
     form = bind(request, BothFactorsForm, user=request.user)
-    if form.is_valid():
-        with refusals_on(form):
-            factors.remove(actor=request.user, **form.cleaned_data)
-            messages.success(request, _("Your second factor is removed."))
-            return redirect("account")
+    if submitted(form, factors.remove, actor=request.user):
+        return succeeded(request, _("Your second factor is removed."), "account")
     intro = _("Your password alone will then open your account.")
     return form_page(
         request,

@@ -8,7 +8,7 @@ from accounts.people.models import Standing
 from accounts.requests import UserRequest
 from accounts.self_service.views import begin_session
 from gateway.web.access import ANYONE, LOGGED_IN, admit
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, refusals_on, submitted
 
 
 @admit(ANYONE)
@@ -33,9 +33,7 @@ def _refused(request: UserRequest) -> dict[str, str]:
 @admit(LOGGED_IN)
 def claim(request: UserRequest) -> HttpResponse:
     form = bind(request, OrganizationForm, initial=_refused(request))
-    if form.is_valid():
-        with refusals_on(form):
-            actions.claim(actor=request.user, **form.cleaned_data)
-            return redirect("home")
+    if submitted(form, actions.claim, actor=request.user):
+        return redirect("home")
     intro = _("Staff will ask for the organization's licence and its authority for you to act.")
     return form_page(request, form, title=_("Act for an organization"), submit=_("Register"), intro=intro)

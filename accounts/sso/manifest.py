@@ -2,8 +2,7 @@ from django.contrib.auth.signals import user_logged_out
 from django.utils.translation import gettext_lazy as _
 
 from accounts.sso import policies, registering, signing_in, submitting
-from gateway.manifests import Receiver
-from gateway.schedule import tidying
+from gateway.manifests import Receiver, tidying
 from gateway.web.navigation import MenuItem
 
 MANIFEST = [

@@ -108,14 +108,12 @@ def submit(
                 "reference_used", Message("This reference belongs to a different request."), field="reference"
             )
         return request, False
+    too_many = Message(
+        "A system submits at most %(limit)s requests an hour for one person.", limit=PER_PERSON_PER_HOUR
+    )
     rates.take(
         f"{actor.actor_id}:{person.actor_id}",
-        limit=PER_PERSON_PER_HOUR,
-        per=rates.HOUR,
-        code="rate_limited",
-        message=Message(
-            "A system submits at most %(limit)s requests an hour for one person.", limit=PER_PERSON_PER_HOUR
-        ),
+        rates.Limit(PER_PERSON_PER_HOUR, rates.HOUR, "rate_limited", too_many),
     )
     approval = approvals.submit(
         REQUEST, request, requester=person, summary=str(request), organization=organization, subtype=type

@@ -3,7 +3,6 @@
 from uuid import UUID
 
 from django.conf import settings
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -19,7 +18,7 @@ from accounts.sso.models import Registration, Scope, titles_of
 from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, submitted, succeeded
 from gateway.web.paging import page
 from gateway.web.serializer_forms import Input, SerializerForm
 
@@ -60,8 +59,9 @@ def disconnect(request: UserRequest, id: UUID) -> HttpResponse:
     signing_in.disconnect(
         actor=request.user, partner=get_object_or_404(signing_in.allowed_by(request.user), id=id)
     )
-    messages.success(request, _("The system can learn no more about you until you allow it again."))
-    return redirect("launcher")
+    return succeeded(
+        request, _("The system can learn no more about you until you allow it again."), "launcher"
+    )
 
 
 @admit(LOGGED_IN)
@@ -86,11 +86,13 @@ def propose(request: UserRequest, id: UUID) -> HttpResponse:
     partner = get_object_or_404(Partner, id=id)
     latest = Registration.objects.filter(partner=partner).values(*RegistrationForm.base_fields).first()
     form = bind(request, RegistrationForm, initial=latest)
-    if form.is_valid():
-        with refusals_on(form):
-            registering.propose(actor=request.user, partner=partner, **form.cleaned_data)
-            messages.success(request, _("It takes effect once a security administrator has confirmed it."))
-            return redirect("registration", partner.id)
+    if submitted(form, registering.propose, actor=request.user, partner=partner):
+        return succeeded(
+            request,
+            _("It takes effect once a security administrator has confirmed it."),
+            "registration",
+            partner.id,
+        )
     return form_page(
         request,
         form,

@@ -1,8 +1,7 @@
 from accounts.tokens import actions
 from accounts.tokens.models import TokenFamily
-from gateway.manifests import Receiver
+from gateway.manifests import Receiver, tidying
 from gateway.policies import Exempt, Why, deleted_by_restore
-from gateway.schedule import tidying
 
 MANIFEST = [
     Receiver(tidying, actions.forget_expired),

@@ -1,8 +1,7 @@
 from gateway.audit import chaining, expiry
 from gateway.audit.models import Batch, CheckpointCopy, Event, Fence
-from gateway.manifests import Receiver
+from gateway.manifests import Receiver, ticking, tidying
 from gateway.policies import Exempt, Why
-from gateway.schedule import ticking, tidying
 
 MANIFEST = [
     Receiver(ticking, chaining.on_tick),

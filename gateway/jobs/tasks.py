@@ -7,7 +7,7 @@ from django.dispatch import Signal, receiver
 
 from gateway.jobs import actions
 from gateway.jobs.app import app
-from gateway.schedule import ticking, tidying
+from gateway.manifests import ticking, tidying
 
 
 def _tell_all(signal: Signal) -> None:

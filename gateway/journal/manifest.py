@@ -1,8 +1,7 @@
 from gateway.journal import watching, writing
 from gateway.journal.models import Head, Note
-from gateway.manifests import Receiver, loaded
+from gateway.manifests import Receiver, loaded, ticking
 from gateway.policies import Exempt, Why
-from gateway.schedule import ticking
 
 MANIFEST = [
     Receiver(ticking, writing.flush_if_possible),

@@ -3,10 +3,9 @@ from django.core.signals import request_started
 from django.db.models.signals import post_save
 
 from gateway.keys.models import Holder, KeyState, Recipient, Resealing
-from gateway.manifests import Receiver
+from gateway.manifests import Receiver, ticking, tidying
 from gateway.policies import Exempt, ReplayStep, Stage, Why
 from gateway.rotation import machines, reencryption, replay
-from gateway.schedule import ticking, tidying
 
 MANIFEST = [
     reencryption.JOB,

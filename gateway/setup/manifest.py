@@ -1,6 +1,5 @@
 from gateway import mail
-from gateway.manifests import Receiver
-from gateway.schedule import ticking
+from gateway.manifests import Receiver, ticking
 
 MANIFEST = [
     mail.POSTING,

@@ -1,6 +1,6 @@
-"""The conventions of the portal's forms."""
+"""The conventions of the portal's forms and lists."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -8,7 +8,7 @@ from django import forms
 from django.contrib import messages
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 
 from gateway.errors import Refusal
 from gateway.translation import say
@@ -41,6 +41,21 @@ def refusals_on(form: forms.BaseForm) -> Iterator[None]:
         field = refusal.field if refusal.field in form.fields else None
         for message in (refusal.message, *refusal.details):
             form.add_error(field, say(message))
+
+
+def submitted(form: forms.BaseForm, action: Callable[..., object], /, **known: Any) -> bool:
+    """Gives a valid form's data to the action. False if the form must be shown, with any refusal on it."""
+    if form.is_valid():
+        with refusals_on(form):
+            action(**known, **form.cleaned_data)
+            return True
+    return False
+
+
+def succeeded(request: HttpRequest, notice: Any, to: str, *args: object) -> HttpResponse:
+    """Goes on to a page, which shows the notice."""
+    messages.success(request, notice)
+    return redirect(to, *args)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
-from gateway.manifests import Receiver
+from gateway.manifests import Receiver, tidying
 from gateway.policies import Exempt, KeyedColumns, Why, deleted_by_restore
-from gateway.schedule import tidying
 from gateway.web import expiry
 from gateway.web.models import Counter, StoredResponse
 

@@ -82,14 +82,12 @@ def tally(key: str, *, per: timedelta, kept: timedelta) -> None:
     _count(f"{key}:{ends.timestamp():.0f}", 1, ends - per + kept)
 
 
-def take(
-    key: str, *, limit: int, per: timedelta, code: str, message: Message, on_excess: OnExcess | None = None
-) -> None:
+def take(key: str, limit: Limit, *, on_excess: OnExcess | None = None) -> None:
     """`on_excess` is told the code once a window, so that a flood is logged and does not flood the log."""
-    window = _Window(key, Limit(limit, per, code, message), _now())
+    window = _Window(key, limit, _now())
     room = window.add(1, flush=True)
     if room == 0 and on_excess:
-        on_excess(code)
+        on_excess(limit.code)
     if room <= 0:
         raise window.refusal()
 

@@ -18,12 +18,6 @@ def noting_refusal(actor: Actor) -> Iterator[None]:
     except Refusal as refusal:
         if refusal.code in (EXHAUSTED, HELD_BACK, SHARE_TOO_LARGE):
             with suppress(TooOften):
-                rates.take(
-                    actor.actor_id,
-                    limit=MOST_AN_HOUR,
-                    per=rates.HOUR,
-                    code="refusals",
-                    message=refusal.message,
-                )
+                rates.take(actor.actor_id, rates.Limit(MOST_AN_HOUR, rates.HOUR, "refusals", refusal.message))
                 log.record(actor, "budget.refused", code=refusal.code)
         raise

@@ -17,7 +17,8 @@ EVENING = datetime.fromisoformat("2025-03-01T23:58:30+08:00")
 def wait_for(key="partner", limit=1, per=rates.DAY):
     """Seconds; 0 if the call is let through."""
     try:
-        rates.take(key, limit=limit, per=per, code="too_often", message=Message("Too often."))
+        too_many = Message("Too often.")
+        rates.take(key, rates.Limit(limit, per, "too_often", too_many))
     except TooOften as refusal:
         return refusal.retry_after
     return 0

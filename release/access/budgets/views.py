@@ -1,4 +1,3 @@
-from django.contrib import messages
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -8,7 +7,7 @@ from accounts.approvals.models import Approval
 from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.web.access import admit
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, refusals_on, submitted, succeeded
 from gateway.web.paging import page
 from release.access.budgets import actions, horizons, statements
 from release.access.budgets.forms import DivisionForm, HorizonForm, RaiseForm
@@ -27,8 +26,9 @@ def budget_statement(request: UserRequest, slug: str) -> HttpResponse:
         with refusals_on(form):
             total = Cost.parse(sent["epsilon"], sent["delta"])
             actions.propose_raise(actor=user, dataset=dataset, total=total, reason=sent["reason"])
-            messages.success(request, _("The raise now waits for an approver."))
-            return redirect("budget_statement", dataset.slug)
+            return succeeded(
+                request, _("The raise now waits for an approver."), "budget_statement", dataset.slug
+            )
     context = {
         "dataset": dataset,
         "statement": statement,
@@ -47,11 +47,8 @@ def budget_statement(request: UserRequest, slug: str) -> HttpResponse:
 def horizon(request: UserRequest, slug: str) -> HttpResponse:
     dataset, form = dataset_named(request.user, slug), bind(request, HorizonForm)
     check_steward(request.user, dataset)
-    if form.is_valid():
-        with refusals_on(form):
-            horizons.propose(actor=request.user, dataset=dataset, **form.cleaned_data)
-            messages.success(request, _("The plan now waits for an approver."))
-            return redirect("budget_statement", dataset.slug)
+    if submitted(form, horizons.propose, actor=request.user, dataset=dataset):
+        return succeeded(request, _("The plan now waits for an approver."), "budget_statement", dataset.slug)
     intro = _(
         "What is not reserved is freed in equal monthly parts. What a month leaves unspent carries over."
     )
@@ -67,10 +64,8 @@ def divide(request: UserRequest, slug: str) -> HttpResponse:
     now = cohorts.current(dataset)
     initial = {"column": now.group.field.name, "part": now.group.part, "limit": now.limit} if now else {}
     form = bind(request, DivisionForm, schema=dataset.schema, initial=initial)
-    if form.is_valid():
-        with refusals_on(form):
-            cohorts.declare(actor=request.user, dataset=dataset, **form.cleaned_data)
-            return redirect("budget_statement", dataset.slug)
+    if submitted(form, cohorts.declare, actor=request.user, dataset=dataset):
+        return redirect("budget_statement", dataset.slug)
     intro = _(
         "A request that is filtered to some cohorts, such as one year, is charged to those alone. "
         "Asking the same of each year then costs no more than asking it of one."

@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-from django.contrib import messages
 from django.db.models import Exists, OuterRef
 from django.forms import Form
 from django.http import Http404, HttpResponse
@@ -14,7 +13,7 @@ from gateway.roles import Role
 from gateway.translation import stored_problem
 from gateway.web.access import admit
 from gateway.web.files import attachment
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, refusals_on, submitted, succeeded
 from gateway.web.paging import page
 from release.data.archives import compiling, feeding, forms, indexes, permits, reading, sheets, validation
 from release.data.archives.models import Compilation, Permit, Record, Source
@@ -90,10 +89,8 @@ def feeders(request: UserRequest) -> HttpResponse:
 @admit(Role.STEWARD)
 def new_feeder(request: UserRequest) -> HttpResponse:
     form = bind(request, forms.ProposalForm)
-    if form.is_valid():
-        with refusals_on(form):
-            permits.propose(actor=request.user, **form.cleaned_data)
-            return redirect("archive_feeders")
+    if submitted(form, permits.propose, actor=request.user):
+        return redirect("archive_feeders")
     intro = _("An approver decides. These sections then replace any that the system feeds now.")
     title = _("Let a system feed the archives")
     return form_page(request, form, title=title, submit=_("Send for approval"), intro=intro)
@@ -104,10 +101,8 @@ def end_feeder(request: UserRequest, id: UUID) -> HttpResponse:
     permit, form = get_object_or_404(Permit, id=id), bind(request, forms.EndingForm)
     if Role.STEWARD not in request.user.roles:
         del form.fields["remove_records"]
-    if form.is_valid():
-        with refusals_on(form):
-            permits.end(actor=request.user, permit=permit, **form.cleaned_data)
-            return redirect("archive_feeders")
+    if submitted(form, permits.end, actor=request.user, permit=permit):
+        return redirect("archive_feeders")
     intro = _("The system can then feed nothing. What it has fed stays unless a steward removes it.")
     confirm = _("The system will feed nothing more, and removed records cannot be brought back. End it?")
     name = permit.partner.name
@@ -121,8 +116,7 @@ def weights(request: UserRequest, name: str) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             indexes.set_weights(actor=request.user, archive=archive, weights=form.cleaned_data)
-            messages.success(request, _("The weights are set."))
-            return redirect("archive_formula", name)
+            return succeeded(request, _("The weights are set."), "archive_formula", name)
     intro = _(
         "Only their proportions matter. Every index and trend follows at once, and the change is logged."
     )

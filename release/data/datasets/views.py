@@ -14,7 +14,7 @@ from gateway.jobs.actions import percent_done
 from gateway.roles import Role
 from gateway.translation import stored_problem
 from gateway.web.access import admit
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, refusals_on, submitted, succeeded
 from release.data.datasets import actions, overlaps, populations
 from release.data.datasets.forms import AcceptForm, OfficialSizeForm, PopulationForm, SeparationForm
 from release.data.datasets.models import Version
@@ -95,10 +95,8 @@ def size(request: UserRequest, slug: str) -> HttpResponse:
     }
     form = bind(request, OfficialSizeForm, initial=declared)
     form.fields["approximate_rows"].required = True
-    if form.is_valid():
-        with refusals_on(form):
-            actions.declare_size(actor=request.user, dataset=found, **form.cleaned_data)
-            return redirect("dataset", found.slug)
+    if submitted(form, actions.declare_size, actor=request.user, dataset=found):
+        return redirect("dataset", found.slug)
     return form_page(
         request, form, title=_("Declare a rough size"), submit=_("Declare public"), intro=found.title
     )
@@ -138,5 +136,4 @@ def population(request: UserRequest, slug: str) -> HttpResponse:
 @require_POST
 def remove(request: UserRequest, slug: str) -> HttpResponse:
     actions.remove_empty(actor=request.user, dataset=dataset_named(request.user, slug))
-    messages.success(request, _("The empty dataset has been removed."))
-    return redirect("home")
+    return succeeded(request, _("The empty dataset has been removed."), "home")

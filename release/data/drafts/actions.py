@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 
 from accounts.people.models import User
 from gateway.audit import log
@@ -15,6 +15,7 @@ from gateway.errors import Conflict, Forbidden, Invalid, passes
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.workflow import refusing_duplicates
 from release.data import staging
 from release.data.datasets import actions as datasets
 from release.data.datasets.models import Dataset, Version
@@ -33,14 +34,11 @@ READ_JOB, FIND_JOB = "draft.read", "draft.find"
 
 @contextmanager
 def _refusing_taken_slug() -> Iterator[None]:
-    try:
-        with transaction.atomic():
-            yield
-    except IntegrityError:
-        message = Message(
-            "An unfinished upload has this short name. Choose another, or finish or discard that one."
-        )
-        raise Conflict("slug_taken", message, field="slug") from None
+    message = Message(
+        "An unfinished upload has this short name. Choose another, or finish or discard that one."
+    )
+    with refusing_duplicates(Conflict("slug_taken", message, field="slug")):
+        yield
 
 
 def _open_population(actor: User, draft: Draft) -> Population:

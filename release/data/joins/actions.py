@@ -2,13 +2,13 @@ from collections.abc import Iterable
 from dataclasses import asdict
 
 import polars as pl
-from django.db import IntegrityError, transaction
 
 from accounts.people.models import User
 from gateway.audit import log
 from gateway.errors import Invalid
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
+from gateway.workflow import refusing_duplicates
 from release.data import staging
 from release.data.datasets import actions as datasets
 from release.data.datasets import snapshots
@@ -71,24 +71,21 @@ def create_view(
             Message("Choose either another dataset, a code table, or datasets to stack."),
             field="other",
         )
-    try:
-        with transaction.atomic():
-            view = Dataset.objects.create(
-                slug=slug.lower(),
-                title=title,
-                steward=actor,
-                descriptor=describe(schema),
-                population=base.population,
-                schema_on_hold=any(source.schema_on_hold for source in sources),
-            )
-            view.sources.set(sources)
-            Join.objects.create(
-                view=view, base=base, other=other, code_table=table and asdict(table), stacked=bool(stacked)
-            )
-            log.record(actor, "dataset.view_created", view, sources=[source.slug for source in sources])
-            _rebuild(view)
-    except IntegrityError:
-        raise datasets.slug_taken() from None
+    with refusing_duplicates(datasets.slug_taken()):
+        view = Dataset.objects.create(
+            slug=slug.lower(),
+            title=title,
+            steward=actor,
+            descriptor=describe(schema),
+            population=base.population,
+            schema_on_hold=any(source.schema_on_hold for source in sources),
+        )
+        view.sources.set(sources)
+        Join.objects.create(
+            view=view, base=base, other=other, code_table=table and asdict(table), stacked=bool(stacked)
+        )
+        log.record(actor, "dataset.view_created", view, sources=[source.slug for source in sources])
+        _rebuild(view)
     return view
 
 

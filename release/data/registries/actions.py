@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.db.models import Q
 
 from accounts.people.models import User
@@ -16,7 +16,7 @@ from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role, require_role
 from gateway.rotation.rows import align
-from gateway.workflow import lock, require
+from gateway.workflow import lock, refusing_duplicates, require
 from release.data import staging
 from release.data.registries import importing, lost_records, records, reports
 from release.data.registries.differences import NO_CHOICES, Line, Outcome, closeness, may_double
@@ -32,14 +32,10 @@ STALE = Message(
 
 def create_type(*, actor: User, slug: str, **description: Any) -> CredentialType:
     require_role(actor, Role.STEWARD)
-    try:
-        with transaction.atomic():
-            kind = CredentialType.objects.create(slug=slug.lower(), **description)
-            log.record(actor, "registry.created", kind, credential=kind.slug)
-    except IntegrityError:
-        raise Conflict(
-            "slug_taken", Message("A credential with this short name exists."), field="slug"
-        ) from None
+    message = Message("A credential with this short name exists.")
+    with refusing_duplicates(Conflict("slug_taken", message, field="slug")):
+        kind = CredentialType.objects.create(slug=slug.lower(), **description)
+        log.record(actor, "registry.created", kind, credential=kind.slug)
     return kind
 
 

@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -13,7 +12,7 @@ from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.web.access import admit
 from gateway.web.api import Endpoint, Paged, operation
-from gateway.web.forms import bind, refusals_flashed, refusals_on
+from gateway.web.forms import bind, refusals_flashed, submitted, succeeded
 from gateway.web.paging import page
 from gateway.web.serializer_forms import Input, SerializerForm
 from release.data.registries import admitted_codes
@@ -41,11 +40,10 @@ class AdmissionForm(SerializerForm, serializer=AdmittedCode):
 @admit(Role.STEWARD, Role.AUDITOR)
 def index(request: UserRequest) -> HttpResponse:
     form = bind(request, AdmissionForm)
-    if form.is_valid():
-        with refusals_on(form):
-            admitted_codes.admit(actor=request.user, **form.cleaned_data)
-            messages.success(request, _("The code is admitted. Upload again any file that it stopped."))
-            return redirect("admitted_codes")
+    if submitted(form, admitted_codes.admit, actor=request.user):
+        return succeeded(
+            request, _("The code is admitted. Upload again any file that it stopped."), "admitted_codes"
+        )
     context = {
         "form": form,
         "page": page(request, Admission.objects.select_related("author")),

@@ -2,7 +2,6 @@ import re
 from typing import Any
 from uuid import UUID
 
-from django.contrib import messages
 from django.db.models import Count, Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -14,7 +13,7 @@ from gateway.roles import Role
 from gateway.translation import stored_problem
 from gateway.web.access import admit
 from gateway.web.files import attachment
-from gateway.web.forms import bind, form_page, refusals_flashed, refusals_on
+from gateway.web.forms import bind, form_page, refusals_flashed, refusals_on, submitted, succeeded
 from gateway.web.paging import page
 from release.data.registries import actions, records, sheets
 from release.data.registries.differences import Outcome
@@ -133,10 +132,8 @@ def change(request: UserRequest, id: UUID) -> HttpResponse:
 @admit(Role.STEWARD)
 def accept_losses(request: UserRequest, slug: str) -> HttpResponse:
     kind, form = get_object_or_404(CredentialType, slug=slug), bind(request, LossesForm)
-    if form.is_valid():
-        with refusals_on(form):
-            actions.accept_losses(actor=request.user, kind=kind, **form.cleaned_data)
-            return redirect("registry", slug)
+    if submitted(form, actions.accept_losses, actor=request.user, kind=kind):
+        return redirect("registry", slug)
     return render(request, "registries/losses.html", {"kind": kind, "form": form})
 
 
@@ -160,6 +157,7 @@ def record(request: UserRequest, slug: str, id: int | None = None) -> HttpRespon
         with refusals_on(form):
             new = None if removing else Record(**sent)
             made = actions.correct(actor=user, kind=kind, old=old, new=new, separate=separate)
-            messages.success(request, _("The registry is corrected. You can roll this back below."))
-            return redirect("change", made.id)
+            return succeeded(
+                request, _("The registry is corrected. You can roll this back below."), "change", made.id
+            )
     return render(request, "registries/record.html", {"kind": kind, "form": form, "old": old})

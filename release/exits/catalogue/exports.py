@@ -50,7 +50,7 @@ def export(*, actor: Any, format: str, **filters: Any) -> HttpResponse:
         raise Invalid("unknown_format", message, field="format")
     too_many = Message("The catalogue can be exported %(limit)s times an hour.", limit=EXPORTS_AN_HOUR)
     key = f"catalogue:{actor.actor_id}"
-    rates.take(key, limit=EXPORTS_AN_HOUR, per=rates.HOUR, code="rate_limited", message=too_many)
+    rates.take(key, rates.Limit(EXPORTS_AN_HOUR, rates.HOUR, "rate_limited", too_many))
     found = with_budgets(find(actor, **filters))
     listed = [(_outward(entry), entry.listing) for entry in found if entry.listing]
     # The platform knows each class and frequency by its Chinese name.

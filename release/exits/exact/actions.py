@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
@@ -14,7 +14,7 @@ from gateway.audit import log
 from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
 from gateway.roles import Role
-from gateway.workflow import Transition, Workflow
+from gateway.workflow import Transition, Workflow, refusing_duplicates
 from release.access.listings.terms import check_not_assessed_against
 from release.data.datasets import actions as datasets
 from release.data.datasets.models import Dataset, Version
@@ -70,14 +70,11 @@ def propose(
         raise Invalid("personal_data", message, field="ground")
     names = chosen(schema, columns, phones=True)
     _check_unaltered(version, names)
-    try:
-        with transaction.atomic():
-            declaration = Declaration.objects.create(
-                version=version, ground=ground, evidence=evidence, columns=names
-            )
-    except IntegrityError:
-        message = Message("This version has a declaration already. Revoke that one first.")
-        raise Conflict("already_declared", message) from None
+    message = Message("This version has a declaration already. Revoke that one first.")
+    with refusing_duplicates(Conflict("already_declared", message)):
+        declaration = Declaration.objects.create(
+            version=version, ground=ground, evidence=evidence, columns=names
+        )
     log.record(actor, "declaration.proposed", declaration, dataset=dataset.slug, ground=ground, columns=names)
     approvals.submit(FIRST, declaration, requester=actor, summary=str(declaration))
     return declaration

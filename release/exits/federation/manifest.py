@@ -1,5 +1,4 @@
-from gateway.manifests import Receiver
-from gateway.schedule import ticking
+from gateway.manifests import Receiver, ticking
 from release.exits.federation import actions, policies, rounds, views
 
 MANIFEST = [

@@ -36,12 +36,10 @@ PAUSE_SECONDS, FETCH_SECONDS = 0.04, 0.1
 def count_question(actor: User | Partner) -> None:
     """Call it outside a transaction, which a refusal would roll back."""
     limit = settings.QUESTIONS_A_MINUTE
+    too_many = Message("You can ask %(limit)s questions a minute. Wait a little.", limit=limit)
     rates.take(
         f"questions:{actor.actor_id}:{log.end_department_of(actor)}",
-        limit=limit,
-        per=rates.MINUTE,
-        code="rate_limited",
-        message=Message("You can ask %(limit)s questions a minute. Wait a little.", limit=limit),
+        rates.Limit(limit, rates.MINUTE, "rate_limited", too_many),
         on_excess=lambda code: log.record(actor, "query.refused", code=code),
     )
 

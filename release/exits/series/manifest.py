@@ -1,9 +1,8 @@
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals.policies import ending
-from gateway.manifests import Receiver
+from gateway.manifests import Receiver, ticking
 from gateway.policies import Exempt, Why
-from gateway.schedule import ticking
 from gateway.web.navigation import MenuItem
 from release.exits.series import actions
 from release.exits.series.models import Series

@@ -1,8 +1,7 @@
 from django.utils.translation import gettext_lazy as _
 
 from accounts.home.sections import Section
-from gateway.manifests import Receiver
-from gateway.schedule import ticking
+from gateway.manifests import Receiver, ticking
 from gateway.web.navigation import MenuItem
 from release.access.subjects import sections
 from release.exits.surveys import actions, permissions, policies, respondent_views

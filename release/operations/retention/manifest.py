@@ -1,5 +1,4 @@
-from gateway.manifests import Receiver
-from gateway.schedule import tidying
+from gateway.manifests import Receiver, tidying
 from release.operations.retention import actions
 
 MANIFEST = [

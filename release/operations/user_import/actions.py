@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.hashers import make_password
-from django.db import IntegrityError, transaction
+from django.db import transaction
 
 from accounts.people import legacy_hashes
 from accounts.people.models import ReservedName, User
@@ -15,6 +15,7 @@ from gateway.errors import Conflict, Invalid, Refusal
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.workflow import refusing_duplicates
 from release.data import staging
 from release.data.uploads import Upload
 from release.operations.user_import.models import IMPORTS, Move, Newcomer
@@ -61,21 +62,18 @@ def stage(*, actor: User | None, export: Export, recipe: str) -> Move:
     """`actor` is None at the command line, whose user holds the keys anyway."""
     notes = [note.to_json() for note in export.notes]
     move = Move(started_by=actor, recipe=recipe, accounts=len(export.entries), notes=notes)
-    try:
-        with transaction.atomic():
-            move.save()
-            ReservedName.objects.bulk_create(
-                ReservedName(username=entry.details["username"], reserved_for=move.id)
-                for entry in export.entries.values()
-            )
-            Newcomer.objects.bulk_create(
-                Newcomer(move=move, row=row, details=entry.details, blinded=entry.blinded)
-                for row, entry in export.entries.items()
-            )
-            log.record(actor, "move.begun", move, recipe=recipe, accounts=move.accounts)
-    except IntegrityError:
-        message = Message("Another import has just begun with some of these usernames.")
-        raise Conflict("username_taken", message, field="file") from None
+    message = Message("Another import has just begun with some of these usernames.")
+    with refusing_duplicates(Conflict("username_taken", message, field="file")):
+        move.save()
+        ReservedName.objects.bulk_create(
+            ReservedName(username=entry.details["username"], reserved_for=move.id)
+            for entry in export.entries.values()
+        )
+        Newcomer.objects.bulk_create(
+            Newcomer(move=move, row=row, details=entry.details, blinded=entry.blinded)
+            for row, entry in export.entries.items()
+        )
+        log.record(actor, "move.begun", move, recipe=recipe, accounts=move.accounts)
     return move
 
 

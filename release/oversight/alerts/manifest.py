@@ -1,6 +1,5 @@
-from gateway.manifests import Receiver
+from gateway.manifests import Receiver, ticking, tidying
 from gateway.policies import Exempt, Why
-from gateway.schedule import ticking, tidying
 from release.oversight.alerts import usage, watching
 from release.oversight.alerts.models import Alert, Usage, Verification, Watch
 

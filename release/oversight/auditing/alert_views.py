@@ -11,7 +11,7 @@ from accounts.people.models import User
 from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.web.access import admit
-from gateway.web.forms import bind, refusals_on
+from gateway.web.forms import bind, refusals_on, submitted
 from gateway.web.navigation import MenuItem
 from gateway.web.paging import page
 from gateway.web.serializer_forms import Input, SerializerForm
@@ -41,10 +41,8 @@ def index(request: UserRequest) -> HttpResponse:
 @admit(Role.AUDITOR)
 def detail(request: UserRequest, id: UUID) -> HttpResponse:
     alert, form = get_object_or_404(actions.visible(request.user), id=id), bind(request, NoteForm)
-    if form.is_valid():
-        with refusals_on(form):
-            actions.acknowledge(actor=request.user, alert=alert, **form.cleaned_data)
-            return redirect("alerts")
+    if submitted(form, actions.acknowledge, actor=request.user, alert=alert):
+        return redirect("alerts")
     return render(request, "auditing/alert.html", {"alert": alert, "form": form})
 
 

@@ -2,8 +2,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.home.sections import Section
 from gateway.audit.actions import OrganizationFilter
-from gateway.manifests import Receiver
-from gateway.schedule import tidying
+from gateway.manifests import Receiver, tidying
 from gateway.web.navigation import MenuItem
 from release.oversight import verifying
 from release.oversight.auditing import alert_views, organizations, views

@@ -12,7 +12,7 @@ from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.files import attachment
-from gateway.web.forms import bind, refusals_on
+from gateway.web.forms import bind, refusals_on, succeeded
 from gateway.web.paging import page
 from release.access.subjects import consent_forms, consents
 from release.access.subjects.permissions import subject_for
@@ -40,8 +40,7 @@ def decide(request: UserRequest, whose: str, id: UUID) -> HttpResponse:
         if given
         else _("From now on this recipient gets nothing about you for this purpose on the ground of consent.")
     )
-    messages.success(request, done)
-    return redirect("consents", whose)
+    return succeeded(request, done, "consents", whose)
 
 
 def _report(request: UserRequest, outcome: consents.Recorded) -> None:

@@ -122,12 +122,10 @@ def _for_people(actor: User, subject: Subject) -> str:
 
 def export(*, actor: User, subject: Subject, readable: bool = False) -> HttpResponse:
     check_speaks_for(actor, subject)
+    too_many = Message("You can export your data %(limit)s times a day.", limit=PER_DAY)
     rates.take(
         f"export:{subject.token}",
-        limit=PER_DAY,
-        per=rates.DAY,
-        code="rate_limited",
-        message=Message("You can export your data %(limit)s times a day.", limit=PER_DAY),
+        rates.Limit(PER_DAY, rates.DAY, "rate_limited", too_many),
         on_excess=lambda code: log.record(actor, "subject.export_refused", subject=subject.token, code=code),
     )
     content = (_for_people if readable else _for_programs)(actor, subject)

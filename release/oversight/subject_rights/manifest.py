@@ -2,8 +2,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
 from accounts.home.sections import Section
-from gateway.manifests import Receiver
-from gateway.schedule import ticking, tidying
+from gateway.manifests import Receiver, ticking, tidying
 from gateway.web.navigation import MenuItem
 from release.access.subjects import permissions as subjects
 from release.oversight.subject_rights import deletion, policies, proofs, requests, staff, views

@@ -61,7 +61,7 @@ def make(*, actor: User, subject: Subject, kind: CredentialType) -> Proof:
     check_speaks_for(actor, subject)
     _check_holds(subject, kind)
     too_many = Message("You can make %(limit)s codes a day.", limit=PER_DAY)
-    rates.take(f"proof:{subject.token}", limit=PER_DAY, per=rates.DAY, code="rate_limited", message=too_many)
+    rates.take(f"proof:{subject.token}", rates.Limit(PER_DAY, rates.DAY, "rate_limited", too_many))
     code = secrets.token_urlsafe(18)
     proof = Proof.objects.create(
         subject=subject.token,
@@ -148,9 +148,7 @@ def open_by(code: str) -> Shown:
     ):
         # Each opening is a line on the subject's page, which a stranger must not be able to flood.
         too_many = Message("This code has been opened too often. Ask for a new one.")
-        rates.take(
-            f"proof:{proof.id}", limit=MAX_OPENINGS, per=rates.DAY, code="rate_limited", message=too_many
-        )
+        rates.take(f"proof:{proof.id}", rates.Limit(MAX_OPENINGS, rates.DAY, "rate_limited", too_many))
         shown = _vouch(proof)
         said: dict[str, Any] = {"credential": proof.credential_type.slug, "holds": True if shown else None}
         log.record(None, OPENED, proof, subject=proof.subject, **said)

@@ -5,7 +5,7 @@ from copy import copy
 from typing import Any
 
 from django.conf import settings
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -21,7 +21,7 @@ from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role, require_role
 from gateway.web import rates
-from gateway.workflow import Transition, Workflow, require
+from gateway.workflow import Transition, Workflow, refusing_duplicates, require
 from release.access.subjects.models import Petition
 from release.access.subjects.permissions import Subject, check_speaks_for, subjects_of
 from release.data.suppression.models import Part, Suppression
@@ -63,29 +63,21 @@ def submit(
     requester = copy(actor)
     requester.acting_for = subject.organization
     too_many = Message("You can send %(limit)s requests a day.", limit=PER_DAY)
-    try:
-        with transaction.atomic():
-            rates.take(
-                f"petition:{subject.token}",
-                limit=PER_DAY,
-                per=rates.DAY,
-                code="rate_limited",
-                message=too_many,
-            )
-            petition = Petition.objects.create(
-                kind=kind,
-                subject=subject.token,
-                requester=actor,
-                organization=subject.organization,
-                identity={"type": subject.type, "number": subject.number, "name": subject.name},
-                parts=parts,
-                details=details,
-                reply_days=settings.SUBJECT_REPLY_DAYS,
-            )
-            approvals.submit(KINDS[kind], petition, requester=requester, summary=str(petition))
-            log.record(actor, "subject.request_submitted", petition, **_details(petition))
-    except IntegrityError:
-        raise Conflict("already_requested", Message("A request for deletion is open already.")) from None
+    message = Message("A request for deletion is open already.")
+    with refusing_duplicates(Conflict("already_requested", message)):
+        rates.take(f"petition:{subject.token}", rates.Limit(PER_DAY, rates.DAY, "rate_limited", too_many))
+        petition = Petition.objects.create(
+            kind=kind,
+            subject=subject.token,
+            requester=actor,
+            organization=subject.organization,
+            identity={"type": subject.type, "number": subject.number, "name": subject.name},
+            parts=parts,
+            details=details,
+            reply_days=settings.SUBJECT_REPLY_DAYS,
+        )
+        approvals.submit(KINDS[kind], petition, requester=requester, summary=str(petition))
+        log.record(actor, "subject.request_submitted", petition, **_details(petition))
     return petition
 
 

@@ -16,7 +16,7 @@ from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import admit
 from gateway.web.api import Endpoint, Paged, PageQuery, operation
-from gateway.web.forms import bind, refusals_on
+from gateway.web.forms import bind, submitted
 from gateway.web.paging import page
 from gateway.web.serializer_forms import Input, SerializerForm
 from release.access.subjects.models import Petition
@@ -44,10 +44,8 @@ def index(request: UserRequest) -> HttpResponse:
 @admit(*requests.HANDLERS)
 def detail(request: UserRequest, id: UUID) -> HttpResponse:
     user, petition, form = request.user, get_object_or_404(Petition, id=id), bind(request, OutcomeForm)
-    if form.is_valid():
-        with refusals_on(form):
-            requests.complete(actor=user, petition=petition, **form.cleaned_data)
-            return redirect("handle_petition", id)
+    if submitted(form, requests.complete, actor=user, petition=petition):
+        return redirect("handle_petition", id)
     approval = requests.pending_approval(petition)
     context = {
         "petition": petition,

@@ -4,7 +4,6 @@ from typing import Any
 from uuid import UUID
 
 from django.conf import settings
-from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
@@ -14,7 +13,7 @@ from accounts.people.models import User
 from accounts.requests import UserRequest
 from gateway.errors import NotFound
 from gateway.web.access import ANYONE, LOGGED_IN, admit
-from gateway.web.forms import bind, refusals_on
+from gateway.web.forms import bind, refusals_on, succeeded
 from gateway.web.paging import page
 from release.access.subjects import consents, sections
 from release.access.subjects.models import Petition
@@ -110,8 +109,7 @@ def petition(request: UserRequest, whose: str, id: UUID) -> HttpResponse:
 @require_POST
 def readmit(request: UserRequest, whose: str) -> HttpResponse:
     requests.readmit(actor=request.user, subject=subject_for(request.user, whose))
-    messages.success(request, _("Registries may list you again, from their next import."))
-    return redirect("subject", whose)
+    return succeeded(request, _("Registries may list you again, from their next import."), "subject", whose)
 
 
 @admit(LOGGED_IN)

@@ -62,7 +62,7 @@ def register(*, actor: User | Partner, partner: Partner, url: str) -> Webhook:
         raise Conflict("too_many_addresses", message, field="url")
     too_many = Message("A system may register %(limit)s addresses a day.", limit=REGISTRATIONS_A_DAY)
     key = f"webhooks:{partner.id}"
-    rates.take(key, limit=REGISTRATIONS_A_DAY, per=rates.DAY, code="quota_exceeded", message=too_many)
+    rates.take(key, rates.Limit(REGISTRATIONS_A_DAY, rates.DAY, "quota_exceeded", too_many))
     webhook = Webhook.objects.create(partner=partner, url=url, secret=_new_secret())
     log.record(actor, "webhook.requested", webhook, partner=partner.actor_id)
     kind = _decision_for(actor, partner)
@@ -95,7 +95,7 @@ def _send_by_hand(actor: User | Partner, webhook: Webhook) -> None:
     WORKFLOW.begin(webhook, "sent_by_hand")
     too_many = Message("A system may ask for %(limit)s tests and redeliveries an hour.", limit=SENDS_AN_HOUR)
     key = f"webhooks:{webhook.partner_id}"
-    rates.take(key, limit=SENDS_AN_HOUR, per=rates.HOUR, code="rate_limited", message=too_many)
+    rates.take(key, rates.Limit(SENDS_AN_HOUR, rates.HOUR, "rate_limited", too_many))
     webhook.turn_at = min(webhook.turn_at, timezone.now())
     webhook.save(update_fields=["turn_at"])
     dispatch_on_commit()

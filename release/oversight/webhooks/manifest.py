@@ -1,7 +1,6 @@
 from accounts.approvals import actions as approvals
 from accounts.sso import submitting
-from gateway.manifests import Receiver
-from gateway.schedule import ticking
+from gateway.manifests import Receiver, ticking
 from release.access.grants import actions as grants
 from release.exits.publications import states as publications
 from release.exits.series import actions as series

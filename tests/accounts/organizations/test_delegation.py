@@ -8,7 +8,7 @@ from accounts.administration import staff
 from accounts.membership import actions, delegation
 from accounts.organizations.models import Appointment, OrgRole
 from accounts.organizations.permissions import holders_of, in_care, organizations_of, principals
-from gateway.schedule import tidying
+from gateway.manifests import tidying
 from tests.gateway.helpers import CREDIT_CODE, at_once, decide, logged, problem, set_clock
 
 pytestmark = pytest.mark.postgresql

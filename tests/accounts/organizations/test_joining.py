@@ -12,7 +12,7 @@ from accounts.organizations.models import Invitation
 from accounts.organizations.permissions import organizations_of, roles_in
 from accounts.people.models import User
 from gateway.audit.models import Event
-from gateway.schedule import tidying
+from gateway.manifests import tidying
 from release.operations.demo.organizations import found_university
 from tests.gateway.helpers import ID_NUMBER, at_once, logged, problem, set_clock, wrong_fields
 from tests.units import seat, unit

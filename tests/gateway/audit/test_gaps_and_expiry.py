@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from gateway.audit import chain, chaining, checkpoints, expiry, gaps
 from gateway.audit.models import Batch, Event
-from gateway.schedule import tidying
+from gateway.manifests import tidying
 from gateway.settings import audit as audit_settings
 from tests.gateway.audit.tools import checked, latest_checkpoint, problems, sealed, undone
 

@@ -14,7 +14,7 @@ from gateway.audit import canonical, chain, chaining, checkpoints, checks, log
 from gateway.audit.models import Batch, Event
 from gateway.crypto import sm2, sm3
 from gateway.crypto.keyring import Key, KeyRing, Purpose
-from gateway.schedule import ticking
+from gateway.manifests import ticking
 from release.tables.manifest import to_pem
 from tests.gateway.audit.tools import (
     checked,

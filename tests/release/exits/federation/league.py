@@ -4,8 +4,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from gateway.manifests import ticking
 from gateway.messages import Message
-from gateway.schedule import ticking
 from release.exits.federation.client.journal import Journal
 from release.exits.federation.client.link import Refused
 from release.exits.federation.client.member import Member

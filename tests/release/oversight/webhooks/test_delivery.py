@@ -12,7 +12,7 @@ from gateway import http_client
 from gateway.audit.models import Event
 from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
-from gateway.schedule import ticking
+from gateway.manifests import ticking
 from release.oversight.webhooks import actions, delivering
 from release.oversight.webhooks.models import Delivery
 from tests.gateway.helpers import at_once
