@@ -1,5 +1,4 @@
 import bisect
-import uuid
 from dataclasses import astuple
 from datetime import date
 from decimal import Decimal
@@ -9,6 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
+from gateway.models import DatedModel
 from release.ledger.fields import ExactField
 from release.privacy.accounting import (
     RHO_PLACES,
@@ -232,10 +232,9 @@ class Population(models.Model):
         return self.confirmed_by_id is not None
 
 
-class Charge(Priced):
+class Charge(Priced, DatedModel):
     """Never changed or refunded. It pays for reading one version of one dataset, or one staged file."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     budgets = models.ManyToManyField(Budget, related_name="charges", through="Entry")
     version_id = models.UUIDField()
     concentrated = models.BooleanField(default=False)
@@ -245,7 +244,6 @@ class Charge(Priced):
     neighbour = models.CharField(max_length=10, blank=True, default="")
     requester_id = models.CharField(max_length=64)
     requester_name = models.CharField(max_length=200)
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["-created_at"]

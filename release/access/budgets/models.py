@@ -1,5 +1,3 @@
-import uuid
-
 from django.db import models
 
 from accounts.approvals.models import Approval
@@ -9,10 +7,9 @@ from release.data.datasets.models import Dataset
 from release.ledger.models import Priced
 
 
-class Raise(Priced):
+class Raise(Priced, UUIDModel):
     """A steward's proposal. Its price is the dataset's new total."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     dataset = models.ForeignKey(Dataset, models.PROTECT)
     reason = EncryptedField(context="raise.reason")
     # For each budget, its `population` (blank for the dataset's own), `epsilon` and `delta` at the time.

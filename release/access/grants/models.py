@@ -1,4 +1,3 @@
-import uuid
 from datetime import date
 from typing import Any
 
@@ -10,6 +9,7 @@ from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.calendars import workdays
 from gateway.fields import EncryptedField
+from gateway.models import DatedModel
 from release.access.listings.models import SharingClass
 from release.access.listings.terms import is_not_shared
 from release.data.datasets.models import Dataset
@@ -67,7 +67,7 @@ class Held(models.Model):
         return {"partner": holder, "end_department": holder.end_department}
 
 
-class Grant(Held):
+class Grant(Held, DatedModel):
     class Kind(models.TextChoices):
         # Questions to a registry, about one subject at a time.
         LOOKUP = "lookup"
@@ -84,7 +84,6 @@ class Grant(Held):
         REJECTED = "rejected", _("Rejected")
         ENDED = "ended", _("Ended")
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     kind = models.CharField(max_length=10, choices=Kind)
     state = models.CharField(max_length=10, choices=State, default=State.REQUESTED)
     purpose = models.CharField(max_length=200)
@@ -101,7 +100,6 @@ class Grant(Held):
     expires_on = models.DateField()
     # Why it is in its present state.
     reason = EncryptedField(context="grant.reason", blank=True)
-    created_at = models.DateTimeField(auto_now_add=True)
 
     # An amendment raises it. A decision names the one that its approver read.
     revision = models.PositiveSmallIntegerField(default=1)

@@ -1,4 +1,3 @@
-import uuid
 from typing import Any
 
 from django.db import models
@@ -7,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
 from gateway.fields import EncryptedField
+from gateway.models import UUIDModel
 from release.data.datasets.models import Dataset
 from release.data.registries.models import CredentialType
 
@@ -119,7 +119,7 @@ class Assessment(AboutResource):
         return self.conclusion == self.Conclusion.MAY_SHARE
 
 
-class Listing(AboutResource):
+class Listing(AboutResource, UUIDModel):
     """One wording of a catalogue entry. A change is a new row, so what was approved stays as it was."""
 
     class State(models.TextChoices):
@@ -129,7 +129,6 @@ class Listing(AboutResource):
         REJECTED = "rejected", _("Rejected")
         WITHDRAWN = "withdrawn", _("Withdrawn")
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     state = models.CharField(max_length=10, choices=State, default=State.PENDING)
 
     name = models.CharField(_("Resource name"), max_length=200)

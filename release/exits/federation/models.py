@@ -1,4 +1,3 @@
-import uuid
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -9,6 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.fields import EncryptedField
+from gateway.models import UUIDModel
 from release.ledger.models import Charge, Population, Priced
 from release.privacy.accounting import Spend, epsilon_of, running_bound
 from release.privacy.federated.terms import Terms, agree
@@ -25,10 +25,9 @@ class State(models.TextChoices):
     WITHDRAWN = "withdrawn", _("Withdrawn")
 
 
-class Run(Priced):
+class Run(Priced, UUIDModel):
     """Its price bounds the loss of a person whom as many as `overlap` parties hold."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     title = models.CharField(max_length=120)
     purpose = models.CharField(max_length=500)
     requester = models.ForeignKey(User, models.PROTECT, related_name="+")

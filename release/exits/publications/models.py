@@ -1,4 +1,3 @@
-import uuid
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta
@@ -14,7 +13,7 @@ from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.audit.log import end_department_of
 from gateway.fields import EncryptedField
-from gateway.models import UUIDModel
+from gateway.models import DatedModel, UUIDModel
 from release.access.grants.models import Grant, Held
 from release.access.grants.scope import Use
 from release.data.datasets.models import Dataset, Version
@@ -143,7 +142,7 @@ def use_of(method_name: str, options: Mapping[str, Any]) -> Use:
     return Use([*options["columns"], *named], options.get("where", {}))
 
 
-class Publication(Held, Priced):
+class Publication(Held, Priced, DatedModel):
     class Kind(models.TextChoices):
         # Differentially private, and asked for once or by a series.
         SINGLE = "single"
@@ -151,7 +150,6 @@ class Publication(Held, Priced):
         # Masked real rows.
         EXTRACT = "extract"
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     kind = models.CharField(max_length=10, choices=Kind)
     version = models.ForeignKey(Version, models.PROTECT)
     # None when the dataset's steward asks.
@@ -173,7 +171,6 @@ class Publication(Held, Priced):
     ground = models.CharField(max_length=10, choices=Ground, blank=True)
     # Free text. Once there is a `ground`, it is not for the requester.
     reason = EncryptedField(context="publication.reason", blank=True)
-    created_at = models.DateTimeField(auto_now_add=True)
     published_at = models.DateTimeField(null=True)
 
     class Meta(Held.Meta):

@@ -1,10 +1,9 @@
-import uuid
 from dataclasses import replace
 from functools import cached_property
 
 from django.db import models
 
-from gateway.models import UUIDModel
+from gateway.models import DatedModel, UUIDModel
 from release.access.grants.models import Held
 from release.data.datasets import exposure
 from release.data.datasets.models import Dataset, Version
@@ -34,21 +33,16 @@ class Answer(UUIDModel):
         return replace(plan, notes=(*cohorts.notes(self.charge.spend.reach), *exposure.notes(self.version)))
 
 
-class Inquiry(Held):
+class Inquiry(Held, DatedModel):
     """One caller's asking."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     answer = models.ForeignKey(Answer, models.PROTECT)
     # For each query as it was asked, its place in the answer, whose order is canonical.
     order = models.JSONField()
     paid = models.BooleanField()
-    created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta(Held.Meta):
         ordering = ["-created_at"]
-
-    def __str__(self) -> str:
-        return str(self.id)
 
     @property
     def dataset(self) -> Dataset:

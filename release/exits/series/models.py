@@ -1,4 +1,3 @@
-import uuid
 from datetime import timedelta
 from typing import Any
 
@@ -6,6 +5,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 
 from gateway.fields import EncryptedField
+from gateway.models import DatedModel
 from release.access.grants.models import Held
 from release.data.datasets.models import Dataset
 from release.exits.publications.models import Publication
@@ -31,7 +31,7 @@ INTERVALS: dict[str, timedelta] = {
 }
 
 
-class Series(Held, Priced):
+class Series(Held, Priced, DatedModel):
     """A standing publication. Its cost is that of each edition."""
 
     class State(models.TextChoices):
@@ -41,7 +41,6 @@ class Series(Held, Priced):
         STOPPED = "stopped", _("Stopped")
         ENDED = "ended", _("Ended")
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     dataset = models.ForeignKey(Dataset, models.PROTECT)
     method_name = models.CharField(max_length=30)
     options = models.JSONField()
@@ -52,7 +51,6 @@ class Series(Held, Priced):
     notice = EncryptedField(context="series.notice", null=True)
     editions = models.ManyToManyField(Publication, related_name="series")
     due_at = models.DateTimeField(null=True)
-    created_at = models.DateTimeField(auto_now_add=True)
     closed_at = models.DateTimeField(null=True)
 
     class Meta(Held.Meta):
