@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 from django.core.files import File
 from django.core.files.storage import default_storage
@@ -47,11 +47,11 @@ def _tail(number: int, entry_id: str, *, without_journal: bool) -> reading.Tail:
     return tail
 
 
-def _defer_foreign_keys() -> None:
-    """On PostgreSQL, a migration leaves those that it has added immediate until the transaction ends."""
-    if connection.vendor == "postgresql":
+def _check_foreign_keys(when: Literal["IMMEDIATE", "DEFERRED"]) -> None:
+    """PostgreSQL alters no table while checks are pending, and a migration leaves new keys immediate."""
+    if connection.vendor == "postgresql" and connection.in_atomic_block:
         with connection.cursor() as cursor:
-            cursor.execute("SET CONSTRAINTS ALL DEFERRED")
+            cursor.execute(f"SET CONSTRAINTS ALL {when}")
 
 
 def _make_tables(migrations: set[tuple[str, str]]) -> None:
@@ -72,7 +72,7 @@ def _make_tables(migrations: set[tuple[str, str]]) -> None:
     ]
     if migrations != set(executor.loader.applied_migrations):
         executor.migrate(last_of_each_app)
-        _defer_foreign_keys()
+        _check_foreign_keys("DEFERRED")
 
 
 def _store(name: str, chunks: Iterator[bytes]) -> None:
@@ -107,9 +107,9 @@ def _load(file: BinaryIO) -> None:
 
 def _migrate() -> None:
     if not backing_up.is_migrated():
+        _check_foreign_keys("IMMEDIATE")
         call_command("migrate", verbosity=0, skip_checks=True)
-        if connection.in_atomic_block:
-            _defer_foreign_keys()
+        _check_foreign_keys("DEFERRED")
     keys.refresh()
 
 
