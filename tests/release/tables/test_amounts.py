@@ -115,6 +115,7 @@ def test_shares():
 cells = st.sampled_from(["7", "7元", "7万元", "¥7", "7%", "7人", "7万", "1,200", "1,5万元"])
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=40, database=None)
 @given(st.sampled_from(["经费", "经费（万元）", "经费（元）"]), cells, cells)
 def test_one_rows_unit_never_changes_anothers(heading, cell, further):

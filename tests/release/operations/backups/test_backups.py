@@ -57,6 +57,7 @@ def test_rows_files_and_counters_come_back_exactly_and_nothing_is_in_clear(disas
     assert ask(api, dataset.slug, epsilon="0.1").status_code < 300
 
 
+@pytest.mark.slow
 def test_every_cut_flip_swap_and_addition_is_found(db):
     out = archive.Writer(file := io.BytesIO())
     ends = [file.tell()]
