@@ -78,13 +78,17 @@ def blaming(field: str) -> Iterator[None]:
         raise
 
 
-def passes(check: Callable[..., object], *args: object) -> bool:
-    """The boolean twin of a check that raises, for deciding whether to draw a button."""
+def why_not(check: Callable[..., object], *args: object) -> Message | None:
     try:
         check(*args)
-    except Refusal:
-        return False
-    return True
+    except Refusal as refusal:
+        return refusal.message
+    return None
+
+
+def passes(check: Callable[..., object], *args: object) -> bool:
+    """The boolean twin of a check that raises, for deciding whether to draw a button."""
+    return why_not(check, *args) is None
 
 
 class Unwritable(OSError):

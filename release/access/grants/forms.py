@@ -92,7 +92,7 @@ class LookupGrantForm(TermsForm, serializer=Application):
     per_day = Input(_("Lookups a day"), initial=DEFAULT_PER_DAY, required=True)
 
 
-def _columns_field(fields: list[Field], **options: Any) -> forms.MultipleChoiceField:
+def columns_field(fields: list[Field], **options: Any) -> forms.MultipleChoiceField:
     choices = [(field.name, field.label) for field in fields]
     return forms.MultipleChoiceField(
         label=_("Columns"), choices=choices, widget=forms.CheckboxSelectMultiple, **options
@@ -141,7 +141,7 @@ class DatasetGrantForm(TermsForm):
             }
 
     def _offer_limits(self, dataset: Dataset) -> None:
-        self.fields["columns"] = _columns_field(
+        self.fields["columns"] = columns_field(
             list(dataset.schema.attributes),
             required=False,
             help_text=_("Tick those that the purpose needs. With none ticked, it covers them all."),
@@ -175,7 +175,7 @@ class RosterAmendmentForm(TermsForm):
     def __init__(self, *args: Any, grant: Grant, dataset: Dataset, **kwargs: Any) -> None:
         super().__init__(*args, grant=grant, **kwargs)
         asked = [field for field in dataset.schema.fields if field.name in grant.columns]
-        self.fields["columns"] = _columns_field(asked, initial=grant.columns)
+        self.fields["columns"] = columns_field(asked, initial=grant.columns)
 
 
 class DecisionForm(SerializerForm, serializer=Reason):

@@ -106,7 +106,8 @@ def authority_over(
     One that `fits` is preferred, and then one that covers `spend`. The caller refuses if it does neither.
     """
     grants = grants_on(holder, dataset)
-    return max(grants, key=lambda grant: (fits(grant), _covers(grant, spend)), default=None)
+    covering = [grant for grant in grants if spend and grant.budget and grant.budget.covers(spend)]
+    return max(grants, key=lambda grant: (fits(grant), grant in covering), default=None)
 
 
 def _why_none(holder: User | Partner, dataset: Dataset) -> Message:
@@ -124,10 +125,6 @@ def _why_none(holder: User | Partner, dataset: Dataset) -> Message:
                     name=place.full_name,
                 )
     return Message("This needs a grant in force on the dataset. Apply for one.")
-
-
-def _covers(grant: Grant, spend: Spend | None) -> bool:
-    return bool(spend and grant.budget and grant.budget.covers(spend))
 
 
 def budgets_for(dataset: Dataset, grant: Grant | None) -> list[Budget]:

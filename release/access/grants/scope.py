@@ -94,16 +94,11 @@ class Offer:
 def offered(holder: User | Partner, dataset: Dataset) -> Offer:
     """The columns of all their grants. Each question must still keep within one."""
     grants = grants_on(holder, dataset)
-    return Offer(_narrowed(dataset.schema, grants), grants)
+    return Offer(narrowed(dataset.schema, grants), grants)
 
 
-def _narrowed(schema: Schema, grants: list[Grant]) -> Schema:
+def narrowed(schema: Schema, grants: list[Grant]) -> Schema:
     if not (grants and all(grant.columns for grant in grants)):
         return schema
     covered = {schema.unit, *(name for grant in grants for name in (*grant.columns, grant.region_column))}
     return replace(schema, fields=tuple(f for f in schema.fields if f.name in covered), impossible=())
-
-
-def schema_under(grant: Grant | None, schema: Schema) -> Schema:
-    """What advice is given on."""
-    return _narrowed(schema, [grant] if grant else [])

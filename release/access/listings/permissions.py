@@ -52,3 +52,13 @@ def check_may_review(actor: Actor, resource: Resource) -> None:
     """Assessments, and wordings that are not live, stay inside the department."""
     if actor.roles.isdisjoint(REVIEWERS):
         check_maintainer(actor, resource)
+
+
+def resource_to_write(actor: Any, kind: str, slug: str) -> Resource:
+    check_may_write(actor, resource := resource_named(actor, kind, slug))
+    return resource
+
+
+def resource_to_review(actor: Any, kind: str, slug: str) -> Resource:
+    check_may_review(actor, resource := resource_named(actor, kind, slug))
+    return resource

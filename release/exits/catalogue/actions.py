@@ -43,29 +43,14 @@ WORKFLOW = Workflow(
 
 
 @transaction.atomic
-def assess(
-    *,
-    actor: User,
-    resource: Resource,
-    kind: str,
-    assessor: str,
-    assessed_on: date,
-    conclusion: str,
-    findings: str,
-) -> Assessment:
+def assess(*, actor: User, resource: Resource, assessed_on: date, **stated: str) -> Assessment:
+    """`stated` are its `kind`, `assessor`, `conclusion` and `findings`."""
     check_may_write(actor, resource)
     if assessed_on > timezone.localdate():
         message = Message("An assessment cannot be dated in the future.")
         raise Invalid("assessed_in_future", message, field="assessed_on")
-    outcome = {"kind": kind, "conclusion": conclusion}
-    assessment = Assessment.objects.create(
-        author=actor,
-        assessor=assessor,
-        assessed_on=assessed_on,
-        findings=findings,
-        **outcome,
-        **about(resource),
-    )
+    outcome = {"kind": stated["kind"], "conclusion": stated["conclusion"]}
+    assessment = Assessment.objects.create(author=actor, assessed_on=assessed_on, **stated, **about(resource))
     log.record(
         actor, "listing.assessed", assessment, resource=resource.slug, assessed_on=str(assessed_on), **outcome
     )

@@ -8,13 +8,13 @@ from rest_framework.response import Response
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN
 from gateway.web.api import Endpoint, Paged, operation
-from release.access.listings.models import Assessment, Listing, Resource, ResourceKind, about
+from release.access.listings.models import Assessment, Listing, ResourceKind, about
 from release.access.listings.permissions import (
     REVIEWERS,
     SHEET_EDITORS,
-    check_may_review,
-    check_may_write,
     resource_named,
+    resource_to_review,
+    resource_to_write,
 )
 from release.exits.catalogue import actions, exports, serializers, sheet
 from release.exits.catalogue.entries import entry_of, with_budgets
@@ -57,18 +57,6 @@ class Columns(Endpoint):
         return {"columns": sheet.columns()}
 
 
-class OfResource(Endpoint):
-    def to_review(self, kind: str, slug: str) -> Resource:
-        resource = resource_named(self.actor, kind, slug)
-        check_may_review(self.actor, resource)
-        return resource
-
-    def to_write(self, kind: str, slug: str) -> Resource:
-        resource = resource_named(self.actor, kind, slug)
-        check_may_write(self.actor, resource)
-        return resource
-
-
 class OneEntry(Endpoint):
     @operation(LOGGED_IN, response=serializers.FullEntry, parameters=[KIND])
     def get(self, kind: str, slug: str) -> object:
@@ -76,11 +64,12 @@ class OneEntry(Endpoint):
         return entry_of(self.actor, resource_named(self.actor, kind, slug))
 
 
-class Assessments(OfResource):
+class Assessments(Endpoint):
     @operation(Role.STEWARD, *REVIEWERS, response=Paged(serializers.AssessmentShape), parameters=[KIND])
     def get(self, kind: str, slug: str) -> object:
         """Every assessment, the latest first."""
-        return Assessment.objects.filter(**about(self.to_review(kind, slug))).select_related("author")
+        resource = resource_to_review(self.actor, kind, slug)
+        return Assessment.objects.filter(**about(resource)).select_related("author")
 
     @operation(
         Role.STEWARD,
@@ -91,15 +80,16 @@ class Assessments(OfResource):
     )
     def post(self, kind: str, slug: str) -> object:
         """Record an assessment. It cannot be changed or deleted."""
-        resource = self.to_write(kind, slug)
+        resource = resource_to_write(self.actor, kind, slug)
         return actions.assess(actor=self.actor, resource=resource, **self.body)
 
 
-class Listings(OfResource):
+class Listings(Endpoint):
     @operation(Role.STEWARD, *REVIEWERS, response=Paged(serializers.ListingShape), parameters=[KIND])
     def get(self, kind: str, slug: str) -> object:
         """Every wording of the listing, the latest first."""
-        return Listing.objects.filter(**about(self.to_review(kind, slug))).select_related("author")
+        resource = resource_to_review(self.actor, kind, slug)
+        return Listing.objects.filter(**about(resource)).select_related("author")
 
     @operation(
         Role.STEWARD,
@@ -110,14 +100,13 @@ class Listings(OfResource):
     )
     def post(self, kind: str, slug: str) -> object:
         """Propose a listing, or a change to the live one. It replaces a wording that is still waiting."""
-        resource, sent = self.to_write(kind, slug), self.body
+        resource, sent = resource_to_write(self.actor, kind, slug), self.body
         check_all_used(sent, defaults(resource))
         return actions.propose(actor=self.actor, resource=resource, **sent)
 
 
-class Withdraw(OfResource):
+class Withdraw(Endpoint):
     @operation(Role.STEWARD, response=serializers.ListingShape, parameters=[KIND])
     def post(self, kind: str, slug: str) -> object:
         """Take back the wording that awaits a decision."""
-        resource = self.to_write(kind, slug)
-        return actions.withdraw(actor=self.actor, resource=resource)
+        return actions.withdraw(actor=self.actor, resource=resource_to_write(self.actor, kind, slug))

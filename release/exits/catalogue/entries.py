@@ -93,7 +93,11 @@ class CatalogueEntry:
         if self.dataset:
             lines += [*_budget_terms(self.dataset), *_exact_terms(self.dataset, self.declaration)]
         else:
-            lines.append(_lookup_terms())
+            lookups = _(
+                "Lookups are exact and spend no privacy budget. "
+                "The grant limits how many are made and what they disclose, and each is logged."
+            )
+            lines.append(lookups)
         return [*lines, ruling.further_conditions] if ruling and ruling.further_conditions else lines
 
 
@@ -134,13 +138,6 @@ def _exact_terms(dataset: Dataset, declaration: Declaration | None) -> list[str]
             )
         )
     return lines
-
-
-def _lookup_terms() -> str:
-    return _(
-        "Lookups are exact and spend no privacy budget. "
-        "The grant limits how many are made and what they disclose, and each is logged."
-    )
 
 
 def _declarations() -> QuerySet[Declaration]:

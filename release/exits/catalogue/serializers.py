@@ -63,8 +63,7 @@ class ListingShape(LiveListing):
     author = serializers.CharField(source="author.username")
     reason = serializers.CharField(help_text="Why it was rejected.")
 
-    class Meta:
-        model = Listing
+    class Meta(LiveListing.Meta):
         fields = [
             "id",
             "state",
@@ -80,8 +79,7 @@ class ListingShape(LiveListing):
 class ProposedListing(ListingShape):
     approval = serializers.SerializerMethodField(help_text="To be decided under `approvals`.")
 
-    class Meta:
-        model = Listing
+    class Meta(ListingShape.Meta):
         fields = [*ListingShape.Meta.fields, "approval"]
 
     @extend_schema_field(serializers.UUIDField())

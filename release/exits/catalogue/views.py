@@ -17,6 +17,8 @@ from release.access.listings.permissions import (
     check_may_review,
     check_may_write,
     resource_named,
+    resource_to_review,
+    resource_to_write,
 )
 from release.access.listings.terms import latest_assessments
 from release.exits.catalogue import actions, exports, sheet
@@ -68,8 +70,7 @@ def entry(request: UserRequest, kind: str, slug: str) -> HttpResponse:
 
 @admit(LOGGED_IN)
 def history(request: UserRequest, kind: str, slug: str) -> HttpResponse:
-    resource = resource_named(request.user, kind, slug)
-    check_may_review(request.user, resource)
+    resource = resource_to_review(request.user, kind, slug)
     of_wordings = request.GET.get("of") == "wordings"
     rows = (Listing if of_wordings else Assessment).objects.filter(**about(resource)).select_related("author")
     context = {
@@ -82,8 +83,7 @@ def history(request: UserRequest, kind: str, slug: str) -> HttpResponse:
 
 @admit(Role.STEWARD)
 def assess(request: UserRequest, kind: str, slug: str) -> HttpResponse:
-    resource = resource_named(request.user, kind, slug)
-    check_may_write(request.user, resource)
+    resource = resource_to_write(request.user, kind, slug)
     due = [which for which, made in latest_assessments(resource).items() if made is None]
     form = bind(request, AssessmentForm, initial={"kind": due[0]} if due else {})
     if form.is_valid():
@@ -99,8 +99,7 @@ def assess(request: UserRequest, kind: str, slug: str) -> HttpResponse:
 
 @admit(Role.STEWARD)
 def write(request: UserRequest, kind: str, slug: str) -> HttpResponse:
-    resource = resource_named(request.user, kind, slug)
-    check_may_write(request.user, resource)
+    resource = resource_to_write(request.user, kind, slug)
     if not passes(actions.check_assessed, resource):
         return redirect("assess", kind, resource.slug)
     form = bind(request, ListingForm, initial=resumed(resource))
@@ -115,8 +114,7 @@ def write(request: UserRequest, kind: str, slug: str) -> HttpResponse:
 
 @admit(Role.STEWARD)
 def withdraw(request: UserRequest, kind: str, slug: str) -> HttpResponse:
-    resource = resource_named(request.user, kind, slug)
-    check_may_write(request.user, resource)
+    resource = resource_to_write(request.user, kind, slug)
     if request.method == "POST":
         with refusals_flashed(request):
             actions.withdraw(actor=request.user, resource=resource)

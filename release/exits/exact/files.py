@@ -6,19 +6,12 @@ from collections.abc import Sequence
 import polars as pl
 from django.utils.translation import gettext
 
-from gateway.errors import Invalid
-from gateway.messages import Message
+from release.exits.publications.downloads import workbook
 from release.tables import writing
 
 FORMATS = ("csv", "xlsx", "parquet")
 # Written while the caller waits, at about 100,000 cells a second, and public data is open to every account.
 MAX_XLSX_CELLS = 500_000
-
-
-def check_format(format: str) -> None:
-    if format not in FORMATS:
-        message = Message("The format must be one of: %(formats)s.", formats=", ".join(FORMATS))
-        raise Invalid("unknown_format", message, field="format")
 
 
 def write(
@@ -32,11 +25,4 @@ def write(
     if format == "parquet":
         label = {"exact": True, "differential_privacy": False, "notes": notes}
         return writing.to_parquet(table, {"privacy": json.dumps(label, ensure_ascii=False)}), name
-    if table.height * table.width > MAX_XLSX_CELLS:
-        message = Message(
-            "A workbook is offered for up to %(limit)s cells. Download this release as CSV or Parquet.",
-            limit=f"{MAX_XLSX_CELLS:,}",
-        )
-        raise Invalid("too_many_cells", message, field="format")
-    sheets = (gettext("Result"), gettext("Privacy label")) if titled else ("data", "about")
-    return writing.to_xlsx(table, [(warning, note) for note in notes], sheets), name
+    return workbook(table, [(warning, note) for note in notes], MAX_XLSX_CELLS, titled=titled), name

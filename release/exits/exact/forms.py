@@ -1,4 +1,3 @@
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -12,11 +11,7 @@ from release.exits.exact.models import Ground
 from release.exits.exact.permissions import Access
 from release.exits.publications.filter_fields import FilterForm
 from release.exits.queries.forms import QueryForm
-from release.tables.schema import Field, Kind, Schema
-
-
-def column_choices(fields: Iterable[Field]) -> list[tuple[str, str]]:
-    return [(field.name, field.label) for field in fields]
+from release.tables.schema import Kind, Schema
 
 
 class DeclarationForm(SerializerForm, serializer=Proposal):
@@ -34,7 +29,8 @@ class DeclarationForm(SerializerForm, serializer=Proposal):
 
     def __init__(self, *args: Any, schema: Schema, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields["columns"].choices = column_choices(offered(schema, phones=True))  # type: ignore[attr-defined]
+        choices = [(field.name, field.label) for field in offered(schema, phones=True)]
+        self.fields["columns"].choices = choices  # type: ignore[attr-defined]
 
 
 def _readable(access: Access) -> Schema:

@@ -24,7 +24,7 @@ from release.data.datasets.snapshots import read_rows
 from release.exits.exact import columns, files, statistics
 from release.exits.exact.models import Declaration, Ground
 from release.exits.exact.permissions import Access, access_for, access_to
-from release.exits.publications.downloads import Filters, row_condition
+from release.exits.publications.downloads import Filters, check_format, row_condition
 from release.privacy import queries
 from release.privacy.queries.planning import check_size
 from release.tables.schema import Schema
@@ -112,7 +112,7 @@ def rows(*, access: Access, filters: Filters) -> pl.DataFrame:
 
 
 def download(*, access: Access, filters: Filters, format: str, titled: bool = False) -> tuple[bytes, str]:
-    files.check_format(format)
+    check_format(format, files.FORMATS)
     dataset, table = access.declaration.dataset, _matching(access, filters)
     if titled:
         table = table.rename(dataset.schema.headings(), strict=False)

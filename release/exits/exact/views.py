@@ -25,9 +25,6 @@ from release.exits.publications.downloads import Rows
 from release.exits.queries import headings
 from release.ledger.models import Population
 
-LINES_SHOWN = 300
-CHART_WIDTH = 1000
-
 
 @admit(Role.STEWARD)
 def propose(request: UserRequest, slug: str) -> HttpResponse:
@@ -93,16 +90,9 @@ def rows(request: UserRequest, slug: str) -> HttpResponse:
 
 
 def _chart(answer: statistics.Answer) -> dict[str, Any]:
-    """Each value in full, with a bar from zero where it is a number."""
-    lines = [{"groups": line[:-1], "value": line[-1]} for line in answer.lines[:LINES_SHOWN]]
-    drawn: list[Any] = [line for line in lines if isinstance(line["value"], int | float)]
-    ends = [0, *(line["value"] for line in drawn)]
-    least, most = min(ends), max(ends)
-    for line in drawn:
-        zero, end = (round(CHART_WIDTH * (each - least) / (most - least or 1)) for each in (0, line["value"]))
-        line["bar"] = {"x": min(zero, end), "width": abs(end - zero)}
-    about = {"query": answer.query, "groups": headings.of_groups(answer.query)}
-    return about | {"lines": lines, "more": len(answer.lines) - len(lines)}
+    """Drawn as a noisy answer is, with intervals of no width."""
+    rows = [(*line, line[-1], line[-1]) for line in answer.lines]
+    return headings.chart(answer.query, rows) | {"query": answer.query}
 
 
 def answer_page(request: UserRequest, form: Any, question: serving.Question) -> HttpResponse:

@@ -93,8 +93,7 @@ class FederatedRunShape(FederatedRunSummary):
         return FederatedPartyShape(run.parties.select_related("partner"), many=True).data
 
 
-def _matrix() -> serializers.ListField:
-    return serializers.ListField(child=serializers.ListField(child=serializers.FloatField()))
+_MATRIX = serializers.ListField(child=serializers.ListField(child=serializers.FloatField()))
 
 
 class FederatedTask(serializers.Serializer):
@@ -103,7 +102,7 @@ class FederatedTask(serializers.Serializer):
     offset = serializers.ListField(child=serializers.FloatField())
     rate = serializers.FloatField()
     models = serializers.DictField(
-        child=serializers.DictField(child=_matrix()), help_text="By algorithm: `weights`, and any `map`."
+        child=serializers.DictField(child=_MATRIX), help_text="By algorithm: `weights`, and any `map`."
     )
 
 

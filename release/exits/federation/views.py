@@ -46,13 +46,8 @@ def new(request: UserRequest) -> HttpResponse:
     intro = _(
         "Nothing is spent until an approver agrees. Each party then decides for itself whether to join."
     )
-    return form_page(
-        request,
-        form,
-        title=_("Request federated training"),
-        submit=_("Request federated training"),
-        intro=intro,
-    )
+    title = _("Request federated training")
+    return form_page(request, form, title=title, submit=title, intro=intro)
 
 
 @admit(*STAFF)

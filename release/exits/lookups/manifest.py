@@ -1,6 +1,6 @@
-from release.exits.lookups import policies, receipt_views
+from release.exits.lookups import policies, views
 
 MANIFEST = [
-    receipt_views.SECTION,
+    views.SECTION,
     *policies.POLICIES,
 ]

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from release.exits.lookups import api, receipt_views, registry_views
+from release.exits.lookups import api, views
 
 endpoints = [
     path("lookups", api.Lookups.as_view()),
@@ -9,8 +9,8 @@ endpoints = [
     path("receipts/check", api.CheckReceipt.as_view()),
 ]
 pages = [
-    path("registries/<slug:slug>", registry_views.registry, name="registry"),
-    path("receipts", receipt_views.index, name="receipts"),
-    path("audit/receipt", receipt_views.check, name="receipt"),
+    path("registries/<slug:slug>", views.registry, name="registry"),
+    path("receipts", views.index, name="receipts"),
+    path("audit/receipt", views.check, name="receipt"),
 ]
 BUSIEST = True

@@ -10,7 +10,9 @@ from rest_framework.response import Response
 
 from accounts.approvals.serializers import Reason, RevisedDecision
 from gateway import keys
+from gateway.crypto.keyring import Purpose
 from gateway.roles import Role
+from gateway.rotation import status
 from gateway.translation import say
 from gateway.web.access import ANYONE, LOGGED_IN
 from gateway.web.api import AnonymousEndpoint, Endpoint, Paged, PageQuery, operation
@@ -25,7 +27,7 @@ from release.ledger.refusal_log import noting_refusal
 from release.ledger.serializers import Amount, Balances
 from release.privacy.method import Forecast
 from release.privacy.registry import METHODS
-from release.tables.manifest import to_pem
+from release.tables.manifest import fingerprint, to_pem
 
 
 class ReleaseQuestion(serializers.Serializer):
@@ -269,3 +271,27 @@ class Rows(PublicationEndpoint):
         """The published rows, free. Filter by `column=value`, or `column__gte`, `__lte`, `__gt`, `__lt`."""
         filters = self.filters(*PageQuery().fields)
         return self.paged(downloads.rows(actor=self.actor, publication=self.find(id), filters=filters))
+
+
+class SigningKeyShape(serializers.Serializer[object]):
+    id = serializers.CharField()
+    status = serializers.CharField(help_text="staged, announced, current, old or retired.")
+    since = serializers.DateTimeField(allow_null=True, help_text="When it took that status.")
+    leaked = serializers.BooleanField(help_text="If true, others may have signed with it too.")
+    fingerprint = serializers.CharField(help_text="The SM3 digest of the PEM text.")
+    pem = serializers.CharField()
+
+
+class SigningKeysShape(serializers.Serializer[object]):
+    keys = SigningKeyShape(many=True)
+
+
+class SigningKeys(AnonymousEndpoint):
+    @operation(ANYONE, response=SigningKeysShape)
+    def get(self) -> object:
+        """Every SM2 public key that has signed packages and checkpoints or is about to, oldest first."""
+        listed = []
+        for each in status.of(Purpose.SIGNING):
+            public = keys.public_key(keys.held().find(Purpose.SIGNING, each.id))
+            listed.append(vars(each) | {"fingerprint": fingerprint(public), "pem": to_pem(public)})
+        return {"keys": listed}

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import lru_cache
@@ -109,6 +109,23 @@ def document(*, actor: User | Partner, publication: Publication) -> dict[str, An
     return dict(json.loads(packages.document(draw)))
 
 
+def check_format(format: str, formats: Collection[str]) -> None:
+    if format not in formats:
+        message = Message("The format must be one of: %(formats)s.", formats=", ".join(formats))
+        raise Invalid("unknown_format", message, field="format")
+
+
+def workbook(table: pl.DataFrame, about: list[tuple[str, str]], most_cells: int, *, titled: bool) -> bytes:
+    if table.height * table.width > most_cells:
+        message = Message(
+            "A workbook is offered for up to %(limit)s cells. Download this release as CSV or Parquet.",
+            limit=f"{most_cells:,}",
+        )
+        raise Invalid("too_many_cells", message, field="format")
+    sheets = (gettext("Result"), gettext("Privacy label")) if titled else ("data", "about")
+    return writing.to_xlsx(table, about, sheets)
+
+
 def _content(publication: Publication, draw: Draw, format: str, filters: Filters, titled: bool) -> bytes:
     if format == "json":
         if not publication.method.document:
@@ -130,14 +147,7 @@ def _content(publication: Publication, draw: Draw, format: str, filters: Filters
         table = naming.result(table, publication.method, publication.dataset.schema)
     if format == "csv":
         return writing.to_csv(table)
-    if table.height * table.width > MAX_XLSX_CELLS:
-        message = Message(
-            "A workbook is offered for up to %(limit)s cells. Download this release as CSV or Parquet.",
-            limit=f"{MAX_XLSX_CELLS:,}",
-        )
-        raise Invalid("too_many_cells", message, field="format")
-    sheets = (gettext("Result"), gettext("Privacy label")) if titled else ("data", "about")
-    return writing.to_xlsx(table, labels.as_lines(publication, label), sheets)
+    return workbook(table, labels.as_lines(publication, label), MAX_XLSX_CELLS, titled=titled)
 
 
 def _stem(publication: Publication, titled: bool) -> str:
@@ -159,9 +169,7 @@ def download(
 ) -> tuple[bytes, str]:
     """The file and its name. If `titled`, a CSV or workbook is worded for people and not for programs."""
     draw, filters = released_draw(actor, publication), filters or {}
-    if format not in EXTENSIONS:
-        message = Message("The format must be one of: %(formats)s.", formats=", ".join(EXTENSIONS))
-        raise Invalid("unknown_format", message, field="format")
+    check_format(format, EXTENSIONS)
     content = _content(publication, draw, format, filters, titled)
     digest = sm3.digest(content).hex()
     log.record(

@@ -64,10 +64,6 @@ def _unit(schema: Schema) -> Message:
     )
 
 
-def _not_protected(schema: Schema) -> tuple[Message, ...]:
-    return (*NOT_PROTECTED, PARTIAL_CHANGE) if schema.max_rows > 1 else NOT_PROTECTED
-
-
 def _in_words(option: Option, schema: Schema, value: Any) -> str:
     if option.kind is OptionKind.FILTER:
         return say(filters.describe(schema, value))
@@ -98,6 +94,7 @@ def label(publication: Publication, draw: Draw) -> dict[str, Any]:
         "protects": say(_unit(dataset.schema)),
         **publication.cost.to_json(),
     }
+    limits = (*NOT_PROTECTED, PARTIAL_CHANGE) if dataset.schema.max_rows > 1 else NOT_PROTECTED
     if recipient:
         guarantee = dict.fromkeys(guarantee) | {
             "guarantee": "none: not differential privacy",
@@ -119,10 +116,7 @@ def label(publication: Publication, draw: Draw) -> dict[str, Any]:
         "rows": draw.row_count,
         "error_bounds": draw.facts,
         "notes": [say(note) for note in draw.notes],
-        "not_protected": [
-            say(message)
-            for message in (NOT_PROTECTED_IF_EXACT if recipient else _not_protected(dataset.schema))
-        ],
+        "not_protected": [*map(say, NOT_PROTECTED_IF_EXACT if recipient else limits)],
     }
 
 

@@ -1,5 +1,7 @@
 """Who may. Whether the state allows is in `states`."""
 
+from typing import Any
+
 from django.db.models import Q, QuerySet
 
 from accounts.partners.models import Partner
@@ -13,6 +15,9 @@ from release.access.grants.scope import covers, grant_for
 from release.access.listings.terms import check_shared
 from release.data.datasets.permissions import is_trusted_with
 from release.exits.publications.models import Publication, State, use_of
+
+# A publication or a series, which is a layer above.
+Asked = Any
 
 
 def _granted(actor: User | Partner) -> Q:
@@ -45,13 +50,9 @@ def visible_publications(actor: User | Partner) -> QuerySet[Publication]:
     return publications.filter(visible)
 
 
-def is_concerned(actor: User | Partner, publication: Publication) -> bool:
+def is_concerned(actor: User | Partner, asked: Asked) -> bool:
     """Whether they may know who asked for it, and why."""
-    return (
-        actor == publication.holder
-        or Role.AUDITOR in actor.roles
-        or is_trusted_with(actor, publication.dataset)
-    )
+    return actor == asked.holder or Role.AUDITOR in actor.roles or is_trusted_with(actor, asked.dataset)
 
 
 def check_may_download(actor: User | Partner, publication: Publication) -> None:
@@ -70,8 +71,8 @@ def check_may_amend(actor: User | Partner, publication: Publication) -> None:
         raise Forbidden("forbidden", Message("Only the applicant may do this."))
 
 
-def check_may_withdraw(actor: User | Partner, publication: Publication) -> None:
-    if actor != publication.holder and not is_trusted_with(actor, publication.dataset):
+def check_may_withdraw(actor: User | Partner, asked: Asked) -> None:
+    if actor != asked.holder and not is_trusted_with(actor, asked.dataset):
         raise Forbidden(
             "forbidden", Message("Only the requester, the steward or an approver may withdraw this.")
         )

@@ -15,7 +15,7 @@ from gateway.errors import Forbidden, Invalid
 from gateway.messages import Message
 from release.access.grants.models import Grant
 from release.access.grants.permissions import authority_over, budgets_for
-from release.access.grants.scope import grant_for, schema_under
+from release.access.grants.scope import grant_for, narrowed
 from release.data.datasets.cohorts import reach_of
 from release.data.datasets.models import Dataset, Version
 from release.data.datasets.permissions import check_not_view, is_steward_of, ready_version
@@ -207,4 +207,5 @@ def quote(
 
 def advice(*, actor: User | Partner, dataset: Dataset) -> advisor.Advice:
     grant = authority_over(actor, dataset)
-    return advisor.advise(schema_under(grant, dataset.schema), ledger.available(budgets_for(dataset, grant)))
+    schema = narrowed(dataset.schema, [grant] if grant else [])
+    return advisor.advise(schema, ledger.available(budgets_for(dataset, grant)))

@@ -1,16 +1,15 @@
 from django.urls import path
 
-from release.exits.publications import actions, api, signing_keys, views
+from release.exits.publications import api, views
 
 endpoints = [
-    path("publications/<uuid:id>/return", api.Decide.as_view(step=actions.send_back)),
     path("publications/<uuid:id>/amend", api.Amend.as_view()),
     path("publications", api.Publications.as_view()),
     path("publications/quote", api.Quotes.as_view()),
     path("publications/<uuid:id>", api.OnePublication.as_view()),
     *(
-        path(f"publications/<uuid:id>/{name}", api.Decide.as_view(step=views.STEPS[name]))
-        for name in ("approve", "publish", "reject")
+        path(f"publications/<uuid:id>/{name}", api.Decide.as_view(step=step))
+        for name, step in views.STEPS.items()
     ),
     path("publications/<uuid:id>/withdraw", api.Withdraw.as_view()),
     path("publications/<uuid:id>/review", api.Review.as_view()),
@@ -18,7 +17,7 @@ endpoints = [
     path("publications/<uuid:id>/rows", api.Rows.as_view()),
     path("datasets/<slug:slug>/advice", api.Advice.as_view()),
     path("signing-key", api.SigningKey.as_view(), name="signing_key"),
-    path("signing-keys", signing_keys.SigningKeys.as_view()),
+    path("signing-keys", api.SigningKeys.as_view()),
 ]
 pages = [
     path("publications/<uuid:id>", views.detail, name="publication"),

@@ -9,6 +9,8 @@ from django.utils.translation import gettext_lazy as _
 
 from release.privacy.queries import Query
 
+ROWS_SHOWN = 300
+CHART_WIDTH = 1000
 PARTS = {
     "decade": _("Decade"),
     "year": _("Year"),
@@ -42,3 +44,21 @@ def table(query: Query, rows: Iterable[Sequence[Any]], figures: Sequence[str]) -
         [*(missing if label is None else label for label in row[:groups]), *row[groups:]] for row in rows
     ]
     return pl.DataFrame(lines, headings, orient="row", infer_schema_length=None)
+
+
+def chart(query: Query, rows: Sequence[Sequence[Any]]) -> dict[str, Any]:
+    """Each row's value as a bar from zero, with its interval across it. Dates get figures alone."""
+    lines = [
+        {"groups": row[:-3], "value": row[-3], "low": row[-2], "high": row[-1]} for row in rows[:ROWS_SHOWN]
+    ]
+    told = [line for line in lines if line["value"] is not None]
+    ends = [0, *(line[end] for line in told for end in ("low", "high"))]
+    if all(isinstance(end, int | float) for end in ends):
+        least, most = min(ends), max(ends)
+        for line in told:
+            zero, value, low, high = (
+                round(CHART_WIDTH * (figure - least) / (most - least or 1))
+                for figure in (0, line["value"], line["low"], line["high"])
+            )
+            line["bar"] = {"x": min(zero, value), "width": abs(value - zero), "low": low, "high": high}
+    return {"groups": of_groups(query), "lines": lines, "more": len(rows) - len(lines)}

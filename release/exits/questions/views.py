@@ -21,9 +21,6 @@ from release.ledger.refusal_log import noting_refusal
 from release.privacy.advisor import guessing
 from release.tables.writing import to_csv, to_xlsx
 
-ROWS_SHOWN = 300
-CHART_WIDTH = 1000
-
 
 @admit(LOGGED_IN)
 def ask(request: UserRequest, slug: str) -> HttpResponse:
@@ -49,25 +46,6 @@ def ask(request: UserRequest, slug: str) -> HttpResponse:
     return render(request, "questions/ask.html", context)
 
 
-def _chart(table: dict[str, Any]) -> dict[str, Any]:
-    """Each row's value as a bar from zero, with its interval across it. Dates get figures alone."""
-    lines = [
-        {"groups": row[:-3], "value": row[-3], "low": row[-2], "high": row[-1]}
-        for row in table["rows"][:ROWS_SHOWN]
-    ]
-    told = [line for line in lines if line["value"] is not None]
-    ends = [0, *(line[end] for line in told for end in ("low", "high"))]
-    if all(isinstance(end, int | float) for end in ends):
-        least, most = min(ends), max(ends)
-        for line in told:
-            zero, value, low, high = (
-                round(CHART_WIDTH * (figure - least) / (most - least or 1))
-                for figure in (0, line["value"], line["low"], line["high"])
-            )
-            line["bar"] = {"x": min(zero, value), "width": abs(value - zero), "low": low, "high": high}
-    return {"lines": lines, "more": len(table["rows"]) - len(lines)}
-
-
 @admit(LOGGED_IN)
 def answer(request: UserRequest, id: UUID) -> HttpResponse:
     user = request.user
@@ -75,7 +53,7 @@ def answer(request: UserRequest, id: UUID) -> HttpResponse:
     tables, trusted = actions.read(actor=user, inquiry=inquiry), is_steward_of(user, inquiry.dataset)
     losses = actions.read_losses(actor=user, inquiry=inquiry) if trusted else [None] * len(tables)
     charts = [
-        _chart(table) | {"title": query.title, "groups": headings.of_groups(query), "loss": loss}
+        headings.chart(query, table["rows"]) | {"title": query.title, "loss": loss}
         for query, table, loss in zip(inquiry.queries, tables, losses, strict=True)
     ]
     return render(request, "questions/answer.html", {"inquiry": inquiry, "charts": charts})

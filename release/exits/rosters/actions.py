@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from django.db import transaction
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
@@ -22,7 +23,7 @@ from release.data.datasets.models import Dataset
 from release.data.datasets.permissions import ready_version
 from release.exits.exact.columns import chosen
 from release.exits.rosters.models import Roster
-from release.exits.rosters.permissions import check_names_people, granted
+from release.exits.rosters.permissions import check_names_people
 
 DEFAULT_PER_MINUTE, DEFAULT_PER_DAY = 30, 500
 
@@ -62,7 +63,9 @@ def follow_grant(grant: Grant, **_: object) -> None:
 
 
 def _approve(actor: User, roster: Roster) -> None:
-    in_force = Roster.objects.filter(granted(), id=roster.id).exists()
+    # One whose first day is still to come counts too.
+    active = Grant.objects.filter(state=Grant.State.ACTIVE, expires_on__gte=timezone.localdate())
+    in_force = active.filter(id=roster.grant_id).exists()
     require(in_force, Message("The grant is not in force, so its roster cannot be approved."))
     roster.approval = approvals.latest(roster, SECOND)
     roster.save()

@@ -19,6 +19,7 @@ from release.access.subjects.consents import consenting
 from release.data.datasets.snapshots import read_rows
 from release.exits.exact import columns, files
 from release.exits.exact.permissions import in_region
+from release.exits.publications.downloads import check_format
 from release.exits.rosters.models import Roster
 from release.exits.rosters.permissions import check_may_read
 from release.privacy.queries import conditions
@@ -77,7 +78,7 @@ class Matches:
         return prepared
 
     def file(self, format: str, *, titled: bool = False) -> tuple[bytes, str]:
-        files.check_format(format)
+        check_format(format, files.FORMATS)
         if self._subjects.n_unique() > MAX_PEOPLE_IN_FILE:
             message = Message(
                 "A file names at most %(limit)s people. Narrow the filter.", limit=f"{MAX_PEOPLE_IN_FILE:,}"

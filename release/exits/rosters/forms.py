@@ -1,13 +1,11 @@
 from typing import Any
 
-from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from gateway.web.serializer_forms import Input
-from release.access.grants.forms import DatasetGrantForm, TermsForm
+from release.access.grants.forms import DatasetGrantForm, TermsForm, columns_field
 from release.data.datasets.models import Dataset
 from release.exits.exact.columns import offered
-from release.exits.exact.forms import column_choices
 from release.exits.rosters.actions import DEFAULT_PER_DAY, DEFAULT_PER_MINUTE
 from release.exits.rosters.api import RosterApplication
 
@@ -23,9 +21,7 @@ class RosterForm(DatasetGrantForm, serializer=RosterApplication):
 
     def __init__(self, *args: Any, dataset: Dataset, **kwargs: Any) -> None:
         super().__init__(*args, dataset=dataset, **kwargs)
-        self.fields["columns"] = forms.MultipleChoiceField(
-            label=_("Columns"),
+        self.fields["columns"] = columns_field(
+            offered(dataset.schema, phones=False),
             help_text=_("No more than the purpose needs. People see this list before they consent."),
-            choices=column_choices(offered(dataset.schema, phones=False)),
-            widget=forms.CheckboxSelectMultiple,
         )

@@ -1,11 +1,9 @@
-from django.db.models import Q, QuerySet
-from django.utils import timezone
+from django.db.models import QuerySet
 
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.errors import Conflict, Forbidden
 from gateway.messages import Message
-from release.access.grants.models import Grant
 from release.access.grants.permissions import in_force, visible_grants
 from release.access.listings.terms import check_shared
 from release.data.datasets.models import Dataset
@@ -14,12 +12,9 @@ from release.exits.exact.columns import is_id_number
 from release.exits.rosters.models import Outdated, Roster
 
 
-def all_rosters() -> QuerySet[Roster]:
-    return Roster.objects.select_related("grant__dataset", "grant__user", "grant__partner__organization")
-
-
 def visible_rosters(actor: User | Partner) -> QuerySet[Roster]:
-    return all_rosters().filter(grant__in=visible_grants(actor))
+    rosters = Roster.objects.select_related("grant__dataset", "grant__user", "grant__partner__organization")
+    return rosters.filter(grant__in=visible_grants(actor))
 
 
 def check_names_people(dataset: Dataset) -> None:
@@ -52,8 +47,3 @@ def check_not_outdated(dataset: Dataset) -> None:
             "uploads it again."
         )
         raise Conflict("dataset_behind", message)
-
-
-def granted() -> Q:
-    """Its grant is in force, or will be on its first day."""
-    return Q(grant__state=Grant.State.ACTIVE, grant__expires_on__gte=timezone.localdate())

@@ -19,8 +19,8 @@ from release.access.grants.permissions import applicant
 from release.exits.publications import actions as publications
 from release.exits.publications import quotes
 from release.exits.publications.models import Publication, State
+from release.exits.publications.permissions import check_may_withdraw
 from release.exits.series.models import INTERVALS, Series
-from release.exits.series.permissions import check_may_end
 from release.ledger import actions as ledger
 
 logger = logging.getLogger(__name__)
@@ -171,7 +171,7 @@ def advance_all(**_: object) -> None:
 @transaction.atomic
 def end(*, actor: User | Partner, series: Series) -> None:
     """Its editions stay published."""
-    check_may_end(actor, series)
+    check_may_withdraw(actor, series)
     WORKFLOW.begin(series, "ended")
     approvals.withdraw(series)
     notice = Message("The requester ended it.") if actor == series.holder else ENDED_BY_STAFF

@@ -15,9 +15,10 @@ from gateway.web.files import FILE
 from gateway.web.idempotency import KEY_HEADER, idempotent
 from release.exits.publications.api import FORMAT, PublicationEndpoint, PurposefulQuestion
 from release.exits.publications.models import State
+from release.exits.publications.permissions import is_concerned
 from release.exits.series import actions
 from release.exits.series.models import Pace, Series
-from release.exits.series.permissions import is_concerned, visible_series
+from release.exits.series.permissions import visible_series
 from release.ledger.refusal_log import noting_refusal
 from release.ledger.serializers import Amount
 

@@ -3,11 +3,8 @@ from django.db.models import Q, QuerySet
 from accounts.membership.actions import represented_by
 from accounts.partners.models import Partner
 from accounts.people.models import User
-from gateway.errors import Forbidden
-from gateway.messages import Message
 from gateway.roles import Role
 from release.access.grants.permissions import in_force
-from release.data.datasets.permissions import is_trusted_with
 from release.exits.publications.models import State
 from release.exits.series.models import Series
 
@@ -24,14 +21,3 @@ def visible_series(actor: User | Partner) -> QuerySet[Series]:
     if isinstance(actor, User):
         visible |= Q(partner__organization__in=represented_by(actor))
     return series.filter(visible | Q(dataset__steward=actor) if Role.STEWARD in actor.roles else visible)
-
-
-def is_concerned(actor: User | Partner, series: Series) -> bool:
-    return actor == series.holder or Role.AUDITOR in actor.roles or is_trusted_with(actor, series.dataset)
-
-
-def check_may_end(actor: User | Partner, series: Series) -> None:
-    if actor != series.holder and not is_trusted_with(actor, series.dataset):
-        raise Forbidden(
-            "forbidden", Message("Only the requester, the steward or an approver may withdraw this.")
-        )

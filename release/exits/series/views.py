@@ -12,10 +12,10 @@ from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, refusals_on
 from gateway.web.paging import page
 from release.exits.publications import labels
-from release.exits.publications.permissions import visible_publications
+from release.exits.publications.permissions import check_may_withdraw, is_concerned, visible_publications
 from release.exits.publications.quotes import forecast_for
 from release.exits.series import actions
-from release.exits.series.permissions import check_may_end, is_concerned, visible_series
+from release.exits.series.permissions import visible_series
 from release.ledger.refusals import DOUBLED
 from release.privacy.advisor import guessing
 
@@ -50,7 +50,7 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "has_edition": passes(actions.latest_edition, series),
         "may_decide": may_decide,
         "may_end": not may_decide
-        and passes(check_may_end, user, series)
+        and passes(check_may_withdraw, user, series)
         and actions.WORKFLOW.allows(series, "ended"),
         "form": form,
     }

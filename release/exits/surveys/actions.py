@@ -264,10 +264,6 @@ def close_due(**_: object) -> None:
                 _close(None, survey, round)
 
 
-def _return(actor: User, survey: Survey, reason: str) -> None:
-    WORKFLOW.move(survey, "returned", fixed_design=None)
-
-
 SURVEY = Kind(
     name="survey",
     title=_("Open a survey"),
@@ -282,7 +278,7 @@ SURVEY = Kind(
     reject=lambda actor, survey, reason: WORKFLOW.take(actor, survey, "rejected"),
     changes=Changes(
         page="survey",
-        returned=_return,
+        returned=lambda actor, survey, reason: WORKFLOW.move(survey, "returned", fixed_design=None),
     ),
 )
 SURVEYS = Topic(

@@ -5,22 +5,13 @@ import numpy as np
 from django import template
 
 from accounts.people.models import User
-from gateway.errors import Refusal
-from gateway.messages import Message
+from gateway.errors import why_not
 from release.data.datasets.models import Dataset
 from release.data.datasets.permissions import is_steward_of
 from release.exits.exact.models import Declaration
 from release.exits.exact.permissions import access_to, visible_declarations
 
 register = template.Library()
-
-
-def _refusal(user: User, dataset: Dataset) -> Message | None:
-    try:
-        access_to(user, dataset)
-    except Refusal as refusal:
-        return refusal.message
-    return None
 
 
 @register.simple_tag
@@ -31,7 +22,7 @@ def exact_sharing(user: User, dataset: Dataset) -> dict[str, Any]:
     return {
         "declaration": latest,
         "in_force": status == Declaration.State.ACTIVE,
-        "refusal": _refusal(user, dataset) if status == Declaration.State.ACTIVE else None,
+        "refusal": why_not(access_to, user, dataset) if status == Declaration.State.ACTIVE else None,
         "may_declare": may_declare and status not in Declaration.OPEN,
     }
 

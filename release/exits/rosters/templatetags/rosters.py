@@ -4,8 +4,7 @@ from django import template
 
 from accounts.approvals.actions import check_may_decide, latest
 from accounts.people.models import User
-from gateway.errors import Refusal, passes
-from gateway.messages import Message
+from gateway.errors import passes, why_not
 from release.access.grants.models import Grant
 from release.access.listings.terms import check_shared
 from release.data.datasets.models import Dataset
@@ -21,20 +20,13 @@ register = template.Library()
 LISTED = 5
 
 
-def _stop(dataset: Dataset) -> Message | None:
-    try:
-        check_not_outdated(dataset)
-    except Refusal as refusal:
-        return refusal.message
-    return None
-
-
 @register.simple_tag
 def rosters_of(user: User, dataset: Dataset) -> dict[str, Any] | None:
     shown = dataset.current_id and may_see_schema(user, dataset) and passes(check_names_people, dataset)
     if not (shown and passes(check_shared, dataset)):
         return None
-    return {"rosters": visible_rosters(user).filter(grant__dataset=dataset)[:LISTED], "stop": _stop(dataset)}
+    rosters = visible_rosters(user).filter(grant__dataset=dataset)[:LISTED]
+    return {"rosters": rosters, "stop": why_not(check_not_outdated, dataset)}
 
 
 @register.simple_tag
@@ -43,7 +35,7 @@ def roster_of(user: User, grant: Grant) -> dict[str, Any]:
     second = latest(roster)
     return {
         "second": second,
-        "stop": _stop(roster.dataset),
+        "stop": why_not(check_not_outdated, roster.dataset),
         "may_decide": second and passes(check_may_decide, user, second),
         "may_read": passes(check_may_read, user, roster),
         "may_record": roster.approval_id and is_steward_of(user, roster.dataset),

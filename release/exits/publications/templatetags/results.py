@@ -1,11 +1,13 @@
-"""A model's coefficients as bars, column by column."""
+"""Models and rules as their pages show them."""
 
 from typing import Any
 
 import numpy as np
 from django import template
 
+from release.exits.publications import naming
 from release.privacy.learning.model import from_document
+from release.tables.schema import Schema
 
 register = template.Library()
 
@@ -44,3 +46,14 @@ def effects(document: dict[str, Any]) -> list[dict[str, Any]]:
         ]
         charts.append({"title": column.field.label, "bars": bars, "strength": float(np.abs(sizes).max())})
     return sorted(charts, key=lambda chart: -chart["strength"])[:_COLUMNS]
+
+
+@register.filter
+def titled(items: list[str], schema: Schema) -> list[str]:
+    """Items such as `age=30`, with each column by its title."""
+    return [*map(naming.item_titler(schema), items)]
+
+
+@register.filter
+def column_title(name: str, schema: Schema) -> str:
+    return schema.label(name)
