@@ -8,12 +8,14 @@ sees to it. Two more types stand where they can import what they need: `gateway.
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum, StrEnum, auto
 from typing import Any
 
 from django.db.models import Exists, Model, Q, QuerySet
+from django.utils import timezone
 
+from gateway.manifests import Receiver, tidying
 from gateway.messages import Message
 
 Models = Sequence[type[Model]]
@@ -118,6 +120,15 @@ class Expiry:
     expired: Callable[[datetime], QuerySet[Any]]
     # None for rows that are simply deleted.
     close: Callable[[Any], None] | None = None
+
+
+def lapsing(model: type[Model], field: str = "expires_at", kept: timedelta = timedelta()) -> Receiver:
+    """The hourly tidy deletes its rows once `field` lies more than `kept` in the past. Nothing is logged."""
+
+    def delete(**_: object) -> None:
+        model._default_manager.filter(**{f"{field}__lt": timezone.now() - kept}).delete()
+
+    return Receiver(tidying, delete)
 
 
 @dataclass(frozen=True)

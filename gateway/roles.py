@@ -34,3 +34,11 @@ def require_role(actor: Actor, *roles: str) -> None:
     if actor.roles.isdisjoint(roles):
         needed = " / ".join(str(Role(role).label) for role in roles)
         raise Forbidden("role_required", Message("This needs the role: %(roles)s.", roles=needed))
+
+
+ADMINISTRATORS = (Role.ADMIN, Role.SECURITY, Role.AUDITOR)
+
+
+def check_other(actor: Actor, user: Actor) -> None:
+    if actor == user:
+        raise Forbidden("own_account", Message("You cannot do this to your own account."))

@@ -22,13 +22,12 @@ from accounts.partner_admin import platforms
 from accounts.partners.models import Partner
 from accounts.people import passwords
 from accounts.people.models import User
-from accounts.people.permissions import ADMINISTRATORS
 from accounts.registration import actions as registration
 from accounts.self_service import factors
 from gateway.audit import log
 from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
-from gateway.roles import Role
+from gateway.roles import ADMINISTRATORS, Role
 from release.access.grants import actions as grants
 from release.access.grants.terms import parse_share
 from release.data.datasets import actions as datasets

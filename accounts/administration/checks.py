@@ -8,9 +8,8 @@ from django.utils.translation import gettext
 from accounts.administration import recovery
 from accounts.people import login
 from accounts.people.models import LoginFailures, User
-from accounts.people.permissions import ADMINISTRATORS
 from gateway.monitoring.doctor import check
-from gateway.roles import Role
+from gateway.roles import ADMINISTRATORS, Role
 
 
 def _has_a_way_in(user: User) -> bool:

@@ -18,12 +18,12 @@ from accounts.home.sections import Section
 from accounts.people import passwords
 from accounts.people.login import fold_username
 from accounts.people.models import HeldRole, User
-from accounts.people.permissions import ADMINISTRATORS
 from gateway import mail
-from gateway.audit import free_text, log
+from gateway.audit import log
 from gateway.audit.models import Event
 from gateway.errors import Conflict, NotFound
 from gateway.messages import Message
+from gateway.roles import ADMINISTRATORS
 
 ACTION = "user.recovered"
 SHOWN_FOR = timedelta(days=30)
@@ -61,7 +61,7 @@ def _check_first(user: User) -> None:
 def recover(*, username: str, reason: str, operator: str, keep_factor: bool, another: bool) -> str:
     """Returns a one-time password."""
     approvals.check_reason(reason)
-    free_text.check_no_id_number(reason, field="reason")
+    log.check_no_id_number(reason, field="reason")
     one_time = passwords.one_time()
     hashed = make_password(one_time)
     with transaction.atomic():

@@ -11,11 +11,10 @@ from accounts.approvals.kinds import Facts, Kind
 from accounts.factors.models import Factor
 from accounts.people import emails, login, passwords
 from accounts.people.models import Reset, User
-from accounts.people.permissions import check_other
 from gateway.audit import log
 from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
-from gateway.roles import Role, require_role
+from gateway.roles import Role, check_other, require_role
 
 
 def _kind_for(user: User) -> Kind:

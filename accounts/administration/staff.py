@@ -11,12 +11,11 @@ from accounts.approvals.models import Approval
 from accounts.people import passwords
 from accounts.people.login import clear_failures
 from accounts.people.models import HeldRole, RoleRequest, Standing, User
-from accounts.people.permissions import ADMINISTRATORS, check_other
 from accounts.registration.actions import new_user, save_new
 from gateway.audit import log
 from gateway.errors import Conflict
 from gateway.messages import Message
-from gateway.roles import Role, require_role
+from gateway.roles import ADMINISTRATORS, Role, check_other, require_role
 from gateway.web import rates
 from gateway.workflow import refusing_duplicates
 

@@ -2,15 +2,18 @@
 
 from uuid import UUID
 
+from django import forms
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
 from accounts.administration import directory, resets, staff
-from accounts.administration.forms import DirectoryForm, ResetProposalForm, RoleForm, StaffForm
+from accounts.administration.api import AccountQuery, ResetProposal
 from accounts.identity_providers import actions as identity
 from accounts.people.models import User
+from accounts.registration.forms import UsernameForm
+from accounts.registration.serializers import Person
 from accounts.requests import UserRequest
 from gateway.errors import passes
 from gateway.roles import Role
@@ -19,6 +22,7 @@ from gateway.web.failures import stale_form
 from gateway.web.forms import bind, form_page, refusals_on, submitted, succeeded
 from gateway.web.paging import PAGE_SIZE
 from gateway.web.secrets import show_secret
+from gateway.web.serializer_forms import Input, SerializerForm
 
 
 @admit(Role.ADMIN, Role.SECURITY)
@@ -95,3 +99,23 @@ def reset(request: UserRequest, id: UUID) -> HttpResponse:
             return show_secret(request, "administration/reset_proposed.html", context)
     facts = directory.read(actor=request.user, user=user)
     return render(request, "administration/reset.html", {"account": user, "facts": facts, "form": form})
+
+
+class ResetProposalForm(SerializerForm, serializer=ResetProposal):
+    password = Input(_("Replace the password with a one-time password"))
+    factor = Input(_("Remove the second factor"))
+    reason = Input(_("How the owner was identified"))
+
+
+class DirectoryForm(SerializerForm, serializer=AccountQuery):
+    q = staff = after = before = Input()
+
+
+class RoleForm(forms.Form):
+    role = forms.ChoiceField(label=_("Role"), choices=Role, initial=Role.STEWARD)
+
+
+class StaffForm(RoleForm, UsernameForm, serializer=Person):
+    field_order = ["username", "name", "role"]
+
+    name = Input(_("Full name"))

@@ -3,12 +3,11 @@
 from accounts.organizations.models import ANCESTORS, Appointment, Organization, OrgRole
 from accounts.organizations.permissions import roots_of
 from accounts.people.models import User
-from gateway.roles import Role
+from gateway.roles import ADMINISTRATORS, Role
 
 DECIDING_ORG_ROLES = (OrgRole.ADMIN, OrgRole.APPROVER)
 # An approver's power is lent only within the staff, and never to one of the three administrators.
 DEPUTY_ROLES = frozenset({Role.STEWARD, Role.APPROVER})
-ADMINISTRATORS = frozenset({Role.ADMIN, Role.SECURITY, Role.AUDITOR})
 
 
 def places_of(user: User) -> list[Organization]:

@@ -20,8 +20,6 @@ from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, form_page, refusals_on, submitted, succeeded
 from gateway.web.paging import page
 
-__all__ = ["ReasonForm"]
-
 DECISIONS = {"approve": actions.approve, "return": actions.send_back, "reject": actions.reject}
 
 

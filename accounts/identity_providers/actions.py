@@ -17,7 +17,6 @@ from accounts.membership.actions import admit_legal_representative
 from accounts.organizations.models import Organization
 from accounts.people import emails, login, names, passwords
 from accounts.people.models import Standing, User
-from accounts.people.permissions import ADMINISTRATORS, check_other
 from accounts.registration import actions as registration
 from accounts.registration import personal_details, verification
 from gateway import identifiers, mail
@@ -25,7 +24,7 @@ from gateway.audit import log
 from gateway.errors import Conflict, Forbidden
 from gateway.keys import locks
 from gateway.messages import Message
-from gateway.roles import Role, require_role
+from gateway.roles import ADMINISTRATORS, Role, check_other, require_role
 from gateway.workflow import refusing_duplicates, require
 
 # GB 32100: a credit code begins with who registered it, and as what.

@@ -30,7 +30,7 @@ from gateway import mail
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid
 from gateway.messages import Message
-from gateway.roles import Actor, Role
+from gateway.roles import Actor, Role, check_other
 
 LONGEST = timedelta(days=5 * 366)
 
@@ -112,8 +112,7 @@ def _end_of(until: date, *limits: Appointment | None) -> datetime:
 
 def check_may_delegate(actor: User, membership: Membership) -> None:
     require_org_role(actor, membership.organization, OrgRole.ADMIN)
-    if membership.user == actor:
-        raise Forbidden("own_account", Message("You cannot do this to your own account."))
+    check_other(actor, membership.user)
 
 
 @transaction.atomic
@@ -229,8 +228,7 @@ def check_may_appoint(actor: User, membership: Membership) -> None:
     leading = principals().filter(membership__organization=organization.root)
     if not (leading.filter(membership__user=actor).exists() or is_caretaker(actor, organization)):
         raise Forbidden("not_principal", Message("Only a principal administrator can appoint another."))
-    if membership.user == actor:
-        raise Forbidden("own_account", Message("You cannot do this to your own account."))
+    check_other(actor, membership.user)
     _check_eligible(membership)
 
 

@@ -265,7 +265,3 @@ def cancel(*, actor: User, invitation: Invitation) -> None:
     require_org_role(actor, invitation.organization, OrgRole.ADMIN)
     log.record(actor, "organization.invitation_cancelled", invitation.organization, invitation=invitation.id)
     invitation.delete()
-
-
-def forget_expired(**_: object) -> None:
-    Invitation.objects.filter(expires_at__lte=timezone.now()).delete()

@@ -42,13 +42,9 @@ def check_manages(actor: User, organization: Organization) -> None:
         )
 
 
-def _digest(secret: str) -> str:
-    return sm3.digest(secret.encode()).hex()
-
-
 def _issue_secret(actor: User, partner: Partner) -> str:
     secret = secrets.token_urlsafe(32)
-    partner.secret_digest = _digest(secret)
+    partner.secret_digest = sm3.hex_digest(secret)
     partner.secret_serial += 1
     partner.save()
     partner.secret_holders.add(actor)
@@ -177,7 +173,7 @@ def invalid_client() -> Unauthenticated:
 def authenticate(*, client_id: str, client_secret: str) -> tuple[Partner, int]:
     """Returns the serial of the secret too."""
     if partner := Partner.objects.filter(client_id=client_id).first():
-        given = _digest(client_secret)
+        given = sm3.hex_digest(client_secret)
         for serial, digest in partner.working_secrets.items():
             if hmac.compare_digest(given, digest) and partner.is_active:
                 check_address(partner)

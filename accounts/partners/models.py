@@ -7,6 +7,9 @@ from django.utils import timezone
 
 from accounts.organizations.models import Organization
 from accounts.people.models import User
+from gateway import identifiers
+from gateway.errors import Forbidden, blaming
+from gateway.messages import Message
 from gateway.models import DatedModel
 
 
@@ -92,3 +95,17 @@ class Partner(DatedModel):
     @property
     def actor_name(self) -> str:
         return f"{self.name} ({self.end_department})" if self.end_department else self.name
+
+
+def partner_choices() -> list[tuple[str, str]]:
+    """For a steward to choose from. Stewards know systems by name, and never see client IDs."""
+    partners = Partner.objects.filter(is_active=True).select_related("organization").order_by("name")
+    return [(partner.client_id, f"{partner.name} · {partner.organization}") for partner in partners]
+
+
+def on_behalf_of(caller: User | Partner, credit_code: str, *, field: str) -> Partner:
+    if not (isinstance(caller, Partner) and caller.is_platform):
+        message = Message("Only a confirmed exchange platform can name an end department.")
+        raise Forbidden("not_a_platform", message, field=field)
+    with blaming(field):
+        return caller.relaying_for(identifiers.credit_code(credit_code))

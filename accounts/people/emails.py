@@ -183,8 +183,4 @@ def reset_password(*, token: str, new_password: str, otp: str = "") -> None:
         notify(user, Message("Its password has been reset by email."))
 
 
-def forget_old_links(**_: object) -> None:
-    Link.objects.filter(expires_at__lt=timezone.now()).delete()
-
-
 RESET_LETTER = jobs.Kind("reset_letter", _write_reset, give_up=lambda link_id: None, long=False)

@@ -181,7 +181,3 @@ def _enter(request: HttpRequest, user: User, wanted: str) -> HttpResponse:
 
 def clear_failures(user: User) -> None:
     LoginFailures.objects.filter(pk__in=name_forms(user.username)).delete()
-
-
-def forget_old_failures(**_: object) -> None:
-    LoginFailures.objects.filter(forgotten_at__lt=timezone.now()).delete()

@@ -1,20 +1,12 @@
 from django.urls import path
 
-from accounts.self_service import (
-    account_api,
-    account_views,
-    api,
-    factor_api,
-    factor_views,
-    organization_views,
-    views,
-)
+from accounts.self_service import account_api, account_views, api, factor_views, views
 
 endpoints = [
-    path("account/factor", factor_api.Enrol.as_view()),
-    path("account/factor/offer", factor_api.Offer.as_view()),
-    path("account/factor/recovery-codes", factor_api.Renew.as_view()),
-    path("account/factor/remove", factor_api.Remove.as_view()),
+    path("account/factor", account_api.Enrol.as_view()),
+    path("account/factor/offer", account_api.Offer.as_view()),
+    path("account/factor/recovery-codes", account_api.Renew.as_view()),
+    path("account/factor/remove", account_api.Remove.as_view()),
     path("me", api.Me.as_view()),
     path("people", api.RegisterPerson.as_view()),
     path("organizations", api.RegisterOrganization.as_view()),
@@ -34,8 +26,8 @@ pages = [
     path("account/factor", factor_views.enrol, name="factor"),
     path("account/factor/recovery-codes", factor_views.renew, name="recovery_codes"),
     path("account/factor/remove", factor_views.remove, name="remove_factor"),
-    path("register/organization", organization_views.register, name="register_organization"),
-    path("organizations/new", organization_views.claim, name="claim_organization"),
+    path("register/organization", views.register_organization, name="register_organization"),
+    path("organizations/new", views.claim, name="claim_organization"),
     path("login", views.login, name="login"),
     path("login/code", views.login_code, name="login_code"),
     path("logout", views.logout, name="logout"),

@@ -6,11 +6,15 @@ from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.http import require_POST
 
+from accounts.membership import actions as organizations
+from accounts.membership.forms import OrganizationAndPersonForm, OrganizationForm
 from accounts.people.login import awaiting_code, begin_session, check_password, finish_with_code
+from accounts.people.models import Standing
 from accounts.registration import actions
 from accounts.registration.forms import CodeForm, LoginForm, PersonForm
-from gateway.web.access import ANYONE, admit
-from gateway.web.forms import bind, form_page, refusals_on
+from accounts.requests import UserRequest
+from gateway.web.access import ANYONE, LOGGED_IN, admit
+from gateway.web.forms import bind, form_page, refusals_on, submitted
 
 
 @admit(ANYONE)
@@ -50,3 +54,31 @@ def register(request: HttpRequest) -> HttpResponse:
             return begin_session(request, actions.register_person(**form.cleaned_data))
     intro = _("Your account shows no records until staff have checked your identity document.")
     return form_page(request, form, title=_("Register as a person"), submit=_("Register"), intro=intro)
+
+
+@admit(ANYONE)
+def register_organization(request: HttpRequest) -> HttpResponse:
+    form = bind(request, OrganizationAndPersonForm)
+    if form.is_valid():
+        with refusals_on(form):
+            return begin_session(request, organizations.register_organization(**form.cleaned_data))
+    intro = _("Name the organization, then yourself as the person who acts for it. Staff verify both.")
+    return form_page(request, form, title=_("Register an organization"), submit=_("Register"), intro=intro)
+
+
+def _refused(request: UserRequest) -> dict[str, str]:
+    """The claim that is being corrected, if any."""
+    for claim in request.user.memberships.filter(standing=Standing.REFUSED).select_related("organization"):
+        if str(claim.id) == request.GET.get("again"):
+            asked = claim.organization
+            return {"organization_name": asked.name, "kind": asked.kind, "credit_code": asked.credit_code}
+    return {}
+
+
+@admit(LOGGED_IN)
+def claim(request: UserRequest) -> HttpResponse:
+    form = bind(request, OrganizationForm, initial=_refused(request))
+    if submitted(form, organizations.claim, actor=request.user):
+        return redirect("home")
+    intro = _("Staff will ask for the organization's licence and its authority for you to act.")
+    return form_page(request, form, title=_("Act for an organization"), submit=_("Register"), intro=intro)

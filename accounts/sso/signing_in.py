@@ -3,7 +3,6 @@
 from datetime import timedelta
 from typing import Any
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest
@@ -66,10 +65,6 @@ def last_entered_for(user: User, partner: Partner) -> Organization | None:
     return given.organization if given else None
 
 
-def _digest(code: str) -> str:
-    return sm3.digest(code.encode()).hex()
-
-
 @transaction.atomic
 def allow(*, actor: User, partner: Partner, scopes: list[str], organization: Organization | None) -> None:
     check_may_sign_in(actor)
@@ -91,7 +86,7 @@ def keep_code(
 ) -> Code:
     check_may_sign_in(actor)
     return Code.objects.create(
-        digest=_digest(code),
+        digest=sm3.hex_digest(code),
         registration=registration,
         user=actor,
         user_stamp=actor.stamp,
@@ -105,7 +100,11 @@ def keep_code(
 
 def find_code(text: str, registration: Registration) -> Code | None:
     """Locked, so that of two exchanges at once the second finds it used."""
-    code = Code.objects.select_for_update().filter(digest=_digest(text), registration=registration).first()
+    code = (
+        Code.objects.select_for_update()
+        .filter(digest=sm3.hex_digest(text), registration=registration)
+        .first()
+    )
     if code and code.is_used:
         if TokenFamily.objects.filter(id=code.id).delete()[0]:
             log.record(registration.partner, "entrance.code_reused", code.user)
@@ -160,8 +159,3 @@ def end_with_session(request: HttpRequest, **_: object) -> None:
     if ids := request.session.get(SESSION_KEY):
         Code.objects.filter(id__in=ids).delete()
         TokenFamily.objects.filter(id__in=ids).delete()
-
-
-def forget_codes(**_: object) -> None:
-    """A used code is kept for as long as its tokens could live."""
-    Code.objects.filter(expires_at__lt=timezone.now() - settings.REFRESH_TOKEN_LIFE).delete()

@@ -199,7 +199,3 @@ def revoke_own(*, partner: Partner, token: str) -> None:
         family = _live(token, *ISSUED_TO_PARTNERS).family
         if family.is_issued_to(partner):
             revoke_family(actor=partner, family=family)
-
-
-def forget_expired(**_: object) -> None:
-    TokenFamily.objects.filter(expires_at__lt=timezone.now()).delete()

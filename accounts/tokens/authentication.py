@@ -3,9 +3,8 @@ from typing import Any
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
-from accounts.partners.models import Partner
+from accounts.partners.models import Partner, on_behalf_of
 from accounts.partners.networks import check_address
-from accounts.partners.relaying import on_behalf_of
 from accounts.tokens import actions
 
 END_DEPARTMENT = "X-End-Department"

@@ -40,7 +40,7 @@ def _digest(batch: Batch) -> str:
     moment = batch.sealed_at and batch.sealed_at.astimezone(UTC).isoformat(timespec="microseconds")
     place = [batch.format, batch.number, batch.previous, batch.kind, batch.after_id, batch.last_id]
     content = [moment, batch.elapsed, batch.marks_digest, batch.entries_digest, batch.note]
-    return sm3.digest(canonical.encode(place + content).encode()).hex()
+    return sm3.hex_digest(canonical.encode(place + content))
 
 
 def _mac(key: Key, digest: str) -> str:

@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from gateway import keys
-from gateway.audit import chain, checkpoints, free_text, log
+from gateway.audit import chain, checkpoints, log
 from gateway.audit.checkpoints import Checkpoint
 from gateway.audit.models import Batch
 
@@ -48,7 +48,7 @@ def declared() -> list[Gap]:
 @transaction.atomic
 def declare_gap(*, backup_made_at: datetime | None, reason: str = "") -> Batch:
     """`backup_made_at` is when the backup's snapshot began, if that is known. No reason means a restore."""
-    free_text.check_no_id_number(reason, field="reason")
+    log.check_no_id_number(reason, field="reason")
     trusted = keys.public_signing_keys()
     signed = [each.signed_at for each in checkpoints.latest().values() if each.is_signed_by(trusted)]
     # The lost machine's clock may have been ahead of this one's.

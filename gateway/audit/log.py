@@ -1,12 +1,16 @@
 """Writing to the log. Call `record` in the transaction of the act, and before anything is handed over."""
 
+import re
 from contextvars import ContextVar
 from datetime import datetime
 from typing import Any
 
 from django.db import models
 
+from gateway import identifiers
 from gateway.audit.models import Event
+from gateway.errors import Invalid, passes
+from gateway.messages import Message
 from gateway.roles import Actor
 
 client_address: ContextVar[str] = ContextVar("client_address", default="")
@@ -58,3 +62,11 @@ def ids_acted_on(since: datetime, *actions: str) -> list[str]:
     """Rows do not say when their state last changed, but the log does."""
     targets = Event.objects.filter(action__in=actions, at__gte=since).values_list("target", flat=True)
     return [target.partition(":")[2] for target in targets.distinct()]
+
+
+def check_no_id_number(text: str, *, field: str) -> None:
+    """For free text on its way into the log, from which nothing can be taken out again."""
+    if any(passes(identifiers.resident_id, run) for run in re.findall(r"\d{17}[\dXx]", text)):
+        raise Invalid(
+            "id_number_in_note", Message("The note goes into the log, so leave ID numbers out."), field=field
+        )

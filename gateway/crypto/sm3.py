@@ -13,6 +13,10 @@ def digest(message: bytes) -> bytes:
     return state.finalize()
 
 
+def hex_digest(text: str) -> str:
+    return digest(text.encode()).hex()
+
+
 def hmac(key: bytes, message: bytes) -> bytes:
     return next(hmac_each(key, [message]))
 

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import timedelta
-from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -23,6 +22,7 @@ from django.utils import timezone
 from django.utils.translation import gettext
 
 from gateway import deadlines, keys, mail
+from gateway.http_client import is_loopback
 from gateway.installation.models import Installation, Letter
 from gateway.jobs.actions import MAX_ATTEMPTS
 from gateway.jobs.app import app
@@ -195,20 +195,12 @@ def free_space() -> Findings:
             yield (Warning if free >= 1 else Error)(said, gettext("Add space: one upload can take 1 GiB."))
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 @check
 def https() -> Findings:
-    address = urlsplit(settings.PUBLIC_URL)
-    if address.scheme == "https":
+    if urlsplit(settings.PUBLIC_URL).scheme == "https":
         yield Info(gettext("The public address uses https."))
     else:
-        yield (Warning if _is_loopback(address.hostname or "") else Error)(
+        yield (Warning if is_loopback(settings.PUBLIC_URL) else Error)(
             gettext("The public address %(url)s does not use https.") % {"url": settings.PUBLIC_URL},
             gettext("Before other machines use it, put a TLS proxy in front and set SHUZHA_URL."),
         )

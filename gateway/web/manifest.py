@@ -1,10 +1,14 @@
-from gateway.manifests import Receiver, tidying
-from gateway.policies import Exempt, KeyedColumns, Why, deleted_by_restore
-from gateway.web import expiry
+from datetime import timedelta
+
+from gateway.policies import Exempt, KeyedColumns, Why, deleted_by_restore, lapsing
 from gateway.web.models import Counter, StoredResponse
 
+IDEMPOTENCY_KEYS_KEPT = timedelta(days=7)
+
 MANIFEST = [
-    Receiver(tidying, expiry.forget_expired),
+    lapsing(Counter, kept=timedelta(hours=1)),
+    lapsing(StoredResponse),
+    lapsing(StoredResponse, "created_at", IDEMPOTENCY_KEYS_KEPT),
     KeyedColumns(StoredResponse, ["request_digest"]),
     deleted_by_restore(StoredResponse),
     Exempt(Counter, replay="Calls since the backup go uncounted, until their window of time has passed."),

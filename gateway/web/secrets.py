@@ -20,7 +20,7 @@ _KEEPER = "secret"
 
 def _key(request: HttpRequest, token: str) -> str:
     """Only the login that asked for the secret can find it."""
-    return sm3.digest(f"{request.session.session_key}/{token}".encode()).hex()
+    return sm3.hex_digest(f"{request.session.session_key}/{token}")
 
 
 def show_secret(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:

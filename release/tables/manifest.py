@@ -36,7 +36,7 @@ def from_pem(pem: bytes) -> bytes:
 
 def fingerprint(public: bytes) -> str:
     """The SM3 digest of its PEM file."""
-    return sm3.digest(to_pem(public).encode()).hex()
+    return sm3.hex_digest(to_pem(public))
 
 
 def _line(archive: zipfile.ZipFile, name: str) -> str:

@@ -6,10 +6,10 @@ from django.contrib.auth.hashers import check_password, make_password
 from django.utils import timezone
 
 from accounts.administration import staff
-from accounts.people import login
 from accounts.people.models import LoginFailures
 from gateway import settings as product_settings
 from gateway.crypto import sm3
+from gateway.manifests import tidying
 from tests.gateway.helpers import at_once, log_in, logged, problem, set_clock, wrong_fields
 from tests.world import PASSWORD, fresh
 
@@ -69,7 +69,7 @@ def test_a_right_password_or_time_clears_the_count(world, monkeypatch, settings)
     guess(client, "admin", 4)
     assert log_in(client, "admin").status_code == 200
     assert guess(client, "admin", 6) == [401] * 5 + [429]
-    login.forget_old_failures()
+    tidying.send(None)
     assert LoginFailures.objects.get().count == 5
     set_clock(monkeypatch, timezone.now() + settings.LOGIN_LOCK)
     assert guess(client, "admin", 2) == [401, 401]

@@ -10,6 +10,7 @@ from accounts.people import emails, passwords
 from accounts.people.models import Link, Reset
 from gateway.errors import Conflict, Forbidden
 from gateway.jobs.models import Job
+from gateway.manifests import tidying
 from tests.gateway.helpers import decide, log_in, problem, set_clock, wrong_fields
 from tests.gateway.test_nothing_in_clear import every_cell
 from tests.world import PASSWORD, fresh
@@ -80,7 +81,7 @@ def test_a_reset_link_dies(world, mailbox, person, monkeypatch, settings, meanwh
     else:
         staff.set_active(actor=world.admin, user=person, active=False)
     assert problem(reset(world, link)) == (400, "invalid_link")
-    emails.forget_old_links()
+    tidying.send(None)
     assert Link.objects.exists() == (meanwhile == "it is disabled")
 
 

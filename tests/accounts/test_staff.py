@@ -6,8 +6,8 @@ from django.db import IntegrityError, transaction
 
 from accounts.administration import staff
 from accounts.people.models import HeldRole, RoleRequest, User
-from accounts.people.permissions import ADMINISTRATORS
 from gateway.errors import passes
+from gateway.roles import ADMINISTRATORS
 from tests.gateway.helpers import at_once, decide, log_in, logged, problem, wrong_fields
 from tests.world import PASSWORD, fresh
 

@@ -14,6 +14,7 @@ from accounts.tokens.models import TokenFamily
 from gateway import keys
 from gateway.crypto import sm3
 from gateway.crypto.keyring import Key, KeyRing, Purpose
+from gateway.manifests import tidying
 from tests.gateway.helpers import at_once, log_in, logged, problem, set_clock
 from tests.world import PASSWORD
 
@@ -128,13 +129,13 @@ def test_reuse_is_noticed_at_once_too(world, api, pair):
 def test_refreshing_never_prolongs_a_login(api, pair, monkeypatch):
     ends = timezone.now().replace(microsecond=0) + timedelta(minutes=5)
     TokenFamily.objects.update(expires_at=ends)
-    actions.forget_expired()
+    tidying.send(None)
     renewed = refresh(api, pair["refresh_token"]).json()
     assert {claims_of(renewed[kind])["exp"] for kind in ("access_token", "refresh_token")} == {
         ends.timestamp()
     }
     set_clock(monkeypatch, ends + timedelta(seconds=1))
-    actions.forget_expired()
+    tidying.send(None)
     assert not TokenFamily.objects.exists()
 
 

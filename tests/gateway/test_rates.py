@@ -4,9 +4,9 @@ import pytest
 from django.db import connection
 
 from gateway.errors import TooOften
+from gateway.manifests import tidying
 from gateway.messages import Message
 from gateway.web import rates
-from gateway.web.expiry import forget_expired
 from gateway.web.models import Counter
 from tests.gateway.helpers import at_once, set_clock
 
@@ -37,7 +37,7 @@ def test_tidying_keeps_the_running_window(db, monkeypatch):
     for moment in (EVENING - rates.DAY, EVENING):
         set_clock(monkeypatch, moment)
         wait_for()
-    forget_expired()
+    tidying.send(None)
     assert Counter.objects.count() == 1
     assert wait_for() == 90
 

@@ -13,8 +13,7 @@ from accounts.approvals import actions as approvals
 from accounts.approvals.amendments import check_can_change
 from accounts.approvals.kinds import Changes, Kind
 from accounts.partner_admin import actions as partners
-from accounts.partners.models import Partner
-from accounts.partners.relaying import on_behalf_of
+from accounts.partners.models import Partner, on_behalf_of
 from accounts.people.models import User
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid

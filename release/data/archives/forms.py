@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from accounts.partners.choices import partner_choices
+from accounts.partners.models import partner_choices
 from gateway.web.serializer_forms import Input, SerializerForm
 from release.data.archives.feeding import MAX_SOURCE_NAME
 from release.data.archives.indexes import MAX_WEIGHT

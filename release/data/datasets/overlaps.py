@@ -140,7 +140,7 @@ def _are_counters(version: Version) -> bool:
 
 def _stamp(version: Version, others: dict[Version, int]) -> str:
     compared = sorted(f"{other.snapshot} {population}" for other, population in others.items())
-    return sm3.digest("\n".join([version.snapshot, *compared]).encode()).hex()
+    return sm3.hex_digest("\n".join([version.snapshot, *compared]))
 
 
 def _compare(version: Version, shards: Iterable[Shard], others: dict[Version, int]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from django.db.models import Q
 
 from accounts.people.models import User
 from gateway import keys
-from gateway.audit import free_text, log
+from gateway.audit import log
 from gateway.errors import Conflict, Invalid
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
@@ -155,7 +155,7 @@ def accept_losses(*, actor: User, kind: CredentialType, reason: str) -> None:
     require_role(actor, Role.STEWARD)
     if not reason.strip():
         raise Invalid("reason_required", Message("Say how you know that it is complete."), field="reason")
-    free_text.check_no_id_number(reason, field="reason")
+    log.check_no_id_number(reason, field="reason")
     lock(kind)
     require(kind.is_behind, Message("This registry lacks nothing."))
     count, _ = lost_records.missing().filter(credential_type=kind).delete()

@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from accounts.partners.choices import partner_choices
+from accounts.partners.models import partner_choices
 from gateway.errors import blaming
 from gateway.web.serializer_forms import Input, SerializerForm
 from release.exits.federation.serializers import FederatedRunRequest

@@ -66,7 +66,7 @@ def receive(*, actor: Partner, run: Run, number: int, update: party_side.Update)
     """A late update is counted as a loss but not used. Sending one again changes nothing."""
     lock(run)
     party = party_of(actor, run)
-    digest = sm3.digest(json.dumps(update, sort_keys=True).encode()).hex()
+    digest = sm3.hex_digest(json.dumps(update, sort_keys=True))
     if earlier := party.updates.filter(round=number).first():
         if earlier.digest != digest:
             message = Message("This party has already sent a different update for this round.")

@@ -47,7 +47,7 @@ class Quote:
     @property
     def question(self) -> str:
         asked = [str(self.version.id), self.specs, self.plan.cost.to_json(), self.version.official_rows]
-        return sm3.digest(json.dumps(asked, sort_keys=True).encode()).hex()
+        return sm3.hex_digest(json.dumps(asked, sort_keys=True))
 
     @property
     def is_free(self) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
-from accounts.partners.choices import partner_choices
+from accounts.partners.models import partner_choices
 from gateway import identifiers
 from gateway.lists import split_list
 from gateway.translation import say

@@ -200,50 +200,49 @@ class Seeder:
             self._add_dataset("demo-experts", "科技专家库（示例）", experts, "demo-experts"),
         ]
         self._add_public(commissioners, certificates)
+        admin, security, steward, person = (
+            self.users[name] for name in ("admin", "security", "steward", "person")
+        )
         self._add_registries({"sci-tech-commissioner": commissioners, "high-tech-enterprise": certificates})
         for version in versions:
             self._await(version, "ready")
         approvers = self.users["approver"], self.users["approver2"]
         resources: list[Any] = [*Dataset.objects.all(), *CredentialType.objects.all()]
-        list_resources(steward=self.users["steward"], approver=approvers[0], resources=resources)
+        list_resources(steward=steward, approver=approvers[0], resources=resources)
         partner, secret = self._add_partner()
         exact.declare_firms(Dataset.objects.get(slug="demo-firms"), approvers)
         exact.add_roster(
             Dataset.objects.get(slug="demo-experts"),
             experts.rows,
-            admin=self.users["admin"],
+            admin=admin,
             partner=partner,
             approvers=approvers,
         )
         archives.fill(
-            steward=self.users["steward"],
+            steward=steward,
             approver=approvers[0],
             partner=partner,
             people=commissioners["身份证号"][:400].to_list(),
             organizations=certificates["统一社会信用代码"][:200].to_list(),
         )
 
-        publication = self._request(self.users["steward"], "demo-experts", "示例：全省科技人才结构分析")
+        publication = self._request(steward, "demo-experts", "示例：全省科技人才结构分析")
         self._approve_all("approver")
         self._deliver_early(publication)
         self._approve_all("approver")
         # Left waiting, so that the approver has something to decide.
         self._request(partner, "demo-firms", "示例：企业研发投入分析")
         sso.add_business_system(
-            admin=self.users["admin"],
-            security=self.users["security"],
+            admin=admin,
+            security=security,
             partner=partner,
             applicant=self.users["org_admin"],
         )
-        _, university = found_university(
-            verifiers=(self.users["admin"], self.users["security"]), visitor=self.users["person"]
-        )
-        add_consented_lookup(
-            self.users["person"], admin=self.users["admin"], approver=approvers[0], partner=partner
-        )
-        ask_for_correction(self.users["person"])
-        open_survey(steward=self.users["steward"], approver=approvers[0], partner=partner)
-        train_together(steward=self.users["steward"], approver=approvers[0], partners=self._add_prefectures())
+        _, university = found_university(verifiers=(admin, security), visitor=person)
+        add_consented_lookup(person, admin=admin, approver=approvers[0], partner=partner)
+        ask_for_correction(person)
+        open_survey(steward=steward, approver=approvers[0], partner=partner)
+        train_together(steward=steward, approver=approvers[0], partners=self._add_prefectures())
 
         subjects = {
             "sci-tech-commissioner": {"type": "resident_id", "id": commissioners["身份证号"][0]},

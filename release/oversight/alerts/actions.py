@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from accounts.people.models import User
 from gateway import mail
-from gateway.audit import free_text, log
+from gateway.audit import log
 from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
 from gateway.roles import Actor, Role, require_role
@@ -71,7 +71,7 @@ def acknowledge(*, actor: User, alert: Alert, note: str) -> None:
     require_role(actor, Role.AUDITOR)
     if not (note := note.strip()):
         raise Invalid("note_required", Message("Say what you found."), field="note")
-    free_text.check_no_id_number(note, field="note")
+    log.check_no_id_number(note, field="note")
     if not Alert.objects.filter(id=alert.id, acknowledged_at=None).update(
         acknowledged_at=timezone.now(), acknowledged_by=actor, note=note
     ):

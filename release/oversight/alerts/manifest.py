@@ -1,11 +1,11 @@
-from gateway.manifests import Receiver, ticking, tidying
-from gateway.policies import Exempt, Why
+from gateway.manifests import Receiver, ticking
+from gateway.policies import Exempt, Why, lapsing
 from release.oversight.alerts import usage, watching
 from release.oversight.alerts.models import Alert, Usage, Verification, Watch
 
 MANIFEST = [
     Receiver(ticking, watching.on_tick),
-    Receiver(tidying, usage.forget_old),
+    lapsing(Usage, "hour", usage.HISTORY),
     Exempt(Alert, retention=Why.RECORD),
     Exempt(Usage, Verification, retention=Why.TIDIED),
     Exempt(Watch, retention=Why.IN_USE),

@@ -53,7 +53,3 @@ def count_sealed() -> None:
                     **{name: F(name) + n for name, n in counts.items()}
                 ):
                     Usage.objects.create(**row, **counts)
-
-
-def forget_old(**_: object) -> None:
-    Usage.objects.filter(hour__lt=timezone.now() - HISTORY).delete()

@@ -2,9 +2,11 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
 from accounts.home.sections import Section
-from gateway.manifests import Receiver, ticking, tidying
+from gateway.manifests import Receiver, ticking
+from gateway.policies import lapsing
 from gateway.web.navigation import MenuItem
 from release.access.subjects import permissions as subjects
+from release.access.subjects.models import Proof
 from release.oversight.subject_rights import deletion, policies, proofs, requests, staff, views
 
 MANIFEST = [
@@ -12,7 +14,7 @@ MANIFEST = [
     Receiver(approvals.decided, requests.keep_reason),
     deletion.ERASE,
     Receiver(ticking, deletion.resume),
-    Receiver(tidying, proofs.forget_expired),
+    lapsing(Proof, kept=proofs.KEPT),
     MenuItem(5, "subjects", _("My data"), subjects.has_subjects),
     MenuItem(55, "petitions", _("Subjects' requests")),
     Section(22, "subject_rights/queue_section.html", staff.home_section),

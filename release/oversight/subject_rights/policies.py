@@ -13,9 +13,9 @@ from gateway.policies import Exempt, Hold, Replay, ReplayStep, Stage, Why
 from release.access.subjects.models import Petition
 from release.data.datasets.erasure import rows_found
 from release.data.suppression.erasure import erasers
-from release.data.suppression.models import Part, Suppression
 from release.oversight.subject_rights.deletion import note_datasets, under_way
 from release.oversight.subject_rights.redaction import forget_words
+from release.oversight.subject_rights.requests import suppress
 
 _GRANTED = (Petition.State.ACCEPTED, Petition.State.DONE)
 
@@ -25,12 +25,7 @@ def _petition(rows: QuerySet[Petition], key: Values, values: Values) -> int:
     state = values["state"]
     if values["kind"] == Petition.Kind.DELETION and state in _GRANTED:
         state = Petition.State.DONE
-        suppressed = [
-            Suppression(subject=values["subject"], part=part)
-            for part in values["parts"]
-            if part != Part.ARCHIVES
-        ]
-        Suppression.objects.bulk_create(suppressed, ignore_conflicts=True)
+        suppress(values["subject"], values["parts"])
     elif state in Petition.OPEN:
         return 0
     ending_now = rows.filter(state__in=Petition.OPEN)

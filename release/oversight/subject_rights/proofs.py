@@ -42,10 +42,6 @@ class Shown:
     checked_at: datetime
 
 
-def _digest(code: str) -> str:
-    return sm3.digest(code.encode()).hex()
-
-
 def _check_holds(subject: Subject, kind: CredentialType) -> None:
     if kind.is_behind:
         records.check_answers(kind)
@@ -69,7 +65,7 @@ def make(*, actor: User, subject: Subject, kind: CredentialType) -> Proof:
         organization=subject.organization,
         credential_type=kind,
         code=code,
-        code_digest=_digest(code),
+        code_digest=sm3.hex_digest(code),
         expires_at=timezone.now() + LIFETIME,
     )
     log.record(actor, "proof.made", proof, subject=subject.token, credential=kind.slug)
@@ -143,7 +139,7 @@ def open_by(code: str) -> Shown:
     shown = None
     if (
         proof := Proof.objects.select_related("maker", "credential_type")
-        .filter(code_digest=_digest(code))
+        .filter(code_digest=sm3.hex_digest(code))
         .first()
     ):
         # Each opening is a line on the subject's page, which a stranger must not be able to flood.
@@ -157,7 +153,3 @@ def open_by(code: str) -> Shown:
             "invalid_proof", Message("This code proves nothing now. Ask its bearer for a new one.")
         )
     return shown
-
-
-def forget_expired(**_: object) -> None:
-    Proof.objects.filter(expires_at__lt=timezone.now() - KEPT).delete()

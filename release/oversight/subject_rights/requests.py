@@ -107,18 +107,18 @@ def _check_not_own(actor: User, petition: Petition) -> None:
         raise Forbidden("own_request", Message("Nobody decides their own request. Another person must."))
 
 
+def suppress(token: str, parts: Collection[str]) -> None:
+    # The archives keep marks of their own.
+    marks = [Suppression(subject=token, part=part) for part in parts if part != Part.ARCHIVES]
+    Suppression.objects.bulk_create(marks, ignore_conflicts=True)
+
+
 def _accept(actor: User, petition: Petition) -> None:
     _check_not_own(actor, petition)
     petition.decided_at = timezone.now()
     WORKFLOW.take(actor, petition, "accepted")
     if petition.kind == Petition.Kind.DELETION:
-        # The archives keep marks of their own.
-        suppressions = [
-            Suppression(subject=petition.subject, part=part)
-            for part in petition.parts
-            if part != Part.ARCHIVES
-        ]
-        Suppression.objects.bulk_create(suppressions, ignore_conflicts=True)
+        suppress(petition.subject, petition.parts)
         jobs.enqueue(ERASE_JOB, petition.id)
 
 

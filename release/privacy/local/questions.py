@@ -96,7 +96,7 @@ class Question:
     @property
     def key(self) -> str:
         """Names it wherever it stands in its survey, for as long as it is unchanged."""
-        return sm3.digest(json.dumps(self.to_json(), sort_keys=True).encode()).hex()[:16]
+        return sm3.hex_digest(json.dumps(self.to_json(), sort_keys=True))[:16]
 
     @property
     def has_bounds(self) -> bool:

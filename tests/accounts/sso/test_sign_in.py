@@ -12,9 +12,9 @@ from accounts.administration import staff
 from accounts.organizations.models import Appointment, Membership
 from accounts.partner_admin import actions as partners
 from accounts.registration import actions as registration
-from accounts.sso import signing_in
 from accounts.sso.models import Code, Scope
 from gateway import keys
+from gateway.manifests import tidying
 from gateway.settings.transport import CONTENT_POLICY
 from tests.accounts.sso.office import CALLBACK, CHALLENGE, VERIFIER, System, oauth_error, sent_back
 from tests.gateway.helpers import at_once, log_in, logged, problem, set_clock, wrong_fields
@@ -166,7 +166,7 @@ def test_a_code_lasts_a_minute(world, system, person, monkeypatch):
     set_clock(monkeypatch, now + timedelta(seconds=61))
     assert oauth_error(system.exchange(code)) == BAD_GRANT
     set_clock(monkeypatch, now + timedelta(days=1))
-    signing_in.forget_codes()
+    tidying.send(None)
     assert not Code.objects.exists()
 
 

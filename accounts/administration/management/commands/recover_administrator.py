@@ -5,7 +5,7 @@ from django.utils.translation import gettext
 
 from accounts.administration import recovery
 from gateway import commands
-from gateway.operators import at_the_shell
+from gateway.commands import at_the_shell
 from gateway.setup.actions import check_initialized
 
 

@@ -9,9 +9,9 @@ from django.utils.translation import gettext
 
 from gateway import commands
 from gateway.calendars import actions, workdays
+from gateway.commands import at_the_shell
 from gateway.errors import Invalid
 from gateway.messages import Message
-from gateway.operators import at_the_shell
 from gateway.setup.actions import check_initialized
 
 LONGEST_HOLIDAY = timedelta(days=14)

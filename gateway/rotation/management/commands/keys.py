@@ -61,33 +61,29 @@ class Command(commands.Command):
             key_files.read(settings.KEY_FILE)  # Says so if it is damaged.
         getattr(self, f"_{action or 'status'}")(options)
 
-    def _say(self, text: str) -> None:
-        self.stdout.write(text)
-        self.stdout.flush()
-
     def _list(self, options: dict[str, Any], *, counting: bool = False) -> None:
         found = report.facts(counting=counting)
         as_json = options.get("json")
-        self._say(json.dumps(found, cls=DjangoJSONEncoder) if as_json else "\n".join(report.lines(found)))
+        self.tell(json.dumps(found, cls=DjangoJSONEncoder) if as_json else "\n".join(report.lines(found)))
 
     def _status(self, options: dict[str, Any]) -> None:
         self._list(options, counting=True)
 
     def _stage(self, options: dict[str, Any]) -> None:
         for purpose, key in key_files.stage(purposes=options["purposes"] or Purpose).items():
-            self._say(f"{purpose:<12}{key.id}  staged")
-        self._say(gettext("Update the offline copy and the other machines, then run `shuzha keys rotate`."))
+            self.tell(f"{purpose:<12}{key.id}  staged")
+        self.tell(gettext("Update the offline copy and the other machines, then run `shuzha keys rotate`."))
 
     def _rotate(self, options: dict[str, Any]) -> None:
         status.check_ours()
-        self._say(gettext("Rotating. This waits until every process has had time to hear of the new keys."))
+        self.tell(gettext("Rotating. This waits until every process has had time to hear of the new keys."))
         for purpose, key_id in actions.rotate(purposes=options["purposes"]).items():
-            self._say(f"{purpose:<12}{key_id}  current")
-        self._say(gettext("Unless the offline copy has these keys, run `shuzha keys export FILE` now."))
+            self.tell(f"{purpose:<12}{key_id}  current")
+        self.tell(gettext("Unless the offline copy has these keys, run `shuzha keys export FILE` now."))
         if options["wait"]:
             self._reseal(options)
         elif Resealing.objects.exists():
-            self._say(gettext("A worker is resealing files and rows. `shuzha keys status` shows how far."))
+            self.tell(gettext("A worker is resealing files and rows. `shuzha keys status` shows how far."))
 
     def _reseal(self, options: dict[str, Any]) -> None:
         status.check_ours()
@@ -98,9 +94,9 @@ class Command(commands.Command):
         for _ in range(reencryption.QUICK_PASSES):
             for share in reencryption.one_pass(work):
                 if shown != (shown := int(share * 10)):
-                    self._say(gettext("Resealing: %(done)s of %(total)s files and rows.") % vars(work))
+                    self.tell(gettext("Resealing: %(done)s of %(total)s files and rows.") % vars(work))
             if not Resealing.objects.filter(id=work.id).exists():
-                self._say(gettext("Everything stored is under the current keys."))
+                self.tell(gettext("Everything stored is under the current keys."))
                 return
             sleep(1)
         message = Message("Some files or rows are locked or damaged, and are still under an old key.")
@@ -109,11 +105,11 @@ class Command(commands.Command):
     def _retire(self, options: dict[str, Any]) -> None:
         retired = actions.retire(purposes=options["purposes"], leaked=options["leaked"])
         for state in retired:
-            self._say(f"{state.purpose:<12}{state.key_id}  retired")
+            self.tell(f"{state.purpose:<12}{state.key_id}  retired")
         if retired:
-            self._say(gettext("They stay in the key file, where older backups and the journal need them."))
+            self.tell(gettext("They stay in the key file, where older backups and the journal need them."))
         else:
-            self._say(gettext("There is no old key to retire."))
+            self.tell(gettext("There is no old key to retire."))
 
     def _export(self, options: dict[str, Any]) -> None:
         key_files.export_to(path=options["file"])
@@ -121,16 +117,16 @@ class Command(commands.Command):
 
     def _check(self, options: dict[str, Any]) -> None:
         key_files.check_copy(path=options["file"])
-        self._say(gettext("%(file)s holds every key.") % options)
+        self.tell(gettext("%(file)s holds every key.") % options)
 
     def _import(self, options: dict[str, Any]) -> None:
         added = key_files.import_from(path=options["file"])
-        self._say(gettext("Keys added: %(count)s.") % {"count": len(added)})
+        self.tell(gettext("Keys added: %(count)s.") % {"count": len(added)})
 
     def _prune(self, options: dict[str, Any]) -> None:
         gone = key_files.prune(copy=options["file"])
-        self._say(gettext("Keys taken off this machine: %(count)s.") % {"count": len(gone)})
+        self.tell(gettext("Keys taken off this machine: %(count)s.") % {"count": len(gone)})
         if gone:
-            self._say(
+            self.tell(
                 gettext("To restore an older backup, first run `shuzha keys import %(file)s`.") % options
             )

@@ -51,22 +51,18 @@ class Command(commands.Command):
             _clear_unfinished_seeding()
         with Services(host="127.0.0.1", port=port, demo=True) as services:
             if not seeded:
-                self._say(gettext("Generating the demo's records…"))
+                self.tell(gettext("Generating the demo's records…"))
                 _write(kept, Seeder(services.wait_until).seed())
             services.wait_until(services.is_healthy)
             demo = {"url": services.url, **json.loads(kept.read_bytes())}
             _write(announced, demo)
-            self._say(gettext("Shuzha is running at %(url)s") % demo)
+            self.tell(gettext("Shuzha is running at %(url)s") % demo)
             for login in [*demo["users"].values(), demo["second_approver"], *demo["university"].values()]:
-                self._say(f"  {login['username']:<11}{login['password']}")
-            self._say(
+                self.tell(f"  {login['username']:<11}{login['password']}")
+            self.tell(
                 gettext("The partner's secret and sample lookups are in %(file)s") % {"file": announced}
             )
             services.run_until_stopped()
-
-    def _say(self, line: str) -> None:
-        self.stdout.write(line)
-        self.stdout.flush()
 
 
 @contextmanager

@@ -11,7 +11,6 @@ from django.utils.translation import get_language
 from gateway import commands
 from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
-from gateway.translation import say
 from release.exits.federation.client.journal import Journal
 from release.exits.federation.client.link import Link
 from release.exits.federation.client.member import UNDER_WAY, Member, offered_schema, path_of
@@ -74,10 +73,6 @@ class Command(commands.Command):
                 "interrupted", Message("Stopped. Run the same command again to carry on.")
             ) from None
 
-    def _tell(self, message: Message) -> None:
-        self.stdout.write(say(message))
-        self.stdout.flush()
-
     def _link(self, options: dict[str, Any]) -> Link:
         if not (secret := os.environ.get(VARIABLE)):
             raise Invalid("no_secret", Message("Put the client secret in %(name)s.", name=VARIABLE))
@@ -104,11 +99,11 @@ class Command(commands.Command):
         limit = Cost.parse(epsilon, delta or "1e-9") if epsilon or delta else None
         schema = load_schema(files.read(options["schema"], limits.MAX_SCHEMA_BYTES))
         table = files.load(options["file"], schema, options["sheet"], options["header_row"])
-        return Member(link, Journal(options["state"], limit), str(options["run"]), schema, table, self._tell)
+        return Member(link, Journal(options["state"], limit), str(options["run"]), schema, table, self.tell)
 
     def _follow(self, member: Member) -> None:
         terms = member.terms
-        self._tell(
+        self.tell(
             Message(
                 "This run predicts “%(label)s” at ε %(epsilon)s, δ %(delta)s. Waiting for its rounds.",
                 label=terms.label.label,
@@ -127,7 +122,7 @@ class Command(commands.Command):
                 "You came too late: training is over, and none of your rows went into the model."
             )
             raise Conflict("too_late", message)
-        self._tell(
+        self.tell(
             Message(
                 "Training is over, and you took part in %(count)s of its %(rounds)s rounds. Once the model "
                 "is published, `shuzha federate fetch` saves it.",

@@ -6,7 +6,6 @@ from typing import Any
 from gateway import commands
 from gateway.errors import Invalid
 from gateway.messages import Message
-from gateway.translation import say
 from release.operations.management import files
 from release.privacy.learning import model as models
 from release.tables import limits
@@ -45,9 +44,9 @@ class Command(commands.Command):
             raise Invalid(error.code, message, field="file", details=error.details) from None
         predictions = model.predict(conformed.table).insert_column(0, sheet.row_numbers.alias("row"))
         files.write(out, to_csv(predictions))
-        self.stdout.write(say(Message("Rows predicted: %(count)s.", count=f"{predictions.height:,}")))
+        self.tell(Message("Rows predicted: %(count)s.", count=f"{predictions.height:,}"))
         for remark in _remarks(sheet, conformed.report, model.inputs):
-            self.stdout.write(say(remark))
+            self.tell(remark)
 
 
 def _remarks(sheet: Sheet, report: ImportReport, schema: Schema) -> Iterator[Message]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from gateway import commands
 from gateway.translation import say
+from release.operations.management import files
 from release.tables import limits
 from release.tables.conform import conform, expected_names
 from release.tables.descriptor import load_schema
@@ -24,9 +25,11 @@ class Command(commands.Command):
         parser.add_argument("--schema", type=Path, help="type the cells by this schema and report changes")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        schema = load_schema(_read(options["schema"], limits.MAX_SCHEMA_BYTES)) if options["schema"] else None
+        schema = (
+            load_schema(files.read(options["schema"], limits.MAX_SCHEMA_BYTES)) if options["schema"] else None
+        )
         sheet = read_sheet(
-            _read(options["file"], limits.MAX_UPLOAD_BYTES),
+            files.read(options["file"], limits.MAX_UPLOAD_BYTES),
             sheet=options["sheet"],
             header_row=options["header_row"],
             expected=expected_names(schema) if schema else (),
@@ -53,9 +56,3 @@ class Command(commands.Command):
         for number, row in enumerate(table.iter_rows(), 1):
             self.stdout.write(f"  {encode(row)}{',' if number < table.height else ''}")
         self.stdout.write(" ]\n}")
-
-
-def _read(path: Path, limit: int) -> bytes:
-    """One byte past the limit is enough for the file to be refused."""
-    with Path(path).open("rb") as file:
-        return file.read(limit + 1)

@@ -40,5 +40,4 @@ class Command(commands.Command):
         roles.become(role, listener)
 
     def _announce(self, url: str) -> None:
-        self.stdout.write(gettext("Shuzha is running at %(url)s") % {"url": url})
-        self.stdout.flush()
+        self.tell(gettext("Shuzha is running at %(url)s") % {"url": url})

@@ -9,7 +9,6 @@ from gateway import commands
 from gateway.messages import Message
 from gateway.policies import Replay
 from gateway.rotation import status
-from gateway.translation import say
 from release.operations.backups import restoring
 
 
@@ -68,7 +67,7 @@ class Command(commands.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         if options["new_journal"]:
             restoring.begin_new_journal()
-            self.stdout.write(say(Message("A new journal has begun. Make a backup now.")))
+            self.tell(Message("A new journal has begun. Make a backup now."))
             return
         if options["replay"]:
             outcome = restoring.catch_up(without_journal=options["without_journal"])
@@ -76,6 +75,6 @@ class Command(commands.Command):
             with options["path"].open("rb") as file:
                 manifest, outcome = restoring.restore(file, without_journal=options["without_journal"])
             made_at = f"{timezone.localtime(manifest.made_at):%Y-%m-%d %H:%M}"
-            self.stdout.write(say(Message("Restored the backup of %(time)s.", time=made_at)))
+            self.tell(Message("Restored the backup of %(time)s.", time=made_at))
         for line in _report(outcome):
-            self.stdout.write(say(line))
+            self.tell(line)

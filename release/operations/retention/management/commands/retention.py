@@ -6,7 +6,6 @@ from django.utils.translation import gettext
 from gateway import commands
 from gateway.setup.actions import check_initialized
 from gateway.setup.migrating import check_current
-from gateway.translation import say
 from release.operations.retention import actions, neighbours
 
 
@@ -26,7 +25,7 @@ class Command(commands.Command):
             for name in names if options["list"] else ():
                 self.stdout.write(f"  {name}")
         if neighbours.are_present():
-            self.stdout.write(say(neighbours.PAUSED))
+            self.tell(neighbours.PAUSED)
         if options["remove"]:
             self.stdout.write(
                 gettext("Removed: %(count)s.") % {"count": sum(actions.remove_expired().values())}

@@ -37,11 +37,9 @@ class Command(commands.Command):
         password = getpass.getpass(f"{known}: ") if known else ""
         export = actions.check(upload=upload, recipe=recipe, known_username=known, known_password=password)
         for note in export.notes:
-            self.stdout.write(say(note))
+            self.tell(note)
         if options["check"]:
-            self.stdout.write(
-                say(Message("Accounts that can be imported: %(count)s.", count=len(export.entries)))
-            )
+            self.tell(Message("Accounts that can be imported: %(count)s.", count=len(export.entries)))
         else:
             self._carry_out(actions.stage(actor=None, export=export, recipe=recipe))
 
@@ -56,4 +54,4 @@ class Command(commands.Command):
         if move.state != Move.State.DONE:
             why = [move.problem["message"], *move.problem["details"]] if move.problem else []
             raise CommandError("\n  ".join([str(move.get_state_display()), *map(say, why)]))
-        self.stdout.write(say(Message("Accounts imported: %(count)s.", count=move.accounts)))
+        self.tell(Message("Accounts imported: %(count)s.", count=move.accounts))

@@ -9,7 +9,6 @@ from gateway.audit import chaining, checkpoints, gaps
 from gateway.crypto import VerificationError
 from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
-from gateway.translation import say
 from release.oversight import verifying
 from release.tables import manifest
 
@@ -72,7 +71,7 @@ class Command(commands.Command):
             **{name: getattr(report, name) for name in ("entries", "batches", "checkpoints", "unsealed")},
         )
         for message in (*report.problems, *report.notes, summary):
-            self.stdout.write(say(message))
+            self.tell(message)
         if not report.ok:
             raise Conflict("not_verified", Message("Problems found: %(count)s.", count=report.problem_count))
         self.stdout.write(gettext("The log is as it was sealed, and agrees with the ledger and the results."))
