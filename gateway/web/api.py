@@ -165,6 +165,10 @@ class Endpoint(APIView):
     def query(self) -> dict[str, Any]:
         return self.valid(self.operation.query, self.request.query_params)
 
+    def filters(self, *reserved: str) -> dict[str, list[str]]:
+        """The rest of the query string, where the endpoint `filters_by_column`."""
+        return {key: values for key, values in self.request.query_params.lists() if key not in reserved}
+
     def respond(self, result: object) -> Any:
         if isinstance(result, HttpResponseBase):
             return result

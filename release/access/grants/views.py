@@ -10,16 +10,18 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
+from accounts.home.sections import Section
 from accounts.partner_admin import actions as partners
 from accounts.people.models import User
 from accounts.requests import UserRequest
 from gateway.errors import passes
+from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, form_page, refusals_on
 from gateway.web.paging import page
 from release.access.grants import actions, deadlines, forms, permissions, states, terms
 from release.access.grants.models import Disclosure, Grant, Step, with_stops
-from release.access.grants.permissions import OVERSEERS, visible_grants
+from release.access.grants.permissions import OVERSEERS, applied_for_by, visible_grants
 from release.access.listings.terms import check_shared
 from release.data.datasets.permissions import dataset_named
 from release.data.registries.models import CredentialType
@@ -185,3 +187,23 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "came_late": refused is not None and refused not in offered.values(),
     }
     return render(request, "grants/detail.html", context)
+
+
+# Applications that need attention, on the home page.
+SHOWN = 5
+
+
+def _overdue(user: User) -> dict[str, Any] | None:
+    late = deadlines.overdue(visible_grants(user)) if Role.APPROVER in user.roles else []
+    return {"grants": late[:SHOWN], "count": len(late)} if late else None
+
+
+def _returned(user: User) -> dict[str, Any] | None:
+    returned = visible_grants(user).filter(applied_for_by(user), state=Grant.State.RETURNED)[:SHOWN]
+    return {"grants": returned} if returned else None
+
+
+SECTIONS = (
+    Section(17, "grants/overdue_section.html", _overdue),
+    Section(18, "grants/returned_section.html", _returned),
+)

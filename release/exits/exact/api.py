@@ -6,7 +6,6 @@ from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
-from rest_framework.request import Request
 from rest_framework.response import Response
 
 from accounts.approvals import actions as approvals
@@ -19,7 +18,7 @@ from release.data.datasets.permissions import dataset_named
 from release.exits.exact import actions, files, serving
 from release.exits.exact.models import Declaration, Ground
 from release.exits.exact.permissions import access_to, visible_declarations
-from release.exits.publications.downloads import Filters, Rows
+from release.exits.publications.downloads import Rows
 from release.tables.limits import MAX_COLUMNS
 
 FILES = {(200, MEDIA_TYPES[format].partition(";")[0]): OpenApiTypes.BINARY for format in files.FORMATS}
@@ -123,10 +122,6 @@ class Revoke(Endpoint):
         return declaration
 
 
-def _filters(request: Request, *others: str) -> Filters:
-    return {key: texts for key, texts in request.query_params.lists() if key not in others}
-
-
 class DeclaredRows(Endpoint):
     filters_by_column = True
 
@@ -135,7 +130,7 @@ class DeclaredRows(Endpoint):
         """The declared columns, exactly and free. Filter by `column=value`, `column__gte` and the like."""
         access = access_to(self.actor, dataset_named(self.actor, slug))
         self.valid(PageQuery, self.request.query_params)
-        table = serving.rows(access=access, filters=_filters(self.request, *PageQuery().fields))
+        table = serving.rows(access=access, filters=self.filters(*PageQuery().fields))
         return labelled(self.paged(Rows(table)), columns=access.columns, notes=serving.notes(access))
 
 
@@ -149,6 +144,4 @@ class DeclaredFile(Endpoint):
         """The declared columns as a file, with the same filters as the rows."""
         access = access_to(self.actor, dataset_named(self.actor, slug))
         format = self.request.query_params.get("format", "csv")
-        return attachment(
-            *serving.download(access=access, filters=_filters(self.request, "format"), format=format)
-        )
+        return attachment(*serving.download(access=access, filters=self.filters("format"), format=format))

@@ -135,15 +135,10 @@ FORMAT = OpenApiParameter("format", str, enum=list(downloads.EXTENSIONS), defaul
 
 
 class PublicationEndpoint(Endpoint):
-    def filters(self, *reserved: str) -> downloads.Filters:
-        return {key: values for key, values in self.request.query_params.lists() if key not in reserved}
-
     def download(self, publication: Publication) -> HttpResponse:
-        asked: dict[str, Any] = {
-            "format": self.request.query_params.get("format", "csv"),
-            "filters": self.filters("format"),
-        }
-        response = attachment(*downloads.download(actor=self.actor, publication=publication, **asked))
+        format, filters = self.request.query_params.get("format", "csv"), self.filters("format")
+        file = downloads.download(actor=self.actor, publication=publication, format=format, filters=filters)
+        response = attachment(*file)
         response["Link"] = f'</api/v1/publications/{publication.id}>; rel="describedby"'
         return response
 
@@ -158,6 +153,14 @@ class PublicationEndpoint(Endpoint):
             "cost": cost,
             "dataset": dataset_named(self.actor, sent["dataset"]),
         }
+
+    @idempotent
+    def _send(self, request: Any) -> object:
+        return request(**self.question())
+
+    def send(self, request: Any) -> Response:
+        with noting_refusal(self.actor):
+            return self._send(request)
 
     def take(self, step: Any, id: UUID) -> Publication:
         step(actor=self.actor, publication=self.find(id), **self.body)
@@ -177,15 +180,10 @@ class Publications(PublicationEndpoint):
         """Your requests, and what is published from datasets that you have a grant on."""
         return visible_publications(self.actor)
 
-    @idempotent
-    def _request(self) -> object:
-        return actions.request(**self.question())
-
     @operation(LOGGED_IN, body=ReleaseRequest, response=PublicationShape, status=201, parameters=[KEY_HEADER])
     def post(self) -> Response:
         """Request a release. Nothing is spent until it is approved."""
-        with noting_refusal(self.actor):
-            return self._request()
+        return self.send(actions.request)
 
 
 class OnePublication(PublicationEndpoint):

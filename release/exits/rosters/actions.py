@@ -1,6 +1,5 @@
 """Applying for a roster. The grant's own approval is the first of two."""
 
-from collections.abc import Collection
 from typing import Any
 
 from django.db import transaction
@@ -29,29 +28,12 @@ DEFAULT_PER_MINUTE, DEFAULT_PER_DAY = 30, 500
 
 
 @transaction.atomic
-def apply(
-    *,
-    actor: User | Partner,
-    holder: User | Partner,
-    dataset: Dataset,
-    columns: Collection[str],
-    per_minute: int = DEFAULT_PER_MINUTE,
-    per_day: int = DEFAULT_PER_DAY,
-    **terms: Any,
-) -> Roster:
+def apply(*, actor: User | Partner, holder: User | Partner, dataset: Dataset, **terms: Any) -> Roster:
     ready_version(dataset)
     check_names_people(dataset)
-    grant = grants.apply(
-        actor,
-        holder,
-        Grant.Kind.ROSTER,
-        dataset=dataset,
-        columns=chosen(dataset.schema, columns, phones=False),
-        basis_kind=Basis.CONSENT,
-        per_minute=per_minute,
-        per_day=per_day,
-        **terms,
-    )
+    terms["columns"] = chosen(dataset.schema, terms["columns"], phones=False)
+    terms = {"per_minute": DEFAULT_PER_MINUTE, "per_day": DEFAULT_PER_DAY} | terms
+    grant = grants.apply(actor, holder, Grant.Kind.ROSTER, dataset=dataset, basis_kind=Basis.CONSENT, **terms)
     return Roster.objects.create(grant=grant)
 
 

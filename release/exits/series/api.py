@@ -19,7 +19,6 @@ from release.exits.publications.permissions import is_concerned
 from release.exits.series import actions
 from release.exits.series.models import Pace, Series
 from release.exits.series.permissions import visible_series
-from release.ledger.refusal_log import noting_refusal
 from release.ledger.serializers import Amount
 
 
@@ -68,15 +67,10 @@ class AllSeries(SeriesEndpoint):
         """Standing publications."""
         return visible_series(self.actor)
 
-    @idempotent
-    def _request(self) -> object:
-        return actions.request(**self.question())
-
     @operation(LOGGED_IN, body=SeriesRequest, response=SeriesShape, status=201, parameters=[KEY_HEADER])
     def post(self) -> Response:
         """Request a release that is made anew, and charged anew, from each new version."""
-        with noting_refusal(self.actor):
-            return self._request()
+        return self.send(actions.request)
 
 
 class OneSeries(SeriesEndpoint):
