@@ -1,4 +1,4 @@
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from datetime import date
 from functools import partial
 from typing import Any
@@ -28,7 +28,6 @@ from release.access.listings.terms import check_not_assessed_against, check_shar
 from release.data.datasets import actions as datasets
 from release.data.datasets.models import Dataset
 from release.data.datasets.permissions import is_known, ready_version
-from release.data.registries.models import CredentialType
 from release.ledger import actions as ledger
 from release.ledger.models import Budget
 from release.privacy.cost import Cost
@@ -70,22 +69,13 @@ def _submit(actor: User | Partner, grant: Grant) -> None:
     approvals.submit(GRANT, grant, requester=actor, beneficiary=grant.holder, summary=str(grant))
 
 
-@transaction.atomic
-def apply_for_lookups(
-    *,
-    actor: User | Partner,
-    holder: User | Partner,
-    credential_type: CredentialType,
-    discloses: Collection[str] = (),
-    per_minute: int = DEFAULT_PER_MINUTE,
-    per_day: int = DEFAULT_PER_DAY,
-    **stated: Any,
-) -> Grant:
+def apply_for_lookups(*, actor: User | Partner, holder: User | Partner, **stated: Any) -> Grant:
+    """`stated` includes the `credential_type`."""
     if not isinstance(holder, Partner):
         raise Invalid("partner_required", Message("Only a partner system can make lookups."), field="partner")
     stated.setdefault("sharing_method", SharingMethod.INTERFACE)
-    stated |= {"discloses": discloses, "per_minute": per_minute, "per_day": per_day}
-    return apply(actor, holder, Grant.Kind.LOOKUP, credential_type=credential_type, **stated)
+    limits = {"per_minute": DEFAULT_PER_MINUTE, "per_day": DEFAULT_PER_DAY}
+    return apply(actor, holder, Grant.Kind.LOOKUP, **limits | stated)
 
 
 @transaction.atomic

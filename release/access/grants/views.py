@@ -17,7 +17,7 @@ from accounts.requests import UserRequest
 from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, refusals_on, submitted
 from gateway.web.paging import page
 from release.access.grants import actions, deadlines, forms, permissions, states, terms
 from release.access.grants.models import Disclosure, Grant, Step, with_stops
@@ -163,10 +163,8 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         pressed = next((button for button in panel.buttons if button in request.POST), None)
         form = drawn[name] = panel.form(request.POST if pressed else None, auto_id=f"{name}_%s")
         if pressed:
-            if form.is_valid():
-                with refusals_on(form):
-                    panel.buttons[pressed](actor=user, grant=grant, **form.cleaned_data)
-                    return redirect("grant", grant.id)
+            if submitted(form, panel.buttons[pressed], actor=user, grant=grant):
+                return redirect("grant", grant.id)
             refused = form
             grant.refresh_from_db()
     offered = {name: form for name, form in drawn.items() if PANELS[name].is_offered(user, grant)}

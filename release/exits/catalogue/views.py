@@ -9,7 +9,7 @@ from gateway.messages import Message
 from gateway.roles import Role
 from gateway.translation import say
 from gateway.web.access import LOGGED_IN, admit
-from gateway.web.forms import bind, form_page, refusals_flashed, refusals_on
+from gateway.web.forms import bind, form_page, refusals_flashed, refusals_on, submitted, succeeded
 from gateway.web.paging import page
 from release.access.listings.models import Assessment, Listing, about
 from release.access.listings.permissions import (
@@ -86,11 +86,8 @@ def assess(request: UserRequest, kind: str, slug: str) -> HttpResponse:
     resource = resource_to_write(request.user, kind, slug)
     due = [which for which, made in latest_assessments(resource).items() if made is None]
     form = bind(request, AssessmentForm, initial={"kind": due[0]} if due else {})
-    if form.is_valid():
-        with refusals_on(form):
-            actions.assess(actor=request.user, resource=resource, **form.cleaned_data)
-            messages.success(request, _("The assessment is recorded."))
-            return redirect("entry", kind, resource.slug)
+    if submitted(form, actions.assess, actor=request.user, resource=resource):
+        return succeeded(request, _("The assessment is recorded."), "entry", kind, resource.slug)
     intro = _("%(name)s. An assessment is kept for good and cannot be edited. To revise one, record another.")
     return form_page(
         request, form, title=_("Record an assessment"), submit=_("Save"), intro=intro % {"name": resource}

@@ -60,15 +60,15 @@ def notes(access: Access) -> list[str]:
 
 def _count_against(access: Access) -> None:
     reader, declaration = access.reader, access.declaration
+    too_fast = Message("Exact data can be read %(limit)s times a minute.", limit=READS_PER_MINUTE)
+    too_many = Message("Exact data can be read %(limit)s times a day.", limit=READS_PER_DAY)
     take = partial(
         rates.take,
         f"exact:{reader.actor_id}:{log.end_department_of(reader)}",
         on_excess=lambda code: log.record(reader, "exact.refused", declaration, code=code),
     )
-    too_fast = Message("Exact data can be read %(limit)s times a minute.", limit=READS_PER_MINUTE)
-    take(limit=READS_PER_MINUTE, per=rates.MINUTE, code="rate_limited", message=too_fast)
-    too_many = Message("Exact data can be read %(limit)s times a day.", limit=READS_PER_DAY)
-    take(limit=READS_PER_DAY, per=rates.DAY, code="quota_exceeded", message=too_many)
+    take(rates.Limit(READS_PER_MINUTE, rates.MINUTE, "rate_limited", too_fast))
+    take(rates.Limit(READS_PER_DAY, rates.DAY, "quota_exceeded", too_many))
 
 
 def _read(declaration: Declaration, identifiers: Sequence[str] = ()) -> pl.DataFrame:

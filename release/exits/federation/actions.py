@@ -25,10 +25,10 @@ from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
 from gateway.roles import Role, require_role
 from gateway.web.files import attachment
+from gateway.workflow import Transition, Workflow
 from release.exits.federation import labels
-from release.exits.federation.models import Party, Run, State
+from release.exits.federation.models import Checkpoint, Party, Run, State, Update
 from release.exits.federation.permissions import check_may_download, check_may_withdraw
-from release.exits.federation.states import WORKFLOW
 from release.ledger import actions as ledger
 from release.ledger.models import Population
 from release.privacy.cost import Cost
@@ -38,6 +38,33 @@ from release.tables.schema import Schema
 
 JOIN_SECONDS, ROUND_SECONDS, MAX_SECONDS = 24 * 3600, 300, 30 * 24 * 3600
 FORMATS = ("json", "zip")
+
+
+def _clear_rounds(run: Run) -> None:
+    """However training ends, nothing of its rounds is kept but the model."""
+    if run.deadline and run.state != State.TRAINING:
+        run.deadline = None
+        run.save(update_fields=["deadline"])
+        Checkpoint.objects.filter(run=run).delete()
+        Update.objects.filter(party__run=run).update(body=None)
+        vault.keep_only(run.folder, run.package)
+
+
+WORKFLOW = Workflow(
+    "federation.",
+    {
+        "approved": Transition([State.SUBMITTED], State.TRAINING),
+        "trained": Transition([State.TRAINING], State.REVIEW),
+        "failed": Transition([State.TRAINING], State.FAILED),
+        "published": Transition([State.REVIEW], State.PUBLISHED),
+        "downloaded": Transition([State.PUBLISHED]),
+        "rejected": Transition([State.SUBMITTED, State.REVIEW], State.REJECTED),
+        "withdrawn": Transition(
+            [State.SUBMITTED, State.TRAINING, State.REVIEW, State.PUBLISHED], State.WITHDRAWN
+        ),
+    },
+    after=_clear_rounds,
+)
 
 
 def _partners(client_ids: Sequence[str]) -> list[Partner]:

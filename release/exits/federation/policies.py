@@ -6,8 +6,8 @@ from django.db.models import OuterRef, QuerySet
 from accounts.approvals.policies import end, ending
 from gateway.journal.rules import Values
 from gateway.policies import Exempt, Folder, Replay, ReplayStep, Stage, Why
+from release.exits.federation.actions import WORKFLOW
 from release.exits.federation.models import Checkpoint, Party, Run, State, Update
-from release.exits.federation.states import WORKFLOW
 from release.ledger.reconciling import ChargedResult, paid
 
 

@@ -21,10 +21,9 @@ from gateway.journal import writing as journal
 from gateway.messages import Message
 from gateway.workflow import lock
 from release.exits.federation import labels
-from release.exits.federation.actions import REVIEW
+from release.exits.federation.actions import REVIEW, WORKFLOW
 from release.exits.federation.models import Checkpoint, Party, Run, State, Update
 from release.exits.federation.permissions import party_of
-from release.exits.federation.states import WORKFLOW
 from release.privacy.federated import outcome
 from release.privacy.federated import party as party_side
 from release.privacy.federated.coordinator import Coordinator, accuracy, check_update

@@ -18,7 +18,6 @@ from release.exits.federation import actions, charts, labels
 from release.exits.federation.forms import RunForm
 from release.exits.federation.models import State
 from release.exits.federation.permissions import STAFF, check_may_download, check_may_withdraw, visible_runs
-from release.exits.federation.states import WORKFLOW
 from release.ledger import actions as ledger
 from release.privacy.advisor import guessing
 from release.privacy.federated import SUMMARY
@@ -69,14 +68,14 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "facts": labels.terms_in_words(run),
         "meaning": guessing(run.cost),
         "limits": labels.ALSO_NOT_PROTECTED,
-        "has_commands": WORKFLOW.allows(run, "withdrawn"),
+        "has_commands": actions.WORKFLOW.allows(run, "withdrawn"),
         "where": f"--gateway {request.build_absolute_uri('/').rstrip('/')} --run {run.id} --client-id ID",
         "is_new": not ledger.known_population(run.population.slug).is_confirmed,
         "populations": ledger.known_populations().exclude(id=run.population_id),
         "may_decide": may_decide,
         "may_withdraw": not may_decide
         and passes(check_may_withdraw, user, run)
-        and WORKFLOW.allows(run, "withdrawn"),
+        and actions.WORKFLOW.allows(run, "withdrawn"),
         "may_download": run.state == State.PUBLISHED and passes(check_may_download, user, run),
         "form": form,
     }

@@ -14,7 +14,7 @@ from gateway import keys
 from gateway.errors import passes
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.files import attachment
-from gateway.web.forms import bind, refusals_on
+from gateway.web.forms import bind, refusals_on, submitted
 from gateway.web.paging import PAGE_SIZE
 from release.data.datasets.permissions import is_trusted_with
 from release.exits.publications import actions, charts, downloads, labels, naming, pacing, quotes, reviews
@@ -107,10 +107,8 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
     user = request.user
     publication = get_object_or_404(visible_publications(user), id=id)
     form = bind(request, _reason_form(request, publication))
-    if form.is_valid() and (step := _step(request)):
-        with refusals_on(form):
-            step(actor=user, publication=publication, **form.cleaned_data)
-            return redirect("publication", id)
+    if (step := _step(request)) and submitted(form, step, actor=user, publication=publication):
+        return redirect("publication", id)
     trusted = is_trusted_with(user, publication.dataset)
     approval = approvals.latest(publication)
     may_decide = approval and passes(approvals.check_may_decide, user, approval)

@@ -98,9 +98,9 @@ def _count_against(actor: User | Partner, roster: Roster) -> None:
         on_excess=lambda code: log.record(actor, "roster.refused", grant, code=code),
     )
     too_fast = Message("This roster can be read %(limit)s times a minute.", limit=grant.per_minute)
-    take(limit=grant.per_minute, per=rates.MINUTE, code="rate_limited", message=too_fast)
+    take(rates.Limit(grant.per_minute, rates.MINUTE, "rate_limited", too_fast))
     too_many = Message("This roster can be read %(limit)s times a day.", limit=grant.per_day)
-    take(limit=grant.per_day, per=rates.DAY, code="quota_exceeded", message=too_many)
+    take(rates.Limit(grant.per_day, rates.DAY, "quota_exceeded", too_many))
 
 
 def search(*, actor: User | Partner, roster: Roster, where: Any = None) -> Matches:
