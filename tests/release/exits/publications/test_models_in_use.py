@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from release.exits.publications.models import Publication
-from release.exits.publications.templatetags.model_effects import effects
+from release.exits.publications.templatetags.results import effects
 from release.privacy.learning import features
 from release.privacy.learning import model as models
 from release.tables.descriptor import parse_schema
