@@ -19,8 +19,7 @@ from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import admit
 from gateway.web.failures import stale_form
-from gateway.web.forms import bind, form_page, refusals_on, submitted, succeeded
-from gateway.web.paging import PAGE_SIZE
+from gateway.web.forms import PAGE_SIZE, bind, form_page, refusals_on, submitted, succeeded
 from gateway.web.secrets import show_secret
 from gateway.web.serializer_forms import Input, SerializerForm
 

@@ -14,8 +14,7 @@ from accounts.approvals.models import Chain
 from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
-from gateway.web.forms import bind, form_page, submitted, succeeded
-from gateway.web.paging import page
+from gateway.web.forms import bind, form_page, page, submitted, succeeded
 
 
 @admit(*chains.READERS)

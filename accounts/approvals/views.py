@@ -17,8 +17,7 @@ from accounts.requests import UserRequest
 from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
-from gateway.web.forms import bind, form_page, refusals_on, submitted, succeeded
-from gateway.web.paging import page
+from gateway.web.forms import bind, form_page, page, refusals_on, submitted, succeeded
 
 DECISIONS = {"approve": actions.approve, "return": actions.send_back, "reject": actions.reject}
 

@@ -16,8 +16,7 @@ from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.translation import stored_problem
 from gateway.web.access import admit
-from gateway.web.forms import bind, form_page, refusals_on, succeeded
-from gateway.web.paging import page
+from gateway.web.forms import bind, form_page, page, refusals_on, succeeded
 
 
 @admit(Role.ADMIN, Role.SECURITY)

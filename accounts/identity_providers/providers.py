@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable
 from typing import Any
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
@@ -20,7 +20,7 @@ from gateway.audit import log
 from gateway.errors import Conflict, Invalid, Refusal
 from gateway.messages import Message
 from gateway.roles import Role, require_role
-from gateway.workflow import Transition, Workflow
+from gateway.workflow import Transition, Workflow, refusing_duplicates
 
 State = Provider.State
 WORKFLOW = Workflow(
@@ -142,13 +142,9 @@ def propose(*, actor: User, **terms: Any) -> Provider:
         if earlier.state == State.PROPOSED:
             _close(actor, earlier, "replaced")
     _check(provider)
-    try:
-        with transaction.atomic():
-            provider.save()
-    except IntegrityError:
-        raise Conflict(
-            "proposed_meanwhile", Message("Another proposal has just been made. Read it first.")
-        ) from None
+    message = Message("Another proposal has just been made. Read it first.")
+    with refusing_duplicates(Conflict("proposed_meanwhile", message)):
+        provider.save()
     approvals.submit(PROVIDER, provider, requester=actor, summary=provider.title)
     log.record(actor, "identity.provider_proposed", provider, slug=provider.slug, issuer=provider.issuer)
     return provider

@@ -19,8 +19,7 @@ from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.failures import stale_form
-from gateway.web.forms import bind, form_page, refusals_on, search_text, submitted, succeeded
-from gateway.web.paging import PAGE_SIZE, page
+from gateway.web.forms import PAGE_SIZE, bind, form_page, page, refusals_on, search_text, submitted, succeeded
 
 
 def invitations_section(user: User) -> dict[str, Any] | None:

@@ -17,8 +17,7 @@ from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.failures import stale_form
-from gateway.web.forms import bind, form_page, refusals_on, submitted, succeeded
-from gateway.web.paging import page
+from gateway.web.forms import bind, form_page, page, refusals_on, submitted, succeeded
 from gateway.web.secrets import show_secret
 from gateway.web.templatetags.portal import moment
 

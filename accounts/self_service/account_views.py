@@ -25,8 +25,7 @@ from accounts.requests import UserRequest
 from accounts.self_service import logins
 from gateway import mail
 from gateway.web.access import ANYONE, LOGGED_IN, admit
-from gateway.web.forms import bind, form_page, submitted, succeeded
-from gateway.web.paging import page
+from gateway.web.forms import bind, form_page, page, submitted, succeeded
 
 
 def _this_login(request: HttpRequest) -> UUID:

@@ -18,8 +18,7 @@ from accounts.sso.models import Registration, Scope, titles_of
 from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
-from gateway.web.forms import bind, form_page, submitted, succeeded
-from gateway.web.paging import page
+from gateway.web.forms import bind, form_page, page, submitted, succeeded
 from gateway.web.serializer_forms import Input, SerializerForm
 
 

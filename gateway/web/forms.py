@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from django import forms
 from django.contrib import messages
+from django.core.paginator import Page, Paginator
 from django.forms.renderers import TemplatesSetting
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -88,3 +89,10 @@ class _SearchForm(forms.Form):
 def search_text(request: HttpRequest) -> str:
     form = _SearchForm(request.GET)
     return form.cleaned_data["q"] if form.is_valid() else ""
+
+
+PAGE_SIZE = 30
+
+
+def page(request: HttpRequest, items: Any) -> Page:
+    return Paginator(items, PAGE_SIZE).get_page(request.POST.get("page") or request.GET.get("page"))

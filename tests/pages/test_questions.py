@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 from playwright.sync_api import expect
 
-from gateway.web.paging import PAGE_SIZE
+from gateway.web.forms import PAGE_SIZE
 from release.data.datasets import sizes
 from release.ledger.models import Charge
 from release.tables.reading import read_sheet

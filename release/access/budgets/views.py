@@ -7,8 +7,7 @@ from accounts.approvals.models import Approval
 from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.web.access import admit
-from gateway.web.forms import bind, form_page, refusals_on, submitted, succeeded
-from gateway.web.paging import page
+from gateway.web.forms import bind, form_page, page, refusals_on, submitted, succeeded
 from release.access.budgets import actions, horizons, statements
 from release.access.budgets.forms import DivisionForm, HorizonForm, RaiseForm
 from release.data.datasets import cohorts

@@ -17,8 +17,7 @@ from accounts.requests import UserRequest
 from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
-from gateway.web.forms import bind, form_page, refusals_on, submitted
-from gateway.web.paging import page
+from gateway.web.forms import bind, form_page, page, refusals_on, submitted
 from release.access.grants import actions, deadlines, forms, permissions, states, terms
 from release.access.grants.models import Disclosure, Grant, Step, with_stops
 from release.access.grants.permissions import OVERSEERS, applied_for_by, visible_grants

@@ -13,8 +13,7 @@ from gateway.roles import Role
 from gateway.translation import stored_problem
 from gateway.web.access import admit
 from gateway.web.files import attachment
-from gateway.web.forms import bind, form_page, refusals_on, submitted, succeeded
-from gateway.web.paging import page
+from gateway.web.forms import bind, form_page, page, refusals_on, submitted, succeeded
 from release.data.archives import compiling, feeding, forms, indexes, permits, reading, sheets, validation
 from release.data.archives.models import Compilation, Permit, Record, Source
 from release.data.archives.permissions import visible_feeds

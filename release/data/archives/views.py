@@ -13,8 +13,8 @@ from accounts.requests import UserRequest
 from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
+from gateway.web.forms import page
 from gateway.web.navigation import MenuItem
-from gateway.web.paging import page
 from release.data.archives import indexes, permissions, permits, reading
 from release.data.archives.charts import trend_chart
 from release.data.archives.sections import SECTIONS, archive_named, section_named

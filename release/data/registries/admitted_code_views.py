@@ -12,8 +12,7 @@ from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.web.access import admit
 from gateway.web.api import Endpoint, Paged, operation
-from gateway.web.forms import bind, refusals_flashed, submitted, succeeded
-from gateway.web.paging import page
+from gateway.web.forms import bind, page, refusals_flashed, submitted, succeeded
 from gateway.web.serializer_forms import Input, SerializerForm
 from release.data.registries import admitted_codes
 from release.data.registries.models import Admission

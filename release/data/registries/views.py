@@ -13,8 +13,7 @@ from gateway.roles import Role
 from gateway.translation import stored_problem
 from gateway.web.access import admit
 from gateway.web.files import attachment
-from gateway.web.forms import bind, form_page, refusals_flashed, refusals_on, submitted, succeeded
-from gateway.web.paging import page
+from gateway.web.forms import bind, form_page, page, refusals_flashed, refusals_on, submitted, succeeded
 from release.data.registries import actions, records, sheets
 from release.data.registries.differences import Outcome
 from release.data.registries.forms import ChoicesForm, ImportForm, LossesForm, RecordForm, TypeForm

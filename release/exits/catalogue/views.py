@@ -9,8 +9,7 @@ from gateway.messages import Message
 from gateway.roles import Role
 from gateway.translation import say
 from gateway.web.access import LOGGED_IN, admit
-from gateway.web.forms import bind, form_page, refusals_flashed, refusals_on, submitted, succeeded
-from gateway.web.paging import page
+from gateway.web.forms import bind, form_page, page, refusals_flashed, refusals_on, submitted, succeeded
 from release.access.listings.models import Assessment, Listing, about
 from release.access.listings.permissions import (
     SHEET_EDITORS,

@@ -14,8 +14,7 @@ from gateway.roles import Role
 from gateway.translation import say
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.files import attachment
-from gateway.web.forms import bind, form_page, refusals_on
-from gateway.web.paging import page
+from gateway.web.forms import bind, form_page, page, refusals_on
 from release.data.datasets.permissions import check_steward, dataset_named
 from release.exits.exact import actions, files, serving, statistics
 from release.exits.exact.forms import DeclarationForm, ExactQueryForm, RowsForm

@@ -11,9 +11,8 @@ from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import admit
 from gateway.web.files import attachment
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, form_page, page, refusals_on
 from gateway.web.navigation import MenuItem
-from gateway.web.paging import page
 from release.exits.federation import actions, charts, labels
 from release.exits.federation.forms import RunForm
 from release.exits.federation.models import State

@@ -10,8 +10,7 @@ from accounts.requests import UserRequest
 from gateway import keys
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
-from gateway.web.forms import bind, refusals_on
-from gateway.web.paging import page
+from gateway.web.forms import bind, page, refusals_on
 from release.access.subjects.consents import resting_on_consent, taking_consent
 from release.data.registries import actions, lost_records, records
 from release.data.registries.forms import SubjectForm

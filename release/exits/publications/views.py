@@ -14,8 +14,7 @@ from gateway import keys
 from gateway.errors import passes
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.files import attachment
-from gateway.web.forms import bind, refusals_on, submitted
-from gateway.web.paging import PAGE_SIZE
+from gateway.web.forms import PAGE_SIZE, bind, refusals_on, submitted
 from release.data.datasets.permissions import is_trusted_with
 from release.exits.publications import actions, charts, downloads, labels, naming, pacing, quotes, reviews
 from release.exits.publications.filter_fields import FilterForm

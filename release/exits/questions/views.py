@@ -9,8 +9,7 @@ from accounts.requests import UserRequest
 from gateway.translation import say
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.files import attachment
-from gateway.web.forms import bind, refusals_on
-from gateway.web.paging import page
+from gateway.web.forms import bind, page, refusals_on
 from release.access.grants.scope import offered
 from release.data.datasets.permissions import dataset_named, is_steward_of
 from release.exits.exact import serving

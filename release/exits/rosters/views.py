@@ -8,8 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.requests import UserRequest
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.files import attachment
-from gateway.web.forms import bind, form_page, refusals_on
-from gateway.web.paging import page
+from gateway.web.forms import bind, form_page, page, refusals_on
 from release.data.datasets.permissions import dataset_with_open_schema
 from release.exits.publications.filter_fields import FilterForm
 from release.exits.rosters import actions, disclosure

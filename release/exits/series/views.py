@@ -9,8 +9,7 @@ from accounts.approvals.models import Approval
 from accounts.requests import UserRequest
 from gateway.errors import passes
 from gateway.web.access import LOGGED_IN, admit
-from gateway.web.forms import bind, refusals_on
-from gateway.web.paging import page
+from gateway.web.forms import bind, page, refusals_on
 from release.exits.publications import labels
 from release.exits.publications.permissions import check_may_withdraw, is_concerned, visible_publications
 from release.exits.publications.quotes import forecast_for

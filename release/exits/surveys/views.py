@@ -13,8 +13,7 @@ from accounts.requests import UserRequest
 from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
-from gateway.web.forms import bind, form_page, refusals_on
-from gateway.web.paging import page
+from gateway.web.forms import bind, form_page, page, refusals_on
 from release.exits.surveys import actions, permissions, reading, tallying, wording
 from release.exits.surveys.forms import ExtensionForm, MarginForm, OpeningForm, QuestionForm, SurveyForm
 from release.exits.surveys.models import State, Survey

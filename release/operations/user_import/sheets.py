@@ -145,11 +145,9 @@ def _entry(cells: dict[str, str], recipe_name: str) -> LegacyUser:
 
 def read_export(upload: Upload, recipe_name: str) -> Export:
     too_large = limits.too_large(
-        Message(
-            "A file holds at most %(accounts)s accounts and %(size)s MiB. Split it.",
-            accounts=f"{MAX_ACCOUNTS:,}",
-            size=MAX_BYTES // limits.MIB,
-        )
+        "A file holds at most %(accounts)s accounts and %(size)s MiB. Split it.",
+        accounts=f"{MAX_ACCOUNTS:,}",
+        size=MAX_BYTES // limits.MIB,
     )
     if len(upload.content) > MAX_BYTES:
         raise too_large

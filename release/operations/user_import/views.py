@@ -9,8 +9,7 @@ from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.translation import stored_problem
 from gateway.web.access import admit
-from gateway.web.forms import bind, refusals_on
-from gateway.web.paging import page
+from gateway.web.forms import bind, page, refusals_on
 from gateway.web.serializer_forms import Input
 from release.data.uploads import SheetForm, take_upload
 from release.operations.user_import import actions

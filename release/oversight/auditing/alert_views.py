@@ -11,9 +11,8 @@ from accounts.people.models import User
 from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.web.access import admit
-from gateway.web.forms import bind, refusals_on, submitted
+from gateway.web.forms import bind, page, refusals_on, submitted
 from gateway.web.navigation import MenuItem
-from gateway.web.paging import page
 from gateway.web.serializer_forms import Input, SerializerForm
 from release.oversight import verifying
 from release.oversight.alerts import actions

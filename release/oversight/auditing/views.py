@@ -13,8 +13,7 @@ from gateway.audit.models import MAX_ID, Event
 from gateway.audit.wording import Wording, titles
 from gateway.roles import Role
 from gateway.web.access import admit
-from gateway.web.forms import refusals_on
-from gateway.web.paging import PAGE_SIZE
+from gateway.web.forms import PAGE_SIZE, refusals_on
 from gateway.web.serializer_forms import Input, SerializerForm
 from release.oversight.auditing.api import AuditSearch, checkpoint_file
 

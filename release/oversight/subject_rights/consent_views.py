@@ -12,8 +12,7 @@ from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.files import attachment
-from gateway.web.forms import bind, refusals_on, succeeded
-from gateway.web.paging import page
+from gateway.web.forms import bind, page, refusals_on, succeeded
 from release.access.subjects import consent_forms, consents
 from release.access.subjects.permissions import subject_for
 from release.data.uploads import take_upload

@@ -16,8 +16,7 @@ from gateway.errors import passes
 from gateway.roles import Role
 from gateway.web.access import admit
 from gateway.web.api import Endpoint, Paged, PageQuery, operation
-from gateway.web.forms import bind, submitted
-from gateway.web.paging import page
+from gateway.web.forms import bind, page, submitted
 from gateway.web.serializer_forms import Input, SerializerForm
 from release.access.subjects.models import Petition
 from release.oversight.subject_rights import requests

@@ -13,8 +13,7 @@ from accounts.people.models import User
 from accounts.requests import UserRequest
 from gateway.errors import NotFound
 from gateway.web.access import ANYONE, LOGGED_IN, admit
-from gateway.web.forms import bind, refusals_on, succeeded
-from gateway.web.paging import page
+from gateway.web.forms import bind, page, refusals_on, succeeded
 from release.access.subjects import consents, sections
 from release.access.subjects.models import Petition
 from release.access.subjects.permissions import (

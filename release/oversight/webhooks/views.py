@@ -17,8 +17,7 @@ from accounts.requests import UserRequest
 from gateway.errors import passes
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.failures import stale_form
-from gateway.web.forms import bind, form_page, refusals_flashed, refusals_on
-from gateway.web.paging import page
+from gateway.web.forms import bind, form_page, page, refusals_flashed, refusals_on
 from gateway.web.secrets import show_secret
 from gateway.web.serializer_forms import Input, SerializerForm
 from release.oversight.webhooks import actions, events
