@@ -47,6 +47,11 @@ def _retire(population: Population, into: Population) -> None:
 def _merge(actor: User | None, dataset: Dataset, known: Population) -> bool:
     """Folds its population into the known one, unless that would harm others or cannot be paid for."""
     own = dataset.population
+    # A newcomer must not undo what an approver decided for the datasets that were there before it.
+    if Separation.objects.filter(population__in=[own, known], other__in=[own, known]).exclude(
+        created_at__gte=dataset.created_at
+    ):
+        return False
     datasets = list(_imported(population=own).select_for_update(no_key=True))
     if own.further_datasets.exists() or (
         own.confirmed_by_id and (len(datasets) > 1 or not known.confirmed_by_id)

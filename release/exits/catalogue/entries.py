@@ -193,7 +193,7 @@ def with_budgets(entries: Iterable[CatalogueEntry]) -> list[CatalogueEntry]:
     datasets = [entry.dataset for entry in shown if entry.dataset]
     origins = [origin for dataset in datasets for origin in dataset.origins]
     prefetch_related_objects(datasets, "current")
-    prefetch_related_objects(origins, "budget", "population__budget")
+    prefetch_related_objects(origins, "budget", "population__budget", "also_in__budget")
     return shown
 
 
