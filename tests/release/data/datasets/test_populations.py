@@ -82,6 +82,17 @@ def test_an_override_does_not_cover_a_later_dataset_of_other_people(world, first
     assert [each.slug for each in third.populations] == ["second", "first"]
 
 
+def test_a_later_dataset_that_overlaps_both_sides_leaves_an_override_standing(world, first):
+    second = load(world, "second", range(170, 270))
+    separate(world)
+    third = load(world, "third", range(170, 200))
+    assert {each.slug for each in third.populations} == {"first", "second"}
+    assert [[each.slug for each in fresh(one).populations] for one in (first, second)] == [
+        ["first"],
+        ["second"],
+    ]
+
+
 @pytest.mark.parametrize(("spent", "drawn_on"), [("1", ["first"]), ("5", ["second", "first"])])
 def test_a_later_version_joins_too_even_if_its_past_cannot_be_carried_over(world, first, spent, drawn_on):
     second = load(world, "second", range(500, 600))
