@@ -74,7 +74,7 @@ def apply_for_lookups(*, actor: User | Partner, holder: User | Partner, **stated
     if not isinstance(holder, Partner):
         raise Invalid("partner_required", Message("Only a partner system can make lookups."), field="partner")
     stated.setdefault("sharing_method", SharingMethod.INTERFACE)
-    limits = {"per_minute": DEFAULT_PER_MINUTE, "per_day": DEFAULT_PER_DAY}
+    limits: dict[str, Any] = {"per_minute": DEFAULT_PER_MINUTE, "per_day": DEFAULT_PER_DAY}
     return apply(actor, holder, Grant.Kind.LOOKUP, **limits | stated)
 
 
