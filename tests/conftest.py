@@ -1,4 +1,5 @@
 import gc
+import os
 import shutil
 import time
 from pathlib import Path
@@ -42,9 +43,15 @@ def no_wait_for_deadlines(request, monkeypatch):
     """The tests of pacing have clocks of their own. In a race the wait is part of what is tested."""
     from gateway import deadlines
 
-    if not any(map(request.node.get_closest_marker, ("race", "slow"))):
+    if not request.node.get_closest_marker("race"):
         sleepless = SimpleNamespace(monotonic=time.monotonic, sleep=lambda seconds: None)
         monkeypatch.setattr(deadlines, "time", sleepless)
+
+
+@pytest.fixture(autouse=True)
+def no_wait_for_the_disk(monkeypatch):
+    """No test cuts the power."""
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
 
 @pytest.fixture(scope="session")

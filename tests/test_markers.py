@@ -38,6 +38,7 @@ def test_marked_skip(): pytest.skip("needs a program")
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("options", "skipping"), [([], "SKIPPED"), (["--no-skips"], "FAILED")])
 def test_a_missing_marker_fails_and_so_may_a_skip(tmp_path, options, skipping):
     (samples := tmp_path / "test_samples.py").write_text(SAMPLES)

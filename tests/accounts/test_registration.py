@@ -51,6 +51,7 @@ def test_a_person_starts_unverified_whatever_they_send(register):
     assert Approval.objects.get().target_id == user.id
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["enterprise", "government", "institution", "social"])
 def test_an_organization_is_verified_after_its_person(world, register, kind):
     register(**ORGANIZATION | {"kind": kind, "credit_code": CREDIT_CODE.lower()})
@@ -91,6 +92,7 @@ def test_a_fault_is_shown_beside_its_field_and_nothing_is_kept(register):
     assert (User.objects.count(), Organization.objects.count(), Approval.objects.count()) == (3, 0, 0)
 
 
+@pytest.mark.slow
 def test_a_squatter_neither_blocks_the_owner_nor_sees_their_records(world, register):
     world.registry(REGISTRY)
     register(username="squatter")
@@ -108,6 +110,7 @@ def test_a_squatter_neither_blocks_the_owner_nor_sees_their_records(world, regis
     assert (fresh(squatter).standing, "No document shown." in home, "TPY" in home) == ("refused", True, False)
 
 
+@pytest.mark.slow
 def test_a_false_claim_to_an_organization_blocks_and_reveals_nothing(world):
     squatter, owner, colleague = (world.person(name) for name in ("squatter", "owner", "colleague"))
     false_claim = claim(world, squatter, organization_name="冒名公司")
@@ -130,6 +133,7 @@ def test_a_claim_is_made_again_only_after_a_refusal(world):
     assert claim(world, user) != first
 
 
+@pytest.mark.slow
 @pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_claims_and_verifications_at_once_leave_one_organization(world):

@@ -169,6 +169,7 @@ def test_a_thiefs_address_does_not_undo_a_password_reset(world, mailbox, person,
     assert (fresh(person).email, len(mailbox.take())) == (address, 1 if address else 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("owner", "proposer", "seconder"),
     [("auditor", "admin", "security"), ("admin", "security", "auditor"), ("security", "admin", "auditor")],

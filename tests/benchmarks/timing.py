@@ -38,9 +38,9 @@ SCHEMA = {
 }
 COUNT = {"statistic": "count", "max_rows": 1}
 PRESENT, ABSENT = (COUNT | {"where": {"post": post}} for post in POSTS[1:])
-# Controls, which the same measurements must tell from ABSENT: a deadline 8 ms later, and 30 ms more work.
+# Controls, which the same measurements must tell from ABSENT: a deadline 8 ms later, and far more work.
 LATER = COUNT | {"where": {"post": "vacant", "pay": {"gte": 1}}}
-BUSIER = ABSENT | {"group_by": ["pay"]}
+BUSIER = ABSENT | {"statistic": "variance", "column": "pay", "group_by": ["town"]}
 HEAVY = [
     PRESENT,
     {"statistic": "count", "where": {"pay": list(range(999))}},

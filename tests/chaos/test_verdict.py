@@ -40,6 +40,7 @@ def told(world):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "breach"), [(name, each) for name, all in BREACHES.items() for each in all])
 def test_a_breach_is_noticed(told, name, breach):
     check = getattr(verdict, name)

@@ -77,6 +77,7 @@ def test_a_job_over_a_limit_fails_once_and_says_why(job_that, told, settings, wo
     assert Event.objects.get(action="job.over_limit").detail == {"kind": "trial", "code": code}
 
 
+@pytest.mark.slow
 def test_a_job_known_to_be_over_a_limit_is_not_run_again_after_a_crash(job_that, told, settings):
     settings.JOB_SECONDS = 1
     job = deliver(job_that(hang_in_native_code))
@@ -98,6 +99,7 @@ def test_a_job_whose_process_is_killed_is_retried_and_at_last_given_up(job_that,
     assert (states, told.read_text()) == (["running"] * jobs.MAX_ATTEMPTS + ["failed"], "given up")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("error", "state"), [(OSError, "running"), (OperationalError, "running"), (FileNotFoundError, "failed")]
 )

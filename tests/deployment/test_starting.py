@@ -17,6 +17,8 @@ from gateway.setup import migrating
 from tests.deployment.files import run
 from tests.processes.installation import ROOT, Installation
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def record(db, settings, monkeypatch):

@@ -228,6 +228,7 @@ class Sent(Exception):
     pass
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("endpoint", "address", "header"),
     [

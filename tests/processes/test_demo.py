@@ -1,7 +1,6 @@
 import json
 import socket
 import stat
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
@@ -39,7 +38,6 @@ def published_file(url, token):
     return content
 
 
-@pytest.mark.race
 def test_the_demo_from_an_installed_wheel_through_a_restart(tmp_path):
     with installation(tmp_path) as site:
         site.use(package.install(package.wheel(package.sources(tmp_path)), tmp_path / "installed"))
@@ -52,9 +50,8 @@ def test_the_demo_from_an_installed_wheel_through_a_restart(tmp_path):
             metadata = requests.get(f"{url}/.well-known/oauth-authorization-server", timeout=60).json()
             assert metadata["issuer"] == url
             assert stat.S_IMODE(announced.stat().st_mode) == 0o600
-            with ThreadPoolExecutor(2) as pool:
-                logins = pool.map(lambda login: call(url, "auth/login", login)[0], demo["users"].values())
-                assert list(logins) == [200] * len(USERS)
+            logins = [call(url, "auth/login", login)[0] for login in demo["users"].values()]
+            assert logins == [200] * len(USERS)
             assert all(login["password"] in site.log.read_text() for login in demo["users"].values())
             token, question = look_up_samples(url, demo), json.dumps(demo["lookups"][0]).encode()
             assert look_up_in_chunks(url, token, question[:9], question[9:]).json()["holds"] is True

@@ -23,6 +23,7 @@ def timeline(world, reader, target):
     return world.api(reader).get(f"/api/v1/approvals/{approval_of(target).id}").json()["timeline"]
 
 
+@pytest.mark.slow
 def test_a_grant_passes_its_unit_its_organization_and_the_department_in_turn(world, campus, grant):
     order = [campus.dean, campus.rector, world.approver]
     assert problem(decide(world, world.approver, grant)) == (409, "other_level")

@@ -46,6 +46,7 @@ def grant_for_a_system_of_ones_organization(world):
     return world.approver, world.lookup_grant(partner, approved=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "situation",
     [

@@ -23,6 +23,7 @@ def test_a_role_reaches_down_and_neither_up_nor_across(campus):
     assert campus.roles(dean, campus.university) == set()
 
 
+@pytest.mark.slow
 def test_only_an_administrator_has_the_organizations_systems(campus, world):
     url = f"/organizations/{campus.university.id}/partners/new"
     world.portal(campus.rector).post(url, {"name": "内部系统"})
@@ -55,6 +56,7 @@ def chain(campus):
     return dean, head, campus.member("deputy", campus.lab, "approver", by=head, days=10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "sent", "left"),
     [

@@ -205,6 +205,7 @@ def test_the_log_says_whom_a_session_acted_for_until_the_membership_ends(campus,
     assert "Acting for" not in portal.get("/").text
 
 
+@pytest.mark.slow
 def test_lists_make_no_more_queries_as_they_grow(campus, world):
     portal, api, root = world.portal(campus.rector), campus.api(campus.rector), campus.university.id
     pages = ["", "/directory", f"/{root}", f"/{root}/invitations", f"/{root}/join"]

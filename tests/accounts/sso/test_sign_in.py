@@ -70,6 +70,7 @@ def test_authlibs_own_client_against_a_live_server(
         assert client.get(found["userinfo_endpoint"]).status_code == 401
 
 
+@pytest.mark.slow
 def test_a_wrong_system_or_address_sends_nobody_anywhere(world, system, person):
     portal, unregistered = world.portal(person), world.partner("未登记")
     for changes in (
@@ -299,6 +300,7 @@ ENDINGS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_what_ends_a_sign_in(world, system, person, ending):
     portal = world.portal(person)

@@ -107,6 +107,7 @@ def test_rotation_waits_for_every_running_machine():
     assert (statuses("tokens"), statuses("files")) == (["old", "current"], ["current"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("module", "step"), [(os, "fsync"), (actions, "announce"), (settling, "wait"), (reencryption, "begin")]
 )

@@ -115,6 +115,7 @@ class InUse:
         assert world.api().post("/api/v1/auth/login", sent).status_code == 200
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("provider")
 def test_everything_works_before_during_and_after(world, mailbox, tmp_path, monkeypatch):
     first = keys.ring()

@@ -17,6 +17,7 @@ def key_states():
     return list(KeyState.objects.order_by("purpose", "id").values_list("key_id", "state", "leaked"))
 
 
+@pytest.mark.slow
 @pytest.mark.django_db(transaction=True)
 def test_a_backup_the_journal_and_the_log_outlive_their_keys(world, tmp_path):
     Installation.objects.all().delete()

@@ -22,6 +22,7 @@ def one_of_each(world):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.django_db(transaction=True)
 def test_grants_and_publications_stored_without_a_kind_are_given_theirs(world):
     made = one_of_each(world)

@@ -76,6 +76,7 @@ def test_what_is_quoted_is_what_is_charged(world, method):
     assert quote["delta"] == approved["delta"] == spent["delta"]["spent"] == "0"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spelling", ["experts", "Experts", " ｅｘｐｅｒｔｓ", "ex perts"])
 def test_datasets_about_the_same_people_share_one_budget(world, spelling):
     first, steward = world.dataset(epsilon="1", population="experts"), world.api(world.steward)

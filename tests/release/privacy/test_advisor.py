@@ -45,6 +45,7 @@ BUDGETS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SCHEMAS)
 def test_every_recommendation_is_accepted_and_affordable(name):
     for size, remaining in itertools.product([None, 1, 60, 800, 5000, 50_000, 10**7], BUDGETS):

@@ -92,6 +92,7 @@ def covers(low, high):
     return (misses <= stats.binom.isf(1e-8, len(low), 0.05)).all()
 
 
+@pytest.mark.slow
 def test_estimates_are_unbiased_and_their_intervals_cover_without_being_idle():
     plan = make_plan("laplace", SCHEMA, 9)
     value, low, high = estimates(replace(plan, count_epsilon=plan.count_epsilon * 100), 200)
@@ -100,6 +101,7 @@ def test_estimates_are_unbiased_and_their_intervals_cover_without_being_idle():
     assert value.mean(axis=0) == pytest.approx(TRUTH, rel=0.03, abs=0.025)
 
 
+@pytest.mark.slow
 def test_intervals_allow_for_padding(monkeypatch):
     plan = make_plan("laplace", SCHEMA, 300)
     plan = replace(plan, count_epsilon=plan.count_epsilon / 200)

@@ -50,6 +50,7 @@ def assert_diverse(rows, quasi, sensitive, least):
         assert all(members[name].drop_nulls().n_unique() >= least for name in sensitive)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(ROWS, min_size=25, max_size=80), st.integers(2, 4), st.integers(1, 3))
 def test_k_and_l_hold_in_the_output_and_no_set_of_classes_singles_a_person_out(rows, k, least):

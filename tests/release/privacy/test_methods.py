@@ -42,6 +42,7 @@ def assert_conforms(result, columns):
     assert all(str(note).endswith(".") for note in result.notes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("epsilon", ["0.05", 1, 1_000_000])
 @pytest.mark.parametrize("size", [0, 1, 400])
 def test_any_table_comes_out_in_the_shape_of_the_schema(method, size, epsilon):
@@ -148,6 +149,7 @@ def test_an_unknown_name_is_refused_with_the_known_ones(method):
     assert refusal.value.field == "method"
 
 
+@pytest.mark.slow
 def test_forecasts_agree_with_what_comes_out(method):
     table, schema = correlated(4000, 4)
     schema = replace(schema, approximate_rows=4000)

@@ -157,6 +157,7 @@ def xls(heading, value, code):
     return out.getvalue()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", [xlsx, xls])
 @pytest.mark.parametrize(
     ("heading", "held", "code", "meant"),

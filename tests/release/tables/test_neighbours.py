@@ -1,5 +1,6 @@
 """Privacy rests on one person's row changing nobody else's."""
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -23,6 +24,7 @@ def read(lines, separator):
         return None
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(rows, rows, st.sampled_from(",;"))
 def test_a_further_row_may_get_a_file_refused_but_changes_no_other_row(row, further, separator):

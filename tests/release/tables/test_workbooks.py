@@ -77,6 +77,7 @@ def test_an_empty_workbook_is_refused(workbook):
         read_sheet(workbook(a=[]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cell", "words"),
     [("XFD1048576", "40,000,000 cells"), ("CU1000000", "stray cells"), ("XFD2", "1,000 columns")],

@@ -79,6 +79,7 @@ def plan(world, dataset, until, reserved_percent=0):
     world.approve(dataset.horizon_set.get(id=approval.target_id), world.approver)
 
 
+@pytest.mark.slow
 def test_a_budget_lasts_through_24_monthly_updates_beside_a_greedy_asker(world, travel):
     travel(MONTHS[0])
     dataset = world.dataset(rows=awards(MONTHS[:1]), schema=PROJECTS, epsilon="9.6")
@@ -144,6 +145,7 @@ def test_a_horizon_takes_a_second_person_binds_the_population_and_can_be_lifted(
     assert ask(world, other, "2").paid
 
 
+@pytest.mark.slow
 def test_zcdp_pays_for_more_small_queries_and_then_stops(world):
     dataset, api = world.dataset(epsilon="1", delta="1e-6", accounting="zcdp"), world.api(world.steward)
     asked = [

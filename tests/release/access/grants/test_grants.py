@@ -1,3 +1,5 @@
+import pytest
+
 from accounts.partner_admin import actions as partners
 from gateway.audit.models import Event
 from release.access.grants.models import Grant
@@ -115,6 +117,7 @@ def test_a_bad_application_is_refused_beside_its_field(world, partner):
     assert not Grant.objects.exists()
 
 
+@pytest.mark.slow
 def test_a_share_limits_what_its_holder_spends(world):
     dataset, client, approver = world.dataset(), world.api(world.person()), world.api(world.approver)
 

@@ -204,6 +204,7 @@ def test_the_platforms_number_can_come_later(world, partner):
     }
 
 
+@pytest.mark.slow
 def test_each_grant_is_listed_under_its_own_status_in_a_few_queries(
     world, partner, django_assert_max_num_queries
 ):

@@ -24,6 +24,7 @@ def unmark(world, grant):
     platforms.unmark_platform(actor=world.admin, partner=grant.partner)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("stop", "status"), [(bar, "not_shared"), (disable, "holder_stopped"), (unmark, "holder_stopped")]
 )

@@ -39,6 +39,7 @@ def test_an_operator_supplies_a_year_that_is_not_known(settings):
     assert workdays.is_arranged(2075)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "environment",
     [

@@ -13,6 +13,7 @@ from release.tables.descriptor import load_schema
 from tests.release.data.archives.office import FIRM, ME, OTHER, PROJECTS, RESEARCH, YEAR, feed, held, project
 from tests.world import SCHEMA, run_jobs
 
+pytestmark = pytest.mark.slow
 URL = "/api/v1/archives/compilations"
 
 

@@ -78,6 +78,7 @@ def test_the_report_counts_what_was_changed_for_the_steward_alone(world):
     assert refusal(upload_version(world.api(other), ROWS)) == (403, "not_steward")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("content", UNREADABLE.values(), ids=UNREADABLE)
 def test_a_failed_import_leaves_nothing_and_frees_its_slug(world, files, work, content):
     steward = world.api(world.steward)

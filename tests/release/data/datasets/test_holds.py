@@ -34,6 +34,7 @@ def dataset(world):
     return world.dataset(rows=grants(), schema=SCHEMA)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "reason"),
     [
@@ -79,6 +80,7 @@ def test_a_corrected_file_discards_the_held_one(world, dataset):
     assert (fresh(held).state, fresh(held).snapshot) == ("discarded", "")
 
 
+@pytest.mark.slow
 def test_requesters_see_nothing_change(world, dataset):
     person = world.person()
     world.dataset_grant(person, dataset)

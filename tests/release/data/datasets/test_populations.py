@@ -40,6 +40,7 @@ def test_the_same_people_under_another_name_get_no_second_budget(world, first):
     assert load(world, "third", range(900, 950), population="second").population == first.population
 
 
+@pytest.mark.slow
 def test_a_small_overlap_is_shown_to_the_approver_and_to_no_requester(world, first):
     second, person = load(world, "second", range(195, 295)), world.person()
     assert second.population.slug == "second"
@@ -93,6 +94,7 @@ def test_a_later_dataset_that_overlaps_both_sides_leaves_an_override_standing(wo
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("spent", "drawn_on"), [("1", ["first"]), ("5", ["second", "first"])])
 def test_a_later_version_joins_too_even_if_its_past_cannot_be_carried_over(world, first, spent, drawn_on):
     second = load(world, "second", range(500, 600))

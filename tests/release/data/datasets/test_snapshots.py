@@ -34,6 +34,7 @@ def whole_database():
                 yield from (bytes(c) if isinstance(c, bytes | memoryview) else str(c).encode() for c in row)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", ["api", "portal"])
 def test_no_upload_or_identifier_rests_in_clear_even_from_a_large_file(
     world, settings, tmp_path, monkeypatch, caplog, by

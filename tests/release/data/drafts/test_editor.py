@@ -86,6 +86,7 @@ def test_no_page_of_the_editor_shows_a_value_from_the_rows(editor):
         assert not any(value in text for value in (OUTLIER, RARE, resident_id(0, 1980)))
 
 
+@pytest.mark.slow
 def test_discovery_is_charged_once_and_hides_the_one_person_who_stands_out(world, editor):
     editor.send("discover", **editor.as_shown() | TICKED)
     found = editor.domains
@@ -116,6 +117,7 @@ def test_a_discovery_delivered_twice_stores_one_answer(editor):
     assert editor.domains == typed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fields", "complaint"),
     [
@@ -186,6 +188,7 @@ def test_a_known_population_does_not_spare_a_schema_its_second_person_or_a_datas
     assert world.api(person).get("/api/v1/datasets/people").json()["schema"] is None
 
 
+@pytest.mark.slow
 def test_a_dataset_that_joins_a_known_population_brings_its_charges(world, editor):
     known = world.dataset("known", epsilon="10", delta="1e-6")
     editor.send("discover", **TICKED)
@@ -208,6 +211,7 @@ def test_the_price_that_a_refusal_names_finds_the_values(editor):
     assert list(editor.domains) == ["经费", "领域"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("typed", "chosen", "kept"),
     [
@@ -243,6 +247,7 @@ def test_a_typed_name_heads_the_download_with_the_files_unit(world):
     assert download.getvalue().decode("utf-8-sig").splitlines()[0] == "性别,资助额度（万元）,领域"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("searched", [False, True])
 def test_a_discarded_draft_leaves_no_dataset_and_does_not_cap_the_next(world, searched):
     first = Editor(world, epsilon="3")

@@ -45,6 +45,7 @@ def mine(world, steward):
     return download(steward, id, "json").json()
 
 
+@pytest.mark.slow
 def test_with_a_common_unit_a_person_is_one_basket_and_every_source_pays_or_none(world, steward):
     assert stack(steward, common_unit=True).json()["schema"]["privacy"] == {"unit": "id", "maxRows": 4}
     waiting = ask(steward, "2", dataset="all", method="rules").json()["id"]
@@ -55,6 +56,7 @@ def test_with_a_common_unit_a_person_is_one_basket_and_every_source_pays_or_none
     assert Charge.objects.count() == 1
 
 
+@pytest.mark.slow
 def test_without_one_equal_identifiers_stay_apart_and_a_person_may_be_in_each(world, steward):
     assert stack(steward).json()["schema"]["privacy"] == {"unit": "id", "maxRows": 4, "maxUnits": 2}
     assert mine(world, steward)["baskets"]["count"] == pytest.approx(1800, abs=300)

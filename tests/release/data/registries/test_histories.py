@@ -43,6 +43,7 @@ def some_rows(chance, revocable):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_imports_and_rollbacks_answer_like_a_plain_model(office, seed):
     chance, today, imports = random.Random(seed), timezone.localdate(), []

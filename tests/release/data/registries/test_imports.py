@@ -99,6 +99,7 @@ def test_several_appointments_of_one_person(office):
     assert office.answers(ANN, "2021-12-31", "2022-01-01") == "Yn"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("first_term", ["2018-01-01,2018-12-31,", "2018-01-01,,2019-01-01"])
 def test_a_further_term_under_the_same_number_keeps_both(office, first_term):
     terms = [f"{ANN},{first_term},,K1", f"{ANN},2020-01-01,,,,K1"]

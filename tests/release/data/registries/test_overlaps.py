@@ -14,6 +14,7 @@ def correct(office, subject, **fields):
     return response.json()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["merge", "replace"])
 @pytest.mark.parametrize("mended", [{"scope": "乙县"}, {"valid_from": "2020-03-01"}])
 def test_the_same_file_again_does_not_undo_a_revocation(office, mended, mode):
@@ -27,6 +28,7 @@ def test_the_same_file_again_does_not_undo_a_revocation(office, mended, mode):
     assert (office.answers(ANN, "2022-12-31", "2023-01-01"), len(office.records(ANN))) == ("Yn", 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("choice", "answer", "records"), [("update", "n", 1), ("add", "Y", 2), ("skip", "Y", 1)]
 )

@@ -82,6 +82,7 @@ def test_a_wording_that_was_replaced_or_taken_back_cannot_be_approved(world):
     assert terms.live_listing(dataset) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "field"),
     [

@@ -56,6 +56,7 @@ def test_a_long_search_is_not_cut_into_pieces():
     assert matching.score([title[:24]], "", [("全省科技计划项目", 1)]) > 0
 
 
+@pytest.mark.slow
 def test_search_ranks_names_over_items_over_abstracts_and_filters(world):
     listed(world, world.dataset("experts", **schema_of("职称")), name="科技专家库", update_frequency="annual")
     listed(world, world.dataset("panels", **schema_of("人数")), name="历年评审专家组成情况")

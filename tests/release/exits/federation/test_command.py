@@ -24,6 +24,7 @@ def federate(league, live_server, world, monkeypatch, tmp_path):
     return call
 
 
+@pytest.mark.slow
 def test_a_party_fetches_schema_and_model_and_is_told_if_it_came_too_late(world, league, federate, tmp_path):
     def join(position):
         league.tables[position].write_csv("rows.csv")

@@ -19,6 +19,7 @@ from tests.release.privacy.federated.samples import SCHEMA, people, score
 from tests.world import fresh
 
 
+@pytest.mark.slow
 def test_a_run_is_charged_trained_reviewed_labelled_and_downloaded(world, league, tmp_path):
     run, approver = league.request(approved=False), world.api(world.approver)
     members = [league.member(position) for position in range(3)]
@@ -74,6 +75,7 @@ def test_a_slip_in_a_populations_name_opens_no_budget(world, league):
     assert Population.objects.get() == known
 
 
+@pytest.mark.slow
 def test_a_partys_loss_is_a_bound_wherever_the_run_stops(world, league):
     run = league.request(overlap=3)
     members = [league.member(position) for position in range(3)]
@@ -154,6 +156,7 @@ def test_late_malformed_and_second_updates_change_no_model(league):
     assert run.parties.last().rho_spent == float(run.terms.price_of(0) + run.terms.price_of(1))
 
 
+@pytest.mark.slow
 def test_a_round_closes_once_however_often_its_job_runs_or_dies(league, monkeypatch):
     run = league.request()
     members = [league.member(position) for position in range(3)]
@@ -169,6 +172,7 @@ def test_a_round_closes_once_however_often_its_job_runs_or_dies(league, monkeypa
     league.finish(*members)
 
 
+@pytest.mark.slow
 def test_the_portal_requests_decides_and_plots(world, league):
     steward, approver = world.portal(world.steward), world.portal(world.approver)
     asked = asking(league.partners)

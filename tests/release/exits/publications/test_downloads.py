@@ -23,6 +23,7 @@ def published(world):
     return world.publication(dataset, epsilon="5").id
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["laplace", "pca"])
 def test_four_formats_hold_the_same_rows_and_the_label(world, method):
     id, api = world.publication(world.dataset(), method=method).id, world.api(world.steward)

@@ -101,6 +101,7 @@ def test_it_reaches_only_the_named_recipient_and_says_everywhere_that_it_is_not_
     assert download(world.api(bystander), id).status_code == 404
 
 
+@pytest.mark.slow
 def test_pseudonyms_hold_for_one_recipient_and_differ_between_two(world, dataset, approvers):
     steward = world.api(world.steward)
     one, other = world.person("one"), world.person("other")
@@ -118,6 +119,7 @@ def test_pseudonyms_hold_for_one_recipient_and_differ_between_two(world, dataset
     assert seen[0].isdisjoint(seen[2])
 
 
+@pytest.mark.slow
 def test_departments_behind_one_platform_get_their_own_extracts(world, dataset, approvers):
     platform, made = world.platform(), []
     for serial in (1, 2):
@@ -160,6 +162,7 @@ def test_refusals(world, dataset):
     assert refusal(steward.post("/api/v1/series", scheduled)) == (400, "exact_method")
 
 
+@pytest.mark.slow
 def test_a_rejected_extract_does_not_bring_a_deleted_person_back(world, dataset, approvers):
     steward = world.api(world.steward)
     id = ask(steward).json()["id"]

@@ -51,6 +51,7 @@ def read(response):
     return list(csv.DictReader(io.StringIO(response.content.decode("utf-8-sig"))))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", PRIVATE)
 def test_a_class_is_released_by_api_and_asking_again_in_the_portal_is_free(world, method):
     world.dataset(rows=rows_of(3000), schema=SCHEMA, delta="1e-6")

@@ -19,6 +19,7 @@ def steward(world):
     return world.api(world.steward)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "label"), [("logistic", "field"), ("svm", "field"), ("linear", "grant")])
 def test_a_model_is_reviewed_published_and_downloaded(world, steward, method, label):
     approver = world.api(world.approver)

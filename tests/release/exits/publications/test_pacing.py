@@ -47,6 +47,7 @@ def fault(*_, **given):
     raise ValueError
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("broken", "outcome"), [(None, "review"), ((drawing, "assess"), "review"), ((Method, "run"), "failed")]
 )
@@ -126,6 +127,7 @@ def test_a_draw_takes_its_turn_by_the_deadlines_of_those_ahead(world, clock, set
     assert second.draw.starts_at == first.draw.starts_at + first.draw.allowed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("waited_for_a_worker", [False, True])
 def test_a_draw_behind_a_lengthened_deadline_does_not_tell_when_that_work_ended(
     world, clock, settings, waited_for_a_worker
@@ -150,6 +152,7 @@ def test_a_draw_behind_a_lengthened_deadline_does_not_tell_when_that_work_ended(
     assert (fresh(second).state, clock.now, deadlines.recent_overruns()) == ("review", start + 6 * allowed, 0)
 
 
+@pytest.mark.slow
 def test_a_noisy_size_lengthens_the_deadline_where_none_was_declared(world, clock):
     rows = ROWS + "30,农业\n" * 40_000
     publication = world.publication(world.dataset(rows=rows), until="computing")
@@ -202,6 +205,7 @@ def test_the_plan_is_pinned_with_its_charge(world):
     assert Draw.objects.get().facts["noise"] == "gaussian"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["laplace", "adaptive", "tables", "rules"])
 def test_a_filter_that_fits_one_person_or_nobody_ends_alike_with_no_report(world, monkeypatch, method):
     dataset, approver = world.dataset(rows=ROWS + "79,农业\n", epsilon="10"), world.api(world.approver)

@@ -3,6 +3,7 @@ import pytest
 from tests.world import fresh
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("until", ["computing", "review", "published"])
 def test_a_rejection_from_a_stale_page_says_what_happened_and_does_nothing(world, until):
     publication = world.publication(world.dataset(), until=until)

@@ -67,6 +67,7 @@ def latin_words(text):
     return set(re.findall(r"(?<![\w.-])[a-z][a-z_]+(?![a-z\d.-])", text, re.ASCII))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_chinese_pages_and_files_show_no_internal_name(world, method):
     id = published(world, world.dataset(rows=ROWS, schema=SCHEMA, slug="people"), method)

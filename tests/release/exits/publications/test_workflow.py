@@ -23,6 +23,7 @@ ALLOWED = {
 NOTE = "Row 17 stands out"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("state", ALLOWED)
 def test_each_step_is_taken_or_refused_by_api_and_portal(world, monkeypatch, state):
     dataset, api, portal = world.dataset(), world.api(world.approver), world.portal(world.approver)
@@ -111,6 +112,7 @@ def test_a_request_keeps_the_version_that_it_was_made_on(world):
     assert world.publication(dataset, until="computing").paid
 
 
+@pytest.mark.slow
 def test_a_repeated_question_is_free_and_identical_however_spelled(world):
     dataset, partner = world.dataset(epsilon="1", delta="1e-6"), world.partner()
     world.dataset_grant(partner, dataset, "0.1")
@@ -151,6 +153,7 @@ def test_an_idempotency_key_repeats_the_first_answer(world):
     assert Publication.objects.count() == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["reject", "withdraw"])
 @pytest.mark.parametrize(("sent", "told"), [(NOTE, Ground.OTHER), ("risk", Ground.RISK)])
 def test_after_review_the_requester_is_told_only_a_fixed_reason(world, name, sent, told):
@@ -171,6 +174,7 @@ def test_before_any_result_the_reason_is_free_text(world):
     assert show(world.api(world.steward), id)["reason"] == "Ask for fewer columns."
 
 
+@pytest.mark.slow
 def test_nothing_from_the_true_rows_reaches_a_requester(world):
     rows = "age,field,unlisted\n" + "30,农业,x\n" * 4320 + "30,undeclared-crop,x\n"
     dataset, person = world.dataset(rows=rows), world.person()
@@ -205,6 +209,7 @@ def test_others_see_a_publication_only_once_published_and_not_its_purpose(world)
     assert download(world.api(world.partner("无授权")), id).status_code == 404
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lapse", [{"expires_on": date(2020, 1, 1)}, {"state": "ended"}])
 def test_a_lapsed_grant_stops_approvals_and_downloads(world, lapse):
     dataset, partner = world.dataset(), world.partner()

@@ -207,6 +207,7 @@ def test_the_steward_alone_sees_what_clamping_and_the_row_limit_take_off_a_sum(w
     assert "What was left out" not in world.portal(person).get(f"/answers/{id}").text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "statistic", ["count", "people", "sum", "mean", "median", "variance", "histogram", "top"]
 )

@@ -130,6 +130,7 @@ def test_the_steward_alone_is_told_that_a_dataset_has_outgrown_its_deadlines(wor
     assert not warned(own)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ["repeat", "replay", "by id", "page", "file"])
 def test_a_request_that_comes_meanwhile_waits_as_long_and_gets_the_same_answer(world, steward, clock, route):
     clock.time(steward, statistic="sum", column="age")

@@ -52,6 +52,7 @@ def test_the_grant_that_covers_a_query_pays_for_it(world, dataset, holder):
     assert list(Grant.objects.filter(budget__epsilon_spent__gt=0)) == [whole]
 
 
+@pytest.mark.slow
 def test_releases_keep_to_the_grant_whoever_asked_for_them(world, dataset, holder):
     api = world.api(holder)
     asked = {"dataset": "people", "method": "tables", "epsilon": "1", "purpose": "研究"}

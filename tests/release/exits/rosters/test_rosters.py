@@ -160,6 +160,7 @@ def test_a_person_consents_sees_who_received_their_row_and_withdraws(world, part
     assert named(api, roster) == [4, 5, 6]
 
 
+@pytest.mark.slow
 def test_consent_is_to_one_recipient_purpose_and_set_of_columns(world, dataset, partner, roster):
     user = world.person(id_number=PEOPLE[4][0])
     decide(user, roster, given=True)
@@ -262,6 +263,7 @@ def test_papers_are_recorded_all_or_none_with_bad_rows_named(world, partner, ros
     assert named(api, roster) == [0, 1]
 
 
+@pytest.mark.slow
 def test_the_portal_from_application_to_withdrawal(world, dataset):
     holder, person = world.portal(world.person("holder")), world.portal(world.person(id_number=PEOPLE[35][0]))
     terms = {

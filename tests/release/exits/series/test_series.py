@@ -43,6 +43,7 @@ def tick(*, days_later=0):
     run_jobs()
 
 
+@pytest.mark.slow
 def test_each_new_version_gives_a_charged_edition_at_one_address_when_it_is_due(world):
     dataset, api, approver = world.dataset(), world.api(world.steward), world.api(world.approver)
     url = f"/api/v1/series/{api.post('/api/v1/series', question(pace='weekly')).json()['id']}"
@@ -120,6 +121,7 @@ def test_a_request_that_the_budget_refuses_is_logged(world):
     assert Event.objects.filter(action="budget.refused").count() == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", ["grant ended", "edition withdrawn", "ended"])
 def test_nothing_more_is_spent_once_it_is_over(world, cause):
     dataset, person = world.dataset(), world.person()

@@ -6,6 +6,7 @@ from release.access.subjects.models import Petition
 from tests.release.oversight.subject_rights.calls import ALL, ME, OWN, have_deleted
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("deleted_before", [True, False])
 def test_a_request_that_was_open_in_the_backup(disaster, world, deleted_before):
     me = world.person(id_number=ME)

@@ -31,6 +31,7 @@ def two_populations(world, spent):
     return first, second
 
 
+@pytest.mark.slow
 @either_way
 def test_a_merger_stands_and_can_still_be_overridden(disaster, world, backed_up):
     first, second = two_populations(world, "1")
@@ -40,6 +41,7 @@ def test_a_merger_stands_and_can_still_be_overridden(disaster, world, backed_up)
     assert populations.separable(fresh(second)) == [first.population]
 
 
+@pytest.mark.slow
 @either_way
 def test_a_further_population_goes_on_bearing_the_charges(disaster, world, backed_up):
     first, second = two_populations(world, "5")
@@ -48,6 +50,7 @@ def test_a_further_population_goes_on_bearing_the_charges(disaster, world, backe
     assert fresh(first).population.budget.epsilon_spent == Decimal("6.5")
 
 
+@pytest.mark.slow
 @either_way
 @pytest.mark.parametrize("spent", ["1", "5"], ids=["merged", "further"])
 def test_an_override_stands(disaster, world, backed_up, spent):
@@ -61,6 +64,7 @@ def test_an_override_stands(disaster, world, backed_up, spent):
     assert (overlap.must_join, overlap.separation.reason) == (False, "另有法定依据")
 
 
+@pytest.mark.slow
 @either_way
 def test_a_size_stays_public(disaster, world, backed_up):
     dataset, sizes = world.dataset(), {"approximate_rows": 300, "official_rows": 300}

@@ -34,6 +34,7 @@ def correct(office, subject, **fields):
     return office.steward.post(f"{office.url}/records/{record.pop('id')}", record | fields).json()
 
 
+@pytest.mark.slow
 def test_no_route_answers_until_every_lost_record_is_back(disaster, office, world):
     me = world.person(id_number=ANN)
     proof = world.api(me).post("/api/v1/subjects/me/proofs", {"credential": COMMISSIONER}).json()
@@ -59,6 +60,7 @@ def test_no_route_answers_until_every_lost_record_is_back(disaster, office, worl
     assert refusal(office.ask(CAI)) == BEHIND
 
 
+@pytest.mark.slow
 def test_changes_of_dates_are_repeated_and_what_was_undone_is_not_missed(disaster, office, world):
     gone = world.person(id_number=BO)
     path = disaster.back_up()
@@ -80,6 +82,7 @@ def test_changes_of_dates_are_repeated_and_what_was_undone_is_not_missed(disaste
     assert len(office.records(ANN)) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["merge", "replace"])
 def test_the_lost_file_alone_does_not_undo_a_later_revocation(disaster, office, mode):
     path = disaster.back_up()
@@ -94,6 +97,7 @@ def test_the_lost_file_alone_does_not_undo_a_later_revocation(disaster, office, 
     assert office.answers(BO, "2021-12-31", "2022-01-01") == "Yn"
 
 
+@pytest.mark.slow
 def test_a_journal_without_traces_needs_the_whole_list(disaster, office):
     """As earlier releases wrote it."""
     path = disaster.back_up()

@@ -3,6 +3,7 @@
 from datetime import timedelta
 from functools import partial
 
+import pytest
 from django.contrib.auth.hashers import check_password
 from django.utils import timezone
 
@@ -84,6 +85,7 @@ def test_those_who_were_shut_out_stay_out(disaster, world):
     assert world.api(fresh(steward)).get("/api/v1/datasets").status_code == 200
 
 
+@pytest.mark.slow
 def test_what_was_withdrawn_stays_withdrawn(disaster, world):
     dataset, partner, me = world.dataset(), world.partner(), world.person(id_number=ME)
     ended, resumed = world.dataset_grant(partner, dataset), world.dataset_grant(me, dataset)
@@ -233,6 +235,7 @@ def test_approval_chains_are_the_latest(disaster, world):
     assert list(chains.in_force().values_list("id", "approvers", "security")) == [(stricter.id, 2, True)]
 
 
+@pytest.mark.slow
 def test_a_subject_is_erased_again_by_token_alone(disaster, world):
     dataset, me, token = lists.experts(world), world.person(id_number=ME), keys.subject_token(ME)
     world.registry(listing(ME, OTHER))

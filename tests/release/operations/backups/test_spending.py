@@ -35,6 +35,7 @@ def spent(slug="people"):
     return Population.objects.get(slug=slug).budget.epsilon_spent
 
 
+@pytest.mark.slow
 def test_spending_survives_restore_after_restore_even_where_the_backup_lacks_the_people(disaster, world):
     dataset, partner = world.dataset(), world.partner()
     grant = world.dataset_grant(partner, dataset, "2")

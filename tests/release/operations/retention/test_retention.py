@@ -149,6 +149,7 @@ def test_only_superseded_snapshots_that_nothing_pins_go(world, later):
     assert new_version(world, dataset).number == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("asked", [True, False])
 def test_a_source_s_version_outlives_the_view_built_from_it(world, later, asked):
     dataset = world.dataset()

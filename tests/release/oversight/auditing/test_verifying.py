@@ -46,6 +46,7 @@ def audit(*arguments):
     return out.getvalue()
 
 
+@pytest.mark.slow
 def test_ledger_results_and_log_must_agree(world, clock, monkeypatch):
     dataset, partner = world.dataset(delta="1e-6", accounting="zcdp"), world.partner()
     world.publication(dataset, epsilon="0.2")

@@ -31,6 +31,7 @@ def dataset(world):
     return world.dataset("experts", rows=as_csv(PEOPLE), schema=SCHEMA | {"fields": fields})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("before", "after"), [("review", "withdrawn"), ("rejected", "rejected")])
 def test_one_that_has_not_left_is_dropped_and_made_anew_without_them(world, me, before, after):
     publication = extract(world, before)

@@ -203,6 +203,7 @@ def test_only_the_chosen_parts_go_and_later_uploads_leave_them_out_openly(world,
     assert draft.findings.get().domains["年龄"]["maximum"] == PEOPLE[5][3]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("unit", [None, "编号"])
 def test_rows_are_found_by_an_id_column_that_is_not_the_unit(world, me, unit):
     schema = {
@@ -284,6 +285,7 @@ class Killed(BaseException):
     pass
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("module", "step"), [(workflow, "lock"), (files, "purge")])
 def test_a_worker_may_die_at_any_step(world, me, monkeypatch, module, step):
     dataset = experts(world)
@@ -321,6 +323,7 @@ def test_a_failure_leaves_it_open_and_it_is_tried_again(world, me, monkeypatch):
     assert (fresh(petition).state, traces()) == ("done", set())
 
 
+@pytest.mark.slow
 @pytest.mark.race
 @pytest.mark.django_db(transaction=True)
 def test_deletions_at_once_neither_undo_each_other_nor_lose_a_file(world):

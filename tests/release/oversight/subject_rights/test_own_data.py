@@ -78,6 +78,7 @@ def test_each_lookup_says_who_when_and_why(world, me):
     assert portal.get("/subjects/me/disclosures?page=2").text.count("Told yes") == 2
 
 
+@pytest.mark.slow
 def test_datasets_and_loss_count_each_population_once_and_open_no_file(world, me, monkeypatch):
     def load(slug, people=PEOPLE, **more):
         dataset = world.dataset(slug, rows=as_csv(people), schema=SCHEMA, **more)

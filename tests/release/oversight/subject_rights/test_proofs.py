@@ -51,6 +51,7 @@ def test_a_stranger_sees_one_credential_and_little_else(world, me, proof):
     assert problem(world.api(me).post(f"{OWN}/proofs", {"credential": ENTERPRISE})) == (409, "not_held")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["revoked", "expired", "no longer held"])
 def test_a_dead_code_looks_like_one_that_never_was(world, me, proof, monkeypatch, ending):
     if ending == "revoked":

@@ -1,3 +1,4 @@
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -7,6 +8,7 @@ from tests.release.oversight.webhooks.helpers import allowed, deliver
 from tests.release.oversight.webhooks.receiver import status
 
 
+@pytest.mark.slow
 def test_an_organizations_administrator_runs_a_webhook(world, partner, receiver):
     owner = world.person("owner")
     system, _ = partners.create(actor=owner, organization=world.organization(owner), name="自有系统")

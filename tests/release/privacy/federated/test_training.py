@@ -17,6 +17,7 @@ from tests.release.privacy.federated.samples import SCHEMA, people, score, terms
 from tests.release.privacy.tables import MIXED, mixed_table
 
 
+@pytest.mark.slow
 def test_both_algorithms_beat_the_median_party_alone_and_report_their_accuracy():
     terms, table, unseen = terms_for(), people(9000), people(3000, seed=1)
     parts = table.partition_by("region")

@@ -54,6 +54,7 @@ def seems_to_cover(name, *price):
     return stats.binom.cdf(held.sum(), len(held), 0.95) > 1e-7
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("price", [(1, 0), (1, 1e-6)], ids=["laplace", "gaussian"])
 @every_statistic
 def test_intervals_hold_the_truth(name, price):

@@ -91,6 +91,7 @@ def test_anything_but_a_list_of_bounded_length_is_refused(rules):
         schema_with(rules)
 
 
+@pytest.mark.slow
 @both
 @pytest.mark.parametrize("epsilon", ["0.02", 1000])
 def test_none_appears_even_if_true_rows_have_them(method, epsilon):

@@ -42,6 +42,7 @@ def awkward(request):
     return table, release(request.param, table, AWKWARD, 2).rows
 
 
+@pytest.mark.slow
 def test_a_spike_at_zero_stays_exactly_at_zero(awkward):
     assert (awkward[1]["income"] == 0).mean() == pytest.approx(0.3, abs=0.03)
 
