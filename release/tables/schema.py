@@ -90,6 +90,15 @@ class Condition:
 
 
 @dataclass(frozen=True)
+class Link:
+    """A foreign key: `columns` hold the `references` of a row of `table`."""
+
+    columns: tuple[str, ...]
+    table: str
+    references: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Schema:
     """A table that conforms to a schema is a Polars frame with each field's `dtype`.
 
@@ -106,6 +115,8 @@ class Schema:
     impossible: tuple[tuple[Condition, ...], ...] = ()
     # In stacked datasets with no common unit: how many units one person may be. `max_rows` covers them all.
     max_units: int = 1
+    primary_key: tuple[str, ...] = ()
+    links: tuple[Link, ...] = ()
 
     @property
     def attributes(self) -> tuple[Field, ...]:
