@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import polars as pl
@@ -23,10 +23,11 @@ from release.tables.cells import (
     parse_years,
 )
 from release.tables.headers import copy_name
+from release.tables.limits import MAX_BOUND
 from release.tables.merged_cells import is_shared
 from release.tables.progress import Progress, stage, unreported
 from release.tables.reading import Sheet
-from release.tables.schema import Field, Kind, Schema
+from release.tables.schema import Field, Kind, Role, Schema
 from release.tables.units import Stated, split_heading
 from release.tables.words import fold, is_placeholder
 
@@ -73,7 +74,7 @@ class Conformed:
 
 def expected_names(schema: Schema) -> list[str]:
     """What to give `read_sheet` as `expected`."""
-    return [name for field in schema.fields for name in (field.name, field.title) if name]
+    return [name for field in schema.in_file for name in (field.name, field.title) if name]
 
 
 def other_category(field: Field) -> str | None:
@@ -84,7 +85,11 @@ def other_category(field: Field) -> str | None:
 def conform(
     sheet: Sheet, schema: Schema, progress: Progress = unreported, *, consume: bool = False
 ) -> Conformed:
-    """`consume` takes each column out of the sheet once it is read, which frees its memory."""
+    """`consume` takes each column out of the sheet once it is read, which frees its memory.
+
+    A unit that is looked up is left for `linked_rows.link_rows` to add.
+    """
+    schema = replace(schema, fields=schema.in_file)
     sources = _match_columns(sheet, schema)
     if sheet.frame.is_empty():
         message = Message("The file has a header but no rows of data.")
@@ -265,7 +270,7 @@ def parse_cells(
     text: pl.Series, field: Field, decimal: str | None, stated: Stated | None = None
 ) -> pl.Series:
     if field.kind is Kind.TEXT:
-        return id_spelling.unify(text, field.format)[0]
+        return id_spelling.unify(text, field.format)[0] if field.role is Role.IDENTIFIER else text
     if field.kind is Kind.CATEGORY:
         return _categories(text, field)
     if field.kind is Kind.DATE:
@@ -284,7 +289,12 @@ def parse_cells(
             numbers = numbers.fill_null(parse_years(text.set(numbers.is_not_null(), None)))
     else:
         numbers = parse_amounts(text, Scale.of(field, stated), decimal=decimal)
-    return numbers.set((numbers % 1 != 0).fill_null(False), None) if field.kind is Kind.INTEGER else numbers
+    if field.kind is not Kind.INTEGER:
+        return numbers
+    unreadable = numbers % 1 != 0
+    if field.maximum is None:
+        unreadable |= numbers.abs() > MAX_BOUND
+    return numbers.set(unreadable.fill_null(False), None)
 
 
 def _categories(text: pl.Series, field: Field) -> pl.Series:

@@ -3,27 +3,34 @@
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from gateway.errors import Invalid
 from release.tables import limits
-from release.tables.fields import describe_field, invalid_schema, parse_field, parse_missing_values
+from release.tables.fields import as_key, describe_field, invalid_schema, parse_field, parse_missing_values
 from release.tables.impossible import describe_impossible, parse_impossible
+from release.tables.keys import describe_keys, describe_link, parse_keys
 from release.tables.misspelled_keys import check_keys
-from release.tables.schema import Field, Role, Schema
+from release.tables.schema import Field, Link, Role, Schema
 from release.tables.words import fold
 
-_PRIVACY_KEYS = ("unit", "maxRows", "maxUnits", "approximateRows", "impossible")
+_PRIVACY_KEYS = ("unit", "maxRows", "maxUnits", "approximateRows", "impossible", "unitVia", "public")
 
 
 def load_schema(data: bytes) -> Schema:
+    """A table on its own, whose file must hold every column. For one among others, see `links`."""
+    return replace(parse_schema(check_descriptor(load_json(data))), unit_via=None)
+
+
+def load_json(data: bytes) -> Any:
     if len(data) > limits.MAX_SCHEMA_BYTES:
         raise invalid_schema(
             "The schema is larger than the limit of %(limit)s MiB. Check that the right file was chosen.",
             limit=limits.MAX_SCHEMA_BYTES // limits.MIB,
         )
     try:
-        descriptor = json.loads(data, object_pairs_hook=_without_repeats)
+        return json.loads(data, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         raise invalid_schema(
             "The schema is not valid JSON. Look at line %(line)s, column %(column)s.",
@@ -34,18 +41,23 @@ def load_schema(data: bytes) -> Schema:
         raise _too_deep() from None
     except ValueError:
         raise invalid_schema("The schema cannot be read as JSON. Save it as UTF-8 text.") from None
+
+
+def check_descriptor(descriptor: Any) -> dict[str, Any]:
+    """For a schema that a person wrote, and not one that was stored."""
+    _check_values(descriptor, 1)
     check_keys(descriptor, _PRIVACY_KEYS)
-    schema = parse_schema(descriptor)
+    _entries(descriptor)
+    privacy = descriptor.get("privacy")
     # Only stacking makes `max_rows` hold for all of a person's units together.
-    if schema.max_units > 1:
+    if isinstance(privacy, dict) and privacy.get("maxUnits") not in (None, 1):
         raise invalid_schema(
             "“maxUnits” is set only by stacking datasets. Remove it, and give each person one unit."
         )
-    return schema
+    return dict(descriptor)
 
 
-def parse_schema(descriptor: dict[str, Any]) -> Schema:
-    _check_values(descriptor, 1)
+def _entries(descriptor: Any) -> list[Any]:
     entries = descriptor.get("fields") if isinstance(descriptor, dict) else None
     if not isinstance(entries, list) or not entries:
         raise invalid_schema("The schema needs “fields”: a list with one entry for each column.")
@@ -53,27 +65,62 @@ def parse_schema(descriptor: dict[str, Any]) -> Schema:
         raise invalid_schema(
             "The schema has more than the limit of %(limit)s fields.", limit=limits.MAX_COLUMNS
         )
-    fields = tuple(parse_field(entry, number) for number, entry in enumerate(entries, 1))
+    return entries
+
+
+def read_links(descriptor: dict[str, Any]) -> tuple[Link, ...]:
+    return parse_keys(descriptor)[1]
+
+
+def parse_fields(descriptor: dict[str, Any], *, public: bool = False) -> Schema:
+    """The columns and keys, and nothing of `privacy`."""
+    _check_values(descriptor, 1)
+    entries = _entries(descriptor)
+    primary_key, links = parse_keys(descriptor)
+    if not public:
+        keys = [*primary_key, *(name for link in links for name in link.columns)]
+        unit = privacy.get("unit") if isinstance(privacy := descriptor.get("privacy"), dict) else None
+        entries = [as_key(e, unit) if isinstance(e, dict) and e.get("name") in keys else e for e in entries]
+    fields = tuple(parse_field(entry, number, public=public) for number, entry in enumerate(entries, 1))
     missing_values = parse_missing_values(descriptor.get("missingValues", [""]))
     _check_fields(fields, missing_values)
+    return Schema(fields, missing_values=missing_values, primary_key=primary_key, links=links)
+
+
+def parse_schema(descriptor: dict[str, Any], *, countable: bool = False) -> Schema:
+    """`countable` admits a table of identifiers alone, whose rows can still be joined and counted."""
+    schema = parse_fields(descriptor)
+    if not schema.attributes and not countable:
+        raise invalid_schema(
+            "Every field is an identifier, so nothing could be released. Add the other columns."
+        )
     privacy = descriptor.get("privacy", {})
-    unit, max_rows, approximate_rows = _parse_privacy(privacy, fields)
-    impossible = parse_impossible(privacy.get("impossible"), fields)
-    max_units = _count(privacy, "maxUnits", max_rows) or 1
-    return Schema(fields, unit, max_rows, approximate_rows, missing_values, impossible, max_units)
+    unit, max_rows, approximate_rows = _parse_privacy(privacy, schema.fields)
+    return replace(
+        schema,
+        unit=unit,
+        max_rows=max_rows,
+        approximate_rows=approximate_rows,
+        impossible=parse_impossible(privacy.get("impossible"), schema.fields),
+        max_units=_count(privacy, "maxUnits", max_rows) or 1,
+        unit_via=next((link for link in schema.links if describe_link(link) == privacy.get("unitVia")), None),
+    )
 
 
 def describe(schema: Schema) -> dict[str, Any]:
-    impossible = describe_impossible(schema.impossible) or None
-    max_rows, max_units = (
-        schema.max_rows if schema.unit else None,
-        schema.max_units if schema.max_units > 1 else None,
-    )
-    values = (schema.unit, max_rows, max_units, schema.approximate_rows, impossible)
-    privacy = {key: value for key, value in zip(_PRIVACY_KEYS, values, strict=True) if value is not None}
+    privacy = {
+        "unit": schema.unit,
+        "maxRows": schema.max_rows if schema.unit else None,
+        "maxUnits": schema.max_units if schema.max_units > 1 else None,
+        "approximateRows": schema.approximate_rows,
+        "impossible": describe_impossible(schema.impossible) or None,
+        "unitVia": schema.unit_via and describe_link(schema.unit_via),
+    }
+    privacy = {key: value for key, value in privacy.items() if value is not None}
     return {
         "fields": [describe_field(field) for field in schema.fields],
         "missingValues": list(schema.missing_values),
+        **describe_keys(schema),
     } | ({"privacy": privacy} if privacy else {})
 
 
@@ -119,10 +166,6 @@ def _check_fields(fields: tuple[Field, ...], missing_values: tuple[str, ...]) ->
                 field=field.name,
                 value=min(both),
             )
-    if all(field.role is Role.IDENTIFIER for field in fields):
-        raise invalid_schema(
-            "Every field is an identifier, so nothing could be released. Add the other columns."
-        )
 
 
 def _parse_privacy(privacy: Any, fields: tuple[Field, ...]) -> tuple[str | None, int, int | None]:

@@ -44,7 +44,8 @@ def invalid_schema(template: str, /, **values: object) -> Invalid:
     return Invalid("invalid_schema", Message(template, **values), field="schema")
 
 
-def parse_field(entry: Any, number: int) -> Field:
+def parse_field(entry: Any, number: int, *, public: bool = False) -> Field:
+    """A `public` column needs no bounds or categories, since no noise depends on them."""
     name = entry.get("name") if isinstance(entry, dict) else None
     if not isinstance(name, str) or not fold(name) or len(name) > limits.MAX_NAME_LENGTH:
         raise invalid_schema(
@@ -53,7 +54,7 @@ def parse_field(entry: Any, number: int) -> Field:
             limit=limits.MAX_NAME_LENGTH,
         )
     try:
-        return _parse_named(name, entry)
+        return _parse_named(name, entry, public)
     except Invalid as error:
         raise invalid_schema("Field “%(field)s”: %(cause)s", field=name, cause=error.message) from None
 
@@ -90,7 +91,7 @@ def _spell_date(day: date, pattern: str) -> str:
     return day.strftime(pattern.replace("%Y", f"{day.year:04}")) if pattern else day.isoformat()
 
 
-def _parse_named(name: str, entry: dict[str, Any]) -> Field:
+def _parse_named(name: str, entry: dict[str, Any], public: bool) -> Field:
     if name == "*" or (name.startswith("^") and name.endswith("$")):  # Polars takes these for patterns.
         raise invalid_schema("A name cannot be “*”, or run from “^” to “$”. Rename the field.")
     declared = _choice(entry, "type", tuple(_KINDS), "string")
@@ -118,6 +119,8 @@ def _parse_named(name: str, entry: dict[str, Any]) -> Field:
     if declared == "boolean":
         return replace(field, categories=tuple(_BOOLEANS), spellings=_boolean_spellings(entry))
     listed = constraints.get("enum", entry.get("categories"))
+    if public and field.kind is Kind.CATEGORY and listed is None:
+        return replace(field, kind=Kind.TEXT)
     if field.kind is Kind.CATEGORY or (listed is not None and field.kind is not Kind.DATE):
         return replace(field, kind=Kind.CATEGORY, categories=_categories(listed))
     if field.kind is Kind.DATE:
@@ -125,7 +128,22 @@ def _parse_named(name: str, entry: dict[str, Any]) -> Field:
     else:
         comma = _choice(entry, "decimalChar", (".", ","), ".") == ","
         field = replace(field, decimal_comma=comma, year=declared == "year")
-    return _with_bounds(field, constraints)
+    return field if public and not _has_bounds(constraints) else _with_bounds(field, constraints)
+
+
+def _has_bounds(constraints: dict[str, Any]) -> bool:
+    return constraints.get("minimum") is not None and constraints.get("maximum") is not None
+
+
+def as_key(entry: Any, unit: Any) -> Any:
+    """A key column with no role is an identifier if it is the unit, or has no bounds or categories."""
+    constraints = entry.get("constraints", {})
+    if "role" in entry or entry.get("type", "string") not in ("string", "integer"):
+        return entry
+    declared = not isinstance(constraints, dict) or _has_bounds(constraints) or "enum" in constraints
+    if (declared or "categories" in entry) and entry["name"] != unit:
+        return entry
+    return entry | {"role": Role.IDENTIFIER.value}
 
 
 def _choice(entry: dict[str, Any], key: str, choices: tuple[str, ...], default: str) -> str:
@@ -188,7 +206,7 @@ def _date_pattern(pattern: Any) -> str:
 
 
 def _with_bounds(field: Field, constraints: dict[str, Any]) -> Field:
-    if constraints.get("minimum") is None or constraints.get("maximum") is None:
+    if not _has_bounds(constraints):
         raise invalid_schema(
             "Give it “constraints.minimum” and “constraints.maximum”. "
             "The noise depends on these bounds, so they are never taken from the data."

@@ -26,7 +26,8 @@ MAX_NAME_LENGTH = 200
 MAX_CATEGORIES = 10_000
 MAX_BOUND = 2**53 - 1  # Up to here a float64 tells every whole number from its neighbours.
 MIN_RANGE = 1e-12
-MAX_ROWS_PER_UNIT = 10_000
+MAX_ROWS_PER_UNIT = 1_000_000
+MAX_LINKS = 20
 
 # Titles, the header and notes do not count towards MAX_ROWS.
 _SPARE_ROWS = 1_000

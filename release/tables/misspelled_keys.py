@@ -8,7 +8,7 @@ from gateway.messages import Message
 from release.tables.fields import invalid_schema
 
 _READ = {
-    "": "fields missingValues privacy",
+    "": "fields missingValues privacy primaryKey foreignKeys",
     "fields": "name title type role format identifierFormat decimalChar missingValues trueValues falseValues "
     "categories constraints",
     "constraints": "required minimum maximum enum",

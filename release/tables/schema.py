@@ -30,7 +30,10 @@ class Role(StrEnum):
 
 @dataclass(frozen=True)
 class Field:
-    """Numbers and dates have both bounds; categories have `categories`; identifiers are always text."""
+    """Numbers and dates have both bounds; categories have `categories`; identifiers are always text.
+
+    Only a package's public table may have free text, and numbers or dates without bounds.
+    """
 
     name: str
     kind: Kind
@@ -117,6 +120,18 @@ class Schema:
     max_units: int = 1
     primary_key: tuple[str, ...] = ()
     links: tuple[Link, ...] = ()
+    # Where files lack the unit's column: the link by which it is looked up as they are read.
+    unit_via: Link | None = None
+
+    @property
+    def in_file(self) -> tuple[Field, ...]:
+        return tuple(field for field in self.fields if not (self.unit_via and field.name == self.unit))
+
+    @property
+    def keys(self) -> tuple[Field, ...]:
+        """The columns of the primary key and of the links."""
+        names = {*self.primary_key, *(name for link in self.links for name in link.columns)}
+        return tuple(field for field in self.fields if field.name in names)
 
     @property
     def attributes(self) -> tuple[Field, ...]:

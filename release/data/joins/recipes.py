@@ -42,7 +42,8 @@ def _extended(base: Schema, added: list[Field], prefix: str, heading: str, max_r
         )
         for field in added
     ]
-    return parse_schema(describe(replace(base, fields=(*kept, *renamed), max_rows=max_rows)))
+    unkeyed = replace(base, primary_key=(), links=(), unit_via=None)
+    return parse_schema(describe(replace(unkeyed, fields=(*kept, *renamed), max_rows=max_rows)))
 
 
 def key_field(base: Schema, on: str) -> Field:

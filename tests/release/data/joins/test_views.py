@@ -159,8 +159,8 @@ def test_a_key_that_would_join_wrongly_is_refused_by_row(text, named):
 
 
 def test_a_derived_limit_that_is_too_large_is_refused_with_its_factors():
-    with pytest.raises(Invalid, match="5000 × 3"):
-        unit_join_schema(replace(LEFT, max_rows=5000), RIGHT, "projects", "Projects")
+    with pytest.raises(Invalid, match="500000 × 3"):
+        unit_join_schema(replace(LEFT, max_rows=500000), RIGHT, "projects", "Projects")
 
 
 def test_a_view_with_no_unit_in_common_answers_like_any_other(world, steward):

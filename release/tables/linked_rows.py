@@ -1,0 +1,96 @@
+"""Rows against their keys: each has its own primary key and a parent, whose unit it may inherit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from gateway.errors import Invalid
+from gateway.messages import Message
+from release.tables.conform import MAX_DETAILS
+from release.tables.links import unit_link
+from release.tables.schema import Link, Schema
+
+_PLACE = "place"
+
+
+@dataclass(frozen=True)
+class Linked:
+    """`owners` has each row's person, where the unit does not give it. See `persons.owners`."""
+
+    schema: Schema
+    rows: pl.DataFrame
+    owners: pl.Series | None = None
+
+
+def link_rows(
+    name: str, schema: Schema, table: pl.DataFrame, numbers: pl.Series, parents: Mapping[str, Linked]
+) -> Linked:
+    """The conformed `table` with its unit, and with the owners that it inherits. `numbers` are the file's.
+
+    A foreign key may be blank, unless it brings the unit. Links to tables not among `parents` go unchecked.
+    """
+    if schema.primary_key:
+        keys = table.select(schema.primary_key)
+        _refuse(_is_blank(keys), numbers, schema, schema.primary_key, "blank_key")
+        check_unique(table, schema, schema.primary_key, numbers)
+    source, owners = unit_link(schema, {name: parent.schema for name, parent in parents.items()}), None
+    for link in schema.links:
+        parent = Linked(schema, table) if link.table == name else parents.get(link.table)
+        if parent is None:
+            continue
+        places = _places(table, link, parent.rows)
+        orphans = places.is_null()
+        if link != source:
+            orphans &= ~_is_blank(table.select(link.columns))
+        _refuse(orphans, numbers, schema, link.columns, "missing_parent", link.table)
+        if link == schema.unit_via:
+            table = table.with_columns(
+                parent.rows[str(parent.schema.unit)].gather(places).alias(str(schema.unit))
+            )
+        if link == source and parent.owners is not None:
+            owners = parent.owners.gather(places)
+    return Linked(schema, table, owners)
+
+
+def check_unique(table: pl.DataFrame, schema: Schema, columns: Sequence[str], numbers: pl.Series) -> None:
+    keys = table.select(columns)
+    if keys.n_unique() < keys.height:
+        _refuse(keys.is_duplicated() & ~_is_blank(keys), numbers, schema, columns, "repeated_key")
+
+
+def _is_blank(keys: pl.DataFrame) -> pl.Series:
+    return keys.select(pl.any_horizontal(pl.all().is_null())).to_series()
+
+
+def _places(table: pl.DataFrame, link: Link, parent: pl.DataFrame) -> pl.Series:
+    """For each row, where its parent stands, or null."""
+
+    def keys(rows: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+        return pl.DataFrame({str(place): rows[name].cast(pl.String) for place, name in enumerate(names)})
+
+    ours, theirs = keys(table, link.columns), keys(parent, link.references)
+    theirs = theirs.with_row_index(_PLACE).unique(ours.columns)
+    return ours.join(theirs, on=ours.columns, how="left", maintain_order="left")[_PLACE]
+
+
+def _refuse(
+    wrong: pl.Series, numbers: pl.Series, schema: Schema, columns: Sequence[str], code: str, table: str = ""
+) -> None:
+    """It gives rows and never values, since it is stored and no deletion would find them there."""
+    if not wrong.any():
+        return
+    cause = {
+        "blank_key": Message("The key is blank, or is not a value that the schema allows."),
+        "repeated_key": Message("Another row has the same key."),
+        "missing_parent": Message("No row of “%(table)s” has this key.", table=table),
+    }[code]
+    rows = numbers.filter(wrong)
+    details = [Message("Row %(row)s: %(cause)s", row=row, cause=cause) for row in rows.head(MAX_DETAILS)]
+    message = Message(
+        "Rows with a wrong key in “%(column)s”: %(count)s. %(first)s",
+        column=", ".join(map(schema.label, columns)),
+        count=f"{len(rows):,}",
+        first=details[0],
+    )
+    raise Invalid(code, message, field="file", details=details)
