@@ -1,6 +1,7 @@
 """Reading the environment, and the two places that other settings are built on."""
 
 from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
 import environ
@@ -24,6 +25,13 @@ def whole(name: str, default: int, least: int, most: int) -> int:
     if not (text.isdecimal() and least <= int(text) <= most):
         raise ImproperlyConfigured(f"{name} must be a whole number from {least} to {most}.")
     return int(text)
+
+
+def decimal(name: str, default: str, most: int) -> Decimal:
+    text = env.str(name, default).strip()
+    if not (text.replace(".", "", 1).isdecimal() and Decimal(text) <= most):
+        raise ImproperlyConfigured(f"{name} must be a number from 0 to {most}.")
+    return Decimal(text)
 
 
 def dates(name: str) -> frozenset[date]:

@@ -5,10 +5,11 @@ from decimal import Decimal
 
 from django.core.exceptions import ImproperlyConfigured
 
-from gateway.settings.environment import dates, env, period, whole
+from gateway.settings.environment import dates, decimal, env, period, whole
 
 EPSILON_CEILING = Decimal(env.str("SHUZHA_EPSILON_CEILING", "10"))
 DELTA_CEILING = Decimal(env.str("SHUZHA_DELTA_CEILING", "1e-6"))
+YEARLY_ALLOWANCE = decimal("SHUZHA_YEARLY_ALLOWANCE", "2", 1000)
 LOGIN_TRIES = whole("SHUZHA_LOGIN_TRIES", 5, 1, 1000)
 LOGIN_LOCK = timedelta(minutes=whole("SHUZHA_LOGIN_LOCK_MINUTES", 10, 1, 7 * 24 * 60))
 ACCESS_TOKEN_LIFE = timedelta(minutes=whole("SHUZHA_ACCESS_TOKEN_MINUTES", 15, 1, 7 * 24 * 60))

@@ -1,12 +1,14 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from datetime import date
+from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Model, Q, QuerySet
+from django.utils import timezone
 
 from accounts.people.models import User
 from gateway.audit import log
@@ -14,8 +16,8 @@ from gateway.errors import Forbidden, Invalid
 from gateway.journal import writing as journal
 from gateway.messages import Message
 from gateway.roles import Actor
-from release.ledger import journalling, refusals
-from release.ledger.models import Accounting, Budget, Charge, Entry, Population
+from release.ledger import allowances, journalling, refusals
+from release.ledger.models import Accounting, Allowance, Budget, Charge, Entry, Population
 from release.privacy.accounting import Neighbour, Spend, conversion_delta
 from release.privacy.cost import Cost, plain
 from release.tables.words import fold
@@ -25,9 +27,15 @@ SHARE_TOO_LARGE = "share_too_large"
 EXHAUSTED, HELD_BACK = refusals.EXHAUSTED, refusals.HELD_BACK
 
 
-def check_ceiling(total: Cost) -> None:
+def within_ceiling(total: Cost) -> Cost:
+    return Cost(min(total.epsilon, settings.EPSILON_CEILING), min(total.delta, settings.DELTA_CEILING))
+
+
+def check_ceiling(total: Cost, budgets: Iterable[Budget] = ()) -> None:
+    """A dataset may follow the populations among its `budgets` as far as allowances have taken them all."""
+    reached = min((budget.epsilon for budget in budgets if hasattr(budget, "population")), default=0)
     for field, name, asked, ceiling in (
-        ("epsilon", "ε", total.epsilon, settings.EPSILON_CEILING),
+        ("epsilon", "ε", total.epsilon, max(settings.EPSILON_CEILING, Decimal(reached))),
         ("delta", "δ", total.delta, settings.DELTA_CEILING),
     ):
         if asked > ceiling:
@@ -42,8 +50,13 @@ def check_accounting(total: Cost, accounting: str, population: Population | None
             "This population's budget is already counted the other way, and that cannot change."
         )
         raise Invalid("invalid_accounting", message, field="accounting")
-    if accounting == Accounting.ZCDP and not conversion_delta(total):
-        raise Invalid("invalid_delta", Message("A zCDP budget needs a δ above 0."), field="delta")
+    if accounting in (Accounting.ZCDP, Accounting.RENYI) and not conversion_delta(total):
+        raise Invalid("invalid_delta", Message("This accounting needs a δ above 0."), field="delta")
+
+
+def best_accounting(total: Cost, *names: str) -> str:
+    """For the population of `population_slug`, if it is new. Blank leaves a known one as it is."""
+    return "" if find_population(population_slug(*names)) else Accounting.best_for(total)
 
 
 def open_budget(total: Cost, accounting: str = Accounting.BASIC) -> Budget:
@@ -142,13 +155,33 @@ def _locked(budgets: Sequence[Budget]) -> list[Budget]:
 
 @transaction.atomic
 def raise_budgets(*, actor: User, budgets: Sequence[Budget], total: Cost) -> None:
-    check_ceiling(total)
-    for budget in _locked(budgets):
-        raised = budget.cost.at_least(total)
-        if raised != budget.cost:
-            log.record(actor, "budget.raised", budget, before=budget.cost.to_json(), after=raised.to_json())
-            budget.set_total(raised)
-            budget.save()
+    locked = _locked(budgets)
+    check_ceiling(total, locked)
+    for budget in locked:
+        _lift(actor, budget, total)
+
+
+def _lift(actor: User, budget: Budget, total: Cost) -> None:
+    raised = budget.cost.at_least(total)
+    if raised != budget.cost:
+        log.record(actor, "budget.raised", budget, before=budget.cost.to_json(), after=raised.to_json())
+        budget.set_total(raised)
+        budget.save()
+
+
+@transaction.atomic
+def grant_allowance(*, actor: User, id: UUID, population: Population, own: Budget, epsilon: Decimal) -> None:
+    """Counts for the year in which it is granted. `own` is the limit of the dataset that asked."""
+    locked = {budget.id: budget for budget in _locked([population.budget, own])}
+    population.budget, own = locked[population.budget_id], locked[own.id]
+    allowances.check(population, epsilon)
+    year = timezone.localdate().year
+    allowance = Allowance.objects.create(id=id, population=population, year=year, epsilon=epsilon)
+    budgets = [population.budget, own]
+    for budget, total in zip(budgets, allowances.totals_after(population, own, epsilon), strict=True):
+        _lift(actor, budget, total)
+    journalling.record_allowance(actor, allowance)
+    journalling.note_allowance(allowance, budgets)
 
 
 @transaction.atomic

@@ -9,6 +9,7 @@ ACTIONS = {
     "budget.confirmed": _("Population confirmed"),
     "budget.carried_over": _("Charges carried over"),
     "budget.raised": _("Budget raised"),
+    "budget.allowance_granted": _("Yearly allowance granted"),
     "budget.planned": _("Budget planned over time"),
     "budget.charged": _("Budget charged"),
     "budget.refused": _("Spending refused"),
@@ -21,6 +22,8 @@ DETAILS = {
         for action in ("dataset.created", "budget.opened", "budget.raised", "budget.raise_proposed")
         for key, title in (("epsilon", _("Total ε")), ("delta", _("Total δ")))
     },
+    "budget.allowance_granted:epsilon": _("Allowance ε"),
+    "budget.allowance_granted:year": _("Year"),
     "version": _("Version id"),
     "accounting": _("Accounting"),
     "reserved_percent": _("Held in reserve, in percent"),

@@ -11,6 +11,7 @@ from accounts.people.models import User
 from gateway.models import DatedModel
 from release.ledger.fields import ExactField
 from release.privacy.accounting import (
+    LEAST_ORDER,
     RHO_PLACES,
     ZERO,
     Load,
@@ -22,15 +23,21 @@ from release.privacy.accounting import (
     epsilon_of,
     in_parallel,
     largest_cost,
+    lasts_longer_in_rho,
     rho_limit,
     running_bound,
 )
-from release.privacy.cost import DELTA_PLACES, EPSILON_PLACES, Cost
+from release.privacy.cost import DELTA_PLACES, EPSILON_PLACES, Cost, plain
 
 
 class Accounting(models.TextChoices):
     BASIC = "basic", _("Add up ε: best for a few large releases")
     ZCDP = "zcdp", _("zCDP: best for many small queries")
+    RENYI = "renyi", _("Rényi: best for questions and releases together")
+
+    @classmethod
+    def best_for(cls, total: Cost) -> "Accounting":
+        return cls.RENYI if lasts_longer_in_rho(total) else cls.BASIC
 
 
 class Priced(models.Model):
@@ -58,6 +65,11 @@ class Budget(Priced):
     conversion_delta = ExactField(places=DELTA_PLACES, default=ZERO)
     rho = ExactField(places=RHO_PLACES, default=ZERO)
     rho_spent = ExactField(places=RHO_PLACES, default=ZERO)
+    # Under Rényi accounting, the lowest order at which ρ may be turned into ε. Otherwise 0.
+    least_order = models.PositiveSmallIntegerField(default=0)
+    # There too, the plain sum of the prices, which is the tighter bound at first. Null once it is no bound.
+    summed_epsilon = ExactField(places=EPSILON_PLACES, null=True)
+    summed_delta = ExactField(places=DELTA_PLACES, default=ZERO)
     # For each division into cohorts, what each cohort has borne.
     tallies = models.JSONField(default=dict)
 
@@ -70,7 +82,10 @@ class Budget(Priced):
     reserved_delta = ExactField(places=DELTA_PLACES, default=ZERO)
 
     # What `bear` changes.
-    BORNE = ("epsilon_spent", "delta_spent", "rho_spent", "tallies", "reserved_amount", "reserved_delta")
+    BORNE = (
+        *("epsilon_spent", "delta_spent", "rho_spent", "summed_epsilon", "summed_delta"),
+        *("tallies", "reserved_amount", "reserved_delta"),
+    )
 
     class Meta:
         constraints = [
@@ -91,15 +106,17 @@ class Budget(Priced):
     def of(cls, total: Cost, accounting: str = Accounting.BASIC) -> "Budget":
         """Not yet saved."""
         budget = cls()
-        if accounting == Accounting.ZCDP:
+        if accounting in (Accounting.ZCDP, Accounting.RENYI):
             budget.conversion_delta = budget.delta_spent = conversion_delta(total)
+        if accounting == Accounting.RENYI:
+            budget.least_order, budget.summed_epsilon = LEAST_ORDER, ZERO
         budget.set_total(total)
         return budget
 
     def set_total(self, total: Cost) -> None:
         self.epsilon, self.delta = total.epsilon, total.delta
         if self.in_rho:
-            self.rho = max(self.rho, rho_limit(self.epsilon, self.conversion_delta))
+            self.rho = max(self.rho, rho_limit(self.epsilon, self.conversion_delta, self.least_order))
 
     @property
     def in_rho(self) -> bool:
@@ -107,10 +124,14 @@ class Budget(Priced):
 
     @property
     def accounting(self) -> Accounting:
+        if self.least_order:
+            return Accounting.RENYI
         return Accounting.ZCDP if self.in_rho else Accounting.BASIC
 
     def accounting_for(self, share: Cost) -> Accounting:
-        """A share counts as its whole does, if it has the δ to."""
+        """A share counts as its whole does, if it has the δ to. Under Rényi accounting, only if it gains."""
+        if self.least_order:
+            return Accounting.best_for(share)
         return self.accounting if conversion_delta(share) else Accounting.BASIC
 
     @property
@@ -122,7 +143,11 @@ class Budget(Priced):
         """The most privacy that has been lost so far, though each price was chosen after earlier answers."""
         if not self.in_rho:
             return Cost(self.epsilon_spent, self.delta_spent)
-        epsilon = min(self.epsilon, running_bound(self.rho_spent, self.conversion_delta))
+        # Where the plain sum stands beside it, each of the two may fail with half the chance.
+        chance = self.conversion_delta / 2 if self.least_order else self.conversion_delta
+        epsilon = min(self.epsilon, running_bound(self.rho_spent, chance, self.least_order))
+        if self.summed_epsilon is not None:
+            epsilon = min(epsilon, self.summed_epsilon)
         return Cost(epsilon, self.delta if epsilon else ZERO)
 
     @property
@@ -166,10 +191,13 @@ class Budget(Priced):
 
     @property
     def available(self) -> Cost:
-        return largest_cost(self.room(), in_rho=self.in_rho)
+        return largest_cost(self.room(), in_rho=self.in_rho, least_order=self.least_order)
+
+    def _price(self, spend: Spend) -> Load:
+        return spend.load(in_rho=self.in_rho, least_order=self.least_order)
 
     def _weigh(self, spend: Spend, times: int = 1) -> tuple[dict[str, Tally], Load]:
-        load = spend.load(in_rho=self.in_rho) * times
+        load = self._price(spend) * times
         if spend.reach is None:
             return self.tallies, load
         tally, load = in_parallel(self.tallies.get(spend.reach.division, {}), spend.reach, load)
@@ -183,7 +211,7 @@ class Budget(Priced):
 
     def times(self, spend: Spend) -> int:
         """How often what is unspent pays for it. A cohort that has borne less than others catches up free."""
-        most = int(self.capacity / spend.load(in_rho=self.in_rho).amount)
+        most = int(self.capacity / self._price(spend).amount)
         return bisect.bisect(
             range(1, most + 1), False, key=lambda times: not self._weigh(spend, times)[1] <= self.unspent
         )
@@ -192,6 +220,10 @@ class Budget(Priced):
         """Counts a charge, without saving."""
         self.tallies, load = self._weigh(spend)
         self.add(load)
+        if self.summed_epsilon is not None:
+            self.summed_delta += spend.charged.delta
+            is_bound = self.summed_delta <= self.conversion_delta / 2
+            self.summed_epsilon = self.summed_epsilon + spend.charged.epsilon if is_bound else None
         if spend.standing:
             self.reserved_amount, self.reserved_delta = astuple(self.reserved - load)
         return load
@@ -200,7 +232,8 @@ class Budget(Priced):
         self.delta_spent += load.delta
         if self.in_rho:
             self.rho_spent += load.amount
-            self.epsilon_spent = min(self.epsilon, epsilon_of(self.rho_spent, self.conversion_delta))
+            used = epsilon_of(self.rho_spent, self.conversion_delta, self.least_order)
+            self.epsilon_spent = min(self.epsilon, used)
         else:
             self.epsilon_spent += load.amount
 
@@ -230,6 +263,29 @@ class Population(models.Model):
     @property
     def is_confirmed(self) -> bool:
         return self.confirmed_by_id is not None
+
+    @property
+    def allowed(self) -> Decimal:
+        """The ε of all its allowances."""
+        return sum((allowance.epsilon for allowance in self.allowances.all()), ZERO)
+
+
+class Allowance(DatedModel):
+    """ε past the ceiling, which its population's total includes. It has the id of the request for it."""
+
+    population = models.ForeignKey(Population, models.PROTECT, related_name="allowances")
+    year = models.PositiveSmallIntegerField()
+    epsilon = ExactField(places=EPSILON_PLACES)
+
+    class Meta:
+        ordering = ["year"]
+        constraints = [
+            models.UniqueConstraint(fields=["population", "year"], name="one_allowance_a_year"),
+            models.CheckConstraint(condition=models.Q(epsilon__gt=0), name="an_allowance_is_positive"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.year}: ε {plain(self.epsilon)}"
 
 
 class Charge(Priced, DatedModel):

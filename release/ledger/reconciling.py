@@ -42,9 +42,8 @@ def budgets(**_: object) -> Iterator[Message]:
     for budget in summed.iterator(CHUNK):
         amount, delta = budget.amounts or Decimal(0), budget.conversion_delta + (budget.deltas or 0)
         spent = budget.rho_spent if budget.in_rho else budget.epsilon_spent
-        least_epsilon = (
-            min(budget.epsilon, epsilon_of(spent, budget.conversion_delta)) if budget.in_rho and spent else 0
-        )
+        used = epsilon_of(spent, budget.conversion_delta, budget.least_order) if budget.in_rho else Decimal(0)
+        least_epsilon = min(budget.epsilon, used)
         if (spent, budget.delta_spent) != (amount, delta) or budget.epsilon_spent < least_epsilon:
             yield Message(
                 "Budget %(id)s shows %(spent)s and δ %(delta_spent)s as spent, which is not what its entries "

@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from gateway.errors import Conflict
 from gateway.messages import Message
-from release.ledger.models import Budget
+from release.ledger import allowances
+from release.ledger.models import Budget, Population
 from release.privacy.accounting import Neighbour, Spend
 from release.privacy.cost import plain
 
@@ -26,14 +27,26 @@ def _name(budget: Budget) -> Message:
     return Message("the budget that you gave this dataset")
 
 
+def _past_ceiling(population: Population | None, field: str) -> Message:
+    if field == "delta" or not (population and settings.YEARLY_ALLOWANCE):
+        return Message(
+            "It is at the ceiling, and cannot be raised. What has been released is still free to use."
+        )
+    if refusal := allowances.obstacle(population):
+        return refusal.message
+    return Message("It is at the ceiling. The steward can ask two approvers for this year's allowance.")
+
+
 def _remedy(budget: Budget, field: str) -> Message:
     ceiling = settings.DELTA_CEILING if field == "delta" else settings.EPSILON_CEILING
+    dataset = getattr(budget, "dataset", None)
+    population = dataset.population if dataset else getattr(budget, "population", None)
+    if population and field == "epsilon":
+        ceiling = max(ceiling, population.budget.epsilon)
     if hasattr(budget, "grant"):
         more = Message("To spend more, apply for another grant.")
     elif getattr(budget, field) >= ceiling:
-        more = Message(
-            "It is at the ceiling, and cannot be raised. What has been released is still free to use."
-        )
+        more = _past_ceiling(population, field)
     elif budget.pk:
         more = Message("To spend more, the steward must propose a larger budget, up to the ceiling.")
     else:

@@ -38,10 +38,10 @@ class Balances(serializers.Serializer):
     """Of several budgets that all apply, the one with least left."""
 
     epsilon = Balance(
-        help_text="Under zCDP, `spent` is the ε of one release of the ρ spent. It is no bound: see `loss`."
+        help_text="With a `rho`, `spent` is the ε of one release of the ρ spent. It is no bound: see `loss`."
     )
     delta = Balance()
-    rho = Balance(allow_null=True, help_text="Under zCDP accounting, this is what adds up.")
+    rho = Balance(allow_null=True, help_text="Under zCDP or Rényi accounting, this is what adds up.")
     loss = Amount(help_text="An upper bound on the ε lost so far, under the most used of them.")
     available = Available(help_text="The dearest single charge that would be taken today.")
     lasts_until = serializers.DateField(allow_null=True, help_text="The end of its horizon.")

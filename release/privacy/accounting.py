@@ -1,7 +1,7 @@
 """How charges add up. The arguments are in docs/privacy/accounting.md."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from enum import StrEnum
@@ -17,6 +17,8 @@ RHO_PLACES = 12
 ZERO = Decimal(0)
 # Fixed beforehand, which is what lets `running_bound` hold however the prices were chosen.
 _SLOPES = tuple(2 ** (step / 2) for step in range(-4, 28))
+# A budget that converts its ρ only at this Rényi order or above can count a large ε as ε/order, not ε²/2.
+LEAST_ORDER = 6
 
 
 def _down(amount: Decimal, places: int) -> Decimal:
@@ -101,20 +103,23 @@ class Spend:
         load = self.load(in_rho=False)
         return Cost(load.amount, load.delta)
 
-    def load(self, *, in_rho: bool) -> Load:
+    def load(self, *, in_rho: bool, least_order: int = 0) -> Load:
+        one = self._load(1, in_rho, least_order)
         if self.neighbour is Neighbour.ADDED:
-            return self._load(1, in_rho)
-        both = self._load(2, in_rho)
-        return both if self.neighbour is Neighbour.REPLACED else both - self._load(1, in_rho)
+            return one
+        both = self._load(2, in_rho, least_order)
+        return both if self.neighbour is Neighbour.REPLACED else both - one
 
-    def _load(self, units: int, in_rho: bool) -> Load:
+    def _load(self, units: int, in_rho: bool, least_order: int) -> Load:
         cost = for_group(self.cost, units)
         if not in_rho:
             return Load(cost.epsilon, cost.delta)
         if self.concentrated and cost.delta:
             rho = noise.concentrated_budget(Fraction(self.cost.epsilon), Fraction(self.cost.delta))
             return Load(_rho(units**2 * rho, up=True))
-        return Load(_rho(Fraction(cost.epsilon) ** 2 / 2, up=True), cost.delta)
+        epsilon = Fraction(cost.epsilon)
+        rho = min(epsilon**2 / 2, epsilon / least_order) if least_order else epsilon**2 / 2
+        return Load(_rho(rho, up=True), cost.delta)
 
 
 def conversion_delta(total: Cost) -> Decimal:
@@ -122,39 +127,75 @@ def conversion_delta(total: Cost) -> Decimal:
     return _down(total.delta / 2, DELTA_PLACES)
 
 
-def rho_limit(epsilon: Decimal, delta: Decimal) -> Decimal:
-    return _rho(noise.concentrated_budget(Fraction(epsilon), Fraction(delta)), up=False)
-
-
-def epsilon_of(rho: Decimal, delta: Decimal) -> Decimal:
-    """The ε of one release that costs this ρ: Canonne, Kamath and Steinke's conversion at its best order.
-
-    It measures how much of a budget is used. Only `running_bound` bounds a total that was not fixed ahead.
-    """
+def _least(figure: Callable[[float, float], float], delta: Decimal, least_order: int) -> float:
+    """Over the orders. `figure` gets one, and what Canonne, Kamath and Steinke's conversion adds there."""
 
     def at(log_excess: float) -> float:
         excess = math.exp(log_excess)
         order = 1 + excess
-        return float(rho) * order - math.log(float(delta) * order) / excess + math.log(excess / order)
+        return figure(order, math.log(excess / order) - math.log(float(delta) * order) / excess)
 
-    least = optimize.minimize_scalar(at, bounds=(-12, 20), args=(), method="bounded").fun if rho else 0
+    lowest = math.log(least_order - 1) if least_order else -12
+    return float(optimize.minimize_scalar(at, bounds=(lowest, 20), args=(), method="bounded").fun)
+
+
+def rho_limit(epsilon: Decimal, delta: Decimal, least_order: int = 0) -> Decimal:
+    rho = noise.concentrated_budget(Fraction(epsilon), Fraction(delta))
+    if least_order:
+        most = -_least(lambda order, added: (added - float(epsilon)) / order, delta, least_order)
+        # Shaved by far more than a float's error.
+        rho = min(rho, Fraction(max(most, 0) * (1 - 1e-9)))
+    return _rho(rho, up=False)
+
+
+def epsilon_of(rho: Decimal, delta: Decimal, least_order: int = 0) -> Decimal:
+    """The ε of one release that costs this ρ.
+
+    It measures how much of a budget is used. Only `running_bound` bounds a total that was not fixed ahead.
+    """
+    least = _least(lambda order, added: float(rho) * order + added, delta, least_order) if rho else 0
     return Decimal(max(least, 0)).quantize(Decimal("0.001"), ROUND_CEILING)
 
 
-def running_bound(rho: Decimal, delta: Decimal) -> Decimal:
+def running_bound(rho: Decimal, delta: Decimal, least_order: int = 0) -> Decimal:
     """Except with chance `delta`, the privacy loss never passes this at any time, for the ρ spent by then."""
     if not rho:
         return ZERO
     surprise = math.log(len(_SLOPES) / float(delta))
-    least = min((1 + slope) * float(rho) + surprise / slope for slope in _SLOPES)
+    least = min((1 + slope) * float(rho) + surprise / slope for slope in _SLOPES if 1 + slope >= least_order)
     return Decimal(least).quantize(Decimal("0.001"), ROUND_CEILING)
 
 
-def largest_cost(room: Load, *, in_rho: bool) -> Cost:
+def largest_cost(room: Load, *, in_rho: bool, least_order: int = 0) -> Cost:
     """The dearest single charge that fits, whatever its mechanism."""
     if in_rho:
-        return Cost(_down((2 * room.amount).sqrt(), 4), room.delta)
+        return Cost(_down(max((2 * room.amount).sqrt(), least_order * room.amount), 4), room.delta)
     return Cost(_down(room.amount, EPSILON_PLACES), room.delta)
+
+
+Year = Sequence[tuple[Spend, int]]
+# Two bulletins, four synthetic releases, one of them without δ, and 300 questions, half at the form's ε.
+USUAL_YEAR: Year = (
+    (Spend(Cost.parse("1", "1e-9"), concentrated=True), 5),
+    (Spend(Cost.parse("1")), 1),
+    (Spend(Cost.parse("0.05")), 90),
+    (Spend(Cost.parse("0.1")), 150),
+    (Spend(Cost.parse("0.2")), 45),
+    (Spend(Cost.parse("0.5")), 15),
+)
+
+
+def years_paid(total: Cost, year: Year = USUAL_YEAR, *, in_rho: bool, least_order: int = 0) -> Decimal:
+    """How long the ε of a budget lasts."""
+    capacity = rho_limit(total.epsilon, conversion_delta(total), least_order) if in_rho else total.epsilon
+    loads = (spend.load(in_rho=in_rho, least_order=least_order) * times for spend, times in year)
+    return capacity / sum(loads, Load()).amount
+
+
+def lasts_longer_in_rho(total: Cost) -> bool:
+    if not conversion_delta(total):
+        return False
+    return years_paid(total, in_rho=True, least_order=LEAST_ORDER) > years_paid(total, in_rho=False)
 
 
 # For each cohort of one division, the `amount` and `delta` charged to it, as text.

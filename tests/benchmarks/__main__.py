@@ -6,6 +6,7 @@ import platform
 import sys
 
 from tests.benchmarks import (
+    accounting,
     accuracy,
     audit,
     coverage,
@@ -47,6 +48,7 @@ BENCHMARKS = {
     "registry": registry.credentials,
     "dataset-import": datasets.large_import,
     "audit": audit.seal,
+    "accounting": accounting.years,
     "aim": synthetic.aim,
 }
 # These take too long to run unless they are named.

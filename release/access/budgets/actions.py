@@ -6,7 +6,7 @@ from django.db import transaction
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
-from accounts.approvals.kinds import Changes, Facts, Kind, Topic
+from accounts.approvals.kinds import Changes, Facts, Kind, Topic, Traits
 from accounts.approvals.models import Approval
 from accounts.people.models import User
 from gateway.audit import log
@@ -15,8 +15,9 @@ from gateway.messages import Message
 from gateway.roles import Role
 from gateway.translation import say
 from gateway.web.templatetags.portal import amount
+from release.access.budgets import allowances
 from release.access.budgets.forms import RaiseForm
-from release.access.budgets.models import Raise, is_waiting
+from release.access.budgets.models import AllowanceRequest, Raise, is_waiting
 from release.access.grants.topics import traits_of
 from release.access.listings.models import Grade
 from release.data.datasets.models import Dataset
@@ -30,7 +31,7 @@ def _check_raise(actor: User, dataset: Dataset, total: Cost, reason: str) -> Non
     check_steward(actor, dataset)
     check_not_view(dataset)
     ready_version(dataset)
-    ledger.check_ceiling(total)
+    ledger.check_ceiling(total, dataset.budgets)
     approvals.check_reason(reason)
     if all(budget.cost.at_least(total) == budget.cost for budget in dataset.budgets):
         raise Invalid("not_a_raise", Message("The budget is already this large."), field="epsilon")
@@ -88,6 +89,12 @@ def _facts(proposal: Raise) -> Facts:
     ]
 
 
+def _traits(proposal: Raise | AllowanceRequest) -> Traits:
+    """A chain's threshold is compared with the new total."""
+    before = 0 if isinstance(proposal, Raise) else proposal.dataset.population.budget.epsilon
+    return replace(traits_of(proposal.dataset, before + proposal.epsilon), in_person=False)
+
+
 RAISE = Kind(
     name="budget_raise",
     title=_("Raise a budget"),
@@ -105,8 +112,8 @@ RAISE = Kind(
 RAISES = Topic(
     name="budget_raise",
     title=_("Budget raises"),
-    kinds=[RAISE.name],
+    kinds=[RAISE.name, allowances.FIRST.name],
     grades=Grade.choices,
     has_epsilon=True,
-    traits=lambda proposal: replace(traits_of(proposal.dataset, proposal.epsilon), in_person=False),
+    traits=_traits,
 )

@@ -1,8 +1,14 @@
 from accounts.approvals.serializers import ApprovalShape
 from gateway.roles import Role
 from gateway.web.api import Endpoint, operation
-from release.access.budgets import actions, horizons, statements
-from release.access.budgets.serializers import DivisionRequest, HorizonRequest, RaiseRequest, StatementShape
+from release.access.budgets import actions, allowances, horizons, statements
+from release.access.budgets.serializers import (
+    DivisionRequest,
+    HorizonRequest,
+    NewAllowance,
+    RaiseRequest,
+    StatementShape,
+)
 from release.data.datasets import cohorts
 from release.data.datasets.permissions import dataset_named
 from release.privacy.cost import Cost
@@ -20,6 +26,13 @@ class BudgetStatement(Endpoint):
         dataset, sent = dataset_named(self.actor, slug), self.body
         total = Cost.parse(sent["epsilon"], sent["delta"])
         return actions.propose_raise(actor=self.actor, dataset=dataset, total=total, reason=sent["reason"])
+
+
+class Allowances(Endpoint):
+    @operation(Role.STEWARD, body=NewAllowance, response=ApprovalShape, status=201)
+    def post(self, slug: str) -> object:
+        """Ask for this year's allowance past the ceiling. Two approvers decide it under `approvals`."""
+        return allowances.propose(actor=self.actor, dataset=dataset_named(self.actor, slug), **self.body)
 
 
 class Horizons(Endpoint):

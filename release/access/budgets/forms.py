@@ -4,7 +4,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from gateway.web.serializer_forms import Input, SerializerForm
-from release.access.budgets.serializers import DivisionRequest, HorizonRequest, RaiseRequest
+from release.access.budgets.serializers import DivisionRequest, HorizonRequest, NewAllowance, RaiseRequest
 from release.data.datasets.forms import amount_field
 from release.tables.schema import Kind, Schema
 
@@ -13,6 +13,11 @@ class RaiseForm(SerializerForm, serializer=RaiseRequest):
     epsilon = amount_field(_("Privacy budget ε"))
     delta = amount_field(_("Privacy budget δ"))
     reason = Input(_("Reason"), rows=2)
+
+
+class AllowanceForm(SerializerForm, serializer=NewAllowance):
+    epsilon = amount_field(_("Allowance ε"))
+    reason = Input(_("Reason"), _("What it is for, and why what has been released will not do."), rows=2)
 
 
 class HorizonForm(SerializerForm, serializer=HorizonRequest):

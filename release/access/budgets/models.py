@@ -4,7 +4,9 @@ from accounts.approvals.models import Approval
 from gateway.fields import EncryptedField
 from gateway.models import UUIDModel
 from release.data.datasets.models import Dataset
+from release.ledger.fields import ExactField
 from release.ledger.models import Priced
+from release.privacy.cost import EPSILON_PLACES
 
 
 class Raise(Priced, UUIDModel):
@@ -28,6 +30,19 @@ class Horizon(UUIDModel):
     # The plan that it was to replace, and the population that it was to bind.
     before = models.DateField(null=True)
     population = models.CharField(max_length=80, blank=True, default="")
+
+    def __str__(self) -> str:
+        return self.dataset.title
+
+
+class AllowanceRequest(UUIDModel):
+    """A steward's request for ε past the ceiling."""
+
+    dataset = models.ForeignKey(Dataset, models.PROTECT)
+    # The slug of the one that the approvers are told of.
+    population = models.CharField(max_length=80)
+    epsilon = ExactField(places=EPSILON_PLACES)
+    reason = EncryptedField(context="allowancerequest.reason")
 
     def __str__(self) -> str:
         return self.dataset.title

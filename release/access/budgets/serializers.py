@@ -19,10 +19,16 @@ class DivisionShape(serializers.Serializer):
     limit = serializers.IntegerField()
 
 
+class AllowanceShape(serializers.Serializer):
+    year = serializers.IntegerField()
+    epsilon = Amount()
+
+
 class StatementShape(serializers.Serializer):
     budget = Balances(source="budgets")
     spenders = SpenderShape(many=True, help_text="Over all the datasets of the population.")
     runs_out_on = serializers.DateField(allow_null=True, help_text="At the pace of the last 90 days.")
+    allowances = AllowanceShape(many=True, help_text="The population's. Its total includes them.")
     cohorts = DivisionShape(source="division", allow_null=True)
 
 
@@ -44,4 +50,9 @@ class DivisionRequest(serializers.Serializer):
 class RaiseRequest(serializers.Serializer):
     epsilon = Amount(help_text="The new total.")
     delta = Amount(default="0")
+    reason = serializers.CharField(max_length=2000)
+
+
+class NewAllowance(serializers.Serializer):
+    epsilon = Amount(help_text="What to add to the population's total: at most 2 by default.")
     reason = serializers.CharField(max_length=2000)

@@ -14,7 +14,7 @@ from gateway.roles import Actor, Role
 from release.data.datasets import cohorts
 from release.data.datasets.models import Dataset, Division
 from release.data.datasets.permissions import is_trusted_with
-from release.ledger.models import Budget, Charge
+from release.ledger.models import Allowance, Budget, Charge
 
 RECENT = timedelta(days=90)
 # A first day's spending is no pace.
@@ -38,6 +38,7 @@ class Statement:
     spenders: list[Spender]
     runs_out_on: date | None
     division: Division | None
+    allowances: list[Allowance]
 
 
 def check_may_read(actor: Actor, dataset: Dataset) -> None:
@@ -90,4 +91,5 @@ def statement(*, actor: Actor, dataset: Dataset) -> Statement:
     check_may_read(actor, dataset)
     spenders = _spenders(dataset.population.budget)
     ends = [end for budget in dataset.budgets if (end := _runs_out_on(budget))]
-    return Statement(dataset.budgets, spenders, min(ends, default=None), cohorts.current(dataset))
+    granted = list(dataset.population.allowances.all())
+    return Statement(dataset.budgets, spenders, min(ends, default=None), cohorts.current(dataset), granted)

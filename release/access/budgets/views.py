@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -8,11 +9,12 @@ from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.web.access import admit
 from gateway.web.forms import bind, form_page, page, refusals_on, submitted, succeeded
-from release.access.budgets import actions, horizons, statements
-from release.access.budgets.forms import DivisionForm, HorizonForm, RaiseForm
+from release.access.budgets import actions, allowances, horizons, statements
+from release.access.budgets.forms import AllowanceForm, DivisionForm, HorizonForm, RaiseForm
 from release.data.datasets import cohorts
 from release.data.datasets.permissions import check_steward, dataset_named, is_steward_of, is_trusted_with
-from release.privacy.cost import Cost
+from release.ledger.allowances import obstacle
+from release.privacy.cost import Cost, plain
 
 
 @admit(Role.STEWARD, Role.APPROVER, Role.AUDITOR)
@@ -35,11 +37,30 @@ def budget_statement(request: UserRequest, slug: str) -> HttpResponse:
         "proposals": Approval.objects.filter(
             Q(target_id__in=dataset.raise_set.values("id"))
             | Q(target_id__in=dataset.horizon_set.values("id"))
+            | Q(target_id__in=dataset.allowancerequest_set.values("id"))
         )[:10],
+        "obstacle": obstacle(dataset.population),
         "trusted": is_trusted_with(user, dataset),
         "form": form if is_steward_of(user, dataset) and not dataset.is_view else None,
     }
     return render(request, "budgets/statement.html", context)
+
+
+@admit(Role.STEWARD)
+def allowance(request: UserRequest, slug: str) -> HttpResponse:
+    dataset, most = dataset_named(request.user, slug), plain(settings.YEARLY_ALLOWANCE)
+    check_steward(request.user, dataset)
+    form = bind(request, AllowanceForm, initial={"epsilon": most})
+    if submitted(form, allowances.propose, actor=request.user, dataset=dataset):
+        done = _("The allowance now waits for two approvers.")
+        return succeeded(request, done, "budget_statement", dataset.slug)
+    intro = _(
+        "Two approvers can add up to ε %(most)s past the ceiling, once in a calendar year for all the "
+        "datasets about these people. What is left unspent stays, and nothing renews by itself."
+    ) % {"most": most}
+    return form_page(
+        request, form, title=_("Ask for an allowance"), submit=_("Send the request"), intro=intro
+    )
 
 
 @admit(Role.STEWARD)

@@ -67,8 +67,8 @@ class DatasetForm(SizeForm, SheetForm, serializer=NewDataset):
     delta = amount_field(_("Privacy budget δ"), initial="1e-6")
     accounting = Input(
         _("How spending is counted"),
-        _("For a new population, and for good. At ε 5, zCDP pays for 17 times as many queries of ε 0.01."),
-        blank=_("As the population does, or else add up ε"),
+        _("For a new population, and for good. Each way keeps the same promise."),
+        blank=_("Whichever lasts longest in usual use"),
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -118,7 +118,9 @@ def _unmerge(actor: User, dataset: Dataset, home: Population) -> None:
         _imported(named_population=home, population=dataset.population).select_for_update(no_key=True)
     )
     ledger.unmerge(home)
-    ledger.raise_budgets(actor=actor, budgets=[home.budget], total=dataset.budgets[-1].cost)
+    ledger.raise_budgets(
+        actor=actor, budgets=[home.budget], total=ledger.within_ceiling(dataset.budgets[-1].cost)
+    )
     charges = Charge.objects.filter(budgets__dataset__in=datasets).distinct()
     _move(actor, datasets, home, charges, named=None)
     dataset.refresh_from_db(fields=["population", "named_population"])

@@ -32,6 +32,8 @@ def upload(request: UserRequest) -> HttpResponse:
         with refusals_on(form):
             sent["upload"], schema = take_upload(sent), sent.pop("schema")
             sent["total"] = Cost.parse(sent.pop("epsilon"), sent.pop("delta"))
+            if not sent.get("accounting"):
+                sent["accounting"] = ledger.best_accounting(sent["total"], sent["population"], sent["slug"])
             if schema is None:
                 return redirect("draft", actions.begin(**sent).id)
             return redirect("version", datasets.create_dataset(schema=schema.read(), preview=True, **sent).id)

@@ -13,6 +13,7 @@ from gateway.messages import Message
 from gateway.translation import say
 from release.exits.federation.models import Run
 from release.exits.publications.labels import NOT_PROTECTED
+from release.ledger import lifetime
 from release.privacy.advisor import guessing
 from release.privacy.cost import plain
 from release.privacy.federated import NAME, outcome
@@ -63,6 +64,7 @@ def label(run: Run) -> dict[str, Any]:
         "max_rows": run.terms.schema.max_rows,
         "overlap": run.overlap,
         **run.cost.to_json(),
+        "lifetime": lifetime.figures([run.population]),
         "meaning": say(guessing(run.cost)),
         "method": NAME,
         "options": run.options,

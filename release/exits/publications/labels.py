@@ -9,6 +9,7 @@ from gateway.messages import Message
 from gateway.translation import say
 from release.exits.publications.models import Draw, Publication
 from release.exits.publications.quotes import Quote
+from release.ledger import lifetime
 from release.privacy import filters
 from release.privacy.method import Method, Option, OptionKind
 from release.tables.schema import Schema
@@ -86,13 +87,14 @@ def options_in_words(method: Method, schema: Schema, options: dict[str, Any]) ->
 
 
 def label(publication: Publication, draw: Draw) -> dict[str, Any]:
-    """Of the result, so the same for every publication that shares it."""
+    """Of the result, so the same for every publication that shares it. Only `lifetime` moves on."""
     dataset, recipient = publication.dataset, publication.recipient
     guarantee: dict[str, Any] = {
         "guarantee": "differential privacy, for adding or removing one unit",
         "max_rows": dataset.schema.max_rows,
         "protects": say(_unit(dataset.schema)),
         **publication.cost.to_json(),
+        "lifetime": lifetime.figures(dataset.populations),
     }
     limits = (*NOT_PROTECTED, PARTIAL_CHANGE) if dataset.schema.max_rows > 1 else NOT_PROTECTED
     if recipient:
@@ -139,6 +141,7 @@ def as_lines(publication: Publication, label: dict[str, Any]) -> list[tuple[str,
             (gettext("Differential privacy"), f"ε = {label['epsilon']}, δ = {label['delta']}"),
             (gettext("Protected unit"), label["protects"]),
             (gettext("What ε means"), label["meaning"]),
+            *((gettext("Lifetime sum"), lifetime.in_words(each)) for each in label["lifetime"]),
         ]
     else:
         promise = [

@@ -42,6 +42,7 @@ class Share:
     epsilon: Decimal
     delta: Decimal
     limit: Decimal
+    allowances: Decimal
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class Loss:
     @classmethod
     def of(cls, borne: Mapping[Population, Cost]) -> "Loss":
         shares = (
-            Share(each.slug, cost.epsilon, cost.delta, each.budget.epsilon) for each, cost in borne.items()
+            Share(each.slug, cost.epsilon, cost.delta, each.budget.epsilon, each.allowed)
+            for each, cost in borne.items()
         )
         return cls(sorted(shares, key=lambda share: share.population))
 

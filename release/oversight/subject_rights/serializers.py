@@ -62,6 +62,7 @@ class PopulationLoss(serializers.Serializer):
     epsilon = Amount()
     delta = Amount()
     limit = Amount(help_text="The population's whole ε.")
+    allowances = Amount(help_text="The part of `limit` that yearly allowances have added past the ceiling.")
 
 
 class PrivacyLoss(serializers.Serializer):

@@ -55,6 +55,8 @@ TABLE = {
     "/datasets/people/budget": page(TRUSTED | AUDITOR),
     "/datasets/people/budget/horizon": page(STEWARD),
     "/datasets/people/budget/cohorts": page(STEWARD),
+    "/datasets/people/budget/allowance": page(STEWARD),
+    "/api/v1/datasets/people/budget/allowance": allow(post=STEWARD, body={"epsilon": "2", "reason": "r"}),
     "/api/v1/datasets/people/budget/horizon": allow(post=STEWARD, body={"until": "{soon}"}),
     "/api/v1/datasets/people/budget/cohorts": allow(post=STEWARD, body={"column": ""}),
     "/datasets/people/join": page(STEWARD),

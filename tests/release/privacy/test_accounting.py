@@ -3,6 +3,7 @@ import math
 from decimal import Decimal
 from fractions import Fraction
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -32,12 +33,13 @@ def test_no_unit_bears_more_than_was_counted_and_no_charge_counts_more_than_its_
 
 
 @pytest.mark.parametrize("each", ["0.01", "0.1", "0.5"])
-def test_a_full_zcdp_budget_of_the_worst_pure_mechanism_keeps_its_promise(each):
+@pytest.mark.parametrize("order", [0, accounting.LEAST_ORDER])
+def test_a_full_zcdp_budget_of_the_worst_pure_mechanism_keeps_its_promise(each, order):
     """Randomized response is the worst of all ε-DP mechanisms, and its composition is known exactly."""
     total = Cost.parse("5", "1e-6")
     delta = accounting.conversion_delta(total)
-    rho = accounting.rho_limit(total.epsilon, delta)
-    times = int(rho / Spend(Cost.parse(each)).load(in_rho=True).amount)
+    rho = accounting.rho_limit(total.epsilon, delta, order)
+    times = int(rho / Spend(Cost.parse(each)).load(in_rho=True, least_order=order).amount)
 
     def true_delta(times):
         step = float(each)
@@ -47,7 +49,35 @@ def test_a_full_zcdp_budget_of_the_worst_pure_mechanism_keeps_its_promise(each):
 
     assert true_delta(times) <= delta
     assert true_delta(4 * times) > delta
-    assert abs(accounting.epsilon_of(rho, delta) - 5) <= Decimal("0.002")
+    assert abs(accounting.epsilon_of(rho, delta, order) - 5) <= Decimal("0.002")
+
+
+@pytest.mark.parametrize("epsilon", [5, 10, 18, 40])
+@pytest.mark.parametrize("each", ["0.2", "0.5", "1", "2"])
+def test_a_renyi_budget_keeps_its_promise_however_pure_and_gaussian_noise_share_it(epsilon, each):
+    order, delta, step = accounting.LEAST_ORDER, Decimal("5e-7"), float(each)
+    limit = accounting.rho_limit(Decimal(epsilon), delta, order)
+    price = Spend(Cost.parse(each)).load(in_rho=True, least_order=order).amount
+
+    def true_delta(times, rho):
+        """Of randomized responses followed by one Gaussian, whose own δ at each ε is known exactly."""
+        truthful, spread = np.arange(times + 1), math.sqrt(2 * rho)
+        left = epsilon - step * (2 * truthful - times)
+        own = stats.norm.cdf((rho - left) / spread) - np.exp(left) * stats.norm.cdf((-rho - left) / spread)
+        return stats.binom.pmf(truthful, times, 1 / (1 + math.exp(-step))) @ own
+
+    for times in range(int(limit / price) + 1):
+        assert true_delta(times, float(limit - times * price)) <= delta
+    if epsilon == 5:  # Where the conversion is at its best order, noise that is 10% short must show.
+        assert true_delta(0, float(limit) / 0.9**2) > delta
+
+
+@pytest.mark.parametrize("amount", ["0.001", "0.05", "0.06", "1.2"])
+def test_the_dearest_charge_that_is_offered_fits_and_no_dearer_one(amount):
+    terms, room = {"in_rho": True, "least_order": accounting.LEAST_ORDER}, Load(Decimal(amount))
+    most = accounting.largest_cost(room, **terms).epsilon
+    assert Spend(Cost(most)).load(**terms) <= room
+    assert not Spend(Cost(most + Decimal("0.0001"))).load(**terms) <= room
 
 
 def test_gaussian_noise_is_charged_its_own_rho_and_a_threshold_its_delta():

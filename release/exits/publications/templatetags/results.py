@@ -6,10 +6,12 @@ import numpy as np
 from django import template
 
 from release.exits.publications import naming
+from release.ledger import lifetime
 from release.privacy.learning.model import from_document
 from release.tables.schema import Schema
 
 register = template.Library()
+register.filter("lifetime_in_words", lifetime.in_words)
 
 _COLUMNS = 24
 _BARS = 12

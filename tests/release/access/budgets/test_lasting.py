@@ -156,7 +156,7 @@ def test_zcdp_pays_for_more_small_queries_and_then_stops(world):
     shown = api.get(URL).json()["budget"]
     assert shown["rho"]["spent"] == "0.0224"
     assert Decimal("0.97") < spent(dataset) <= 1
-    assert "by zCDP" in world.portal(world.steward).get("/datasets/people").text
+    assert "of a limit of 1" in world.portal(world.steward).get("/datasets/people").text
 
 
 def test_zcdp_charges_a_gaussian_release_far_less_than_a_pure_one(world):
