@@ -34,7 +34,8 @@ class Editor:
     def __init__(self, world, rows=ROWS, columns=COLUMNS, **more):
         self.portal = world.portal(world.steward)
         listing = {"title": "专家", "slug": "people", "epsilon": "5", "delta": "1e-6", "file": file(rows)}
-        self.url = self.portal.post("/new-dataset", listing | more).url
+        # Added up, so that a test can say exactly what is left.
+        self.url = self.portal.post("/new-dataset", listing | {"accounting": "basic"} | more).url
         run_jobs()
         assert self.portal.post(self.url, columns).status_code == 302
 
@@ -310,3 +311,11 @@ def test_a_search_counts_a_person_in_many_units_once_and_passes_over_faulty_rows
     editor.send("discover", **TICKED)
     assert editor.domains["领域"] == {"enum": ["农业", "其他"]}
     assert editor.domains["经费（万元）"]["maximum"] >= 50
+
+
+def test_the_accounting_that_the_portal_chose_counts_what_the_editor_spends(world):
+    editor = Editor(world, accounting="")
+    editor.send("declare", **TICKED, epsilon="1")
+    own, whole = Draft.objects.get().budgets
+    assert (own.accounting, whole.accounting) == ("renyi", "renyi")
+    assert own.bound.epsilon == whole.bound.epsilon == 1
