@@ -315,7 +315,7 @@ def test_a_search_counts_a_person_in_many_units_once_and_passes_over_faulty_rows
 
 def test_the_accounting_that_the_portal_chose_counts_what_the_editor_spends(world):
     editor = Editor(world, accounting="")
-    editor.send("declare", **TICKED, epsilon="1")
+    editor.send("discover", **TICKED, epsilon="1")
     own, whole = Draft.objects.get().budgets
     assert (own.accounting, whole.accounting) == ("renyi", "renyi")
     assert own.bound.epsilon == whole.bound.epsilon == 1
