@@ -10,17 +10,20 @@ from gateway.errors import Invalid
 from release.tables import limits
 from release.tables.fields import as_key, describe_field, invalid_schema, parse_field, parse_missing_values
 from release.tables.impossible import describe_impossible, parse_impossible
-from release.tables.keys import describe_keys, describe_link, parse_keys
+from release.tables.keys import describe_keys, parse_keys
 from release.tables.misspelled_keys import check_keys
 from release.tables.schema import Field, Link, Role, Schema
 from release.tables.words import fold
 
-_PRIVACY_KEYS = ("unit", "maxRows", "maxUnits", "approximateRows", "impossible", "unitVia", "public")
+_PRIVACY_KEYS = ("unit", "maxRows", "maxUnits", "approximateRows", "impossible", "lookedUp", "public")
 
 
 def load_schema(data: bytes) -> Schema:
     """A table on its own, whose file must hold every column. For one among others, see `links`."""
-    return replace(parse_schema(check_descriptor(load_json(data))), unit_via=None)
+    schema = parse_schema(check_descriptor(load_json(data)))
+    return replace(
+        schema, links=tuple(replace(link, inherits=False) for link in schema.links), looked_up=False
+    )
 
 
 def load_json(data: bytes) -> Any:
@@ -103,7 +106,7 @@ def parse_schema(descriptor: dict[str, Any], *, countable: bool = False) -> Sche
         approximate_rows=approximate_rows,
         impossible=parse_impossible(privacy.get("impossible"), schema.fields),
         max_units=_count(privacy, "maxUnits", max_rows) or 1,
-        unit_via=next((link for link in schema.links if describe_link(link) == privacy.get("unitVia")), None),
+        looked_up=privacy.get("lookedUp") is True,
     )
 
 
@@ -114,7 +117,7 @@ def describe(schema: Schema) -> dict[str, Any]:
         "maxUnits": schema.max_units if schema.max_units > 1 else None,
         "approximateRows": schema.approximate_rows,
         "impossible": describe_impossible(schema.impossible) or None,
-        "unitVia": schema.unit_via and describe_link(schema.unit_via),
+        "lookedUp": schema.looked_up or None,
     }
     privacy = {key: value for key, value in privacy.items() if value is not None}
     return {

@@ -25,16 +25,16 @@ def describe_keys(schema: Schema) -> dict[str, Any]:
     names = {field.name for field in schema.fields}
     described = {
         "primaryKey": list(schema.primary_key) if names.issuperset(schema.primary_key) else [],
-        "foreignKeys": [describe_link(link) for link in schema.links if names.issuperset(link.columns)],
+        "foreignKeys": [_describe_link(link) for link in schema.links if names.issuperset(link.columns)],
     }
     return {key: value for key, value in described.items() if value}
 
 
-def describe_link(link: Link) -> dict[str, Any]:
-    return {
-        "fields": list(link.columns),
-        "reference": {"resource": link.table, "fields": list(link.references)},
-    }
+def _describe_link(link: Link) -> dict[str, Any]:
+    reference = {"resource": link.table, "fields": list(link.references)}
+    return {"fields": list(link.columns), "reference": reference} | (
+        {"inherits": True} if link.inherits else {}
+    )
 
 
 def _link(entry: Any, number: int, names: Collection[Any]) -> Link:
@@ -51,7 +51,7 @@ def _link(entry: Any, number: int, names: Collection[Any]) -> Link:
         raise invalid_schema(
             "Foreign key %(number)s must have as many fields as it refers to.", number=number
         )
-    return Link(columns, table, references)
+    return Link(columns, table, references, entry.get("inherits") is True)
 
 
 def _columns(value: Any, key: str, names: Collection[Any] | None) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """Rows against their keys: each has its own primary key and a parent, whose unit it may inherit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -8,7 +8,6 @@ import polars as pl
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.tables.conform import MAX_DETAILS
-from release.tables.links import unit_link
 from release.tables.schema import Link, Schema
 
 _PLACE = "place"
@@ -24,33 +23,48 @@ class Linked:
 
 
 def link_rows(
-    name: str, schema: Schema, table: pl.DataFrame, numbers: pl.Series, parents: Mapping[str, Linked]
+    name: str,
+    schema: Schema,
+    table: pl.DataFrame,
+    numbers: pl.Series,
+    parents: Mapping[str, Linked],
+    was_deleted: Callable[[pl.Series], pl.Series] | None = None,
 ) -> Linked:
     """The conformed `table` with its unit, and with the owners that it inherits. `numbers` are the file's.
 
-    A foreign key may be blank, unless it brings the unit. Links to tables not among `parents` go unchecked.
+    A foreign key may be blank, unless it brings the unit. Links to tables not among `parents` go unchecked,
+    as do the keys of subjects who `was_deleted` from the parent, which the caller goes on to remove.
     """
     if schema.primary_key:
         keys = table.select(schema.primary_key)
         _refuse(_is_blank(keys), numbers, schema, schema.primary_key, "blank_key")
         check_unique(table, schema, schema.primary_key, numbers)
-    source, owners = unit_link(schema, {name: parent.schema for name, parent in parents.items()}), None
+    owners = None
     for link in schema.links:
         parent = Linked(schema, table) if link.table == name else parents.get(link.table)
         if parent is None:
             continue
-        places = _places(table, link, parent.rows)
+        places, looks_up = _places(table, link, parent.rows), link.inherits and schema.looked_up
         orphans = places.is_null()
-        if link != source:
+        if not link.inherits:
             orphans &= ~_is_blank(table.select(link.columns))
+        if was_deleted and not looks_up and orphans.any():
+            for column in link.columns:
+                orphans &= ~was_deleted(table[column].cast(pl.String))
         _refuse(orphans, numbers, schema, link.columns, "missing_parent", link.table)
-        if link == schema.unit_via:
-            table = table.with_columns(
-                parent.rows[str(parent.schema.unit)].gather(places).alias(str(schema.unit))
-            )
-        if link == source and parent.owners is not None:
+        if looks_up:
+            units = parent.rows[str(parent.schema.unit)].gather(places)
+            table = table.with_columns(units.alias(str(schema.unit)))
+        if link.inherits and parent.owners is not None:
             owners = parent.owners.gather(places)
     return Linked(schema, table, owners)
+
+
+def either(own: pl.Series | None, inherited: pl.Series | None) -> pl.Series | None:
+    """A row's person is the one that it shows itself, or else its parent's."""
+    if own is None or inherited is None:
+        return inherited if own is None else own
+    return own.fill_null(inherited)
 
 
 def check_unique(table: pl.DataFrame, schema: Schema, columns: Sequence[str], numbers: pl.Series) -> None:

@@ -22,7 +22,8 @@ def linked_schema(
     `parents` has every table that it links to, and theirs in turn. Those in `public` pass no unit on.
     """
     bare = parse_fields(descriptor, public=name in public)
-    bare = replace(bare, links=tuple(replace(link, table=link.table or name) for link in bare.links))
+    links = (replace(link, table=link.table or name, inherits=False) for link in bare.links)
+    bare = replace(bare, links=tuple(dict.fromkeys(links)))
     for link in bare.links:
         _check_columns(bare, link, bare if link.table == name else parents[link.table])
     if name in public:
@@ -33,15 +34,15 @@ def linked_schema(
 
     privacy = descriptor.get("privacy", {})
     if isinstance(privacy, dict):
-        if privacy.get("unitVia"):  # A schema as it was stored: its unit is inherited afresh.
+        if privacy.get("lookedUp"):  # A schema as it was stored: its unit is inherited afresh.
             bare = replace(bare, fields=tuple(f for f in bare.fields if f.name != privacy.get("unit")))
-        privacy = {key: value for key, value in privacy.items() if key != "unitVia"}
+        privacy = {key: value for key, value in privacy.items() if key != "lookedUp"}
         if link := _source(bare, privacy.get("unit"), private, parents):
             bare = _inheriting(bare, privacy.get("unit"), link, parents[link.table])
             given = {key: value for key, value in privacy.items() if value is not None}
             privacy = {"maxRows": bare.max_rows} | given | {"unit": bare.unit}
     schema = parse_schema(describe(bare) | {"privacy": privacy}, countable=True)
-    return replace(schema, unit_via=bare.unit_via)
+    return replace(schema, looked_up=bare.looked_up)
 
 
 def keyed_by_unit(schema: Schema) -> Schema:
@@ -50,17 +51,6 @@ def keyed_by_unit(schema: Schema) -> Schema:
     if schema.unit is None and len(key) == 1 and schema.field(key[0]).role is Role.IDENTIFIER:
         return replace(schema, unit=key[0])
     return schema
-
-
-def unit_link(schema: Schema, parents: Mapping[str, Schema]) -> Link | None:
-    """The link along which each row has the unit of the row that it refers to."""
-    for link in schema.links:
-        if link == schema.unit_via:
-            return link
-        parent = parents.get(link.table)
-        if parent and parent is not schema and schema.unit and _unit_column(link, parent) == schema.unit:
-            return link
-    return None
 
 
 def unit_kinds(schemas: Mapping[str, Schema]) -> dict[str, str]:
@@ -77,7 +67,7 @@ def unit_kinds(schemas: Mapping[str, Schema]) -> dict[str, str]:
 
     words = {name: _word(name, schema) for name, schema in schemas.items()}
     for name, schema in schemas.items():
-        if (link := unit_link(schema, schemas)) and link.table in schemas:
+        if (link := schema.unit_link) and link.table in schemas:
             first, last = sorted((root(words[name]), root(words[link.table])))
             if first != last:
                 merged[last] = first
@@ -135,8 +125,8 @@ def _with_identifiers(schema: Schema, link: Link, parent: Schema) -> Schema:
 
 def _unit_names(table: str, parents: Mapping[str, Schema]) -> list[str | None]:
     """What the unit is called in that table, and in those that it has it from."""
-    link = unit_link(parents[table], parents)
-    above = _unit_names(link.table, parents) if link and link.table in parents.keys() - {table} else []
+    link = parents[table].unit_link
+    above = _unit_names(link.table, parents) if link and link.table in parents else []
     return [parents[table].unit, *above]
 
 
@@ -165,6 +155,8 @@ def _source(schema: Schema, named: Any, private: list[Link], parents: Mapping[st
 
 
 def _inheriting(schema: Schema, named: str | None, link: Link, parent: Schema) -> Schema:
+    links = tuple(replace(each, inherits=each == link) for each in schema.links)
+    schema = replace(schema, links=links)
     most = min(max(USUAL_ROWS, _FURTHER_ROWS * parent.max_rows), limits.MAX_ROWS_PER_UNIT)
     if schema.primary_key and set(schema.primary_key) <= set(link.columns):
         most = parent.max_rows
@@ -175,4 +167,4 @@ def _inheriting(schema: Schema, named: str | None, link: Link, parent: Schema) -
     while fold(name) in {fold(field.name) for field in schema.fields}:
         name = f"{link.table}_{name}"
     added = replace(original, name=name, missing_values=())
-    return replace(schema, fields=(*schema.fields, added), unit=name, max_rows=most, unit_via=link)
+    return replace(schema, fields=(*schema.fields, added), unit=name, max_rows=most, looked_up=True)

@@ -14,7 +14,7 @@ from gateway.messages import Message
 from release.tables import limits, persons
 from release.tables.conform import conform, expected_names
 from release.tables.descriptor import check_descriptor, load_json, read_links
-from release.tables.linked_rows import Linked, check_unique, link_rows
+from release.tables.linked_rows import Linked, check_unique, either, link_rows
 from release.tables.links import keyed_by_unit, linked_schema, unit_kinds
 from release.tables.reading import read_sheet
 from release.tables.schema import Link, Schema
@@ -160,9 +160,7 @@ def _table(
     if public:
         return linked
     persons.check_rows_are_people(linked.rows, schema, sheet.row_numbers, sheet.frame)
-    return (
-        linked if linked.owners is not None else replace(linked, owners=persons.owners(linked.rows, schema))
-    )
+    return replace(linked, owners=either(persons.owners(linked.rows, schema), linked.owners))
 
 
 def _by_person(tables: Mapping[str, Linked], kinds: Mapping[str, str]) -> dict[str, pl.DataFrame]:

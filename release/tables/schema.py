@@ -99,6 +99,8 @@ class Link:
     columns: tuple[str, ...]
     table: str
     references: tuple[str, ...]
+    # Whether each row took its unit from the row that it refers to. Only `links.linked_schema` decides it.
+    inherits: bool = False
 
 
 @dataclass(frozen=True)
@@ -120,12 +122,16 @@ class Schema:
     max_units: int = 1
     primary_key: tuple[str, ...] = ()
     links: tuple[Link, ...] = ()
-    # Where files lack the unit's column: the link by which it is looked up as they are read.
-    unit_via: Link | None = None
+    # Whether files lack the unit's column, so that it is looked up along `unit_link` as they are read.
+    looked_up: bool = False
+
+    @property
+    def unit_link(self) -> Link | None:
+        return next((link for link in self.links if link.inherits), None)
 
     @property
     def in_file(self) -> tuple[Field, ...]:
-        return tuple(field for field in self.fields if not (self.unit_via and field.name == self.unit))
+        return tuple(field for field in self.fields if not (self.looked_up and field.name == self.unit))
 
     @property
     def keys(self) -> tuple[Field, ...]:

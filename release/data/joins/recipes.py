@@ -42,7 +42,7 @@ def _extended(base: Schema, added: list[Field], prefix: str, heading: str, max_r
         )
         for field in added
     ]
-    unkeyed = replace(base, primary_key=(), links=(), unit_via=None)
+    unkeyed = replace(base, primary_key=(), links=(), looked_up=False)
     return parse_schema(describe(replace(unkeyed, fields=(*kept, *renamed), max_rows=max_rows)))
 
 

@@ -76,6 +76,17 @@ def test_a_stored_schema_can_be_given_again(read):
     assert linked_schema("items", describe(schemas["items"]), schemas) == schemas["items"]
 
 
+def test_a_schema_is_not_believed_about_what_it_inherits(read):
+    claimed = {
+        "foreignKeys": [to("customers", "buyer", "no") | {"inherits": True}],
+        "privacy": {"unit": "id"},
+    }
+    package = read(orders=claimed)
+    assert package["orders"].schema.unit_link is None
+    assert package["items"].schema.unit_link == Link(("order",), "orders", ("id",), inherits=True)
+    assert load_schema(json.dumps(SCHEMAS["orders"] | claimed).encode()).unit_link is None
+
+
 def test_a_public_table_needs_no_domains(read):
     towns = read()["towns"]
     assert towns.public
