@@ -20,10 +20,7 @@ _PRIVACY_KEYS = ("unit", "maxRows", "maxUnits", "approximateRows", "impossible",
 
 def load_schema(data: bytes) -> Schema:
     """A table on its own, whose file must hold every column. For one among others, see `links`."""
-    schema = parse_schema(check_descriptor(load_json(data)))
-    return replace(
-        schema, links=tuple(replace(link, inherits=False) for link in schema.links), looked_up=False
-    )
+    return replace(parse_schema(check_descriptor(load_json(data))), links=(), looked_up=False)
 
 
 def load_json(data: bytes) -> Any:

@@ -139,10 +139,16 @@ def _keys(table: pl.DataFrame, schema: Schema) -> Iterator[tuple[str, pl.Series]
     if not (fields := list(schema.identifiers)):
         return
     unnumbered = _people(table, fields).is_null()
+    # With no unit to inherit, a link leads to what many have in common, such as a town.
+    linking = {name for link in schema.links for name in link.columns}
     for field in fields:
         cells = _known(table[field.name])
         if not is_id_number(field):
-            cells = _only(cells, id_spelling.is_resident_id(cells) | (unnumbered & _is_key(field)))
+            cells = _only(
+                cells,
+                id_spelling.is_resident_id(cells)
+                | (unnumbered & (_is_key(field) and field.name not in linking)),
+            )
         yield field.label, cells
 
 

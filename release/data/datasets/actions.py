@@ -17,13 +17,13 @@ from gateway.messages import Message
 from gateway.roles import Role, require_role
 from gateway.workflow import lock
 from release.data import staging
-from release.data.datasets import journalling, populations
+from release.data.datasets import journalling, links, populations
 from release.data.datasets.models import VERSIONS, Dataset, Version
 from release.data.datasets.permissions import check_not_view, check_steward, ready_version
 from release.data.uploads import Upload
 from release.ledger import actions as ledger
 from release.privacy.cost import Cost
-from release.tables.descriptor import describe, load_schema, parse_schema
+from release.tables.descriptor import check_descriptor, describe, load_json, parse_schema
 
 IMPORT_JOB = "dataset.import"
 ONLY_IDENTIFIERS = Message("The schema has only identifiers, so nothing could be released.")
@@ -101,19 +101,22 @@ def create_dataset(
     preview: bool = False,
     schema_on_hold: bool = False,
 ) -> Version:
-    """With `preview`, the version waits for `accept` once it has been read."""
+    """With `preview`, the version waits for `accept` once it has been read.
+
+    One that inherits its unit is about its parent's population, whatever `population` says.
+    """
     require_role(actor, Role.STEWARD)
-    parsed = load_schema(schema)
-    parsed = replace(parsed, approximate_rows=approximate_rows or parsed.approximate_rows)
-    if not parsed.attributes:
-        raise Invalid("invalid_schema", ONLY_IDENTIFIERS, field="schema")
+    descriptor = check_descriptor(load_json(schema))
     version = Version(needs_preview=preview)
     try:
         with staging.receiving(version, upload):
+            parsed, parent = links.schema_for(actor, slug.lower(), descriptor)
+            parsed = replace(parsed, approximate_rows=approximate_rows or parsed.approximate_rows)
+            if not parsed.attributes:
+                raise Invalid("invalid_schema", ONLY_IDENTIFIERS, field="schema")
             _clear_failed_attempt(actor, slug.lower())
-            people = ledger.population_named(
-                actor=actor, slug=ledger.population_slug(population, slug), total=total, accounting=accounting
-            )
+            named = parent.population.slug if parent else ledger.population_slug(population, slug)
+            people = ledger.population_named(actor=actor, slug=named, total=total, accounting=accounting)
             dataset = Dataset.objects.create(
                 slug=slug.lower(),
                 title=title,

@@ -11,6 +11,7 @@ ACTIONS = {
     "dataset.uploaded": _("File uploaded"),
     "dataset.preview_read": _("First true rows read"),
     "dataset.size_declared": _("Rough size declared public"),
+    "dataset.unit_named": _("Primary key named as the unit"),
     "dataset.schema_confirmed": _("Schema confirmed"),
     "dataset.population_changed": _("Dataset moved to another population"),
     "dataset.import_failed": _("Import failed"),

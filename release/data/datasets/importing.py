@@ -10,12 +10,14 @@ from gateway.jobs.actions import Progress
 from gateway.messages import Message
 from gateway.workflow import lock
 from release.data import staging
-from release.data.datasets import actions, overlaps, snapshots
-from release.data.datasets.members import Contents
+from release.data.datasets import actions, links, overlaps, snapshots
+from release.data.datasets.members import OWNER, Contents, tokens_of
 from release.data.datasets.models import VERSIONS, Dataset, Shard, Version
+from release.data.datasets.permissions import ready_version
 from release.data.suppression.models import Part, Suppression
 from release.tables import fit, headers, persons
 from release.tables.conform import conform, expected_names
+from release.tables.linked_rows import Linked, link_rows
 from release.tables.progress import stage
 from release.tables.reading import Sheet
 from release.tables.schema import Schema
@@ -40,13 +42,27 @@ def _sheet(version: Version, progress: Progress) -> Sheet:
     return version.read(expected)
 
 
-def _read(version: Version, progress: Progress) -> tuple[pl.DataFrame, dict[str, Any]]:
+def _as_parent(dataset: Dataset) -> Linked:
+    contents = snapshots.contents(ready_version(dataset))
+    rows = contents.rows.with_columns(contents.identities)
+    return Linked(dataset.schema, rows, rows.get_column(OWNER, default=None))
+
+
+def _was_deleted(keys: pl.Series) -> pl.Series:
+    return tokens_of(keys).is_in(list(Suppression.tokens(Part.DATASETS))).fill_null(False)
+
+
+def _read(version: Version, progress: Progress) -> tuple[Linked, dict[str, Any]]:
     """The table, and how the file was read. Its text, which takes most memory, goes when this returns."""
     schema = version.dataset.schema
     sheet = _sheet(version, stage(progress, 0.15, 0.6))
     conformed = conform(sheet, schema, stage(progress, 0.6, 1), consume=True)
     persons.check_rows_are_people(conformed.table, schema, sheet.row_numbers, sheet.frame)
-    return conformed.table, asdict(conformed.report) | {
+    parents = {parent.slug: _as_parent(parent) for parent in links.checked_against(version.dataset)}
+    linked = link_rows(
+        version.dataset.slug, schema, conformed.table, sheet.row_numbers, parents, _was_deleted
+    )
+    return linked, asdict(conformed.report) | {
         "sheet": sheet.name,
         "sheets": sheet.sheets,
         "header_row": sheet.header_row,
@@ -60,6 +76,7 @@ def _read(version: Version, progress: Progress) -> tuple[pl.DataFrame, dict[str,
 def _summary(table: pl.DataFrame, schema: Schema) -> dict[str, Any]:
     sample = table.head(SAMPLE_ROWS).cast(pl.String)
     sample = sample.with_columns(pl.lit("••••").alias(field.name) for field in schema.identifiers)
+    sample = sample.select(field.name for field in schema.in_file)
     count, kept, spanning, shared = table.height, table.height, 0, 0
     if schema.unit:
         units, owners = table[schema.unit], persons.owners(table, schema)
@@ -113,11 +130,11 @@ def _deliver(version: Version) -> None:
 def _import(version: Version, progress: Progress) -> None:
     schema = version.dataset.schema
     progress(0.01)
-    table, report = _read(version, stage(progress, 0, 0.5))
-    contents = Contents.of(table, schema, stage(progress, 0.5, 0.8))
+    linked, report = _read(version, stage(progress, 0, 0.5))
+    contents = Contents.of(linked.rows, schema, stage(progress, 0.5, 0.8), linked.owners)
     suppressed = Suppression.tokens(Part.DATASETS)
     deleted, contents = contents.about(suppressed), contents.without(suppressed)
-    report |= _summary(table.filter(~deleted), schema) | {"rows_of_deleted": deleted.sum()}
+    report |= _summary(linked.rows.filter(~deleted), schema) | {"rows_of_deleted": deleted.sum()}
     progress(0.83)
     files = snapshots.write(version, contents)
     progress(0.9)

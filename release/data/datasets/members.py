@@ -11,6 +11,7 @@ from gateway import keys
 from release.data import stored_tables
 from release.data.datasets.models import Shard, Version
 from release.tables import persons
+from release.tables.linked_rows import either
 from release.tables.progress import Progress, in_slices, stage, unreported
 from release.tables.schema import Schema
 
@@ -35,6 +36,11 @@ def _tokens(cells: pl.Series) -> pl.Series:
     return cells.replace_strict(distinct, tokens, default=None, return_dtype=pl.String).cast(pl.String)
 
 
+def key_tokens(schema: Schema) -> list[str]:
+    """The identifiers, besides the unit, that a snapshot holds as tokens so that tables can be joined."""
+    return [field.name for field in schema.keys if field in schema.identifiers and field.name != schema.unit]
+
+
 def is_number(cells: pl.Series) -> pl.Series:
     return cells.str.contains(_NUMBER).fill_null(False)
 
@@ -48,14 +54,23 @@ class Contents:
     identities: pl.DataFrame
 
     @classmethod
-    def of(cls, table: pl.DataFrame, schema: Schema, progress: Progress = unreported) -> Self:
+    def of(
+        cls,
+        table: pl.DataFrame,
+        schema: Schema,
+        progress: Progress = unreported,
+        inherited: pl.Series | None = None,
+    ) -> Self:
+        """`inherited` has the `OWNER` of each row's parent."""
         rows = pl.DataFrame([table[field.name] for field in schema.attributes])
         owners = persons.owners(table, schema)
         between = 0 if not schema.unit else 1 if owners is None else 0.5
         if schema.unit:
             rows = rows.with_columns(tokens_of(table[schema.unit], stage(progress, 0, between)))
-        if owners is not None:
-            rows = rows.with_columns(tokens_of(owners, stage(progress, between, 1)).alias(OWNER))
+        rows = rows.with_columns(tokens_of(table[name]) for name in key_tokens(schema))
+        own = None if owners is None else tokens_of(owners, stage(progress, between, 1))
+        if (owners := either(own, inherited)) is not None:
+            rows = rows.with_columns(owners.alias(OWNER))
         return cls(schema, rows, pl.DataFrame([table[field.name] for field in schema.identifiers]))
 
     def about(self, tokens: Collection[str]) -> pl.Series:
@@ -83,12 +98,13 @@ class Contents:
         if not tokens:
             return self
         kept = ~self.about(tokens)
-        identities = self.identities.with_columns(
-            self.identities[named.name].set(named.is_in(list(tokens)).fill_null(False), None)
-            for named in self.mentions()
+        named = {cells.name: cells.is_in(list(tokens)).fill_null(False) for cells in self.mentions()}
+        rows, identities = (
+            table.with_columns(cells.set(named[cells.name], None) for cells in table if cells.name in named)
+            for table in (self.rows, self.identities)
         )
         identities = identities.filter(kept) if identities.width else identities
-        return type(self)(self.schema, self.rows.filter(kept), identities)
+        return type(self)(self.schema, rows.filter(kept), identities)
 
     def shards(self, version: Version) -> list[Shard]:
         """Not yet saved."""

@@ -27,7 +27,7 @@ def write(version: Version, contents: Contents) -> tuple[str, str]:
 
 
 def contents(version: Version) -> Contents:
-    """For copying or deleting one subject's own rows, and never for a method."""
+    """For copying or deleting one subject's own rows, or checking links. Never for a method."""
     identities = stored_tables.get(version.identities) if version.identities else pl.DataFrame()
     return Contents(version.dataset.schema, stored_tables.get(version.snapshot), identities)
 
@@ -94,7 +94,9 @@ def derive(
     # A deletion may not have reached the sources yet.
     suppressed = Suppression.tokens(Part.DATASETS)
     tables = [
-        Contents(source.dataset.schema, members.counted_rows(source), pl.DataFrame()).without(suppressed).rows
+        Contents(source.dataset.schema, members.counted_rows(source), pl.DataFrame())
+        .without(suppressed)
+        .rows.drop(members.key_tokens(source.dataset.schema))
         for source in sources
     ]
     return stored_tables.put(version.folder, combine(tables))

@@ -110,7 +110,12 @@ def rename(*, actor: User, draft: Draft, title: str, slug: str) -> None:
 def _check_described(columns: list[Column], unit: str, max_rows: int) -> None:
     if unit and not any(column.name == unit and column.is_identifier for column in columns):
         raise Invalid("invalid_unit", Message("This column must be set to an identifier."), field="unit")
-    if max_rows > 1 and not unit:
+    if skipped := [
+        column.label for column in columns if column.use == Use.SKIP and (column.key or column.link)
+    ]:
+        message = Message("“%(name)s” is a key, so it must be stored.", name=skipped[0])
+        raise Invalid("invalid_schema", message)
+    if max_rows > 1 and not unit and not any(column.link for column in columns):
         message = Message("Choose the column that tells whose each row is, or allow one row each.")
         raise Invalid("invalid_unit", message, field="unit")
     if not any(column.is_attribute for column in columns):
@@ -139,7 +144,10 @@ def describe_columns(*, actor: User, draft: Draft, columns: list[Column], unit: 
     _check_described(columns, unit, max_rows)
     before, people = draft.columns, (draft.unit, draft.beside_unit)
     draft.columns, draft.unit, draft.max_rows = columns, unit, max_rows
-    same_people = people == (unit, draft.beside_unit)
+    newly_linked = not unit and any(
+        new.link not in ("", old.link) for old, new in zip(before, columns, strict=True)
+    )
+    same_people = people == (unit, draft.beside_unit) and not newly_linked
     draft.columns = [
         new.with_domain(old.domain if _still_fits(old, new, same_people) else {}, old.source)
         for old, new in zip(before, columns, strict=True)
@@ -191,6 +199,12 @@ def _start(finding: Finding) -> None:
 def discover(*, actor: User, draft: Draft, names: Collection[str], cost: Cost) -> None:
     """Charges the population, like any other reading of its rows. Asking the same again is free."""
     _lock_for_editing(actor, draft)
+    if not draft.unit and any(column.link for column in draft.columns):
+        message = Message(
+            "A private search cannot follow a link to tell whose each row is. "
+            "Choose that column on the first page, or type the values."
+        )
+        raise Invalid("invalid_unit", message)
     question = searches.question(draft, names)
     plan = searches.plan(question, cost)
     cost = plan.cost
@@ -271,6 +285,8 @@ def finish(*, actor: User, draft: Draft) -> Version:
     log.record(
         actor, "dataset.schema_written", version.dataset, sources={c.name: c.source for c in attributes}
     )
+    # Its searches were paid for before it was known to inherit another population.
+    ledger.carry_over(actor=actor, charges=draft.charges, budget=version.dataset.population.budget)
     draft.version = version
     draft.save()
     return version

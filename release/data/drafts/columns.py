@@ -55,6 +55,10 @@ class Column:
     looks_identifying: bool = False
     # Ticked, to take its domain from the rows.
     from_rows: bool = False
+    # Part of the primary key.
+    key: bool = False
+    # The dataset and column that it refers to, as `slug.column`.
+    link: str = ""
 
     @property
     def heading(self) -> str:
@@ -78,6 +82,10 @@ class Column:
 
     def with_domain(self, domain: dict[str, Any], source: str) -> Self:
         return replace(self, domain=domain, source=source if domain else "")
+
+    def foreign_key(self) -> dict[str, Any]:
+        slug, _dot, column = self.link.partition(".")
+        return {"fields": self.name, "reference": {"resource": slug, "fields": column}}
 
     def entry(self) -> dict[str, Any]:
         """Its entry in a Table Schema's `fields`."""

@@ -7,10 +7,12 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from accounts.people.models import User
 from gateway.errors import Invalid
 from gateway.lists import split_list
 from gateway.translation import say
 from gateway.web.forms import DateInput
+from release.data.datasets import links
 from release.data.datasets.forms import SizeForm, amount_field
 from release.data.drafts.code_lists import CODE_LISTS
 from release.data.drafts.columns import Column, Source, Use
@@ -31,6 +33,16 @@ class ColumnForm(forms.Form):
         return vars(self.column)
 
 
+def link_targets(steward: User) -> list[tuple[str, str]]:
+    """A key of several columns takes a schema file."""
+    keys = {dataset: links.key_of(dataset.schema) for dataset in links.linkable(steward)}
+    return [
+        (f"{dataset.slug}.{key[0]}", f"{dataset.title} · {dataset.schema.label(key[0])}")
+        for dataset, key in keys.items()
+        if len(key) == 1
+    ]
+
+
 class UseForm(ColumnForm):
     use = forms.ChoiceField(label=_("What it is"), choices=Use)
     title = forms.CharField(
@@ -38,6 +50,15 @@ class UseForm(ColumnForm):
     )
     quasi = forms.BooleanField(label=_("Outsiders may know it"), required=False)
     required = forms.BooleanField(label=_("Never blank"), required=False)
+    key = forms.BooleanField(label=_("Part of the primary key"), required=False)
+
+    def __init__(self, data: Any, column: Column, place: int, targets: list[tuple[str, str]]) -> None:
+        super().__init__(data, column, place)
+        if targets:
+            self.fields["link"] = forms.ChoiceField(
+                label=_("Refers to"), choices=[("", "—"), *targets], required=False
+            )
+            self.order_fields(["use", "title", "link"])
 
     @property
     def described(self) -> Column:
@@ -53,7 +74,10 @@ class DraftForm(forms.Form):
     slug = forms.SlugField(label=_("Short name"), max_length=80)
     unit = forms.ChoiceField(
         label=_("Whose each row is"),
-        help_text=_("The identifier of the person or organization to protect."),
+        help_text=_(
+            "The identifier of the person or organization to protect. If you choose none and a column refers "
+            "to a private dataset, each row belongs to whoever the row there does."
+        ),
         required=False,
     )
     max_rows = forms.IntegerField(

@@ -104,9 +104,16 @@ class Draft(StagedUpload, Priced):
 
     @property
     def descriptor(self) -> dict[str, Any]:
-        privacy: dict[str, Any] = {"unit": self.unit, "maxRows": self.max_rows} if self.unit else {}
+        privacy: dict[str, Any] = {"unit": self.unit} if self.unit else {}
+        if self.unit or self.max_rows > 1:
+            privacy["maxRows"] = self.max_rows
         stored = [column for column in self.columns if column.is_attribute or column.is_identifier]
-        return {"fields": [column.entry() for column in stored], "privacy": privacy}
+        keys = {
+            "primaryKey": [column.name for column in stored if column.key],
+            "foreignKeys": [column.foreign_key() for column in stored if column.link],
+        }
+        described = {"fields": [column.entry() for column in stored], "privacy": privacy}
+        return described | {name: listed for name, listed in keys.items() if listed}
 
 
 State = Draft.State

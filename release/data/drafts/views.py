@@ -15,7 +15,7 @@ from gateway.web.forms import bind, form_page, refusals_on
 from release.data.datasets import actions as datasets
 from release.data.datasets.forms import DatasetForm
 from release.data.drafts import actions, searches
-from release.data.drafts.forms import DomainForm, DraftForm, FromRowsForm, UseForm
+from release.data.drafts.forms import DomainForm, DraftForm, FromRowsForm, UseForm, link_targets
 from release.data.drafts.models import Draft
 from release.data.uploads import take_upload
 from release.ledger import actions as ledger
@@ -52,7 +52,8 @@ def columns(request: UserRequest, id: UUID) -> HttpResponse:
     if "discard" in request.POST:
         actions.discard(actor=request.user, draft=draft)
         return redirect("catalogue")
-    rows = [UseForm(posted, column, place) for place, column in enumerate(draft.columns)]
+    targets = link_targets(request.user)
+    rows = [UseForm(posted, column, place, targets) for place, column in enumerate(draft.columns)]
     form = DraftForm(posted, draft)
     if all([part.is_valid() for part in (form, *rows)]):  # noqa: C419
         sent, described = dict(form.cleaned_data), [row.described for row in rows]

@@ -5,6 +5,7 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import render
 
+from accounts.people.models import User
 from accounts.requests import UserRequest
 from gateway.errors import passes
 from gateway.web.access import LOGGED_IN, admit
@@ -12,7 +13,7 @@ from release.access.budgets.statements import check_may_read
 from release.access.grants.permissions import authority_over
 from release.access.listings.terms import check_shared
 from release.data.datasets import actions, overlaps, sizes
-from release.data.datasets.models import Version
+from release.data.datasets.models import Dataset, Version
 from release.data.datasets.permissions import (
     dataset_named,
     is_steward_of,
@@ -21,6 +22,29 @@ from release.data.datasets.permissions import (
     visible_datasets,
 )
 from release.exits.publications.permissions import visible_publications
+
+
+def _links(user: User, found: Dataset) -> list[dict[str, Any]]:
+    """Its own, then those that lead to it."""
+    visible = visible_datasets(user)
+    linked = [found, *visible.filter(descriptor__has_key="foreignKeys").exclude(id=found.id)]
+    parents = {
+        each.slug: each for each in visible.filter(slug__in=[link.table for link in found.schema.links])
+    }
+    return [
+        {
+            "child": child,
+            "columns": [*map(child.schema.label, link.columns)],
+            "parent": parent,
+            "references": [*map(parent.schema.label, link.references)],
+            "inherits": link.inherits,
+        }
+        for child in linked
+        for link in child.schema.links
+        if (parent := found if link.table == found.slug else parents.get(link.table))
+        and found in (child, parent)
+        and may_see_schema(user, child)
+    ]
 
 
 @admit(LOGGED_IN)
@@ -37,6 +61,8 @@ def dataset(request: UserRequest, slug: str) -> HttpResponse:
         "publications": visible_publications(user).filter(version__dataset=found)[:10],
         "siblings": visible_datasets(user).filter(population__in=found.populations).exclude(id=found.id),
         "may_remove": passes(actions.check_may_remove, user, found),
+        "links": _links(user, found),
+        "primary_key": [*map(found.schema.label, found.schema.primary_key)],
         "unit": found.schema.unit and found.schema.label(found.schema.unit),
     }
     if is_trusted_with(user, found):

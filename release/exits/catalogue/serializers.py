@@ -127,10 +127,19 @@ class EntryShape(serializers.Serializer):
     data_items = DataItem(source="items", many=True, help_text="Empty while the schema is on hold.")
 
 
+class ForeignKey(serializers.Serializer):
+    columns = serializers.ListField(child=serializers.CharField())
+    dataset = serializers.CharField(source="table")
+    references = serializers.ListField(child=serializers.CharField())
+    inherits = serializers.BooleanField(help_text="Whether rows take their unit from that dataset.")
+
+
 class QueryTerms(serializers.Serializer):
     unit = serializers.CharField(source="schema.unit", allow_null=True, help_text="Null: a row is a person.")
     max_rows = serializers.IntegerField(source="schema.max_rows")
     approximate_rows = serializers.IntegerField(source="schema.approximate_rows", allow_null=True)
+    primary_key = serializers.ListField(source="schema.primary_key", child=serializers.CharField())
+    links = ForeignKey(source="schema.links", many=True)
     budget = Balances(source="budgets")
 
 

@@ -27,17 +27,21 @@ def _agree(approvers: Sequence[User], *targets: models.Model) -> None:
         approvals.approve(actor=approver, approval=due)
 
 
-def declare_firms(firms: Dataset, approvers: Sequence[User]) -> Declaration:
-    """Who the firms are is public. Their revenue and staff stay under the budget."""
+def declare(dataset: Dataset, columns: list[str], approvers: Sequence[User]) -> Declaration:
     declaration = declarations.propose(
-        actor=firms.steward,
-        dataset=firms,
+        actor=dataset.steward,
+        dataset=dataset,
         ground=Ground.PUBLIC,
-        evidence="示例：企业名单已在门户网站“通知公告”栏目公示",
-        columns=["统一社会信用代码", "企业名称", "市州", "领域"],
+        evidence="示例：名单已在门户网站“通知公告”栏目公示",
+        columns=columns,
     )
     _agree(approvers, declaration, declaration)
     return declaration
+
+
+def declare_firms(firms: Dataset, approvers: Sequence[User]) -> Declaration:
+    """Who the firms are is public. Their revenue and staff stay under the budget."""
+    return declare(firms, ["统一社会信用代码", "企业名称", "市州", "领域"], approvers)
 
 
 def add_roster(

@@ -41,7 +41,7 @@ def list_resources(*, steward: User, approver: User, resources: Iterable[Resourc
             )
         wording = SHARED | (STATISTICS if isinstance(resource, Dataset) else LOOKUPS)
         if isinstance(resource, Dataset):
-            if resource.schema.unit == "统一社会信用代码":
+            if resource.slug in ("demo-firms", "demo-institutions"):
                 wording["data_class"] = DataClass.ORGANIZATIONS
         elif resource.subject_type == identifiers.USCC:
             wording["sharing_class"] = SharingClass.UNCONDITIONAL

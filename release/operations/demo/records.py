@@ -20,6 +20,8 @@ DEGREES = ["本科", "硕士", "博士"]
 RANKS = ["中级", "副高级", "正高级"]
 EMPLOYERS = ["高等院校", "科研院所", "企业", "医疗机构"]
 PROGRAMMES = ["基础研究", "科技支撑", "成果转化", "重大专项"]
+TIERS = ["中央在黔", "省属", "市属"]
+EMPLOYERS_ALIKE = 4  # Of each type in each prefecture.
 Numbers = NDArray[Any]
 
 
@@ -28,8 +30,15 @@ class Table:
     rows: pl.DataFrame
     descriptor: dict[str, Any]
 
+    def keyed(self, key: str) -> "Table":
+        return Table(self.rows, self.descriptor | {"primaryKey": [key]})
 
-def _number(name: str, low: float, high: float, kind: str = "integer") -> dict[str, Any]:
+    def linked(self, column: str, slug: str, key: str) -> "Table":
+        link = {"fields": [column], "reference": {"resource": slug, "fields": [key]}}
+        return Table(self.rows, self.descriptor | {"foreignKeys": [link]})
+
+
+def _number(name: str, low: float | str, high: float | str, kind: str = "integer") -> dict[str, Any]:
     return {"name": name, "type": kind, "constraints": {"required": True, "minimum": low, "maximum": high}}
 
 
@@ -52,7 +61,7 @@ def _cells(field: dict[str, Any], values: Any) -> Any:
     rules = field.get("constraints", {})
     if "enum" in rules:
         return np.array(rules["enum"])[values]
-    if "minimum" in rules:
+    if "minimum" in rules and field["type"] != "date":
         bounded = np.clip(values, rules["minimum"], rules["maximum"])
         return bounded.round().astype(int) if field["type"] == "integer" else bounded.round(1)
     return values
@@ -117,32 +126,67 @@ class Generator:
             approximateRows=round(count, -3) or count,
         )
 
+    def institutions(self) -> Table:
+        places = len(PREFECTURES), len(EMPLOYERS), EMPLOYERS_ALIKE
+        prefecture, kind, _ = np.indices(places).reshape(3, -1)
+        tier = np.digitize(self.random.normal(0.9 * (prefecture > 0), 0.8), [-0.7, 0.6])
+        names = [f"示例{EMPLOYERS[each]}{serial:03}" for serial, each in enumerate(kind)]
+        return _table(
+            [
+                (_identifier("单位编号"), [f"DW{serial:03}" for serial in range(len(kind))]),
+                (_identifier("单位名称"), names),
+                (_category("所在市州", PREFECTURES), prefecture),
+                (_category("单位类别", EMPLOYERS), kind),
+                (_category("隶属关系", TIERS), tier),
+                (_number("成立年份", 1900, self.today.year), self.random.normal(1965 + 15 * tier, 12)),
+            ],
+            approximateRows=len(kind),
+        ).keyed("单位编号")
+
+    def employed(self, experts: Table, institutions: Table) -> Table:
+        """Each expert at an institution of their own prefecture and type."""
+        rows = experts.rows
+        prefecture, kind = (
+            rows[name].cast(pl.Enum(values)).to_physical().to_numpy().astype(int)
+            for name, values in (("市州", PREFECTURES), ("单位类型", EMPLOYERS))
+        )
+        among = (self.random.geometric(0.5, rows.height) - 1) % EMPLOYERS_ALIKE
+        codes = institutions.rows["单位编号"].gather(
+            (prefecture * len(EMPLOYERS) + kind) * EMPLOYERS_ALIKE + among
+        )
+        fields = [*experts.descriptor["fields"], _identifier("单位编号")]
+        table = Table(rows.with_columns(codes), experts.descriptor | {"fields": fields})
+        return table.keyed("身份证号").linked("单位编号", "demo-institutions", "单位编号")
+
     def projects(self, experts: pl.DataFrame, count: int) -> Table:
-        """Led by the experts, the senior ones more often, so the two tables share a population."""
+        """Led by the experts, a few of whom lead many. As with real grants, a few dwarf the rest."""
         random = self.random
         seniority = experts["职称"].cast(pl.Enum(RANKS)).to_physical().to_numpy().astype(int)
-        leaders = random.choice(experts.height, count, p=(1 + seniority) / (1 + seniority).sum())
+        drive = (1 + seniority) * random.gamma(1.5, size=experts.height)
+        leaders = random.choice(experts.height, count, p=drive / drive.sum())
         led = experts[leaders]
         programme = self._choose(
             np.array([[7, 2, 1, 0.1], [4, 4, 2, 0.4], [2, 4, 3, 1.3]])[seniority[leaders]]
         )
-        grant = np.array([12, 45, 90, 260])[programme] * random.lognormal(0, 0.35, count)
+        grant = np.array([12, 45, 90, 260])[programme] * random.lognormal(0, 0.8, count)
+        first = date(self.today.year - 6, 1, 1)
+        begun = pl.Series(np.datetime64(first) + random.integers((self.today - first).days + 1, size=count))
+        last = date(self.today.year, 12, 31)
         return _table(
             [
                 (_identifier("负责人身份证号", identifierFormat="resident_id"), led["身份证号"]),
-                (
-                    _number("立项年度", self.today.year - 6, self.today.year),
-                    self.today.year - random.integers(7, size=count),
-                ),
+                (_identifier("项目编号"), [f"XM{serial:06}" for serial in range(count)]),
+                (_number("立项年度", first.year, last.year), begun.dt.year().to_numpy()),
+                (_number("立项日期", str(first), str(last), "date"), begun),
                 (_category("市州", PREFECTURES), led["市州"].cast(pl.Enum(PREFECTURES)).to_physical()),
                 (_category("领域", FIELDS), led["领域"].cast(pl.Enum(FIELDS)).to_physical()),
                 (_category("计划类别", PROGRAMMES), programme),
-                (_number("资助金额（万元）", 0, 600, "number"), grant),
+                (_number("资助金额（万元）", 0, 20_000, "number"), grant),
                 (_number("参与人数", 1, 40), 2 + random.poisson(np.sqrt(grant))),
             ],
-            maxRows=3,
+            maxRows=20,
             approximateRows=round(count, -3) or count,
-        )
+        ).keyed("项目编号")
 
     def firms(self, count: int) -> Table:
         random, prefecture = self.random, self._prefectures(count)

@@ -41,6 +41,7 @@ from release.privacy.cost import Cost
 from release.tables.writing import to_csv
 
 EXPERTS, PROJECTS, FIRMS, COMMISSIONERS, CERTIFICATES = 30_000, 24_000, 20_000, 6_000, 4_000
+LINKED = ["demo-institutions", "demo-experts", "demo-projects"]
 PURPOSE = "政策申报资格核验"
 BASIS = "示例：履行法定职责"
 GENERATED = "生成的示例数据，不对应任何真实的个人或单位。Generated records; nobody in them is real."
@@ -102,7 +103,7 @@ class Seeder:
         self._approve_all("security")
         self.users = {user.username: user for user in User.objects.all()}
 
-    def _add_dataset(self, slug: str, title: str, table: Table, population: str) -> models.Model:
+    def _add_dataset(self, slug: str, title: str, table: Table) -> models.Model:
         return datasets.create_dataset(
             actor=self.users["steward"],
             slug=slug,
@@ -111,7 +112,6 @@ class Seeder:
             upload=Upload(to_csv(table.rows)),
             schema=json.dumps(table.descriptor).encode(),
             total=Cost.parse("10", "1e-6"),
-            population=population,
         )
 
     def _add_registries(self, lists: dict[str, pl.DataFrame]) -> None:
@@ -151,10 +151,11 @@ class Seeder:
         terms |= {"share": Cost.parse("3", "1e-7"), "purpose": "科技发展规划研究"}
         for dataset in Dataset.objects.all():
             grants.apply_for_dataset(actor=admin, holder=partner, dataset=dataset, **terms)
-        for user in (self.users["person"], self.users["org_admin"]):
-            grants.apply_for_dataset(
-                actor=user, holder=user, dataset=Dataset.objects.get(slug="demo-experts"), **terms
-            )
+        for name, slugs in (("person", LINKED), ("org_admin", ["demo-experts"])):
+            for dataset in Dataset.objects.filter(slug__in=slugs):
+                grants.apply_for_dataset(
+                    actor=self.users[name], holder=self.users[name], dataset=dataset, **terms
+                )
         self._approve_all("approver")
         return partner, secret
 
@@ -189,24 +190,27 @@ class Seeder:
         certificates = generator.certificates(firms.rows, CERTIFICATES)
 
         self._add_staff()
-        versions = [
-            self._add_dataset("demo-firms", "科技型企业（示例）", firms, "demo-firms"),
-            self._add_dataset(
-                "demo-projects",
-                "科技计划项目（示例）",
-                generator.projects(experts.rows, PROJECTS),
-                "demo-experts",
-            ),
-            self._add_dataset("demo-experts", "科技专家库（示例）", experts, "demo-experts"),
-        ]
+        approvers = self.users["approver"], self.users["approver2"]
+        # A table is linked to one that is ready, so they are loaded in this order.
+        institutions = generator.institutions()
+        self._await(self._add_dataset("demo-institutions", "依托单位名录（示例）", institutions), "ready")
+        exact.declare(Dataset.objects.get(slug="demo-institutions"), institutions.rows.columns, approvers)
+        people = self._add_dataset(
+            "demo-experts", "科技专家库（示例）", generator.employed(experts, institutions)
+        )
+        versions = [self._add_dataset("demo-firms", "科技型企业（示例）", firms)]
         self._add_public(commissioners, certificates)
+        projects = generator.projects(experts.rows, PROJECTS).linked(
+            "负责人身份证号", "demo-experts", "身份证号"
+        )
+        self._await(people, "ready")
+        versions.append(self._add_dataset("demo-projects", "科技计划项目（示例）", projects))
         admin, security, steward, person = (
             self.users[name] for name in ("admin", "security", "steward", "person")
         )
         self._add_registries({"sci-tech-commissioner": commissioners, "high-tech-enterprise": certificates})
         for version in versions:
             self._await(version, "ready")
-        approvers = self.users["approver"], self.users["approver2"]
         resources: list[Any] = [*Dataset.objects.all(), *CredentialType.objects.all()]
         list_resources(steward=steward, approver=approvers[0], resources=resources)
         partner, secret = self._add_partner()

@@ -1,0 +1,131 @@
+import polars as pl
+import pytest
+
+from gateway import keys
+from gateway.errors import Invalid
+from gateway.roles import Role
+from release.data.datasets import actions, erasure, links, members, snapshots
+from release.data.datasets.models import Dataset
+from release.data.joins.actions import create_view
+from release.data.suppression.models import Part, Suppression
+from release.data.uploads import Upload
+from release.operations.demo.exact import declare
+from release.operations.demo.records import resident_id
+from tests.world import fresh, run_jobs
+
+pytestmark = pytest.mark.django_db
+
+ME, OTHER = resident_id(1, 1980), resident_id(2, 1980)
+AMOUNT = {"name": "amount", "type": "integer", "constraints": {"minimum": 0, "maximum": 99}}
+
+
+def schema(key, *columns, **links):
+    """Each link is `column="table.reference"`."""
+    foreign = [
+        {"fields": column, "reference": dict(zip(("resource", "fields"), to.split("."), strict=True))}
+        for column, to in links.items()
+    ]
+    fields = [{"name": key}, *({"name": column} for column in links), *columns, AMOUNT]
+    return {"fields": fields, "primaryKey": key, "foreignKeys": foreign}
+
+
+PEOPLE = schema("no", {"name": "身份证号", "role": "identifier", "format": "resident_id"})
+PROJECTS, PAYMENTS = schema("id", leader="people.no"), schema("id", project="projects.id")
+
+
+@pytest.fixture
+def people(world):
+    return world.dataset("people", rows=f"no,身份证号,amount\n7,{ME},1\n8,{OTHER},2\n", schema=PEOPLE)
+
+
+@pytest.fixture
+def chain(world, people):
+    projects = world.dataset("projects", rows="id,leader,amount\nA,7,1\nB,8,2\nC,7,3\n", schema=PROJECTS)
+    rows = "id,project,amount\n1,B,1\n2,C,2\n"
+    return fresh(people), projects, world.dataset("payments", rows=rows, schema=PAYMENTS, population="new")
+
+
+def stored(dataset):
+    return snapshots.contents(fresh(dataset).current).rows
+
+
+def test_a_dataset_inherits_its_unit_and_population(chain):
+    people, projects, payments = chain
+    assert [each.schema.unit for each in chain] == ["no", "leader", "leader"]
+    assert {each.population for each in chain} == {people.population}
+    assert stored(payments)["leader"].to_list() == stored(people)["no"].reverse().to_list()
+    assert stored(payments)["project"].to_list() == stored(projects)["id"].tail(2).to_list()
+    assert stored(projects)["id"].equals(
+        links.tokens_of(pl.Series(["A", "B", "C"]), projects.schema.field("id"))
+    )
+    assert "A" not in stored(projects)["id"]
+    kinds = links.kinds_of([people, payments])
+    assert kinds["people"] == kinds["payments"]
+
+
+def test_a_later_file_needs_no_column_for_the_unit(world, chain):
+    actions.add_version(actor=world.steward, dataset=chain[2], upload=Upload(b"id,project,amount\n1,A,1\n"))
+    run_jobs()
+    assert stored(chain[2])["leader"].to_list() == [keys.subject_token("7")]
+
+
+def test_a_person_is_found_and_erased_along_links(chain):
+    token = keys.subject_token(ME)
+    assert members.versions_holding(token) == {each.current_id: True for each in chain}
+    erasure.erase({token})
+    assert [stored(each)["amount"].to_list() for each in chain] == [[2], [2], [1]]
+
+
+def test_the_deleted_leave_no_key_and_stop_no_import(world):
+    world.dataset("people", rows=f"no,amount\n{ME},1\n{OTHER},2\n", schema=schema("no"))
+    reviews = schema("id", leader="people.no", judge="people.no") | {"privacy": {"unit": "leader"}}
+    rows = f"id,leader,judge,amount\n1,{ME},{OTHER},1\n2,{OTHER},{ME},2\n"
+    before = world.dataset("before", rows=rows, schema=reviews)
+    Suppression.objects.create(subject=keys.subject_token(ME), part=Part.DATASETS)
+    erasure.erase({keys.subject_token(ME)})
+    for dataset in (before, world.dataset("after", rows=rows, schema=reviews)):
+        assert stored(dataset)["amount", "judge"].rows() == [(2, None)]
+
+
+def test_a_row_with_no_parent_fails_the_import(world, people):
+    projects = world.dataset("projects", rows="id,leader,amount\nA,7,1\nB,9,2\n", schema=PROJECTS)
+    problem = projects.versions.get().problem
+    assert (projects.current, problem["code"], len(problem["details"])) == (None, "missing_parent", 1)
+
+
+@pytest.mark.parametrize(("to", "said"), [("nobody.no", "short name"), ("people.amount", "primary key")])
+def test_a_wrong_link_leaves_nothing(world, people, to, said):
+    with pytest.raises(Invalid, match=said):
+        world.dataset("projects", schema=schema("id", leader=to))
+    assert [each.schema.unit for each in Dataset.objects.all()] == [None]
+
+
+def test_another_steward_links_only_to_a_public_key_and_learns_nothing_of_rows(world):
+    towns = world.dataset(
+        "towns", rows="id,amount\n1,1\n", schema=schema("id") | {"privacy": {"public": True}}
+    )
+    theirs = {"rows": "id,town,amount\nA,404,1\nB,404,1\n", "schema": schema("id", town="towns.id")}
+    theirs["by"] = world.staff("other", Role.STEWARD)
+    with pytest.raises(Invalid, match="short name"):
+        world.dataset("shops", **theirs)
+    declare(towns, ["id"], (world.approver, world.staff("second", Role.APPROVER)))
+    shops = world.dataset("shops", **theirs)
+    assert shops.current
+    assert (shops.schema.unit, shops.population.slug) == (None, "shops")
+
+
+def test_keys_reach_no_view(world, chain):
+    view = create_view(actor=world.steward, base=chain[1], other=chain[2], slug="both", title="Both")
+    run_jobs()
+    assert set(stored(view).columns) == {"leader", "amount", "payments.amount", members.OWNER}
+    assert (view.schema.primary_key, view.schema.links) == ((), ())
+
+
+def test_links_are_shown(world, chain):
+    page = world.portal(world.steward).get("/datasets/projects").text
+    assert page.count("→") == 2
+    entry = world.api(world.steward).get("/api/v1/catalogue/dataset/payments").json()["queries"]
+    assert entry["primary_key"] == ["id"]
+    assert entry["links"] == [
+        {"columns": ["project"], "dataset": "projects", "references": ["id"], "inherits": True}
+    ]
