@@ -19,6 +19,11 @@ def in_words(budgets: Sequence[Budget], spend: Spend) -> Message:
     return price
 
 
+def share_of(budgets: Sequence[Budget], spend: Spend) -> float:
+    """Of what remains, in the budget where it weighs most."""
+    return float(max(budget.load_of(spend).amount / (budget.unspent.amount or 1) for budget in budgets))
+
+
 def _price(budgets: Sequence[Budget], spend: Spend) -> Message:
     epsilon, left = spend.charged.epsilon, available(budgets).epsilon
     figures = {"epsilon": plain(epsilon), "left": plain(left)}
@@ -30,9 +35,8 @@ def _price(budgets: Sequence[Budget], spend: Spend) -> Message:
             **figures,
             after=plain(left - epsilon),
         )
-    share = max(budget.load_of(spend).amount / (budget.unspent.amount or 1) for budget in budgets)
     return Message(
         "It costs ε %(epsilon)s. As this budget is counted, that takes %(share)s of what remains.",
         epsilon=plain(epsilon),
-        share=f"{float(100 * share):.3g}%",
+        share=f"{100 * share_of(budgets, spend):.3g}%",
     )

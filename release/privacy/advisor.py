@@ -1,7 +1,7 @@
 """Which method and ε to choose, and why, from the schema and the remaining budget alone."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
@@ -80,7 +80,8 @@ def warning(schema: Schema, cost: Cost, columns: Sequence[str] | None = None) ->
     )
 
 
-def advise(schema: Schema, remaining: Cost) -> Advice:
+def advise(schema: Schema, remaining: Cost, share: Callable[[str, Cost], float] | None = None) -> Advice:
+    """`share` tells how much of what remains a method's cost takes, where ε does not simply add up."""
     usable = _usable(schema)
     if remaining.epsilon < MIN_EPSILON:
         return _nothing(Message("The privacy budget is used up, so nothing new can be released."))
@@ -112,7 +113,7 @@ def advise(schema: Schema, remaining: Cost) -> Advice:
                 names=_listed(schema, unusable),
             )
         )
-    sentences += _price(plan.cost, remaining)
+    sentences += _price(plan.cost, remaining, share(method, plan.cost) if share else None)
     options = {"columns": plan.options["columns"]}
     return Advice(method, plan.cost, options, plan.forecast.quality, tuple(sentences))
 
@@ -317,9 +318,11 @@ def _why_tables(schema: Schema, plan: Plan, usable: Sequence[Field], remaining: 
     return sentences
 
 
-def _price(cost: Cost, remaining: Cost) -> list[Message]:
+def _price(cost: Cost, remaining: Cost, share: float | None) -> list[Message]:
     values = {"share": percent(float(cost.epsilon / remaining.epsilon)), "left": plain(remaining.epsilon)}
-    if cost.epsilon > remaining.epsilon / 3:
+    if share is not None:
+        spent = Message("This takes %(share)s of the budget that remains.", share=percent(share))
+    elif cost.epsilon > remaining.epsilon / 3:
         spent = Message(
             "This spends %(share)s of the ε %(left)s that remains. That is more than the third that is "
             "usually wise, but this method would not work with less.",

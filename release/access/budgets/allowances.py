@@ -14,7 +14,6 @@ from gateway.audit import log
 from gateway.errors import Conflict
 from gateway.messages import Message
 from gateway.roles import Role
-from gateway.translation import say
 from gateway.web.templatetags.portal import amount
 from gateway.workflow import lock
 from release.access.budgets.models import AllowanceRequest
@@ -22,7 +21,6 @@ from release.data.datasets.models import Dataset
 from release.data.datasets.permissions import check_not_view, check_steward, ready_version
 from release.ledger import actions as ledger
 from release.ledger import allowances
-from release.privacy.advisor import guessing
 from release.privacy.cost import Cost, plain
 
 
@@ -72,7 +70,6 @@ def _facts(proposal: AllowanceRequest) -> Facts:
         (_("Loss so far"), f"ε ≤ {amount(population.budget.bound.epsilon)}"),
         (_("Share of the budget left"), f"{population.budget.share_left:.0%}"),
         (_("Earlier allowances"), ", ".join(map(str, population.allowances.all())) or "—"),
-        (_("If all of it went on one release"), say(guessing(whole))),
         (_("Reason"), proposal.reason),
     ]
 

@@ -208,4 +208,10 @@ def quote(
 def advice(*, actor: User | Partner, dataset: Dataset) -> advisor.Advice:
     grant = authority_over(actor, dataset)
     schema = narrowed(dataset.schema, [grant] if grant else [])
-    return advisor.advise(schema, ledger.available(budgets_for(dataset, grant)))
+    budgets = budgets_for(dataset, grant)
+
+    def share(method: str, cost: Cost) -> float:
+        return prices.share_of(budgets, Spend(cost, get_method(method).concentrated))
+
+    in_rho = any(budget.in_rho for budget in budgets)
+    return advisor.advise(schema, ledger.available(budgets), share if in_rho else None)

@@ -2,10 +2,12 @@
 
 from datetime import date
 from decimal import Decimal
+from functools import partial
 
 import pytest
 from django.db import IntegrityError, transaction
 
+from accounts.approvals import actions as approvals
 from gateway.audit.models import Event
 from gateway.errors import Conflict, Invalid
 from release.access.budgets import actions, allowances
@@ -13,6 +15,7 @@ from release.access.budgets.models import AllowanceRequest
 from release.data.datasets import populations
 from release.ledger.models import Allowance
 from release.privacy.cost import Cost
+from tests.gateway.helpers import at_once
 from tests.release.access.budgets.test_lasting import URL, ask, travel  # noqa: F401
 from tests.release.exits.publications.calls import budget, refusal
 from tests.world import fresh
@@ -121,3 +124,13 @@ def test_it_does_not_follow_a_dataset_to_a_population_that_the_first_approver_ne
     populations.join(actor=world.steward, dataset=fresh(dataset), population=known)
     with pytest.raises(Conflict, match="another population"):
         world.approve(asked, second)
+
+
+@pytest.mark.race
+@pytest.mark.django_db(transaction=True)
+def test_of_two_granted_at_once_one_stands(world, second):
+    both = world.dataset(epsilon="10"), world.dataset("other", epsilon="10", population="people")
+    waiting = [approvals.latest(world.approve(request(world, each), world.approver)) for each in both]
+    calls = (partial(world.api(second).post, f"/api/v1/approvals/{each.id}/approve") for each in waiting)
+    assert sorted(answer.status_code for answer in at_once(*calls)) == [200, 409]
+    assert sorted(totals(each) for each in both) == [[12, 10], [12, 12]]

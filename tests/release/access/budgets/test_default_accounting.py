@@ -8,6 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from release.data.datasets.models import Dataset
+from release.exits.publications import quotes
 from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
 from tests.release.access.budgets.test_lasting import ask
@@ -61,3 +62,10 @@ def test_the_loss_shown_is_the_plain_sum_for_as_long_as_that_is_the_smaller_boun
     budget = fresh(dataset.budget)
     budget.bear(Spend(Cost.parse("0.1", "1e-6"), concentrated=True))
     assert budget.bound.epsilon > Decimal("1.2")  # The sum's own δ has passed its part.
+
+
+def test_advice_tells_the_share_that_the_ledger_will_take(world):
+    dataset = world.dataset(delta="1e-6", accounting="renyi", approximate_rows=50_000)
+    advice = quotes.advice(actor=world.steward, dataset=dataset)
+    assert advice.cost == Cost.parse("0.1")
+    assert "This takes 1.1% of the budget that remains." in map(str, advice.sentences)
