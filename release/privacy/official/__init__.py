@@ -1,0 +1,1 @@
+"""Official tables: exact figures, with the cells that would expose a unit hidden. Not DP."""
