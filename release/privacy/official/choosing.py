@@ -3,6 +3,7 @@ the published cells as they are: a small linear program around the cells at risk
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 from scipy import sparse
@@ -13,10 +14,11 @@ from gateway.messages import Message
 from release.privacy.official.layout import Demand, Layout, entries
 from release.privacy.official.problem import Alternative, Alternatives, Flags, Floats, Ints, Key, Problem
 
-# Atoms in the first search, among hidden cells, and at least in the second, which may hide more.
-NEAR, WIDE = 120, 500
-# Effort is counted in atoms searched, and not in seconds, so that the same rows give the same tables.
-EFFORT, CALL = 2_000_000, 150
+# Atoms in the first search, among hidden cells. The second may hide more, and narrows as effort is spent.
+NEAR, WIDEST, NARROWEST = 120, 1500, 250
+# Effort is about a microsecond, but reckoned from sizes, so that the same rows give the same tables.
+EFFORT, POLISH = 30_000_000, 8_000_000
+ROUNDS = 60
 TOLERANCE = 1e-8
 
 
@@ -60,8 +62,9 @@ class Chooser:
         self.costs = 1 + layout.totals / (positive.mean() if len(positive) else 1)
         self.proofs: dict[Demand, list[Change]] = {}
         self.moving: dict[int, list[Change]] = defaultdict(list)
-        self.wide = max(WIDE, EFFORT // max(len(self.demands), 1))
-        self.effort = 0
+        # The demands that have ever relied on each cell, in order.
+        self.relying: dict[int, dict[Demand, None]] = defaultdict(dict)
+        self.effort = self.limit = 0
         atoms, cells, _ = entries(layout.within, np.flatnonzero(layout.amounts > 0))
         single = np.bincount(cells, minlength=len(self.hidden))[cells] == 1
         # The atoms that are a cell by themselves, and those cells.
@@ -76,30 +79,52 @@ class Chooser:
                 )
 
     def improve(self) -> None:
-        """Publishes again each cell that later choices have made needless, while the effort lasts."""
-        limit = self.effort + EFFORT // 2
-        users = defaultdict(list)
-        for demand in self.demands:
-            for cell in self.used(demand):
-                users[cell].append(demand)
-        further = np.flatnonzero(self.hidden & ~self.fixed)
-        for cell in sorted(further, key=lambda cell: -self.costs[cell] / (1 + len(users[cell]))):
+        """While the effort lasts: frees needless cells, then chooses again around one cell at a time."""
+        self.limit = self.effort + POLISH
+        self.prune(self.further())
+        costs = self.costs
+        # Only to vary the search. The figures take nothing from it.
+        random = np.random.default_rng(0)
+        for _ in range(min(ROUNDS, 3 * len(self.further()))):
+            if self.effort > self.limit or not len(self.further()):
+                break
+            hidden, proofs = self.hidden.copy(), self.proofs.copy()
+            freed = {cell for each in self.users(random.choice(self.further())) for cell in self.used(each)}
+            freed = {cell for cell in freed if not self.fixed[cell]}
+            self.hidden[list(freed)] = False
+            broken = list(dict.fromkeys(each for cell in sorted(freed) for each in self.users(cell)))
+            self.costs = costs * random.lognormal(0, 0.4, len(costs))
+            mended = all(
+                self.effort <= self.limit and self.meet(broken[place], hiding=True)
+                for place in random.permutation(len(broken))
+            )
+            self.costs = costs
+            if mended:
+                self.prune(np.array([cell for cell in self.further() if cell in freed or not hidden[cell]], int))
+            if not mended or costs[self.hidden].sum() > costs[hidden].sum():
+                self.hidden, self.proofs = hidden, proofs
+
+    def prune(self, cells: Ints) -> None:
+        for cell in sorted(cells, key=lambda cell: -self.costs[cell] / (1 + len(self.relying[cell]))):
+            if self.effort > self.limit:
+                return
             self.hidden[cell] = False
-            for demand in users[cell]:
-                if cell not in self.used(demand):
-                    continue
-                if self.effort > limit or not self.meet(demand, hiding=False):
-                    self.hidden[cell] = True
-                    break
-                for other in self.used(demand):
-                    if other != cell:
-                        users[other].append(demand)
+            if not all(self.effort <= self.limit and self.meet(each, hiding=False) for each in self.users(cell)):
+                self.hidden[cell] = True
+
+    def further(self) -> Ints:
+        return np.flatnonzero(self.hidden & ~self.fixed)
 
     def used(self, demand: Demand) -> set[int]:
         return {cell for change in self.proofs[demand] for cell in change.cells.tolist()}
 
+    def users(self, cell: int) -> list[Demand]:
+        self.effort += 10 * len(self.relying[cell])
+        return [demand for demand in self.relying[cell] if cell in self.used(demand)]
+
     def meet(self, demand: Demand, *, hiding: bool) -> bool:
         """Finds changes so that each reader is left with one that their own figures do not refute."""
+        self.effort += 300
         changes = []
         # None stands for everybody.
         readers = None if demand.reader is None else np.array([demand.reader])
@@ -129,6 +154,8 @@ class Chooser:
             else:
                 groups += np.array_split(group, 2)
         self.proofs[demand] = changes
+        for cell in self.used(demand):
+            self.relying[cell][demand] = None
         return True
 
     def earlier(self, demand: Demand) -> list[Change]:
@@ -180,9 +207,10 @@ class Chooser:
         free[self.single_atoms[~self.hidden[self.single_cells]]] = False
         appeal = (layout.amounts / demand.needs.max()).clip(0.02, 1) * np.where(layout.alone, 0.5, 1)
 
-        stages = [(free, NEAR, False), (usable if hiding else free, self.wide, hiding)]
-        if hiding and self.wide < usable.sum():
-            stages.append((usable, len(usable), True))
+        wide = max(NARROWEST, int(WIDEST * max(1 - self.effort / EFFORT, 0) ** 2))
+        stages = [(free, NEAR, False), (usable if hiding else free, wide, hiding)]
+        while hiding and wide < usable.sum():
+            stages.append((usable, wide := 4 * wide, True))
         for pool, size, may_hide in stages:
             atoms = around(layout.codes, seeds, pool, appeal * np.where(free, 1, 0.1), size)
             if change := self.solve(demand, atoms, reserved[atoms], may_hide):
@@ -196,7 +224,6 @@ class Chooser:
 
     def solve(self, demand: Demand, atoms: Ints, reserved: Floats, hiding: bool) -> Change | None:
         layout, scale = self.layout, demand.needs.max()
-        self.effort += CALL + len(atoms)
         places, members, _ = entries(layout.within, atoms)
         cells, members, sizes = np.unique(members, return_inverse=True, return_counts=True)
         if not np.isin(demand.cells, cells).all() or layout.known[demand.cells].any():
@@ -232,6 +259,7 @@ class Chooser:
         matrix = sparse.csc_array(
             (np.r_[signs, -signs], (np.r_[row, row], np.r_[column, column + width])), (len(low), 2 * width)
         )
+        self.effort += 2000 + len(layout.amounts) // 10 + len(atoms) * (30 + len(low)) // 6
         step = np.sqrt(scale * demand.needs.min()) / 100
         solved = milp(
             np.tile(np.r_[prices, costs[rows][priced]], 2),
@@ -260,13 +288,13 @@ def around(codes: Ints, seeds: Ints, pool: Flags, appeal: Floats, size: int) -> 
         box[values] = True
     outside = sum((~box[column]).astype(np.int64) for box, column in zip(boxes, columns, strict=True))
     nearness = 0.05 ** np.arange(len(boxes) + 1)
-    while True:
-        for box, column in zip(boxes, columns, strict=True):
-            if not box.all():
-                scores = np.where(box, -1, np.bincount(column, appeal * nearness[outside], len(box)))
-                added = np.zeros_like(box)
-                added[np.argsort(-scores, kind="stable")[: 1 + box.sum() // 3]] = True
-                outside = outside - (added & ~box)[column]
-                box |= added
-        if np.count_nonzero(outside == 0) >= 0.7 * size:
-            return atoms[outside == 0]
+    for turn, (box, column) in enumerate(cycle(zip(boxes, columns, strict=True))):
+        if turn >= len(boxes) and np.count_nonzero(outside == 0) >= 0.85 * size:
+            break
+        if not box.all():
+            scores = np.where(box, -1, np.bincount(column, appeal * nearness[outside], len(box)))
+            added = np.zeros_like(box)
+            added[np.argsort(-scores, kind="stable")[: 1 + box.sum() // 4]] = True
+            outside = outside - (added & ~box)[column]
+            box |= added
+    return atoms[outside == 0]

@@ -19,6 +19,11 @@ from tests.benchmarks.official import generated, margins
 SAFE = [100, 100, 100, 100]
 
 
+@pytest.fixture(autouse=True)
+def _brief(monkeypatch):
+    monkeypatch.setattr(choosing, "ROUNDS", 2)
+
+
 def grid(cells, tables=None, **options):
     """A cell lists its amounts. Each is a new unit's, unless it is given as (unit, amount)."""
     rows = []
@@ -173,7 +178,7 @@ def test_no_unit_can_narrow_a_sensitive_cell(problem):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_searches_near_the_cell_pass_the_audit_with_or_without_help(seed, monkeypatch):
-    for name, value in {"NEAR": 8, "WIDE": 16, "EFFORT": 1000}.items():
+    for name, value in {"NEAR": 8, "WIDEST": 16, "NARROWEST": 12, "POLISH": 50_000}.items():
         monkeypatch.setattr(choosing, name, value)
     groupings = ["ab", "bc"] if seed == 5 else None
     problem = generated((4, 5, 3), 420, groupings, years=1 + seed % 2, counts=seed == 2, seed=seed)
