@@ -66,10 +66,9 @@ def audit(problem: Problem, hidden: list[set[Key]], offered: Alternatives | None
             "high": each.high if np.isfinite(each.high) else None,
             "exposed_to": min(each.exposed_to, default=None),
         }
-        for each in reader.sensitive.values()
+        for each in sorted(reader.sensitive.values(), key=lambda each: (not each.exposed_to, -each.value))
     ]
-    cells.sort(key=lambda cell: (not cell["exposed_to"], -cell["value"]))
-    shown, withheld = np.array(reader.shown, bool), ~np.array(reader.published, bool)
+    shown, withheld = np.array(reader.shown, bool), ~reader.visible
     return {
         "passed": not any(cell["exposed_to"] for cell in cells),
         "cells": int(shown.sum()),
@@ -107,17 +106,17 @@ class Reader:
         members = np.array([group for each in groups for group in each], np.int64)
         self.sums = sparse.csr_array((np.ones(len(members)), members, ends), (len(groups), len(self.amounts)))
         self.values = self.sums @ self.amounts
-        self.open = np.array(self.published, bool)
+        self.visible = np.array(self.published, bool)
         self.whole = problem.whole
 
         # A group of zeros is known, and so is the last unknown of any equation.
         self.unknown = self.amounts > 0
-        equations = self.sums[self.open]
+        equations = self.sums[self.visible]
         while (last := equations @ self.unknown.astype(float) == 1).any():
             self.unknown[equations[last].indices] = False
         self.unknowns = np.flatnonzero(self.unknown)
-        self.terms = self.sums[:, self.unknowns]
-        self.equations = self.terms[self.open & (np.diff(self.terms.indptr) > 0)]
+        self.terms: Any = self.sums[:, self.unknowns]
+        self.equations = self.terms[self.visible & (np.diff(self.terms.indptr) > 0)]
         self.cells_of = self.sums.T.tocsr()
 
     def read(self, rows: pl.DataFrame, number: int, hidden: set[Key]) -> Iterator[list[int]]:
@@ -149,7 +148,12 @@ class Reader:
             yield groups
 
     def test(
-        self, unit: int, insider: int | None, direction: int, needs: dict[int, float], tries: list[Alternative]
+        self,
+        unit: int,
+        insider: int | None,
+        direction: int,
+        needs: dict[int, float],
+        tries: list[Alternative],
     ) -> str | None:
         """Who, if anybody, can rule out that the unit's cells all differ by their needs."""
         if direction > 0 and self.whole:
@@ -187,7 +191,7 @@ class Reader:
             return None
         shifts = self.cells_of[groups].T @ moves
         if (
-            (np.abs(shifts[self.open]) > TOLERANCE * needs.min() + 1e-10 * needs.max()).any()
+            (np.abs(shifts[self.visible]) > TOLERANCE * needs.min() + 1e-10 * needs.max()).any()
             or (claim.direction * shifts[list(claim.needs)] < needs * (1 - TOLERANCE)).any()
             or (self.problem.counts and claim.direction > 0 and (self.values + shifts < 1 - slack).any())
         ):
@@ -220,8 +224,8 @@ class Reader:
                 fall[group] = rise[group] = 0
         above, limits = -claim.direction * self.terms[list(claim.needs)], -needs
         if self.problem.counts and claim.direction > 0:
-            above = sparse.vstack([above, -self.terms[~self.open]], format="csr")
-            limits = np.r_[limits, self.values[~self.open] - 1]
+            above = sparse.vstack([above, -self.terms[~self.visible]], format="csr")
+            limits = np.r_[limits, self.values[~self.visible] - 1]
         most = np.r_[rise[self.unknowns], fall[self.unknowns]] / step
         solved = linprog(
             np.ones(len(most)),
@@ -242,9 +246,11 @@ class Reader:
         each, terms = self.sensitive[cell], self.terms[[cell]].toarray()[0]
         if not terms.any():
             return
-        bounds = [(-amount / each.value, None) for amount in self.amounts[self.unknowns]]
+        bounds: Any = [(-amount / each.value, None) for amount in self.amounts[self.unknowns]]
         zeros = np.zeros(self.equations.shape[0])
-        low, high = (linprog(sign * terms, A_eq=self.equations, b_eq=zeros, bounds=bounds) for sign in (1, -1))
+        low, high = (
+            linprog(sign * terms, A_eq=self.equations, b_eq=zeros, bounds=bounds) for sign in (1, -1)
+        )
         if low.fun is not None and low.success:
             each.low = max(each.value * (1 + low.fun), 0.0)
         if high.fun is not None and high.success:

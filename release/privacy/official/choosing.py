@@ -68,7 +68,10 @@ class Chooser:
         atoms, cells, _ = entries(layout.within, np.flatnonzero(layout.amounts > 0))
         single = np.bincount(cells, minlength=len(self.hidden))[cells] == 1
         # The atoms that are a cell by themselves, and those cells.
-        self.single_atoms, self.single_cells = np.flatnonzero(layout.amounts > 0)[atoms[single]], cells[single]
+        self.single_atoms, self.single_cells = (
+            np.flatnonzero(layout.amounts > 0)[atoms[single]],
+            cells[single],
+        )
 
     def protect(self) -> None:
         for demand in self.demands:
@@ -100,7 +103,9 @@ class Chooser:
             )
             self.costs = costs
             if mended:
-                self.prune(np.array([cell for cell in self.further() if cell in freed or not hidden[cell]], int))
+                self.prune(
+                    np.array([cell for cell in self.further() if cell in freed or not hidden[cell]], int)
+                )
             if not mended or costs[self.hidden].sum() > costs[hidden].sum():
                 self.hidden, self.proofs = hidden, proofs
 
@@ -109,7 +114,9 @@ class Chooser:
             if self.effort > self.limit:
                 return
             self.hidden[cell] = False
-            if not all(self.effort <= self.limit and self.meet(each, hiding=False) for each in self.users(cell)):
+            if not all(
+                self.effort <= self.limit and self.meet(each, hiding=False) for each in self.users(cell)
+            ):
                 self.hidden[cell] = True
 
     def further(self) -> Ints:
@@ -191,7 +198,9 @@ class Chooser:
         if (left < 0).any() or (change.shifts + slack < self.floors(demand, change.cells)).any():
             return None
         places, units, values = entries(self.layout.shares, change.atoms)
-        refutes = self.layout.alone[change.atoms][places] | (change.moves[places] < 0) & (values > left[places])
+        refutes = self.layout.alone[change.atoms][places] | (change.moves[places] < 0) & (
+            values > left[places]
+        )
         return np.unique(units[refutes & (units != demand.unit)])
 
     def search(self, demand: Demand, readers: Ints, hiding: bool) -> Change | None:
@@ -245,7 +254,9 @@ class Chooser:
         if (least > most).any():
             return None
         prices = np.bincount(places[single], costs[members[single]], len(atoms))
-        prices = prices + np.where(layout.alone[atoms], 0.02, 0.002) * (scale / layout.amounts[atoms]).clip(1, 5)
+        prices = prices + np.where(layout.alone[atoms], 0.02, 0.002) * (scale / layout.amounts[atoms]).clip(
+            1, 5
+        )
         rows = (sizes > 1) & ((costs > 0) | np.isfinite(low) | np.isfinite(high))
         priced = np.flatnonzero(costs[rows] > 0)
         kept = rows[members]
@@ -256,7 +267,7 @@ class Chooser:
         width, low, high = len(atoms) + len(priced), low[rows], high[rows]
         least, most = np.r_[least, low[priced]], np.r_[most, high[priced]]
         low[priced] = high[priced] = 0
-        matrix = sparse.csc_array(
+        matrix: sparse.csc_array = sparse.csc_array(
             (np.r_[signs, -signs], (np.r_[row, row], np.r_[column, column + width])), (len(low), 2 * width)
         )
         self.effort += 2000 + len(layout.amounts) // 10 + len(atoms) * (30 + len(low)) // 6

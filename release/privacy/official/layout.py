@@ -62,7 +62,9 @@ class Layout:
         self.names: list[tuple[int, Key]] = []
         members, cells, firsts = [], [], rows[self.first_rows]
         for number, table in enumerate(problem.tables):
-            inside = np.flatnonzero(firsts[table.where].fill_null(False) if table.where else np.ones(len(firsts)))
+            inside = np.flatnonzero(
+                firsts[table.where].fill_null(False) if table.where else np.ones(len(firsts))
+            )
             first, cell = distinct(self.codes[inside][:, [columns.index(key) for key in table.keys]])
             members.append(inside)
             cells.append(cell + len(self.names))
@@ -78,8 +80,8 @@ class Layout:
         present = self.within.T @ sparse.csr_array((np.ones(len(rows)), (atoms, units)), shape)
         self.sizes = np.diff(present.tocsr().indptr)
 
-        self.amounts: Floats = self.shares.sum(axis=1)
-        self.totals: Floats = self.within.T @ self.amounts
+        self.amounts: Floats = self.shares @ np.ones(len(self.units))
+        self.totals: Floats = np.asarray(self.within.T @ self.amounts)
         self.alone: Flags = np.diff(self.shares.indptr) == 1
         self.known = np.array([key in problem.tables[table].known for table, key in self.names], bool)
         self.shown = np.array([problem.tables[table].shown for table, _ in self.names], bool)

@@ -161,7 +161,9 @@ def shortfalls(problem, hidden):
         largest = figures.argmax()
         need = 0.1 * figures[largest] - np.sort(figures)[:-2].sum()
         for reader in set(units) - {largest} if need > 0 else ():
-            bounds = [(0, 0) if unit == reader else (-value, 1e7) for unit, value in zip(units, values, strict=True)]
+            bounds = [
+                (0, 0) if unit == reader else (-value, 1e7) for unit, value in zip(units, values, strict=True)
+            ]
             for sign in (1, -1):
                 yield need + linprog(sign * cell, None, None, equations, equations[:, 0] * 0, bounds).fun
 
