@@ -37,8 +37,8 @@ def linked_schema(
         if privacy.get("lookedUp"):  # A schema as it was stored: its unit is inherited afresh.
             bare = replace(bare, fields=tuple(f for f in bare.fields if f.name != privacy.get("unit")))
         privacy = {key: value for key, value in privacy.items() if key != "lookedUp"}
-        if link := _source(bare, privacy.get("unit"), private, parents):
-            bare = _inheriting(bare, privacy.get("unit"), link, parents[link.table])
+        if source := _source(bare, privacy.get("unit"), private, parents):
+            bare = _inheriting(bare, privacy.get("unit"), source, parents[source.table])
             given = {key: value for key, value in privacy.items() if value is not None}
             privacy = {"maxRows": bare.max_rows} | given | {"unit": bare.unit}
     schema = parse_schema(describe(bare) | {"privacy": privacy}, countable=True)

@@ -103,7 +103,7 @@ def create_dataset(
 ) -> Version:
     """With `preview`, the version waits for `accept` once it has been read.
 
-    One that inherits its unit is about its parent's population, whatever `population` says.
+    One that inherits its unit joins its parent's population, whatever `population` and `accounting` say.
     """
     require_role(actor, Role.STEWARD)
     descriptor = check_descriptor(load_json(schema))
@@ -115,7 +115,9 @@ def create_dataset(
             if not parsed.attributes:
                 raise Invalid("invalid_schema", ONLY_IDENTIFIERS, field="schema")
             _clear_failed_attempt(actor, slug.lower())
-            named = parent.population.slug if parent else ledger.population_slug(population, slug)
+            if parent:
+                population, accounting = parent.population.slug, ""
+            named = ledger.population_slug(population, slug)
             people = ledger.population_named(actor=actor, slug=named, total=total, accounting=accounting)
             dataset = Dataset.objects.create(
                 slug=slug.lower(),

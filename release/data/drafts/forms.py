@@ -76,7 +76,8 @@ class DraftForm(forms.Form):
         label=_("Whose each row is"),
         help_text=_(
             "The identifier of the person or organization to protect. If you choose none and a column refers "
-            "to a private dataset, each row belongs to whoever the row there does."
+            "to a private dataset, each row belongs to whoever the row there does, and a limit of 1 row "
+            "is raised to suit."
         ),
         required=False,
     )

@@ -9,6 +9,8 @@ from release.data.datasets.models import Dataset
 from release.data.joins.actions import create_view
 from release.data.suppression.models import Part, Suppression
 from release.data.uploads import Upload
+from release.exits.exact import serving
+from release.exits.exact.permissions import access_to
 from release.operations.demo.exact import declare
 from release.operations.demo.records import resident_id
 from tests.world import fresh, run_jobs
@@ -129,3 +131,9 @@ def test_links_are_shown(world, chain):
     assert entry["links"] == [
         {"columns": ["project"], "dataset": "projects", "references": ["id"], "inherits": True}
     ]
+
+
+def test_keys_are_text_on_an_exact_path(world, chain):
+    declare(chain[2], ["id", "project"], (world.approver, world.staff("second", Role.APPROVER)))
+    served = serving.rows(access=access_to(world.steward, chain[2]), filters={})
+    assert served.rows() == [("1", "B"), ("2", "C")]

@@ -325,7 +325,9 @@ def test_a_key_and_a_link_are_declared_and_bring_the_unit(world):
     fields = [{"name": "id"}, {"name": "性别", "constraints": {"enum": ["男", "女"]}}]
     rows = ROWS.replace("身份证号", "id")
     parent = world.dataset("experts", rows=rows, schema={"fields": fields, "primaryKey": "id"})
-    editor = Editor(world, columns=COLUMNS | {"unit": "", "c0-link": "experts.id", "c0-key": "on"})
+    editor = Editor(
+        world, columns=COLUMNS | {"unit": "", "c0-link": "experts.id", "c0-key": "on"}, accounting="zcdp"
+    )
     assert "cannot follow a link" in editor.send("discover", **TICKED).text
     dataset = editor.finish(**TYPED)
     assert (dataset.schema.primary_key, dataset.schema.unit) == (("身份证号",), "身份证号")
