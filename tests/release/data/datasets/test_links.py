@@ -4,6 +4,7 @@ import pytest
 from gateway import keys
 from gateway.errors import Invalid
 from gateway.roles import Role
+from release.data import stored_tables
 from release.data.datasets import actions, erasure, links, members, snapshots
 from release.data.datasets.models import Dataset
 from release.data.joins.actions import create_view
@@ -137,3 +138,11 @@ def test_keys_are_text_on_an_exact_path(world, chain):
     declare(chain[2], ["id", "project"], (world.approver, world.staff("second", Role.APPROVER)))
     served = serving.rows(access=access_to(world.steward, chain[2]), filters={})
     assert served.rows() == [("1", "B"), ("2", "C")]
+
+
+@pytest.mark.slow
+def test_keys_reach_no_release(world, people):
+    rows = "id,leader,amount\nA,7,1\nB,8,2\n"
+    projects = world.dataset("projects", rows=rows, schema=PROJECTS | {"privacy": {"maxRows": 1}})
+    draw = world.publication(projects, until="review").draw
+    assert stored_tables.get(draw.rows).columns == ["amount"]
