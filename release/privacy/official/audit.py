@@ -115,8 +115,8 @@ class Reader:
         while (last := equations @ self.unknown.astype(float) == 1).any():
             self.unknown[equations[last].indices] = False
         self.unknowns = np.flatnonzero(self.unknown)
-        self.terms: Any = self.sums[:, self.unknowns]
-        self.equations = self.terms[self.visible & (np.diff(self.terms.indptr) > 0)]
+        self.terms: sparse.csr_array = self.sums.tocsc()[:, self.unknowns].tocsr()
+        self.equations = self.terms[self.visible & (self.sums @ self.unknown.astype(float) > 0)]
         self.cells_of = self.sums.T.tocsr()
 
     def read(self, rows: pl.DataFrame, number: int, hidden: set[Key]) -> Iterator[list[int]]:
