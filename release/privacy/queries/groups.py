@@ -1,5 +1,6 @@
 """Public groups of a column: its categories, bins or date parts. They come from the schema and the query."""
 
+import bisect
 import dataclasses
 import itertools
 import math
@@ -77,6 +78,17 @@ class Group:
         last = _text(self.field, domain.bounds(self.field)[1] if after is None else after - 1)
         return first if first == last else f"{first} ~ {last}"
 
+    def label_of(self, value: float | date) -> str | None:
+        """Of the bin that a value lies in."""
+        number = value.toordinal() - _EPOCH if isinstance(value, date) else value
+        place = bisect.bisect_right(self.cuts, number)
+        return self._label(
+            self.cuts[place - 1] if place else domain.bounds(self.field)[0], self._after(place)
+        )
+
+    def _after(self, place: int) -> float | None:
+        return self.cuts[place] if place < len(self.cuts) else None
+
     def under(self, where: Where) -> Self:
         """Without the groups in which no row can pass the filter."""
         if self.field.name not in where:
@@ -142,10 +154,10 @@ class Group:
         if domain.is_whole(field) and len(self.cuts) == high - low:
             return {"column": field.name, "width": 1}
         edges = (low, *self.cuts, high + (high in self.cuts or high == low))
-        return {"column": field.name, "bins": [_spelled(field, edge) for edge in edges]}
+        return {"column": field.name, "bins": [spelled(field, edge) for edge in edges]}
 
 
-def _spelled(field: Field, value: float) -> Any:
+def spelled(field: Field, value: float) -> Any:
     if field.kind is Kind.DATE:
         return date.fromordinal(min(_EPOCH + int(value), date.max.toordinal())).isoformat()
     return int(value) if value % 1 == 0 else value
@@ -153,7 +165,7 @@ def _spelled(field: Field, value: float) -> Any:
 
 def _text(field: Field, value: float) -> str:
     if field.kind is Kind.DATE:
-        return str(_spelled(field, value))
+        return str(spelled(field, value))
     return np.format_float_positional(value + 0.0, trim="-")
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from gateway.messages import Message
 from release.privacy import choosing, domain, filters
 from release.privacy.cost import plain
-from release.privacy.queries import conditions, groups, reading
+from release.privacy.queries import conditions, groups, reading, writing
 from release.privacy.queries.groups import Group
 from release.privacy.queries.reading import refuse_field
 from release.tables.schema import Field, Kind, Schema
@@ -106,6 +106,10 @@ class Query:
             spec |= (ranked if isinstance(ranked, dict) else {"column": ranked}) | {"k": self.k}
         group_by = [group.to_json() for group in self.groups]
         return spec | {"group_by": group_by, "where": deepcopy(self.where), "max_rows": self.max_rows}
+
+    def to_sql(self, table: str) -> str:
+        """SQL has no word for a lowered `max_rows`."""
+        return writing.select(self, table)
 
     @property
     def title(self) -> Message:
