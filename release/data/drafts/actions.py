@@ -27,6 +27,7 @@ from release.ledger import actions as ledger
 from release.ledger.models import Population
 from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
+from release.tables.links import USUAL_ROWS
 from release.tables.words import fold
 
 READ_JOB, FIND_JOB = "draft.read", "draft.find"
@@ -144,10 +145,11 @@ def describe_columns(*, actor: User, draft: Draft, columns: list[Column], unit: 
     _check_described(columns, unit, max_rows)
     before, people = draft.columns, (draft.unit, draft.beside_unit)
     draft.columns, draft.unit, draft.max_rows = columns, unit, max_rows
-    newly_linked = not unit and any(
-        new.link not in ("", old.link) for old, new in zip(before, columns, strict=True)
-    )
-    same_people = people == (unit, draft.beside_unit) and not newly_linked
+    linked = [new.name for old, new in zip(before, columns, strict=True) if new.link not in ("", old.link)]
+    # A column that refers to its people has many rows for each, unless it is the key here too.
+    if max_rows == 1 and unit in linked and [column.name for column in columns if column.key] != [unit]:
+        draft.max_rows = USUAL_ROWS
+    same_people = people == (unit, draft.beside_unit) and bool(unit or not linked)
     draft.columns = [
         new.with_domain(old.domain if _still_fits(old, new, same_people) else {}, old.source)
         for old, new in zip(before, columns, strict=True)

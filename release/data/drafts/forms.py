@@ -75,15 +75,17 @@ class DraftForm(forms.Form):
     unit = forms.ChoiceField(
         label=_("Whose each row is"),
         help_text=_(
-            "The identifier of the person or organization to protect. If you choose none and a column refers "
-            "to a private dataset, each row belongs to whoever the row there does, and a limit of 1 row "
-            "is raised to suit."
+            "The identifier of the person or organization to protect. If you choose none, a column that "
+            "refers to a private dataset tells."
         ),
         required=False,
     )
     max_rows = forms.IntegerField(
         label=_("Most rows for one of them"),
-        help_text=_("Further rows are left out at random. A higher limit means more noise for everyone."),
+        help_text=_(
+            "Further rows are left out at random, and a higher limit means more noise. "
+            "A new link to their dataset raises a limit of 1."
+        ),
         min_value=1,
         max_value=MAX_ROWS_PER_UNIT,
     )
