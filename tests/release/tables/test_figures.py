@@ -1,43 +1,25 @@
-"""Numbers as spreadsheets and other programs rewrite them."""
-
 import pytest
 
-from gateway.errors import Invalid
-from release.tables.descriptor import parse_schema
-from release.tables.words import whole_digits
-from tests.release.tables.parsers import conformed
+from release.tables import figures
 
-BOUNDS = {"minimum": 0, "maximum": 9999}
-SCHEMA = parse_schema(
-    {
-        "fields": [
-            {"name": "sum", "type": "number", "constraints": BOUNDS},
-            {"name": "n", "type": "integer", "constraints": BOUNDS},
-        ]
-    }
+
+def exact(*values):
+    return [(value, value, value) for value in values]
+
+
+@pytest.mark.parametrize(
+    ("column", "shown"),
+    [
+        ([(1200, 1188.2, 1211.9), (3.0, 0, 14.5)], ["1,200", "3"]),
+        ([(51234.567, 49000, 53000), (12.345, 0, 900)], ["51,235", "12"]),
+        ([(41.23456, 40.9, 41.5), (None, None, None)], ["41.23", "—"]),
+        ([(0.123456, 0.12, 0.127), (-0.00001, -0.003, 0.003)], ["0.1235", "0.0000"]),
+        ([(41.23456, 41.23455, 41.23457)], ["41.23"]),
+        ([(2.5, None, None), (float("nan"), None, None)], ["2.5", "nan"]),
+        (exact(10.5, 0.1 + 0.2, 0), ["10.5", "0.3", "0.0"]),
+        (exact(123456.789, 5), ["123,456.79", "5.00"]),
+        (exact("2024-01-31", True), ["2024-01-31", "True"]),
+    ],
 )
-
-
-def rows(body):
-    return conformed(f"sum\tn\n{body}".encode(), SCHEMA).rows()
-
-
-@pytest.mark.parametrize("body", ["7,25\t2.000\n", "7,25\t2,000\n", "7\t2.000\n8\t1.500\n"])
-def test_a_mark_that_the_rest_of_the_file_puts_in_doubt_is_refused(body):
-    with pytest.raises(Invalid, match="decimals or thousands"):
-        rows(body)
-
-
-def test_marks_beyond_doubt_are_read():
-    assert rows("7,25\t2000\n") == [(7.25, 2000)]
-    assert rows("7.250\t2.000\n1,234.5\t3.000\n—\t1,000\n") == [(7.25, 2), (1234.5, 3), (None, 1000)]
-
-
-@pytest.mark.parametrize("text", ["13800000001.0", "13,800,000,001", "13.800.000.001", "1.3800000001E+10"])
-def test_digits_saved_as_a_number_come_back(text):
-    assert whole_digits(text) == "13800000001"
-
-
-@pytest.mark.parametrize("text", ["1.38E+10", "0851-8555.1234", "2024.5"])
-def test_lost_digits_are_not_made_up(text):
-    assert whole_digits(text) == text
+def test_a_column_is_rounded_to_what_its_margins_bear(column, shown):
+    assert [figures.text(value, figures.places(column)) for value, _, _ in column] == shown
