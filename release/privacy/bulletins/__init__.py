@@ -1,0 +1,1 @@
+"""Bulletins: many titled tables that are measured, and paid for, together."""
