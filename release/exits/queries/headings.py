@@ -46,19 +46,36 @@ def table(query: Query, rows: Iterable[Sequence[Any]], figures: Sequence[str]) -
     return pl.DataFrame(lines, headings, orient="row", infer_schema_length=None)
 
 
-def chart(query: Query, rows: Sequence[Sequence[Any]]) -> dict[str, Any]:
-    """Each row's value as a bar from zero, with its interval across it. Dates get figures alone."""
+def label(cell: Any) -> str:
+    """A cell that is no figure. A year has no thousands."""
+    if cell is None:
+        return gettext("(missing)")
+    if isinstance(cell, bool):
+        return gettext("Yes") if cell else gettext("No")
+    return f"{cell:.15g}" if isinstance(cell, float) else str(cell)
+
+
+def bar(value: float, low: float, high: float, span: tuple[float, float]) -> dict[str, int]:
+    """From zero, with the interval across it."""
+    least, most = span
+    zero, end, left, right = (
+        round(CHART_WIDTH * min(max((figure - least) / (most - least or 1), 0), 1))
+        for figure in (0, value, low, high)
+    )
+    return {"x": min(zero, end), "width": abs(end - zero), "low": left, "high": right}
+
+
+def chart(query: Query, rows: Sequence[Sequence[Any]], noisy: Sequence[bool] | None = None) -> dict[str, Any]:
+    """Each row with its bar. Dates get figures alone."""
     lines = [
-        {"groups": row[:-3], "value": row[-3], "low": row[-2], "high": row[-1]} for row in rows[:ROWS_SHOWN]
+        {"groups": row[:-3], "value": row[-3], "low": row[-2], "high": row[-1], "noisy": noisy and noisy[at]}
+        for at, row in enumerate(rows[:ROWS_SHOWN])
     ]
     told = [line for line in lines if line["value"] is not None]
     ends = [0, *(line[end] for line in told for end in ("low", "high"))]
     if all(isinstance(end, int | float) for end in ends):
-        least, most = min(ends), max(ends)
+        span = min(ends), max(ends)
         for line in told:
-            zero, value, low, high = (
-                round(CHART_WIDTH * (figure - least) / (most - least or 1))
-                for figure in (0, line["value"], line["low"], line["high"])
-            )
-            line["bar"] = {"x": min(zero, value), "width": abs(value - zero), "low": low, "high": high}
-    return {"groups": of_groups(query), "lines": lines, "more": len(rows) - len(lines)}
+            line["bar"] = bar(line["value"], line["low"], line["high"], span)
+    has_noisy = any(line["noisy"] for line in told)
+    return {"groups": of_groups(query), "lines": lines, "more": len(rows) - len(lines), "noisy": has_noisy}

@@ -1,3 +1,4 @@
+from itertools import zip_longest
 from typing import Any
 from uuid import UUID
 
@@ -52,7 +53,7 @@ def answer(request: UserRequest, id: UUID) -> HttpResponse:
     tables, trusted = actions.read(actor=user, inquiry=inquiry), is_steward_of(user, inquiry.dataset)
     losses = actions.read_losses(actor=user, inquiry=inquiry) if trusted else [None] * len(tables)
     charts = [
-        headings.chart(query, table["rows"]) | {"title": query.title, "loss": loss}
+        headings.chart(query, table["rows"], table.get("noisy")) | {"title": query.title, "loss": loss}
         for query, table, loss in zip(inquiry.queries, tables, losses, strict=True)
     ]
     return render(request, "questions/answer.html", {"inquiry": inquiry, "charts": charts})
@@ -66,9 +67,13 @@ def export(request: UserRequest, id: UUID, place: int, format: str) -> HttpRespo
     stored, plan = actions.read(actor=request.user, inquiry=inquiry)[place], inquiry.answer.plan
     query, rows = inquiry.queries[place], stored["rows"]
     figures = [gettext("Value"), gettext("Lower end of the interval"), gettext("Upper end of the interval")]
-    if any(row[-3] is None for row in rows):
+    notes = [
+        gettext("Too few to tell") if row[-3] is None else gettext("Mostly noise") if noisy else None
+        for row, noisy in zip_longest(rows, stored.get("noisy", ()))
+    ]
+    if any(notes):
         figures.append(gettext("Note"))
-        rows = [[*row, gettext("Too few to tell") if row[-3] is None else None] for row in rows]
+        rows = [[*row, note] for row, note in zip(rows, notes, strict=True)]
     table = headings.table(query, rows, figures)
     about = [
         (gettext("Dataset"), f"{inquiry.dataset.title} ({inquiry.answer.version})"),
