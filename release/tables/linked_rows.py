@@ -60,6 +60,21 @@ def link_rows(
     return Linked(schema, table, owners)
 
 
+def relinked(child: Linked, parent: Linked) -> tuple[Linked, int]:
+    """With the units and owners that `parent` now gives. Rows whose parent is gone keep theirs: how many."""
+    schema, rows, owners = child.schema, child.rows, child.owners
+    if schema.unit_link is None:
+        return child, 0
+    places = _places(rows, schema.unit_link, parent.rows)
+    if schema.looked_up:
+        units, name = parent.rows[str(parent.schema.unit)].gather(places), str(schema.unit)
+        rows = rows.with_columns(units.fill_null(rows[name]).alias(name))
+    if owners is not None:
+        owners = owners.set(places.is_not_null(), None)
+    inherited = None if parent.owners is None else parent.owners.gather(places)
+    return Linked(schema, rows, either(inherited, owners)), places.null_count()
+
+
 def either(own: pl.Series | None, inherited: pl.Series | None) -> pl.Series | None:
     """A row's person is the one that it shows itself, or else its parent's."""
     if own is None or inherited is None:

@@ -12,6 +12,8 @@ ACTIONS = {
     "dataset.preview_read": _("First true rows read"),
     "dataset.size_declared": _("Rough size declared public"),
     "dataset.unit_named": _("Primary key named as the unit"),
+    "dataset.relinked": _("Rows linked to their parent's new version"),
+    "dataset.relink_failed": _("Rows could not be linked to their parent's new version"),
     "dataset.schema_confirmed": _("Schema confirmed"),
     "dataset.population_changed": _("Dataset moved to another population"),
     "dataset.import_failed": _("Import failed"),

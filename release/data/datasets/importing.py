@@ -10,8 +10,8 @@ from gateway.jobs.actions import Progress
 from gateway.messages import Message
 from gateway.workflow import lock
 from release.data import staging
-from release.data.datasets import actions, links, overlaps, snapshots
-from release.data.datasets.members import OWNER, Contents, tokens_of
+from release.data.datasets import actions, links, overlaps, relinking, snapshots
+from release.data.datasets.members import Contents, tokens_of
 from release.data.datasets.models import VERSIONS, Dataset, Shard, Version
 from release.data.datasets.permissions import ready_version
 from release.data.suppression.models import Part, Suppression
@@ -42,12 +42,6 @@ def _sheet(version: Version, progress: Progress) -> Sheet:
     return version.read(expected)
 
 
-def _as_parent(dataset: Dataset) -> Linked:
-    contents = snapshots.contents(ready_version(dataset))
-    rows = contents.rows.with_columns(contents.identities)
-    return Linked(dataset.schema, rows, rows.get_column(OWNER, default=None))
-
-
 def _was_deleted(keys: pl.Series) -> pl.Series:
     return tokens_of(keys).is_in(list(Suppression.tokens(Part.DATASETS))).fill_null(False)
 
@@ -58,7 +52,8 @@ def _read(version: Version, progress: Progress) -> tuple[Linked, dict[str, Any]]
     sheet = _sheet(version, stage(progress, 0.15, 0.6))
     conformed = conform(sheet, schema, stage(progress, 0.6, 1), consume=True)
     persons.check_rows_are_people(conformed.table, schema, sheet.row_numbers, sheet.frame)
-    parents = {parent.slug: _as_parent(parent) for parent in links.checked_against(version.dataset)}
+    checked = links.checked_against(version.dataset)
+    parents = {parent.slug: relinking.as_linked(ready_version(parent)) for parent in checked}
     linked = link_rows(
         version.dataset.slug, schema, conformed.table, sheet.row_numbers, parents, _was_deleted
     )

@@ -36,6 +36,11 @@ def kinds_of(datasets: Iterable[Dataset]) -> dict[str, str]:
     return unit_kinds(_with_ancestors({dataset.slug: dataset.schema for dataset in datasets}))
 
 
+def unit_fields(schema: Schema) -> list[Field]:
+    """Its unit's column, and those that it is inherited from."""
+    return [each.field(each.unit) for each in _with_ancestors({"": schema}).values() if each.unit]
+
+
 def key_of(schema: Schema) -> tuple[str, ...]:
     """What a link may refer to. A unit with one row each serves where no primary key was declared."""
     return schema.primary_key or ((schema.unit,) if schema.unit and schema.max_rows == 1 else ())

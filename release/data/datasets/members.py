@@ -6,8 +6,10 @@ from typing import Self
 from uuid import UUID
 
 import polars as pl
+from django.db import transaction
 
 from gateway import keys
+from gateway.workflow import lock
 from release.data import stored_tables
 from release.data.datasets.models import Shard, Version
 from release.tables import persons
@@ -173,6 +175,21 @@ def versions_holding(token: str) -> dict[UUID, bool]:
     """By version, previews included: whether it has rows of their own, or only names them in others'."""
     shards = Shard.objects.filter(prefix=token[:_PREFIX]).order_by("own")
     return {shard.version_id: shard.own for shard in shards if _tail(token) in shard.tails}
+
+
+@transaction.atomic
+def add_shards(version: Version, shards: list[Shard]) -> None:
+    """Into those that it has."""
+    lock(version)
+    known = {(shard.own, shard.prefix): set(shard.tails.split()) for shard in version.shards.all()}
+    for shard in shards:
+        known.setdefault((shard.own, shard.prefix), set()).update(shard.tails.split())
+    version.shards.all().delete()
+    merged = (
+        Shard(version=version, own=own, prefix=prefix, tails=" ".join(sorted(tails)))
+        for (own, prefix), tails in known.items()
+    )
+    Shard.objects.bulk_create(merged, batch_size=256)
 
 
 def strike(version: Version, token: str) -> None:

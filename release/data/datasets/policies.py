@@ -9,7 +9,7 @@ from gateway.audit.models import Event
 from gateway.jobs.policies import idle
 from gateway.journal.rules import Rule, Values
 from gateway.policies import Exempt, Expiry, Folder, NoteKind, Why
-from release.data.datasets import actions, erasure, journalling
+from release.data.datasets import actions, erasure, journalling, relinking
 from release.data.datasets.models import Dataset, Division, Separation, Shard, Version
 from release.data.suppression.erasure import Eraser
 from release.data.suppression.models import Part
@@ -60,6 +60,10 @@ def _version(rows: QuerySet[Version], key: Values, values: Values) -> bool:
     return False
 
 
+def _is_importing() -> bool:
+    return Version.objects.filter(state=Version.State.IMPORTING).exists() or relinking.is_under_way()
+
+
 def _previews(cutoff: datetime) -> QuerySet[Version]:
     return Version.objects.filter(idle(cutoff), state=Version.State.PREVIEW)
 
@@ -104,7 +108,7 @@ POLICIES = [
         Part.DATASETS,
         [Version, Shard, Division],
         erasure.erase,
-        is_busy=Version.objects.filter(state=Version.State.IMPORTING).exists,
+        is_busy=_is_importing,
     ),
     Expiry("dataset-previews", _("Unconfirmed dataset imports"), Version, "uploads", _previews, actions.drop),
     SNAPSHOTS,

@@ -39,7 +39,7 @@ def _rows(version: Version) -> pl.DataFrame:
 
 
 def _identified(version: Version, names: tuple[str, ...]) -> pl.DataFrame:
-    rows = stored_tables.get(version.snapshot).drop(OWNER, strict=False)
+    rows = stored_tables.get(version.snapshot)
     return rows.with_columns(stored_tables.get(version.identities)[list(names)]) if names else rows
 
 
@@ -47,7 +47,9 @@ def _for_extract(table: pl.DataFrame, schema: Schema) -> pl.DataFrame:
     """Makes each person one unit, so that nobody fills a class of k alone."""
     if schema.unit is None:
         return table.filter(~persons.repeats(table, schema))
-    return table.with_columns(persons.bounded_units(table[schema.unit], persons.owners(table, schema)))
+    # Only the snapshot knows the people that a row inherits.
+    owners = table.get_column(OWNER, default=None) if schema.unit_link else persons.owners(table, schema)
+    return table.with_columns(persons.bounded_units(table[schema.unit], owners))
 
 
 def _approved_version(approval: Approval) -> Version:
@@ -68,7 +70,8 @@ def _read(permit: Charge | Approval, warm: bool, columns: Collection[str] | None
     names = tuple(field.name for field in stored if columns is None or field.name in columns)
     load = partial(_identified, version, names)
     table = cache.remembered((version.snapshot, names), load) if warm else load()
-    return _for_extract(table, version.dataset.schema) if columns is None and names else table
+    table = _for_extract(table, version.dataset.schema) if columns is None and names else table
+    return table.drop(OWNER, strict=False)
 
 
 def read_rows(

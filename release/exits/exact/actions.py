@@ -17,6 +17,7 @@ from gateway.roles import Role
 from gateway.workflow import Transition, Workflow, refusing_duplicates
 from release.access.listings.terms import check_not_assessed_against
 from release.data.datasets import actions as datasets
+from release.data.datasets.links import unit_fields
 from release.data.datasets.models import Dataset, Version
 from release.data.datasets.permissions import check_not_view, check_steward, ready_version
 from release.exits.exact.columns import chosen, is_id_number
@@ -65,7 +66,7 @@ def propose(
     check_not_view(dataset)
     check_not_assessed_against(dataset)
     version, schema = ready_version(dataset), dataset.schema
-    if ground == Ground.NON_PERSONAL and schema.unit and is_id_number(schema.field(schema.unit)):
+    if ground == Ground.NON_PERSONAL and any(map(is_id_number, unit_fields(schema))):
         message = Message("Each row belongs to an ID number, so this is personal data.")
         raise Invalid("personal_data", message, field="ground")
     names = chosen(schema, columns, phones=True)

@@ -11,6 +11,7 @@ from release.data.joins.actions import create_view
 from release.data.suppression.models import Part, Suppression
 from release.data.uploads import Upload
 from release.exits.exact import serving
+from release.exits.exact.actions import propose
 from release.exits.exact.permissions import access_to
 from release.operations.demo.exact import declare
 from release.operations.demo.records import resident_id
@@ -70,6 +71,62 @@ def test_a_later_file_needs_no_column_for_the_unit(world, chain):
     actions.add_version(actor=world.steward, dataset=chain[2], upload=Upload(b"id,project,amount\n1,A,1\n"))
     run_jobs()
     assert stored(chain[2])["leader"].to_list() == [keys.subject_token("7")]
+
+
+def replace_file(world, dataset, rows):
+    actions.add_version(actor=world.steward, dataset=dataset, upload=Upload(rows.encode()))
+    run_jobs()
+
+
+def test_children_follow_their_parent_to_new_units_and_keep_their_versions(world, chain):
+    _, projects, payments = chain
+    view = create_view(actor=world.steward, base=payments, other=chain[0], slug="both", title="Both")
+    replace_file(world, projects, "id,leader,amount\nA,7,1\nC,8,3\n")
+    assert stored(payments)["leader"].to_list() == [keys.subject_token("8")] * 2
+    assert set(stored(view)[members.OWNER]) == {keys.subject_token(OTHER)}
+    assert fresh(payments).current_id == payments.current_id
+    assert fresh(payments).current.report["orphans"] == 1
+    page = world.portal(world.steward).get(f"/datasets/imports/{payments.current_id}").text
+    assert "no longer in its dataset: 1" in page
+
+
+def test_a_person_whom_a_parent_names_later_is_erased_from_its_descendants(world, chain):
+    newcomer = resident_id(3, 1980)
+    replace_file(world, chain[0], f"no,身份证号,amount\n7,{newcomer},1\n8,{OTHER},2\n")
+    erasure.erase({keys.subject_token(newcomer)})
+    assert [stored(each)["amount"].to_list() for each in chain] == [[2], [2], [1]]
+
+
+def test_a_file_that_waited_while_its_parent_changed_follows_it_too(world, chain):
+    _, projects, payments = chain
+    upload = Upload(b"id,project,amount\n1,A,1\n2,A,1\n")
+    waiting = actions.add_version(actor=world.steward, dataset=payments, upload=upload, preview=True)
+    run_jobs()
+    replace_file(world, projects, "id,leader,amount\nA,8,1\nB,8,2\nC,7,3\n")
+    actions.accept(actor=world.steward, version=fresh(waiting))
+    run_jobs()
+    assert fresh(payments).current_id == waiting.id
+    assert stored(payments)["leader"].to_list() == [keys.subject_token("8")] * 2
+
+
+def test_an_extract_takes_a_person_with_two_inherited_units_for_one(world):
+    rows = f"no,身份证号,amount\n7,{ME},1\n8,{ME},2\n9,{OTHER},3\n"
+    world.dataset("people", rows=rows, schema=PEOPLE | {"privacy": {"unit": "no"}})
+    projects = world.dataset("projects", rows="id,leader,amount\nA,7,1\nB,8,2\nC,9,3\n", schema=PROJECTS)
+    declare(projects, ["amount"], (world.approver, world.staff("second", Role.APPROVER)))
+    extract = snapshots.read_rows(projects.current.declarations.get().approval)
+    assert extract["leader"].n_unique() == 2
+    assert members.OWNER not in extract.columns
+
+
+def test_rows_that_inherit_an_id_number_are_personal_data(world):
+    world.dataset("people", rows=f"身份证号,amount\n{ME},1\n", schema=schema("身份证号"))
+    linked = schema("id", leader="people.身份证号")
+    projects = world.dataset("projects", rows=f"id,leader,amount\nA,{ME},1\n", schema=linked)
+    with pytest.raises(Invalid, match="personal data"):
+        propose(
+            actor=world.steward, dataset=projects, ground="non_personal", evidence="x", columns=["amount"]
+        )
 
 
 def test_a_person_is_found_and_erased_along_links(chain):
