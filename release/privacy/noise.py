@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -25,12 +25,14 @@ from release.privacy.domain import Ints
 
 mod.enable_features("contrib")
 
+Part = TypeVar("Part")
+
 _WORD = 2**64
 _BATCH = 50_000
 _THREADS = 4
 
 
-def split(epsilon: Fraction, weights: Mapping[str, float]) -> dict[str, Fraction]:
+def split(epsilon: Fraction, weights: Mapping[Part, float]) -> dict[Part, Fraction]:
     """Parts in proportion to `weights` that add up to exactly `epsilon`."""
     total = sum(map(Fraction, weights.values()))
     return {name: epsilon * Fraction(weight) / total for name, weight in weights.items()}

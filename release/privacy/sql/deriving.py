@@ -1,0 +1,222 @@
+"""A need's figures from measurements: the same table, or a roll-up or slice of one. It reads no row."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+
+from release.privacy.domain import Floats, Ints
+from release.privacy.sql import database, fitting, strategy
+from release.privacy.sql.cells import DTYPES
+from release.privacy.sql.measurements import Measurement, Member, stratified
+from release.privacy.sql.measures import Statistic
+from release.privacy.sql.needs import Need, places_in
+from release.privacy.sql.strategy import Axes
+from release.privacy.sql.terms import Term
+
+# A count is too small to divide by unless it is so many deviations above 0.
+_ENOUGH = 2
+# A table that serves several needs keeps their noise related, but is slower.
+_MOST_SHARED = 5000
+
+
+@dataclass(frozen=True)
+class Figure:
+    """For each of a need's cells. Without `draws` it is exact."""
+
+    value: Floats
+    # What a mean is worked out from: not rounded, nor kept from 0 up at the cost of a bias.
+    raw: Floats | None = None
+    enough: np.ndarray | None = None
+    draws: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    need: Need
+    measurement: Measurement
+    place: int
+    axes: Axes
+    # In the measurement's keys.
+    keys: Sequence[Term]
+    tests: Sequence[Term]
+
+    @property
+    def member(self) -> Member:
+        return self.measurement.members[self.place]
+
+    @cached_property
+    def targets(self) -> Ints:
+        """For each cell of the table on `axes`, the need's cell that it is part of, or -1."""
+        shape = [self.measurement.shape[axis] for axis in self.axes]
+        codes = dict(zip(self.axes, np.indices(shape).reshape(len(shape), math.prod(shape)), strict=True))
+        columns = (column for each in self.measurement.dimensions for column in each.labels)
+        owned = enumerate(zip(self.measurement.keys, columns, strict=True))
+        known = {f"k{at}": column.gather(codes[axis]) for at, ((_, axis), column) in owned if axis in codes}
+        cells = pl.DataFrame(known | {"cell": np.arange(math.prod(shape))})
+        names = [f"k{place}" for place in self.need.keys]
+        if self.tests or any(key.args or key.is_constant for key in self.keys):
+            listed = ", ".join(["cell", *(f"{key.sql} AS c{at}" for at, key in enumerate(self.keys))])
+            where = " AND ".join(test.sql for test in self.tests) or "TRUE"
+            cells = database.on_open_rows(f"SELECT {listed} FROM cells WHERE {where}", {"cells": cells})
+            keys = [pl.col(f"c{at}").cast(DTYPES[key.type]) for at, key in enumerate(self.keys)]
+        else:
+            keys = [pl.col(key.sql) for key in self.keys]
+        found = np.full(math.prod(shape), -1)
+        if not names:
+            found[cells["cell"].to_numpy()] = 0
+            return found
+        cells = cells.select("cell", **dict(zip(names, keys, strict=True)))
+        met = cells.join(self.need.labels.with_row_index("target"), on=names, nulls_equal=True)
+        found[met["cell"].to_numpy()] = met["target"].to_numpy()
+        return found
+
+    @cached_property
+    def parts(self) -> Ints:
+        """How many cells each of the need's is made of."""
+        return np.bincount(self.targets[self.targets >= 0], minlength=self.need.cells.size)
+
+    @property
+    def deviations(self) -> Floats:
+        """About, in radii."""
+        return self.measurement.deviation(self.place, self.axes) * np.sqrt(self.parts)
+
+    def gathered(self, tables: Floats) -> Floats:
+        cells = np.flatnonzero(self.targets >= 0)
+        adding = sparse.csr_array(
+            (np.ones(len(cells)), (self.targets[cells], cells)), (len(self.parts), len(self.targets))
+        )
+        return np.asarray(adding @ tables.T).T
+
+
+def _routes(need: Need, measurement: Measurement) -> Iterator[Route]:
+    rows = need.rows
+    if measurement.subject != rows.subject or not measurement.filters <= rows.filters.keys():
+        return
+    further = [each for key, each in rows.filters.items() if key not in measurement.filters]
+    members = [each.key for each in measurement.members]
+    for measure, tests in need.forms() if None not in further else ():
+        if (key := rows.spell(measure.key)) not in members:
+            continue
+        found = rows.resolve(
+            [*need.keys.values(), *tests, *filter(None, further)], [key for key, _ in measurement.keys]
+        )
+        if found is None:
+            continue
+        axes = tuple(sorted({measurement.keys[place][1] for place in places_in(found)}))
+        if (table := measurement.covering(axes)) is None:
+            continue
+        adds_up = measure.statistic.adds_up
+        keys, tests = found[: len(need.keys)], tuple(found[len(need.keys) :])
+        route = Route(need, measurement, members.index(key), axes if adds_up else table, keys, tests)
+        if adds_up or route.parts.max() <= 1:
+            yield route
+            return
+
+
+def _error(route: Route) -> float:
+    losses, count = route.member.losses, route.need.cells.size
+    kept = (
+        abs(route.measurement.tables(())[0][route.place, 0])
+        if losses and route.need.measure.statistic.adds_up
+        else 0
+    )
+    return math.hypot(
+        route.deviations.sum() * route.member.radius, kept * max(losses, default=0) / 4 * (2 - 1 / count)
+    )
+
+
+def _alike(route: Route) -> tuple[object, ...] | None:
+    """Equal for those that bounded the same rows in the same way."""
+    own = route.measurement
+    if route.member.losses or route.member.statistic == Statistic.QUANTILE:
+        return None
+    # A unit's radius covers all its rows that pass the filter.
+    return () if route.need.rows.relation.alone else (own.filters, route.member.radius)
+
+
+def routes(need: Need, measurements: Sequence[Measurement]) -> list[Route]:
+    """The most accurate, and those that may be averaged with it."""
+    found = [route for measurement in measurements for route in _routes(need, measurement)]
+    if len(found) < 2:
+        return found
+    best = min(found, key=_error)
+    others = (each for each in found if each is not best and _alike(best) is not None)
+    return [
+        best,
+        *(each for each in others if _alike(each) == _alike(best) and each.parts.all() and best.parts.all()),
+    ]
+
+
+def deviation(found: Sequence[Route]) -> float:
+    """Of the average cell, in radii."""
+    return float(sum((float(each.deviations.mean()) or 1e-100) ** -2 for each in found) ** -0.5)
+
+
+def _shared(chosen: Mapping[Need, Sequence[Route]]) -> dict[Route, Route]:
+    """Needs of one measurement read one table where they can, so that a subtotal is the sum of its cells."""
+    wanted: dict[Measurement, set[int]] = defaultdict(set)
+    for route in (route for found in chosen.values() for route in found):
+        wanted[route.measurement] |= {*route.axes}
+    moved = {}
+    for route in (route for found in chosen.values() for route in found):
+        own, axes = route.measurement, tuple(sorted(wanted[route.measurement]))
+        is_small = strategy.size(own.shape, axes) <= _MOST_SHARED or len(own.deviations) == 1
+        moved[route] = (
+            replace(route, axes=axes) if axes != route.axes and is_small and own.covering(axes) else route
+        )
+    return moved
+
+
+def _quantile(route: Route, count: int, random: np.random.Generator) -> Figure:
+    """Draws that spread as far to each side as its interval does."""
+    (low, high), (value,) = (route.gathered(each) for each in route.measurement.tables(route.axes))
+    value = np.where(route.parts > 0, value, np.nan)
+    normal = stratified(count, len(value), random, gaussian=True) / 1.96
+    return Figure(value, draws=value + normal * np.where(normal < 0, value - low, high - value))
+
+
+def cells_read(chosen: Mapping[Need, Sequence[Route]]) -> int:
+    return sum(
+        strategy.size(each.measurement.shape, each.axes) for found in chosen.values() for each in found
+    )
+
+
+def figures(
+    chosen: Mapping[Need, Sequence[Route]], count: int, random: np.random.Generator
+) -> dict[Need, Figure]:
+    """With `count` draws."""
+    moved, drawn = _shared(chosen), {}
+
+    def figure(route: Route) -> tuple[Floats, Floats, Floats]:
+        own, member = route.measurement, route.member
+        if (own, route.axes) not in drawn:
+            drawn[own, route.axes] = own.draws(route.axes, count, random)
+        raw, shown = (each[route.place] for each in own.tables(route.axes))
+        raw = raw * (1 + member.loss) if len(own.deviations) == 1 else shown
+        # At this size the step of a double is what matters.
+        shown = fitting.rounded(shown) if member.whole and np.abs(shown).sum() < 2**52 else shown
+        return route.gathered(shown), route.gathered(raw), route.gathered(drawn[own, route.axes][route.place])
+
+    found = {}
+    for need, own in chosen.items():
+        if need.measure.statistic is Statistic.QUANTILE:
+            found[need] = _quantile(own[0], count, random)
+            continue
+        parts = [figure(moved[route]) for route in own]
+        noises = [(route.deviations * route.member.radius).clip(1e-100) for route in own]
+        precision = sum(each**-2 for each in noises)
+        value, raw, draws = parts[0]
+        if len(own) > 1:
+            value, raw, draws = (
+                sum(a / b**2 for a, b in zip(each, noises, strict=True)) / precision
+                for each in zip(*parts, strict=True)
+            )
+            value = fitting.rounded(value) if own[0].member.whole else value
+        found[need] = Figure(value, raw, raw > np.maximum(_ENOUGH * precision**-0.5, 0.5), draws)
+    return found

@@ -1,0 +1,212 @@
+"""How one price is spent on some statements, from public facts alone."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from gateway.errors import Invalid
+from gateway.messages import Message
+from release.privacy import noise
+from release.privacy.accountant import Price
+from release.privacy.cost import Cost
+from release.privacy.sql import families, quantiles, radius, strategy
+from release.privacy.sql.measures import Measure, Statistic
+from release.privacy.sql.needs import Need, Rows
+from release.privacy.sql.passes import Pass
+from release.privacy.sql.refusals import refuse
+from release.privacy.sql.statement import Statement
+from release.privacy.sql.strategy import Axes
+from release.privacy.sql.terms import Key
+
+MAX_STATEMENTS, MAX_FIGURES, MAX_SECONDS, MAX_ENTRIES = 500, 500_000, 300, 100_000_000
+# Noise beyond this many units says nothing, and would overflow 64 bits.
+_MAX_SCALE = 10**7
+# How much larger the relative error is, for one price and as many cells.
+_DIFFICULTY = {Statistic.COUNT: 1, Statistic.DISTINCT: 1, Statistic.SUM: 4, Statistic.QUANTILE: 10}
+# Nanoseconds: for a pass, a table and one draw; and for each entry, to scale it and to add it to a table.
+_PASS, _TABLE, _DRAW, _SCALING, _ADDING = 2e6, 2e5, 15e3, 25, 12
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Measures that share each table's draw. None is less in any row than the one after it."""
+
+    source: Pass
+    measures: tuple[Measure, ...]
+    needs: Mapping[Need, Axes]
+    # Each table's share of `price`.
+    shares: Mapping[Axes, float]
+    # The sum of all cells' deviations in the average table asked for, were `price` to give one table 1.
+    spread: float
+    importance: float
+    price: Price = Price(Fraction(0))
+    # For the radius of the last measure, unless the declared one serves.
+    search: Price | None = None
+
+    def declared(self, measure: Measure) -> float:
+        """What a unit adds at most, if it keeps to its schema."""
+        rows = self.source.rows
+        if measure.statistic is Statistic.DISTINCT and measure.term.key == Key("", rows.relation.kind):
+            return min(rows.declared, math.prod(self.source.shape))
+        return max(rows.declared, 1) * measure.bound
+
+    @property
+    def prices(self) -> dict[Axes, Price]:
+        amounts = noise.split(self.price.amount, self.shares)
+        return {axes: replace(self.price, amount=amount) for axes, amount in amounts.items()}
+
+    @property
+    def is_quantile(self) -> bool:
+        return self.measures[0].statistic is Statistic.QUANTILE
+
+    @property
+    def figures(self) -> int:
+        """How many draws it takes."""
+        cells = sum(strategy.size(self.source.shape, axes) for axes in self.shares)
+        return cells * (quantiles.draws(self.measures[0]) if self.is_quantile else len(self.measures))
+
+    @property
+    def work(self) -> float:
+        each_entry = len(self.measures) * (
+            _SCALING + _ADDING * sum(max(len(axes), 1) for axes in self.shares)
+        )
+        work = _TABLE * len(self.shares) + _DRAW * self.figures + self.source.entries * each_entry
+        work += quantiles.work(self.source.entries, math.prod(self.source.shape)) if self.is_quantile else 0
+        return work + (radius.work(self.source.entries) if self.search else 0)
+
+
+def units(rows: Rows) -> float:
+    """A guess. Few units come near their limit, and the looser that is the fewer."""
+    return rows.relation.expected / min(math.sqrt(max(rows.declared, 1)), 10)
+
+
+def _is_searched(measure: Measure, rows: Rows, size: float) -> bool:
+    """`size` is the units for each one of noise. Among few, a search finds nothing and only costs."""
+    loose_rows = rows.declared >= 8 and not rows.limit and size * rows.declared >= 30_000 and size >= 100
+    if measure.statistic is not Statistic.SUM:
+        return loose_rows
+    natural = measure.is_whole and measure.bound <= (200 if rows.relation.alone else 100) ** measure.degree
+    return loose_rows or (size >= 150 and not natural)
+
+
+def _chains(family: families.Family, size: float) -> Iterator[tuple[tuple[Measure, ...], bool]]:
+    """With whether the last is searched. Scaled each to its own radius, only a lone row stays in order."""
+
+    def above(measure: Measure) -> list[str]:
+        return [measure.under.key, *above(measure.under)] if measure.under else []
+
+    left, rows = dict(family.measures), family.rows
+    for key in sorted(left, key=lambda key: (-len(above(left[key])), key)):
+        if last := left.pop(key, None):
+            searched, tables, chain = _is_searched(last, rows, size), {*family.served[key].values()}, [last]
+            for other in map(left.get, above(last)):
+                if (
+                    not other
+                    or _is_searched(other, rows, size)
+                    or {*family.served[other.key].values()} != tables
+                ):
+                    continue
+                if not searched or (rows.relation.alone and other.statistic is Statistic.COUNT):
+                    chain.insert(0, left.pop(other.key))
+            yield tuple(chain), searched
+
+
+def _blocks(gathered: Sequence[families.Family], weights: Mapping[Need, float], whole: Price) -> list[Block]:
+    blocks, count = [], sum(len(family.measures) for family in gathered)
+    for family in gathered:
+        source = family.to_pass()
+        size = units(family.rows) * math.sqrt(2) / whole.part(Fraction(1, count)).deviation()
+        for chain, searched in _chains(family, size):
+            needs = {need: axes for each in chain for need, axes in family.served[each.key].items()}
+            wanted: dict[Axes, float] = defaultdict(float)
+            for need, axes in needs.items():
+                wanted[axes] += weights[need]
+            shares, error = strategy.choose(source.shape, wanted, concentrated=whole.concentrated)
+            importance = error * _DIFFICULTY[chain[-1].statistic]
+            block = Block(source, chain, needs, shares, error / sum(wanted.values()), importance)
+            blocks.append((block, radius.share(size) if searched else 0))
+    # These powers make the sum of the errors least.
+    sizes = [block.importance ** (2 / 3 if whole.concentrated else 1 / 2) for block, _ in blocks]
+    amounts = noise.split(whole.amount, {at: max(each, max(sizes) / 20) for at, each in enumerate(sizes)})
+    prices = [replace(whole, amount=amount) for amount in amounts.values()]
+    return [
+        replace(
+            block,
+            price=price.part(1 - Fraction(share)),
+            search=price.part(Fraction(share)) if share else None,
+        )
+        for (block, share), price in zip(blocks, prices, strict=True)
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A plan, without what it predicts."""
+
+    statements: tuple[Statement, ...]
+    cost: Cost
+    blocks: tuple[Block, ...]
+
+    @property
+    def concentrated(self) -> bool:
+        return bool(self.cost.delta)
+
+    @property
+    def passes(self) -> list[Pass]:
+        return list(dict.fromkeys(block.source for block in self.blocks))
+
+    @property
+    def seconds(self) -> float:
+        """The most that measuring takes on an idle machine."""
+        return (sum(_PASS + each.work for each in self.passes) + sum(each.work for each in self.blocks)) / 1e9
+
+    def places(self, block: Block) -> tuple[int, ...]:
+        """Of the statements that it serves."""
+        served = block.needs.keys()
+        return tuple(at for at, each in enumerate(self.statements) if not served.isdisjoint(each.needs))
+
+
+def _error(blocks: Sequence[Block]) -> float:
+    return sum(block.importance * block.price.reach() for block in blocks)
+
+
+def _check(layout: Layout) -> None:
+    if sum(block.figures for block in layout.blocks) > MAX_FIGURES:
+        raise refuse(
+            "That takes more than %(limit)s noisy figures. Ask for fewer tables, groups or quantiles.",
+            limit=f"{MAX_FIGURES:,}",
+        )
+    if layout.seconds > MAX_SECONDS or any(each.rows.relation.rows > MAX_ENTRIES for each in layout.passes):
+        raise refuse(
+            "At worst that takes over %(seconds)s seconds, or makes over %(rows)s rows. Join fewer tables, or "
+            "sum up each person's rows in a subquery before joining.",
+            seconds=MAX_SECONDS,
+            rows=f"{MAX_ENTRIES:,}",
+        )
+    if any(price.scale > _MAX_SCALE for block in layout.blocks for price in block.prices.values()):
+        message = Message(
+            "At this ε the answers would be nothing but noise. Raise ε, or ask fewer questions."
+        )
+        raise Invalid("invalid_epsilon", message, field="epsilon")
+
+
+def lay_out(statements: Sequence[Statement], cost: Cost, weights: Sequence[float] | None = None) -> Layout:
+    """The noise is Gaussian if δ is allowed and that narrows the intervals."""
+    if not 1 <= len(statements) <= MAX_STATEMENTS:
+        raise refuse("Ask from 1 to %(limit)s questions at a time.", limit=MAX_STATEMENTS)
+    weights = weights or [1] * len(statements)
+    if len(weights) != len(statements) or not all(1e-3 <= each <= 1e3 for each in weights):
+        raise refuse("Give each table a weight from 0.001 to 1,000.")
+    weighed = {need: weight for each, weight in zip(statements, weights, strict=True) for need in each.needs}
+    if not weighed:
+        return Layout(tuple(statements), Cost(cost.epsilon * 0), ())
+    gathered = families.gather(list(weighed))
+    # One person may be so many units.
+    group = max(source.schema.max_units for each in statements for source in each.sources)
+    costs = [Cost(cost.epsilon), *([cost] if cost.delta else [])]
+    found = {each: _blocks(gathered, weighed, Price.of(each, group)) for each in costs}
+    best = min(found, key=lambda each: _error(found[each]))
+    _check(layout := Layout(tuple(statements), best, tuple(found[best])))
+    return layout

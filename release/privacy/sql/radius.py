@@ -1,0 +1,144 @@
+"""Chooses how far one unit may move a table, and estimates what that cuts off.
+
+The only charged step is a noisy histogram of the units' norms, on a ladder of doubling rungs. Each unit
+shares its weight of 1 between the rungs around it, so that the histogram gives what any rung cuts off.
+Above the last rung that stands clear of the noise, many possible tails are weighed by how well they fit.
+"""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from release.privacy.accountant import Mechanism, Price
+from release.privacy.domain import Floats, Ints
+
+# A weight of 1, or a radius, in whole steps.
+STEPS = 2**32
+LOSSES = 41
+_ABOVE, _MOST_BELOW = 6, 48
+_TAILS, _TAIL_RUNGS = 1500, 14
+# Noise alone stands this high on a rung once in so many times.
+_CHANCE = 1e-4
+_HARM = 0.5
+
+
+@dataclass(frozen=True)
+class Radius:
+    length: float
+    # What it cut off, as a share of what it kept: evenly spaced quantiles of that. Empty if it is not known.
+    losses: tuple[float, ...] = ()
+
+
+def share(size: float) -> Fraction:
+    """Of the price. `size` is the number of units for each one of noise."""
+    return Fraction(round(100 * min(max(0.35 - 0.12 * math.log10(size / 500), 0.08), 0.35)), 100)
+
+
+def work(entries: float) -> float:
+    """In nanoseconds."""
+    return 8e6 + 45 * entries
+
+
+def _ladder(declared: float, least: float) -> Floats:
+    """Whole amounts have rungs at the powers of 2, so that 1 is one of them."""
+    top = 2.0 ** math.ceil(math.log2(declared)) if least else declared
+    rungs = top * 2.0 ** np.arange(-_MOST_BELOW if least else -36, _ABOVE + 1)
+    return rungs[rungs >= least]
+
+
+def histogram(norms: Floats, units: Ints | None, rungs: Floats) -> Ints:
+    """A unit adds at most `STEPS` in all."""
+    scaled = np.minimum(norms, rungs[-1]) / rungs[0]
+    fraction, exponent = np.frexp(scaled)
+    upper = np.maximum(exponent, 0)
+    above = (np.where(exponent > 0, 2 * fraction - 1, scaled) * STEPS).astype(np.int64)
+    # The first place is for a norm of 0, and the last takes nothing.
+    counts = np.zeros(len(rungs) + 2, dtype=np.int64)
+    np.add.at(counts, upper + 1, above if units is None else above * units)
+    np.add.at(counts, upper, STEPS - above if units is None else (STEPS - above) * units)
+    return counts[1:-1]
+
+
+def _anchor(counts: Floats, price: Price) -> int | None:
+    """The last rung that holds somebody for sure. Failing that, the middle of three that do together."""
+    if (clear := np.flatnonzero(counts > price.reach(_CHANCE))).size:
+        return int(clear[-1])
+    three = np.convolve(counts, np.ones(3), "same")
+    return (
+        int(three.argmax())
+        if three.max() > price.reach(_CHANCE) * (1.74 if price.concentrated else 1.4)
+        else None
+    )
+
+
+def _tails(counts: Floats, anchor: int, allowed: int, price: Price, random: np.random.Generator) -> Floats:
+    """Histograms that might be the true one, each as likely as the next. `allowed` rungs are declared."""
+    seen = counts[anchor + 1 : anchor + 1 + _TAIL_RUNGS]
+    steps = np.arange(1, len(seen) + 1)
+    before = (
+        math.log(max(counts[anchor - 1], price.deviation()) / max(counts[anchor], 1e-9)) if anchor else 0.7
+    )
+    # A power law falls by one factor on each rung, and a lognormal by a growing one.
+    slope = np.maximum(random.normal(max(before, 0.5) + 0.2, 0.6, (_TAILS, 1)), 0.3)
+    bend = random.exponential(0.12, (_TAILS, 1)) * (random.random((_TAILS, 1)) < 0.7)
+    logs = random.normal(0, 0.4, (_TAILS, len(seen))) - slope * steps - bend * steps**2
+    # Amounts are often capped, and few units break their schema.
+    ends = np.where(random.random((_TAILS, 1)) < 0.3, random.geometric(0.4, (_TAILS, 1)) - 1, _TAIL_RUNGS)
+    if anchor < allowed:
+        ends = np.where(random.random((_TAILS, 1)) < 0.98, np.minimum(ends, allowed - 1 - anchor), ends)
+    rates = max(counts[anchor], 0) * np.exp(logs) * (steps <= ends)
+    # No rung above the anchor stood clear of the noise.
+    most = 1.5 * price.reach(_CHANCE)
+    tails = random.poisson(2 * np.minimum(rates, most)) / 2
+    misses = np.abs(tails - seen) / price.scale
+    fit = -(misses**2 / 2 if price.concentrated else misses).sum(axis=1)
+    weights = np.exp(fit - fit.max())
+    chosen = random.choice(_TAILS, 400, p=weights / weights.sum())
+    found = np.zeros((len(chosen), len(counts)))
+    found[:, : anchor + 1] = counts[: anchor + 1] + random.normal(
+        0, price.deviation(), (len(chosen), anchor + 1)
+    )
+    found[:, anchor + 1 : anchor + 1 + len(seen)] = tails[chosen]
+    return found
+
+
+def choose(
+    counts: Floats, rungs: Floats, declared: float, price: Price, noise: float, cells: float
+) -> Radius:
+    """From the noisy histogram. A radius of 1 would put `noise` into `cells` cells in all."""
+    if (anchor := _anchor(counts, price)) is None:
+        return Radius(declared)
+    allowed = int(np.searchsorted(rungs, declared * (1 - 1e-9))) + 1
+    tails = _tails(counts, anchor, allowed, price, np.random.default_rng())
+    lengths = np.unique(np.concatenate([rungs, rungs[:-1] * 1.5, [declared]]))
+    kept = tails @ np.minimum.outer(rungs, lengths)
+    lost = np.maximum(tails @ np.maximum(np.subtract.outer(rungs, lengths), 0), 0)
+    low, middle, high = np.quantile(lost, [0.05, 0.5, 0.95], axis=0)
+    # In a table, what was lost is put back into the wrong cells.
+    errors = np.hypot(noise * lengths, (high - low) / 3.3 + _HARM * (1 - 1 / cells) * lost.mean(axis=0))
+    # So low a radius would keep too little to be scaled up again.
+    errors[(middle > np.median(kept, axis=0)) & (lengths < rungs[anchor])] = np.inf
+    best = int(errors.argmin())
+    shares = lost[:, best] / np.maximum(kept[:, best], np.median(kept[:, best]) / 2).clip(
+        lengths[best] * 1e-6
+    )
+    return Radius(
+        float(lengths[best]), tuple(np.quantile(shares, (np.arange(LOSSES) + 0.5) / LOSSES).tolist())
+    )
+
+
+def search(
+    norms: Floats,
+    units: Ints | None,
+    mechanism: Mechanism,
+    *,
+    declared: float,
+    whole: bool,
+    noise: float,
+    cells: float,
+) -> Radius:
+    rungs = _ladder(declared, float(whole and declared < 2**_MOST_BELOW))
+    counts = mechanism.add_noise(histogram(norms, units, rungs), STEPS) / STEPS
+    return choose(counts, rungs, declared, mechanism, noise, cells)
