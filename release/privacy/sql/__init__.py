@@ -16,6 +16,7 @@ from release.privacy.sql.passes import Tables
 from release.privacy.sql.sources import Catalogue, Scan, Source, prepare, row_bytes
 from release.privacy.sql.statement import Statement, read
 from release.privacy.sql.text import folded, statements, words
+from release.privacy.sql.truth import truth
 
 __all__ = [
     "Answer",
@@ -42,6 +43,7 @@ __all__ = [
     "serving",
     "statements",
     "suffices",
+    "truth",
     "words",
 ]
 

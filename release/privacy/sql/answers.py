@@ -90,7 +90,8 @@ class _Runs:
 
     def draws(self, sql: str, rows: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
         """Those of `rows`, each with its draw `d` and its `place` there."""
-        each = f"SELECT draw.d, {', '.join(['r', *columns])} FROM RANGE({self.count}) AS draw(d), LATERAL ({sql.replace(DRAW, 'draw.d')})"
+        listed, inner = ", ".join(["draw.d", "r", *columns]), sql.replace(DRAW, "draw.d")
+        each = f"SELECT {listed} FROM RANGE({self.count}) AS draw(d), LATERAL ({inner})"
         found = database.on_open_rows(each, self._frames(sql, self.count))
         return found.join(rows.select("r").with_row_index("place"), on="r", nulls_equal=True)
 
@@ -169,7 +170,7 @@ def _column(term: Term, column: pl.Series, drawn: pl.DataFrame | None, count: in
 
 
 def _wider(runs: _Runs, select: Select, rows: pl.DataFrame) -> Floats:
-    """A row that noise may have let in is likely to be overstated. Its risk is shared among all candidates."""
+    """A row that noise may have let in is likely to be overstated. All candidates share its risk."""
     if not select.inner.is_picked:
         return np.ones(rows.height)
     times = np.bincount(runs.draws(select.sql, rows, [])["place"].to_numpy(), minlength=rows.height)
@@ -181,8 +182,8 @@ def _wider(runs: _Runs, select: Select, rows: pl.DataFrame) -> Floats:
 def tabulate(statement: Statement, figures: Mapping[Need, Figure], *, picking: bool = True) -> Answer:
     """Without `picking`, no HAVING or LIMIT at the end leaves a row out."""
     if (select := statement.select) is None:
-        names, rows = public.answer(statement)
-        return Answer(names, rows, rows, rows, [[False] * len(names) for _ in rows])
+        names, exact = public.answer(statement)
+        return Answer(names, exact, exact, exact, [[False] * len(names) for _ in exact])
     runs = _Runs(statement, figures)
     rows = runs.estimate(select.sql if picking else f"SELECT *, r AS o FROM ({select.unpicked})")
     drawn, wider = None, np.ones(rows.height)

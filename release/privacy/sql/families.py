@@ -118,8 +118,8 @@ def gather(needs: Sequence[Need]) -> list[Family]:
         apart = () if need.measure.statistic.adds_up else tuple(map(rows.spell, own))
         alike[rows.subject, frozenset(rows.filters), apart].append(need)
     families: list[Family] = []
-    for (*_, apart), together in alike.items():
-        if apart:
+    for together in alike.values():
+        if not together[0].measure.statistic.adds_up:
             families.append(family := _alone(together[0]))
             for need in together:
                 family.add(need, tuple(range(len(family.dimensions))))

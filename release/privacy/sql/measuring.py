@@ -1,7 +1,7 @@
 """Scales each unit's contributions down to a radius, adds them up, and adds noise."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,7 +31,8 @@ class Noisy:
 
 
 def _radius(block: Block, found: Contributions, norms: Floats, accountant: Accountant) -> Radius:
-    last, cells = block.measures[-1], max(strategy.size(block.source.shape, axes) for axes in block.shares)
+    last = block.measures[-1]
+    cells: float = max(strategy.size(block.source.shape, axes) for axes in block.shares)
     if not block.search:
         return Radius(block.declared(last))
     noise = block.spread * block.price.deviation()
@@ -52,19 +53,20 @@ def _limited(block: Block, found: Contributions, values: Floats) -> Floats:
 
 
 def _steps(found: Contributions, layers: list[Floats], steps: int) -> list[Ints]:
-    """Whatever they hold, a unit's add up to `steps` at most: rounding adds under 1, and cutting only takes."""
+    """Whatever they hold, a unit's add up to `steps` at most: rounding adds under 1, and cuts only take."""
     norms = sum(map(found.norms, layers), np.zeros(1))
     cut = [(found.scaled(each, norms, 1) * (steps - 1)).astype(np.int64) for each in layers]
     return cut if found.units is None else [each * found.units for each in cut]
 
 
-def _cells(block: Block, found: Contributions) -> Iterator[tuple[Axes, Ints]]:
-    shape = block.source.shape
-    for axes in block.shares:
-        cells = found.cells if len(axes) == len(shape) else np.zeros_like(found.cells)
-        for axis in axes if len(axes) < len(shape) else ():
-            cells = cells * shape[axis] + found.cells // math.prod(shape[axis + 1 :]) % shape[axis]
-        yield axes, cells
+def cells_on(shape: Sequence[int], axes: Axes, cells: Ints) -> Ints:
+    """From places among all the dimensions' cells to places in one table."""
+    if len(axes) == len(shape):
+        return cells
+    found = np.zeros_like(cells)
+    for axis in axes:
+        found = found * shape[axis] + cells // math.prod(shape[axis + 1 :]) % shape[axis]
+    return found
 
 
 def _totals(
@@ -81,7 +83,8 @@ def _totals(
     scaled = [found.scaled(*each) / each[2] for each in zip(values, norms, lengths[:, 0], strict=True)]
     layers = _steps(found, [a - b for a, b in zip(scaled, [*scaled[1:], 0], strict=True)], STEPS)
     tables, prices = {}, block.prices
-    for axes, cells in _cells(block, found):
+    for axes in block.shares:
+        cells = cells_on(block.source.shape, axes, found.cells)
         exact = np.zeros((len(layers), strategy.size(block.source.shape, axes)), dtype=np.int64)
         for row, layer in zip(exact, layers, strict=True):
             np.add.at(row, cells, layer)

@@ -182,7 +182,7 @@ def _split(needs: list[Need]) -> list[Need]:
     kin: dict[str, list[Need]] = {}
     for need in needs:
         kin.setdefault((need.measure.plain if need.measure.tests else need.measure).key, []).append(need)  # type: ignore[union-attr]
-    better = {}
+    better: dict[Need, Need] = {}
     for alike in kin.values():
         tests = tuple({test.sql: test for need in alike for test in need.measure.tests}.values())
         if len(alike) < 2 or sum(bool(need.measure.tests) for need in alike) < 2:

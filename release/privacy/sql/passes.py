@@ -17,7 +17,7 @@ from release.privacy.sql.needs import Dimension, Rows
 from release.privacy.sql.sources import Scan
 
 Tables = Mapping[str, pl.DataFrame]
-# Nanoseconds for each row: to tally it among few others, to look up its cell, to sort it, and to hand it over.
+# Nanoseconds for each row: to tally it among few others, look up its cell, sort it, and hand it over.
 _TALLYING, _LOOKING_UP, _SORTING, _HANDING = 6, 40, 120, 15
 _FEW = 50_000
 
@@ -73,7 +73,7 @@ class Pass:
     @cached_property
     def _kinds(self) -> float:
         """How many different entries there can be, if each row is a unit."""
-        ranges = {}
+        ranges: dict[str, float] = {}
         for each in self.measures:
             columns = list(each.term.leaves()) if each.statistic is Statistic.SUM or self._by_row else []
             ranges |= {leaf.sql: leaf.high - leaf.low + 2 if leaf.is_whole else math.inf for leaf in columns}
@@ -87,7 +87,8 @@ class Pass:
 
     @cached_property
     def _body(self) -> str:
-        relation, joined = self.rows.relation, {}
+        relation = self.rows.relation
+        joined: dict[str, str] = {}
         for rows in (self.rows, *self.others):
             for each in rows.relation.lookups if rows.relation.root else ():
                 name = rows.names[each.parent.alias]
@@ -141,12 +142,19 @@ class Pass:
 
     @cached_property
     def scans(self) -> dict[str, Scan]:
-        named, found = set(re.findall(r"\bn[0-9a-f]{16}\b", self.sql)), {}
+        named = set(re.findall(r"\bn[0-9a-f]{16}\b", self.sql))
+        found: dict[str, Scan] = {}
         for rows in (self.rows, *self.others):
             for name in named & rows.scans.keys():
                 first = found.setdefault(name, replace(rows.scans[name], matched={}))
                 first.matched |= rows.scans[name].matched
         return found
+
+    @property
+    def group(self) -> int:
+        """How many units one person may be. With no unit named, each row is one."""
+        schemas = [scan.source.schema for scan in self.scans.values() if not scan.source.public_rows]
+        return max(each.max_units if each.unit else max(each.max_rows, each.max_units) for each in schemas)
 
     @property
     def work(self) -> float:

@@ -41,7 +41,7 @@ class Block:
     # The sum of all cells' deviations in the average table asked for, were `price` to give one table 1.
     spread: float
     importance: float
-    price: Price = Price(Fraction(0))
+    price: Price
     # For the radius of the last measure, unless the declared one serves.
     search: Price | None = None
 
@@ -117,7 +117,7 @@ def _blocks(gathered: Sequence[families.Family], weights: Mapping[Need, float], 
     blocks, count = [], sum(len(family.measures) for family in gathered)
     for family in gathered:
         source = family.to_pass()
-        size = units(family.rows) * math.sqrt(2) / whole.part(Fraction(1, count)).deviation()
+        size = units(family.rows) * math.sqrt(2) / whole.part(Fraction(1, count)).deviation(source.group)
         for chain, searched in _chains(family, size):
             needs = {need: axes for each in chain for need, axes in family.served[each.key].items()}
             wanted: dict[Axes, float] = defaultdict(float)
@@ -125,12 +125,14 @@ def _blocks(gathered: Sequence[families.Family], weights: Mapping[Need, float], 
                 wanted[axes] += weights[need]
             shares, error = strategy.choose(source.shape, wanted, concentrated=whole.concentrated)
             importance = error * _DIFFICULTY[chain[-1].statistic]
-            block = Block(source, chain, needs, shares, error / sum(wanted.values()), importance)
+            block = Block(source, chain, needs, shares, error / sum(wanted.values()), importance, whole)
             blocks.append((block, radius.share(size) if searched else 0))
     # These powers make the sum of the errors least.
     sizes = [block.importance ** (2 / 3 if whole.concentrated else 1 / 2) for block, _ in blocks]
     amounts = noise.split(whole.amount, {at: max(each, max(sizes) / 20) for at, each in enumerate(sizes)})
-    prices = [replace(whole, amount=amount) for amount in amounts.values()]
+    prices = [
+        replace(whole, amount=amounts[at], rows=block.source.group) for at, (block, _) in enumerate(blocks)
+    ]
     return [
         replace(
             block,
@@ -203,10 +205,8 @@ def lay_out(statements: Sequence[Statement], cost: Cost, weights: Sequence[float
     if not weighed:
         return Layout(tuple(statements), Cost(cost.epsilon * 0), ())
     gathered = families.gather(list(weighed))
-    # One person may be so many units.
-    group = max(source.schema.max_units for each in statements for source in each.sources)
     costs = [Cost(cost.epsilon), *([cost] if cost.delta else [])]
-    found = {each: _blocks(gathered, weighed, Price.of(each, group)) for each in costs}
+    found = {each: _blocks(gathered, weighed, Price.of(each)) for each in costs}
     best = min(found, key=lambda each: _error(found[each]))
     _check(layout := Layout(tuple(statements), best, tuple(found[best])))
     return layout

@@ -98,7 +98,7 @@ def choose(
         return float(weights @ deviations), shares
 
     own = [candidates.index(axes) for axes in outer]
-    starts = [np.ones(len(candidates))]
+    starts: list[Floats] = [np.ones(len(candidates))]
     if not concentrated:
         starts.append(np.isin(range(len(candidates)), own) * 1.0)
         starts.append(np.array([1e-3 + len(axes) ** 4 for axes in candidates]))
