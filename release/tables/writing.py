@@ -82,8 +82,9 @@ def to_package(
     readme: str,
     document: dict[str, Any] | None = None,
     copies: Mapping[str, pl.DataFrame] | None = None,
+    files: Mapping[str, bytes] | None = None,
 ) -> bytes:
-    """A zipped Frictionless data package. `copies`, by path, are for people, and are no resources."""
+    """A zipped Frictionless data package. `copies` and `files`, by path, are for people, not resources."""
     resources = {"data": (table, {field.name: field for field in schema.fields})}
     for key, extra in extras.items():
         slug = _slug(key.removesuffix(".csv"))
@@ -109,6 +110,8 @@ def to_package(
             add(f"{slug}.csv", to_csv(frame))
         for path, frame in (copies or {}).items():
             add(path, to_csv(frame))
+        for path, content in (files or {}).items():
+            add(path, content)
         if document is not None:
             add(DOCUMENT_PATH, to_json(document))
         add("label.json", _json(label))

@@ -28,17 +28,14 @@ from release.data.datasets import actions as datasets
 from release.data.datasets.models import Dataset
 from release.data.datasets.permissions import is_trusted_with
 from release.exits.publications import pacing, quotes
+from release.exits.publications.genres import method_titled
 from release.exits.publications.models import CHOSEN_GROUNDS, Draw, Ground, Publication, State
 from release.exits.publications.permissions import check_may_amend, check_may_withdraw
 from release.exits.publications.states import WORKFLOW
-from release.ledger import actions as ledger
 from release.privacy.cost import Cost
 from release.privacy.evidence import minimum_size
 from release.privacy.method import Size
-from release.privacy.registry import METHODS
 from release.tables.descriptor import describe
-
-DRAW_JOB = "publication.draw"
 
 
 def _record(
@@ -48,9 +45,11 @@ def _record(
         kind=quote.kind,
         version=quote.version,
         grant=quote.grant,
+        reads=quote.reads,
         **quote.terms(holder) | (Publication.to(quote.recipient) if quote.recipient else {}),
         **more,
     )
+    publication.further.add(*quote.further)
     detail = {"dataset": publication.dataset.slug, "method": quote.method_name, **quote.plan.cost.to_json()}
     recipient = quote.recipient and quote.recipient.actor_id
     log.record(actor, "publication.requested", publication, recipient=recipient, **detail)
@@ -58,7 +57,9 @@ def _record(
 
 
 def _request_kind(publication: Publication) -> Kind:
-    return FIRST if publication.is_exact else SPEND
+    if publication.is_exact:
+        return FIRST if publication.is_extract else OFFICIAL
+    return SPEND
 
 
 def _ask(kind: Kind, publication: Publication, note: str = "") -> None:
@@ -103,7 +104,8 @@ def amend(
     changed = quote.terms(actor) | {"version": quote.version, "grant": quote.grant, "purpose": purpose}
     for name, value in changed.items():
         setattr(publication, name, value)
-    publication.revision, publication.reason = publication.revision + 1, ""
+    publication.revision, publication.reason, publication.reads = publication.revision + 1, "", quote.reads
+    publication.further.set(quote.further)
     WORKFLOW.take(actor, publication, "amended")
     _ask(_request_kind(publication), publication, note=note)
 
@@ -152,56 +154,59 @@ def deliver(publication: Publication) -> None:
         _publish(None, publication)
 
 
-def _renew_authority(publication: Publication) -> None:
+def _renew_authority(publication: Publication) -> quotes.Quote:
     """The grant, or the requester, may have lapsed while the request waited."""
     lapsed = Conflict("requester_lapsed", Message("The requester no longer has the right to this dataset."))
     if not publication.holder.is_active:
         raise lapsed
     requester = applicant(publication, publication.grant)
     try:
-        publication.grant = quotes.Quote.of(publication).under_grant_of(requester).grant
+        quote = quotes.Quote.of(publication).under_grant_of(requester)
     except Forbidden:
         raise lapsed from None
+    publication.grant = quote.grant
+    return quote
 
 
 def _queue(quote: quotes.Quote, **permit: Any) -> Draw:
     draw = Draw.objects.create(
         question=quote.question,
         descriptor=describe(quote.plan.schema),
-        **pacing.booking(quote.method_name, quote.plan),
+        starts_at=pacing.next_turn(),
+        allowed=quote.allowed,
         **permit,
     )
-    jobs.enqueue(DRAW_JOB, draw.id)
+    jobs.enqueue(quote.JOB, draw.id)
     return draw
 
 
 def _start(actor: User | None, publication: Publication) -> None:
     # Approvals on one dataset take turns, so that two of the same question cannot both draw.
-    publication.dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
-    _renew_authority(publication)
+    read = sorted((version.dataset for version in publication.versions), key=lambda dataset: dataset.id)
+    for dataset in read:
+        dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
+    quote = _renew_authority(publication)
     if actor:
-        datasets.confirm(actor=actor, dataset=publication.dataset)
-    quote = quotes.Quote.of(publication)
+        for dataset in read:
+            datasets.confirm(actor=actor, dataset=dataset)
     draw = quote.earlier_draws.select_for_update().first()
     if draw is None:
         # The size may have been declared since the request.
         quote.check_room()
     if draw is None and quote.is_exact:
-        draw = _queue(quote, approval=approvals.latest(publication, SECOND))
+        draw = _queue(quote, approval=approvals.latest(publication, _request_kind(publication).second))
     elif draw is None:
-        charge = ledger.charge(
-            actor=actor,
-            requester=publication.holder,
-            budgets=quote.budgets,
-            spend=quote.spend,
-            version_id=publication.version_id,
-        )
-        draw, publication.paid = _queue(quote, charge=charge), True
+        draw, publication.paid = _queue(quote, charge=quote.charge(actor, publication.holder)), True
     # A size declared since the request may have made its δ needless.
     publication.draw, publication.delta = draw, quote.plan.cost.delta
     WORKFLOW.take(actor, publication, "approved")
     if draw.state == Draw.State.STORED:
         deliver(publication)
+
+
+def _agree(actor: User, publication: Publication) -> None:
+    """The first of two approvals."""
+    _renew_authority(publication)
 
 
 def _publish(actor: User | None, publication: Publication) -> None:
@@ -272,7 +277,7 @@ def withdraw(*, actor: User | Partner, publication: Publication, reason: str) ->
 def headline(approval: Approval) -> str:
     """Its summary ends with the method's name, for programs."""
     title, mark, name = approval.summary.rpartition(" · ")
-    return f"{title}{mark}{say(METHODS[name].title)}" if name in METHODS else approval.summary
+    return f"{title}{mark}{say(titled)}" if (titled := method_titled(name)) else approval.summary
 
 
 SPEND = Kind(
@@ -290,10 +295,14 @@ FIRST = replace(
     SPEND,
     name="extract",
     title=_("Approve real rows (first of two)"),
-    approve=lambda actor, publication: _renew_authority(publication),
+    approve=_agree,
 )
 SECOND = replace(
     SPEND, follows=FIRST, name="extract_second", title=_("Approve real rows (second of two)"), changes=None
+)
+OFFICIAL = replace(FIRST, name="official", title=_("Approve official tables (first of two)"))
+OFFICIAL_SECOND = replace(
+    SECOND, follows=OFFICIAL, name="official_second", title=_("Approve official tables (second of two)")
 )
 REVIEW = replace(
     SPEND,

@@ -32,8 +32,8 @@ from release.tables.manifest import fingerprint, to_pem
 
 class ReleaseQuestion(serializers.Serializer):
     dataset = serializers.CharField(max_length=80)
-    method = serializers.CharField(max_length=30, help_text=", ".join(METHODS))
-    epsilon = Amount(default="", allow_null=True, help_text="Left out for `masked`.")
+    method = serializers.CharField(max_length=30, help_text=", ".join([*METHODS, "bulletin", "official"]))
+    epsilon = Amount(default="", allow_null=True, help_text="Left out for `masked` and `official`.")
     delta = Amount(default="0")
     options = serializers.DictField(default=dict)
 
@@ -66,6 +66,16 @@ class ForecastShape(serializers.Serializer):
         return [say(sentence) for sentence in forecast.sentences]
 
 
+class TableForecastShape(ForecastShape):
+    title = serializers.CharField()
+    sql = serializers.CharField()
+    margin = serializers.FloatField(allow_null=True, help_text="Of a figure's 95% interval.")
+    relative = serializers.FloatField(
+        allow_null=True, help_text="The expected error, as a share of the size."
+    )
+    hopeless = serializers.BooleanField()
+
+
 class QuoteShape(serializers.Serializer):
     epsilon = Amount(source="plan.cost.epsilon")
     delta = Amount(source="plan.cost.delta")
@@ -74,6 +84,7 @@ class QuoteShape(serializers.Serializer):
     budget = Balances(source="budgets")
     options = serializers.DictField(source="plan.options")
     forecast = ForecastShape()
+    tables = TableForecastShape(many=True, required=False, help_text="Of a bulletin.")
 
     def get_price(self, quote: quotes.Quote) -> str:
         return f"{say(quote.price)} {say(quote.meaning)}"
@@ -116,7 +127,7 @@ class PublicationShape(serializers.ModelSerializer):
         return not publication.is_exact
 
     def get_other_extracts(self, publication: Publication) -> list[UUID] | None:
-        shown = publication.is_exact and is_trusted_with(self.context["actor"], publication.dataset)
+        shown = publication.is_extract and is_trusted_with(self.context["actor"], publication.dataset)
         return [extract.id for extract in earlier_extracts(publication)] if shown else None
 
     def get_purpose(self, publication: Publication) -> str | None:

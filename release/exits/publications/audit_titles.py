@@ -1,8 +1,8 @@
 from django.utils.translation import gettext_lazy as _
 
 from gateway.audit.wording import column_of
+from release.exits.publications.genres import method_titled
 from release.exits.publications.models import Publication
-from release.privacy.registry import METHODS
 
 AREAS = [(20, "publication.download", _("Downloads")), (30, "publication", _("Publications"))]
 ACTIONS = {
@@ -25,6 +25,6 @@ DETAILS = {
     "recipient": _("Recipient"),
     "method": _("Method"),
 }
-VALUES = {"method": lambda name: METHODS[name].title if name in METHODS else None}
+VALUES = {"method": method_titled}
 OBJECTS = {"draw": _("Result"), "publication": _("Release")}
 DATASETS = {"publication": column_of(Publication, "dataset__slug")}

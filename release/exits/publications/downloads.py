@@ -141,6 +141,9 @@ def _content(publication: Publication, draw: Draw, format: str, filters: Filters
             raise Invalid("invalid_filter", message, field="format")
         return vault.get(draw.package)
     table, label = _matching(draw, filters), labels.label(publication, draw)
+    if format == "xlsx" and publication.genre and not filters:
+        result = json.loads(packages.document(draw))
+        return publication.genre.workbook(result, labels.as_lines(publication, label))
     if format == "parquet":
         return writing.to_parquet(table, {"privacy": json.dumps(label, ensure_ascii=False)})
     if titled:
@@ -154,7 +157,7 @@ def _stem(publication: Publication, titled: bool) -> str:
     dataset = publication.dataset
     parts = [dataset.slug, publication.method_name, "NOT-DP"]
     if titled:
-        title = re.sub(r"\W+", "-", dataset.title)[:50]
+        title = re.sub(r"\W+", "-", publication.title)[:50]
         parts = [title, say(publication.method.title), gettext("Not differential privacy")]
     return "-".join(parts if publication.is_exact else parts[:2])
 

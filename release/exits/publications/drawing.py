@@ -5,6 +5,7 @@ The result is stored before its evidence is made, so nothing that true rows do t
 
 import json
 import logging
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -20,29 +21,38 @@ from release.data import stored_tables
 from release.data.datasets import exposure
 from release.data.datasets.snapshots import read_rows
 from release.exits.publications import delivery, pacing, packages
-from release.exits.publications.actions import DRAW_JOB
 from release.exits.publications.models import Draw, Publication, recipient_key
+from release.exits.publications.quotes import Quote
 from release.privacy import cohorts, filters, rows
 from release.privacy.evidence import assess, minimum_size
-from release.privacy.method import Method, Plan, Size
+from release.privacy.method import Method, Plan, Result, Size
+from release.privacy.registry import get_method
 
 logger = logging.getLogger(__name__)
 
 
-def _store_result(
+def _result(
     draw: Draw, publication: Publication, table: pl.DataFrame, plan: Plan, progress: Progress
-) -> Draw:
-    """Returns the draw as it then stands, which may be with another attempt's result."""
+) -> Result:
     recipient = publication.recipient
     keyed = {"pseudonyms": partial(keys.pseudonyms, recipient_key(recipient))} if recipient else {}
     paid = draw.charge.spend if draw.charge else None
-    result = publication.method.run(table, plan, lambda done: progress(0.6 * done), paid=paid, **keyed)
+    method = get_method(publication.method_name)
+    result = method.run(table, plan, lambda done: progress(0.6 * done), paid=paid, **keyed)
     notes = result.notes
     if draw.charge:
         notes += (*cohorts.notes(draw.charge.spend.reach), *exposure.notes(publication.version))
+    return replace(result, notes=notes)
+
+
+def store(draw: Draw, publication: Publication, result: Result, also: Callable[[], object] = tuple) -> Draw:
+    """Returns the draw as it then stands, which may be with another attempt's result.
+
+    `also` is called in the transaction that stores this one, if any does.
+    """
     draw.row_count, draw.facts = result.rows.height, result.facts
     draw.size = asdict(result.size) if result.size else None
-    draw.notes = [note.to_json() for note in notes]
+    draw.notes = [note.to_json() for note in result.notes]
     draw.rows = stored_tables.put(draw.folder, result.rows)
     draw.package = vault.put(draw.folder, packages.build(publication, draw, result))
     with transaction.atomic():
@@ -50,6 +60,7 @@ def _store_result(
         if stored.is_at_work and not stored.rows:
             stored = draw
             draw.save(update_fields=["row_count", "facts", "size", "notes", "rows", "package"])
+            also()
         vault.keep_only(stored.folder, stored.rows, stored.package)
     return stored
 
@@ -85,25 +96,38 @@ def _evidence(draw: Draw, method: Method, table: pl.DataFrame, plan: Plan) -> di
     return report
 
 
-def _run(draw_id: UUID, progress: Progress) -> None:
-    draw = Draw.objects.get(id=draw_id)
-    if not draw.is_at_work:
-        # An earlier attempt may have died with its files written, after a deletion had cleared the folder.
-        vault.keep_only(draw.folder, draw.rows, draw.package)
-        return
-    publication = draw.publications.earliest("created_at")
-    plan = pacing.with_room(publication.method_name, draw.plan)
-    table = read_rows(draw.permit)
-    if not draw.rows:
-        draw = _store_result(draw, publication, table, plan, progress)
+def finish(draw: Draw, publication: Publication, evidence: Callable[[], dict[str, Any] | None]) -> None:
     comparison = None
     try:
         if draw.is_at_work:
-            comparison = _evidence(draw, publication.method, table, replace(plan, most_rows=None))
+            comparison = evidence()
     except Exception as error:
         # A fault here could follow from the true rows, so it must not decide whether there is a result.
         logger.error("The evidence for publication %s failed with %s.", publication.id, type(error).__name__)
-    delivery.hold(draw_id, comparison)
+    delivery.hold(draw.id, comparison)
 
 
-DRAW = Kind(DRAW_JOB, run=_run, give_up=delivery.hold, abandon=delivery.fail)
+def job(name: str, work: Callable[[Draw, Publication, Progress], None]) -> Kind:
+    """`work` calls `store`, unless an earlier attempt has, and then `finish`."""
+
+    def run(draw_id: UUID, progress: Progress) -> None:
+        draw = Draw.objects.get(id=draw_id)
+        if draw.is_at_work:
+            work(draw, draw.publications.earliest("created_at"), progress)
+        else:
+            # An earlier attempt may have died with its files written, after a deletion cleared the folder.
+            vault.keep_only(draw.folder, draw.rows, draw.package)
+
+    return Kind(name, run=run, give_up=delivery.hold, abandon=delivery.fail)
+
+
+def _work(draw: Draw, publication: Publication, progress: Progress) -> None:
+    plan = pacing.with_room(publication.method_name, draw.plan)
+    table = read_rows(draw.permit)
+    if not draw.rows:
+        draw = store(draw, publication, _result(draw, publication, table, plan, progress))
+    method = get_method(publication.method_name)
+    finish(draw, publication, lambda: _evidence(draw, method, table, replace(plan, most_rows=None)))
+
+
+DRAW = job(Quote.JOB, _work)

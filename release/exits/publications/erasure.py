@@ -1,6 +1,7 @@
-"""Masked extracts that have not left. They hold real rows, and a new request for the same would get them."""
+"""Extracts and official tables that have not left. They are exact, and a new request would get the same."""
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils.translation import gettext
 
 from accounts.approvals import actions as approvals
@@ -25,14 +26,15 @@ def _withdraw_unpublished(draw: Draw) -> None:
     for publication in waiting:
         # Its requester reads what any withdrawal by staff says. Only staff see the reason.
         publication.ground = Ground.OTHER
-        publication.reason = gettext("The dataset was corrected before this extract left. Ask for it again.")
+        publication.reason = gettext("The dataset was corrected before this result left. Ask for it again.")
         WORKFLOW.take(None, publication, "withdrawn")
         approvals.withdraw(publication)
 
 
 def discard_unreleased(version: Version) -> None:
     """They have no noise and no recipient saw them, so making one anew is no second draw."""
-    for draw in Draw.objects.filter(charge=None, publications__version=version).distinct():
+    read = Q(publications__version=version) | Q(publications__further=version)
+    for draw in Draw.objects.filter(read, charge=None).distinct():
         _withdraw_unpublished(draw)
         with transaction.atomic():
             workflow.lock(draw)

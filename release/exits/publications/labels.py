@@ -7,8 +7,10 @@ from django.utils.translation import gettext_lazy as _
 
 from gateway.messages import Message
 from gateway.translation import say
+from release.data.datasets.models import Version
+from release.exits.publications.genres import Genre
 from release.exits.publications.models import Draw, Publication
-from release.exits.publications.quotes import Quote
+from release.exits.publications.quotes import meaning_of
 from release.ledger import lifetime
 from release.privacy import filters
 from release.privacy.method import Method, Option, OptionKind
@@ -48,7 +50,7 @@ _ERROR_BOUNDS = {
 }
 
 
-def _unit(schema: Schema) -> Message:
+def _unit(schema: Schema, *, is_cut: bool) -> Message:
     if schema.max_units > 1:
         return Message(
             "One person or organization, who may be in all %(sources)s sources, with up to %(limit)s rows "
@@ -58,6 +60,8 @@ def _unit(schema: Schema) -> Message:
         )
     if schema.unit is None:
         return Message("One row, which the steward has confirmed is one person or organization.")
+    if not is_cut:
+        return Message("One value of “%(unit)s”, with all its rows.", unit=schema.label(schema.unit))
     return Message(
         "One value of “%(unit)s”, with all its rows. Rows used of each: at most %(limit)s.",
         unit=schema.label(schema.unit),
@@ -77,7 +81,11 @@ def _in_words(option: Option, schema: Schema, value: Any) -> str:
     return ", ".join(map(schema.label, value)) if isinstance(value, list) else str(value)
 
 
-def options_in_words(method: Method, schema: Schema, options: dict[str, Any]) -> list[tuple[str, str]]:
+def options_in_words(
+    method: Method | Genre, schema: Schema, options: dict[str, Any]
+) -> list[tuple[str, str]]:
+    if isinstance(method, Genre):
+        return method.in_words(options)
     worded = [
         (say(option.title), _in_words(option, schema, value))
         for option in method.options
@@ -86,21 +94,28 @@ def options_in_words(method: Method, schema: Schema, options: dict[str, Any]) ->
     return [(title, words) for title, words in worded if words]
 
 
+def _source(version: Version) -> dict[str, Any]:
+    return {"dataset": version.dataset.slug, "title": version.dataset.title, "version": version.number}
+
+
 def label(publication: Publication, draw: Draw) -> dict[str, Any]:
     """Of the result, so the same for every publication that shares it. Only `lifetime` moves on."""
     dataset, recipient = publication.dataset, publication.recipient
+    genre, versions = publication.genre, publication.versions
     guarantee: dict[str, Any] = {
         "guarantee": "differential privacy, for adding or removing one unit",
-        "max_rows": dataset.schema.max_rows,
-        "protects": say(_unit(dataset.schema)),
+        "max_rows": None if genre else dataset.schema.max_rows,
+        "protects": say(_unit(dataset.schema, is_cut=not genre)),
         **publication.cost.to_json(),
-        "lifetime": lifetime.figures(dataset.populations),
+        "lifetime": lifetime.figures(each for version in versions for each in version.dataset.populations),
     }
-    limits = (*NOT_PROTECTED, PARTIAL_CHANGE) if dataset.schema.max_rows > 1 else NOT_PROTECTED
-    if recipient:
+    has_parts = dataset.schema.max_rows > 1 or len(versions) > 1
+    limits = (*NOT_PROTECTED, PARTIAL_CHANGE) if has_parts else NOT_PROTECTED
+    if publication.is_exact:
+        limits = genre.not_protected if genre else NOT_PROTECTED_IF_EXACT
         guarantee = dict.fromkeys(guarantee) | {
             "guarantee": "none: not differential privacy",
-            "recipient": recipient.actor_name,
+            "recipient": recipient and recipient.actor_name,
         }
     return {
         "format": FORMAT,
@@ -108,17 +123,18 @@ def label(publication: Publication, draw: Draw) -> dict[str, Any]:
         "dataset": dataset.slug,
         "title": dataset.title,
         "version": publication.version.number,
+        **({"further": [*map(_source, versions[1:])]} if genre else {}),
         "differential_privacy": not publication.is_exact,
         "unit": dataset.schema.unit or "row",
         **guarantee,
-        "meaning": say(Quote.of(publication).meaning),
+        "meaning": say(meaning_of(publication.kind, publication.cost)),
         "method": publication.method_name,
         "method_title": say(publication.method.title),
         "options": publication.options,
         "rows": draw.row_count,
         "error_bounds": draw.facts,
         "notes": [say(note) for note in draw.notes],
-        "not_protected": [*map(say, NOT_PROTECTED_IF_EXACT if recipient else limits)],
+        "not_protected": [*map(say, limits)],
     }
 
 
@@ -146,11 +162,12 @@ def as_lines(publication: Publication, label: dict[str, Any]) -> list[tuple[str,
     else:
         promise = [
             (gettext("Not differential privacy"), label["meaning"]),
-            (gettext("Recipient"), label["recipient"]),
+            *([(gettext("Recipient"), label["recipient"])] if label["recipient"] else []),
         ]
     return [
         (gettext("Dataset"), label["title"]),
         (gettext("Version"), str(label["version"])),
+        *((gettext("Dataset"), f"{each['title']} · v{each['version']}") for each in label.get("further", ())),
         (gettext("Result"), label["result"]),
         (gettext("Method"), label["method_title"]),
         *((gettext("Options"), f"{title} · {words}") for title, words in options),

@@ -4,6 +4,8 @@ MANIFEST = [
     actions.SPEND,
     actions.FIRST,
     actions.SECOND,
+    actions.OFFICIAL,
+    actions.OFFICIAL_SECOND,
     actions.REVIEW,
     drawing.DRAW,
     delivery.DELIVER,

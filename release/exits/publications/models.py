@@ -1,7 +1,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import timedelta
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 from django.db import models
@@ -17,6 +17,7 @@ from gateway.models import DatedModel, UUIDModel
 from release.access.grants.models import Grant, Held
 from release.access.grants.scope import Use
 from release.data.datasets.models import Dataset, Version
+from release.exits.publications.genres import GENRES, Genre, method_named
 from release.ledger.models import Charge, Priced
 from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
@@ -89,11 +90,11 @@ class Draw(UUIDModel):
         """The one that was charged for, whatever the steward has declared about the dataset since."""
         asked = self.publications.earliest("created_at")
         schema = parse_schema(self.descriptor) if self.descriptor else asked.dataset.schema
-        cost = self.charge.cost if self.charge else asked.cost
+        method, cost = get_method(asked.method_name), self.charge.cost if self.charge else asked.cost
         # Without a descriptor, a size declared later may make the plan drop the δ whose ρ was charged.
         # The largest size keeps the δ if any does.
         for size in (schema.approximate_rows, None, MAX_ROWS):
-            plan = asked.method.plan(replace(schema, approximate_rows=size), cost, asked.options)
+            plan = method.plan(replace(schema, approximate_rows=size), cost, asked.options)
             if plan.cost == cost:
                 return plan
         raise ValueError("No plan fits the charge.")
@@ -142,16 +143,45 @@ def use_of(method_name: str, options: Mapping[str, Any]) -> Use:
     return Use([*options["columns"], *named], options.get("where", {}))
 
 
-class Publication(Held, Priced, DatedModel):
+class Asking:
+    """What a publication and a standing one have in common."""
+
+    dataset: Any
+    method_name: Any
+    options: Any
+
+    @property
+    def method(self) -> Method | Genre:
+        return method_named(self.method_name)
+
+    @property
+    def genre(self) -> Genre | None:
+        return GENRES.get(self.method_name)
+
+    @property
+    def is_bulletin(self) -> bool:
+        return self.method_name in GENRES
+
+    @property
+    def title(self) -> str:
+        return self.genre.headline(self.options) if self.genre else self.dataset.title
+
+
+class Publication(Asking, Held, Priced, DatedModel):
     class Kind(models.TextChoices):
         # Differentially private, and asked for once or by a series.
         SINGLE = "single"
         EDITION = "edition"
         # Masked real rows.
         EXTRACT = "extract"
+        # A bulletin of exact totals, with the cells hidden that would expose a unit.
+        OFFICIAL = "official"
 
     kind = models.CharField(max_length=10, choices=Kind)
     version = models.ForeignKey(Version, models.PROTECT)
+    # Of a bulletin: the other private tables that it reads, and what its readers' grants must cover.
+    further = models.ManyToManyField(Version, related_name="+")
+    reads = models.JSONField(default=list)
     # None when the dataset's steward asks.
     grant = models.ForeignKey(Grant, models.PROTECT, null=True)
     # Real rows go to one named recipient, and to nobody else.
@@ -186,6 +216,9 @@ class Publication(Held, Priced, DatedModel):
                 condition=models.Q(
                     kind__in=["single", "edition"], epsilon__gt=0, recipient_user=None, recipient_partner=None
                 )
+                | models.Q(
+                    kind="official", epsilon=0, needs_review=True, recipient_user=None, recipient_partner=None
+                )
                 | (
                     models.Q(kind="extract", epsilon=0, needs_review=True)
                     & (models.Q(recipient_user=None) ^ models.Q(recipient_partner=None))
@@ -195,7 +228,7 @@ class Publication(Held, Priced, DatedModel):
         ]
 
     def __str__(self) -> str:
-        return f"{self.dataset.title} · {self.method_name}"
+        return f"{self.title} · {self.method_name}"
 
     @staticmethod
     def to(recipient: User | Partner) -> dict[str, Any]:
@@ -209,8 +242,8 @@ class Publication(Held, Priced, DatedModel):
         return self.version.dataset
 
     @property
-    def method(self) -> Method:
-        return get_method(self.method_name)
+    def versions(self) -> list[Version]:
+        return [self.version, *(self.further.order_by("dataset__slug") if self.is_bulletin else ())]
 
     @property
     def recipient(self) -> User | Partner | None:
@@ -219,8 +252,12 @@ class Publication(Held, Priced, DatedModel):
         return self.recipient_user
 
     @property
-    def is_exact(self) -> bool:
+    def is_extract(self) -> bool:
         return self.kind == self.Kind.EXTRACT
+
+    @property
+    def is_exact(self) -> bool:
+        return self.kind in (self.Kind.EXTRACT, self.Kind.OFFICIAL)
 
     @property
     def uses(self) -> list[Use]:
@@ -228,12 +265,12 @@ class Publication(Held, Priced, DatedModel):
 
     @cached_property
     def plan(self) -> Plan:
-        return self.method.plan(self.dataset.schema, self.cost, self.options)
+        return get_method(self.method_name).plan(self.dataset.schema, self.cost, self.options)
 
     @property
     def price(self) -> Cost:
-        """What it takes from a budget: twice its cost where its version's exact size is public."""
-        return self.version.priced(Spend(self.cost)).charged
+        """What it takes from a budget: twice its cost where a version's exact size is public."""
+        return reduce(lambda spend, version: version.priced(spend), self.versions, Spend(self.cost)).charged
 
     @property
     def requesters_reason(self) -> str:

@@ -12,6 +12,7 @@ import polars as pl
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
+from release.exits.publications.genres import Genre
 from release.privacy.method import Method
 from release.tables.schema import Field, Schema
 
@@ -35,8 +36,13 @@ _HEADINGS = {
     "feature": _("Feature"),
     "centre": _("Centre"),
     "scale": _("Divisor"),
+    "table": _("Table number"),
+    "title": _("Title"),
+    "group": _("Group"),
+    "figure": _("Indicator"),
+    "mark": _("Mark"),
 }
-# What the columns `statistic` and `feature` hold.
+# What the columns `statistic`, `feature` and `mark` hold.
 _KINDS = {
     "share": _("Share of rows"),
     "missing": _("(missing)"),
@@ -44,6 +50,8 @@ _KINDS = {
     "mean_days_since_1970": _("Mean, in days since 1970"),
     "category": _("Category"),
     "value": _("Value"),
+    "noisy": _("Mostly noise"),
+    "hidden": _("Hidden"),
 }
 
 
@@ -80,7 +88,7 @@ def figures(table: pl.DataFrame, schema: Schema) -> pl.DataFrame:
     wording: dict[str, Callable[[str], str]] = {
         "column": schema.label,
         **dict.fromkeys(("items", "if", "then"), item_titler(schema)),
-        **dict.fromkeys(("statistic", "feature"), lambda kind: str(_KINDS.get(kind, kind))),
+        **dict.fromkeys(("statistic", "feature", "mark"), lambda kind: str(_KINDS.get(kind, kind))),
     }
     worded = table.with_columns(
         pl.Series(name, [cell and word(cell) for cell in table[name]], pl.String)
@@ -90,13 +98,13 @@ def figures(table: pl.DataFrame, schema: Schema) -> pl.DataFrame:
     return _headed(worded, [*map(_heading, table.columns)])
 
 
-def result(table: pl.DataFrame, method: Method, schema: Schema) -> pl.DataFrame:
+def result(table: pl.DataFrame, method: Method | Genre, schema: Schema) -> pl.DataFrame:
     """A release's main table."""
     if method.aggregate:
         return figures(table, schema)
     return _headed(table, [*map(schema.label, table.columns)])
 
 
-def fields(columns: Iterable[Field], method: Method) -> list[Field]:
+def fields(columns: Iterable[Field], method: Method | Genre) -> list[Field]:
     """Those of a release's main table."""
     return [replace(field, title=_heading(field.name)) if method.aggregate else field for field in columns]

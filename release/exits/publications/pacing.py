@@ -10,6 +10,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from gateway import deadlines
+from release.exits.publications.genres import GENRES
 from release.exits.publications.models import Draw
 from release.privacy import effort
 from release.privacy.method import Plan, Size
@@ -28,10 +29,14 @@ HANDOVER = timedelta(seconds=0.5)
 WORKING_SHARE = 2 / 3
 
 
+def with_slack(seconds: float) -> timedelta:
+    """The deadline of a job whose work takes this long on the reference machine."""
+    return deadlines.allowed(math.ceil(OVERHEAD_SECONDS + effort.SAFETY * seconds))
+
+
 def _allowed(method_name: str, plan: Plan, rows: float) -> timedelta:
     read = max(LEAST_ROWS_READ, DECLARED_SLACK * (plan.schema.approximate_rows or 0), rows)
-    seconds = effort.reading_seconds(plan.schema, read) + effort.seconds(method_name, plan, rows)
-    return deadlines.allowed(math.ceil(OVERHEAD_SECONDS + effort.SAFETY * seconds))
+    return with_slack(effort.reading_seconds(plan.schema, read) + effort.seconds(method_name, plan, rows))
 
 
 def _expected_rows(plan: Plan) -> float:
@@ -52,12 +57,16 @@ def with_room(method_name: str, plan: Plan) -> Plan:
     return replace(plan, most_rows=rows)
 
 
-def booking(method_name: str, plan: Plan) -> dict[str, datetime | timedelta]:
+def allowed_for(method_name: str, plan: Plan) -> timedelta:
+    return _allowed(method_name, plan, _expected_rows(plan))
+
+
+def next_turn() -> datetime:
     """A new draw's turn comes when a worker is free by the others' deadlines, and not by their true ends."""
     now, workers = timezone.now(), settings.LONG_JOBS_AT_ONCE
     ahead = Draw.objects.filter(state=Draw.State.COMPUTING).values_list("starts_at", "allowed")
     ends = sorted([*(start + allowed for start, allowed in ahead), *[now] * workers])
-    return {"starts_at": ends[-workers], "allowed": _allowed(method_name, plan, _expected_rows(plan))}
+    return ends[-workers]
 
 
 def percent_shown(draw_id: UUID) -> int:
@@ -69,9 +78,8 @@ def percent_shown(draw_id: UUID) -> int:
 
 def deadline(draw: Draw) -> timedelta:
     """Once its work is over. An extract has no noisy size, so its own is taken to a power of 2."""
-    if not draw.rows:
+    if not draw.rows or (method_name := draw.publications.earliest("created_at").method_name) in GENRES:
         return draw.allowed
-    method_name = draw.publications.earliest("created_at").method_name
     size = Size(**draw.size) if draw.size else Size(2 ** draw.row_count.bit_length(), 0)
     return max(draw.allowed, _allowed(method_name, draw.plan, covered_rows(draw.plan, size)))
 

@@ -44,6 +44,14 @@ def _legend(publication: Publication, table: pl.DataFrame) -> list[tuple[str, st
     ]
 
 
+def _workbook(publication: Publication, draw: Draw, result: Result) -> dict[str, bytes]:
+    if not (publication.genre and result.document):
+        return {}
+    with translation.override(publication.options["language"]):
+        about = labels.as_lines(publication, labels.label(publication, draw))
+        return {"bulletin.xlsx": publication.genre.workbook(result.document, about)}
+
+
 def build(publication: Publication, draw: Draw, result: Result) -> bytes:
     worded, readme = {}, []
     for language in ("zh-hans", "en"):
@@ -53,7 +61,7 @@ def build(publication: Publication, draw: Draw, result: Result) -> bytes:
             readme += [f"{title}: {text}\n" for title, text in lines] + ["\n"]
     package = writing.to_package(
         name=publication.dataset.slug,
-        title=publication.dataset.title,
+        title=publication.title,
         table=result.rows,
         schema=publication.dataset.schema,
         extras=result.extras,
@@ -61,5 +69,6 @@ def build(publication: Publication, draw: Draw, result: Result) -> bytes:
         readme="".join(readme),
         document=result.document,
         copies=_chinese_copies(publication, result),
+        files=_workbook(publication, draw, result),
     )
     return manifest.sign(package, keys.ring().current(Purpose.SIGNING).secret)

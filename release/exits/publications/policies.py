@@ -55,6 +55,7 @@ POLICIES = [
     CopyEraser(Draw, erasure.discard_unreleased),
     Expiry("results", _("Results of releases"), Draw, "results", _unneeded, _expire_draw),
     Hold(SNAPSHOTS, Exists(Publication.objects.filter(version=OuterRef("id")))),
+    Hold(SNAPSHOTS, Exists(Publication.objects.filter(further=OuterRef("id")))),
     Folder("draws", Draw),
     ChargedResult(Draw.objects.exclude(paid()).exclude(charge=None, approval__state="approved")),
     ChargedResult(Publication.objects.filter(_UNPAID), has_charge=False),

@@ -3,9 +3,10 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from accounts.partners.models import Partner
 from accounts.people.login import fold_username
@@ -20,10 +21,11 @@ from release.data.datasets.cohorts import reach_of
 from release.data.datasets.models import Dataset, Version
 from release.data.datasets.permissions import check_not_view, is_steward_of, ready_version
 from release.exits.publications import pacing
+from release.exits.publications.genres import GENRES, method_named
 from release.exits.publications.models import Draw, Publication, recipient_key, use_of
 from release.ledger import actions as ledger
 from release.ledger import prices
-from release.ledger.models import Budget
+from release.ledger.models import Budget, Charge
 from release.privacy import advisor, cohorts
 from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
@@ -31,10 +33,21 @@ from release.privacy.method import Forecast, Method, Plan
 from release.privacy.registry import METHODS, get_method
 
 NOT_PRIVATE = Message("Not differential privacy: these are real rows, de-identified but not anonymous.")
+OFFICIAL = Message(
+    "Not differential privacy: these totals are exact, and the cells that would expose a unit are hidden."
+)
+
+
+def meaning_of(kind: str, cost: Cost) -> Message:
+    exact: dict[str, Message] = {Publication.Kind.EXTRACT: NOT_PRIVATE, Publication.Kind.OFFICIAL: OFFICIAL}
+    return exact.get(kind) or advisor.guessing(cost)
 
 
 @dataclass(frozen=True)
 class Quote:
+    # The job that makes its result.
+    JOB: ClassVar[str] = "publication.draw"
+
     version: Version
     grant: Grant | None
     method_name: str
@@ -44,6 +57,12 @@ class Quote:
 
     @classmethod
     def of(cls, publication: Publication) -> "Quote":
+        if genre := publication.genre:
+            asked = {"dataset": publication.dataset, "cost": publication.cost, "options": publication.options}
+            is_edition = publication.kind == Publication.Kind.EDITION
+            return genre.quote(
+                actor=publication.holder, is_edition=is_edition, publication=publication, **asked
+            )
         return cls(
             publication.version,
             publication.grant,
@@ -55,7 +74,15 @@ class Quote:
 
     @property
     def is_exact(self) -> bool:
-        return get_method(self.method_name).exact
+        return method_named(self.method_name).exact
+
+    @property
+    def further(self) -> list[Version]:
+        return []
+
+    @property
+    def reads(self) -> list[dict[str, Any]]:
+        return []
 
     @property
     def kind(self) -> Publication.Kind:
@@ -71,7 +98,7 @@ class Quote:
 
     @property
     def meaning(self) -> Message:
-        return NOT_PRIVATE if self.is_exact else advisor.guessing(self.plan.cost)
+        return meaning_of(self.kind, self.plan.cost)
 
     def terms(self, holder: User | Partner) -> dict[str, Any]:
         """What a request records of it."""
@@ -124,6 +151,15 @@ class Quote:
         if "where" not in self.plan.options:
             pacing.with_room(self.method_name, self.plan).check_room(self.plan.schema.approximate_rows or 0)
 
+    def charge(self, actor: User | None, holder: User | Partner) -> Charge:
+        paying = {"budgets": self.budgets, "spend": self.spend}
+        return ledger.charge(actor=actor, requester=holder, version_id=self.version.id, **paying)
+
+    @property
+    def allowed(self) -> timedelta:
+        """How long its job may take."""
+        return pacing.allowed_for(self.method_name, self.plan)
+
     def check_affordable(self) -> None:
         if not self.is_free:
             ledger.check_affordable(self.budgets, self.spend)
@@ -155,7 +191,7 @@ def forecast_for(method: Method, plan: Plan) -> Forecast:
 
 
 def read_cost(method: str, epsilon: object, delta: object) -> Cost:
-    if get_method(method).exact and {str(epsilon), str(delta)} <= {"None", "", "0"}:
+    if method_named(method).exact and {str(epsilon), str(delta)} <= {"None", "", "0"}:
         return Cost(Decimal(0))
     return Cost.parse(epsilon, delta)
 
@@ -185,6 +221,12 @@ def quote(
     is_edition: bool = False,
 ) -> Quote:
     authority_over(actor, dataset)
+    if recipient and (method in GENRES or not get_method(method).exact):
+        raise Invalid(
+            "invalid_recipient", Message("Only a masked extract has a named recipient."), field="recipient"
+        )
+    if genre := GENRES.get(method):
+        return genre.quote(actor=actor, dataset=dataset, cost=cost, options=options, is_edition=is_edition)
     version, chosen = ready_version(dataset), get_method(method)
     if chosen.exact:
         check_not_view(dataset)
@@ -194,10 +236,6 @@ def quote(
             known=", ".join(f"“{name}”" for name, each in METHODS.items() if each.across_units),
         )
         raise Invalid("no_common_unit", message, field="method")
-    if recipient and not chosen.exact:
-        raise Invalid(
-            "invalid_recipient", Message("Only a masked extract has a named recipient."), field="recipient"
-        )
     plan = chosen.plan(dataset.schema, cost, options)
     named = _recipient(actor, dataset, recipient) if chosen.exact else None
     quoted = Quote(version, None, method, plan, named, is_edition)

@@ -13,15 +13,15 @@ from gateway.messages import Message
 from gateway.translation import say
 from gateway.workflow import require
 from release.data import stored_tables
-from release.data.datasets.permissions import is_trusted_with
 from release.exits.publications import naming, packages
 from release.exits.publications.models import Draw, Publication, State
+from release.exits.publications.permissions import is_trusted_with_all
 
 SAMPLE_ROWS = 12
 
 
 def check_may_review(actor: User, publication: Publication) -> None:
-    if not is_trusted_with(actor, publication.dataset):
+    if not is_trusted_with_all(actor, publication):
         raise Forbidden(
             "forbidden", Message("Only the dataset's steward and approvers may see its true figures.")
         )

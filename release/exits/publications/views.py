@@ -11,7 +11,7 @@ from accounts.approvals.forms import ReasonForm
 from accounts.people.models import User
 from accounts.requests import UserRequest
 from gateway import keys
-from gateway.errors import passes
+from gateway.errors import Refusal, passes
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.files import attachment
 from gateway.web.forms import PAGE_SIZE, bind, refusals_on, submitted
@@ -71,7 +71,11 @@ def _result(user: User, publication: Publication) -> dict[str, Any]:
     if publication.draw_id and publication.state == State.COMPUTING:
         return {"percent": pacing.percent_shown(publication.draw_id)}
     if publication.state == State.SUBMITTED:
-        return {"quote": quotes.Quote.of(publication)}
+        try:
+            return {"quote": quotes.Quote.of(publication)}
+        except Refusal as refusal:
+            # A bulletin's public table may have been closed since. It can still be returned or rejected.
+            return {"obstacle": refusal.message}
     # For anyone else the draw is not even loaded: the time that took would tell whether its work was over.
     if not is_trusted_with(user, publication.dataset) and publication.state != State.PUBLISHED:
         return {}
@@ -122,7 +126,7 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "may_return": may_decide and passes(approvals.check_can_return, approval),
         "may_amend": user == publication.holder and passes(actions.check_can_amend, publication),
         "extracts": [(other, _options(other)) for other in reviews.earlier_extracts(publication)]
-        if trusted and publication.is_exact
+        if trusted and publication.is_extract
         else None,
         "options": _options(publication),
         "may_decide": may_decide,
@@ -146,7 +150,8 @@ def rows(request: UserRequest, id: UUID) -> HttpResponse:
     """Published rows by class, at no cost."""
     publication = get_object_or_404(visible_publications(request.user), id=id)
     downloads.released_draw(request.user, publication)
-    form = FilterForm(request.GET, naming.fields(publication.plan.columns, publication.method))
+    columns = () if publication.is_bulletin else publication.plan.columns
+    form = FilterForm(request.GET, naming.fields(columns, publication.method))
     context: dict[str, Any] = {"publication": publication, "form": form}
     if form.is_valid():
         asked: dict[str, Any] = {

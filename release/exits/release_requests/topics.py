@@ -1,5 +1,7 @@
 """Single, standing and exact releases share their chains. The review of a result has none."""
 
+from dataclasses import replace
+
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals.kinds import Facts, Topic, Traits
@@ -16,21 +18,26 @@ from release.exits.series.models import Series
 def _traits(asked: Publication | Series) -> Traits:
     """It is routed by what it would be charged, and through the organization that its grant went through."""
     if isinstance(asked, Series):
-        grant = grant_for(asked.holder, asked.dataset, [use_of(asked.method_name, asked.options)])
+        uses = [] if asked.is_bulletin else [use_of(asked.method_name, asked.options)]
+        grant = grant_for(asked.holder, asked.dataset, uses)
     else:
         grant = asked.grant
-    return traits_of(
-        asked.dataset, asked.price.epsilon or None, organization=grant and latest_approval(grant).organization
-    )
+    organization = grant and latest_approval(grant).organization
+    read = [each.dataset for each in asked.versions] if isinstance(asked, Publication) else [asked.dataset]
+    found = [traits_of(each, asked.price.epsilon or None, organization=organization) for each in read]
+    # An unknown grade meets every threshold.
+    strictest = max(found, key=lambda traits: [*Grade.values, None].index(traits.grade))
+    return replace(strictest, in_person=any(traits.in_person for traits in found))
 
 
 def _terms(asked: Publication | Series) -> Facts:
+    exact = quotes.OFFICIAL if asked.is_bulletin else quotes.NOT_PRIVATE
     terms: Facts = [
         (_("Dataset"), asked.dataset.title),
         (_("Data grade"), grade_in_words(asked.dataset)),
         (_("Purpose"), asked.purpose),
         (_("Method"), say(asked.method.title)),
-        (_("Privacy cost"), cost_in_words(asked.cost) if asked.epsilon else say(quotes.NOT_PRIVATE)),
+        (_("Privacy cost"), cost_in_words(asked.cost) if asked.epsilon else say(exact)),
         (_("Charge to the budget"), cost_in_words(asked.price) if asked.price != asked.cost else ""),
         *labels.options_in_words(asked.method, asked.dataset.schema, asked.options),
     ]
@@ -42,7 +49,7 @@ def _terms(asked: Publication | Series) -> Facts:
 RELEASES = Topic(
     name="publication",
     title=_("Requests for releases"),
-    kinds=["publication", "extract", "series"],
+    kinds=["publication", "extract", "official", "series"],
     grades=Grade.choices,
     has_epsilon=True,
     traits=_traits,

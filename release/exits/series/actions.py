@@ -18,10 +18,12 @@ from gateway.workflow import Transition, Workflow, lock
 from release.access.grants.permissions import applicant
 from release.exits.publications import actions as publications
 from release.exits.publications import quotes
+from release.exits.publications.genres import moved_on
 from release.exits.publications.models import Publication, State
 from release.exits.publications.permissions import check_may_withdraw
-from release.exits.series.models import INTERVALS, Series
+from release.exits.series.models import INTERVALS, Pace, Series
 from release.ledger import actions as ledger
+from release.privacy.method import Forecast, Method, Quality
 
 logger = logging.getLogger(__name__)
 OUT_OF_BUDGET = Message(
@@ -52,7 +54,9 @@ def request(*, actor: User | Partner, purpose: str, pace: str, **question: Any) 
     """Takes the arguments of `quotes.quote`."""
     quote = quotes.quote(actor=actor, is_edition=True, **question)
     if quote.is_exact:
-        message = Message("Real rows need two approvers each time, so they cannot be released on a schedule.")
+        message = Message(
+            "Exact data need two approvers each time, so they cannot be released on a schedule."
+        )
         raise Invalid("exact_method", message, field="pace")
     quote.check_affordable()
     with transaction.atomic():
@@ -64,12 +68,25 @@ def request(*, actor: User | Partner, purpose: str, pace: str, **question: Any) 
     return series
 
 
-def _quote(series: Series) -> quotes.Quote:
+def _options(series: Series, *, is_next: bool) -> dict[str, Any]:
+    """A bulletin's year moves on: with each yearly edition, or else with the calendar."""
+    last = series.editions.order_by("created_at").last() if series.is_bulletin else None
+    if last is None:
+        return dict(series.options)
+    passed = timezone.localdate().year - timezone.localdate(last.created_at).year
+    return moved_on(last.options, (1 if series.pace == Pace.YEARLY else passed) if is_next else 0)
+
+
+def _quote(series: Series, *, is_next: bool = False) -> quotes.Quote:
     """For the dataset's present version and balance."""
     series = Series.objects.get(id=series.id)
     if not series.holder.is_active:
         raise Conflict("requester_lapsed", LAPSED)
-    question = {"dataset": series.dataset, "method": series.method_name, "options": series.options}
+    question = {
+        "dataset": series.dataset,
+        "method": series.method_name,
+        "options": _options(series, is_next=is_next),
+    }
     return quotes.quote(actor=applicant(series), cost=series.cost, is_edition=True, **question)
 
 
@@ -80,6 +97,16 @@ def editions_left(series: Series) -> int:
     except Refusal:
         return 0
     return min(budget.times(quote.spend) for budget in quote.budgets)
+
+
+def forecast(series: Series) -> Forecast:
+    method = series.method
+    if isinstance(method, Method):
+        return quotes.forecast_for(method, method.plan(series.dataset.schema, series.cost, series.options))
+    try:
+        return _quote(series).forecast
+    except Refusal:
+        return Forecast(Quality.UNKNOWN, ())
 
 
 def _stored(notice: Message, cause: Refusal | None) -> dict[str, Any]:
@@ -97,10 +124,12 @@ def _close(
 
 def _issue(actor: User | None, series: Series) -> None:
     # An approver sees the evidence for the first edition; later ones rest on that and on the plan.
-    reviewed = not series.editions.exclude(published_at=None).exists()
+    # A bulletin is of another year each time, which its rows may not yet cover.
+    reviewed = series.is_bulletin or not series.editions.exclude(published_at=None).exists()
+    quote = _quote(series, is_next=True)
     series.editions.add(
         publications.issue(
-            actor=actor, holder=series.holder, quote=_quote(series), purpose=series.purpose, reviewed=reviewed
+            actor=actor, holder=series.holder, quote=quote, purpose=series.purpose, reviewed=reviewed
         )
     )
     series.due_at, series.notice = timezone.now() + INTERVALS[series.pace], None
@@ -155,7 +184,7 @@ def _advance(series: Series) -> None:
                 _issue(None, series)
         except Refusal as refusal:
             (_wait if refusal.code == ledger.HELD_BACK else _stop)(series, refusal)
-    else:
+    elif not series.is_bulletin:  # Planning one is too much work to repeat twice a minute.
         _look_ahead(series)
 
 

@@ -8,12 +8,10 @@ from gateway.fields import EncryptedField
 from gateway.models import DatedModel
 from release.access.grants.models import Held
 from release.data.datasets.models import Dataset
-from release.exits.publications.models import Publication
+from release.exits.publications.models import Asking, Publication
 from release.ledger.models import Priced
 from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
-from release.privacy.method import Method
-from release.privacy.registry import get_method
 
 
 class Pace(models.TextChoices):
@@ -21,6 +19,7 @@ class Pace(models.TextChoices):
     WEEKLY = "weekly", _("At most once a week")
     MONTHLY = "monthly", _("At most once in 30 days")
     QUARTERLY = "quarterly", _("At most once in 90 days")
+    YEARLY = "yearly", _("At most once a year")
 
 
 INTERVALS: dict[str, timedelta] = {
@@ -28,10 +27,11 @@ INTERVALS: dict[str, timedelta] = {
     Pace.WEEKLY: timedelta(days=7),
     Pace.MONTHLY: timedelta(days=30),
     Pace.QUARTERLY: timedelta(days=90),
+    Pace.YEARLY: timedelta(days=365),
 }
 
 
-class Series(Held, Priced, DatedModel):
+class Series(Asking, Held, Priced, DatedModel):
     """A standing publication. Its cost is that of each edition."""
 
     class State(models.TextChoices):
@@ -57,7 +57,7 @@ class Series(Held, Priced, DatedModel):
         ordering = ["-created_at"]
 
     def __str__(self) -> str:
-        return f"{self.dataset.title} · {self.method_name}"
+        return f"{self.title} · {self.method_name}"
 
     @property
     def price(self) -> Cost:
@@ -69,7 +69,3 @@ class Series(Held, Priced, DatedModel):
     def cause(self) -> dict[str, Any] | None:
         """The refusal behind the notice. It may tell of the requester's share, so it is not for everyone."""
         return self.notice and self.notice.get("cause")
-
-    @property
-    def method(self) -> Method:
-        return get_method(self.method_name)

@@ -12,7 +12,6 @@ from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, page, refusals_on
 from release.exits.publications import labels
 from release.exits.publications.permissions import check_may_withdraw, is_concerned, visible_publications
-from release.exits.publications.quotes import forecast_for
 from release.exits.series import actions
 from release.exits.series.permissions import visible_series
 from release.ledger.refusals import DOUBLED
@@ -39,9 +38,7 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "dataset": series.dataset,
         "concerned": is_concerned(user, series),
         "options": labels.options_in_words(series.method, series.dataset.schema, series.options),
-        "forecast": forecast_for(
-            series.method, series.method.plan(series.dataset.schema, series.cost, series.options)
-        ),
+        "forecast": actions.forecast(series),
         "meaning": guessing(series.cost),
         "doubled": DOUBLED if series.dataset.current and series.dataset.current.has_public_size else None,
         "left": actions.editions_left(series),

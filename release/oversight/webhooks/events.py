@@ -58,7 +58,7 @@ def _readers(publication: Publication) -> Iterable[Listener]:
     listening = Webhook.objects.filter(state=Webhook.State.ACTIVE).values("partner")
     grants = Grant.objects.filter(dataset=publication.dataset, partner__in=listening)
     candidates = set(grants.values_list("partner", "end_department"))
-    if publication.is_exact:
+    if publication.is_extract:
         named = publication.recipient_partner_id
         candidates = {(named, "")} if named and named != publication.partner_id else set()
     partners = Partner.objects.in_bulk([id for id, _ in candidates])

@@ -174,7 +174,8 @@ def _derived(pivot: Pivot, cells: str, year: str, first: int) -> str:
     sql = f"SELECT {', '.join(listed)}\nFROM ({cells}) AS cells"
     if not pivot.growth:
         return sql
-    return f"SELECT {', '.join([*keys, 'totals', *pivot.figures])}\nFROM ({sql}) AS years\nWHERE {year} >= {first}"
+    shown = ", ".join([*keys, "totals", *pivot.figures])
+    return f"SELECT {shown}\nFROM ({sql}) AS years\nWHERE {year} >= {first}"
 
 
 def to_sql(pivot: Pivot, schemas: Schemas, year: int | None, beside: Sequence[Pivot] = ()) -> str:

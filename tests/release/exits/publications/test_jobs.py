@@ -12,7 +12,7 @@ from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
 from gateway.workflow import Workflow
 from release.data.stored_tables import get
-from release.exits.publications import actions, packages
+from release.exits.publications import actions, drawing, packages
 from release.exits.publications.models import Draw, Publication
 from release.ledger.models import Charge
 from release.privacy.method import Method
@@ -31,7 +31,7 @@ def computing(world):
 
 
 def job_of(publication):
-    return Job.objects.get(kind=actions.DRAW_JOB, target_id=publication.draw_id)
+    return Job.objects.get(kind=drawing.DRAW.name, target_id=publication.draw_id)
 
 
 def expire_leases():

@@ -39,7 +39,7 @@ def clock(monkeypatch):
 
 
 def work(publication):
-    jobs.run(Job.objects.get(kind=actions.DRAW_JOB, target_id=publication.draw_id).id)
+    jobs.run(Job.objects.get(kind=drawing.DRAW.name, target_id=publication.draw_id).id)
     return Job.objects.get(kind=delivery.DELIVER.name, target_id=publication.draw_id)
 
 

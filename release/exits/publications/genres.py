@@ -1,0 +1,47 @@
+"""Bulletins go through this workflow, but a higher app plans and computes them. It declares a `Genre`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from gateway import manifests
+from gateway.messages import Message
+from release.privacy.method import Method
+from release.privacy.registry import METHODS, get_method
+
+
+@dataclass(frozen=True, kw_only=True)
+class Genre:
+    """It stands where other releases have a `Method`. Its options have a `title`, and may have a `year`."""
+
+    name: str
+    title: Message
+    exact: bool
+    # Takes the arguments of `quotes.quote`, and for a stored request the `publication`.
+    quote: Callable[..., Any]
+    # Takes who would read it, and the publication.
+    check_may_read: Callable[[Any, Any], None]
+    # From its options: the title, and the lines that sum them up.
+    headline: Callable[[dict[str, Any]], str]
+    in_words: Callable[[dict[str, Any]], list[tuple[str, str]]]
+    # From its result and the lines of its label.
+    workbook: Callable[[dict[str, Any], list[tuple[str, str]]], bytes]
+    not_protected: tuple[Message, ...] = ()
+    document: str = "bulletin"
+    aggregate: bool = True
+
+
+GENRES = manifests.by_name(Genre)
+
+
+def method_named(name: str) -> Method | Genre:
+    return GENRES.get(name) or get_method(name)
+
+
+def method_titled(name: str) -> Message | None:
+    return method_named(name).title if name in METHODS or name in GENRES else None
+
+
+def moved_on(options: dict[str, Any], years: int) -> dict[str, Any]:
+    """A bulletin's options, for a later reference year."""
+    return options | {"year": options["year"] + years} if options.get("year") else options
