@@ -57,7 +57,7 @@ def to_xlsx(
         sheet.freeze_panes(1, 0)
         for index, column in enumerate(table.iter_columns()):
             sheet.set_column(index, index, min(40, max(12, len(column.name.encode()) + 2)))
-            _write_text(sheet, 0, index, column.name, bold)
+            write_text(sheet, 0, index, column.name, bold)
             for row, value in enumerate(_finite(column), 1):
                 if value is not None:
                     _write_cell(sheet, row, index, value)
@@ -66,8 +66,8 @@ def to_xlsx(
             sheet.set_column(0, 0, 28)
             sheet.set_column(1, 1, 100, book.add_format({"text_wrap": True}))
             for row, (key, text) in enumerate(about):
-                _write_text(sheet, row, 0, key, bold)
-                _write_text(sheet, row, 1, text)
+                write_text(sheet, row, 0, key, bold)
+                write_text(sheet, row, 1, text)
     return out.getvalue()
 
 
@@ -144,10 +144,10 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
     elif type(value) is date and value >= _EXCEL_FIRST_DAY:
         sheet.write_datetime(row, column, value)
     else:
-        _write_text(sheet, row, column, str(value))
+        write_text(sheet, row, column, str(value))
 
 
-def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> None:
+def write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> None:
     if text.startswith("<r>") and text.endswith("</r>"):
         # XlsxWriter takes such a string for its own markup and writes it unescaped.
         sheet.write_rich_string(row, column, text[0], text[1], text[2:], *style)
