@@ -44,8 +44,10 @@ def grid(table):
 def sheets(*tables, official=False, title="公报"):
     document = {"title": title, "year": 2024, "notes": "", "official": official, "tables": tables}
     content = workbook.build(document, ABOUT)
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
-    return {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}, content
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    return {
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names
+    }, content
 
 
 CROSSED = stored(
