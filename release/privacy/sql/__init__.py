@@ -3,14 +3,11 @@
 `read` and `plan` use public facts. Only `measure` sees true rows. `fit` and `answer` see what it drew.
 """
 
-from collections.abc import Sequence
-
 from release.privacy.accounting import Spend
-from release.privacy.sql import measurements
 from release.privacy.sql.answers import Answer, answer, serving
 from release.privacy.sql.cells import allowed
 from release.privacy.sql.forecasts import Forecast, Plan, epsilon_for, plan, suffices
-from release.privacy.sql.measurements import Measurement
+from release.privacy.sql.measurements import Measurement, fit
 from release.privacy.sql.measuring import Noisy, measure
 from release.privacy.sql.passes import Tables
 from release.privacy.sql.sources import Catalogue, Scan, Source, prepare, row_bytes
@@ -46,10 +43,6 @@ __all__ = [
     "truth",
     "words",
 ]
-
-
-def fit(noisy: Sequence[Noisy]) -> list[Measurement]:
-    return [measurements.fit(each) for each in noisy]
 
 
 def run(tables: Tables, planned: Plan) -> list[Answer]:

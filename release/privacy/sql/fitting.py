@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from release.privacy.domain import Floats
-from release.privacy.sql import strategy
+from release.privacy.sql import shrinking, strategy
 from release.privacy.sql.strategy import Axes
 
 Tables = dict[Axes, Floats]
@@ -15,7 +15,7 @@ _ROUNDS = 300
 
 
 def rotated(table: Floats, leading: int = 0) -> Floats:
-    """From cells to coefficients, or back. Along each axis, the first is the sum over the root of its length."""
+    """From cells to coefficients, or back. The first along an axis is the sum over the root of its length."""
     for axis in range(leading, table.ndim):
         count, before = table.shape[axis], (slice(None),) * axis
         if count > 1:
@@ -108,7 +108,7 @@ def _nearest(shape: Sequence[int], tables: Tables, deviations: Mapping[Axes, flo
         vector = (aim + basis.weighted(wanted, pulls)) / weights
         vector[0] = total
         tables = {axes: basis.table(vector, axes) for axes in tables}
-        if turn > _ROUNDS // 2 and all(table.min() >= 0 for table in tables.values()):
+        if all(table.min() >= 0 for table in tables.values()):
             break
     # What is still below 0 is mended by mixing in even tables, which agree too.
     mixed = max(-table.min() / (total / table.size - min(table.min(), 0)) for table in tables.values())
@@ -119,16 +119,37 @@ def _nearest(shape: Sequence[int], tables: Tables, deviations: Mapping[Axes, flo
     }
 
 
-def fitted(shape: Sequence[int], tables: Tables, deviations: Mapping[Axes, float], total: float) -> Tables:
-    """Takes what `unbiased` gives."""
+def _from_margins(
+    shape: Sequence[int], tables: Tables, deviations: Mapping[Axes, float], lump: float, guide: Tables
+) -> Tables:
+    """From the total up, each table is shrunk toward what the smaller ones, and its `guide`, predict."""
+    total = float(next(iter(tables.values())).sum())
+    done: Tables = {(): np.array(total)}
+    for axes in sorted({each for table in tables for each in strategy.subsets(table)} - {()}, key=len):
+        noisy, hint = (_margin(each, axes) for each in (tables, guide))
+        margins = {at: done[axes[:at] + axes[at + 1 :]] for at in range(len(axes))}
+        predicted = shrinking.raked(np.ones(noisy.shape), margins)  # type: ignore[union-attr]
+        if hint is not None and hint.any():
+            predicted = shrinking.raked(hint * (total / hint.sum()) + predicted / 20, margins)
+        found = shrinking.shrunk(noisy, predicted, strategy.deviation(shape, deviations, axes), lump)
+        done[axes] = shrinking.raked(found + 1e-9 * predicted, margins)
+    return {axes: done[axes] for axes in tables}
+
+
+def _margin(tables: Tables, axes: Axes) -> Floats | None:
+    return next((summed(table, own, axes) for own, table in tables.items() if {*axes} <= {*own}), None)
+
+
+def fitted(
+    shape: Sequence[int], tables: Tables, deviations: Mapping[Axes, float], *, total: float, lump: float, guide: Tables
+) -> Tables:
+    """Takes what `unbiased` gives. `guide` holds tables of a related measure, if there is one."""
     if total <= 0:
         return {axes: np.zeros_like(table) for axes, table in tables.items()}
     tables = {axes: table + (total - table.sum()) / table.size for axes, table in tables.items()}
-    if all(table.min() >= 0 for table in tables.values()):
-        return tables
     if len(deviations) == 1:
         return {axes: _lowered(table, total) for axes, table in tables.items()}
-    return _nearest(shape, tables, deviations, total)
+    return _nearest(shape, _from_margins(shape, tables, deviations, lump, guide), deviations, total)
 
 
 def rounded(values: Floats) -> Floats:

@@ -69,7 +69,7 @@ def _made_up(block: Block, *, at_worst: bool) -> Measurement:
             reach = quantiles.rank_margin(last, block.price) * radii[0].length * size / totals[0, 0]
             ends = _width(last) * np.array([[0], [-reach], [reach]])
             tables[axes] = np.tile(ends, size)
-    return fit(Noisy(block, (), tuple(radii), tables))
+    return fit([Noisy(block, (), tuple(radii), tables)])[0]
 
 
 def _is_promised(statement: Statement) -> bool:

@@ -1,7 +1,7 @@
 """Noisy tables with the description of their noise. This is what is stored, and all that answers read."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -16,6 +16,7 @@ from release.privacy.sql.cells import DTYPES
 from release.privacy.sql.measures import Statistic
 from release.privacy.sql.measuring import Noisy
 from release.privacy.sql.needs import Dimension
+from release.privacy.sql.passes import Pass
 from release.privacy.sql.strategy import Axes
 from release.privacy.sql.terms import Type
 
@@ -24,6 +25,7 @@ FORMAT = 1
 _CONTRADICTION = 10
 # The less this is, the fewer cells an amount that was cut off may have come from.
 _LUMPS = 3
+LUMP = 0.5
 
 
 @dataclass(frozen=True)
@@ -200,11 +202,13 @@ def _official(noisy: Noisy, place: int, total: float, deviation: float) -> float
     return rows.official if rows.official <= most + 1 else None
 
 
-def fit(noisy: Noisy) -> Measurement:
+def _fit(noisy: Noisy, counts: fitting.Tables) -> Measurement:
     block, shape = noisy.block, noisy.block.source.shape
     deviations = {axes: price.deviation() for axes, price in block.prices.items()}
     tables = {axes: each.reshape(-1, *(shape[axis] for axis in axes)) for axes, each in noisy.tables.items()}
-    members, raws, showns = [], [], []
+    members: list[Member] = []
+    raws: list[fitting.Tables] = []
+    showns: list[fitting.Tables] = []
     for place, (measure, own) in enumerate(zip(block.measures, noisy.radii, strict=True)):
         facts = (
             measure.key,
@@ -224,7 +228,8 @@ def fit(noisy: Noisy) -> Measurement:
             more = 1 + member.loss
             noise = {axes: each * scale * more for axes, each in deviations.items()}
             total = total * more if member.official is None else member.official
-            shown = fitting.fitted(shape, {axes: each * more for axes, each in raw.items()}, noise, total)
+            scaled, guide = {axes: each * more for axes, each in raw.items()}, showns[-1] if showns else counts
+            shown = fitting.fitted(shape, scaled, noise, total=total, lump=own.length * LUMP, guide=guide)
         members, raws, showns = [*members, member], [*raws, raw], [*showns, shown]
     raw, shown = (
         {axes: np.array([each[axes] for each in found]) for axes in found[0]} for found in (raws, showns)
@@ -234,3 +239,14 @@ def fit(noisy: Noisy) -> Measurement:
     rows = block.source.rows
     about = rows.subject, frozenset(rows.filters), tuple(block.source.dimensions), tuple(members)
     return Measurement(*about, block.price.concentrated, deviations, raw, shown, noisy.statements)
+
+
+def fit(noisy: Sequence[Noisy]) -> list[Measurement]:
+    """Counts come first, since they tell where the amounts of the same rows lie."""
+    found: dict[int, Measurement] = {}
+    counts: dict[Pass, fitting.Tables] = {}
+    for place, each in sorted(enumerate(noisy), key=lambda pair: pair[1].block.measures[0].key):
+        found[place] = own = _fit(each, counts.get(each.block.source, {}))
+        if own.members[0].statistic == Statistic.COUNT:
+            counts.setdefault(each.block.source, {axes: table[0] for axes, table in own.shown.items()})
+    return [found[place] for place in range(len(noisy))]

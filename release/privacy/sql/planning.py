@@ -82,9 +82,10 @@ def units(rows: Rows) -> float:
     return rows.relation.expected / min(math.sqrt(max(rows.declared, 1)), 10)
 
 
-def _is_searched(measure: Measure, rows: Rows, size: float) -> bool:
+def _is_searched(measure: Measure, rows: Rows, size: float, cells: int) -> bool:
     """`size` is the units for each one of noise. Among few, a search finds nothing and only costs."""
-    loose_rows = rows.declared >= 8 and not rows.limit and size * rows.declared >= 30_000 and size >= 100
+    # For a total, what a search could not see would be more than the noise that it saves.
+    loose_rows = size >= 150 and rows.declared >= 3 and rows.declared * math.sqrt(cells) >= 32 and not rows.limit
     if measure.statistic is not Statistic.SUM:
         return loose_rows
     natural = measure.is_whole and measure.bound <= (200 if rows.relation.alone else 100) ** measure.degree
@@ -97,14 +98,19 @@ def _chains(family: families.Family, size: float) -> Iterator[tuple[tuple[Measur
     def above(measure: Measure) -> list[str]:
         return [measure.under.key, *above(measure.under)] if measure.under else []
 
+    def is_searched(measure: Measure) -> bool:
+        shape = [each.size for each in family.dimensions]
+        cells = sum(strategy.size(shape, axes) for axes in {*family.served[measure.key].values()})
+        return _is_searched(measure, rows, size, cells)
+
     left, rows = dict(family.measures), family.rows
     for key in sorted(left, key=lambda key: (-len(above(left[key])), key)):
         if last := left.pop(key, None):
-            searched, tables, chain = _is_searched(last, rows, size), {*family.served[key].values()}, [last]
+            searched, tables, chain = is_searched(last), {*family.served[key].values()}, [last]
             for other in map(left.get, above(last)):
                 if (
                     not other
-                    or _is_searched(other, rows, size)
+                    or is_searched(other)
                     or {*family.served[other.key].values()} != tables
                 ):
                     continue
@@ -123,8 +129,9 @@ def _blocks(gathered: Sequence[families.Family], weights: Mapping[Need, float], 
             wanted: dict[Axes, float] = defaultdict(float)
             for need, axes in needs.items():
                 wanted[axes] += weights[need]
-            shares, error = strategy.choose(source.shape, wanted, concentrated=whole.concentrated)
-            importance = error * _DIFFICULTY[chain[-1].statistic]
+            difficulty = _DIFFICULTY[chain[-1].statistic]
+            shares, error = strategy.choose(source.shape, wanted, concentrated=whole.concentrated, signal=size / difficulty)
+            importance = error * difficulty
             block = Block(source, chain, needs, shares, error / sum(wanted.values()), importance, whole)
             blocks.append((block, radius.share(size) if searched else 0))
     # These powers make the sum of the errors least.

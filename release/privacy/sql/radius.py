@@ -22,6 +22,7 @@ _TAILS, _TAIL_RUNGS = 1500, 14
 # Noise alone stands this high on a rung once in so many times.
 _CHANCE = 1e-4
 _HARM = 0.5
+SH=1
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Radius:
 
 def share(size: float) -> Fraction:
     """Of the price. `size` is the number of units for each one of noise."""
-    return Fraction(round(100 * min(max(0.35 - 0.12 * math.log10(size / 500), 0.08), 0.35)), 100)
+    return Fraction(round(100 * SH * min(max(0.35 - 0.12 * math.log10(size / 500), 0.08), 0.35)), 100)
 
 
 def work(entries: float) -> float:

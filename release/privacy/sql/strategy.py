@@ -16,6 +16,7 @@ from release.privacy.domain import Floats
 Axes = tuple[int, ...]
 
 _ROUNDS = 150
+GAMMA = 0.6
 _LEAST_SHARE = 0.002
 # Limits on the tables that nobody asked for.
 _MOST_CELLS, _MOST_AXES, _MOST_CANDIDATES = 20_000, 5, 600
@@ -60,9 +61,12 @@ def _unions(shape: Sequence[int], tables: Sequence[Axes]) -> list[Axes]:
 
 
 def choose(
-    shape: Sequence[int], wanted: Mapping[Axes, float], *, concentrated: bool
+    shape: Sequence[int], wanted: Mapping[Axes, float], *, concentrated: bool, signal: float
 ) -> tuple[dict[Axes, float], float]:
-    """The shares, and the weighted sum of all cells' deviations if a table alone would have 1."""
+    """The shares, and the weighted sum of all cells' deviations if a table alone would have 1.
+
+    `signal` is about the measure's total, in those deviations.
+    """
     if len(wanted) == 1:
         ((axes, weight),) = wanted.items()
         return {axes: 1}, weight * size(shape, axes)
@@ -79,7 +83,10 @@ def choose(
     cells, freedom = np.array([size(shape, axes) for axes in wanted]), [count - 1 for count in shape]
     gives = holds(candidates) / np.array([[size(shape, axes)] for axes in candidates])
     takes = holds(wanted) * [size(freedom, each) for each in patterns] / cells[:, None] ** 2
-    weights, power = cells * np.array(list(wanted.values())), 1 if concentrated else 2
+    power = 1 if concentrated else 2
+    # Noise does less harm in a table that it would swamp, since that is mostly predicted from its margins.
+    swamped = cells * len(outer) ** (power / 2) * 4 / signal * [len(axes) > 1 for axes in wanted]
+    weights = cells * np.array(list(wanted.values())) / (1 + swamped) ** GAMMA
 
     def improved(shares: Floats) -> tuple[float, Floats]:
         for turn in range(_ROUNDS + 1):
