@@ -24,7 +24,9 @@ ADULT = ["workclass", "education", "marital-status", "occupation", "relationship
 
 
 def by(figure, table, keys=""):
-    return f"SELECT {keys}, {figure} FROM {table} GROUP BY {keys}" if keys else f"SELECT {figure} FROM {table}"
+    return (
+        f"SELECT {keys}, {figure} FROM {table} GROUP BY {keys}" if keys else f"SELECT {figure} FROM {table}"
+    )
 
 
 def last(rows):
@@ -51,7 +53,9 @@ class Runs:
     @property
     def width(self):
         """The median half-width, in median errors."""
-        return np.nanmedian(self.high - self.low) / 2 / max(np.nanmedian(np.abs(self.value - self.truth)), 1e-9)
+        return (
+            np.nanmedian(self.high - self.low) / 2 / max(np.nanmedian(np.abs(self.value - self.truth)), 1e-9)
+        )
 
 
 def rehearse(package, texts, runs, cost=COST):
@@ -59,7 +63,10 @@ def rehearse(package, texts, runs, cost=COST):
     plan, tables = sql.plan(statements, cost), package.tables(statements)
     drawn = zip(*(sql.run(tables, plan) for _ in range(runs)), strict=True)
     return [
-        Runs(last(truth.rows), *(np.array([last(getattr(each, part)) for each in own]) for part in ("rows", "low", "high")))
+        Runs(
+            last(truth.rows),
+            *(np.array([last(getattr(each, part)) for each in own]) for part in ("rows", "low", "high")),
+        )
         for truth, own in zip(sql.truth(tables, plan), drawn, strict=True)
     ]
 
@@ -93,8 +100,16 @@ def grants(tail, size, seed):
         {"name": "person", "role": "identifier"},
         {"name": "kind", "constraints": {"required": True, "enum": kinds}},
         {"name": "place", "constraints": {"required": True, "enum": places}},
-        {"name": "year", "type": "integer", "constraints": {"required": True, "minimum": 2011, "maximum": 2020}},
-        {"name": "amount", "type": "number", "constraints": {"required": True, "minimum": 0, "maximum": 10**6}},
+        {
+            "name": "year",
+            "type": "integer",
+            "constraints": {"required": True, "minimum": 2011, "maximum": 2020},
+        },
+        {
+            "name": "amount",
+            "type": "number",
+            "constraints": {"required": True, "minimum": 0, "maximum": 10**6},
+        },
     ]
     privacy = {"unit": "person", "maxRows": 20, "approximateRows": size}
     schema = load_schema(json.dumps({"fields": fields, "privacy": privacy}).encode())
@@ -122,15 +137,33 @@ def money(report):
         every += (found := rehearse(nsfc, [by("SUM(金额)", "projects", keys)], 60))
         report.figure(f"nsfc, 金额 {keys}", _line(report, f"nsfc, 金额 {keys}", found), at_most=most)
     for name, package, texts in (
-        ("nsfc", nsfc, [("COUNT(*)", "projects", "年度"), ("AVG(金额)", "projects", "年度"), ("MEDIAN(金额)", "projects", "年度")]),
-        ("firms", linked("firms"), [("SUM(rd)", "firms", ""), ("SUM(rd)", "firms", "industry"), ("COUNT(*)", "firms", "industry")]),
-        ("subsidies", subsidies := table("subsidies"), [(f"SUM({subsidies.catalogue['subsidies'].schema.fields[0].name})", "subsidies", "")]),
+        (
+            "nsfc",
+            nsfc,
+            [
+                ("COUNT(*)", "projects", "年度"),
+                ("AVG(金额)", "projects", "年度"),
+                ("MEDIAN(金额)", "projects", "年度"),
+            ],
+        ),
+        (
+            "firms",
+            linked("firms"),
+            [("SUM(rd)", "firms", ""), ("SUM(rd)", "firms", "industry"), ("COUNT(*)", "firms", "industry")],
+        ),
+        (
+            "subsidies",
+            subsidies := table("subsidies"),
+            [(f"SUM({subsidies.catalogue['subsidies'].schema.fields[0].name})", "subsidies", "")],
+        ),
         ("health_panel", table("health_panel"), [("SUM(docvis)", "health_panel", "year")]),
     ):
         for each in texts:
             every += (found := rehearse(package, [by(*each)], 60))
             _line(report, f"{name}, {each[0]} {each[2]}", found)
-    report.figure("Real tables: intervals that hold the truth", np.mean([each.covered for each in every]), at_least=0.9)
+    report.figure(
+        "Real tables: intervals that hold the truth", np.mean([each.covered for each in every]), at_least=0.9
+    )
     report.figure("Their half-width, in errors", np.median([each.width for each in every]), at_most=5)
 
 
@@ -140,7 +173,9 @@ def tails(report):
     for tail, size in itertools.product(TAILS, (5_000, 50_000)):
         packages = [grants(tail, size, seed) for seed in range(6)]
         for keys in ("", "year", "kind"):
-            every += (found := [rehearse(each, [by("SUM(amount)", "grants", keys)], 8)[0] for each in packages])
+            every += (
+                found := [rehearse(each, [by("SUM(amount)", "grants", keys)], 8)[0] for each in packages]
+            )
             _line(report, f"{tail}, {size:,} rows {keys}", found)
     report.figure("Intervals that hold the truth", np.mean([each.covered for each in every]), at_least=0.9)
     report.figure("Their half-width, in errors", np.median([each.width for each in every]), at_most=5)
@@ -150,7 +185,9 @@ def _bulletin(report, name, package, texts, targets=(None, None), runs=3 * RUNS)
     start, found = time.perf_counter(), rehearse(package, texts, runs)
     seconds, half = (time.perf_counter() - start) / runs, len(texts) // 2
     for kind, tables, most in zip(("counts", "sums"), (found[:half], found[half:]), targets, strict=True):
-        report.figure(f"{name}, {kind}", np.median(np.mean([each.errors for each in tables], axis=0)), at_most=most)
+        report.figure(
+            f"{name}, {kind}", np.median(np.mean([each.errors for each in tables], axis=0)), at_most=most
+        )
         report.line(f"  by table: {' '.join(f'{np.median(each.errors):.2f}' for each in tables)}")
         report.line(f"  covered: {' '.join(f'{each.covered:.2f}' for each in tables)}")
     return seconds
@@ -163,7 +200,12 @@ def bulletins(report):
         for figure in ("COUNT(*)", "SUM(金额)")
         for keys in BULLETIN
     ]
-    report.figure("nsfc, each run", _bulletin(report, "nsfc", linked("nsfc"), texts, (0.12, 0.22)), unit=" s", at_most=10)
+    report.figure(
+        "nsfc, each run",
+        _bulletin(report, "nsfc", linked("nsfc"), texts, (0.12, 0.22)),
+        unit=" s",
+        at_most=10,
+    )
     sets = ["", "year", "kind", "place", "year, kind", "place, kind", "year, place"]
     texts = [by(figure, "grants", keys) for figure in ("COUNT(*)", "SUM(amount)") for keys in sets]
     for tail, size in (("lognormal, σ 1", 30_000), ("Pareto, α 2", 10_000)):
@@ -176,6 +218,8 @@ def many_tables(report):
     texts = [by("COUNT(*)", "adult", ", ".join(f'"{name}"' for name in each)) for each in sets]
     start, found = time.perf_counter(), rehearse(table("adult"), texts, RUNS)
     misses = np.concatenate([each.value - each.truth for each in found], axis=1)
-    report.figure("Root mean square error of a cell", np.median(np.sqrt(np.square(misses).mean(axis=1))), at_most=22)
+    report.figure(
+        "Root mean square error of a cell", np.median(np.sqrt(np.square(misses).mean(axis=1))), at_most=22
+    )
     report.figure("Intervals that hold the truth", np.mean([each.covered for each in found]), at_least=0.93)
     report.figure("Each run", (time.perf_counter() - start) / RUNS, unit=" s")

@@ -107,7 +107,10 @@ def _ends(draws: Floats) -> tuple[Floats, Floats]:
         )
         return np.where(2 * count > len(draws), below + (above - below) * (place % 1), np.nan)
 
-    return at(RISK / 2), at(1 - RISK / 2)
+    # Where the draws are skewed, the risk is better borne on their long side.
+    lows, highs = (np.array([at(start + RISK * part) for part in (0.5, 0.2, 0.8)]) for start in (0, 1 - RISK))
+    best = np.nan_to_num((highs - lows) * [[0.95], [1], [1]]).argmin(axis=0)[None]
+    return np.take_along_axis(lows, best, 0)[0], np.take_along_axis(highs, best, 0)[0]
 
 
 def _listed(term: Term, column: pl.Series) -> list[Any]:

@@ -141,7 +141,13 @@ def _margin(tables: Tables, axes: Axes) -> Floats | None:
 
 
 def fitted(
-    shape: Sequence[int], tables: Tables, deviations: Mapping[Axes, float], *, total: float, lump: float, guide: Tables
+    shape: Sequence[int],
+    tables: Tables,
+    deviations: Mapping[Axes, float],
+    *,
+    total: float,
+    lump: float,
+    guide: Tables,
 ) -> Tables:
     """Takes what `unbiased` gives. `guide` holds tables of a related measure, if there is one."""
     if total <= 0:

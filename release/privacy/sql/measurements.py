@@ -25,7 +25,6 @@ FORMAT = 1
 _CONTRADICTION = 10
 # The less this is, the fewer cells an amount that was cut off may have come from.
 _LUMPS = 3
-LUMP = 0.5
 
 
 @dataclass(frozen=True)
@@ -228,8 +227,11 @@ def _fit(noisy: Noisy, counts: fitting.Tables) -> Measurement:
             more = 1 + member.loss
             noise = {axes: each * scale * more for axes, each in deviations.items()}
             total = total * more if member.official is None else member.official
-            scaled, guide = {axes: each * more for axes, each in raw.items()}, showns[-1] if showns else counts
-            shown = fitting.fitted(shape, scaled, noise, total=total, lump=own.length * LUMP, guide=guide)
+            scaled, guide = (
+                {axes: each * more for axes, each in raw.items()},
+                showns[-1] if showns else counts,
+            )
+            shown = fitting.fitted(shape, scaled, noise, total=total, lump=own.length / 2, guide=guide)
         members, raws, showns = [*members, member], [*raws, raw], [*showns, shown]
     raw, shown = (
         {axes: np.array([each[axes] for each in found]) for axes in found[0]} for found in (raws, showns)

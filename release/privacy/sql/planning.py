@@ -24,7 +24,7 @@ MAX_STATEMENTS, MAX_FIGURES, MAX_SECONDS, MAX_ENTRIES = 500, 500_000, 300, 100_0
 # Noise beyond this many units says nothing, and would overflow 64 bits.
 _MAX_SCALE = 10**7
 # How much larger the relative error is, for one price and as many cells.
-_DIFFICULTY = {Statistic.COUNT: 1, Statistic.DISTINCT: 1, Statistic.SUM: 4, Statistic.QUANTILE: 10}
+_DIFFICULTY = {Statistic.COUNT: 1, Statistic.DISTINCT: 1, Statistic.SUM: 1.5, Statistic.QUANTILE: 10}
 # Nanoseconds: for a pass, a table and one draw; and for each entry, to scale it and to add it to a table.
 _PASS, _TABLE, _DRAW, _SCALING, _ADDING = 2e6, 2e5, 15e3, 25, 12
 
@@ -85,7 +85,9 @@ def units(rows: Rows) -> float:
 def _is_searched(measure: Measure, rows: Rows, size: float, cells: int) -> bool:
     """`size` is the units for each one of noise. Among few, a search finds nothing and only costs."""
     # For a total, what a search could not see would be more than the noise that it saves.
-    loose_rows = size >= 150 and rows.declared >= 3 and rows.declared * math.sqrt(cells) >= 32 and not rows.limit
+    loose_rows = (
+        size >= 150 and rows.declared >= 3 and rows.declared * math.sqrt(cells) >= 32 and not rows.limit
+    )
     if measure.statistic is not Statistic.SUM:
         return loose_rows
     natural = measure.is_whole and measure.bound <= (200 if rows.relation.alone else 100) ** measure.degree
@@ -108,11 +110,7 @@ def _chains(family: families.Family, size: float) -> Iterator[tuple[tuple[Measur
         if last := left.pop(key, None):
             searched, tables, chain = is_searched(last), {*family.served[key].values()}, [last]
             for other in map(left.get, above(last)):
-                if (
-                    not other
-                    or is_searched(other)
-                    or {*family.served[other.key].values()} != tables
-                ):
+                if not other or is_searched(other) or {*family.served[other.key].values()} != tables:
                     continue
                 if not searched or (rows.relation.alone and other.statistic is Statistic.COUNT):
                     chain.insert(0, left.pop(other.key))
@@ -130,10 +128,12 @@ def _blocks(gathered: Sequence[families.Family], weights: Mapping[Need, float], 
             for need, axes in needs.items():
                 wanted[axes] += weights[need]
             difficulty = _DIFFICULTY[chain[-1].statistic]
-            shares, error = strategy.choose(source.shape, wanted, concentrated=whole.concentrated, signal=size / difficulty)
+            shares, error = strategy.choose(
+                source.shape, wanted, concentrated=whole.concentrated, signal=size / difficulty
+            )
             importance = error * difficulty
             block = Block(source, chain, needs, shares, error / sum(wanted.values()), importance, whole)
-            blocks.append((block, radius.share(size) if searched else 0))
+            blocks.append((block, radius.share(size, block.spread) if searched else 0))
     # These powers make the sum of the errors least.
     sizes = [block.importance ** (2 / 3 if whole.concentrated else 1 / 2) for block, _ in blocks]
     amounts = noise.split(whole.amount, {at: max(each, max(sizes) / 20) for at, each in enumerate(sizes)})

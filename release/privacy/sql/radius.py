@@ -21,8 +21,8 @@ _ABOVE, _MOST_BELOW = 6, 48
 _TAILS, _TAIL_RUNGS = 1500, 14
 # Noise alone stands this high on a rung once in so many times.
 _CHANCE = 1e-4
-_HARM = 0.5
-SH=1
+# The part of what was cut off that is put back into the wrong cells of a table.
+_HARM = 0.7
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,11 @@ class Radius:
     losses: tuple[float, ...] = ()
 
 
-def share(size: float) -> Fraction:
+def share(size: float, spread: float) -> Fraction:
     """Of the price. `size` is the number of units for each one of noise."""
-    return Fraction(round(100 * SH * min(max(0.35 - 0.12 * math.log10(size / 500), 0.08), 0.35)), 100)
+    return Fraction(
+        round(100 * spread**-0.1 * min(max(0.35 - 0.12 * math.log10(size / 500), 0.08), 0.35)), 100
+    )
 
 
 def work(entries: float) -> float:
@@ -78,15 +80,15 @@ def _tails(counts: Floats, anchor: int, allowed: int, price: Price, random: np.r
     """Histograms that might be the true one, each as likely as the next. `allowed` rungs are declared."""
     seen = counts[anchor + 1 : anchor + 1 + _TAIL_RUNGS]
     steps = np.arange(1, len(seen) + 1)
-    before = (
-        math.log(max(counts[anchor - 1], price.deviation()) / max(counts[anchor], 1e-9)) if anchor else 0.7
-    )
     # A power law falls by one factor on each rung, and a lognormal by a growing one.
-    slope = np.maximum(random.normal(max(before, 0.5) + 0.2, 0.6, (_TAILS, 1)), 0.3)
-    bend = random.exponential(0.12, (_TAILS, 1)) * (random.random((_TAILS, 1)) < 0.7)
-    logs = random.normal(0, 0.4, (_TAILS, len(seen))) - slope * steps - bend * steps**2
+    heights = np.log(np.pad(counts[: anchor + 1], (3, 0))[-4:].clip(price.deviation()))
+    falls = -np.diff(heights)
+    bend = np.clip((falls[2] - falls[0]) / 4, 0.01, 0.3) * random.exponential(1.1, (_TAILS, 1))
+    bend *= random.random((_TAILS, 1)) < 0.7
+    slope = np.maximum(random.normal(max((falls[1] + 2 * falls[2]) / 3, 0.5), 0.4, (_TAILS, 1)), 0.3)
+    logs = random.normal(0, 0.4, (_TAILS, len(seen))) - slope * steps - bend * steps * (steps + 1.7)
     # Amounts are often capped, and few units break their schema.
-    ends = np.where(random.random((_TAILS, 1)) < 0.3, random.geometric(0.4, (_TAILS, 1)) - 1, _TAIL_RUNGS)
+    ends = np.where(random.random((_TAILS, 1)) < 0.2, random.geometric(0.4, (_TAILS, 1)) - 1, _TAIL_RUNGS)
     if anchor < allowed:
         ends = np.where(random.random((_TAILS, 1)) < 0.98, np.minimum(ends, allowed - 1 - anchor), ends)
     rates = max(counts[anchor], 0) * np.exp(logs) * (steps <= ends)
@@ -118,7 +120,7 @@ def choose(
     lost = np.maximum(tails @ np.maximum(np.subtract.outer(rungs, lengths), 0), 0)
     low, middle, high = np.quantile(lost, [0.05, 0.5, 0.95], axis=0)
     # In a table, what was lost is put back into the wrong cells.
-    errors = np.hypot(noise * lengths, (high - low) / 3.3 + _HARM * (1 - 1 / cells) * lost.mean(axis=0))
+    errors = np.hypot(noise * lengths, (high - low) / 2.6 + _HARM * (1 - 1 / cells) * lost.mean(axis=0))
     # So low a radius would keep too little to be scaled up again.
     errors[(middle > np.median(kept, axis=0)) & (lengths < rungs[anchor])] = np.inf
     best = int(errors.argmin())

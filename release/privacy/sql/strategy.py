@@ -16,7 +16,6 @@ from release.privacy.domain import Floats
 Axes = tuple[int, ...]
 
 _ROUNDS = 150
-GAMMA = 0.6
 _LEAST_SHARE = 0.002
 # Limits on the tables that nobody asked for.
 _MOST_CELLS, _MOST_AXES, _MOST_CANDIDATES = 20_000, 5, 600
@@ -86,7 +85,7 @@ def choose(
     power = 1 if concentrated else 2
     # Noise does less harm in a table that it would swamp, since that is mostly predicted from its margins.
     swamped = cells * len(outer) ** (power / 2) * 4 / signal * [len(axes) > 1 for axes in wanted]
-    weights = cells * np.array(list(wanted.values())) / (1 + swamped) ** GAMMA
+    weights = cells * np.array(list(wanted.values())) / (1 + swamped)
 
     def improved(shares: Floats) -> tuple[float, Floats]:
         for turn in range(_ROUNDS + 1):
