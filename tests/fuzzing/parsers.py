@@ -30,7 +30,8 @@ from release.privacy.cost import Cost
 from release.privacy.federated.coordinator import check_update
 from release.privacy.local.design import Design
 from release.privacy.local.questions import build_question
-from release.privacy.queries import planning, query, sql
+from release.privacy.queries import batches, query, subset
+from release.privacy.sql import Source
 from release.tables import manifest
 from release.tables.schema import Field, Kind, Schema
 from tests.accounts.identity_providers import province
@@ -72,7 +73,7 @@ def _planned(queries):
     for each in queries:
         str(each.title)
         assert query.parse(SCHEMA, each.to_json()).key == each.key
-    list(map(str, planning.plan(SCHEMA, queries, COST).sentences))
+    list(map(str, batches.plan(Source("people", SCHEMA), queries, COST).sentences))
 
 
 @reads(
@@ -84,7 +85,7 @@ def _planned(queries):
     "SELECT FLOOR(age / 10) * 10, YEAR(day), MEDIAN(pay) FROM data GROUP BY ALL",
 )
 def select(text):
-    _planned(sql.parse_sql(SCHEMA, text, "people"))
+    _planned(subset.parse_sql(SCHEMA, text, "people"))
 
 
 @reads(

@@ -5,7 +5,7 @@ from release.privacy.queries.columns import Table, prepare, row_bytes
 from release.privacy.queries.dummy import dummy_rows, dummy_run
 from release.privacy.queries.planning import Plan, epsilon_for, plan
 from release.privacy.queries.query import Query, parse
-from release.privacy.queries.sql import parse_sql
+from release.privacy.queries.subset import parse_sql
 
 __all__ = [
     "Plan",

@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 
 from release.privacy import choosing, domain
-from release.privacy.queries import answering
+from release.privacy.queries import answering, batches
 from release.privacy.queries.planning import Plan
+from release.privacy.queries.shaping import Table
 from release.tables.schema import Condition, Field, Schema
 
 _BLANK = 0.05
@@ -74,3 +75,15 @@ def dummy_run(plan: Plan) -> list[pl.DataFrame]:
     people = pl.int_range(size, dtype=pl.UInt32, eager=True)
     table = people.to_frame(schema.unit or "_" * (1 + max(map(len, used), default=0)))
     return answering.run(table.with_columns(dummy_rows(needed, size).get_columns()), plan)
+
+
+def answers(plan: batches.Plan) -> list[Table]:
+    """With the columns, groups and noise of real ones. Each made-up row is a person."""
+    (source,) = plan.engine.statements[0].sources
+    schema, used = source.schema, {name for query in plan.queries for name in query.columns}
+    size = min(source.official_rows or schema.approximate_rows or _ROWS, _MOST_ROWS)
+    needed = replace(schema, fields=tuple(each for each in schema.fields if each.name in used), impossible=())
+    people = pl.int_range(size, eager=True).to_frame(
+        schema.unit or "_" * (1 + max(map(len, used), default=0))
+    )
+    return batches.run(people.with_columns(dummy_rows(needed, size).get_columns()), plan)

@@ -17,6 +17,7 @@ from release.privacy.queries.reading import refuse_field
 from release.tables.schema import Field, Kind, Schema
 
 STATISTICS = ("count", "people", "sum", "mean", "variance", "median", "quantile", "histogram", "top")
+MAX_QUERIES = 50
 MAX_GROUP_COLUMNS = 6
 Q_PLACES = 4
 MAX_K = 100
@@ -63,6 +64,12 @@ class Query:
     @property
     def cells(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def limit(self) -> int | None:
+        """`max_rows`, if the asker lowered it. Otherwise the engine finds how much one unit may add."""
+        most = min(self.schema.max_rows, self.cells if self.statistic == "people" else math.inf)
+        return self.max_rows if self.max_rows < most else None
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -27,20 +27,20 @@ _CYCLES = {
 _FUNCTIONS = {"sum": "SUM", "mean": "AVG", "variance": "VAR_POP", "median": "MEDIAN"}
 
 
-def _name(name: str) -> str:
+def quoted(name: str) -> str:
     return name if _BARE.fullmatch(name) else '"' + name.replace('"', '""') + '"'
 
 
-def _constant(value: Any) -> str:
+def constant(value: Any) -> str:
     return repr(value) if isinstance(value, int | float) else "'" + str(value).replace("'", "''") + "'"
 
 
 def _test(field: Field, condition: Any) -> str:
-    name = _name(field.name)
+    name = quoted(field.name)
     if isinstance(condition, dict):
-        return " AND ".join(f"{name} {_SIGNS[sign]} {_constant(end)}" for sign, end in condition.items())
+        return " AND ".join(f"{name} {_SIGNS[sign]} {constant(end)}" for sign, end in condition.items())
     listed = filters.listed(field, condition)
-    values = [_constant(value) for value in listed if value is not None]
+    values = [constant(value) for value in listed if value is not None]
     if not values or len(values) == len(field.categories):
         return f"{name} IS NOT NULL" if values else f"{name} IS NULL"
     test = f"{name} = {values[0]}" if len(values) == 1 else f"{name} IN ({', '.join(values)})"
@@ -56,7 +56,7 @@ class Key:
 
 
 def key(group: Group, where: filters.Where) -> Key:
-    field, name = group.field, _name(group.field.name)
+    field, name = group.field, quoted(group.field.name)
     if not domain.is_numeric(field):
         return Key(name, lambda value: str(value).lower() if isinstance(value, bool) else value)
     if group.part in _CYCLES:
@@ -94,14 +94,14 @@ def _width(group: Group) -> int | None:
 
 def _bins(group: Group, *, blanks: bool) -> str:
     """Only those that the filter leaves. With `blanks` there is no ELSE, which would take them in."""
-    field, name = group.field, _name(group.field.name)
-    labels = [_constant(label) for label in group.labels if label is not None]
+    field, name = group.field, quoted(group.field.name)
+    labels = [constant(label) for label in group.labels if label is not None]
     if not labels:
         return "NULL"
     if len(labels) == 1:
         return f"CASE WHEN {name} IS NOT NULL THEN {labels[0]} END" if blanks else labels[0]
     places = (group.only or range(group.present))[: len(labels) - 1]
-    ends = [_constant(spelled(field, group.cuts[place])) for place in places]
+    ends = [constant(spelled(field, group.cuts[place])) for place in places]
     branches = [f"WHEN {name} < {end} THEN {label}" for end, label in zip(ends, labels, strict=False)]
     last = f"WHEN {name} >= {ends[-1]} THEN" if blanks else "ELSE"
     return "\n    ".join(["CASE", *branches, f"{last} {labels[-1]}"]) + "\n  END"
@@ -109,12 +109,12 @@ def _bins(group: Group, *, blanks: bool) -> str:
 
 def _figure(query: "Query") -> str:
     if query.statistic == "people":
-        return f"COUNT(DISTINCT {_name(str(query.schema.unit))})"
+        return f"COUNT(DISTINCT {quoted(str(query.schema.unit))})"
     if query.field is None:
         return "COUNT(*)"
     if query.statistic == "quantile":
-        return f"PERCENTILE_CONT({plain(query.q)}) WITHIN GROUP (ORDER BY {_name(query.field.name)})"
-    return f"{_FUNCTIONS[query.statistic]}({_name(query.field.name)})"
+        return f"PERCENTILE_CONT({plain(query.q)}) WITHIN GROUP (ORDER BY {quoted(query.field.name)})"
+    return f"{_FUNCTIONS[query.statistic]}({quoted(query.field.name)})"
 
 
 def select(query: "Query", table: str, *, ranking: bool = True) -> str:
@@ -126,16 +126,16 @@ def select(query: "Query", table: str, *, ranking: bool = True) -> str:
         while name.lower() in taken:
             name += "_"
         taken.add(name.lower())
-        return _name(name)
+        return quoted(name)
 
     names, items = [], []
     for group in query.labelled:
         sql, column = key(group, query.where).sql, group.field.name
-        names.append(sql if sql == _name(column) else alias(f"{column}_{group.part or 'group'}"))
+        names.append(sql if sql == quoted(column) else alias(f"{column}_{group.part or 'group'}"))
         items.append(sql if sql == names[-1] else f"{sql} AS {names[-1]}")
     value = alias("value")
     items.append(f"{_figure(query)} AS {value}")
-    lines = [f"SELECT {', '.join(items)}", f"FROM {_name(table)}"]
+    lines = [f"SELECT {', '.join(items)}", f"FROM {quoted(table)}"]
     if tests := [_test(query.schema.field(name), condition) for name, condition in query.where.items()]:
         lines.append(f"WHERE {' AND '.join(tests)}")
     if names:

@@ -63,6 +63,12 @@ def among(term: Term, options: Sequence[Term]) -> Term:
     return call(template, Type.TRUTH, *terms, effort=effort, limits=tuple(ends))
 
 
+def _are_complements(first: Term, second: Term) -> bool:
+    """As in x < 30 and x >= 30, which leave only a blank to ELSE."""
+    same = [each.sql for each in first.args] == [each.sql for each in second.args]
+    return same and (first.template, second.template) == ("({0} < {1})", "({0} >= {1})")
+
+
 def case(branches: Sequence[tuple[Term, Term]], otherwise: Term = NULL) -> Term:
     results = alike([*(result for _, result in branches), otherwise])
     args = [
@@ -70,7 +76,10 @@ def case(branches: Sequence[tuple[Term, Term]], otherwise: Term = NULL) -> Term:
     ]
     whens = " ".join(f"WHEN {{{place}}} THEN {{{place + 1}}}" for place in range(0, len(args), 2))
     template = f"(CASE {whens} ELSE {{{len(args)}}} END)"
-    return call(template, results[0].type, *args, results[-1], effort=6 * len(results), **either(results))
+    facts = either(results)
+    if len(args) > 2 and _are_complements(args[-4], args[-2]):
+        facts["nullable"] = any(each.nullable for each in (*results[:-1], args[-2]))
+    return call(template, results[0].type, *args, results[-1], effort=6 * len(results), **facts)
 
 
 def coalesce(*options: Term) -> Term:

@@ -72,8 +72,16 @@ def _malformed(near: str) -> Invalid:
     return refuse("The SQL cannot be read near “%(near)s”. Check its syntax.", near=near[:40])
 
 
+class Generated(str):
+    """SQL that the product wrote, within limits of its own. It may be of any length."""
+
+
 def _checked(text: object) -> str:
-    if not isinstance(text, str) or not text.strip() or len(text) > MAX_LENGTH:
+    if (
+        not isinstance(text, str)
+        or not text.strip()
+        or (len(text) > MAX_LENGTH and type(text) is not Generated)
+    ):
         raise refuse("“sql” must be one SELECT of at most %(limit)s characters.", limit=f"{MAX_LENGTH:,}")
     if broken := re.search(r"[\0\ud800-\udfff]", text):
         raise _malformed(ascii(broken[0]))

@@ -81,7 +81,7 @@ def test_a_name_comes_before_a_title():
         ("SELECT SUM(领域) FROM data", "领域"),
         ("SELECT COUNT(*) FROM data WHERE 领域 = “经费”", "经费"),
         ("SELECT COUNT(*) FROM data WHERE 领域 = ‘农业", "农业"),
-        ("SELECT COUNT(*) FROM data；DROP TABLE data", "statements"),
+        ("SELECT COUNT(*) FROM data；DROP TABLE data", "one SELECT"),
     ],
 )
 def test_what_is_ambiguous_or_wrong_is_refused_in_the_words_typed(sql, named):

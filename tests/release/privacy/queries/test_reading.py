@@ -166,7 +166,7 @@ def test_a_wrong_spec_is_refused_at_its_key(spec, key):
 @pytest.mark.parametrize(
     ("sql", "named"),
     [
-        ("SELECT * FROM data", "aggregate"),
+        ("SELECT age FROM data", "aggregate"),
         ("SELECT age, COUNT(*) FROM data", "GROUP BY"),
         ("SELECT MAX(age) FROM data", "MAX"),
         ("SELECT VAR_SAMP(age) FROM data", "VAR_SAMP"),
@@ -186,8 +186,8 @@ def test_a_wrong_spec_is_refused_at_its_key(spec, key):
         ("SELECT COUNT(*) FROM data LIMIT 1", "LIMIT"),
         ("SELECT COUNT(*) FROM data WHERE age > 30 OR funded = 'no'", "OR"),
         ("SELECT COUNT(*) FROM data WHERE field LIKE 'a%'", "LIKE"),
-        ("SELECT COUNT(*) FROM (SELECT 1)", "Subqueries"),
-        ("SELECT COUNT(*) FROM data; DROP TABLE data", "statements"),
+        ("SELECT COUNT(*) FROM (SELECT 1)", "POST sql"),
+        ("SELECT COUNT(*) FROM data; DROP TABLE data", "one SELECT"),
         ("DELETE FROM data", "DELETE"),
         ("SELECT COUNT(* FROM", "cannot be read"),
         ("SELECT 'open", "cannot be read"),
