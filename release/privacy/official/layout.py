@@ -1,6 +1,7 @@
 """The chooser's view of a problem: atoms, which no table splits, and cells as sums of them."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,13 +49,18 @@ def distinct(codes: Ints) -> tuple[Ints, Ints]:
     return np.unique(numbers, return_index=True)[1], numbers
 
 
+def coded(rows: pl.DataFrame, columns: Sequence[str]) -> Ints:
+    codes = np.zeros((len(rows), len(columns)), np.int64)
+    for place, name in enumerate(columns):
+        codes[:, place] = rows[name].rank("dense").fill_null(0).to_numpy()
+    return codes
+
+
 class Layout:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        rows, columns = problem.rows, problem.columns
-        codes = np.zeros((len(rows), len(columns)), np.int64)
-        for place, name in enumerate(columns):
-            codes[:, place] = rows[name].rank("dense").fill_null(0).to_numpy()
+        rows = problem.rows
+        codes = coded(rows, problem.columns)
         self.first_rows, atoms = distinct(codes)
         self.codes = codes[self.first_rows]
         self.units, units = np.unique(rows[UNIT].to_numpy(), return_inverse=True)
@@ -65,7 +71,7 @@ class Layout:
             inside = np.flatnonzero(
                 firsts[table.where].fill_null(False) if table.where else np.ones(len(firsts))
             )
-            first, cell = distinct(self.codes[inside][:, [columns.index(key) for key in table.keys]])
+            first, cell = distinct(coded(firsts, table.keys)[inside])
             members.append(inside)
             cells.append(cell + len(self.names))
             keys = firsts[inside[first]].select(table.keys).rows() if table.keys else [()] * len(first)

@@ -55,6 +55,8 @@ class Table:
     shown: bool = True
     # The cells that were published earlier.
     known: frozenset[Key] = frozenset()
+    # Its columns follow from those of the other tables.
+    implied: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,8 @@ class Problem:
 
     @property
     def columns(self) -> list[str]:
-        names = (name for table in self.tables for name in (*table.keys, table.where) if name)
+        tables = (table for table in self.tables if not table.implied)
+        names = (name for table in tables for name in (*table.keys, table.where) if name)
         return list(dict.fromkeys(names))
 
     @property
