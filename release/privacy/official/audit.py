@@ -37,7 +37,8 @@ UNAIDED = 50_000
 class Sensitive:
     table: int
     key: Key
-    units: int
+    # It has too few units. Otherwise one of them dominates it.
+    few: bool
     value: float
     need: float
     # An outsider cannot rule out any value between these.
@@ -137,8 +138,8 @@ class Reader:
             self.shown.append(table.shown)
             self.published.append(key in table.known or (table.shown and key not in hidden))
             needs = [settings.need(figure, rest, count) for figure in figures]
-            if needs[0] or count < settings.min_units:
-                self.sensitive[cell] = Sensitive(number, key, count, value, needs[0], value, value)
+            if (few := count < settings.min_units) or needs[0]:
+                self.sensitive[cell] = Sensitive(number, key, few, value, needs[0], value, value)
                 if self.published[cell]:
                     self.sensitive[cell].exposed_to.add("anybody")
             if needs[0]:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from gateway.errors import Invalid
 from gateway.messages import Message
-from release.privacy.sql import Need, Statement, logic
-from release.privacy.sql.parts import Statistic
+from release.privacy.sql import Statement, logic
+from release.privacy.sql.measures import Statistic
+from release.privacy.sql.needs import Need
 from release.privacy.sql.sources import Scan
 from release.privacy.sql.terms import Key, Term, Type, constant
 
@@ -40,13 +41,13 @@ def refuse(template: str, /, **values: object) -> Invalid:
     return Invalid("not_auditable", Message(template, **values), field="sql")
 
 
-def grain(need: Need) -> Scan:
-    if need.rows.grain is None:
+def root(need: Need) -> Scan:
+    if (scan := need.rows.relation.root) is None:
         raise refuse(
-            "An official table counts the rows of one table, each once. Join only to tables that have one "
-            "row for each of them, and leave out UNION and subqueries that group."
+            "An official table counts the rows of one table, each once. Name that table itself in FROM, not "
+            "a subquery or a UNION, and join only along its foreign keys."
         )
-    return need.rows.grain
+    return scan
 
 
 def _name(term: Term) -> str:
@@ -65,16 +66,17 @@ def _split(term: Term, piece: Piece) -> Iterator[Piece]:
     def where(*tests: Term, times: float = 1) -> Piece:
         return replace(piece, tests=(*piece.tests, *tests), factor=piece.factor * times)
 
-    args, column = term.args, term.expanded
-    if column.is_constant:
-        yield from [where(times=column.value)] if column.value else []
-    elif column.is_scanned and column.origin and column.origin[0] is grain(piece.need):
-        if column.low < 0:
+    args = term.args
+    if term.is_constant:
+        yield from [where(times=term.value)] if term.value else []
+    elif term.type is Type.NUMBER and term.origin and term.origin[0] is root(piece.need):
+        if term.low < 0:
             raise refuse(
-                "“%(name)s” can be negative. Give it a minimum of 0, or keep to the rows where it is 0 or more.",
-                name=column.name,
+                "“%(name)s” can be negative. Give it a minimum of 0, or keep to the rows where it is 0 or "
+                "more.",
+                name=term.name,
             )
-        yield replace(piece, amount=Amount(piece.amount.table, column.origin[1].name))
+        yield replace(piece, amount=Amount(piece.amount.table, term.origin[1].name))
     elif term.template in (_ADD, _SUBTRACT):
         yield from _split(args[0], where(_filled(term)))
         yield from _split(args[1], where(_filled(term), times=1 if term.template == _ADD else -1))
@@ -101,15 +103,15 @@ def _split(term: Term, piece: Piece) -> Iterator[Piece]:
         )
 
 
-def of(need: Need) -> list[Piece]:
-    measure, whole = need.measure, Piece(need, Amount(grain(need).source.name))
+def _of(need: Need) -> list[Piece]:
+    measure, whole = need.measure, Piece(need, Amount(root(need).source.name))
     if len(need.keys) > MAX_KEYS:
         raise refuse("That makes too many cells. Group by at most %(limit)s columns.", limit=MAX_KEYS)
     if measure.statistic is Statistic.QUANTILE:
         raise refuse("A median or other quantile is one unit's own figure. Use AVG in an official table.")
     if measure.statistic is not Statistic.DISTINCT:
         return list(_split(measure.term, whole))
-    if measure.term.key != Key("", need.rows.kind):
+    if measure.term.key != Key("", need.rows.relation.kind):
         raise refuse(
             "Official tables cannot audit COUNT(DISTINCT “%(name)s”). Count the unit, or use COUNT(*).",
             name=_name(measure.term),
@@ -120,7 +122,7 @@ def of(need: Need) -> list[Piece]:
 def _told(term: Term, *, blank_only: bool = False) -> set[Amount]:
     """The columns about which a term tells more than whether they are blank or 0."""
     args = term.args
-    if term.is_constant:
+    if term.is_constant or term.type is Type.KEY:
         return set()
     if term.is_summary or not (args or term.origin):
         raise refuse(
@@ -137,26 +139,21 @@ def _told(term: Term, *, blank_only: bool = False) -> set[Amount]:
     return {each for place, arg in enumerate(args) for each in _told(arg, blank_only=place in results)}
 
 
-def sorting(piece: Piece) -> set[Amount]:
-    """The columns that decide which cell a row is in."""
-    rows = piece.need.rows
-    joining = (condition for scan in rows.scans for condition in scan.conditions)
-    terms = (*piece.need.keys, *piece.tests, *rows.conditions, *joining)
-    return {amount for term in terms for amount in _told(term.expanded)}
+def of(statements: Sequence[Statement]) -> list[Piece]:
+    return [piece for statement in statements for need in statement.needs for piece in _of(need)]
 
 
-def all_of(statement: Statement) -> list[Piece]:
-    return [piece for need in statement.needs for piece in of(need)]
-
-
-def check_apart(pieces: Sequence[Piece], summed: set[Amount]) -> None:
+def check_apart(pieces: Sequence[Piece], beside: Sequence[Piece]) -> None:
     """A band or a threshold bounds each unit's amount, and the audit's reader knows no such bounds."""
+    summed = {each.amount for each in beside}
     for piece in pieces:
-        if both := sorting(piece) & summed:
+        rows = piece.need.rows.relation
+        terms = (*piece.need.keys.values(), *piece.tests, *rows.conditions)
+        if both := {amount for term in terms for amount in _told(term)} & summed:
             table, column = min(both)
-            source = next(scan.source for scan in piece.need.rows.scans if scan.source.name == table)
+            source = next(scan.source for scan in rows.scans if scan.source.name == table)
             raise refuse(
-                "“%(name)s” is summed in official tables, so its size cannot also group or filter their rows. "
-                "Use another column for that, or compare it only with 0.",
+                "“%(name)s” is summed in official tables, so its size cannot also group or filter their "
+                "rows. Use another column for that, or compare it only with 0.",
                 name=source.schema.label(str(column)),
             )

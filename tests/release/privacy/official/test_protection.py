@@ -19,11 +19,6 @@ from tests.benchmarks.official import generated, margins
 SAFE = [100, 100, 100, 100]
 
 
-@pytest.fixture(autouse=True)
-def _brief(monkeypatch):
-    monkeypatch.setattr(choosing, "ROUNDS", 2)
-
-
 def grid(cells, tables=None, **options):
     """A cell lists its amounts. Each is a new unit's, unless it is given as (unit, amount)."""
     rows = []
