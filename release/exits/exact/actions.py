@@ -36,7 +36,7 @@ WORKFLOW = Workflow(
 )
 
 
-def _check_unaltered(version: Version, names: Collection[str]) -> None:
+def check_unaltered(version: Version, names: Collection[str]) -> None:
     """The snapshot keeps no trace of what import changed, so such a column can never be served as exact."""
     altered = [
         Message(
@@ -70,7 +70,7 @@ def propose(
         message = Message("Each row belongs to an ID number, so this is personal data.")
         raise Invalid("personal_data", message, field="ground")
     names = chosen(schema, columns, phones=True)
-    _check_unaltered(version, names)
+    check_unaltered(version, names)
     message = Message("This version has a declaration already. Revoke that one first.")
     with refusing_duplicates(Conflict("already_declared", message)):
         declaration = Declaration.objects.create(

@@ -50,6 +50,11 @@ def root(need: Need) -> Scan:
     return scan
 
 
+def title(piece: Piece) -> str | None:
+    """Of the column that it sums."""
+    return piece.amount.column and root(piece.need).source.schema.label(piece.amount.column)
+
+
 def _name(term: Term) -> str:
     return term.name or next((leaf.name for leaf in term.leaves() if leaf.name), "")
 

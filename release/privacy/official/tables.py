@@ -1,7 +1,7 @@
 """From statements to official tables. `check` uses public facts, and only `protect` sees true rows."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,20 +10,18 @@ import numpy as np
 from gateway.errors import Conflict
 from gateway.messages import Message
 from release.privacy import sql
-from release.privacy.official import cuts, deriving, editions, pieces
+from release.privacy.official import cuts, deriving, editions, evidence, pieces
 from release.privacy.official.audit import audit
 from release.privacy.official.choosing import choose
-from release.privacy.official.cuts import BLANK, Cut, Gathered
+from release.privacy.official.cuts import Cut, Gathered
 from release.privacy.official.differences import with_differences
 from release.privacy.official.editions import Edition
 from release.privacy.official.layout import distinct
 from release.privacy.official.pieces import refuse
 from release.privacy.official.problem import Floats, Key, Settings
 from release.privacy.sql.measures import Statistic
-from release.privacy.sql.needs import Need
 
 MAX_CELLS, MAX_PIECES = 60_000, 400
-_CLOSEST = 10
 # Columns are related if a mix of them leaves no more than this share of their size.
 _RELATED = 1e-3
 
@@ -33,11 +31,8 @@ class Protected:
     answers: list[sql.Answer]
     # For each answer, in the shape of its rows.
     hidden: list[list[list[bool]]]
-    # What the audit found for each amount. It holds no cell's figure.
-    evidence: list[dict[str, Any]]
+    evidence: dict[str, Any]
     edition: Edition
-    # How many earlier editions were counted as known.
-    earlier: int
 
 
 def check(statement: sql.Statement) -> None:
@@ -66,11 +61,6 @@ def size(statements: Sequence[sql.Statement]) -> int:
     return cells
 
 
-def _title(cut: Cut) -> str | None:
-    column = cut.piece.amount.column
-    return column and pieces.root(cut.piece.need).source.schema.label(column)
-
-
 def _check_unrelated(found: Sequence[Cut]) -> None:
     """Each column has its own hidden cells, so a total would give away a hidden part."""
     amounts = cuts.by_amount(found)
@@ -92,7 +82,9 @@ def _check_unrelated(found: Sequence[Cut]) -> None:
             raise refuse(
                 "One of “%(names)s” follows from the others, so it would give their hidden cells away. Sum "
                 "only the parts, and write their total as SUM(a) + SUM(b).",
-                names=", ".join(str(_title(summed[at][0])) for at in used[np.abs(mixes[-1]) > _RELATED]),
+                names=", ".join(
+                    str(pieces.title(summed[at][0].piece)) for at in used[np.abs(mixes[-1]) > _RELATED]
+                ),
             )
 
 
@@ -103,40 +95,11 @@ def _public_sizes(found: Sequence[Cut], tables: sql.Tables) -> Iterator[Cut]:
             yield replace(cut, inside=(tables[amount.table]["u"] != 0).to_numpy(), keys=())
 
 
-def _summary(gathered: Gathered, evidence: dict[str, Any], places: Mapping[Need, int]) -> dict[str, Any]:
-    """Ranges are given as rough percentages, since approvers have no access to a unit's figures."""
-    cells = {
-        (place, name): (places[cut.piece.need], label)
-        for cut, place in reversed(gathered.places.items())
-        if cut not in gathered.earlier
-        for name, label in zip(gathered.names(cut), cut.labels, strict=True)
-    }
-    listed = []
-    for each in evidence["sensitive"]:
-        table, label = cells.get((each["table"], tuple(each["key"])), (None, ()))
-        value, high = each["value"], math.inf if each["high"] is None else each["high"]
-        reaches = {"need": each["need"], "below": value - each["low"], "above": high - value}
-        shares = {name: round(min(100 * reach / (value or 1), 100)) for name, reach in reaches.items()}
-        key = [None if text == BLANK else text.removesuffix(".0") for text in label]
-        listed.append({"table": table, "key": key, "few": each["few"], **shares})
-    shown = sum(each["table"] is not None for each in listed)
-    needy = (each for each in listed if each["need"])
-    return {
-        "name": _title(gathered.cuts[0]),
-        **{name: evidence[name] for name in ("cells", "hidden", "hidden_share")},
-        "sensitive": shown,
-        "implied": len(listed) - shown,
-        "closest": sorted(needy, key=lambda each: min(each["below"], each["above"]) / each["need"])[
-            :_CLOSEST
-        ],
-    }
-
-
 def _hidden(gathered: Gathered, settings: Settings) -> tuple[dict[Cut, set[Key]], dict[str, Any]]:
     """The labels of each cut's hidden cells, once the audit has passed, and its evidence."""
     problem = with_differences(gathered.problem(settings))
     hidden, alternatives = choose(problem)
-    if not (evidence := audit(problem, hidden, alternatives))["passed"]:
+    if not (audited := audit(problem, hidden, alternatives))["passed"]:
         raise Conflict("audit_failed", Message("The audit found that these tables would expose a unit."))
     return {
         cut: {
@@ -145,7 +108,7 @@ def _hidden(gathered: Gathered, settings: Settings) -> tuple[dict[Cut, set[Key]]
             if name in hidden[place]
         }
         for cut, place in gathered.places.items()
-    }, evidence
+    }, audited
 
 
 def _published(cut: Cut, hidden: set[Key]) -> Floats:
@@ -183,17 +146,16 @@ def protect(
     _check_unrelated(every)
 
     places = {need: place for place, statement in enumerate(statements) for need in statement.needs}
-    hidden, evidence = {}, []
+    hidden, amounts = {}, []
     for alike in cuts.by_amount(every).values():
         if any(cut.inside.any() for cut in alike if cut not in known):
             withheld, found = _hidden(gathered := Gathered(alike, known), settings)
             hidden |= withheld
-            evidence.append(_summary(gathered, found, places))
+            amounts.append(evidence.of_amount(gathered, found, places))
     figures = {need: np.zeros(need.cells.size) for need in places}
     for cut in new:
         figures[cut.piece.need] += _published(cut, hidden.get(cut, set()))
     answers = [deriving.answer(statement, figures) for statement in statements]
     edition = editions.of(statements, new, hidden, tables, period, settings)
-    return Protected(
-        [each for each, _ in answers], [each for _, each in answers], evidence, edition, len(counted)
-    )
+    report = evidence.report(amounts, edition, len(counted))
+    return Protected([each for each, _ in answers], [each for _, each in answers], report, edition)

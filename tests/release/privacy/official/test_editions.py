@@ -41,7 +41,7 @@ def test_a_later_total_does_not_give_away_an_earlier_hidden_cell(issue):
     rows = even(industry="d")
     assert issue(rows, "2025", BY_INDUSTRY).hidden[0][3] == [False, True]
     later = issue(rows[::-1], "2025", TOTAL)
-    assert (later.answers[0].rows, later.earlier) == ([[None]], 1)
+    assert (later.answers[0].rows, later.evidence["earlier"]) == ([[None]], 1)
 
 
 def test_a_later_table_hides_more_because_of_an_earlier_total(issue):
@@ -56,15 +56,15 @@ def test_tables_count_that_share_rows_only_through_others(issue):
     rows = [row | {"year": year} for row in even() for year in (2023, 2024, 2025)]
     for years in ("2023", "2023, 2024", "2024, 2025"):
         last = issue(rows, years, select([], rest=f"WHERE year IN ({years})"))
-    assert last.earlier == 2
-    assert issue(rows, "2026", select([], rest="WHERE year = 2026")).earlier == 0
+    assert last.evidence["earlier"] == 2
+    assert issue(rows, "2026", select([], rest="WHERE year = 2026")).evidence["earlier"] == 0
 
 
 def test_an_appended_year_is_published_beside_the_last(issue):
     old, by_year = firms.generated(years=[2024]), select(["year"], by="ROLLUP(year)")
     first = issue(old, "2024", by_year)
     second = issue(old + firms.generated(1, years=[2025]), "2025", by_year)
-    assert second.earlier == 1
+    assert second.evidence["earlier"] == 1
     assert second.answers[0].rows[1] == first.answers[0].rows[1]
     assert not any(map(any, second.hidden[0]))
 
@@ -96,7 +96,7 @@ def test_a_revised_year_stops_only_the_tables_that_touch_it(issue):
     rows = firms.generated()
     issue(rows, "2024", select([], rest="WHERE year = 2024"))
     rows[1]["rd"] += 1
-    assert issue(rows, "2025", select([], rest="WHERE year = 2025")).earlier == 0
+    assert issue(rows, "2025", select([], rest="WHERE year = 2025")).evidence["earlier"] == 0
     with pytest.raises(Conflict, match="“2024” counted"):
         issue(rows, "2025", select(["year"], rest="WHERE year >= 2024"))
 
@@ -105,7 +105,7 @@ def test_new_figures_in_place_of_the_old_are_a_new_period_but_not_the_same_one(i
     issue(firms.generated(0), "2025", TOTAL)
     with pytest.raises(Conflict, match="since been changed"):
         issue(firms.generated(1), "2025", TOTAL, version="other")
-    assert issue(firms.generated(1), "2026", TOTAL).earlier == 0
+    assert issue(firms.generated(1), "2026", TOTAL).evidence["earlier"] == 0
 
 
 def test_the_rule_and_the_summed_columns_bind_later_tables(issue):
@@ -124,7 +124,7 @@ def test_a_public_number_of_rows_is_a_known_total(issue):
 
 def test_the_evidence_names_the_closest_cells_and_holds_no_figure(issue):
     found = issue(even(industry="d", rd=123.4), "2025", TOTAL, select(["industry"], "AVG(rd)"))
-    amounts = next(each for each in found.evidence if each["name"] == "rd")
+    amounts = next(each for each in found.evidence["measures"] if each["name"] == "rd")
     assert amounts["closest"] == [
         {"table": 1, "key": ["d"], "few": True, "need": 10, "below": 100, "above": 100}
     ]
