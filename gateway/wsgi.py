@@ -1,3 +1,4 @@
+import gc
 import os
 
 from django.core.wsgi import get_wsgi_application
@@ -11,3 +12,5 @@ from gateway.web.bodies import measuring_chunks  # noqa: E402
 
 exit_unless_fit()
 application = measuring_chunks(_django)
+# A collection that walked all that has been imported would make an answer miss its deadline.
+gc.freeze()

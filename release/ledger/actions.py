@@ -17,7 +17,7 @@ from gateway.journal import writing as journal
 from gateway.messages import Message
 from gateway.roles import Actor
 from release.ledger import allowances, journalling, refusals
-from release.ledger.models import Accounting, Allowance, Budget, Charge, Entry, Population
+from release.ledger.models import Accounting, Allowance, Budget, Charge, Entry, FurtherVersion, Population
 from release.privacy.accounting import Neighbour, Spend, conversion_delta
 from release.privacy.cost import Cost, plain
 from release.tables.words import fold
@@ -214,9 +214,10 @@ def carry_over(*, actor: Actor | None, charges: QuerySet[Charge], budget: Budget
 
 
 def _take(
-    actor: Actor | None, requester: Actor, locked: Sequence[Budget], spend: Spend, version_id: UUID
+    actor: Actor | None, requester: Actor, locked: Sequence[Budget], spend: Spend, version_ids: Sequence[UUID]
 ) -> Charge:
     cost, reach = spend.cost, asdict(spend.reach) if spend.reach else None
+    version_id, *further = version_ids
     paid = Charge.objects.create(
         epsilon=cost.epsilon,
         delta=cost.delta,
@@ -227,20 +228,27 @@ def _take(
         requester_id=requester.actor_id,
         requester_name=requester.actor_name,
     )
+    FurtherVersion.objects.bulk_create(FurtherVersion(charge=paid, version_id=id) for id in further)
     _deduct(locked, paid, spend)
     asker = {"requester": requester.actor_id, "end_department": log.end_department_of(requester)}
-    log.record(actor, "budget.charged", paid, version=version_id, **asker, **cost.to_json())
+    log.record(actor, "budget.charged", paid, **journalling.read_by(version_ids), **asker, **cost.to_json())
     return paid
 
 
 @transaction.atomic
 def charge(
-    *, actor: Actor | None, requester: Actor, budgets: Sequence[Budget], spend: Spend, version_id: UUID
+    *,
+    actor: Actor | None,
+    requester: Actor,
+    budgets: Sequence[Budget],
+    spend: Spend,
+    version_id: UUID,
+    further: Sequence[UUID] = (),
 ) -> Charge:
-    """Takes the cost from every budget or from none."""
+    """Takes the cost from every budget or from none. One that is listed twice bears it once."""
     spend.cost.check_chargeable()
     journal.check_writable()
-    return _take(actor, requester, _locked(budgets), spend, version_id)
+    return _take(actor, requester, _locked(budgets), spend, [version_id, *further])
 
 
 @transaction.atomic
@@ -249,7 +257,7 @@ def surcharge(*, actor: User, charges: QuerySet[Charge], budgets: Sequence[Budge
     journal.check_writable()
     locked = _locked(budgets)
     for paid in list(charges.filter(neighbour__in=["", Neighbour.ADDED]).order_by("created_at")):
-        _take(actor, actor, locked, replace(paid.spend, neighbour=Neighbour.REST), paid.version_id)
+        _take(actor, actor, locked, replace(paid.spend, neighbour=Neighbour.REST), paid.version_ids)
 
 
 def check_committed(permit: Model) -> None:

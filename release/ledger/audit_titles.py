@@ -25,6 +25,7 @@ DETAILS = {
     "budget.allowance_granted:epsilon": _("Allowance ε"),
     "budget.allowance_granted:year": _("Year"),
     "version": _("Version id"),
+    "further_versions": _("Ids of further versions"),
     "accounting": _("Accounting"),
     "reserved_percent": _("Held in reserve, in percent"),
     "charges": _("Charges"),

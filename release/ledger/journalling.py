@@ -12,7 +12,7 @@ from accounts.approvals import actions as approvals
 from accounts.people.models import User
 from gateway.audit import log
 from gateway.journal import writing
-from release.ledger.models import Allowance, Budget, Charge, Entry, Population
+from release.ledger.models import Allowance, Budget, Charge, Entry, FurtherVersion, Population
 from release.privacy.accounting import Load
 from release.privacy.cost import EPSILON_PLACES, plain
 
@@ -43,10 +43,16 @@ def _terms(budgets: Sequence[Budget]) -> list[dict[str, Any]]:
     ]
 
 
+def read_by(version_ids: Sequence[UUID]) -> dict[str, Any]:
+    """For a charge's row in the log."""
+    first, *further = version_ids
+    return {"version": first} | ({"further_versions": further} if further else {})
+
+
 def note(paid: Charge, entries: Sequence[Entry]) -> None:
     terms = _terms([entry.budget for entry in entries])
     borne = [each | {"load": [entry.amount, entry.delta]} for each, entry in zip(terms, entries, strict=True)]
-    writing.note("charged", charge=_values(paid, _CHARGE), borne=borne)
+    writing.note("charged", charge=_values(paid, _CHARGE), further=paid.version_ids[1:], borne=borne)
 
 
 def note_allowance(allowance: Allowance, lifted: Sequence[Budget]) -> None:
@@ -107,7 +113,9 @@ def replay(noted: dict[str, Any]) -> bool:
     if created:
         Charge.objects.filter(id=paid.id).update(created_at=facts["created_at"])
         paid.refresh_from_db()
-        asked = {"version": paid.version_id, "requester": paid.requester_id, **paid.cost.to_json()}
+        further = (FurtherVersion(charge=paid, version_id=id) for id in noted.get("further", []))
+        FurtherVersion.objects.bulk_create(further)
+        asked = {**read_by(paid.version_ids), "requester": paid.requester_id, **paid.cost.to_json()}
         log.record(None, "budget.charged", paid, **asked, replayed=True, charged_at=paid.created_at)
     for borne in noted["borne"]:
         budget = _budget(borne["owner"])

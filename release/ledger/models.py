@@ -2,6 +2,7 @@ import bisect
 from dataclasses import astuple
 from datetime import date
 from decimal import Decimal
+from uuid import UUID
 
 from django.db import models
 from django.utils import timezone
@@ -289,7 +290,7 @@ class Allowance(DatedModel):
 
 
 class Charge(Priced, DatedModel):
-    """Never changed or refunded. It pays for reading one version of one dataset, or one staged file."""
+    """Never changed or refunded. It pays for reading a version or a staged file, and any `further` ones."""
 
     budgets = models.ManyToManyField(Budget, related_name="charges", through="Entry")
     version_id = models.UUIDField()
@@ -316,6 +317,27 @@ class Charge(Priced, DatedModel):
     def spend(self) -> Spend:
         reach = Reach(**self.reach) if self.reach else None
         return Spend(self.cost, self.concentrated, reach, neighbour=Neighbour(self.neighbour or "added"))
+
+    @property
+    def version_ids(self) -> list[UUID]:
+        return [self.version_id, *self.further.order_by("id").values_list("version_id", flat=True)]
+
+
+class FurtherVersion(models.Model):
+    """A version of another dataset that a charge pays for too, where a question names several."""
+
+    charge = models.ForeignKey(Charge, models.PROTECT, related_name="further")
+    version_id = models.UUIDField(db_index=True)
+
+    def __str__(self) -> str:
+        return str(self.version_id)
+
+
+def reads(version_id: object, lookup: str = "exact") -> models.Q:
+    """The charges that pay for this version. One may be found more than once."""
+    return models.Q((f"version_id__{lookup}", version_id)) | models.Q(
+        (f"further__version_id__{lookup}", version_id)
+    )
 
 
 class Entry(models.Model):

@@ -75,12 +75,16 @@ def over_http(api, steward, slug, path, rows):
     steward.post(f"{api}/datasets", fields, files=files).raise_for_status()
     eventually(lambda: steward.get(f"{api}/datasets/{slug}").json()["state"] == "ready")
 
-    def ask(turn):
-        # A new ε each time, so that every answer is drawn and charged.
-        body = {"sql": SQL.replace("grants", slug), "epsilon": f"0.1{turn:03}"}
-        assert steward.post(f"{api}/datasets/{slug}/queries", json=body).json()["epsilon"] != "0"
+    sql = SQL.replace("grants", slug)
 
-    return timed(ask)
+    def pay(address, **body):
+        assert steward.post(f"{api}/{address}", json=body).json()["epsilon"] != "0"
+
+    # A new amount, or a new ε, each time, so that every answer is drawn and charged.
+    return (
+        timed(lambda turn: pay("sql", sql=sql.replace("amount", f"amount + {turn}"), epsilon="0.1")),
+        timed(lambda turn: pay(f"datasets/{slug}/queries", sql=sql, epsilon=f"0.1{turn:03}")),
+    )
 
 
 def speed(report):
@@ -94,15 +98,16 @@ def speed(report):
         plain = timed(lambda _: table.group_by("region", "field").agg(pl.len(), pl.mean("amount")))
         with shuzha.serving("demo") as url:
             api, steward = f"{url}/api/v1", log_in(shuzha, url, "steward")
-            small = over_http(api, steward, "million", path, 1_000_000)
+            small, as_batch = over_http(api, steward, "million", path, 1_000_000)
             small_memory = web_peak_gigabytes(shuzha.server)
             generated(10_000_000).write_csv(path)
-            large = over_http(api, steward, "ten_million", path, 10_000_000)
+            large, _ = over_http(api, steward, "ten_million", path, 10_000_000)
             large_memory = web_peak_gigabytes(shuzha.server)
     report.figure("smartnoise-sql, 1M rows", 1000 * peer, unit=" ms")
     report.figure("Polars, not private, 1M rows", 1000 * plain, unit=" ms")
     report.figure("Shuzha, 1M rows", 1000 * small, unit=" ms")
-    report.figure("Shuzha over smartnoise-sql", small / peer, at_most=0.1)
+    report.figure("  as a batch of JSON queries", 1000 * as_batch, unit=" ms")
+    report.figure("Times smartnoise-sql's speed (aim: 30)", peer / max(small, as_batch), at_least=15)
     report.figure("Shuzha over Polars (aim: 5)", small / plain)
     report.figure("Time at 10M rows over 1M", large / small, at_most=10)
     report.figure("A web process's peak at 1M rows", small_memory, unit=" GB")

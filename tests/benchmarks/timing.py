@@ -16,16 +16,18 @@ import numpy as np
 import polars as pl
 from scipy import stats
 
-from release.privacy import queries
+from release.privacy import queries, sql
 from release.privacy.accounting import Spend
-from release.privacy.queries import effort
+from release.privacy.cost import Cost
+from release.privacy.queries import batches
 from release.tables.descriptor import parse_schema
 from tests.benchmarks.datasets import resident_ids
 from tests.benchmarks.queries import log_in
 from tests.processes.installation import eventually, installation
-from tests.release.privacy.queries.asking import make_plan
 
 ROWS, PROBES = 1_000_000, 8
+# How many times its estimate a deadline allows.
+SAFETY = 2
 POSTS, TOWNS = ["common", "held", "vacant"], [f"t{n}" for n in range(1000)]
 SCHEMA = {
     "fields": [
@@ -38,7 +40,7 @@ SCHEMA = {
 }
 COUNT = {"statistic": "count", "max_rows": 1}
 PRESENT, ABSENT = (COUNT | {"where": {"post": post}} for post in POSTS[1:])
-# Controls, which the same measurements must tell from ABSENT: a deadline 8 ms later, and far more work.
+# Controls, which the same measurements must tell from ABSENT: a later deadline, and far more work.
 LATER = COUNT | {"where": {"post": "vacant", "pay": {"gte": 1}}}
 BUSIER = ABSENT | {"statistic": "variance", "column": "pay", "group_by": ["town"]}
 HEAVY = [
@@ -76,11 +78,12 @@ def seconds(work, *args):
 
 def worst_share_of_estimate(rows):
     schema = parse_schema(SCHEMA)
-    table = queries.prepare(rows, schema)
-    plans = [make_plan(schema, [spec], *cost) for spec in HEAVY for cost in ((1,), (100, "0.000001"))]
+    source, tables = sql.Source("staff", schema, most_rows=ROWS), {"staff": sql.prepare(rows, schema)}
+    costs = Cost.parse(1), Cost.parse(100, "0.000001")
+    plans = [batches.plan(source, [queries.parse(schema, spec)], cost).engine for spec in HEAVY for cost in costs]
     return max(
-        median(seconds(queries.measure, table, plan, Spend(plan.cost, concentrated=True)) for _ in range(3))
-        / effort.measuring_seconds(plan, ROWS)
+        median(seconds(sql.measure, tables, plan, Spend(plan.cost, plan.concentrated)) for _ in range(3))
+        / plan.seconds
         for plan in plans
     )
 
@@ -103,7 +106,7 @@ def compare(report, name, observe, control, trials):
 def presence(report):
     trials, rows = int(os.environ.get("SHUZHA_BENCH_TRIALS", "600")), generated()
     report.heading(f"Timing a count of one person among {ROWS:,} rows, over HTTP, {trials} times each way")
-    report.figure("Work over its estimate, at worst", worst_share_of_estimate(rows), at_most=effort.SAFETY)
+    report.figure("Work over its estimate, at worst", worst_share_of_estimate(rows), at_most=SAFETY)
     with tempfile.TemporaryDirectory() as folder, installation(Path(folder)) as shuzha:
         # In one process, the second caller shares the interpreter's lock with the work.
         shuzha.env |= {

@@ -19,6 +19,7 @@ from release.operations.demo.records import credit_code, resident_id
 from tests.accounts.identity_providers.province import terms
 from tests.accounts.sso.office import CALLBACK, PROJECT, TERMS, System
 from tests.gateway.helpers import ID_NUMBER, REGISTRY
+from tests.gateway.urls.callers import SELECT
 from tests.release.data.archives.office import FIRM, HEADER, ME, YEAR
 from tests.release.exits.surveys import office
 from tests.world import COMMISSIONER, PASSWORD, PURPOSE, ROWS, SCHEMA, fresh
@@ -196,6 +197,8 @@ EXAMPLES = {
     "post datasets/{slug}/queries": Example(QUERY),
     "post datasets/{slug}/queries/dummy": Example(QUERY),
     "post datasets/{slug}/queries/quote": Example(QUERY),
+    "post sql": Example(SELECT),
+    "post sql/quote": Example(SELECT),
     "post datasets/{slug}/views": Example({"file": "field,kind\n农业,甲\n".encode(), "on": "field"}),
     "post federation/runs": Example(
         {

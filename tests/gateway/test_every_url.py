@@ -24,6 +24,7 @@ from tests.gateway.urls.callers import (
     ANYONE,
     COUNT,
     QUESTION,
+    SELECT,
     STEWARDS,
     USERS,
     VERIFIED,
@@ -98,6 +99,7 @@ def real_objects(world, users, partner):
     return {name: item.pk for name, item in objects.items()} | {
         "registry": COMMISSIONER,
         "inquiry": world.api(owner).post("/api/v1/datasets/people/queries", COUNT).json()["id"],
+        "statement": world.api(owner).post("/api/v1/sql", SELECT).json()["id"],
         "receipt": world.api(partner).post("/api/v1/lookups", QUESTION).json()["receipt"],
         "soon": timezone.localdate() + timedelta(days=30),
     }

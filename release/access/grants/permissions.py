@@ -1,6 +1,7 @@
 from collections.abc import Callable
 from copy import copy
 from datetime import date
+from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -16,6 +17,7 @@ from accounts.people.models import User
 from gateway.errors import Forbidden
 from gateway.messages import Message
 from gateway.roles import Role, require_role
+from gateway.statements import Prepared
 from gateway.workflow import require
 from release.access.grants.models import Grant, Held, SharingMethod, holder_stopped
 from release.access.listings.terms import check_shared
@@ -57,8 +59,31 @@ def in_force(holder: User | Partner) -> QuerySet[Grant]:
 
     The caller checks the listing, and a roster's second approval, so as to say which is in the way.
     """
-    usable = in_force_on(timezone.localdate()).filter(_open_to(holder), ~holder_stopped())
-    return usable.order_by("expires_on", "created_at")
+    return _in_force(timezone.localdate(), _open_to(holder))
+
+
+def _in_force(day: date, whose: Q) -> QuerySet[Grant]:
+    return in_force_on(day).filter(whose, ~holder_stopped()).order_by("expires_on", "created_at")
+
+
+def _shares(day: date, dataset_id: UUID, whose: Q) -> QuerySet[Grant]:
+    return _in_force(day, whose).filter(dataset=dataset_id, kind=Grant.Kind.SHARE).select_related("budget")
+
+
+_shares_of_user = Prepared(lambda day, dataset, user: _shares(day, dataset, Q(user=user)))
+_shares_of_partner = Prepared(
+    lambda day, dataset, partner, end: _shares(day, dataset, Q(partner=partner, end_department=end))
+)
+
+
+def _shares_of(holder: User | Partner, dataset: Dataset) -> list[Grant]:
+    """Every question asks for them."""
+    today = timezone.localdate()
+    if isinstance(holder, Partner):
+        return _shares_of_partner(today, dataset.id, holder.id, holder.end_department)
+    if holder.acting_for is None:
+        return _shares_of_user(today, dataset.id, holder.id)
+    return list(_shares(today, dataset.id, _open_to(holder)))
 
 
 def _acting(user: User, place: Organization | None) -> User:
@@ -88,8 +113,7 @@ def grants_on(holder: User | Partner, dataset: Dataset) -> list[Grant]:
     if is_steward_of(holder, dataset):
         return []
     check_shared(dataset)
-    grants = list(in_force(holder).filter(dataset=dataset, kind=Grant.Kind.SHARE).select_related("budget"))
-    if not grants:
+    if not (grants := _shares_of(holder, dataset)):
         raise Forbidden("no_grant", _why_none(holder, dataset))
     return grants
 

@@ -59,22 +59,28 @@ def covers(grant: Grant, uses: list[Use]) -> bool:
     return all(_in_region(grant, use) and not _outside(grant, use) for use in uses)
 
 
+def check_covered(held: list[Grant], uses: list[Use]) -> None:
+    """`held` is what `grants_on` gives. One of them must cover all of `uses`."""
+    if not held or any(covers(grant, uses) for grant in held):
+        return
+    # The one that lacks only its filter, if there is one, gives the advice that is easiest to follow.
+    near = [each for each in held if not any(_outside(each, use) for use in uses)]
+    if len(held) > 1 and not near:
+        message = Message(
+            "No one grant of yours covers all these columns. Keep to those of one: %(covered)s.",
+            covered=" / ".join(dict.fromkeys(_labels(each, each.columns) for each in held)),
+        )
+        raise Forbidden("outside_grant", message)
+    _check((near or held)[0], uses)
+
+
 def grant_for(
     holder: User | Partner, dataset: Dataset, uses: list[Use], spend: Spend | None = None
 ) -> Grant | None:
     """As `authority_over`, but one grant must cover all of `uses`."""
     grant = authority_over(holder, dataset, spend, fits=lambda grant: covers(grant, uses))
     if grant and not covers(grant, uses):
-        held = grants_on(holder, dataset)
-        # The one that lacks only its filter, if there is one, gives the advice that is easiest to follow.
-        near = [each for each in held if not any(_outside(each, use) for use in uses)]
-        if len(held) > 1 and not near:
-            message = Message(
-                "No one grant of yours covers all these columns. Keep to those of one: %(covered)s.",
-                covered=" / ".join(dict.fromkeys(_labels(each, each.columns) for each in held)),
-            )
-            raise Forbidden("outside_grant", message)
-        _check(near[0] if near else grant, uses)
+        check_covered(grants_on(holder, dataset), uses)
     return grant
 
 

@@ -6,6 +6,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from gateway.errors import Conflict, Forbidden
 from gateway.messages import Message
+from gateway.statements import Prepared
 from release.access.listings.models import Assessment, Listing, Resource, SharingClass, about
 
 
@@ -34,10 +35,17 @@ def is_not_shared() -> Q:
     return Q(Exists(dataset)) | Q(Exists(registry))
 
 
+_FORBIDDING = {
+    "dataset": Prepared(lambda id: not_shared_by(dataset=id)),
+    "credential_type": Prepared(lambda id: not_shared_by(credential_type=id)),
+}
+
+
 def check_shared(resource: Resource) -> None:
     """Refuses, with the legal basis, what is listed as not shared."""
-    if found := not_shared_by(**about(resource)).values_list("name", "legal_basis").first():
-        name, basis = found
+    (kind,) = about(resource)
+    if found := _FORBIDDING[kind](resource.pk):
+        name, basis = found[0].name, found[0].legal_basis
         raise Forbidden(
             "not_shared",
             Message("“%(name)s” is listed as not shared. Legal basis: %(basis)s", name=name, basis=basis),

@@ -22,6 +22,7 @@ from release.data.datasets.models import VERSIONS, Dataset, Version
 from release.data.datasets.permissions import check_not_view, check_steward, ready_version
 from release.data.uploads import Upload
 from release.ledger import actions as ledger
+from release.ledger.models import reads
 from release.privacy.cost import Cost
 from release.tables.descriptor import check_descriptor, describe, load_json, parse_schema
 
@@ -227,10 +228,10 @@ def _publish_size(actor: User, dataset: Dataset) -> None:
     if version.size_is_public:
         return
     built = Version.objects.filter(dataset__sources=dataset, created_at__gte=version.ready_at)
-    read = Q(version_id=version.id) | Q(version_id__in=built.values("id"))
+    read = reads(version.id) | reads(built.values("id"), "in")
     if version.number == 1:  # The schema editor may have searched the same rows.
         read |= Q(version_id__in=dataset.versions.values("draft"))
-    paid = dataset.budgets[-1].charges.filter(read)
+    paid = dataset.budgets[-1].charges.filter(read).distinct()
     try:
         ledger.surcharge(actor=actor, charges=paid, budgets=dataset.budgets)
     except Conflict as refusal:

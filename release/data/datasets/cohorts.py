@@ -1,6 +1,6 @@
 """Who is in which cohort. The ledger prices a charge by its cohorts, and this holds it to their rows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -77,6 +77,22 @@ def declare(*, actor: User, dataset: Dataset, column: str, part: str = "", limit
 
 
 def reach_of(dataset: Dataset, filters: Iterable[Where]) -> Reach | None:
+    return _reach(dataset, lambda division: (cohorts.reached(division.group, where) for where in filters))
+
+
+def reach_of_scans(dataset: Dataset, allowed: Callable[[str], Iterable[pl.Series | None]]) -> Reach | None:
+    """`allowed` gives, for each scan, the values that it leaves a column. None is any."""
+
+    def reached(division: Division) -> Iterable[list[int] | None]:
+        field = division.group.field
+        for values in allowed(field.name):
+            typed = values.cast(pl.String) if values is not None and values.dtype == pl.Boolean else values
+            yield None if typed is None else division.group.codes(typed.cast(field.dtype)).tolist()
+
+    return _reach(dataset, reached)
+
+
+def _reach(dataset: Dataset, reached_in: Callable[[Division], Iterable[list[int] | None]]) -> Reach | None:
     """None unless each filter keeps to some cohorts, and all of them together leave some alone.
 
     Sparing only the blanks, as `COUNT(column)` does, would save nothing and lose rows to the limit.
@@ -84,8 +100,8 @@ def reach_of(dataset: Dataset, filters: Iterable[Where]) -> Reach | None:
     if (division := current(dataset)) is None:
         return None
     reached: set[int] = set()
-    for where in filters:
-        if (some := cohorts.reached(division.group, where)) is None:
+    for some in reached_in(division):
+        if some is None:
             return None
         reached.update(some)
     if reached >= set(range(division.group.present)):

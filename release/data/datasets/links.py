@@ -26,8 +26,8 @@ def tokens_of(texts: pl.Series, field: Field) -> pl.Series:
 def _with_ancestors(schemas: dict[str, Schema]) -> dict[str, Schema]:
     """Adds the datasets that they have their units from."""
     links = (schema.unit_link for schema in schemas.values())
-    found = Dataset.objects.filter(slug__in={link.table for link in links if link} - schemas.keys())
-    above = {dataset.slug: dataset.schema for dataset in found}
+    missing = {link.table for link in links if link} - schemas.keys()
+    above = {each.slug: each.schema for each in Dataset.objects.filter(slug__in=missing)} if missing else {}
     return _with_ancestors(schemas | above) if above else schemas
 
 

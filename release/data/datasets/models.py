@@ -152,6 +152,8 @@ class Version(StagedUpload):
     @property
     def has_public_size(self) -> bool:
         """Asks the database each time, so that under the dataset's lock no declaration is missed."""
+        if not self.dataset.is_view:
+            return Version.objects.filter(id=self.id, size_is_public=True).exists()
         replaced = Version.objects.filter(
             dataset=models.OuterRef("dataset"),
             number__gt=models.OuterRef("number"),

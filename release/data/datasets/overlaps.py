@@ -13,7 +13,7 @@ from django.db.models import Exists, OuterRef, Q
 from gateway.crypto import sm3
 from release.data import stored_tables
 from release.data.datasets.models import Dataset, Separation, Shard, Version
-from release.ledger.models import Charge, Population
+from release.ledger.models import Charge, Population, reads
 from release.tables.words import fold
 
 LARGE = 0.25
@@ -74,7 +74,7 @@ def _others(dataset: Dataset) -> dict[Version, int]:
     """The versions whose people bear a budget, each with its population: one of `dataset`'s if it can."""
     used = (
         Q(id__in=Dataset.objects.exclude(current=None).values("current"))
-        | Q(Exists(Charge.objects.filter(version_id=OuterRef("id"))))
+        | Q(Exists(Charge.objects.filter(reads(OuterRef("id")))))
         | Q(Exists(Dataset.objects.filter(sources=OuterRef("dataset"))))
     )
     versions = (

@@ -13,7 +13,7 @@ from release.data.datasets import actions, erasure, journalling, relinking
 from release.data.datasets.models import Dataset, Division, Separation, Shard, Version
 from release.data.suppression.erasure import Eraser
 from release.data.suppression.models import Part
-from release.ledger.models import Charge, Population
+from release.ledger.models import Charge, Population, reads
 
 # Sent by a replay with `datasets`, whose current versions had been replaced since the backup.
 outdated = Signal()
@@ -90,7 +90,7 @@ def _with_older_views() -> QuerySet[Dataset]:
 def _unasked(cutoff: datetime) -> QuerySet[Version]:
     """Only those from which nothing was ever asked: a person may see which releases drew on their rows."""
     return superseded(cutoff).filter(
-        ~Exists(Charge.objects.filter(version_id=OuterRef("id"))),
+        ~Exists(Charge.objects.filter(reads(OuterRef("id")))),
         ~Q(dataset__in=_with_older_views()),
         # Cohorts list their members from every version, and deletion finds them likewise.
         dataset__in=Dataset.objects.filter(divisions=None),

@@ -1,14 +1,15 @@
 """Snapshots: a version's rows, with a keyed token in place of each subject."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 
 from accounts.approvals.models import Approval
 from release.data import stored_tables
-from release.data.datasets import cache, cohorts, members
+from release.data.datasets import cache, cohorts, links, members
 from release.data.datasets.members import OWNER, Contents
 from release.data.datasets.models import Version
 from release.data.suppression.models import Part, Suppression
@@ -16,6 +17,8 @@ from release.ledger.actions import check_committed
 from release.ledger.models import Charge
 from release.tables import persons
 from release.tables.schema import Schema
+
+Rows = TypeVar("Rows")
 
 
 def write(version: Version, contents: Contents) -> tuple[str, str]:
@@ -52,12 +55,19 @@ def _for_extract(table: pl.DataFrame, schema: Schema) -> pl.DataFrame:
     return table.with_columns(persons.bounded_units(table[schema.unit], owners))
 
 
-def _approved_version(approval: Approval) -> Version:
-    """Whatever two approvers agree to has a `version`."""
+def _approved(approval: Approval) -> Any:
+    """Whatever two approvers agree to has a `version`, and `versions` if it reads several."""
     if approval.state != Approval.State.APPROVED or not approval.earlier_decider_id:
         raise ValueError("Real rows need two approvals.")
-    target: Any = approval.kind.model._default_manager.get(pk=approval.target_id)
-    return target.version
+    return approval.kind.model._default_manager.get(pk=approval.target_id)
+
+
+def versions_of(permit: Charge | Approval) -> list[Version]:
+    ids = (
+        permit.version_ids if isinstance(permit, Charge) else [each.id for each in _approved(permit).versions]
+    )
+    found = Version.objects.select_related("dataset").defer("report", "problem", "overlaps").in_bulk(ids)
+    return [found[id] for id in ids]
 
 
 def _read(permit: Charge | Approval, warm: bool, columns: Collection[str] | None) -> pl.DataFrame:
@@ -65,7 +75,7 @@ def _read(permit: Charge | Approval, warm: bool, columns: Collection[str] | None
         version = Version.objects.defer("report", "problem", "overlaps").get(id=permit.version_id)
         rows, reach = _rows(version), permit.spend.reach
         return rows.filter(cohorts.paid_for(reach, version)) if reach else rows
-    version = _approved_version(permit)
+    version = _approved(permit).version
     stored = version.dataset.schema.identifiers if version.identities else ()
     names = tuple(field.name for field in stored if columns is None or field.name in columns)
     load = partial(_identified, version, names)
@@ -84,10 +94,58 @@ def read_rows(
     `warm` keeps an approval's rows in memory for its next use.
     """
     check_committed(permit)
+    return _afresh(partial(_read, permit, warm, columns))
+
+
+def read_declared(approval: Approval, columns: Collection[str]) -> pl.DataFrame:
+    """As `read_rows`, under a declaration that is in force. So it may be called inside a transaction."""
+    return _afresh(partial(_read, approval, True, columns))
+
+
+def _afresh(read: Callable[[], Rows]) -> Rows:
     try:
-        return _read(permit, warm, columns)
+        return read()
     except FileNotFoundError:  # A deletion has just replaced the files.
-        return _read(permit, warm, columns)
+        return read()
+
+
+def _bounded_units(tables: dict[Version, pl.DataFrame]) -> dict[Version, pl.Series]:
+    """Only where they may differ from the unit's column. A stack's were bounded as it was built."""
+    kinds = links.kinds_of(version.dataset for version in tables)
+    alike: dict[str, dict[Version, tuple[pl.Series, pl.Series | None]]] = defaultdict(dict)
+    for version, rows in tables.items():
+        if (schema := version.dataset.schema).unit and schema.max_units == 1:
+            alike[kinds[version.dataset.slug]][version] = (
+                rows[schema.unit],
+                rows.get_column(OWNER, default=None),
+            )
+    bounded: dict[Version, pl.Series] = {}
+    for group in alike.values():
+        if any(owners is not None for _, owners in group.values()):
+            bounded |= zip(group, persons.bounded_together(list(group.values())), strict=True)
+    return bounded
+
+
+def _read_linked(permit: Charge | Approval) -> dict[Version, tuple[pl.DataFrame, pl.Series | None]]:
+    tables = {version: members.counted_rows(version) for version in versions_of(permit)}
+    bounded, reach = _bounded_units(tables), permit.spend.reach if isinstance(permit, Charge) else None
+    found = {}
+    for version, rows in tables.items():
+        units = bounded.get(version)
+        if reach:
+            paid = cohorts.paid_for(reach, version)
+            rows, units = rows.filter(paid), None if units is None else units.filter(paid)
+        found[version] = rows.drop(OWNER, strict=False), units
+    return found
+
+
+def read_linked(permit: Charge | Approval) -> dict[Version, tuple[pl.DataFrame, pl.Series | None]]:
+    """As `read_rows`, for the SQL engine: the rows of each version that the permit names.
+
+    Beside them are their units, if those are not the unit's column: in all the tables, a person is one unit.
+    """
+    check_committed(permit)
+    return _afresh(partial(_read_linked, permit))
 
 
 def derive(

@@ -1,6 +1,7 @@
 """Who sees a declaration, and how much of its data each caller may read."""
 
 from dataclasses import dataclass
+from uuid import UUID
 
 import polars as pl
 from django.db.models import Q, QuerySet
@@ -10,6 +11,7 @@ from accounts.people.models import User
 from gateway.errors import Conflict, Forbidden
 from gateway.messages import Message
 from gateway.roles import Role
+from gateway.statements import Prepared
 from release.access.grants import scope
 from release.access.grants.models import Grant
 from release.access.grants.permissions import in_force
@@ -65,10 +67,15 @@ class Access:
         return table.filter(pl.any_horizontal(pl.lit(in_region(table, grant)) for grant in self.grants))
 
 
+@Prepared
+def _in_force_for(version_id: UUID) -> QuerySet[Declaration]:
+    found = Declaration.objects.filter(version=version_id, state=Declaration.State.ACTIVE)
+    return found.select_related("version__dataset", "approval")
+
+
 def declaration_in_force(dataset: Dataset) -> Declaration:
-    found = Declaration.objects.filter(version__in=[dataset.current_id], state=Declaration.State.ACTIVE)
-    if declaration := found.select_related("version__dataset", "approval").first():
-        return declaration
+    if dataset.current_id and (found := _in_force_for(dataset.current_id)):
+        return found[0]
     raise Conflict("not_declared", Message("This version is not declared public or non-personal."))
 
 

@@ -20,7 +20,7 @@ from gateway.translation import say
 from gateway.web import rates
 from release.access.grants.scope import Use
 from release.data.datasets.models import Dataset
-from release.data.datasets.snapshots import read_rows
+from release.data.datasets.snapshots import read_declared
 from release.exits.exact import columns, files, statistics
 from release.exits.exact.models import Declaration, Ground
 from release.exits.exact.permissions import Access, access_for, access_to
@@ -58,7 +58,7 @@ def notes(access: Access) -> list[str]:
     return [*map(say, sentences)]
 
 
-def _count_against(access: Access) -> None:
+def count_against(access: Access) -> None:
     reader, declaration = access.reader, access.declaration
     too_fast = Message("Exact data can be read %(limit)s times a minute.", limit=READS_PER_MINUTE)
     too_many = Message("Exact data can be read %(limit)s times a day.", limit=READS_PER_DAY)
@@ -72,17 +72,17 @@ def _count_against(access: Access) -> None:
 
 
 def _read(declaration: Declaration, identifiers: Sequence[str] = ()) -> pl.DataFrame:
-    return read_rows(declaration.approval, warm=True, columns=identifiers)  # type: ignore[arg-type]
+    return read_declared(declaration.approval, identifiers)  # type: ignore[arg-type]
 
 
 @cached(LRUCache(2), key=lambda declaration, names: (declaration.version.snapshot, *names), lock=Lock())
-def _as_served(declaration: Declaration, names: Sequence[str]) -> pl.DataFrame:
+def as_served(declaration: Declaration, names: Sequence[str]) -> pl.DataFrame:
     """Kept, or every page would check each cell and sort each row again."""
     table = columns.shown(_read(declaration, names), names, phones=True)
     return table[columns.order(table)]
 
 
-def _record(access: Access, action: str, **detail: Any) -> None:
+def record(access: Access, action: str, **detail: Any) -> None:
     log.record(
         access.reader,
         action,
@@ -99,15 +99,15 @@ def _matching(access: Access, filters: Filters) -> pl.DataFrame:
     schema = access.declaration.dataset.schema
     types = {name: schema.field(name).dtype for name in access.columns}
     conditions = [row_condition(types, key, texts) for key, texts in filters.items()]
-    _count_against(access)
+    count_against(access)
     # Numbers are withheld before the filter, which could otherwise be used to guess them.
-    table = access.narrow(_as_served(access.declaration, access.columns))
+    table = access.narrow(as_served(access.declaration, access.columns))
     return table.filter(conditions) if conditions else table
 
 
 def rows(*, access: Access, filters: Filters) -> pl.DataFrame:
     table = _matching(access, filters)
-    _record(access, "exact.rows_read", filtered_by=list(filters))
+    record(access, "exact.rows_read", filtered_by=list(filters))
     return table
 
 
@@ -118,7 +118,7 @@ def download(*, access: Access, filters: Filters, format: str, titled: bool = Fa
         table = table.rename(dataset.schema.headings(), strict=False)
     stem = f"{dataset.slug}-{access.declaration.version}"
     content, name = files.write(table, format, stem=stem, notes=notes(access), titled=titled)
-    _record(
+    record(
         access, "exact.downloaded", filtered_by=list(filters), format=format, sm3=sm3.digest(content).hex()
     )
     return content, name
@@ -173,8 +173,8 @@ def spec(query: queries.Query) -> dict[str, Any]:
 
 
 def answer(asked: Question) -> list[statistics.Answer]:
-    _count_against(asked.access)
+    count_against(asked.access)
     table = asked.access.narrow(_read(asked.access.declaration))
     answers = [statistics.answer(table, query) for query in asked.queries]
-    _record(asked.access, "exact.answered", queries=[*map(spec, asked.queries)])
+    record(asked.access, "exact.answered", queries=[*map(spec, asked.queries)])
     return answers

@@ -1,96 +1,190 @@
 """Asking is two steps, because the charge must be committed before any row is read."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import polars as pl
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.audit import log
-from gateway.errors import Forbidden
+from gateway.errors import Conflict, Forbidden, Invalid
 from gateway.messages import Message
 from gateway.roles import Role
-from release.access.grants.permissions import budgets_for
+from gateway.translation import say
 from release.access.grants.scope import grant_for
-from release.data.datasets.models import Dataset
 from release.data.datasets.permissions import is_trusted_with
-from release.exits.queries import pacing
+from release.data.datasets.snapshots import read_rows
+from release.exits.queries import batch_quotes, measurements, pacing, quotes, reading, results, uses
 from release.exits.queries.models import Answer, Inquiry
-from release.exits.queries.quotes import Quote, uses
-from release.ledger import actions as ledger
-from release.privacy import queries
-from release.privacy.queries import effort
+from release.exits.queries.quotes import Quote, SqlQuote
+from release.exits.queries.reading import Reading
+from release.exits.queries.results import Result
+from release.exits.queries.tables import Asker, Rights
+from release.privacy import sql
+from release.privacy.queries import batches
 
 
-def visible_inquiries(actor: User | Partner) -> QuerySet[Inquiry]:
+def _gone() -> Conflict:
+    message = Message("The tables or figures that this answer came from are no longer served. Ask again.")
+    return Conflict("answer_gone", message)
+
+
+def visible_inquiries(actor: Asker) -> QuerySet[Inquiry]:
     inquiries = Inquiry.objects.select_related(
         "answer__version__dataset", "answer__charge", "user", "partner"
     )
-    own = Q(**Inquiry.by(actor))
-    return inquiries.filter(
-        own | Q(answer__version__dataset__steward=actor) if Role.STEWARD in actor.roles else own
-    )
+    seen = Q(**Inquiry.by(actor))
+    if Role.STEWARD in actor.roles:
+        seen |= Q(answer__in=Answer.objects.filter(versions__dataset__steward=actor))
+    return inquiries.filter(seen)
+
+
+def admit(*, actor: Asker, quote: Quote) -> None:
+    """Before `ask`, outside a transaction. What needs no charge is worked out now, since that may fail."""
+    if not quote.is_free:
+        pacing.count_question(actor)
+    elif isinstance(quote, SqlQuote) and (quote.is_exact or quote.derived):
+        for table in quote.read.tables if quote.is_exact else ():
+            table.opened.count()  # type: ignore[union-attr]
+        quote.free_answer  # noqa: B018
+
+
+def _answer_to(actor: Asker, quote: Quote) -> tuple[Answer, bool]:
+    """And whether it has just been charged for."""
+    # Askers of one dataset take turns, so that two with the same question cannot both draw.
+    bill, versions = quote.bill and quote.bill.locked(), [table.version for table in quote.read.tables]
+    first, charge = next(iter(versions), None), bill and partial(bill.take, actor=actor)
+    fields = {"version": first, "charge": charge, **quote.for_answer()}
+    answer, created = Answer.objects.get_or_create(question=quote.question, defaults=fields)
+    if created:
+        Answer.versions.through.objects.bulk_create(
+            Answer.versions.through(answer=answer, version=version) for version in versions
+        )
+    return answer, created and bill is not None
 
 
 @transaction.atomic
-def ask(*, actor: User | Partner, quote: Quote) -> Inquiry:
-    """Charges for the whole batch or for none of it, unless it has been asked before."""
-    # Askers of one dataset take turns, so that two with the same question cannot both draw.
-    dataset = Dataset.objects.select_for_update(no_key=True).get(id=quote.dataset.id)
-    answer = Answer.objects.filter(question=quote.question).first()
-    paid = answer is None
-    if answer is None:
-        # Found under the lock, because the dataset may have moved to another population since the quote.
-        version, budgets = quote.version, budgets_for(dataset, quote.grant)
-        spend = version.priced(quote.spend)
-        charge = ledger.charge(
-            actor=actor, requester=actor, budgets=budgets, spend=spend, version_id=version.id
-        )
-        answer = Answer.objects.create(
-            question=quote.question,
-            version=version,
-            charge=charge,
-            specs=quote.specs,
-            official_rows=version.official_rows,
-        )
+def ask(*, actor: Asker, quote: Quote) -> Inquiry:
+    """Charges every budget or none, unless the answer is there already or needs no charge."""
+    answer, paid = (quote.stored, False) if quote.stored else _answer_to(actor, quote)
+    inquiry = Inquiry.objects.create(answer=answer, paid=paid, **quote.for_inquiry(), **Inquiry.by(actor))
+    inquiry.quote = quote
+    if paid and isinstance(quote, batch_quotes.BatchQuote):
         answer.plan = quote.plan
-    inquiry = Inquiry.objects.create(answer=answer, order=quote.order, paid=paid, **Inquiry.by(actor))
-    log.record(actor, "query.asked", inquiry, dataset=dataset.slug, queries=quote.specs, charged=paid)
+    log.record(actor, "query.asked", inquiry, **quote.for_log(), charged=paid)
     return inquiry
 
 
-def as_stored(table: pl.DataFrame) -> dict[str, Any]:
-    return {"columns": table.columns, "rows": table.with_columns(pl.col(pl.Date).cast(pl.String)).rows()}
+def submit(*, actor: Asker, quote: Quote) -> Inquiry:
+    """All the steps, outside a transaction."""
+    admit(actor=actor, quote=quote)
+    inquiry = ask(actor=actor, quote=quote)
+    if inquiry.paid:
+        settle(actor=actor, inquiry=inquiry)
+    return inquiry
 
 
-def settle(answer: Answer) -> None:
+def _read_again(actor: Asker, inquiry: Inquiry) -> Reading:
+    if inquiry.quote:
+        return inquiry.quote.read
+    pacing.count_question(actor, free=True)
+    try:
+        read = reading.read(actor, [inquiry.sql], inquiry.answer.pins)
+    except Invalid:
+        raise _gone() from None
+    if read.versions != inquiry.answer.pins:
+        raise _gone()
+    return read
+
+
+def _draw_batch(actor: Asker, inquiry: Inquiry) -> tuple[list[Any], Reading, list[sql.Measurement]]:
+    answer, rights = inquiry.answer, Rights(actor)
+    plan = answer.plan
+    read = Reading(rights, plan.engine.statements, rights.private([answer.sole_version], granted=False))
+    fitted = sql.fit(pacing.measured(answer.payment, plan.engine))
+    return batches.tabulate(plan, fitted), read, fitted
+
+
+def _draw_statement(actor: Asker, inquiry: Inquiry) -> tuple[list[Any], Reading, list[sql.Measurement]]:
+    answer, read = inquiry.answer, _read_again(actor, inquiry)
+    if quotes.question_of(read, answer.payment.cost) != answer.question:
+        raise _gone()
+    plan = (inquiry.quote and inquiry.quote.plan) or sql.plan(read.statements, answer.payment.cost)
+    fitted = sql.fit(pacing.measured(answer.payment, plan))
+    (statement,) = read.statements
+    return [results.as_stored(statement, sql.answer(statement, fitted))], read, fitted
+
+
+def settle(*, actor: Asker, inquiry: Inquiry) -> None:
     """Whoever stores first has drawn. Any other attempt, also one after a crash, shows that result."""
-    if answer.tables is not None:
+    answer = inquiry.answer
+    if not answer.is_undrawn:
         return
-    plan, paid = answer.plan, answer.charge.spend
-    noisy = pacing.measured(
-        answer.charge,
-        lambda table: queries.measure(table, plan, paid),
-        partial(effort.measuring_seconds, plan),
-    )
-    tables = [as_stored(table) for table in queries.tabulate(noisy, plan)]
-    if Answer.objects.filter(id=answer.id, tables__isnull=True).update(tables=tables):
-        answer.tables = tables
-    else:
-        answer.refresh_from_db(fields=["tables"])
+    tables, read, fitted = (_draw_statement if inquiry.sql else _draw_batch)(actor, inquiry)
+    with transaction.atomic():
+        if Answer.objects.filter(id=answer.id, tables__isnull=True).update(tables=tables):
+            measurements.keep(answer.payment, read, fitted, serves=True)
+            answer.tables = tables
+        else:
+            answer.refresh_from_db(fields=["tables"])
 
 
-def read(*, actor: User | Partner, inquiry: Inquiry) -> list[dict[str, Any]]:
-    """For each query as it was asked, its `columns` and `rows`."""
-    grant_for(actor, inquiry.dataset, uses(inquiry.answer.plan))
-    if inquiry.answer.tables is None:
+def _tables(actor: Asker, inquiry: Inquiry) -> list[dict[str, Any]]:
+    if inquiry.answer.is_undrawn:
         pacing.count_question(actor)
-        settle(inquiry.answer)
+        settle(actor=actor, inquiry=inquiry)
+    if not inquiry.answer.tables:
+        raise _gone()
+    return inquiry.answer.tables
+
+
+def read(*, actor: Asker, inquiry: Inquiry) -> list[dict[str, Any]]:
+    """For each query of a batch, as it was asked, its `columns` and `rows`."""
+    grant_for(actor, inquiry.dataset, batch_quotes.uses(inquiry.answer.batch))
+    tables = _tables(actor, inquiry)
     log.record(actor, "query.answered", inquiry, answer=inquiry.answer_id)
-    return [inquiry.answer.tables[place] for place in inquiry.order]  # type: ignore[index]
+    return [tables[place] for place in inquiry.order]
+
+
+def _worked_out(actor: Asker, inquiry: Inquiry) -> SqlQuote:
+    """An answer with no charge, from what the reader may use today."""
+    if inquiry.quote:
+        return inquiry.quote
+    answer, read = inquiry.answer, _read_again(actor, inquiry)
+    quote = SqlQuote(read=read, question=answer.question, sql=inquiry.sql)
+    if not quote.is_exact:
+        if (derived := measurements.again(read.rights, quote.statement, answer.derived_from)) is None:
+            raise _gone()
+        quote = replace(quote, derived=derived)
+    admit(actor=actor, quote=quote)
+    return quote
+
+
+def read_result(*, actor: Asker, inquiry: Inquiry) -> Result:
+    """The answer to a statement, if the reader's grants cover it now."""
+    answer = inquiry.answer
+    if answer.charge_id:
+        rights = inquiry.quote.read.rights if inquiry.quote else Rights(actor)
+        uses.check(rights, answer.uses)
+        table, notes = _tables(actor, inquiry)[0], [*map(say, answer.notes)]
+        public = [rights.opened(rights.dataset(use["dataset"])) for use in uses.public(answer.uses)]
+        versions = list(answer.versions.select_related("dataset").defer("report", "problem", "overlaps"))
+    else:
+        quote = _worked_out(actor, inquiry)
+        table, notes = results.as_stored(quote.statement, quote.free_answer), [*map(say, quote.notes)]
+        public, versions = (
+            [getattr(each, name) for each in quote.read.tables] for name in ("opened", "version")
+        )
+    opened = {each.version: each for each in public if each}.values()
+    if not answer.pins:
+        notes = list(dict.fromkeys([*(note for each in opened for note in each.notes()), *notes]))
+    with transaction.atomic():
+        for each in opened:
+            each.record(sql=inquiry.sql)
+        log.record(actor, "query.answered", inquiry, answer=inquiry.answer_id)
+    return Result.of(inquiry, table, notes, versions)
 
 
 def read_losses(*, actor: User, inquiry: Inquiry) -> list[dict[str, Any]]:
@@ -100,8 +194,8 @@ def read_losses(*, actor: User, inquiry: Inquiry) -> list[dict[str, Any]]:
             "forbidden", Message("Only the dataset's steward and approvers may see its true figures.")
         )
     answer = inquiry.answer
-    losses = queries.losses(pacing.for_steward(answer.charge), answer.plan)
-    imported = answer.version.report["columns"] if answer.version.report else []
+    losses = batches.losses(read_rows(answer.payment), answer.batch)
+    imported = report["columns"] if (report := answer.sole_version.report) else []
     clamped = {column["name"]: column["clamped_off"] for column in imported}
     log.record(actor, "query.losses_read", inquiry)
     return [

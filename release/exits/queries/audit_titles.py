@@ -27,6 +27,8 @@ DETAILS = {
     "lt": _("Less than"),
     "is_null": _("Is blank"),
     "bins": _("Edges of the groups"),
+    "sql": _("SQL"),
+    "datasets": _("Datasets"),
     "answer": _("Answer id"),
     "charged": _("Budget was charged"),
 }

@@ -5,13 +5,14 @@ the work was done. A repeat that comes sooner finds no answer, and waits for a d
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
+import polars as pl
 from django.conf import settings
 from django.db.models import Count
 
+from accounts.approvals.models import Approval
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway import deadlines
@@ -19,26 +20,32 @@ from gateway.audit import log
 from gateway.messages import Message
 from gateway.web import rates
 from release.access.subjects.models import Petition
-from release.data.datasets import cache, sizes
+from release.data.datasets import cache, members, sizes
 from release.data.datasets.models import Version
-from release.data.datasets.snapshots import read_rows
+from release.data.datasets.snapshots import read_linked, versions_of
 from release.ledger.actions import check_committed
 from release.ledger.models import Charge
-from release.privacy import queries
-from release.privacy.queries import effort
+from release.privacy import sql
+from release.tables import persons
 
-Result = TypeVar("Result")
+Tables = dict[str, pl.DataFrame]
 
 # For other threads and the garbage collector; and, before a snapshot is in memory, for the file store.
 PAUSE_SECONDS, FETCH_SECONDS = 0.04, 0.1
+# A deadline allows this many times the estimate.
+SAFETY = 2
+# Nanoseconds for each row. `tests/benchmarks/timing.py` holds them to what is measured.
+_LOADING_COLUMN, _LOADING_TOKEN, _FINDING_PERSON = 60, 1500, 8000
+# For each question that may read rows, this many may be put that read none.
+FREE_FOR_EACH = 50
 
 
-def count_question(actor: User | Partner) -> None:
+def count_question(actor: User | Partner, *, free: bool = False) -> None:
     """Call it outside a transaction, which a refusal would roll back."""
-    limit = settings.QUESTIONS_A_MINUTE
+    limit = settings.QUESTIONS_A_MINUTE * (FREE_FOR_EACH if free else 1)
     too_many = Message("You can ask %(limit)s questions a minute. Wait a little.", limit=limit)
     rates.take(
-        f"questions:{actor.actor_id}:{log.end_department_of(actor)}",
+        f"{'statements' if free else 'questions'}:{actor.actor_id}:{log.end_department_of(actor)}",
         rates.Limit(limit, rates.MINUTE, "rate_limited", too_many),
         on_excess=lambda code: log.record(actor, "query.refused", code=code),
     )
@@ -55,59 +62,72 @@ def _deletions() -> int | None:
     return None if Petition.State.ACCEPTED in counts else counts.get(Petition.State.DONE, 0)
 
 
+def _loading_seconds(version: Version) -> float:
+    """To decrypt a snapshot and prepare it. Unless it is `by_person`, each row's person is found first."""
+    schema = version.dataset.schema
+    tokens = len({schema.unit, *members.key_tokens(schema)} - {None})
+    each = _LOADING_COLUMN * len(schema.fields) + _LOADING_TOKEN * tokens
+    if persons.beside_unit(schema) or schema.unit_link:
+        each += _LOADING_TOKEN + (0 if version.by_person else _FINDING_PERSON)
+    return sizes.covered_rows(version) * each / 1e9
+
+
+def _allowed_to_load(versions: Sequence[Version], *, by_cohort: bool) -> float:
+    """To find a cohort's rows, the snapshot is read a second time."""
+    once = sum(FETCH_SECONDS + SAFETY * _loading_seconds(version) for version in versions)
+    return (2 if by_cohort else 1) * once
+
+
+def seconds(versions: Sequence[Version], plan: sql.Plan) -> float:
+    """What a job allows for `prepared` and then `sql.measure`."""
+    return _allowed_to_load(versions, by_cohort=True) + SAFETY * plan.seconds
+
+
+def prepared(permit: Charge | Approval) -> Tables:
+    """With no deadline, for a job that keeps its own."""
+    return {
+        version.dataset.slug: sql.prepare(rows, version.dataset.schema, units)
+        for version, (rows, units) in read_linked(permit).items()
+    }
+
+
 @dataclass(frozen=True)
 class _Paid:
-    """The rows that a committed charge buys."""
+    """The rows that a committed charge buys, as far as they are in memory."""
 
     charge: Charge
-    version: Version
+    versions: list[Version]
     deletions: int | None
-    public_rows: int
 
-    @classmethod
-    def by(cls, charge: Charge) -> "_Paid":
-        check_committed(charge)
-        versions = Version.objects.select_related("dataset").defer("report", "problem", "overlaps")
-        version = versions.get(id=charge.version_id)
-        return cls(charge, version, _deletions(), sizes.covered_rows(version))
+    def _key(self, version: Version) -> cache.Key:
+        """A table's units depend on the tables that it was bounded with."""
+        together = sorted(each.snapshot for each in self.versions)
+        return version.snapshot, json.dumps([self.charge.reach, together], sort_keys=True)
 
-    @property
-    def _key(self) -> cache.Key:
-        return self.version.snapshot, json.dumps(self.charge.reach, sort_keys=True)
+    def recall(self) -> Tables | None:
+        held = {each.dataset.slug: cache.recall(self._key(each)) for each in self.versions}
+        if self.deletions is None or not all(each and each[1] == self.deletions for each in held.values()):
+            return None
+        return {name: table for name, (table, _) in held.items()}
 
-    def recall(self) -> queries.Table | None:
-        table, deletions = cache.recall(self._key) or (None, None)
-        return table if self.deletions is not None and deletions == self.deletions else None
-
-    def load(self) -> queries.Table:
-        return queries.prepare(read_rows(self.charge), self.version.dataset.schema)
-
-    def keep(self, table: queries.Table) -> None:
-        """Weighed by its public size, so that true sizes do not decide what stays in memory."""
-        size = max(self.public_rows, table.height) * queries.row_bytes(self.version.dataset.schema)
-        cache.keep(self._key, (table, self.deletions), size or 1)
+    def keep(self, tables: Tables) -> None:
+        """Weighed by their public sizes, so that true sizes do not decide what stays in memory."""
+        for version in self.versions:
+            table = tables[version.dataset.slug]
+            size = max(sizes.covered_rows(version), table.height) * sql.row_bytes(version.dataset.schema)
+            cache.keep(self._key(version), (table, self.deletions), size)
 
 
-def measured(
-    charge: Charge, measure: Callable[[queries.Table], Result], seconds: Callable[[int], float]
-) -> Result:
-    """Returns, or raises, at the deadline. `seconds` is the most that `measure` takes on that many rows."""
-    paid = _Paid.by(charge)
-    held, rows = paid.recall(), paid.public_rows
-    allowed = PAUSE_SECONDS + effort.SAFETY * seconds(rows)
+def measured(charge: Charge, plan: sql.Plan) -> list[sql.Noisy]:
+    """Returns, or raises, at the deadline."""
+    check_committed(charge)
+    paid = _Paid(charge, versions_of(charge), _deletions())
+    held, allowed = paid.recall(), PAUSE_SECONDS + SAFETY * plan.seconds
     if held is None:
-        loading = effort.loading_seconds(paid.version.dataset.schema, rows, by_person=paid.version.by_person)
-        # To find a cohort's rows, the snapshot is read a second time.
-        allowed += (2 if charge.reach else 1) * (FETCH_SECONDS + effort.SAFETY * loading)
+        allowed += _allowed_to_load(paid.versions, by_cohort=bool(charge.reach))
     with deadlines.kept_to(deadlines.allowed(allowed), "answer"):
-        table = held or paid.load()
-        result = measure(table)
+        tables = held or prepared(charge)
+        noisy = sql.measure(tables, plan, charge.spend)
     if held is None:
-        paid.keep(table)
-    return result
-
-
-def for_steward(charge: Charge) -> queries.Table:
-    """With no deadline, for those who may see the true rows."""
-    paid = _Paid.by(charge)
-    return paid.recall() or paid.load()
+        paid.keep(tables)
+    return noisy

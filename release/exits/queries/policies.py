@@ -1,21 +1,61 @@
-from django.db import transaction
-from django.db.models import OuterRef
+from collections.abc import Iterator
 
-from gateway.policies import Exempt, Replay, ReplayStep, Stage, Why
-from release.exits.queries.models import Answer, Inquiry
+from django.db import transaction
+from django.db.models import Count, OuterRef
+
+from gateway.audit import log
+from gateway.messages import Message
+from gateway.policies import Comparison, Exempt, NoteKind, Replay, ReplayStep, Stage, Why
+from release.data.datasets.erasure import CopyEraser
+from release.data.datasets.models import Version
+from release.exits.queries import measurements, uses
+from release.exits.queries.models import Answer, Inquiry, Measurement
+from release.exits.queries.quotes import digest
 from release.ledger.reconciling import ChargedResult, paid
 
 
 @transaction.atomic
 def _drop_unanswered(replay: Replay) -> None:
-    unanswered = Answer.objects.filter(tables__isnull=True)
+    unanswered = Answer.objects.filter(charge__isnull=False, tables__isnull=True)
     Inquiry.objects.filter(answer__in=unanswered).delete()
-    replay.jobs += unanswered.delete()[0]
+    replay.jobs += unanswered.delete()[1].get(Answer._meta.label, 0)
+
+
+def _erase_answers(version: Version) -> None:
+    """Its question can then be asked, and paid for, afresh."""
+    for id, used in Answer.objects.filter(versions=version).exclude(charge=None).values_list("id", "uses"):
+        if uses.may_name(used, version):
+            Answer.objects.filter(id=id).update(tables=[], question=digest(str(id)))
+
+
+def _erase_measurements(version: Version) -> None:
+    named = [id for id, used in Measurement.objects.values_list("id", "uses") if uses.may_name(used, version)]
+    for id in named:
+        Measurement.objects.filter(id=id).delete()
+
+
+def _versions_are_paid_for(**_: object) -> Iterator[Message]:
+    """Each private table of an answer is among the versions of its charge."""
+    joined = Answer.objects.exclude(charge=None).annotate(count=Count("versions")).filter(count__gt=1)
+    for answer in Answer.objects.filter(id__in=joined.values("id")).select_related("charge").defer("tables"):
+        private = answer.versions.filter(dataset__slug__in=answer.pins).values_list("id", flat=True)
+        if answer.charge and not set(private) <= set(answer.charge.version_ids):
+            yield Message("The result %(target)s has no charge of its own.", target=log.name_of(answer))
 
 
 POLICIES = [
     ReplayStep(Stage.STOP_WORK, _drop_unanswered, [Answer, Inquiry]),
-    ChargedResult(Answer.objects.exclude(paid(version_id=OuterRef("version_id")))),
-    Exempt(Answer, erasure="It is noisy.", retention="The same question must get the same answer."),
+    NoteKind(measurements.WITHDRAWN, measurements.replay_withdrawal, [Measurement]),
+    # Figures are noisy. But groups are labelled exactly by a public table, and that may name its subjects.
+    CopyEraser(Answer, _erase_answers),
+    CopyEraser(Measurement, _erase_measurements),
+    ChargedResult(
+        Answer.objects.exclude(charge=None, tables__isnull=True).exclude(
+            paid(version_id=OuterRef("version_id"))
+        )
+    ),
+    Comparison(Message("Result"), _versions_are_paid_for, []),
+    Exempt(Answer, retention="The same question must get the same answer."),
+    Exempt(Measurement, retention="It was paid for.", reconciliation="It cannot be stored without a charge."),
     Exempt(Inquiry, erasure=Why.RECORD, retention=Why.RECORD, reconciliation=Why.NO_RESULT),
 ]

@@ -16,11 +16,12 @@ from gateway.web.files import attachment
 from gateway.web.idempotency import KEY_HEADER, idempotent
 from release.data.datasets.permissions import dataset_named, dataset_with_open_schema
 from release.exits.exact import serving
-from release.exits.queries import actions, pacing, quotes
+from release.exits.queries import actions, batch_quotes, pacing
 from release.exits.queries.models import Inquiry
 from release.ledger.refusal_log import noting_refusal
 from release.ledger.serializers import Amount, Balances
 from release.privacy import queries
+from release.privacy.queries import batches, dummy
 from release.tables.writing import to_csv
 
 DUMMY_ROWS = 200
@@ -72,7 +73,7 @@ class QueryAnswer(serializers.Serializer):
     )
     rows = serializers.ListField(
         child=serializers.DictField(),
-        help_text="Of the first query: its groups, `value` (null if too few to tell), `low`, `high`.",
+        help_text="Of the first query: its groups, `value` (null if too few), `low`, `high`, `noisy`.",
     )
     answers = QueryTable(many=True)
     epsilon = Amount(help_text="Charged for this call: 0 for a repeated question.")
@@ -94,26 +95,35 @@ class QueryQuote(serializers.Serializer):
     )
     notes = serializers.SerializerMethodField()
 
-    def get_margins(self, quote: quotes.Quote) -> list[float | None]:
+    def get_margins(self, quote: batch_quotes.BatchQuote) -> list[float | None]:
         return [margin for _, margin in quote.margins]
 
-    def get_notes(self, quote: quotes.Quote) -> list[str]:
+    def get_notes(self, quote: batch_quotes.BatchQuote) -> list[str]:
         return [say(sentence) for sentence in quote.plan.sentences]
 
 
+def _rows(table: dict[str, Any]) -> list[dict[str, Any]]:
+    """An answer of an earlier release has no marks. A group's column of that name keeps it."""
+    marks = table.get("noisy") or [False] * len(table["rows"])
+    rows = (dict(zip(table["columns"], row, strict=True)) for row in table["rows"])
+    return [row | {"noisy": row.get("noisy", mark)} for row, mark in zip(rows, marks, strict=True)]
+
+
 def _answer(
-    plan: queries.Plan, order: list[int], tables: list[dict[str, Any]], *, id: UUID | None, paid: bool
+    plan: batches.Plan, order: list[int], tables: list[dict[str, Any]], inquiry: Inquiry | None = None
 ) -> Response:
     answers = [
         {
             "title": say(plan.queries[place].title),
             "query": plan.queries[place].to_json(),
-            "rows": [dict(zip(table["columns"], row, strict=True)) for row in table["rows"]],
+            "rows": _rows(table),
         }
         for place, table in zip(order, tables, strict=True)
     ]
-    charged = plan.cost.to_json() if paid else {"epsilon": "0", "delta": "0"}
-    about = {"cost": plan.cost.to_json(), "notes": [say(sentence) for sentence in plan.sentences]}
+    charge = inquiry and inquiry.answer.charge
+    id, cost = inquiry and inquiry.id, charge.cost if charge else plan.cost
+    charged = cost.to_json() if inquiry and inquiry.paid else {"epsilon": "0", "delta": "0"}
+    about = {"cost": cost.to_json(), "notes": [say(sentence) for sentence in batches.notes(plan, tables)]}
     return Response(
         {"id": id, "exact": False, "rows": answers[0]["rows"], "answers": answers} | charged | about
     )
@@ -153,11 +163,11 @@ class QueryEndpoint(Endpoint):
         }
 
     def inquiry(self, id: UUID) -> Inquiry:
-        return get_object_or_404(actions.visible_inquiries(self.actor), id=id)
+        return get_object_or_404(actions.visible_inquiries(self.actor), id=id, sql__isnull=True)
 
     def answer(self, inquiry: Inquiry) -> Response:
         tables = actions.read(actor=self.actor, inquiry=inquiry)
-        return _answer(inquiry.answer.plan, inquiry.order, tables, id=inquiry.id, paid=inquiry.paid)
+        return _answer(inquiry.answer.plan, inquiry.order, tables, inquiry)
 
 
 class Ask(QueryEndpoint):
@@ -166,7 +176,7 @@ class Ask(QueryEndpoint):
 
     @idempotent
     def _pay(self) -> Response:
-        self.made = actions.ask(actor=self.actor, quote=quotes.quote(**self.question))
+        self.made = actions.ask(actor=self.actor, quote=batch_quotes.quote(**self.question))
         return Response({"id": self.made.id})
 
     @operation(LOGGED_IN, body=QueryRequest, response=QueryAnswer, parameters=[KEY_HEADER])
@@ -181,7 +191,7 @@ class Ask(QueryEndpoint):
         with noting_refusal(self.actor):
             id = self._pay().data["id"]
         if self.made:
-            actions.settle(self.made.answer)
+            actions.settle(actor=self.actor, inquiry=self.made)
         return self.answer(self.made or self.inquiry(id))
 
 
@@ -191,16 +201,16 @@ class Quote(QueryEndpoint):
         """Turn `epsilon` into accuracy, or `within` into ε. Free."""
         if exact := serving.covered(**self.question):
             return _exact_quote(exact)
-        return quotes.quote(**self.question)
+        return batch_quotes.quote(**self.question)
 
 
 class DummyAnswer(QueryEndpoint):
     @operation(LOGGED_IN, body=QueryRequest, response=QueryAnswer)
     def post(self, slug: str) -> Response:
         """An answer of the right shape, made up from the schema. Free, and needs no grant."""
-        plan, order = quotes.read_plan(dataset_with_open_schema(self.actor, slug), **self.asked())
-        tables = [actions.as_stored(table) for table in queries.dummy_run(plan)]
-        return _answer(plan, order, [tables[place] for place in order], id=None, paid=False)
+        plan, order = batch_quotes.read_plan(dataset_with_open_schema(self.actor, slug), **self.asked())
+        tables = dummy.answers(plan)
+        return _answer(plan, order, [tables[place] for place in order])
 
 
 class DummyRows(Endpoint):

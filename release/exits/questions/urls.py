@@ -1,6 +1,6 @@
 from django.urls import path
 
-from release.exits.questions import api, views
+from release.exits.questions import api, sql_api, views
 
 endpoints = [
     path("datasets/<slug:slug>/queries", api.Ask.as_view()),
@@ -9,6 +9,12 @@ endpoints = [
     path("datasets/<slug:slug>/dummy", api.DummyRows.as_view()),
     path("answers/<uuid:id>", api.OneAnswer.as_view()),
     path("answers/<uuid:id>/losses", api.Losses.as_view()),
+    path("sql", sql_api.Ask.as_view()),
+    path("sql/quote", sql_api.Quote.as_view()),
+    path("sql/tables", sql_api.Tables.as_view()),
+    path("sql/answers", sql_api.History.as_view()),
+    path("sql/answers/<uuid:id>", sql_api.OneAnswer.as_view()),
+    path("sql/answers/<uuid:id>/download", sql_api.Download.as_view()),
 ]
 pages = [
     path("datasets/<slug:slug>/ask", views.ask, name="ask"),

@@ -15,7 +15,7 @@ from release.access.grants.scope import offered
 from release.data.datasets.permissions import dataset_named, is_steward_of
 from release.exits.exact import serving
 from release.exits.exact.views import answer_page
-from release.exits.queries import actions, headings, pacing, quotes
+from release.exits.queries import actions, batch_quotes, headings
 from release.exits.queries.forms import QueryForm
 from release.ledger.refusal_log import noting_refusal
 from release.privacy.advisor import guessing
@@ -34,13 +34,10 @@ def ask(request: UserRequest, slug: str) -> HttpResponse:
         with refusals_on(form), noting_refusal(user):
             if exact := serving.covered(actor=user, dataset=dataset, **form.asked):
                 return answer_page(request, form, exact)
-            quote = quotes.quote(actor=user, dataset=dataset, **form.asked)
+            quote = batch_quotes.quote(actor=user, dataset=dataset, **form.asked)
             # Only what has been quoted, unchanged, can be asked.
             if request.POST.get("quoted") == quote.question:
-                pacing.count_question(user)
-                inquiry = actions.ask(actor=user, quote=quote)
-                actions.settle(inquiry.answer)
-                return redirect("answer", inquiry.id)
+                return redirect("answer", actions.submit(actor=user, quote=quote).id)
             quote.check_affordable()
             context |= {"quote": quote, "meaning": guessing(quote.plan.cost)}
     return render(request, "questions/ask.html", context)

@@ -30,6 +30,7 @@ APPLICATION = {
     "expires_on": "{soon}",
 }
 COUNT = {"statistic": "count", "epsilon": "0.1"}
+SELECT = {"sql": "SELECT SUM(age) FROM people", "epsilon": "0.1"}
 REASON = {"reason": "quality"}
 
 

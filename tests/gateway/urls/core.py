@@ -10,6 +10,7 @@ from tests.gateway.urls.callers import (
     REASON,
     RELEASE,
     SECURITY,
+    SELECT,
     STEWARD,
     STEWARDS,
     TRUSTED,
@@ -135,6 +136,13 @@ TABLE = {
     "/api/v1/datasets/people/dummy": allow(get=VERIFIED | PARTNER),
     "/api/v1/answers/{inquiry}": allow(get=STEWARD | OWNER),
     "/api/v1/answers/{inquiry}/losses": allow(get=STEWARD),
+    # To others, the table does not exist.
+    "/api/v1/sql": allow(post=USERS | PARTNER, body=SELECT),
+    "/api/v1/sql/quote": allow(post=USERS | PARTNER, body=SELECT),
+    "/api/v1/sql/tables": allow(get=USERS | PARTNER),
+    "/api/v1/sql/answers": allow(get=USERS | PARTNER),
+    "/api/v1/sql/answers/{statement}": allow(get=STEWARD | OWNER),
+    "/api/v1/sql/answers/{statement}/download": allow(get=STEWARD | OWNER),
     "/api/v1/datasets/people/budget": allow(
         get=TRUSTED | AUDITOR, post=STEWARD, body={"epsilon": "9"} | REASON
     ),

@@ -13,7 +13,7 @@ from release.data.datasets import cohorts, populations
 from release.data.datasets.snapshots import read_rows
 from release.data.uploads import Upload
 from release.exits.queries import actions as queries
-from release.exits.queries import quotes
+from release.exits.queries import batch_quotes
 from release.exits.series import actions as standing
 from release.ledger.models import Charge
 from release.privacy.cost import Cost
@@ -52,7 +52,7 @@ def upload(world, dataset, rows):
 
 def ask(world, dataset, epsilon, where=None, delta="0"):
     specs = [{"statistic": "count", "where": where}]
-    quote = quotes.quote(
+    quote = batch_quotes.quote(
         actor=world.steward, dataset=fresh(dataset), specs=specs, epsilon=epsilon, delta=delta
     )
     return queries.ask(actor=world.steward, quote=quote)
@@ -243,7 +243,9 @@ def test_a_filter_that_spares_only_the_blank_cohort_loses_no_rows(world):
 
 def test_a_population_that_is_joined_between_quote_and_charge_bears_the_charge(world):
     known, dataset = world.dataset("known").population, world.dataset()
-    quote = quotes.quote(actor=world.steward, dataset=dataset, specs=[{"statistic": "count"}], epsilon="1")
+    quote = batch_quotes.quote(
+        actor=world.steward, dataset=dataset, specs=[{"statistic": "count"}], epsilon="1"
+    )
     populations.join(actor=world.steward, dataset=fresh(dataset), population=known)
     queries.ask(actor=world.steward, quote=quote)
     assert fresh(known.budget).epsilon_spent == 1

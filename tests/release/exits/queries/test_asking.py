@@ -15,7 +15,7 @@ from release.exits.queries import pacing
 from release.exits.queries.forms import QueryForm
 from release.exits.queries.models import Answer
 from release.ledger.models import Charge
-from release.privacy import queries
+from release.privacy import queries, sql
 from release.tables.reading import read_sheet
 from tests.gateway.helpers import at_once
 from tests.release.exits.publications.calls import budget, refusal, upload_version
@@ -70,14 +70,14 @@ def test_three_tenths_buy_three_answers_and_a_repeat_is_still_free(world):
 def test_the_same_question_however_spelled_is_free_until_there_is_a_new_version(steward):
     spec = {"statistic": "mean", "column": "age", "group_by": ["field"], "where": {"age": {"gte": 30}}}
     first = steward.post(URL, spec | {"epsilon": "0.5"}).json()
-    sql = {"sql": "select field, AVG(age) from people where age >= 30 group by field", "epsilon": 0.50}
-    assert steward.post(f"{URL}/quote", sql).json()["free"]
-    again = steward.post(URL, sql).json()
+    written = {"sql": "select field, AVG(age) from people where age >= 30 group by field", "epsilon": 0.50}
+    assert steward.post(f"{URL}/quote", written).json()["free"]
+    again = steward.post(URL, written).json()
     assert (first["epsilon"], again["epsilon"], again["cost"]["epsilon"]) == ("0.5", "0", "0.5")
     assert again["rows"] == first["rows"]
     upload_version(steward, ROWS)
     run_jobs()
-    assert steward.post(URL, sql).json()["rows"] != first["rows"]
+    assert steward.post(URL, written).json()["rows"] != first["rows"]
     assert budget(steward)["spent"] == "1"
 
 
@@ -154,7 +154,7 @@ def test_one_question_asked_at_once_is_charged_once_and_answered_alike(world, st
 @pytest.mark.django_db(transaction=True)
 def test_a_crash_after_the_charge_keeps_it_and_asking_again_uses_it(steward, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(queries, "measure", lambda *_: 1 / 0)
+        patch.setattr(sql, "measure", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             steward.post(URL, BY_FIELD)
     assert (budget(steward)["spent"], Answer.objects.get().tables) == ("1", None)
@@ -180,7 +180,7 @@ def test_rows_in_memory_still_need_a_charge(steward):
     steward.post(URL, BY_FIELD)
     unpaid = Charge(version_id=Charge.objects.get().version_id, epsilon=1, delta=0)
     with pytest.raises(Charge.DoesNotExist):
-        pacing.measured(unpaid, lambda table: table, lambda rows: 0)
+        pacing.measured(unpaid, Answer.objects.get().plan.engine)
 
 
 def test_dummy_data_needs_no_grant_and_reads_no_row(world, steward, monkeypatch):
@@ -190,7 +190,7 @@ def test_dummy_data_needs_no_grant_and_reads_no_row(world, steward, monkeypatch)
     assert (answer["id"], answer["epsilon"], list(answer["rows"][0])) == (
         None,
         "0",
-        ["field", "value", "low", "high"],
+        ["field", "value", "low", "high", "noisy"],
     )
     assert read_sheet(api.get("/api/v1/datasets/people/dummy").content).frame.columns == ["age", "field"]
     assert not Charge.objects.exists()

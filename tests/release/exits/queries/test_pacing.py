@@ -15,7 +15,7 @@ from release.data.datasets import cache, sizes
 from release.exits.queries import pacing
 from release.exits.queries.models import Answer
 from release.ledger.models import Charge
-from release.privacy import queries
+from release.privacy import sql
 from tests.release.exits.publications.calls import budget, refusal
 from tests.world import ROWS
 
@@ -43,14 +43,14 @@ class Clock:
 
 @pytest.fixture
 def clock(monkeypatch):
-    clock, measure = Clock(), queries.measure
+    clock, measure = Clock(), sql.measure
 
     def slowly(*args):
         clock.now += clock.work
         return measure(*args)
 
     monkeypatch.setattr(deadlines, "time", SimpleNamespace(monotonic=lambda: clock.now, sleep=clock.sleep))
-    monkeypatch.setattr(queries, "measure", slowly)
+    monkeypatch.setattr(sql, "measure", slowly)
     return clock
 
 
@@ -84,7 +84,7 @@ def test_an_overrun_leaves_at_the_next_multiple_and_is_reported(steward, clock):
 
 def test_a_fault_leaves_at_the_deadline_too(steward, clock, monkeypatch):
     _, warm = clock.time(steward), clock.time(steward)
-    monkeypatch.setattr(queries, "measure", lambda *_: 1 / 0)
+    monkeypatch.setattr(sql, "measure", lambda *_: 1 / 0)
     steward.raise_request_exception = False
     assert (clock.time(steward), clock.response.status_code) == (warm, 500)
 
@@ -103,10 +103,10 @@ def test_nothing_shows_before_the_deadline_that_the_work_is_done(world, steward,
 
 def test_nothing_is_written_from_the_first_row_read_until_the_deadline(steward, clock, monkeypatch):
     """Earlier answers, budgets, the log and webhooks all come from the database, so none can show sooner."""
-    read_rows, marks = pacing.read_rows, []
+    read_linked, marks = pacing.read_linked, []
     with CaptureQueriesContext(connection) as statements:
         monkeypatch.setattr(
-            pacing, "read_rows", lambda paid: marks.append(len(statements)) or read_rows(paid)
+            pacing, "read_linked", lambda paid: marks.append(len(statements)) or read_linked(paid)
         )
         clock.while_waiting.append(lambda: marks.append(len(statements)))
         clock.time(steward)
