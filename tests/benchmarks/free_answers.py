@@ -28,7 +28,13 @@ def count(groups, kept=()):
 def publish(api, steward, approver):
     sets = [each for size in range(4) for each in itertools.combinations(COLUMNS, size)]
     tables = [{"title": str(place), "sql": count(each)} for place, each in enumerate(sets)]
-    terms = {"dataset": "adult", "method": "bulletin", "epsilon": "1", "delta": "1e-9", "purpose": "benchmark"}
+    terms = {
+        "dataset": "adult",
+        "method": "bulletin",
+        "epsilon": "1",
+        "delta": "1e-9",
+        "purpose": "benchmark",
+    }
     made = steward.post(f"{api}/publications", json=terms | {"options": {"title": "adult", "tables": tables}})
     made.raise_for_status()
     url = f"{api}/publications/{made.json()['id']}"
@@ -42,7 +48,10 @@ def questions(schema):
     for _ in range(QUESTIONS):
         names = random.choice(COLUMNS, random.integers(1, 4), replace=False).tolist()
         sliced = random.integers(len(names) + 1)
-        yield names[sliced:], [(name, random.choice(schema.field(name).categories)) for name in names[:sliced]]
+        yield (
+            names[sliced:],
+            [(name, random.choice(schema.field(name).categories)) for name in names[:sliced]],
+        )
 
 
 def covered(answer, table, groups, kept):
@@ -57,9 +66,19 @@ def rollups(report):
     if not (loaded := load("adult", report)):
         return
     (table, schema), folder = loaded, SHARED / "data" / "tables"
-    files = {"file": (folder / "adult.csv").read_bytes(), "schema": (folder / "adult.schema.json").read_bytes()}
-    with tempfile.TemporaryDirectory() as home, installation(Path(home)) as shuzha, shuzha.serving("demo") as url:
-        api, (steward, approver) = f"{url}/api/v1", (log_in(shuzha, url, role) for role in ("steward", "approver"))
+    files = {
+        "file": (folder / "adult.csv").read_bytes(),
+        "schema": (folder / "adult.schema.json").read_bytes(),
+    }
+    with (
+        tempfile.TemporaryDirectory() as home,
+        installation(Path(home)) as shuzha,
+        shuzha.serving("demo") as url,
+    ):
+        api, (steward, approver) = (
+            f"{url}/api/v1",
+            (log_in(shuzha, url, role) for role in ("steward", "approver")),
+        )
         fields = {"slug": "adult", "title": "adult", "epsilon": "1", "delta": "1e-9"}
         steward.post(f"{api}/datasets", fields, files=files).raise_for_status()
         eventually(lambda: steward.get(f"{api}/datasets/adult").json()["state"] == "ready")

@@ -80,7 +80,9 @@ def worst_share_of_estimate(rows):
     schema = parse_schema(SCHEMA)
     source, tables = sql.Source("staff", schema, most_rows=ROWS), {"staff": sql.prepare(rows, schema)}
     costs = Cost.parse(1), Cost.parse(100, "0.000001")
-    plans = [batches.plan(source, [queries.parse(schema, spec)], cost).engine for spec in HEAVY for cost in costs]
+    plans = [
+        batches.plan(source, [queries.parse(schema, spec)], cost).engine for spec in HEAVY for cost in costs
+    ]
     return max(
         median(seconds(sql.measure, tables, plan, Spend(plan.cost, plan.concentrated)) for _ in range(3))
         / plan.seconds

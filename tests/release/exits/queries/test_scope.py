@@ -89,4 +89,4 @@ def test_the_form_offers_the_columns_of_every_grant_and_takes_sql_beside_its_reg
         "/datasets/people/ask", sent | {"sql": "SELECT SUM(pay) FROM data WHERE field = '农业'"}
     )
     assert [name for name, _ in page.context["form"].fields["column"].choices] == ["", "age", "field", "pay"]
-    assert page.context["quote"].grant == second
+    assert page.context["quote"].bill.grants == {dataset: second}
