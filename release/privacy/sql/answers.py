@@ -140,8 +140,7 @@ def _measured(term: Term, column: pl.Series, draws: Floats, wider: Floats) -> _C
     middle, half = (low + high) / 2, (high - low) / 2 * wider
     low, high, is_known = middle - half, middle + half, np.isfinite(value)
     if term.is_whole:
-        # Rounding a figure moves it by up to a half.
-        low, high, reach = np.ceil(low - 1e-6), np.floor(high + 1e-6), np.ceil(half - 0.5)
+        low, high, reach = np.rint(low), np.rint(high), np.rint(half)
     else:
         reach = half
     kept = is_known & np.isfinite(half)
@@ -209,8 +208,12 @@ def tabulate(statement: Statement, figures: Mapping[Need, Figure], *, picking: b
 def _chosen(
     statement: Statement, measurements: Sequence[Measurement]
 ) -> dict[Need, list[deriving.Route]] | None:
-    chosen = {need: deriving.routes(need, measurements) for need in statement.needs}
-    return chosen if all(chosen.values()) else None
+    chosen = {}
+    for need in statement.needs:
+        chosen[need] = deriving.routes(need, measurements)
+        if not chosen[need]:
+            return None
+    return chosen
 
 
 def serving(statement: Statement, measurements: Sequence[Measurement]) -> list[Measurement] | None:

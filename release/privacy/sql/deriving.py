@@ -87,6 +87,8 @@ class Route:
         return self.measurement.deviation(self.place, self.axes) * np.sqrt(self.parts)
 
     def gathered(self, tables: Floats) -> Floats:
+        if np.array_equal(self.targets, np.arange(len(self.parts))):
+            return tables
         cells = np.flatnonzero(self.targets >= 0)
         adding = sparse.csr_array(
             (np.ones(len(cells)), (self.targets[cells], cells)), (len(self.parts), len(self.targets))
@@ -200,8 +202,10 @@ def figures(
         raw, shown = (each[route.place] for each in own.tables(route.axes))
         raw = raw * (1 + member.loss) if len(own.deviations) == 1 else shown
         # At this size the step of a double is what matters.
-        shown = fitting.rounded(shown) if member.whole and np.abs(shown).sum() < 2**52 else shown
-        return route.gathered(shown), route.gathered(raw), route.gathered(drawn[own, route.axes][route.place])
+        whole = fitting.rounded if member.whole and np.abs(shown).sum() < 2**52 else np.asarray
+        # One table's subtotals are the sums of its rounded cells. Several tables' are alike in all of them.
+        value = route.gathered(whole(shown)) if len(own.deviations) == 1 else whole(route.gathered(shown))
+        return value, route.gathered(raw), route.gathered(drawn[own, route.axes][route.place])
 
     found = {}
     for need, own in chosen.items():

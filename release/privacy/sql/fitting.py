@@ -126,12 +126,16 @@ def _from_margins(
     total = float(next(iter(tables.values())).sum())
     done: Tables = {(): np.array(total)}
     for axes in sorted({each for table in tables for each in strategy.subsets(table)} - {()}, key=len):
-        noisy, hint = (_margin(each, axes) for each in (tables, guide))
+        noisy, hint = np.asarray(_margin(tables, axes)), _margin(guide, axes)
         margins = {at: done[axes[:at] + axes[at + 1 :]] for at in range(len(axes))}
-        predicted = shrinking.raked(np.ones(noisy.shape), margins)  # type: ignore[union-attr]
+        predicted = shrinking.raked(np.ones(noisy.shape), margins)
         if hint is not None and hint.any():
             predicted = shrinking.raked(hint * (total / hint.sum()) + predicted / 20, margins)
-        found = shrinking.shrunk(noisy, predicted, strategy.deviation(shape, deviations, axes), lump)
+        # A total alone predicts nothing.
+        if len(axes) == 1 and hint is None:
+            found = _lowered(noisy, total)
+        else:
+            found = shrinking.shrunk(noisy, predicted, strategy.deviation(shape, deviations, axes), lump)
         done[axes] = shrinking.raked(found + 1e-9 * predicted, margins)
     return {axes: done[axes] for axes in tables}
 

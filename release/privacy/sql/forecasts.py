@@ -181,7 +181,7 @@ class Plan(Layout):
         for source in self.passes:
             if len(source.scans) > 1 or not source.rows.relation.root:
                 private = {scan.source for scan in source.scans.values() if not scan.source.public_rows}
-                source.run({each.name: prepare(None, each.schema) for each in private})
+                source.fetch({each.name: prepare(None, each.schema) for each in private})
         for statement in self.statements:
             if statement.select and statement.grids and statement.select.sql.count("SELECT") > 3:
                 answers.answer(statement, self._usual)

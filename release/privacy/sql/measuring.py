@@ -1,22 +1,24 @@
 """Scales each unit's contributions down to a radius, adds them up, and adds noise."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial, reduce
 
 import numpy as np
 
 from release.privacy.accountant import Accountant
 from release.privacy.accounting import Spend
 from release.privacy.domain import Floats, Ints
-from release.privacy.sql import quantiles, radius, strategy
+from release.privacy.sql import quantiles, radius, strategy, tallies
+from release.privacy.sql.measures import Measure, Statistic
 from release.privacy.sql.passes import Contributions, Tables
 from release.privacy.sql.planning import Block, Layout
 from release.privacy.sql.radius import STEPS, Radius
 from release.privacy.sql.strategy import Axes
 
-# Far above any bound, and small enough that a unit's norm stays finite.
-_LARGEST = 1e150
+Drawn = tuple[list[Radius], dict[Axes, Floats]]
 
 
 @dataclass(frozen=True)
@@ -30,33 +32,36 @@ class Noisy:
     tables: dict[Axes, Floats]
 
 
-def _radius(block: Block, found: Contributions, norms: Floats, accountant: Accountant) -> Radius:
+def _radius(block: Block, norms: Iterable[tuple[Floats, Ints | None]], accountant: Accountant) -> Radius:
     last = block.measures[-1]
-    cells: float = max(strategy.size(block.source.shape, axes) for axes in block.shares)
     if not block.search:
         return Radius(block.declared(last))
+    cells: float = max(strategy.size(block.source.shape, axes) for axes in block.shares)
     noise = block.spread * block.price.deviation()
     if block.is_quantile:
         noise, cells = cells * quantiles.rank_margin(last, block.price) / 2, math.inf
-    mechanism = accountant.at(block.search, "radius")
-    whole = block.is_quantile or last.is_whole
+    mechanism, whole = (
+        accountant.at(block.search, "radius"),
+        last.bound == 1 and (block.is_quantile or last.is_whole),
+    )
     return radius.search(
-        norms, found.units, mechanism, declared=block.declared(last), whole=whole, noise=noise, cells=cells
+        norms, mechanism, declared=block.declared(last), whole=whole, noise=noise, cells=cells
     )
 
 
-def _limited(block: Block, found: Contributions, values: Floats) -> Floats:
-    limit = block.source.rows.limit
-    if found.rows is None or not limit or not block.measures[0].statistic.adds_up:
+def limited(block: Block, found: Contributions, measure: Measure) -> Floats:
+    """Under a limit, a unit with more rows weighs as that many."""
+    values, limit = found.values[measure.key], block.source.rows.limit
+    if found.rows is None or not limit or not measure.statistic.adds_up:
         return values
-    return found.scaled(values, found.norms(found.rows), limit)
+    return values * found.spread(limit / np.maximum(found.norms(found.rows), limit))
 
 
 def _steps(found: Contributions, layers: list[Floats], steps: int) -> list[Ints]:
     """Whatever they hold, a unit's add up to `steps` at most: rounding adds under 1, and cuts only take."""
-    norms = sum(map(found.norms, layers), np.zeros(1))
-    cut = [(found.scaled(each, norms, 1) * (steps - 1)).astype(np.int64) for each in layers]
-    return cut if found.units is None else [each * found.units for each in cut]
+    factors = found.spread((steps - 1) / np.maximum(reduce(np.add, map(found.norms, layers)), 1))
+    cut = [(each * factors).astype(np.int64) for each in layers]
+    return cut if found.weights is None else [radius.weighted(each.clip(0), found.weights) for each in cut]
 
 
 def cells_on(shape: Sequence[int], axes: Axes, cells: Ints) -> Ints:
@@ -69,43 +74,46 @@ def cells_on(shape: Sequence[int], axes: Axes, cells: Ints) -> Ints:
     return found
 
 
-def _totals(
-    block: Block, found: Contributions, accountant: Accountant
-) -> tuple[list[Radius], dict[Axes, Floats]]:
+def _totals(block: Block, pieces: Sequence[Contributions], accountant: Accountant) -> Drawn:
     """A chain is measured as the differences of its members, which together are no longer than the first."""
-    values = [
-        _limited(block, found, found.values[each.key].clip(-_LARGEST, _LARGEST)) for each in block.measures
-    ]
-    norms = [found.norms(each) for each in values]
-    radii = [Radius(block.declared(each)) for each in block.measures[:-1]]
-    radii.append(_radius(block, found, norms[-1], accountant))
-    lengths = np.array([[each.length] for each in radii])
-    scaled = [found.scaled(*each) / each[2] for each in zip(values, norms, lengths[:, 0], strict=True)]
-    layers = _steps(found, [a - b for a, b in zip(scaled, [*scaled[1:], 0], strict=True)], STEPS)
-    tables, prices = {}, block.prices
-    for axes in block.shares:
-        cells = cells_on(block.source.shape, axes, found.cells)
-        exact = np.zeros((len(layers), strategy.size(block.source.shape, axes)), dtype=np.int64)
-        for row, layer in zip(exact, layers, strict=True):
-            np.add.at(row, cells, layer)
-        noisy = accountant.at(prices[axes], "totals").add_noise(exact, STEPS) / (STEPS - 1)
-        tables[axes] = noisy[::-1].cumsum(axis=0)[::-1] * lengths
+    *first, last = measures = block.measures
+    radii = [Radius(block.declared(each)) for each in first]
+    radii.append(
+        _radius(
+            block, ((found.norms(limited(block, found, last)), found.weights) for found in pieces), accountant
+        )
+    )
+    shape = block.source.shape
+    exact = {axes: np.zeros((len(measures), strategy.size(shape, axes)), np.int64) for axes in block.shares}
+    for found in pieces:
+        scaled = [
+            found.scaled(limited(block, found, each), own.length)
+            for each, own in zip(measures, radii, strict=True)
+        ]
+        layers = _steps(found, [*(a - b for a, b in itertools.pairwise(scaled)), scaled[-1]], STEPS)
+        for axes, table in exact.items():
+            cells = cells_on(shape, axes, found.cells)
+            for row, layer in zip(table, layers, strict=True):
+                np.add.at(row, cells, layer)
+    # One unit moves a count of lone rows by exactly 1, and noise in whole numbers is then the narrower.
+    is_whole = block.source.rows.relation.alone and last.statistic is Statistic.COUNT
+    step, bound = (STEPS - 1, 1) if is_whole else (1, radius.BOUND)
+    tables, scale = {}, np.array([[each.length] for each in radii]) * step / (STEPS - 1)
+    for axes, price in block.prices.items():
+        noisy = accountant.at(price, "totals").add_noise(exact[axes] // step, bound)
+        tables[axes] = noisy[::-1].cumsum(axis=0, dtype=float)[::-1] * scale
     return radii, tables
 
 
-def _quantile(
-    block: Block, found: Contributions, accountant: Accountant
-) -> tuple[list[Radius], dict[Axes, Floats]]:
+def _quantile(block: Block, pieces: Sequence[Contributions], accountant: Accountant) -> Drawn:
     (measure,), ((axes, price),) = block.measures, block.prices.items()
-    values = found.values[measure.key]
-    counted = np.isfinite(values).astype(np.float64)
-    own = _radius(block, found, found.norms(counted), accountant)
-    (weights,) = _steps(found, [counted / own.length], quantiles.STEPS)
+    counted = [(found, np.isfinite(found.values[measure.key]).astype(np.float64)) for found in pieces]
+    own = _radius(block, ((found.norms(rows), None) for found, rows in counted), accountant)
     figures = quantiles.estimate(
         measure,
-        found.cells,
-        values,
-        weights,
+        np.concatenate([found.cells for found in pieces]),
+        np.concatenate([found.values[measure.key] for found in pieces]),
+        np.concatenate([_steps(found, [rows / own.length], quantiles.STEPS)[0] for found, rows in counted]),
         accountant.at(price, "quantile"),
         size=math.prod(block.source.shape),
         radius=own.length,
@@ -120,8 +128,13 @@ def measure(tables: Tables, layout: Layout, paid: Spend) -> list[Noisy]:
     # A warning would be a log line that depends on the rows.
     with np.errstate(all="ignore"):
         for source in layout.passes:
-            found = source.run(tables)
+            rows = source.fetch(tables)
+            pieces = cache(partial(source.pieces, rows))
             for block in (each for each in layout.blocks if each.source is source):
-                radii, figures = (_quantile if block.is_quantile else _totals)(block, found, accountant)
+                if block.is_quantile:
+                    radii, figures = _quantile(block, pieces(), accountant)
+                else:
+                    found = [tallies.tallied(source, rows, block.measures)] if block.tallied else pieces()
+                    radii, figures = _totals(block, found, accountant)
                 noisy.append(Noisy(block, layout.places(block), tuple(radii), figures))
     return noisy

@@ -17,36 +17,40 @@ from release.privacy.sql.needs import Dimension, Rows
 from release.privacy.sql.sources import Scan
 
 Tables = Mapping[str, pl.DataFrame]
-# Nanoseconds for each row: to tally it among few others, look up its cell, sort it, and hand it over.
-_TALLYING, _LOOKING_UP, _SORTING, _HANDING = 6, 40, 120, 15
-_FEW = 50_000
+# Nanoseconds for each row: to look up its cell, to sort it, and to hand over one of its columns.
+_LOOKING_UP, _SORTING, _HANDING = 40, 120, 1.2
+# So many entries stay in the processor's cache.
+PIECE = 2**15
+# Far above any bound, and small enough that a unit's norm stays finite.
+_LARGEST = 1e150
 
 
 @dataclass(frozen=True)
 class Contributions:
-    """An entry for each unit and cell or, for a quantile, each row. A unit's entries lie together."""
+    """Of some units: an entry for each unit and cell or, for a quantile, each row."""
 
     cells: Ints
-    # By the measure's key. Finite, except that a quantile's is NaN where the row does not count.
+    # By the measure's key. 0 in an entry that does not count, or NaN for a quantile.
     values: dict[str, Floats]
     # Where each unit's entries start. None if each entry is a unit of its own.
     starts: Ints | None
-    # For how many units an entry stands, or for how many of its unit's rows.
-    units: Ints | None = None
+    # Under a limit, how many of its unit's rows an entry stands for.
     rows: Floats | None = None
+    # For how many units an entry stands, in steps, if not for one.
+    weights: Ints | None = None
 
     def norms(self, values: Floats) -> Floats:
         """For each unit."""
-        if self.starts is None or not len(values):
-            return np.abs(values)
-        return np.add.reduceat(np.abs(values), self.starts)
+        return np.abs(values) if self.starts is None else np.add.reduceat(np.abs(values), self.starts)
 
-    def scaled(self, values: Floats, norms: Floats, radius: float) -> Floats:
-        """Those of a unit whose norm passes the radius are scaled down to it."""
-        factors = radius / np.maximum(norms, radius)
-        if self.starts is not None:
-            factors = factors.repeat(np.diff(self.starts, append=len(self.cells)))
-        return values * factors
+    def spread(self, by_unit: Floats) -> Floats:
+        return (
+            by_unit if self.starts is None else by_unit.repeat(np.diff(self.starts, append=len(self.cells)))
+        )
+
+    def scaled(self, values: Floats, radius: float) -> Floats:
+        """In radii. Those of a unit whose norm passes the radius are scaled down to it."""
+        return values / self.spread(np.maximum(self.norms(values), radius))
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,20 +74,14 @@ class Pass:
     def _is_sorted(self) -> bool:
         return not self.rows.relation.alone and (self._by_row or math.prod(self.shape) > 1)
 
-    @cached_property
-    def _kinds(self) -> float:
-        """How many different entries there can be, if each row is a unit."""
-        ranges: dict[str, float] = {}
-        for each in self.measures:
-            columns = list(each.term.leaves()) if each.statistic is Statistic.SUM or self._by_row else []
-            ranges |= {leaf.sql: leaf.high - leaf.low + 2 if leaf.is_whole else math.inf for leaf in columns}
-            ranges |= {each.key: 2} if each.term.nullable and each.statistic is not Statistic.SUM else {}
-        return math.prod(self.shape) * math.prod(ranges.values()) if self.rows.relation.alone else math.inf
+    @property
+    def _is_grouped(self) -> bool:
+        return not (self.rows.relation.alone or self._by_row)
 
     @property
     def entries(self) -> float:
         """At most."""
-        return min(self.rows.relation.rows, self._kinds if self._kinds <= _FEW else math.inf)
+        return self.rows.relation.rows
 
     @cached_property
     def _body(self) -> str:
@@ -98,44 +96,44 @@ class Pass:
         where = f" WHERE {' AND '.join(relation.where)}" if relation.where else ""
         return f"FROM {self.rows.spell(relation.sql)}{''.join(joined.values())}{self.rows.spell(where)}"
 
-    def _aggregate(self, measure: Measure, name: str) -> str:
-        if self._by_row:
-            return name
+    def _is_one(self, measure: Measure) -> bool:
+        return not self._is_grouped and measure.statistic is Statistic.COUNT and measure.term.is_constant
+
+    def _columns(self, measure: Measure, name: str) -> tuple[str, str]:
+        """For each row, and for each entry."""
+        term = measure.term
+        if not self._is_grouped:
+            if measure.statistic in (Statistic.SUM, Statistic.QUANTILE):
+                return term.sql, name
+            return term.args[
+                0
+            ].sql if term.args and measure.statistic is Statistic.COUNT else f"{term.sql} IS NOT NULL", name
         if measure.statistic is Statistic.SUM:
-            if self.rows.relation.alone:
-                return f"CASE WHEN ISFINITE({name}) THEN {name} ELSE 0 END"
-            return (
-                f"COALESCE({aggregates.exact_sum(measure.term, 18, degree=measure.degree).format(name)}, 0)"
-            )
-        if self.rows.relation.alone:
-            return f"{name} IS NOT NULL"
-        return f"COUNT({'DISTINCT ' * (measure.statistic is Statistic.DISTINCT)}{name})"
+            return term.sql, aggregates.exact_sum(term, 18, degree=measure.degree).format(name)
+        return term.sql, f"COUNT({'DISTINCT ' * (measure.statistic is Statistic.DISTINCT)}{name})"
 
     @cached_property
     def sql(self) -> str:
-        inner = [f"{self.rows.spell(self.rows.relation.unit)} AS u"]
-        inner += [f"{each.term.sql} AS x{at}" for at, each in enumerate(self.measures)]
-        cell, lookups, whole = "0", "", "INT" if math.prod(self.shape) < 2**30 else "BIGINT"
+        inner, lookups = [f"{self.rows.spell(self.rows.relation.unit)} AS u"], ""
         for at, dimension in enumerate(self.dimensions):
             if dimension.code:
                 inner.append(f"{dimension.code} AS g{at}")
-            else:
-                inner += [f"{key} AS k{at}_{place}" for place, key in enumerate(dimension.keys)]
-                names = enumerate(dimension.labels.columns)
-                same = " AND ".join(
-                    f"q.k{at}_{place} IS NOT DISTINCT FROM a{at}.{name}" for place, name in names
-                )
-                lookups += f" LEFT JOIN a{at} ON {same}"
-            cell = f"({cell}) * {dimension.size} + CAST(g{at} AS {whole})"
-        outer = [f"CASE WHEN u <> 0 THEN {cell} END AS cell"]
-        outer += [f"{self._aggregate(each, f'x{at}')} AS v{at}" for at, each in enumerate(self.measures)]
-        ending = ""
-        if self._kinds <= _FEW:
-            outer, ending = [*outer, "COUNT(*) AS units"], " GROUP BY ALL"
-        elif not (self.rows.relation.alone or self._by_row):
-            outer, ending = outer + ["COUNT(*) AS n"] * bool(self.rows.limit), " GROUP BY u, cell"
-        if self._is_sorted:
-            outer, ending = [*outer, "u"], f"{ending} ORDER BY u, cell"
+                continue
+            inner += [f"{key} AS k{at}_{place}" for place, key in enumerate(dimension.keys)]
+            names = enumerate(dimension.labels.columns)
+            same = " AND ".join(f"q.k{at}_{place} IS NOT DISTINCT FROM a{at}.{name}" for place, name in names)
+            lookups += f" LEFT JOIN a{at} ON {same}"
+        codes = [f"g{at}" for at in range(len(self.dimensions))]
+        outer, keys = ["u <> 0 AS real", *codes, *["u"] * self._is_sorted], ", ".join(["u", *codes])
+        for at, measure in enumerate(self.measures):
+            if self._is_one(measure):
+                continue
+            for listed, column, name in zip(
+                (inner, outer), self._columns(measure, f"x{at}"), "xv", strict=True
+            ):
+                listed.append(f"{column} AS {name}{at}")
+        outer += ["COUNT(*) AS n"] * (self._is_grouped and bool(self.rows.limit))
+        ending = f" GROUP BY {keys}" * self._is_grouped + f" ORDER BY {keys}" * self._is_sorted
         return (
             f"SELECT {', '.join(outer)} FROM (SELECT {', '.join(inner)} {self._body}) AS q{lookups}{ending}"
         )
@@ -162,26 +160,57 @@ class Pass:
         looked_up = sum(not each.code for each in self.dimensions) + self._body.count(" LEFT JOIN ") * bool(
             self.others
         )
-        each_row = sum(each.term.cost + 1 for each in self.measures) + _LOOKING_UP * looked_up
-        if self._kinds <= _FEW:
-            each_row += _TALLYING
-        elif not (self.rows.relation.alone or self._by_row):
+        each_row = (
+            sum(each.term.cost for each in self.measures if each.term.size > 5) + _LOOKING_UP * looked_up
+        )
+        if self._is_grouped:
             each_row += GROUPING * (1 + 2 * (self.measures[0].statistic is Statistic.DISTINCT))
-        each_entry = _SORTING * self._is_sorted + _HANDING * (1 + len(self.measures))
-        return self.rows.work + self.rows.relation.rows * each_row + self.entries * each_entry
+        each_row += _SORTING * self._is_sorted + _HANDING * (1 + len(self.measures) + len(self.dimensions))
+        return self.rows.work + self.entries * each_row
 
-    def run(self, tables: Tables) -> Contributions:
+    def fetch(self, tables: Tables) -> pl.DataFrame:
         """True figures. `tables` holds each private table as `prepare` makes it."""
         frames = {name: scan.frame(tables) for name, scan in self.scans.items()}
         for at, dimension in enumerate(self.dimensions):
             if not dimension.code:
                 frames[f"a{at}"] = dimension.labels.with_row_index(f"g{at}")
-        found = database.on_true_rows(self.sql, frames)
-        found = found.filter(pl.col("cell").is_between(0, math.prod(self.shape) - 1))
+        return database.on_true_rows(self.sql, frames)
+
+    def column(self, rows: pl.DataFrame, measure: Measure) -> pl.Series:
+        place = [each.key for each in self.measures].index(measure.key)
+        return rows["real" if self._is_one(measure) else f"v{place}"]
+
+    def cells(self, rows: pl.DataFrame) -> Ints:
+        """One past the last for the decoy, and for a row that has a blank where none is declared."""
+        counts, size = rows["real"].to_numpy(), math.prod(self.shape)
+        cells = np.zeros(rows.height, dtype=np.uint16 if size < 2**16 else np.int64)
+        for at, length in enumerate(self.shape):
+            codes = rows[f"g{at}"].fill_null(length).to_numpy()
+            counts = counts & (codes < length)
+            cells = cells * length + codes.astype(cells.dtype)
+        return np.where(counts, cells, size).astype(np.int64)
+
+    def _piece(self, rows: pl.DataFrame, starts: Ints | None) -> Contributions:
+        cells = self.cells(rows)
+        counts = cells < math.prod(self.shape)
+
+        def values(column: pl.Series) -> Floats:
+            found = column.cast(pl.Float64).to_numpy()
+            return np.where(counts & (np.abs(found) < _LARGEST), found, np.nan if self._by_row else 0)
+
+        found = {each.key: values(self.column(rows, each)) for each in self.measures}
         return Contributions(
-            found["cell"].cast(pl.Int64).to_numpy(),
-            {each.key: found[f"v{at}"].cast(pl.Float64).to_numpy() for at, each in enumerate(self.measures)},
-            np.flatnonzero(np.diff(found["u"].to_numpy(), prepend=np.uint64(0))) if self._is_sorted else None,
-            found["units"].to_numpy() if "units" in found.columns else None,
-            found["n"].cast(pl.Float64).to_numpy() if "n" in found.columns else None,
+            cells * counts, found, starts, values(rows["n"]) if "n" in rows.columns else None
         )
+
+    def pieces(self, rows: pl.DataFrame) -> list[Contributions]:
+        """Of what was fetched, with no unit in two of them."""
+        if not self._is_sorted or not rows.height:
+            return [self._piece(each, None) for each in [*rows.iter_slices(PIECE)] or [rows]]
+        units = rows["u"].to_numpy()
+        starts = np.flatnonzero(np.diff(units, prepend=~units[:1]))
+        parts = np.split(starts, range(PIECE, len(starts), PIECE))
+        ends = [*(part[0] for part in parts[1:]), rows.height]
+        return [
+            self._piece(rows[part[0] : end], part - part[0]) for part, end in zip(parts, ends, strict=True)
+        ]

@@ -11,7 +11,7 @@ from gateway.messages import Message
 from release.privacy import noise
 from release.privacy.accountant import Price
 from release.privacy.cost import Cost
-from release.privacy.sql import families, quantiles, radius, strategy
+from release.privacy.sql import families, quantiles, radius, strategy, tallies
 from release.privacy.sql.measures import Measure, Statistic
 from release.privacy.sql.needs import Need, Rows
 from release.privacy.sql.passes import Pass
@@ -25,8 +25,8 @@ MAX_STATEMENTS, MAX_FIGURES, MAX_SECONDS, MAX_ENTRIES = 500, 500_000, 300, 100_0
 _MAX_SCALE = 10**7
 # How much larger the relative error is, for one price and as many cells.
 _DIFFICULTY = {Statistic.COUNT: 1, Statistic.DISTINCT: 1, Statistic.SUM: 1.5, Statistic.QUANTILE: 10}
-# Nanoseconds: for a pass, a table and one draw; and for each entry, to scale it and to add it to a table.
-_PASS, _TABLE, _DRAW, _SCALING, _ADDING = 2e6, 2e5, 15e3, 25, 12
+# Nanoseconds: for a pass, a table and one draw; and for each entry, to scale, add up and tally it.
+_PASS, _TABLE, _DRAW, _SCALING, _ADDING, _TALLYING = 1.5e6, 2e5, 15e3, 10, 1.5, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +68,24 @@ class Block:
         return cells * (quantiles.draws(self.measures[0]) if self.is_quantile else len(self.measures))
 
     @property
+    def tallied(self) -> int | None:
+        """How many weighted entries its rows first come down to, if they do."""
+        return tallies.entries(self.source, self.measures)
+
+    @property
     def work(self) -> float:
+        """In nanoseconds, at worst."""
+        source, entries = self.source, self.tallied or self.source.entries
+        narrower = sum(len(axes) for axes in self.shares if len(axes) < len(source.shape))
         each_entry = len(self.measures) * (
-            _SCALING + _ADDING * sum(max(len(axes), 1) for axes in self.shares)
+            _SCALING * (1 if source.rows.relation.alone else 4) + _ADDING * len(self.shares)
         )
-        work = _TABLE * len(self.shares) + _DRAW * self.figures + self.source.entries * each_entry
-        work += quantiles.work(self.source.entries, math.prod(self.source.shape)) if self.is_quantile else 0
-        return work + (radius.work(self.source.entries) if self.search else 0)
+        work = (
+            _TABLE * len(self.shares) + _DRAW * self.figures + entries * (each_entry + 6 * _ADDING * narrower)
+        )
+        work += quantiles.work(entries, math.prod(source.shape)) if self.is_quantile else 0
+        work += _TALLYING * source.entries * (len(self.measures) + 1) if self.tallied else 0
+        return work + (radius.work(entries) if self.search else 0)
 
 
 def units(rows: Rows) -> float:

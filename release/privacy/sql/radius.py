@@ -6,6 +6,7 @@ Above the last rung that stands clear of the noise, many possible tails are weig
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -16,8 +17,10 @@ from release.privacy.domain import Floats, Ints
 
 # A weight of 1, or a radius, in whole steps.
 STEPS = 2**32
+# A unit is in two weighted entries at most, whose few products are each rounded down by under a step.
+BOUND = STEPS + 16
 LOSSES = 41
-_ABOVE, _MOST_BELOW = 6, 48
+RUNGS, _ABOVE = 40, 6
 _TAILS, _TAIL_RUNGS = 1500, 14
 # Noise alone stands this high on a rung once in so many times.
 _CHANCE = 1e-4
@@ -41,26 +44,32 @@ def share(size: float, spread: float) -> Fraction:
 
 def work(entries: float) -> float:
     """In nanoseconds."""
-    return 8e6 + 45 * entries
+    return 2e6 + 6 * entries
 
 
-def _ladder(declared: float, least: float) -> Floats:
-    """Whole amounts have rungs at the powers of 2, so that 1 is one of them."""
-    top = 2.0 ** math.ceil(math.log2(declared)) if least else declared
-    rungs = top * 2.0 ** np.arange(-_MOST_BELOW if least else -36, _ABOVE + 1)
-    return rungs[rungs >= least]
+def ladder(declared: float, *, whole: bool) -> Floats:
+    """For counts the rungs are powers of 2, so that 1 is one of them. Otherwise the declared radius is one."""
+    if whole:
+        return 2.0 ** np.arange(math.ceil(math.log2(declared)) + _ABOVE + 1)
+    return declared * 2.0 ** np.arange(_ABOVE + 1 - RUNGS, _ABOVE + 1)
 
 
-def histogram(norms: Floats, units: Ints | None, rungs: Floats) -> Ints:
-    """A unit adds at most `STEPS` in all."""
-    scaled = np.minimum(norms, rungs[-1]) / rungs[0]
-    fraction, exponent = np.frexp(scaled)
-    upper = np.maximum(exponent, 0)
-    above = (np.where(exponent > 0, 2 * fraction - 1, scaled) * STEPS).astype(np.int64)
-    # The first place is for a norm of 0, and the last takes nothing.
+def weighted(steps: Ints, weights: Ints | None) -> Ints:
+    """`steps` from 0 to `STEPS`, times `weights` over `STEPS`, rounded down."""
+    if weights is None:
+        return steps
+    parts = (weights & (STEPS - 1)).astype(np.uint64) * steps.astype(np.uint64)
+    return (weights >> 32) * steps + (parts >> np.uint64(32)).astype(np.int64)
+
+
+def histogram(norms: Floats, weights: Ints | None, rungs: Floats) -> Ints:
+    """A double's exponent names the rung below it, and its other bits give its part of the way to the next."""
+    bits = (norms / rungs[0]).clip(0.5, rungs[-1] / rungs[0]).view(np.int64)
+    lower, above = (bits >> 52) - 1022, (bits >> 20) & (STEPS - 1)
+    # The first place is for what lies under the ladder, and the last takes nothing.
     counts = np.zeros(len(rungs) + 2, dtype=np.int64)
-    np.add.at(counts, upper + 1, above if units is None else above * units)
-    np.add.at(counts, upper, STEPS - above if units is None else (STEPS - above) * units)
+    np.add.at(counts, lower, weighted(STEPS - above, weights))
+    np.add.at(counts[1:], lower, weighted(above, weights))
     return counts[1:-1]
 
 
@@ -133,8 +142,7 @@ def choose(
 
 
 def search(
-    norms: Floats,
-    units: Ints | None,
+    norms: Iterable[tuple[Floats, Ints | None]],
     mechanism: Mechanism,
     *,
     declared: float,
@@ -142,6 +150,7 @@ def search(
     noise: float,
     cells: float,
 ) -> Radius:
-    rungs = _ladder(declared, float(whole and declared < 2**_MOST_BELOW))
-    counts = mechanism.add_noise(histogram(norms, units, rungs), STEPS) / STEPS
+    """`norms` come in pieces, each with its weights."""
+    rungs = ladder(declared, whole=whole)
+    counts = mechanism.add_noise(sum(histogram(*each, rungs) for each in norms), BOUND) / STEPS
     return choose(counts, rungs, declared, mechanism, noise, cells)

@@ -1,11 +1,12 @@
 """What a plan's statements give with no noise and no scaling. Not private: for evidence and benchmarks."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from release.privacy.domain import Floats
+from release.privacy.domain import Floats, Ints
 from release.privacy.sql import answers, deriving, measuring, strategy
 from release.privacy.sql.answers import Answer
 from release.privacy.sql.deriving import Figure
@@ -14,29 +15,25 @@ from release.privacy.sql.passes import Contributions, Tables
 from release.privacy.sql.planning import Block, Layout
 
 
-def _quantiles(block: Block, found: Contributions) -> Floats:
-    measure, units = block.measures[0], 1 if found.units is None else found.units
-    rows = pl.DataFrame({"cell": found.cells.repeat(units), "x": found.values[measure.key].repeat(units)})
-    cells = rows.drop_nans().group_by("cell").agg(pl.col("x").quantile(float(measure.q), "linear"))
-    values = np.full((1, math.prod(block.source.shape)), np.nan)
-    values[0, cells["cell"].to_numpy()] = cells["x"].to_numpy()
-    return values
+def _quantiles(block: Block, cells: Ints, values: Floats) -> Floats:
+    rows = pl.DataFrame({"cell": cells, "x": values}).drop_nans()
+    found = rows.group_by("cell").agg(pl.col("x").quantile(float(block.measures[0].q), "linear"))
+    table = np.full((1, math.prod(block.source.shape)), np.nan)
+    table[0, found["cell"].to_numpy()] = found["x"].to_numpy()
+    return table
 
 
-def _exact(block: Block, found: Contributions) -> Measurement:
+def _exact(block: Block, pieces: Sequence[Contributions]) -> Measurement:
     source, tables = block.source, {}
-    weights = [
-        found.values[each.key] * (1 if found.units is None else found.units) for each in block.measures
-    ]
+    finest = np.concatenate([found.cells for found in pieces])
+    values = [np.concatenate([found.values[each.key] for found in pieces]) for each in block.measures]
     for axes in strategy.widest(block.shares):
-        cells, shape = (
-            measuring.cells_on(source.shape, axes, found.cells),
-            [source.shape[axis] for axis in axes],
-        )
-        sums = (np.bincount(cells, each, math.prod(shape)) for each in weights)
-        tables[axes] = (_quantiles(block, found) if block.is_quantile else np.array([*sums])).reshape(
-            -1, *shape
-        )
+        cells, shape = measuring.cells_on(source.shape, axes, finest), [source.shape[axis] for axis in axes]
+        if block.is_quantile:
+            table = _quantiles(block, cells, values[0])
+        else:
+            table = np.array([np.bincount(cells, each, math.prod(shape)) for each in values])
+        tables[axes] = table.reshape(-1, *shape)
     members = (
         Member(each.key, each.statistic, each.is_signed, each.is_whole, 0, ()) for each in block.measures
     )
@@ -47,7 +44,7 @@ def _exact(block: Block, found: Contributions) -> Measurement:
 def truth(tables: Tables, layout: Layout) -> list[Answer]:
     figures = {}
     for source in layout.passes:
-        found = source.run(tables)
+        found = source.pieces(source.fetch(tables))
         for block in (each for each in layout.blocks if each.source is source):
             exact = _exact(block, found)
             for need in block.needs:
