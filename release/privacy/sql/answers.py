@@ -25,6 +25,7 @@ from release.privacy.sql.statement import MAX_ROWS, Statement
 from release.privacy.sql.terms import Term, Type
 
 _DRAWS, _FEWER_DRAWS, _MANY_CELLS = 200, 40, 2500
+_MARK = 2**32
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,19 @@ class _Runs:
 
     def draws(self, sql: str, rows: pl.DataFrame, columns: Sequence[str]) -> pl.DataFrame:
         """Those of `rows`, each with its draw `d` and its `place` there."""
-        listed, inner = ", ".join(["draw.d", "r", *columns]), sql.replace(DRAW, "draw.d")
-        each = f"SELECT {listed} FROM RANGE({self.count}) AS draw(d), LATERAL ({inner})"
-        found = database.on_open_rows(each, self._frames(sql, self.count))
+        frames = self._frames(sql, self.count)
+        if sql.count("SELECT") == 2 and not any(word in sql for word in ("OVER", "JOIN")):
+            # Each row follows from one cell alone, so all draws pass at once, each marked in its `r`.
+            marked = {
+                name: each.with_columns(r=pl.col("d") * _MARK + pl.col("r")) for name, each in frames.items()
+            }
+            listed = ", ".join([f"r // {_MARK} AS d", f"r % {_MARK} AS r", *columns])
+            found = database.on_open_rows(f"SELECT {listed} FROM ({sql.replace(DRAW, 'd')})", marked)
+        else:
+            listed, inner = ", ".join(["draw.d", "r", *columns]), sql.replace(DRAW, "draw.d")
+            found = database.on_open_rows(
+                f"SELECT {listed} FROM RANGE({self.count}) AS draw(d), LATERAL ({inner})", frames
+            )
         return found.join(rows.select("r").with_row_index("place"), on="r", nulls_equal=True)
 
 

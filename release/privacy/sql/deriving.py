@@ -50,17 +50,28 @@ class Route:
     def member(self) -> Member:
         return self.measurement.members[self.place]
 
+    @property
+    def _is_plain(self) -> bool:
+        return not self.tests and not any(key.args or key.is_constant for key in self.keys)
+
     @cached_property
     def targets(self) -> Ints:
         """For each cell of the table on `axes`, the need's cell that it is part of, or -1."""
         shape = [self.measurement.shape[axis] for axis in self.axes]
+        own = [self.measurement.dimensions[axis].labels for axis in self.axes]
+        if self._is_plain and len(own) == len(self.need.cells.axes):
+            in_order = [key.sql for key in self.keys] == [
+                f"k{at}" for at in range(len(self.measurement.keys))
+            ]
+            if in_order and all(a.equals(b.labels) for a, b in zip(own, self.need.cells.axes, strict=True)):
+                return np.arange(math.prod(shape))
         codes = dict(zip(self.axes, np.indices(shape).reshape(len(shape), math.prod(shape)), strict=True))
         columns = (column for each in self.measurement.dimensions for column in each.labels)
         owned = enumerate(zip(self.measurement.keys, columns, strict=True))
         known = {f"k{at}": column.gather(codes[axis]) for at, ((_, axis), column) in owned if axis in codes}
         cells = pl.DataFrame(known | {"cell": np.arange(math.prod(shape))})
         names = [f"k{place}" for place in self.need.keys]
-        if self.tests or any(key.args or key.is_constant for key in self.keys):
+        if not self._is_plain:
             listed = ", ".join(["cell", *(f"{key.sql} AS c{at}" for at, key in enumerate(self.keys))])
             where = " AND ".join(test.sql for test in self.tests) or "TRUE"
             cells = database.on_open_rows(f"SELECT {listed} FROM cells WHERE {where}", {"cells": cells})

@@ -2,24 +2,26 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context, Decimal
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
 from gateway.errors import Invalid
 from gateway.messages import Message
+from release.privacy import domain
 from release.privacy.accountant import Price
 from release.privacy.cost import LEAST_CHARGE, MAX_EPSILON, Cost
 from release.privacy.domain import Floats
-from release.privacy.sql import aggregates, answers, deriving, planning, quantiles, strategy
+from release.privacy.sql import aggregates, answers, cells, deriving, planning, quantiles, strategy
 from release.privacy.sql.deriving import Route
 from release.privacy.sql.measurements import Measurement, fit
 from release.privacy.sql.measures import Measure, Statistic
 from release.privacy.sql.measuring import Noisy
+from release.privacy.sql.needs import Need, Rows
 from release.privacy.sql.planning import Block, Layout
 from release.privacy.sql.radius import Radius
 from release.privacy.sql.sources import prepare
@@ -31,15 +33,31 @@ _USUAL_RADIUS = {Statistic.SUM: 12}
 
 @dataclass(frozen=True)
 class Forecast:
-    # What 19 figures in 20 are within. None if that depends on the rows.
-    margin: float | None
     # The usual distance to the end of an interval, as a share of its figure. None if nothing carries noise.
     relative: float | None
     sentences: tuple[Message, ...]
+    _margin: Callable[[], float | None]
+
+    @cached_property
+    def margin(self) -> float | None:
+        """What 19 figures in 20 are within. None if that depends on the rows."""
+        return self._margin()
 
     @property
     def hopeless(self) -> bool:
         return self.relative is not None and self.relative >= 1
+
+
+def _passing(rows: Rows) -> float:
+    """The share that passes the filter, if each category and each year were as common as the next."""
+    share = 1.0
+    for scan in rows.relation.scans:
+        for field in map(scan.source.schema.field, scan.used if scan.conditions else ()):
+            if (field.categories or (field.is_time and not scan.source.public_rows)) and (
+                values := cells.allowed(scan, field.name)
+            ) is not None:
+                share *= min(len(values) / (len(field.categories) or domain.width(field) + 1), 1)
+    return share
 
 
 def _usual_total(block: Block, measure: Measure) -> float:
@@ -87,6 +105,14 @@ def _is_promised(statement: Statement) -> bool:
     return is_sized or "/ (CASE" not in sql
 
 
+def _shown(statement: Statement) -> list[Need] | None:
+    """The needs whose figures it shows as they are. None if it works any out."""
+    terms = [term for term in statement.select.terms if term.figure] if statement.select else []
+    if len(statement.grids) > 1 or not all(re.fullmatch(r"t\d+\.v\d+", term.sql) for term in terms):
+        return None
+    return [needs[int(term.sql.partition("v")[2])] for needs in statement.grids[0][1] for term in terms]
+
+
 def _reaches(route: Route) -> Floats:
     """From each figure to the ends of its interval, for noise alone."""
     one = Price(Fraction(1), route.measurement.concentrated)
@@ -97,7 +123,7 @@ def _relative(route: Route) -> float:
     raw, shown = route.measurement.tables(route.axes)
     if route.need.measure.statistic is Statistic.QUANTILE:
         return float((raw[1, 0] - raw[0, 0]) / max(_width(route.need.measure), 1e-300))
-    return float(_reaches(route).sum() / max(route.gathered(shown[route.place]).sum(), 1e-300))
+    return float(_reaches(route).sum() / max(shown[route.place].sum(), 1e-300))
 
 
 def _figure(value: float) -> str:
@@ -107,9 +133,10 @@ def _figure(value: float) -> str:
 def _sentences(margin: float | None, relative: float, *, searched: bool) -> list[Message]:
     if relative >= 1:
         first = Message(
-            "At this ε the answer will be mostly noise. Group by fewer columns or into wider bins, or raise ε."
+            "At this ε the answer will be mostly noise. Group by fewer columns or into wider bins, widen the "
+            "filter, or raise ε."
         )
-    elif margin is None or searched:
+    elif margin is None:
         first = Message(
             "In a group of average size, a figure is likely within about %(percent)s%% of the true one. That "
             "depends on the rows, so the answer gives each figure's own interval.",
@@ -139,30 +166,27 @@ class Plan(Layout):
         each = zip(self.blocks, self._usual, strict=True)
         return [_made_up(block, at_worst=True) if block.search else usual for block, usual in each]
 
-    def _margin(self, statement: Statement, served: Sequence[int]) -> float:
+    def _margin(self, statement: Statement, served: Sequence[int]) -> float | None:
+        if not _is_promised(statement):
+            return None
         worst = [self._worst[at] for at in served]
-        shown = [term for term in statement.select.terms if term.figure] if statement.select else []
-        if len(statement.grids) > 1 or not all(re.fullmatch(r"t\d+\.v\d+", term.sql) for term in shown):
+        if (needs := _shown(statement)) is None:
             return answers.answer(statement, worst, picking=False).margin
-        needs = (each[int(term.sql.partition("v")[2])] for each in statement.grids[0][1] for term in shown)
-        reaches = ((need, _reaches(deriving.routes(need, worst)[0]).max()) for need in needs)
-        return max(
-            (math.ceil(reach - 0.5) if need.measure.is_whole else reach for need, reach in reaches), default=0
-        )
+        reaches = ((need, float(_reaches(deriving.routes(need, worst)[0]).max())) for need in needs)
+        return max((round(reach) if need.measure.is_whole else reach for need, reach in reaches), default=0)
 
     def _forecast(self, statement: Statement) -> Forecast:
         if statement.is_public:
-            return Forecast(0, None, statement.notes)
+            return Forecast(None, statement.notes, lambda: 0)
         served = [
-            at for at, block in enumerate(self.blocks) if not block.needs.keys().isdisjoint(statement.needs)
+            at for at, each in enumerate(self.blocks) if not each.needs.keys().isdisjoint(statement.needs)
         ]
-        searched = any(self.blocks[at].search for at in served)
-        usual = [self._usual[at] for at in served]
-        relative = max(_relative(deriving.routes(need, usual)[0]) for need in statement.needs)
-        margin = float(self._margin(statement, served)) if _is_promised(statement) else None
-        return Forecast(
-            margin, relative, (*_sentences(margin, relative, searched=searched), *statement.notes)
-        )
+        searched, passing = any(self.blocks[at].search for at in served), cache(_passing)
+        routes = (deriving.routes(need, [self._usual[at] for at in served])[0] for need in statement.needs)
+        relative = min(max(_relative(each) / max(passing(each.need.rows), 1e-9) for each in routes), 1000)
+        margin = partial(self._margin, statement, served)
+        told = None if searched or _shown(statement) is None else margin()
+        return Forecast(relative, (*_sentences(told, relative, searched=searched), *statement.notes), margin)
 
     @cached_property
     def forecasts(self) -> list[Forecast]:
@@ -177,7 +201,7 @@ class Plan(Layout):
         return tuple({repr(each): each for each in found}.values())
 
     def rehearse(self) -> None:
-        """Runs whatever is not plain on empty tables and made-up figures, so that it fails before a charge."""
+        """Runs what is not plain on empty tables and made-up figures, so that it fails before a charge."""
         for source in self.passes:
             if len(source.scans) > 1 or not source.rows.relation.root:
                 private = {scan.source for scan in source.scans.values() if not scan.source.public_rows}

@@ -20,7 +20,7 @@ Tables = Mapping[str, pl.DataFrame]
 # Nanoseconds for each row: to look up its cell, to sort it, and to hand over one of its columns.
 _LOOKING_UP, _SORTING, _HANDING = 40, 120, 1.2
 # So many entries stay in the processor's cache.
-PIECE = 2**15
+PIECE = 2**16
 # Far above any bound, and small enough that a unit's norm stays finite.
 _LARGEST = 1e150
 
@@ -181,18 +181,18 @@ class Pass:
         return rows["real" if self._is_one(measure) else f"v{place}"]
 
     def cells(self, rows: pl.DataFrame) -> Ints:
-        """One past the last for the decoy, and for a row that has a blank where none is declared."""
-        counts, size = rows["real"].to_numpy(), math.prod(self.shape)
-        cells = np.zeros(rows.height, dtype=np.uint16 if size < 2**16 else np.int64)
+        """Counted from 1. The decoy has 0, as has a row with a blank where none is declared."""
+        counts = rows["real"].to_numpy()
+        cells = np.zeros(rows.height, dtype=np.uint16 if math.prod(self.shape) < 2**16 else np.int64)
         for at, length in enumerate(self.shape):
             codes = rows[f"g{at}"].fill_null(length).to_numpy()
             counts = counts & (codes < length)
             cells = cells * length + codes.astype(cells.dtype)
-        return np.where(counts, cells, size).astype(np.int64)
+        return ((cells + 1) * counts).astype(np.int64)
 
     def _piece(self, rows: pl.DataFrame, starts: Ints | None) -> Contributions:
         cells = self.cells(rows)
-        counts = cells < math.prod(self.shape)
+        counts = cells > 0
 
         def values(column: pl.Series) -> Floats:
             found = column.cast(pl.Float64).to_numpy()
@@ -200,7 +200,7 @@ class Pass:
 
         found = {each.key: values(self.column(rows, each)) for each in self.measures}
         return Contributions(
-            cells * counts, found, starts, values(rows["n"]) if "n" in rows.columns else None
+            cells - counts, found, starts, values(rows["n"]) if "n" in rows.columns else None
         )
 
     def pieces(self, rows: pl.DataFrame) -> list[Contributions]:

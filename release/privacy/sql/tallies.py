@@ -37,7 +37,7 @@ def tallied(source: Pass, rows: pl.DataFrame, measures: tuple[Measure, ...]) -> 
     rungs = radius.ladder(amount.bound if amount else 1, whole=False)
     shape = (math.prod(source.shape) + 1, len(counts) + 1, _POINTS if amount else 1)
     whole, above = np.zeros((2, math.prod(shape)), dtype=np.int64)
-    for piece in rows.iter_slices(PIECE):
+    for piece in rows.iter_slices(2 * PIECE):
         places = source.cells(piece) * shape[1]
         # Those of a chain count ever fewer rows, so their sum says which of them count this one.
         for each in counts:
@@ -52,7 +52,7 @@ def tallied(source: Pass, rows: pl.DataFrame, measures: tuple[Measure, ...]) -> 
     values = {each.key: (levels > place).astype(np.float64) for place, each in enumerate(counts)}
     if amount:
         values[amount.key] = np.concatenate([[0], np.outer(rungs, [1, 1.5]).ravel()])[points]
-    return Contributions(cells, values, None, weights=weights[: len(cells)])
+    return Contributions(cells, values, None, weights=weights[-len(cells) :])
 
 
 def _bits(values: np.ndarray, least: float, most: float) -> Ints:
