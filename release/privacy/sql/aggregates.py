@@ -1,7 +1,7 @@
 """Aggregates: how they are spelled, how moments make them, and their exact form."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -10,7 +10,7 @@ from sqlglot import exp
 from release.privacy.sql import dates, logic, numbers
 from release.privacy.sql.casts import identifying, need
 from release.privacy.sql.refusals import only, refuse, unsupported
-from release.privacy.sql.terms import NULL, Term, Type, call, constant
+from release.privacy.sql.terms import NULL, Key, Term, Type, call, constant, is_linked, placed
 
 Q_PLACES = 4
 # What is taken for the size of a value that has no bounds, such as a ratio.
@@ -65,6 +65,21 @@ def is_in(node: exp.Expr) -> bool:
     return bool(_called(node)) or any(map(is_in, node.iter_expressions()))
 
 
+def columns_outside(node: exp.Expr) -> Iterator[exp.Column]:
+    """Those that the expression names outside its aggregates and subqueries."""
+    for each in node.walk(prune=lambda each: isinstance(each, exp.Query) or bool(_called(each))):
+        if isinstance(each, exp.Column):
+            yield each
+
+
+def _together(terms: Sequence[Term], *, filled: bool) -> Term:
+    """Several values as one, for COUNT(DISTINCT a, b)."""
+    key = Key("several", "") if is_linked(terms) else None
+    found = call(f"HASH({placed(len(terms), ', ')})", Type.KEY, *terms, nullable=False, key=key, effort=50)
+    blank = logic.connect("OR", [logic.is_null(each) for each in terms])
+    return only_if(logic.negate(blank), found) if filled else found
+
+
 def only_if(test: Term, term: Term) -> Term:
     return replace(logic.case([(test, term)]), key=term.key, name=term.name)
 
@@ -88,9 +103,14 @@ def read(node: exp.Expr, term: Callable[[exp.Expr], Term]) -> Aggregate | None:
         listed = listed[0].expressions
     if name == "count" and all(isinstance(each, exp.Star) and not any(each.args.values()) for each in listed):
         listed = [exp.Literal.number(1)]
-    if len(listed) != _ARITY[name] or (distinct and name not in ("count", "min", "max")):
+    row = listed[0].expressions if len(listed) == 1 and isinstance(listed[0], exp.Tuple) else listed
+    if distinct and name == "count" and len(row) > 1:
+        args: tuple[Term, ...] = (_together([*map(term, row)], filled=row is listed),)
+    elif len(listed) != _ARITY[name] or (distinct and name not in ("count", "sum", "avg", "min", "max")):
         raise unsupported(inner)
-    found = _plain(Aggregate(name, tuple(map(term, listed)), distinct and name == "count"), descending)
+    else:
+        args = tuple(map(term, listed))
+    found = _plain(Aggregate(name, args, distinct and name not in _PICKS), descending)
     return replace(found, args=tuple(only_if(test, arg) for arg in found.args)) if test else found
 
 
@@ -107,7 +127,7 @@ def _plain(found: Aggregate, descending: bool) -> Aggregate:
     if name == "median":
         return Aggregate("quantile_cont", args)
     if name not in QUANTILES:
-        return Aggregate(name, args)
+        return replace(found, args=args)
     q = Fraction(repr(args[1].value or 0.0))
     if not 0 < q < 1 or 10**Q_PLACES % q.denominator:
         raise refuse(
@@ -201,8 +221,10 @@ def exact(found: Aggregate, most: float, *, private: bool, over: Term | None = N
         on_grid = private or (not term.figure and math.isfinite(term.magnitude))
         digits = 15 if len(factors) == 1 else 18
         template = exact_sum(term, digits, "@", len(factors)) if on_grid else "SUM({0})@"
+        template = template.replace("SUM(", "SUM(" + "DISTINCT " * found.distinct)
         low, high = min(term.low, term.low * most), max(term.high, term.high * most)
-        return made(template, Type.NUMBER, term, low=low, high=high, step=int(term.is_whole))
+        facts = {"low": low, "high": high, "step": int(term.is_whole), "effort": 30 + 200 * found.distinct}
+        return made(template, Type.NUMBER, term, **facts)
 
     if name in ("count", "sum"):
         return count(first) if name == "count" else total(first, (first,))

@@ -17,7 +17,7 @@ from release.privacy.sql import database
 from release.privacy.sql.casts import identifying
 from release.privacy.sql.refusals import refuse
 from release.privacy.sql.sources import Scan
-from release.privacy.sql.terms import Term, Type
+from release.privacy.sql.terms import Term, Type, constant
 
 MAX_CELLS = 200_000
 # An equality lets DuckDB skip most combinations.
@@ -42,7 +42,7 @@ def _name(atom: Term) -> str:
 
 
 def _steps(term: Term) -> range | None:
-    if not term.step or term.type is Type.TEXT or not term.magnitude < 2**53:
+    if not term.step or term.type is Type.TEXT or not term.magnitude < 2**53 * min(term.step, 1):
         return None
     return range(math.ceil(term.low / term.step - 1e-9), math.floor(term.high / term.step + 1e-9) + 1)
 
@@ -124,8 +124,8 @@ def _labels(keys: Sequence[Term], conditions: Sequence[Term]) -> pl.DataFrame:
     listed = ", ".join(f"{sql(key)} AS k{place}" for place, key in enumerate(keys))
     where = " AND ".join(map(sql, conditions)) or "TRUE"
     groups = ", ".join(str(place + 1) for place in range(len(keys)))
-    query = f"SELECT {listed} FROM {', '.join(frames)} WHERE {where} GROUP BY {groups} ORDER BY {', '.join(order)}"
-    found = database.on_open_rows(query, frames)
+    query = f"SELECT {listed} FROM {', '.join(frames)} WHERE {where} GROUP BY {groups}"
+    found = database.on_open_rows(f"{query} ORDER BY {', '.join(order)}", frames)
     return found.cast({f"k{place}": DTYPES[key.type] for place, key in enumerate(keys)})
 
 
@@ -149,7 +149,8 @@ class Axis:
         elif key.type is Type.NUMBER and key.is_whole and not key.args and not labels.has_nulls():
             first, last = labels[0], labels[-1]
             if last - first + 1 == labels.len():
-                return f"CASE WHEN {key.sql} BETWEEN {first!r} AND {last!r} THEN CAST({key.sql} - {first!r} AS INT) END"
+                low, high = constant(first).sql, constant(last).sql
+                return f"CASE WHEN {key.sql} BETWEEN {low} AND {high} THEN CAST({key.sql} - {low} AS INT) END"
         return None
 
 
@@ -173,8 +174,8 @@ def _checked(key: Term) -> dict[str, Term]:
         raise identifying(key)
     if _combinations(atoms := _atoms(key.expanded)) > MAX_CELLS:
         raise refuse(
-            "“%(name)s” has too many values to list as groups. Put them in bins, such as FLOOR(x / 100) * 100, "
-            "LEAST(x, 10) or a CASE.",
+            "“%(name)s” has too many values to list as groups. Put them in bins, such as FLOOR(x / 100) * "
+            "100, LEAST(x, 10) or a CASE.",
             name=next((leaf.name for leaf in key.leaves() if leaf.name), "GROUP BY"),
         )
     return atoms

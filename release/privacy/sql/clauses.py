@@ -9,6 +9,7 @@ from release.privacy.sql import aggregates
 from release.privacy.sql.refusals import only, refuse, shown, unsupported
 
 MAX_SETS, MAX_KEYS, MAX_COLUMNS = 64, 12, 1000
+_OF_ITS_OWN = ("distinct", "by_name", "with_", "order", "limit", "offset", "on", "side", "kind")
 Sets = list[list[exp.Expr]]
 
 
@@ -86,10 +87,40 @@ def limits(query: exp.Expr) -> tuple[int, int | None]:
     """The rows to skip, and the most to give."""
     limit, offset = query.args.get("limit"), query.args.get("offset")
     skipped = _whole(offset.expression) if offset else 0
-    if limit is None:
+    if limit is None or shown(limit.expression).upper() in ("ALL", "NULL"):
         return skipped, None
     options = limit.args.get("limit_options")
     if options and (options.args.get("percent") or options.args.get("with_ties")):
         raise unsupported(limit)
     only(limit, "expression", "count", "direction", "limit_options")
     return skipped, _whole(limit.args.get("count") if isinstance(limit, exp.Fetch) else limit.expression)
+
+
+def qualification(node: exp.Select) -> exp.Expr | None:
+    """The test of QUALIFY, or the one that DISTINCT ON stands for."""
+    qualify, distinct = node.args.get("qualify"), node.args.get("distinct")
+    if not (on := distinct and distinct.args.get("on")):
+        return qualify and qualify.this
+    if qualify:
+        raise unsupported("QUALIFY")
+
+    def meant(key: exp.Expr) -> exp.Expr:
+        at = position(key, len(node.expressions))
+        return (key if at is None else node.expressions[at].unalias()).copy()
+
+    order = node.args.get("order") and node.args["order"].copy()
+    for each in order.expressions if order else ():
+        each.set("this", meant(each.this))
+    number = exp.Anonymous(this="ROW_NUMBER", expressions=[])
+    return exp.Window(this=number, partition_by=[*map(meant, _listed(on))], order=order).eq(1)
+
+
+def operands(node: exp.SetOperation) -> list[exp.Expr]:
+    """All those of a run of UNION ALL, which would otherwise nest."""
+    found = [node.expression]
+    while node.key == node.this.key == "union" and not any(map(node.this.args.get, _OF_ITS_OWN)):
+        node = node.this
+        found.append(node.expression)
+    if node.key == "intersect" and node.this.key in ("union", "except"):
+        raise refuse("Put brackets around the two sides of INTERSECT, to say which comes first.")
+    return [node.this, *reversed(found)]

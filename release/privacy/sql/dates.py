@@ -1,14 +1,16 @@
 """Dates. No step moves one by over 300 years, so none leaves DuckDB's range."""
 
 import re
+from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import numpy as np
 
-from release.privacy.sql import numbers
-from release.privacy.sql.casts import FIRST_DAY, LAST_DAY, cast, need
-from release.privacy.sql.refusals import refuse
-from release.privacy.sql.terms import Term, Type, call, constant
+from release.privacy.sql import numbers, texts
+from release.privacy.sql.casts import FIRST_DAY, LAST_DAY, cast, need, parsed_date
+from release.privacy.sql.refusals import refuse, unsupported
+from release.privacy.sql.terms import EPOCH, Term, Type, call, constant
 
 _CYCLES = {
     "quarter": (1, 4),
@@ -23,7 +25,7 @@ _CYCLES = {
 _SPANS = {"decade": 3653, "year": 366, "quarter": 92, "month": 31, "week": 7, "day": 1}
 _MONTHS = {"decade": 120, "year": 12, "quarter": 3, "month": 1}
 _MAX_DAYS = 110_000
-_PATTERNS = {"YYYY": "%Y", "YY": "%y", "MM": "%m", "DD": "%d"}
+_PATTERNS = {"YYYY": "%Y", "YY": "%y", "MM": "%m", "DD": "%d", "Q": "%q"}
 
 
 def _unit(name: object, known: Any) -> str:
@@ -41,8 +43,8 @@ def _year(days: float) -> int:
 
 
 def part(name: object, term: Term) -> Term:
-    unit, day = _unit(name, ("year", *_CYCLES)), need(term, Type.DATE)
-    low, high = _CYCLES.get(unit) or (_year(day.low), _year(day.high))
+    unit, day = _unit(name, ("decade", "year", *_CYCLES)), need(term, Type.DATE)
+    low, high = _CYCLES.get(unit) or (_year(end) // (_MONTHS[unit] // 12) for end in (day.low, day.high))
     template = f"CAST(DATE_PART('{unit}', {{0}}) AS DOUBLE)"
     return call(template, Type.NUMBER, day, low=low, high=high, step=1, effort=40)
 
@@ -55,14 +57,19 @@ def truncated(name: object, term: Term) -> Term:
 
 def in_days(term: Term) -> Term:
     day = need(term, Type.DATE)
+    if day.value is not None:
+        return constant(day.low)
     template = "CAST({0} - DATE '1970-01-01' AS DOUBLE)"
     return call(template, Type.NUMBER, day, low=day.low, high=day.high, step=1)
 
 
 def from_days(days: Term) -> Term:
-    template = f"(DATE '1970-01-01' + CASE WHEN {{0}} BETWEEN {FIRST_DAY} AND {LAST_DAY} THEN CAST({{0}} AS INT) END)"
-    bounds = {"low": max(days.low, FIRST_DAY), "high": min(days.high, LAST_DAY)}
-    return call(template, Type.DATE, days, step=1, effort=20, **bounds)
+    within = f"CASE WHEN {{0}} BETWEEN {FIRST_DAY} AND {LAST_DAY} THEN CAST({{0}} AS INT) END"
+    low, high = np.clip([np.floor(days.low), np.ceil(days.high)], FIRST_DAY, LAST_DAY).tolist()
+    if days.value is not None and low == high == days.value:
+        return constant(date.fromordinal(int(low) + EPOCH))
+    facts = {"low": low, "high": high, "nullable": days.nullable or low > days.low or high < days.high}
+    return call(f"(DATE '1970-01-01' + {within})", Type.DATE, days, step=1, effort=20, **facts)
 
 
 def moved(term: Term, amount: Term, name: object = "day") -> Term:
@@ -71,9 +78,13 @@ def moved(term: Term, amount: Term, name: object = "day") -> Term:
         return from_days(numbers.add(in_days(day), numbers.multiply(count, constant(_SPANS[unit]))))
     most = _MAX_DAYS // _SPANS[unit]
     months = f"CASE WHEN ABS({{1}}) <= {most} THEN CAST({{1}} AS INT) * {_MONTHS[unit]} END"
-    reach = min(count.magnitude, most) * _SPANS[unit]
+    reach = np.ceil(min(count.magnitude, most)) * _SPANS[unit]
     shifted = call(f"CAST({{0}} + TO_MONTHS({months}) AS DATE)", Type.DATE, day, count, effort=100)
-    bounds = {"low": day.low - reach, "high": day.high + reach}
+    bounds: dict[str, Any] = {
+        "low": day.low - reach * (count.low < 0),
+        "high": day.high + reach * (count.high > 0),
+    }
+    bounds["nullable"] = shifted.nullable or count.magnitude > most
     return from_days(call("{0}", Type.NUMBER, in_days(shifted), **bounds))
 
 
@@ -90,22 +101,44 @@ def between(name: object, start: Term, end: Term, *, whole: bool) -> Term:
     )
 
 
-def formatted(term: Term, pattern: Term, *, words: bool = False) -> Term:
+def _pattern(pattern: Term, *, words: bool) -> str:
     """`words` is for a pattern such as YYYY-MM, and otherwise it is one such as %Y-%m."""
     text = str(pattern.value)
     if words:
-        text = re.sub(
-            "|".join(_PATTERNS), lambda found: _PATTERNS[found[0].upper()], text, flags=re.IGNORECASE
-        )
-    if not isinstance(pattern.value, str) or not re.fullmatch(r"(?:%[Yymd]|[^%A-Za-z]){1,20}", text):
+        found = re.compile(f'"([^"%]*)"|{"|".join(_PATTERNS)}', re.IGNORECASE)
+        is_read = not re.search("[%A-Za-z]", found.sub("", text))
+        text = found.sub(lambda each: _PATTERNS.get(each[0].upper(), each[1]), text) if is_read else ""
+    if not isinstance(pattern.value, str) or not re.fullmatch(r"(?:%[Yymdq]|[^%]){1,20}", text):
         raise refuse("A date's pattern may hold its year, month and day, such as 'YYYY-MM' in TO_CHAR.")
-    return call("STRFTIME({0}, {1})", Type.TEXT, need(term, Type.DATE), constant(text), low=0, high=100)
+    return text
+
+
+def named(pattern: str, term: Term) -> Term:
+    return call("STRFTIME({0}, {1})", Type.TEXT, need(term, Type.DATE), constant(pattern), low=0, high=100)
+
+
+def formatted(term: Term, pattern: Term, *, words: bool = False) -> Term:
+    pieces = filter(None, re.split("(%q)", _pattern(pattern, words=words)))
+    return texts.joined(*(part("quarter", term) if each == "%q" else named(each, term) for each in pieces))
+
+
+def parsed(term: Term, pattern: Term, *, words: bool = False) -> Term:
+    if "%q" in (text := _pattern(pattern, words=words)):
+        raise unsupported(pattern.value)
+    return parsed_date("CAST(TRY_STRPTIME({0}, {1}) AS DATE)", cast(term, Type.TEXT), constant(text))
+
+
+def month_end(term: Term) -> Term:
+    return moved(moved(truncated("month", term), constant(1), "month"), constant(-1))
 
 
 def made(year: Term, month: Term, day: Term) -> Term:
-    texts = [cast(numbers.to_whole(each), Type.TEXT) for each in (year, month, day)]
-    if all(each.is_constant for each in (year, month, day)):
-        return cast(
-            constant("-".join(str(cast(each, Type.TEXT).value) for each in (year, month, day))), Type.DATE
-        )
-    return cast(call("({0} || '-' || {1} || '-' || {2})", Type.TEXT, *texts, low=0, high=80), Type.DATE)
+    parts, dash = [year, month, day], constant("-")
+    if all(isinstance(each.value, float) for each in parts):
+        return cast(constant("-".join(f"{each.value:.0f}" for each in parts)), Type.DATE)
+    year, month, day = map(numbers.to_whole, parts)
+    found = parsed_date("TRY_CAST({0} AS DATE)", texts.joined(year, dash, month, dash, day))
+    if not 100 <= year.low <= year.high <= 9999:
+        return found
+    low, high = constant(date(int(year.low), 1, 1)), constant(date(int(year.high), 12, 31))
+    return replace(found, low=low.low, high=high.high)

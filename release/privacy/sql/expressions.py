@@ -1,30 +1,21 @@
 """From a syntax tree to terms. A node that is not named here is refused."""
 
+import difflib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from sqlglot import exp
 
-from gateway.crypto import sm3
-from release.privacy.sql import aggregates, dates, functions, logic, numbers, texts, windows
-from release.privacy.sql.aggregates import Aggregate
+from gateway.errors import Invalid
+from release.privacy.sql import aggregates, dates, functions, logic, numbers, predicates, texts, windows
 from release.privacy.sql.casts import cast, need
+from release.privacy.sql.grouping import Grouping
 from release.privacy.sql.refusals import only, refuse, shown, unsupported
 from release.privacy.sql.relations import Column, Context, Relation
 from release.privacy.sql.terms import NULL, Term, Type, constant
 from release.privacy.sql.text import folded
 
-_COMPARISONS = {
-    exp.EQ: "=",
-    exp.NEQ: "<>",
-    exp.LT: "<",
-    exp.LTE: "<=",
-    exp.GT: ">",
-    exp.GTE: ">=",
-    exp.NullSafeEQ: "IS NOT DISTINCT FROM",
-    exp.NullSafeNEQ: "IS DISTINCT FROM",
-}
 # Operators and calls with a syntax of their own: the function, and the node's arguments for it.
 _CALLS: dict[type, tuple[str, ...]] = {
     exp.Mod: ("mod", "this", "expression"),
@@ -39,14 +30,7 @@ _TODAY = ("now", "curdate", "today", "sysdate", "getdate")
 
 
 class Subqueries(Protocol):
-    def __call__(self, scope: "Scope", query: exp.Expr, use: str, tested: Term | None = None) -> Term: ...
-
-
-class Grouping(Protocol):
-    def aggregate(self, found: Aggregate) -> Term: ...
-    def flags(self, keys: Sequence[Term]) -> Term: ...
-    def is_key(self, term: Term) -> bool: ...
-    def settled(self, term: Term) -> Term: ...
+    def __call__(self, scope: "Scope", query: exp.Expr, use: str, tested: Sequence[Term] = ()) -> Term: ...
 
 
 @dataclass(frozen=True)
@@ -66,8 +50,8 @@ class Scope:
     after: bool | None = None
     # Where windows may stand: the rows that they run over, and the windows that have names.
     frame: tuple[Relation, Mapping[str, exp.Expr]] | None = None
-    # Whether all its rows are the unit's whose row an outer query is at.
-    confined: bool = False
+    # In a grouped SELECT, the subqueries of its rows so far, so that the list finds those of GROUP BY.
+    asked: dict[object, Term] | None = None
 
     def find(self, name: str, table: str = "") -> Column | None:
         """By name, else by title. Case and the width of punctuation matter only where they tell two apart."""
@@ -99,14 +83,28 @@ class Scope:
             return term
         return None
 
+    def missing(self, name: str) -> Invalid:
+        known = {folded(word): word for each in self.columns for word in (each.title, each.name) if word}
+        typed = folded(name.rpartition(".")[2][:100])
+        begun = [each for each in known if each.startswith(typed) and len(typed) > 1]
+        if typed in known or not (near := begun or difflib.get_close_matches(typed, known, 1, 0.7)):
+            return refuse("There is no column “%(name)s”.", name=name[:100])
+        return refuse(
+            "There is no column “%(name)s”. Is it “%(near)s”?", name=name[:100], near=known[near[0]]
+        )
+
+    def value(self, node: exp.Expr) -> Term:
+        """As in MySQL, what stands in double quotes is text, unless a column has that name."""
+        if isinstance(node, exp.Column) and not node.table and node.this.args.get("quoted"):
+            return self.named(node.name, "") or constant(node.name)
+        return self.term(node)
+
     def term(self, node: exp.Expr) -> Term:
         self.context.step()
-        if type(node) in _COMPARISONS:
-            return _comparison(self, node)
         if type(node) in _CALLS:
             name, *keys = _CALLS[type(node)]
             only(node, *keys)
-            return functions.apply(name, [self.term(node.args[key]) for key in keys if node.args.get(key)])
+            return _applied(self, name, [node.args[key] for key in keys if node.args.get(key)])
         if found := aggregates.read(node, replace(self, grouping=None, after=None, frame=None).term):
             if not self.grouping:
                 raise refuse(
@@ -125,14 +123,11 @@ def _column(scope: Scope, node: exp.Column) -> Term:
         raise unsupported(node)
     if term := scope.named(node.name, node.table):
         return term
-    raise refuse("There is no column “%(name)s”.", name=shown(node).replace('"', ""))
+    raise scope.missing(shown(node).replace('"', ""))
 
 
-def _value(scope: Scope, node: exp.Expr) -> Term:
-    """As in MySQL, what stands in double quotes is text, unless a column has that name."""
-    if isinstance(node, exp.Column) and not node.table and node.this.args.get("quoted"):
-        return scope.named(node.name, "") or constant(node.name)
-    return scope.term(node)
+def _applied(scope: Scope, name: str, args: Sequence[exp.Expr]) -> Term:
+    return functions.apply(name, [*map(scope.term, args[:1]), *map(scope.value, args[1:])])
 
 
 def _literal(_: Scope, node: exp.Literal) -> Term:
@@ -142,92 +137,12 @@ def _literal(_: Scope, node: exp.Literal) -> Term:
         raise unsupported(node) from None
 
 
-def _matched(key: Term, other: Term) -> Term:
-    """A public column, hashed like the identifier whose foreign key names it."""
-    if key.type is not Type.KEY or not key.origin or not other.origin or other.meaning:
-        return other
-    (scan, own), (public, column) = key.origin, other.origin
-    links = (link for link in scan.source.schema.links if link.table == public.source.name)
-    if not public.source.public_rows or not any(
-        (own.name, column.name) in zip(link.columns, link.references, strict=True) for link in links
-    ):
-        return other
-    theirs = other.sql.partition(".")[2]
-    name = f"h{theirs}_{sm3.hex_digest(f'{scan.source.name} {own.name}')[:8]}"
-    public.matched[name] = theirs, own
-    return Term(f"{other.alias}.{name}", Type.KEY, origin=other.origin, alias=other.alias, name=other.name)
-
-
-def _note_unknown(scope: Scope, column: Term, values: Sequence[Term]) -> None:
-    if column.field and column.field.categories and column.type is Type.TEXT:
-        strangers = {each.value for each in values if isinstance(each.value, str)} - {
-            *column.field.categories
-        }
-        scope.context.unknown += [(column.field.label, each[:100]) for each in sorted(strangers)]
-
-
-def _comparison(scope: Scope, node: exp.Expr) -> Term:
-    sign, left = _COMPARISONS[type(node)], scope.term(node.this)
-    if (type(node), type(node.expression)) in ((exp.EQ, exp.Any), (exp.NEQ, exp.All)):
-        found = scope.subqueries(scope, node.expression.this, "in", left)
-        return found if sign == "=" else logic.negate(found)
-    right = _value(scope, node.expression)
-    if sign in ("=", "<>"):
-        left, right = _matched(right, left), _matched(left, right)
-        _note_unknown(scope, left, [right])
-    return logic.compare(sign, left, right)
-
-
-def _connector(scope: Scope, node: exp.Connector) -> Term:
-    return logic.connect(node.key.upper(), [scope.term(each) for each in node.flatten()])
-
-
-def _is(scope: Scope, node: exp.Is) -> Term:
-    tested = scope.term(node.this)
-    if isinstance(node.expression, exp.Null):
-        found = logic.is_null(tested)
-    elif isinstance(node.expression, exp.Boolean):
-        found = logic.compare(
-            "IS NOT DISTINCT FROM", logic.truth(tested), constant(bool(node.expression.this))
-        )
-    else:
-        raise unsupported(node)
-    return logic.negate(found) if node.args.get("negate") else found
-
-
-def _in(scope: Scope, node: exp.In) -> Term:
-    only(node, "this", "expressions", "query")
-    tested = scope.term(node.this)
-    if query := node.args.get("query"):
-        return scope.subqueries(scope, query, "in", tested)
-    if not node.expressions:
-        raise unsupported(node)
-    options = [_value(scope, each) for each in node.expressions]
-    _note_unknown(scope, tested, options)
-    return logic.among(tested, options)
-
-
-def _between(scope: Scope, node: exp.Between) -> Term:
-    only(node, "this", "low", "high")
-    tested, low, high = (scope.term(node.args[key]) for key in ("this", "low", "high"))
-    return logic.connect("AND", [logic.compare(">=", tested, low), logic.compare("<=", tested, high)])
-
-
-def _like(scope: Scope, node: exp.Expr) -> Term:
-    test, escape = (node.this, scope.term(node.expression)) if isinstance(node, exp.Escape) else (node, None)
-    if not isinstance(test, exp.Like | exp.ILike):
-        raise unsupported(node)
-    pattern, any_case = _value(scope, test.expression), isinstance(test, exp.ILike)
-    found = texts.like(scope.term(test.this), pattern, escape, any_case=any_case)
-    return logic.negate(found) if test.args.get("negate") else found
-
-
 def _case(scope: Scope, node: exp.Case) -> Term:
     tested, otherwise, branches = node.this and scope.term(node.this), node.args.get("default"), []
     for each in node.args["ifs"]:
-        test = logic.compare("=", tested, _value(scope, each.this)) if tested else scope.term(each.this)
-        branches.append((test, _value(scope, each.args["true"])))
-    return logic.case(branches, _value(scope, otherwise) if otherwise else NULL)
+        test = logic.compare("=", tested, scope.value(each.this)) if tested else scope.term(each.this)
+        branches.append((test, scope.value(each.args["true"])))
+    return logic.case(branches, scope.value(otherwise) if otherwise else NULL)
 
 
 def _shift(scope: Scope, day: exp.Expr, by: exp.Expr, *, back: bool) -> Term:
@@ -242,6 +157,8 @@ def _sum(scope: Scope, node: exp.Expr) -> Term:
     back = isinstance(node, exp.Sub)
     if isinstance(node.expression, exp.Interval):
         return _shift(scope, node.this, node.expression, back=back)
+    if isinstance(node.this, exp.Interval) and not back:
+        return _shift(scope, node.expression, node.this, back=False)
     left, right = scope.term(node.this), scope.term(node.expression)
     if back and Type.DATE in (left.type, right.type) and right.type is not Type.NUMBER:
         return dates.between("day", right, left, whole=False)
@@ -270,7 +187,7 @@ def _cast(scope: Scope, node: exp.Cast) -> Term:
 def _trim(scope: Scope, node: exp.Trim) -> Term:
     only(node, "this", "expression", "position")
     name = {"LEADING": "ltrim", "TRAILING": "rtrim"}.get(str(node.args.get("position")).upper(), "trim")
-    return functions.apply(name, [scope.term(each) for each in (node.this, node.expression) if each])
+    return _applied(scope, name, [each for each in (node.this, node.expression) if each])
 
 
 def _today(_: Scope, node: exp.Expr) -> Term:
@@ -287,15 +204,26 @@ def _call(scope: Scope, node: exp.Anonymous) -> Term:
         return scope.grouping.flags([replace(scope, grouping=None).term(each) for each in args])
     if name in _BARE_UNITS and len(args) == 3 and isinstance(args[0], exp.Column):
         args = [exp.Literal.string(args[0].name), *args[1:]]
+    if name == "date_part" and len(args) == 2:
+        return _part(scope, scope.value(args[0]).value, args[1])
     functions.check_known(name)
-    return functions.apply(name, [scope.term(each) for each in args])
+    return _applied(scope, name, args)
+
+
+def _part(scope: Scope, unit: object, day: exp.Expr) -> Term:
+    is_age = isinstance(day, exp.Anonymous) and day.name.lower() == "age"
+    if is_age and len(day.expressions) == 1:
+        return _today(scope, day)
+    if is_age and len(day.expressions) == 2 and str(unit).lower() in ("year", "years"):
+        return dates.between("year", *map(scope.term, reversed(day.expressions)), whole=True)
+    return dates.part(unit, scope.term(day))
 
 
 def _window(scope: Scope, node: exp.Window) -> Term:
     if scope.frame is None:
         raise refuse("A window may stand only in SELECT or ORDER BY. Put it in a subquery.")
     inside = replace(scope, frame=None).term
-    return windows.read(node, inside, *scope.frame, context=scope.context, confined=scope.confined)
+    return windows.read(node, inside, *scope.frame, scope.context)
 
 
 def _binary(function: Callable[[Term, Term], Term]) -> Callable[[Scope, exp.Expr], Term]:
@@ -303,6 +231,7 @@ def _binary(function: Callable[[Term, Term], Term]) -> Callable[[Scope, exp.Expr
 
 
 _READERS: dict[type, Callable[..., Term]] = {
+    **predicates.READERS,
     exp.Column: _column,
     exp.Literal: _literal,
     exp.National: lambda _, node: constant(node.name),
@@ -310,15 +239,6 @@ _READERS: dict[type, Callable[..., Term]] = {
     exp.Null: lambda *_: NULL,
     exp.Paren: lambda scope, node: scope.term(node.this),
     exp.Neg: lambda scope, node: numbers.negate(scope.term(node.this)),
-    exp.Not: lambda scope, node: logic.negate(scope.term(node.this)),
-    exp.And: _connector,
-    exp.Or: _connector,
-    exp.Is: _is,
-    exp.In: _in,
-    exp.Between: _between,
-    exp.Like: _like,
-    exp.ILike: _like,
-    exp.Escape: _like,
     exp.Case: _case,
     exp.Add: _sum,
     exp.Sub: _sum,
@@ -327,12 +247,11 @@ _READERS: dict[type, Callable[..., Term]] = {
     exp.DPipe: _binary(texts.joined),
     exp.Cast: _cast,
     exp.TryCast: _cast,
-    exp.Extract: lambda scope, node: dates.part(node.name, scope.term(node.expression)),
+    exp.Extract: lambda scope, node: _part(scope, node.name, node.expression),
     exp.Trim: _trim,
     exp.CurrentDate: _today,
     exp.CurrentTimestamp: _today,
     exp.Anonymous: _call,
     exp.Window: _window,
-    exp.Exists: lambda scope, node: scope.subqueries(scope, node.this, "exists"),
     exp.Subquery: lambda scope, node: scope.subqueries(scope, node, "value"),
 }

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F) if chr(wide) not in "＇＂"}
 _NARROW |= {ord(wide): ord(plain) for wide, plain in zip("\u3000\u00a0、。−", "  ,.-", strict=True)}
 _SIGNS = {"≥": ">=", "≤": "<=", "≠": "<>"}
-_COMMENT = r"--[^\n]*|/\*.*?(?:\*/|\Z)"
+_COMMENT = r"(?:--|#)[^\n]*|/\*.*?(?:\*/|\Z)"
 _QUOTED = r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^\]]*\]?"""
 # Input methods alternate the two curly forms, so either may open or close. So may a straight one.
 _CURLY = {
@@ -43,7 +43,7 @@ def respelled(text: str, headings: Iterable[str]) -> str:
             typed = text[at : found.end()]
             pieces.append(_in_quotes(typed if typed in exact else known[found[0]], '"'))
         elif found := _KEPT.match(text, at):
-            pieces.append(found[0])
+            pieces.append(re.sub("^#", "--", found[0]))
         elif found := _REQUOTED["'"].match(text, at):
             pieces.append(_in_quotes(found[0][1:-1], "'"))
         elif found := _REQUOTED['"'].match(text, at):

@@ -23,6 +23,11 @@ def _substring(text: Term, start: Term, length: Term | None = None) -> Term:
     return texts.shortened("SUBSTR", text, start, *([length] if length else []))
 
 
+def _field(term: Term, first: Term, *others: Term) -> Term:
+    options = enumerate([first, *others], 1)
+    return logic.case([(logic.compare("=", term, each), constant(at)) for at, each in options], constant(0))
+
+
 _FUNCTIONS: dict[str, Callable[..., Term]] = {
     "abs": numbers.absolute,
     "sign": numbers.stepped("1e0 * SIGN", np.sign),
@@ -59,6 +64,13 @@ _FUNCTIONS: dict[str, Callable[..., Term]] = {
     "concat_ws": lambda separator, first, *others: texts.concatenated(separator, first, *others),
     "replace": texts.replaced,
     "split_part": texts.piece,
+    "substring_index": texts.pieces,
+    "lpad": partial(texts.padded, "LPAD"),
+    "rpad": partial(texts.padded, "RPAD"),
+    "reverse": lambda text: texts.shortened("REVERSE", text),
+    "format": texts.with_commas,
+    "regexp_like regexp_matches": lambda text, pattern: texts.matches(text, pattern),
+    "field": _field,
     "length char_length character_length": texts.length,
     "strpos instr": texts.position,
     "locate": lambda wanted, text: texts.position(text, wanted),
@@ -72,7 +84,11 @@ _FUNCTIONS: dict[str, Callable[..., Term]] = {
     # These two count as in MySQL: Sunday is 1 in the first, and Monday 0 in the second.
     "dayofweek": lambda day: numbers.add(dates.part("dow", day), constant(1)),
     "weekday": lambda day: numbers.subtract(dates.part("isodow", day), constant(1)),
-    "date_part": lambda unit, day: dates.part(unit.value, day),
+    "monthname": partial(dates.named, "%B"),
+    "dayname": partial(dates.named, "%A"),
+    "last_day": dates.month_end,
+    "str_to_date": lambda text, pattern: dates.parsed(text, pattern),
+    "to_date": lambda text, pattern: dates.parsed(text, pattern, words=True),
     "date_trunc": lambda unit, day: dates.truncated(unit.value, day),
     "datediff date_diff": _date_diff,
     "timestampdiff": lambda unit, start, end: dates.between(unit.value, start, end, whole=True),

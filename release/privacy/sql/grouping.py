@@ -4,12 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from release.privacy.sql import aggregates, cells, dates, logic
+from gateway.errors import Invalid
+from release.privacy.sql import aggregates, cells, database, dates, logic
 from release.privacy.sql.aggregates import Aggregate
 from release.privacy.sql.measures import Grid, Measure, Statistic
 from release.privacy.sql.refusals import refuse
 from release.privacy.sql.relations import Context, Level, Relation
-from release.privacy.sql.terms import Term, Type, constant, typed_null
+from release.privacy.sql.terms import Term, Type, constant, is_linked, typed_null
 
 # Stands where a query picks the estimate, or one draw of the noise. No user's text holds it.
 DRAW = "\0"
@@ -17,6 +18,24 @@ MAX_MEASURES = 100
 # Nanoseconds for each row that is grouped.
 GROUPING = 70
 _ONE = constant(1)
+
+
+def unmatched() -> Invalid:
+    return refuse(
+        "A public row that nobody matches would tell on everybody. Count or add up a column of the people's "
+        "table, or use a plain JOIN: the answer lists empty groups anyway."
+    )
+
+
+def _passes_over_blanks(context: Context, found: Aggregate) -> bool:
+    """Whether a row that is blank in all private columns adds nothing."""
+    term = found.args[0].rewritten(
+        lambda each: typed_null(each.type) if each.alias in context.units else None
+    )
+    if any(term.leaves()):
+        return False
+    value = database.on_open_rows(f"SELECT {term.sql}", {}).item()
+    return value is None or (found.name == "sum" and not value)
 
 
 class Grouping:
@@ -74,6 +93,7 @@ class Grouping:
             uniques=(frozenset(each.sql for each in self.outputs),) if single else (),
             open=(),
             alone=False,
+            is_picked=self.rows.is_picked or any(key.figure for key in self.keys),
         )
 
     def aggregate(self, found: Aggregate) -> Term:
@@ -99,7 +119,7 @@ class Exact(Grouping):
             term = replace(term, low=1)
         if term.sql not in self._found:
             # Which noisy rows are there may itself be a matter of noise.
-            figure = term.figure or (rows.level is Level.NOISY and rows.is_picked)
+            figure = term.figure or self.relation().is_picked
             facts = {"meaning": None, "choices": term.choices, "figure": figure, "name": found.name.upper()}
             self._found[term.sql] = term, term.column(self.alias, f"a{len(self._found)}", **facts)
         return self._found[term.sql][1]
@@ -119,17 +139,18 @@ class Exact(Grouping):
             keys = [key if place in places else typed_null(key.type) for place, key in enumerate(self.keys)]
             listed = [f"{key.sql} AS k{place}" for place, key in enumerate(keys)]
             listed += [f"{term.sql} AS a{place}" for place, term in enumerate(terms)]
-            listed += [f"{at} AS s", f"MIN({rows.order[0]}) AS o"]
+            listed += [f"{at} AS s", f"MIN({rows.order[0]}) AS o", f"MIN({rows.row}) AS least"]
             by = [str(place + 1) for place in places]
             if rows.is_private:
                 # With no key it is a subquery on one unit, which gives a row even if the unit has none.
                 listed.append(f"{rows.unit if by else f'MIN({rows.unit})'} AS u")
                 by += [rows.unit] * bool(by)
             blocks.append(f"SELECT {', '.join(listed)} {rows.body}" + f" GROUP BY {', '.join(by)}" * bool(by))
-        self.context.work += (
-            len(blocks) * rows.rows * (GROUPING + sum(each.cost for each in (*self.keys, *terms)))
-        )
-        row = ", ".join(["s", *(f"k{place}" for place in range(len(self.keys)))])
+            self.context.spend(rows, [*keys, *terms], GROUPING)
+            self.context.checked(*blocks)
+        # A noisy group is known by its keys in every draw. But keys can be made to collide, and so to tie.
+        noisy = any(DRAW in each for each in blocks)
+        row = ", ".join(["s", *([f"k{place}" for place in range(len(self.keys))] if noisy else ["least"])])
         return self.relation(f"SELECT *, HASH({row}) AS r FROM ({' UNION ALL '.join(blocks)})")
 
 
@@ -189,14 +210,18 @@ class Measured(Grouping):
     def aggregate(self, found: Aggregate) -> Term:
         name, first = found.name, found.args[0]
         whole = {"low": 0, "step": 1, "nullable": False}
-        if name == "count" and found.distinct:
-            if not first.key or first.key.width > 1:
+        if self.rows.lacks_unmatched and not _passes_over_blanks(self.context, found):
+            raise unmatched()
+        if found.distinct:
+            counted = _peeled(first)[1]
+            if name != "count" or not is_linked([counted]):
                 raise refuse(
-                    "COUNT(DISTINCT “%(name)s”) would change with a single person. Count the unit or a key, or "
-                    "count the groups of a subquery that has HAVING COUNT(*) >= 20.",
-                    name=first.name or next((leaf.name for leaf in first.leaves()), ""),
+                    "%(function)s(DISTINCT “%(name)s”) would change with a single person. Count the unit or "
+                    "a key, or count the groups of a subquery that has HAVING COUNT(*) >= 20.",
+                    function=name.upper(),
+                    name=counted.name or next((leaf.name for leaf in counted.leaves()), ""),
                 )
-            return self._column(Measure(Statistic.DISTINCT, first), "v", **whole)
+            return self._column(Measure(Statistic.DISTINCT, replace(first, key=counted.key)), "v", **whole)
         if name == "count":
             return self._column(self._counting(first), "v", **whole)
         if name == "sum":
@@ -222,14 +247,17 @@ class Measured(Grouping):
 
     def relation(self, sql: str = "") -> Relation:
         found = replace(super().relation(sql), level=Level.NOISY, rows=self._size)
-        return replace(found, scans=(), conditions=(), unit="", kind="")
+        return replace(found, scans=(), conditions=(), unit="", kind="", lacks_unmatched=False)
 
     def finished(self) -> Relation:
         if not self.grid.measures:
             raise refuse(
-                "Which groups have anybody in them is not released. Select an aggregate as well, such as COUNT(*)."
+                "Which groups have anybody in them is not released. Select an aggregate as well, such as "
+                "COUNT(*)."
             )
-        self.grid.work = self.context.work - self.since + self.rows.rows * sum(key.cost for key in self.keys)
+        self.context.spend(self.rows, self.keys)
+        self.context.checked(self.rows.body, *(each.term.sql for each in self.grid.measures))
+        self.grid.work = self.context.work - self.since
         self.context.grids.append(self.grid)
         return self.relation(f"SELECT * FROM {self.grid.name} WHERE d = {DRAW}")
 

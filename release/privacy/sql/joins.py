@@ -12,6 +12,7 @@ from release.privacy.sql.terms import Term, is_linked
 
 # Nanoseconds for each row that is looked up, and for each that is held to look up in.
 _PROBING, _BUILDING = 25, 60
+_MOST_COUNTED = 10_000_000
 
 
 def noisy_in_private() -> Invalid:
@@ -51,17 +52,21 @@ def linking(pairs: dict[Term, tuple[Term, Term]]) -> dict[Term, tuple[Term, Term
     return keyed if is_linked([first for first, _ in keyed.values()]) else {}
 
 
-def _fan_out(public: Relation, keys: Sequence[Term]) -> float:
+def fan_out(public: Relation, keys: Sequence[Term]) -> float:
     """The most rows of a public table that one private row meets. Counted, since a key could repeat."""
-    if not keys:
-        return public.rows
+    if not keys or public.rows > _MOST_COUNTED:
+        return max(public.rows, 1)
     grouped = f"SELECT COUNT(*) AS n {public.body} GROUP BY {', '.join(key.sql for key in keys)}"
     frames = {scan.alias: scan.frame({}) for scan in public.scans}
     return database.on_open_rows(f"SELECT COALESCE(MAX(n), 1) FROM ({grouped})", frames).item()
 
 
-def _padded(column: Column) -> Term:
+def _or_null(column: Column) -> Term:
     return column.term().or_null()
+
+
+def _padded(relation: Relation) -> tuple[Column, ...]:
+    return tuple(replace(each, term=partial(_or_null, each)) for each in relation.columns)
 
 
 def _bracketed(relation: Relation) -> str:
@@ -98,11 +103,11 @@ def _together(left: Relation, right: Relation, conditions: Sequence[Term], *, ou
         order=(*left.order, *right.order),
         aliases=left.aliases | right.aliases,
         scans=(*left.scans, *right.scans),
+        lacks_unmatched=left.lacks_unmatched or right.lacks_unmatched,
         is_picked=left.is_picked or right.is_picked or any(each.figure for each in conditions),
     )
     if outer:
-        padded = (replace(each, term=partial(_padded, each)) for each in knowing(right, conditions).columns)
-        return replace(both, columns=(*left.columns, *padded))
+        return replace(both, columns=(*left.columns, *_padded(knowing(right, conditions))))
     both = replace(
         both,
         columns=(*left.columns, *right.columns),
@@ -117,16 +122,13 @@ def _open(
 ) -> Relation:
     pairs = equalities(conditions, left.aliases, right.aliases)
     one = right.is_unique([second for _, second in pairs.values()])
-    if side == "FULL":
-        left = replace(
-            left, columns=tuple(replace(each, term=partial(_padded, each)) for each in left.columns)
-        )
-        left, conditions, tests = replace(left, open=(), conditions=()), [], [each.sql for each in conditions]
-    else:
-        tests = [each.sql for each in conditions]
     rows = (left.rows if one else left.rows * max(right.rows, 1)) + right.rows * (side == "FULL")
     context.work += rows * (_PROBING + sum(each.cost for each in conditions))
-    on = " AND ".join([*tests, *right.where]) or "TRUE"
+    on = " AND ".join(each.sql for each in conditions) or "TRUE"
+    if side == "FULL":
+        picked = left.is_picked or any(each.figure for each in conditions)
+        left = replace(left, columns=_padded(left), open=(), conditions=(), is_picked=picked)
+        conditions = []
     return replace(
         _together(left, right, conditions, outer=bool(side)),
         sql=f"{left.sql} {side} JOIN {_bracketed(right)} ON {on}",
@@ -140,10 +142,10 @@ def _to_public(
 ) -> Relation:
     """Always a left join, which the decoy passes."""
     pairs = equalities(conditions, left.aliases, right.aliases)
-    times = _fan_out(right, [second for _, second in pairs.values()])
+    times = fan_out(right, [second for _, second in pairs.values()])
     context.work += left.rows * times * (_PROBING + sum(each.cost for each in conditions))
     on = " AND ".join([*(each.sql for each in conditions), *right.where]) or "TRUE"
-    matched = () if outer else (f"({right.order[0]} IS NOT NULL OR {left.unit} = 0)",)
+    matched = () if outer else (f"(COALESCE({', '.join(right.order)}) IS NOT NULL OR {left.unit} = 0)",)
     both = _together(left, right, conditions, outer=outer)
     return replace(
         _looked_up(both, left, right, conditions, outer=outer) if times <= 1 else both,
@@ -184,6 +186,12 @@ def _on_unit(
         sizes = {"declared": left.declared + right.declared - 1, "cap": left.cap + right.cap - 1}
         many = replace(right, rows=left.rows + right.rows, uniques=(), **sizes)
     tests = [each.sql if each in links else context.guarded(each, both) for each in conditions]
+    # DuckDB cannot look up by a guarded test, and would try every pair of a unit's rows.
+    tests += [
+        f"IF({left.unit} = 0, NULL, {a.sql}) IS NOT DISTINCT FROM IF({right.unit} = 0, NULL, {b.sql})"
+        for each, (a, b) in pairs.items()
+        if each not in links
+    ]
     on = " AND ".join([f"{left.unit} = {right.unit}", *tests, *(right.where if outer else ())])
     # DuckDB holds the second in memory.
     first, second = (right, left) if many.aliases == right.aliases else (left, right)
@@ -216,15 +224,12 @@ def joined(
     if side == "FULL":
         raise refuse("FULL JOIN is not supported on people's rows. Use LEFT JOIN, or UNION ALL.")
     if not left.is_private:
-        raise refuse(
-            "A public row that nobody matches would tell on everybody. Use a plain JOIN: the answer lists "
-            "empty groups anyway."
-        )
+        return replace(joined(context, left, right, conditions, ""), lacks_unmatched=True)
     return (_on_unit if right.is_private else _to_public)(context, left, right, conditions, outer=bool(side))
 
 
 def crossed(context: Context, items: Sequence[Relation], conditions: list[Term]) -> Relation:
-    """Tables listed with commas, in an order that follows their keys. Takes what it uses from `conditions`."""
+    """Tables listed with commas, in an order that follows their keys. Takes from `conditions`."""
     whole = next((item for item in items if item.is_private), items[0])
     taken, waiting = [whole], [item for item in items if item is not whole]
 

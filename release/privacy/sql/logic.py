@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from release.privacy.sql.casts import alike, need
-from release.privacy.sql.terms import NULL, Term, Type, call, either, placed
+from release.privacy.sql.casts import alike, matched, need
+from release.privacy.sql.terms import NULL, Term, Type, call, constant, either, placed
 
 _MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
@@ -24,6 +24,10 @@ def _limit(sign: str, column: Term, other: Term) -> tuple[tuple[Term, float, flo
 
 
 def compare(sign: str, first: Term, second: Term) -> Term:
+    if first.type is Type.DATE and sign in ("<=", ">") and isinstance(second.value, str):
+        second = constant(second.value.removesuffix(" 23:59:59"))
+    if sign in ("=", "<>"):
+        first, second = matched(second, first), matched(first, second)
     left, right = alike([first, second])
     facts: dict = {"sides": (left, right)} if sign == "=" else {}
     if sign in _MIRRORED:

@@ -38,7 +38,7 @@ def answer(statement: Statement) -> tuple[list[str], list[list[Any]]]:
     command = [sys.executable, "-P", str(Path(__file__).with_name("public_process.py"))]
     try:
         # With no environment, where the keys may be.
-        done = subprocess.run(
+        done = subprocess.run(  # noqa: S603 - a fixed command
             command,
             input=job,
             capture_output=True,

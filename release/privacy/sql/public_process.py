@@ -1,4 +1,4 @@
-"""The process that `public` starts. Some of DuckDB's functions pass its own limit on memory, so this has one."""
+"""The process that `public` starts. It has a limit on memory, since some functions pass DuckDB's."""
 
 import json
 import pickle

@@ -9,9 +9,9 @@ from enum import IntEnum
 from functools import partial
 from typing import TYPE_CHECKING
 
-from release.privacy.sql.refusals import too_complex
+from release.privacy.sql.refusals import refuse, too_complex
 from release.privacy.sql.sources import USUAL_ROWS, Catalogue, Scan, Source
-from release.privacy.sql.terms import Term
+from release.privacy.sql.terms import Term, Type
 from release.privacy.sql.text import folded
 from release.tables.schema import Link
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from release.privacy.sql.measures import Grid
 
 _MAX_STEPS, _MAX_TABLES = 60_000, 100
+# In characters.
+_MAX_SQL, _MAX_HELD = 400_000, 2e9
 # Nanoseconds for each row that is read.
 _SCANNING = 2
 
@@ -87,7 +89,10 @@ class Relation:
     open: tuple[Scan, ...] = ()
     # Whether noisy figures decide which rows it has.
     is_picked: bool = False
-    # The rest is for private rows.
+    # The rest is for private rows. First, whether they are all the unit's whose row an outer query is at.
+    confined: bool = False
+    # Whether an outer join should also have given the public rows that nobody matches.
+    lacks_unmatched: bool = False
     unit: str = ""
     kind: str = ""
     # A unit's rows: as declared, and at the very most once they are capped.
@@ -153,8 +158,22 @@ class Context:
         if self._steps > _MAX_STEPS:
             raise too_complex()
 
+    def checked(self, *sql: str) -> str:
+        """Grouping sets and WITH can multiply the SQL without a step."""
+        if sum(map(len, sql)) > _MAX_SQL:
+            raise too_complex()
+        return sql[0]
+
+    def spend(self, rows: Relation, terms: Sequence[Term], effort: float = 0) -> None:
+        """For working these out in every row, and perhaps holding them. Nothing stops a pass over true rows."""
+        self.work += rows.rows * (effort + sum(term.cost for term in terms))
+        made = (term.expanded for term in terms if term.type is Type.TEXT)
+        held = rows.rows * sum(term.high for term in made if not term.is_constant and not term.is_scanned)
+        if rows.is_private and held > _MAX_HELD:
+            raise refuse("At worst those texts take too much memory. Make them shorter.")
+
     def guarded(self, condition: Term, relation: Relation) -> str:
-        """So that the decoy passes. By the unit of the table that is tested, or the test could not move there."""
+        """So that the decoy passes. By the unit of the table that is tested, so that it can move there."""
         if not relation.is_private:
             return condition.sql
         tested = (leaf.alias for leaf in condition.leaves() if leaf.alias in relation.aliases)
@@ -163,11 +182,15 @@ class Context:
 
 
 def conjuncts(condition: Term) -> Iterator[Term]:
+    """With those that every branch of an OR has, which may be what joins two tables."""
     if condition.template.startswith("({0} AND {1}"):
         for arg in condition.args:
             yield from conjuncts(arg)
-    else:
-        yield condition
+        return
+    if condition.template.startswith("({0} OR {1}"):
+        first, *others = ({each.sql: each for each in conjuncts(arg)} for arg in condition.args)
+        yield from (each for sql, each in first.items() if all(sql in other for other in others))
+    yield condition
 
 
 def scanned(context: Context, source: Source, name: str) -> Relation:
@@ -235,7 +258,7 @@ def knowing(relation: Relation, conditions: Sequence[Term]) -> Relation:
 
 
 def filtered(context: Context, relation: Relation, conditions: Sequence[Term]) -> Relation:
-    context.work += relation.rows * sum(condition.cost for condition in conditions)
+    context.spend(relation, conditions)
     where = (*relation.where, *(context.guarded(condition, relation) for condition in conditions))
     picked = relation.is_picked or any(condition.figure for condition in conditions)
     level = max(relation.level, Level.NOISY) if picked else relation.level
@@ -252,12 +275,16 @@ class Select:
     # Its rows, with the names that hold inside it.
     inner: Relation
     # The same without what picks rows by their noisy figures.
-    unpicked: str = ""
+    unpicked: str
+    # Whether a LIMIT leaves it one row at most.
+    is_single: bool
 
 
 def derived(context: Context, select: Select, name: str = "", renamed: Sequence[str] = ()) -> Relation:
     alias, inner = context.alias(), select.inner
     terms = [term.column(alias, f"c{place}") for place, term in enumerate(select.terms)]
+    if len(renamed) > len(terms):
+        raise refuse("“%(name)s” has more names than columns.", name=name[:100])
     names = [*renamed, *select.names[len(renamed) :]]
     columns = tuple(
         Column(folded(name), each, partial(replace, term, name=each), term.field.title if term.field else "")
@@ -273,6 +300,7 @@ def derived(context: Context, select: Select, name: str = "", renamed: Sequence[
         row=f"{alias}.r",
         order=(f"{alias}.o",),
         where=(),
+        confined=False,
         aliases=frozenset([alias]),
         uniques=tuple(
             frozenset(outside[each] for each in unique)

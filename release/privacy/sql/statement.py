@@ -61,7 +61,7 @@ class Statement:
 
     @cached_property
     def key(self) -> str:
-        """The same for the same question about the same rows, whatever its spacing, case and table aliases."""
+        """The same for the same question about the same rows, whatever its spacing, case and aliases."""
         asked = [
             [need.rows.subject, sorted(need.rows.filters), need.rows.spell(need.measure.key)]
             + [need.rows.spell(key.sql) for key in need.keys.values()]
@@ -80,8 +80,8 @@ def _compiled(plain: str, catalogue: Catalogue, limit: int | None) -> Statement:
         raise too_complex() from None
     if select.inner.is_private:
         raise refuse(
-            "Rows about single people or organizations are not released. Sum them up, such as with COUNT(*) or "
-            "SUM(x), and group them by columns that identify nobody."
+            "Rows about single people or organizations are not released. Sum them up, such as with COUNT(*) "
+            "or SUM(x), and group them by columns that identify nobody."
         )
     width = sum(term.high if term.type is Type.TEXT else 8 for term in select.terms)
     if min(select.inner.rows, MAX_ROWS) * width > MAX_CHARACTERS:

@@ -1,19 +1,19 @@
 """EXISTS, IN and single values. A subquery of people's rows is held to the unit of the row that asks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from sqlglot import exp
 
-from release.privacy.sql import joins, logic
-from release.privacy.sql.casts import alike
+from release.privacy.sql import joins, logic, projections
 from release.privacy.sql.expressions import Scope
 from release.privacy.sql.refusals import refuse
-from release.privacy.sql.relations import Context, Level, Relation, Select, derived
+from release.privacy.sql.relations import Context, Level, Relation, Select
 from release.privacy.sql.terms import NULL, Term, Type, is_linked
 
-# Nanoseconds for each row that asks.
-_ASKING = 250
+# Nanoseconds for each row that asks, and for each that it is compared with.
+_ASKING, _COMPARING = 250.0, 10
 
 
 @dataclass
@@ -22,45 +22,110 @@ class Outer:
 
     scope: Scope
     borrowed: list[Term] = field(default_factory=list)
-    confined: bool = False
     # The outer columns that only say whose rows to look at, and how many rows those can be.
     links: list[Term] = field(default_factory=list)
     rows: Relation | None = None
+    # Whether it looks a row up by its key.
+    finds_one: bool = False
 
     def met(self, context: Context, rows: Relation, conditions: list[Term]) -> Relation:
         """Takes from `conditions` those that tie the subquery's rows to the outer row's unit."""
         self.rows = rows
-        theirs = frozenset(each.alias for each in self.borrowed if each.alias in context.units)
-        links = joins.linking(joins.equalities(conditions, rows.aliases, theirs)) if rows.is_private else {}
-        if not links:
+        pairs = joins.equalities(conditions, rows.aliases, frozenset(each.alias for each in self.borrowed))
+        own = [each for each, _ in pairs.values()]
+        self.finds_one = rows.is_unique(own) or (rows.level is Level.PUBLIC and joins.fan_out(rows, own) <= 1)
+        links = joins.linking({each: pair for each, pair in pairs.items() if pair[1].alias in context.units})
+        if not (rows.is_private and links):
             return rows
         self.links = [other for _, other in links.values()]
-        unit, kind = context.units[next(self.links[0].leaves()).alias]
-        if kind != rows.kind:
-            raise joins.other_kind()
-        self.confined = True
+        same = _same_unit(context, rows, self.links[0])
         conditions[:] = [each for each in conditions if each not in links]
-        return replace(rows, where=(*rows.where, f"{rows.unit} = {unit}", *(each.sql for each in links)))
+        return replace(rows, where=(*rows.where, same, *(each.sql for each in links)), confined=True)
+
+
+def _same_unit(context: Context, rows: Relation, key: Term) -> str:
+    unit, kind = context.units[key.alias]
+    if kind != rows.kind:
+        raise joins.other_kind()
+    return f"{rows.unit} = {unit}"
 
 
 def _unlinked() -> Exception:
     return refuse(
-        "A subquery of people's rows must keep to the outer row's unit. Match the unit or a foreign key in its "
-        "WHERE, as in EXISTS (SELECT 1 FROM b WHERE b.person = a.person), or write a.person IN (SELECT person …)."
+        "A subquery of people's rows must keep to the outer row's unit. Match the unit or a foreign key in "
+        "its WHERE, as in EXISTS (SELECT 1 FROM b WHERE b.person = a.person), or write a.person IN (SELECT "
+        "person …)."
     )
 
 
-def _on_key(scope: Scope, select: Select, tested: Term) -> Term:
-    """A key is in a list if it is among its own unit's rows there."""
-    context, found = scope.context, select.terms[0]
-    if not (tested.key and tested.key == found.key and is_linked([tested]) and tested.alias in context.units):
+def _listed(
+    context: Context, select: Select, sign: str, tested: Sequence[Term], facts: dict[str, Any]
+) -> Term:
+    """Whether some row of the list compares so. A key is looked for only among its own unit's rows."""
+    rows, found = projections.opened(context, select)
+    tests = [logic.compare(sign, *pair) for pair in zip(tested, found, strict=True)]
+    where = [test.sql for test in tests]
+    if rows.is_private and not rows.confined:
+        keys = [a for a, b in zip(tested, found, strict=True) if a.key == b.key and a.alias in context.units]
+        if sign != "=" or not is_linked(keys):
+            raise _unlinked()
+        where.append(_same_unit(context, rows, next(each for each in keys if each.key)))
+    if sign != "=":
+        rows.cap_units()
+        facts["effort"] += (rows.cap if rows.is_private else rows.rows) * (_COMPARING + tests[0].effort)
+    facts["figure"] |= any(each.figure for each in tested)
+    context.spend(rows, [test.args[1] for test in tests])
+    if len(where) == 1:
+        listed = f"SELECT {tests[0].args[1].sql} FROM {rows.sql}".replace("{", "{{").replace("}", "}}")
+        return Term(f"({{0}} {sign} ANY ({listed}))", Type.TRUTH, tests[0].args[:1], is_summary=True, **facts)
+    facts["effort"] += sum(test.cost for test in tests)
+    exists = Term(f"EXISTS (SELECT 1 FROM {rows.sql} WHERE {' AND '.join(where)})", Type.TRUTH, **facts)
+    blank = logic.connect("OR", [logic.is_null(each) for each in tested])
+    exists = replace(exists, nullable=False)
+    return logic.case([(blank, NULL)], exists) if any(each.nullable for each in tested) else exists
+
+
+def _value(context: Context, select: Select, *, private: bool, facts: dict[str, Any]) -> Term:
+    rows, (found,) = projections.opened(context, select)
+    # Among people's rows an error about a second row would tell on them, even if only a key was repeated.
+    value = f"CASE WHEN COUNT(*) = 1 THEN MIN({found.sql}) END" if private else found.sql
+    facts |= {"low": found.low, "high": found.high, "step": found.step, "choices": (found, NULL)}
+    return Term(f"(SELECT {value} FROM {rows.sql})", found.type, name=found.name, **facts)
+
+
+def _compiled(
+    compile: Callable[[exp.Expr, Outer], Select],
+    scope: Scope,
+    query: exp.Expr,
+    use: str,
+    tested: Sequence[Term],
+) -> Term:
+    outer, context = Outer(scope), scope.context
+    before = context.work
+    select = compile(query, outer)
+    inner, private = select.inner, scope.private if scope.after is None else scope.after
+    if use != "exists" and len(select.terms) != max(len(tested), 1):
+        raise refuse("This subquery must select one column for each value that it stands for.")
+    if private and inner.level is Level.NOISY:
+        raise joins.noisy_in_private()
+    if outer.rows and outer.rows.is_private and outer.borrowed and not outer.links:
         raise _unlinked()
-    (unit, kind), rows = context.units[tested.alias], derived(context, select)
-    if kind != rows.kind:
-        raise joins.other_kind()
-    same = logic.compare("=", rows.columns[0].term(), tested)
-    sql = f"EXISTS (SELECT 1 FROM {rows.sql} WHERE {rows.unit} = {unit} AND {same.sql})"
-    return Term(sql, Type.TRUTH, nullable=False, effort=_ASKING)
+    if inner.is_private and not (private and (inner.confined or tested)):
+        raise _unlinked()
+
+    facts = {"figure": inner.level is Level.NOISY, "effort": _ASKING}
+    if outer.rows and len(outer.borrowed) > len(outer.links):
+        # It is worked out anew for each outer row.
+        outer.rows.cap_units()
+        share = outer.rows.cap / max(outer.rows.rows, 1) if inner.confined else 1
+        facts["effort"] += (context.work - before) * share
+    if use == "exists":
+        return replace(Term(f"EXISTS ({select.sql})", Type.TRUTH, nullable=False), **facts)
+    if tested:
+        return _listed(context, select, use, tested, facts)
+    if private and not (select.is_single or outer.finds_one or inner.rows <= 1):
+        raise refuse("A subquery that gives one value must be an aggregate, or end with LIMIT 1.")
+    return _value(context, select, private=private, facts=facts)
 
 
 def term(
@@ -68,42 +133,18 @@ def term(
     scope: Scope,
     query: exp.Expr,
     use: str,
-    tested: Term | None = None,
+    tested: Sequence[Term] = (),
 ) -> Term:
-    """`use` is "exists", "value", or "in", which looks for `tested`."""
-    outer, context = Outer(scope), scope.context
-    before = context.work
-    select = compile(query, outer)
-    inner, private = select.inner, scope.private if scope.after is None else scope.after
-    if use != "exists" and len(select.terms) != 1:
-        raise refuse("This subquery must select one column.")
-    if private and inner.level is Level.NOISY:
-        raise joins.noisy_in_private()
-    if outer.rows and outer.rows.is_private and not outer.confined and outer.borrowed:
-        raise _unlinked()
-    if inner.is_private and not (private and (outer.confined or tested)):
-        raise _unlinked()
-    if inner.is_private and tested and not outer.confined:
-        return _on_key(scope, select, tested)
-
-    effort = float(_ASKING)
-    if outer.rows and len(outer.borrowed) > len(outer.links):
-        # It is worked out anew for each outer row.
-        outer.rows.cap_units()
-        share = outer.rows.cap / max(outer.rows.rows, 1) if outer.confined else 1
-        effort += (context.work - before) * share
-    facts = {"figure": inner.level is Level.NOISY, "effort": effort}
-    if use == "exists":
-        return Term(f"EXISTS ({select.sql})", Type.TRUTH, nullable=False, **facts)  # type: ignore[arg-type]
-    rows = derived(context, select)
-    found = rows.columns[0].term()
-    if tested:
-        tested, found = alike([tested, found])
-        listed = f"SELECT {found.sql} FROM {rows.sql}".replace("{", "{{").replace("}", "}}")
-        facts["figure"] = facts["figure"] or tested.figure
-        return Term(f"({{0}} IN ({listed}))", Type.TRUTH, (tested,), is_summary=True, **facts)  # type: ignore[arg-type]
-    # A second row would raise an error, and so tell that it is there.
-    if private and inner.rows > 1:
-        raise refuse("A subquery that gives one value must be an aggregate, or end with LIMIT 1.")
-    shape = {"low": found.low, "high": found.high, "step": found.step, "choices": (found, NULL)}
-    return Term(f"(SELECT {found.sql} FROM {rows.sql})", found.type, name=found.name, **shape, **facts)  # type: ignore[arg-type]
+    """`use` is "exists", "value", or the sign by which `tested` is compared with any of the rows."""
+    name = query, use, tuple(each.sql for each in tested)
+    if scope.asked and name in scope.asked:
+        found = scope.asked[name]
+        return (
+            found
+            if found.args or not scope.grouping
+            else replace(found, alias=min(scope.grouping.rows.aliases))
+        )
+    found = _compiled(compile, scope, query, use, tested)
+    if scope.asked is not None and scope.after is None:
+        scope.asked[name] = found
+    return found

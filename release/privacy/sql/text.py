@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 from sqlglot import exp
 from sqlglot.dialects.dialect import Dialect
@@ -26,7 +26,14 @@ _HYPHENATED = re.compile(r"\w+(?:-\w+)+")
 
 class _Tokenizer(Tokenizer):
     IDENTIFIERS = ['"', "`", ("[", "]")]
-    KEYWORDS = {**Tokenizer.KEYWORDS, "SIGNED": TokenType.BIGINT, "UNSIGNED": TokenType.BIGINT}
+    KEYWORDS = {
+        **Tokenizer.KEYWORDS,
+        **dict.fromkeys(("SIGNED", "UNSIGNED", "SIGNED INTEGER", "UNSIGNED INTEGER"), TokenType.BIGINT),
+        "MOD": TokenType.MOD,
+        "&&": TokenType.AND,
+        "<=>": TokenType.NULLSAFE_EQ,
+        "~": TokenType.RLIKE,
+    }
 
 
 class _Parser(Parser):
@@ -35,8 +42,10 @@ class _Parser(Parser):
     FUNCTIONS = {}
     FUNCTION_PARSERS = {
         name: Parser.FUNCTION_PARSERS[name]
-        for name in ("CAST", "TRY_CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM")
+        for name in ("CAST", "TRY_CAST", "CONVERT", "EXTRACT", "POSITION", "SUBSTRING", "TRIM")
     }
+    FUNC_TOKENS = {*Parser.FUNC_TOKENS, TokenType.MOD}
+    EQUALITY = {**Parser.EQUALITY, TokenType.NULLSAFE_EQ: exp.NullSafeEQ}
     # As in PostgreSQL.
     BITWISE = {token: node for token, node in Parser.BITWISE.items() if token != TokenType.CARET}
     EXPONENT = {TokenType.CARET: exp.Pow}
@@ -140,9 +149,16 @@ def standard(plain: str) -> str:
     return plain
 
 
+def _without_arrays(tokens: list[Token]) -> Iterator[Token]:
+    """Square brackets quote a name, except in ARRAY[…], which becomes a call."""
+    for before, token in zip([None, *tokens], tokens, strict=False):
+        is_list = before and before.token_type == TokenType.ARRAY and token.token_type == TokenType.IDENTIFIER
+        yield from _tokens(f"({token.text})") if is_list else [token]
+
+
 def parse(plain: str) -> exp.Query:
     """Takes what `spelled` returns."""
-    tokens = _of_a_query(plain)
+    tokens = list(_without_arrays(_of_a_query(plain)))
     try:
         parsed = _Parser(dialect=_DIALECT).parse(tokens, plain)
     except Invalid:

@@ -1,12 +1,15 @@
 """Text. Every result has a public greatest length, and every search a public cost."""
 
+import math
 import re
+from dataclasses import replace
 
-from release.privacy.sql.casts import cast, need
-from release.privacy.sql.refusals import refuse
+from release.privacy.sql import database
+from release.privacy.sql.casts import SPELLED, cast, need
+from release.privacy.sql.refusals import refuse, too_complex
 from release.privacy.sql.terms import MAX_TEXT, Term, Type, call, constant, placed
 
-_MAX_PATTERN = 200
+_MAX_PATTERN, _MAX_PROGRAM = 200, 2000
 # DuckDB raises at a position beyond 32 bits.
 _PLACE = f"CASE WHEN ABS({{N}}) <= {MAX_TEXT} THEN CAST({{N}} AS BIGINT) END"
 
@@ -23,8 +26,9 @@ def plain(term: Term) -> Term:
 def shortened(name: str, term: Term, *places: Term) -> Term:
     """For a function that takes positions and gives part of the text."""
     arguments = "".join(", " + _PLACE.replace("N}", f"{place + 1}}}") for place in range(len(places)))
-    text = plain(term)
-    return _text(f"{name}({{0}}{arguments})", text.high, text, *(need(each, Type.NUMBER) for each in places))
+    text, numbers = plain(term), [need(each, Type.NUMBER) for each in places]
+    is_far = any(each.magnitude > MAX_TEXT for each in numbers)
+    return _text(f"{name}({{0}}{arguments})", text.high, text, *numbers, nullable=is_far)
 
 
 def trimmed(name: str, term: Term, characters: Term | None = None) -> Term:
@@ -52,7 +56,35 @@ def replaced(term: Term, old: Term, new: Term) -> Term:
 
 def piece(term: Term, separator: Term, place: Term) -> Term:
     text, template = plain(term), f"SPLIT_PART({{0}}, {{1}}, {_PLACE.replace('N}', '2}')})"
-    return _text(template, text.high, text, _fixed(separator), need(place, Type.NUMBER))
+    number = need(place, Type.NUMBER)
+    return _text(template, text.high, text, _fixed(separator), number, nullable=number.magnitude > MAX_TEXT)
+
+
+def _count(term: Term) -> int:
+    if not isinstance(term.value, float) or not term.is_whole or term.magnitude > _MAX_PATTERN:
+        raise refuse("A length or count must be a whole number of at most %(limit)s.", limit=_MAX_PATTERN)
+    return int(term.value)
+
+
+def pieces(term: Term, separator: Term, count: Term) -> Term:
+    """The first so many, or the last if `count` is negative."""
+    text, most = plain(term), _count(count)
+    ends = f"1, {most}" if most >= 0 else f"{most}, -1"
+    template = f"ARRAY_TO_STRING(LIST_SLICE(STRING_SPLIT({{0}}, {{1}}), {ends}), {{1}})"
+    return replace(_text(template, text.high, text, _fixed(separator)), effort=500 + 100 * text.high)
+
+
+def padded(name: str, term: Term, length: Term, filling: Term | None = None) -> Term:
+    most, fill = max(_count(length), 0), _fixed(filling or constant(" "))
+    if not fill.value:
+        return shortened("LEFT", term, constant(most))
+    return _text(f"{name}({{0}}, {most}, {{1}})", most, plain(term), fill)
+
+
+def with_commas(term: Term, places: Term) -> Term:
+    digits = max(_count(places), 0)
+    template, number = f"FORMAT({{1}}, {SPELLED})", need(term, Type.NUMBER)
+    return _text(template, 420 + digits, number, constant(f"{{:,.{digits}f}}"), nullable=True)
 
 
 def length(term: Term) -> Term:
@@ -82,9 +114,21 @@ def _fixed(term: Term) -> Term:
 def like(term: Term, pattern: Term, escape: Term | None, *, any_case: bool) -> Term:
     """As a regular expression, which never backtracks as DuckDB's LIKE does on a chosen row."""
     sign = re.escape(_fixed(escape).value) if escape else r"\\"
-    pieces = re.findall(f"{sign}.|." if sign else ".", _fixed(pattern).value, re.DOTALL)
+    signs = re.findall(f"{sign}.|." if sign else ".", _fixed(pattern).value, re.DOTALL)
     wildcards = {"%": ".*", "_": "."}
-    expression = "".join(wildcards.get(each) or f"\\x{{{ord(each[-1]):x}}}" for each in pieces)
+    expression = "".join(wildcards.get(each) or f"\\x{{{ord(each[-1]):x}}}" for each in signs)
     text, flags = plain(term), "(?si)" if any_case else "(?s)"
-    effort = 150 + text.high * (5 + len(pieces))
+    effort = 150 + text.high * (5 + len(signs))
     return call("REGEXP_FULL_MATCH({0}, {1})", Type.TRUTH, text, constant(flags + expression), effort=effort)
+
+
+def matches(term: Term, pattern: Term, *, any_case: bool = False) -> Term:
+    text, expression = plain(term), constant("(?i)" * any_case + _fixed(pattern).value)
+    # Each repeat may multiply the program, and so may a class of Unicode.
+    repeats = math.prod(max(int(each), 1) for each in re.findall(r"(\d+),?}", expression.value))
+    size = len(expression.value) * repeats * (100 if re.search(r"\\[pP]", expression.value) else 1)
+    if size > _MAX_PROGRAM:
+        raise too_complex()
+    # A pattern that is wrong must fail here, and not at some row.
+    database.on_open_rows(f"SELECT REGEXP_MATCHES('', {expression.sql})", {})
+    return call("REGEXP_MATCHES({0}, {1})", Type.TRUTH, text, expression, effort=150 + 5 * text.high * size)

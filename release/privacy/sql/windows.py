@@ -1,5 +1,7 @@
 """Window functions: over noisy or public rows, or within one unit's."""
 
+import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -15,7 +17,7 @@ from release.privacy.sql.text import folded
 _RANKS = ("row_number", "rank", "dense_rank", "ntile")
 _SHARES = ("percent_rank", "cume_dist")
 _OFFSETS = ("lag", "lead")
-_VALUES = ("first_value", "last_value")
+_VALUES = ("first_value", "last_value", "nth_value")
 _MAX_OFFSET = 10_000
 # Nanoseconds for each row that is sorted.
 SORTING = 400
@@ -24,8 +26,13 @@ SORTING = 400
 def sort_key(term: Term, node: exp.Expr) -> tuple[Term, str]:
     """Nulls come last unless they are asked for first. Categories that are numbers sort as numbers."""
     only(node, "this", "desc", "nulls_first")
-    way = f"{'DESC' if node.args.get('desc') else 'ASC'} NULLS {'FIRST' if node.args.get('nulls_first') else 'LAST'}"
-    return need(term, Type.NUMBER) if term.type is Type.TEXT and numerals(term) else term, way
+    way, nulls = (
+        "DESC" if node.args.get("desc") else "ASC",
+        "FIRST" if node.args.get("nulls_first") else "LAST",
+    )
+    return need(term, Type.NUMBER) if term.type is Type.TEXT and numerals(
+        term
+    ) else term, f"{way} NULLS {nulls}"
 
 
 def _count(node: exp.Expr, least: int = 0) -> int:
@@ -36,16 +43,19 @@ def _count(node: exp.Expr, least: int = 0) -> int:
 
 def _frame(spec: exp.Expr, order: Sequence[Term]) -> str:
     only(spec, "kind", "start", "start_side", "end", "end_side")
-    kind, ends = str(spec.args.get("kind")).upper(), []
+    kind, ends, places = str(spec.args.get("kind")).upper(), [], []
     for key in ("start", "end"):
         end, side = spec.args.get(key) or "CURRENT ROW", str(spec.args.get(f"{key}_side")).upper()
-        if isinstance(end, exp.Expr):
-            if kind == "RANGE" and [term.type for term in order] != [Type.NUMBER]:
-                raise unsupported(spec)
-            end = _count(end)
-        if end != "CURRENT ROW" and (side not in ("PRECEDING", "FOLLOWING") or kind not in ("ROWS", "RANGE")):
+        is_counted = isinstance(end, exp.Expr)
+        if end != "CURRENT ROW" and side not in ("PRECEDING", "FOLLOWING"):
             raise unsupported(spec)
-        ends.append(end if end == "CURRENT ROW" else f"{end if isinstance(end, int) else 'UNBOUNDED'} {side}")
+        if is_counted and kind == "RANGE" and [term.type for term in order] != [Type.NUMBER]:
+            raise unsupported(spec)
+        size = _count(end) if isinstance(end, exp.Expr) else 0 if end == "CURRENT ROW" else math.inf
+        places.append(-size if side == "PRECEDING" else size)
+        ends.append(f"{size if is_counted else 'UNBOUNDED'} {side}" if size else "CURRENT ROW")
+    if kind not in ("ROWS", "RANGE") or not -math.inf < places[1] >= places[0] < math.inf:
+        raise unsupported(spec)
     return f" {'ROWS' if kind == 'ROWS' else 'RANGE'} BETWEEN {ends[0]} AND {ends[1]}"
 
 
@@ -64,9 +74,7 @@ def read(
     term: Callable[[exp.Expr], Term],
     rows: Relation,
     named: Mapping[str, exp.Expr],
-    *,
     context: Context,
-    confined: bool,
 ) -> Term:
     given, found = _terms(node, named), aggregates.read(node.this, term)
     name = node.this.name.lower() if isinstance(node.this, exp.Anonymous) else ""
@@ -74,20 +82,22 @@ def read(
     order = [
         sort_key(term(each.this), each) for each in (given["order"].expressions if "order" in given else [])
     ]
-    if rows.is_private and not (confined or is_linked(parts)):
+    if rows.is_private and not (rows.confined or is_linked(parts)):
         raise refuse(
-            "A window over people's rows must be partitioned by their unit. To rank or accumulate groups, put "
-            "it over an aggregate, such as RANK() OVER (ORDER BY COUNT(*))."
+            "A window over people's rows must be partitioned by their unit. To rank or accumulate groups, "
+            "put it over an aggregate, such as RANK() OVER (ORDER BY COUNT(*))."
         )
     keys = [each for each, _ in order]
-    frame = _frame(given["spec"], keys) if "spec" in given else ""
+    frame = _frame(given["spec"], keys) if "spec" in given and (found or name in _VALUES) else ""
+    if name in _VALUES and "ROWS" not in frame:
+        if re.search(r"\d", frame):
+            raise unsupported(node)
+        frame = frame if order else " ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING"
     partition = [f"{{{place}}}" for place in range(len(parts))] + [rows.unit] * rows.is_private
     sorting = [f"{{{len(parts) + place}}} {way}" for place, (_, way) in enumerate(order)]
     # Ties must not fall by the order in which rows arrive, which other units could change.
-    if (name in ("row_number", "ntile", *_OFFSETS, "first_value") and "RANGE" not in frame) or "ROWS" in frame:
+    if name in ("row_number", "ntile", *_OFFSETS, *_VALUES) or "ROWS" in frame:
         sorting += [rows.row] if rows.is_private else [*rows.order, rows.row]
-    elif name in _VALUES:
-        raise unsupported(node)
     clauses = [
         f"{word} BY {', '.join(each)}"
         for word, each in (("PARTITION", partition), ("ORDER", sorting))
@@ -96,7 +106,7 @@ def read(
     # With an argument, so that it is never taken for a column.
     over = call(f"OVER ({' '.join(clauses)}{frame})", Type.NULL, *parts, *keys, NULL)
     most = rows.cap if rows.is_private else rows.rows
-    context.work += rows.rows * SORTING
+    context.spend(rows, [*parts, *keys, *(found.args if found else ())], SORTING)
     if found:
         if found.distinct or found.name in aggregates.QUANTILES:
             rows.cap_units()
@@ -125,10 +135,11 @@ def _ranked(node: exp.Window, name: str, over: Term, most: float) -> Term:
 
 def _shifted(node: exp.Window, name: str, over: Term, term: Callable[[exp.Expr], Term]) -> Term:
     args = node.this.expressions
-    if name not in (*_OFFSETS, *_VALUES) or not 1 <= len(args) <= (3 if name in _OFFSETS else 1):
+    counts = (1, 2, 3) if name in _OFFSETS else (1 + (name == "nth_value"),) if name in _VALUES else ()
+    if len(args) not in counts:
         raise unsupported(node.this)
     values = alike([term(args[0]), term(args[2]) if args[2:] else NULL])
-    further = f", {_count(args[1]) if args[1:] else 1}, {{1}}" if name in _OFFSETS else ""
+    further = f", {_count(args[1]) if args[1:] else 1}" * (counts != (1,)) + ", {1}" * (name in _OFFSETS)
     found = call(
         f"{name.upper()}({{0}}{further}) {{2}}", values[0].type, *values, over, **either([*values, NULL])
     )
