@@ -109,9 +109,12 @@ class SqlInquiry(serializers.Serializer):
     id = serializers.UUIDField()
     sql = serializers.CharField()
     asker = serializers.CharField(source="holder")
-    datasets = serializers.SlugRelatedField(slug_field="slug", many=True, read_only=True)  # type: ignore[var-annotated]
+    datasets = serializers.SerializerMethodField()
     paid = serializers.BooleanField()
     created_at = serializers.DateTimeField()
+
+    def get_datasets(self, inquiry: Inquiry) -> list[str]:
+        return sorted(dataset.slug for dataset in inquiry.datasets)
 
 
 class SqlEndpoint(Endpoint):
