@@ -7,6 +7,7 @@ MEDIA_TYPES = {
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
     "parquet": "application/vnd.apache.parquet",
     "json": "application/json",
+    "py": "text/x-python; charset=utf-8",
     "zip": "application/zip",
 }
 # The `response` of an endpoint that may give any of them.

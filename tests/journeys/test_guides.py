@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from django.utils import timezone
+from playwright.sync_api import expect
 
 from release.operations.demo.records import Generator, resident_id
 from release.tables.writing import to_xlsx
@@ -90,6 +91,53 @@ def test_a_spreadsheet_becomes_a_release(log_in, tmp_path):
     steward.page.locator("main form button").first.click()
     figure(steward, "held", "仍然接受")
     steward.press("放弃")
+
+
+def test_an_analyst_asks_in_sql(log_in):
+    analyst = log_in("person")
+    page, editor = analyst.page, analyst.field("SQL")
+    analyst.follow("SQL 查询")
+    page.locator("summary", has_text="科技计划项目").click()
+    editor.press_sequentially("SELECT ")
+    analyst.press("立项年度")
+    page.keyboard.type("，")
+    analyst.press("计划类别")
+    page.keyboard.type("，MAX(")
+    analyst.press("资助金额（万元）")
+    page.keyboard.type(") AS 经费\nFROM")
+    analyst.press("demo-projects")
+    page.keyboard.type("\nGROUP BY 1, 2")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".field.wrong .errorlist")).to_contain_text("请改查分位数")
+
+    editor.fill(editor.input_value().replace("MAX", "SUM"))
+    analyst.fill({"隐私开销 ε": "0.001"})
+    analyst.press("运行")
+    analyst.sees("不值得消耗预算")
+    analyst.look()
+    analyst.fill({"隐私开销 ε": "1"})
+    expect(page.locator("#quote")).to_have_count(0)
+    analyst.enter()
+    analyst.press("消耗 ε 1，获取结果")
+    expect(page.locator("#result polyline")).to_have_count(4)
+    figure(analyst, "sql", "95% 置信区间")
+    assert analyst.download("CSV").decode("utf-8-sig").startswith("立项年度,计划类别,经费,")
+    assert json.loads(analyst.download("JSON"))["epsilon"] == "1"
+
+    editor.fill(
+        "SELECT 计划类别, SUM(资助金额（万元）) AS 经费 FROM demo-projects GROUP BY 1 ORDER BY 2 DESC"
+    )
+    analyst.fill({"隐私开销 ε": "0"})
+    analyst.enter()
+    analyst.sees("免费：已付过开销")
+    expect(page.locator("#history li")).to_have_count(2)
+
+    page.locator("summary", has_text="依托单位名录").click()
+    page.locator("details", has_text="依托单位名录").first.get_by_role("link", name="示例").click()
+    analyst.press("前几行数据")
+    analyst.press("运行")
+    analyst.sees("示例高等院校000")
+    analyst.look()
 
 
 def test_an_administrator_sees_a_partner_and_an_auditor_the_log(log_in):

@@ -29,7 +29,30 @@ _CHOICES = ("statistic", "column", "group_by", "then_by", "width", "q", "k")
 _TAKERS = {"q": ("quantile", "median"), "k": ("top",)}
 
 
-class QueryForm(forms.Form):
+class PriceForm(forms.Form):
+    epsilon = amount_field(_("Privacy cost ε"), initial="0.1", required=False)
+    within = forms.FloatField(
+        label=_("Or the accuracy that you want"),
+        help_text=_("Such as 5, for “within 5”. Leave ε as it is, or blank."),
+        required=False,
+    )
+    delta = amount_field(_("Privacy cost δ"), initial="0")
+
+    def clean(self) -> dict[str, Any]:
+        sent = self.cleaned_data
+        if sent.get("within") is not None and sent.get("epsilon") and "epsilon" in self.changed_data:
+            self.add_error("within", gettext("Give either ε or the accuracy that you want."))
+        return sent
+
+    @property
+    def price(self) -> dict[str, Any]:
+        sent = self.cleaned_data
+        price = {"epsilon": sent["epsilon"]} if sent["within"] is None else {"within": sent["within"]}
+        return price | {"delta": sent["delta"]}
+
+
+class QueryForm(PriceForm):
+    field_order = ["statistic", "column", "group_by", "then_by", "sql", "width", "q", "k", "max_rows"]
     advanced = ("width", "q", "k", "max_rows", "delta")
 
     statistic = forms.ChoiceField(label=_("What to find"), choices=STATISTICS, initial="count")
@@ -43,12 +66,6 @@ class QueryForm(forms.Form):
         help_text=_("Name columns by their titles. The filter goes in its WHERE."),
         required=False,
         widget=forms.Textarea({"rows": 2, "placeholder": "SELECT COUNT(*) FROM data"}),
-    )
-    epsilon = amount_field(_("Privacy cost ε"), initial="0.1", required=False)
-    within = forms.FloatField(
-        label=_("Or the accuracy that you want"),
-        help_text=_("Such as 5, for “within 5”. Leave ε as it is, or blank."),
-        required=False,
     )
     width = forms.DecimalField(
         label=_("Width of each bin"),
@@ -66,7 +83,6 @@ class QueryForm(forms.Form):
         min_value=1,
         required=False,
     )
-    delta = amount_field(_("Privacy cost δ"), initial="0")
 
     def __init__(self, *args: Any, schema: Schema, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -92,9 +108,7 @@ class QueryForm(forms.Form):
 
     def clean(self) -> dict[str, Any]:
         """Nothing that was chosen is passed over."""
-        sent = self.cleaned_data
-        if sent.get("within") is not None and sent.get("epsilon") and "epsilon" in self.changed_data:
-            self.add_error("within", gettext("Give either ε or the accuracy that you want."))
+        sent = super().clean()
         if sent.get("sql"):
             self._check_sql_is_alone(sent)
         else:
@@ -141,5 +155,4 @@ class QueryForm(forms.Form):
         if sent["statistic"] in ("histogram", "top"):
             spec |= self._grouping(sent["column"])
         written = {"sql": sent["sql"], "max_rows": sent["max_rows"]}
-        price = {"epsilon": sent["epsilon"]} if sent["within"] is None else {"within": sent["within"]}
-        return price | {"delta": sent["delta"]} | (written if sent["sql"] else {"specs": [spec]})
+        return self.price | (written if sent["sql"] else {"specs": [spec]})

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from release.exits.questions import api, sql_api, views
+from release.exits.questions import api, sql_api, sql_views, views
 
 endpoints = [
     path("datasets/<slug:slug>/queries", api.Ask.as_view()),
@@ -17,6 +17,10 @@ endpoints = [
     path("sql/answers/<uuid:id>/download", sql_api.Download.as_view()),
 ]
 pages = [
+    path("sql", sql_views.editor, name="sql"),
+    path("sql/shuzha.py", sql_views.client, name="sql_client"),
+    path("sql/<uuid:id>", sql_views.answer, name="sql_answer"),
+    path("sql/<uuid:id>/<slug:format>", sql_views.download, name="sql_download"),
     path("datasets/<slug:slug>/ask", views.ask, name="ask"),
     path("answers/<uuid:id>", views.answer, name="answer"),
     path("answers/<uuid:id>/<int:place>/<slug:format>", views.export, name="export_answer"),

@@ -1,0 +1,5 @@
+from django.utils.translation import gettext_lazy as _
+
+from gateway.web.navigation import MenuItem
+
+MANIFEST = [MenuItem(15, "sql", _("SQL queries"))]
