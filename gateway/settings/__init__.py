@@ -66,6 +66,7 @@ INSTALLED_APPS = [
     "release.exits.exact",
     "release.exits.questions",
     "release.exits.series",
+    "release.exits.bulletins",
     "release.exits.release_requests",
     "release.exits.rosters",
     "release.exits.surveys",

@@ -32,7 +32,9 @@ def look_up_in_chunks(url, token, *chunks):
 
 def published_file(url, token):
     publications = call(url, "publications", token=token)[1]["results"]
-    (published,) = (publication for publication in publications if publication["state"] == "published")
+    out = [publication for publication in publications if publication["state"] == "published"]
+    assert [publication["method"] for publication in out] == ["bayes", "official", "bulletin"]
+    published = out[0]
     status, content = call(url, f"publications/{published['id']}/download?format=csv", token=token)
     assert status == 200
     return content

@@ -106,7 +106,7 @@ def document(*, actor: User | Partner, publication: Publication) -> dict[str, An
     """A JSON result, to show on its page."""
     draw = released_draw(actor, publication)
     log.record(actor, "publication.downloaded_rows", publication, filtered_by=[])
-    return dict(json.loads(packages.document(draw)))
+    return packages.read_document(draw)
 
 
 def check_format(format: str, formats: Collection[str]) -> None:
@@ -142,7 +142,7 @@ def _content(publication: Publication, draw: Draw, format: str, filters: Filters
         return vault.get(draw.package)
     table, label = _matching(draw, filters), labels.label(publication, draw)
     if format == "xlsx" and publication.genre and not filters:
-        result = json.loads(packages.document(draw))
+        result = packages.read_document(draw)
         return publication.genre.workbook(result, labels.as_lines(publication, label))
     if format == "parquet":
         return writing.to_parquet(table, {"privacy": json.dumps(label, ensure_ascii=False)})

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
@@ -95,7 +96,8 @@ def options_in_words(
 
 
 def _source(version: Version) -> dict[str, Any]:
-    return {"dataset": version.dataset.slug, "title": version.dataset.title, "version": version.number}
+    dataset, day = version.dataset, timezone.localdate(version.ready_at or version.created_at)
+    return {"dataset": dataset.slug, "title": dataset.title, "version": version.number, "date": str(day)}
 
 
 def label(publication: Publication, draw: Draw) -> dict[str, Any]:
@@ -123,7 +125,7 @@ def label(publication: Publication, draw: Draw) -> dict[str, Any]:
         "dataset": dataset.slug,
         "title": dataset.title,
         "version": publication.version.number,
-        **({"further": [*map(_source, versions[1:])]} if genre else {}),
+        **({"sources": [*map(_source, versions)]} if genre else {}),
         "differential_privacy": not publication.is_exact,
         "unit": dataset.schema.unit or "row",
         **guarantee,
@@ -164,10 +166,12 @@ def as_lines(publication: Publication, label: dict[str, Any]) -> list[tuple[str,
             (gettext("Not differential privacy"), label["meaning"]),
             *([(gettext("Recipient"), label["recipient"])] if label["recipient"] else []),
         ]
+    sources = [
+        (gettext("Dataset"), f"{each['title']} · v{each['version']} · {each['date']}")
+        for each in label.get("sources", ())
+    ] or [(gettext("Dataset"), label["title"]), (gettext("Version"), str(label["version"]))]
     return [
-        (gettext("Dataset"), label["title"]),
-        (gettext("Version"), str(label["version"])),
-        *((gettext("Dataset"), f"{each['title']} · v{each['version']}") for each in label.get("further", ())),
+        *sources,
         (gettext("Result"), label["result"]),
         (gettext("Method"), label["method_title"]),
         *((gettext("Options"), f"{title} · {words}") for title, words in options),

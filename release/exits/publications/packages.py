@@ -1,7 +1,9 @@
 """A result's data package. It is built once, by the worker, because only workers sign."""
 
 import io
+import json
 import zipfile
+from typing import Any
 
 import polars as pl
 from django.utils import translation
@@ -21,6 +23,10 @@ def document(draw: Draw) -> bytes:
     """A JSON result, exactly as it was signed."""
     with zipfile.ZipFile(io.BytesIO(vault.get(draw.package))) as archive:
         return archive.read(writing.DOCUMENT_PATH)
+
+
+def read_document(draw: Draw) -> dict[str, Any]:
+    return dict(json.loads(document(draw)))
 
 
 @translation.override("zh-hans")

@@ -1,6 +1,5 @@
 """What the steward and approvers see of a result beside the true rows."""
 
-import json
 from typing import Any
 
 import polars as pl
@@ -57,7 +56,7 @@ def sample(*, actor: User, publication: Publication) -> dict[str, Any]:
 
 def document(*, actor: User, publication: Publication) -> dict[str, Any]:
     check_may_review(actor, publication)
-    return dict(json.loads(packages.document(publication.draw)))  # type: ignore[arg-type]
+    return packages.read_document(publication.draw)  # type: ignore[arg-type]
 
 
 def earlier_extracts(publication: Publication) -> QuerySet[Publication]:

@@ -30,7 +30,7 @@ from release.data.registries.models import CredentialType
 from release.data.uploads import Upload
 from release.exits.publications import actions as publications
 from release.exits.publications.delivery import DELIVER
-from release.operations.demo import archives, exact, sso
+from release.operations.demo import archives, bulletins, exact, sso
 from release.operations.demo.federation import train_together
 from release.operations.demo.listings import list_resources
 from release.operations.demo.organizations import found_university
@@ -214,6 +214,7 @@ class Seeder:
         resources: list[Any] = [*Dataset.objects.all(), *CredentialType.objects.all()]
         list_resources(steward=steward, approver=approvers[0], resources=resources)
         partner, secret = self._add_partner()
+        begun = bulletins.begin(steward, approvers)
         exact.declare_firms(Dataset.objects.get(slug="demo-firms"), approvers)
         exact.add_roster(
             Dataset.objects.get(slug="demo-experts"),
@@ -230,6 +231,8 @@ class Seeder:
             organizations=certificates["统一社会信用代码"][:200].to_list(),
         )
 
+        for bulletin in begun:
+            self._deliver_early(bulletin)
         publication = self._request(steward, "demo-experts", "示例：全省科技人才结构分析")
         self._approve_all("approver")
         self._deliver_early(publication)

@@ -53,6 +53,10 @@ class Pivot:
         return [place for place, axis in enumerate(self.axes) if axis != Axis(self.period or "")]
 
     @property
+    def has_year_axis(self) -> bool:
+        return Axis(self.period or "") in self.axes
+
+    @property
     def figures(self) -> list[str]:
         return ["value", *["share"] * self.shares, *["growth"] * self.growth]
 
@@ -92,7 +96,7 @@ def _check_period(pivot: Pivot, lookups: Lookups, year: int | None) -> None:
             first=known[0],
             last=known[-1],
         )
-    if pivot.growth and pivot.years > 1 and Axis(pivot.period) not in pivot.axes:
+    if pivot.growth and pivot.years > 1 and not pivot.has_year_axis:
         raise refuse("Growth over several years needs the period among the rows or columns.")
 
 
@@ -160,51 +164,54 @@ def _sets(pivot: Pivot) -> list[list[int]]:
     return [rows + columns for rows, columns in product(*rolled)]
 
 
-def _derived(pivot: Pivot, cells: str, year: str, first: int) -> str:
+def _derived(pivot: Pivot, cells: str, year: str) -> str:
     """`year` is the alias of the period's key, if it is one."""
-    keys = [f"k{place}" for place in range(len(pivot.axes))]
-    groups = ", ".join(["totals", *(keys[place] for place in pivot.summed_over)])
+    groups = ", ".join(["totals", *(f"k{place}" for place in pivot.summed_over)])
     total = f"FIRST_VALUE(value) OVER ({f'PARTITION BY {year} ' if year else ''}ORDER BY totals DESC)"
     figures = {
-        "value": "value",
-        "share": f"100 * value / {total} AS share",
-        "growth": f"100 * (value / LAG(value) OVER (PARTITION BY {groups} ORDER BY {year}) - 1) AS growth",
+        "share": f"100 * value / {total}",
+        "growth": f"100 * (value / LAG(value) OVER (PARTITION BY {groups} ORDER BY {year}) - 1)",
     }
-    listed = [*dict.fromkeys(filter(None, [*keys, year])), "totals", *map(figures.__getitem__, pivot.figures)]
-    sql = f"SELECT {', '.join(listed)}\nFROM ({cells}) AS cells"
-    if not pivot.growth:
-        return sql
-    shown = ", ".join([*keys, "totals", *pivot.figures])
-    return f"SELECT {shown}\nFROM ({sql}) AS years\nWHERE {year} >= {first}"
+    listed = ["*", *(f"{figures[name]} AS {name}" for name in pivot.figures[1:])]
+    return f"SELECT {', '.join(listed)}\nFROM ({cells}) AS cells" if listed[1:] else cells
+
+
+def _years_read(pivot: Pivot, beside: Sequence[Pivot]) -> int:
+    """As many as the tables beside it, since only tables of the same rows are made to add up."""
+    alike = [
+        each
+        for each in (pivot, *beside)
+        if (each.dataset, each.period, each.where) == (pivot.dataset, pivot.period, pivot.where)
+        and each.measure != "units"
+        and (each.years == 1 or each.has_year_axis)
+    ]
+    return max(each.years + each.growth for each in (alike if pivot in alike else [pivot]))
 
 
 def to_sql(pivot: Pivot, schemas: Schemas, year: int | None, beside: Sequence[Pivot] = ()) -> str:
-    """Its columns are a key for each axis, the bits of GROUPING, and its figures.
-
-    It joins what the pivots `beside` it do, so that the engine sees the same rows and makes them add up.
-    """
+    """Its columns are a key for each axis, the bits of GROUPING, and its figures."""
     lookups = Lookups(pivot.dataset, schemas)
     keys = {f"k{place}": axis.sql(lookups) for place, axis in enumerate(pivot.axes)}
+    shown = ", ".join([*keys, "totals", *pivot.figures])
     summed = {place: keys[f"k{place}"] for place in pivot.summed_over}
     tests = [
         _test(lookups.field(name), lookups.sql(name), each) for name, each in sorted(pivot.where.items())
     ]
-    alias, first = "", (year or 0) - pivot.years + 1
-    if pivot.period:
+    alias = recent = ""
+    if pivot.period and year:
         period = axes.year_sql(lookups.field(pivot.period), lookups.sql(pivot.period))
-        tests.append(f"{period} BETWEEN {first - pivot.growth} AND {year}")
-        if Axis(pivot.period) in pivot.axes:
-            alias = f"k{pivot.axes.index(Axis(pivot.period))}"
-        elif pivot.growth:
-            alias = "k"
-        keys |= {alias: period} if alias else {}
+        years = _years_read(pivot, beside)
+        tests.append(f"{period} BETWEEN {year - years + 1} AND {year}")
+        if pivot.has_year_axis or years > pivot.years:
+            alias = f"k{pivot.axes.index(Axis(pivot.period))}" if pivot.has_year_axis else "k"
+            keys[alias] = period
+        recent = f"{alias} > {year - pivot.years}" if years > pivot.years else ""
     sets = [[*([keys[alias]] if alias else []), *(summed[place] for place in each)] for each in _sets(pivot)]
     totals = f"GROUPING({', '.join(summed.values())})" if len(sets) > 1 else "0"
     listed = [*(f"{sql} AS {name}" for name, sql in keys.items()), f"{totals} AS totals"]
-    read = [name for each in (pivot, *beside) if each.dataset == pivot.dataset for name in each.names]
     lines = [
         f"SELECT {', '.join(listed)}, {_value(pivot, lookups)} AS value",
-        f"FROM {lookups.joined(set(map(lookups.table_of, read)))}",
+        f"FROM {lookups.joined(set(map(lookups.table_of, pivot.names)))}",
         *[f"WHERE {' AND '.join(tests)}"] * bool(tests),
     ]
     if len(sets) > 1:
@@ -212,5 +219,5 @@ def to_sql(pivot: Pivot, schemas: Schemas, year: int | None, beside: Sequence[Pi
         lines.append(f"GROUP BY GROUPING SETS ({', '.join(spelled)})")
     elif sets[0]:
         lines.append(f"GROUP BY {', '.join(sets[0])}")
-    cells = "\n".join(lines)
-    return _derived(pivot, cells, alias, first) if pivot.shares or pivot.growth else cells
+    sql = _derived(pivot, "\n".join(lines), alias)
+    return f"SELECT {shown}\nFROM ({sql}) AS years\nWHERE {recent}" if recent else sql

@@ -87,9 +87,8 @@ def _table(bulletin: Bulletin, table: Table, answer: Json, schemas: Schemas, say
         "title": dated(table.title, bulletin.year),
         "notes": dated(table.notes, bulletin.year),
         "unit": table.unit,
-        "sql": bulletin.sql(table, schemas),
         "across": [table.across] if table.across else [],
-        **{key: answer[key] for key in ("columns", "figures", *_SHAPED)},
+        **{key: answer[key] for key in ("sql", "columns", "figures", *_SHAPED)},
         "roles": None,
         "totals": None,
     }
@@ -99,7 +98,7 @@ def _table(bulletin: Bulletin, table: Table, answer: Json, schemas: Schemas, say
 
 
 def document(bulletin: Bulletin, answers: Sequence[Json], schemas: Schemas, say: Say = str) -> Json:
-    """Each answer is the engine's JSON, with its statement's `figures`, and `hidden` or None."""
+    """Each answer is the engine's JSON, with its statement's `sql` and `figures`, and `hidden` or None."""
     pairs = zip(bulletin.tables, answers, strict=True)
     return {
         "format": FORMAT,

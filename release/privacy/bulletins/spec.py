@@ -49,12 +49,15 @@ class Bulletin:
     def to_json(self) -> dict[str, Any]:
         return {"format": FORMAT, **asdict(self)}
 
-    def sql(self, table: Table, schemas: Schemas) -> str:
-        if table.pivot is None:
-            return dated(table.sql, self.year)
-        return pivots.to_sql(
-            table.pivot, schemas, self.year, [each.pivot for each in self.tables if each.pivot]
-        )
+    def statements(self, schemas: Schemas, *, exact: bool = False) -> list[str]:
+        """The SQL of each table. Exact ones add up as they are, and read no more years than they show."""
+        beside = [each.pivot for each in self.tables if each.pivot and not exact]
+        return [
+            pivots.to_sql(each.pivot, schemas, self.year, beside)
+            if each.pivot
+            else dated(each.sql, self.year)
+            for each in self.tables
+        ]
 
 
 def _dated_text(given: dict[str, Any], name: str, year: int | None, most: int, least: int = 0) -> str:

@@ -1,0 +1,1 @@
+"""Bulletins: publications of many tables, which the SQL engine makes together."""

@@ -1,0 +1,5 @@
+from gateway.manifests import Receiver
+from release.exits.bulletins import actions, drawing, genres
+from release.exits.publications.states import stepped
+
+MANIFEST = [genres.PRIVATE, genres.OFFICIAL, drawing.DRAW, Receiver(stepped, actions.follow)]

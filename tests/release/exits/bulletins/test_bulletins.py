@@ -1,0 +1,228 @@
+import io
+import json
+import zipfile
+from datetime import timedelta
+
+import pytest
+
+from gateway.jobs import tasks
+from gateway.roles import Role
+from release.access.grants import actions as grants
+from release.data.datasets import actions as datasets
+from release.data.datasets.models import Dataset
+from release.data.uploads import Upload
+from release.exits.bulletins import compiling, drawing
+from release.exits.publications import delivery
+from release.exits.publications.models import Draw, Publication
+from release.exits.queries.models import Measurement
+from release.exits.series.models import Series
+from release.ledger import reconciling
+from release.ledger.models import Charge
+from release.tables import manifest
+from tests.release.exits.bulletins.calls import BY_CITY, CROSSED, asked, free, load, published, request, take
+from tests.release.exits.publications.calls import budget, download, refusal, show, step
+from tests.release.privacy.bulletins.grants import JOINED, bulletin, csv
+from tests.world import fresh, run_jobs
+
+pytestmark = [pytest.mark.postgresql, pytest.mark.slow]
+
+
+@pytest.fixture
+def projects(world):
+    return load(world)
+
+
+@pytest.fixture
+def steward(world, projects):
+    return world.api(world.steward)
+
+
+@pytest.fixture
+def approver(world):
+    return world.api(world.approver)
+
+
+def add_version(world, dataset):
+    half = "\n".join(csv(dataset.slug).splitlines()[:1101])
+    datasets.add_version(actor=world.steward, dataset=fresh(dataset), upload=Upload(half.encode()))
+    run_jobs()
+
+
+def test_one_charge_covers_linked_tables_from_the_quote_to_a_signed_package(
+    world, projects, steward, approver
+):
+    quote = steward.post("/api/v1/publications/quote", asked(BY_CITY)).json()
+    assert [table["title"] for table in quote["tables"]] == ["T0", "T1"]
+    assert all(table["relative"] > 0 and table["sentences"] for table in quote["tables"])
+    publication = request(steward, BY_CITY)
+    assert world.portal(world.approver).get(f"/publications/{publication.id}").status_code == 200
+    add_version(world, projects)
+    assert not Charge.objects.exists()
+
+    headers = {"Idempotency-Key": "once"}
+    assert approver.post(f"/api/v1/publications/{publication.id}/approve", headers=headers).status_code == 200
+    run_jobs()
+    (charge,) = Charge.objects.all()
+    assert charge.version_ids == [projects.current_id, Dataset.objects.get(slug="leaders").current_id]
+    assert [budget(steward, slug)["spent"] for slug in ("grant-list", "leaders", "places")] == ["1", "1", "0"]
+    assert refusal(download(steward, publication.id, "json")) == (409, "not_published")
+    report = approver.get(f"/api/v1/publications/{publication.id}/review").json()
+
+    take(approver, publication, "publish")
+    document = download(steward, publication.id, "json").json()
+    amounts = dict(row[:2] for row in document["tables"][1]["rows"][:2])
+    misses = [abs(amounts[word] - JOINED.filter(key=word == "Yes")["money"].sum()) for word in amounts]
+    assert 0 < max(misses) <= report["tables"][1]["largest"] + 1e-6
+    package = download(steward, publication.id, "package").content
+    manifest.verify(package)
+    with zipfile.ZipFile(io.BytesIO(package)) as archive:
+        assert json.loads(archive.read("result.json")) == document
+        assert archive.read("data.csv") == download(steward, publication.id, "csv").content
+        assert (
+            archive.read("bulletin.xlsx")[:2]
+            == download(steward, publication.id, "xlsx").content[:2]
+            == b"PK"
+        )
+        label = json.loads(archive.read("label.json"))
+    assert (label["version"], label["sources"][1]["dataset"], label["lifetime"][0]["epsilon"]) == (
+        1,
+        "leaders",
+        "1",
+    )
+    rows = steward.get(f"/api/v1/publications/{publication.id}/rows", {"table": 2, "group": "Total"}).json()
+    assert [row["value"] for row in rows["results"]] == [document["tables"][1]["rows"][-1][1]]
+    assert not [*reconciling.results(), *reconciling.budgets()]
+
+
+def test_its_measurements_answer_free_only_while_it_is_published(world, projects, steward, approver):
+    analyst = world.api(world.dataset_grant(world.partner(), projects, "0.01").holder)
+    rejected = take(approver, request(steward, CROSSED | {"title": "另一份"}), "approve")
+    assert refusal(free(analyst)) == (409, "not_measured")
+    take(approver, rejected, "reject", "quality")
+    assert refusal(free(analyst)) == (409, "not_measured")
+
+    first, twin = published(world), published(world)
+    assert (first.draw, twin.paid, Charge.objects.count()) == (twin.draw, False, 2)
+    answer = free(analyst).json()
+    table = download(analyst, first.id, "json").json()["tables"][0]
+    cells = [row[2] for row in table["rows"] if row[0] == "农业" and (row[1] or 0) > 2022]
+    assert (answer["epsilon"], answer["rows"][0][1]) == ("0", pytest.approx(sum(cells), abs=2))
+    take(approver, twin, "withdraw", "risk")
+    assert fresh(first).state == "withdrawn"
+    assert refusal(free(analyst)) == (409, "not_measured")
+
+
+def test_a_reader_needs_grants_that_cover_every_table(world, projects, steward):
+    publication, partner = published(world, BY_CITY), world.partner()
+    api = world.api(partner)
+    world.dataset_grant(partner, projects)
+    assert download(api, publication.id).status_code == 404
+    narrow = world.dataset_grant(world.partner("另一平台"), projects, columns=["key", "money"]).holder
+    for holder in (narrow, partner):
+        leaders = world.dataset_grant(holder, Dataset.objects.get(slug="leaders"))
+    assert (download(api, publication.id).status_code, show(api, publication.id)["purpose"]) == (200, None)
+    assert world.api(narrow).get("/api/v1/publications").json()["results"] == []
+    assert api.get(f"/api/v1/publications/{publication.id}/review").status_code == 403
+    assert refusal(api.post("/api/v1/publications/quote", asked())) == (403, "not_steward")
+    grants.end(actor=world.approver, grant=leaders, reason="到期")
+    assert download(api, publication.id).status_code == 404
+
+
+def test_what_cannot_be_made_is_refused_before_any_charge(world, steward, monkeypatch, settings):
+    def refused(*tables, **more):
+        options = bulletin({}) | {
+            "tables": [*bulletin({})["tables"], *({"title": "X"} | each for each in tables)]
+        }
+        problem = steward.post("/api/v1/publications", asked(options, purpose="公报") | more).json()
+        return f"{problem['code']} {problem['detail']}"
+
+    assert "Table 2, “X”: MAX is one person's" in refused({"sql": "SELECT MAX(money) FROM grant_list"})
+    assert "Table 2, “X”: It shows no figure" in refused({"sql": "SELECT * FROM places"})
+    assert "grouped by: field" in refused(
+        {"sql": "SELECT field, COUNT(*) FROM grant_list GROUP BY 1", "across": "x"}
+    )
+    assert "own dataset" in refused(options=bulletin({"dataset": "leaders"}))
+    assert "budget_exhausted" in refused(epsilon="10.5") or "invalid_epsilon" in refused(epsilon="10.5")
+    assert "invalid_recipient" in refused(recipient="someone")
+    assert "“language”" in refused(options=bulletin({}, language="fr"))
+    theirs = world.dataset("theirs", by=world.staff("other", Role.STEWARD))
+    world.dataset_grant(world.steward, theirs)
+    assert "not_steward" in refused({"sql": "SELECT COUNT(*) FROM theirs"})
+    settings.JOB_SECONDS = 1
+    assert "release_too_large" in refused()
+    monkeypatch.setattr(compiling, "MAX_FIGURES", 20)
+    assert "at most 20 figures" in refused(options=CROSSED)
+    assert not Publication.objects.exists()
+    assert not Charge.objects.exists()
+
+
+def test_nobody_approves_their_own_and_a_change_is_quoted_anew(world, approver):
+    both = world.staff("both", Role.STEWARD, Role.APPROVER)
+    world.dataset(by=both)
+    api = world.api(both)
+    publication = request(api, bulletin({"rows": ["field"]}), dataset="people", delta="0")
+    assert step(api, publication.id, "approve").status_code == 403
+    take(approver, publication, "return", "请加年龄")
+    ages = bulletin({"rows": [{"column": "age", "bins": [40]}]})
+    assert api.post(f"/api/v1/publications/{publication.id}/amend", {"options": ages}).json()["revision"] == 2
+    assert fresh(publication).reads[0]["columns"] == ["age"]
+    assert approver.post(f"/api/v1/publications/{publication.id}/approve", {"revision": 2}).status_code == 200
+    run_jobs()
+    assert step(api, publication.id, "publish").status_code == 403
+
+
+def test_of_two_attempts_one_result_and_one_set_of_measurements_are_kept(steward, approver, monkeypatch):
+    publication = request(steward)
+    step(approver, publication.id, "approve")
+    late = Draw.objects.get()
+    with monkeypatch.context() as patch:
+        patch.setattr(delivery, "hold", lambda *_: None)
+        drawing.DRAW.run(late.id, lambda done: None)
+    first, kept = Draw.objects.get().package, set(Measurement.objects.all())
+    drawing._work(late, publication, lambda done: None)
+    run_jobs()
+    assert (Draw.objects.get().package, set(Measurement.objects.all())) == (first, kept)
+    assert (fresh(publication).state, len(Draw.objects.get().comparison["tables"])) == ("review", 2)
+
+
+def test_it_is_run_again_for_the_next_year_by_one_call_or_as_a_standing_publication(
+    world, projects, steward, approver
+):
+    options = bulletin({"rows": ["field"], "period": "year"}, year=2023)
+    id = steward.post("/api/v1/series", asked(options, purpose="公报", pace="yearly")).json()["id"]
+    (first,) = approver.post(f"/api/v1/series/{id}/approve").json()["editions"]
+    run_jobs()
+    step(approver, first, "publish")
+    assert world.portal(world.steward).get(f"/series/{id}").status_code == 200
+    add_version(world, projects)
+    for days, editions in ((364, 1), (1, 2)):
+        Series.objects.update(due_at=Series.objects.get().due_at - timedelta(days=days))
+        tasks.tick()
+        run_jobs()
+        assert Publication.objects.count() == editions
+    second = Publication.objects.latest("created_at")
+    assert (second.state, second.title, second.version.number) == ("review", "2024年公报", 2)
+
+    again = steward.post(f"/api/v1/publications/{second.id}/rerun").json()
+    assert (again["state"], again["options"]) == ("submitted", second.options | {"year": 2025})
+    beyond = steward.post(f"/api/v1/publications/{again['id']}/rerun")
+    assert "revise the dataset's schema" in beyond.json()["detail"]
+    assert (
+        steward.post(f"/api/v1/publications/{first}/rerun", {"year": 2021}).json()["options"]["year"] == 2021
+    )
+
+
+def test_after_the_ready_bulletin_analysts_ask_for_nothing_though_the_budget_is_gone(
+    world, projects, steward
+):
+    analyst = world.api(world.dataset_grant(world.partner(), projects).holder)
+    wish = {"columns": ["field", "year", "key", "begun"]}
+    options = steward.post("/api/v1/datasets/grant-list/bulletin-proposal", wish).json()
+    published(world, options, epsilon="10", delta="0")
+    assert budget(steward, "grant-list")["remaining"] == "0"
+    for sql in (
+        "SELECT year, COUNT(*) FROM grant_list WHERE key AND field = '信息' GROUP BY year",
+        "SELECT field, 100.0 * COUNT(*) / SUM(COUNT(*)) OVER () FROM grant_list GROUP BY field",
+    ):
+        assert free(analyst, sql).json()["epsilon"] == "0"
+    assert refusal(free(analyst, "SELECT SUM(money) FROM grant_list")) == (409, "not_measured")
