@@ -76,7 +76,7 @@ def _check(table: spec.Table, statement: sql.Statement) -> None:
 def compiled(
     actor: User | Partner, pinned: Sequence[Version], options: Any, *, exact: bool, settled: bool = False
 ) -> Compiled:
-    """`pinned` begins with the version of its own dataset. Once `settled`, they need no right of the actor's."""
+    """`pinned` begins with the version of its own dataset. Once `settled`, they need no grant."""
     own = pinned[0]
     schemas = schemas_for(actor, own.dataset, _datasets_named(options), pinned)
     bulletin = spec.read(options, schemas)

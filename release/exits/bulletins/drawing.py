@@ -74,15 +74,9 @@ def _private(
 
 def _official(draw: Draw, publication: Publication, compiled: Compiled) -> None:
     if not draw.rows:
-        computed = official.compute(compiled.read.statements, pacing.prepared(draw.permit), publication)
-
-        def keep() -> None:
-            official.record(publication, computed)
-            # The audit is part of making the tables, so its report is stored with them.
-            Draw.objects.filter(id=draw.id).update(comparison=computed.evidence)
-
-        document = _document(compiled, computed.answers, computed.hidden)
-        draw = _store(draw, publication, document, computed.notes, keep)
+        protected = official.compute(compiled, draw, publication)
+        document = _document(compiled, protected.answers, protected.hidden)
+        draw = _store(draw, publication, document, official.NOTES, partial(official.record, draw, protected))
     drawing.finish(draw, publication, lambda: Draw.objects.get(id=draw.id).comparison)
 
 

@@ -5,8 +5,6 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from django.db.models import Q
-from release.exits.bulletins.compiling import Compiled
-from release.exits.queries.tables import sources
 
 from gateway.errors import Conflict, Refusal
 from gateway.journal.writing import check_writable
@@ -16,10 +14,12 @@ from release.access.listings.terms import check_not_assessed_against
 from release.data.datasets.models import Dataset, Version
 from release.data.datasets.permissions import check_not_view, ready_version
 from release.exits.bulletins import compiling
+from release.exits.bulletins.compiling import Compiled
 from release.exits.bulletins.models import OfficialRecord
 from release.exits.exact.actions import check_unaltered
 from release.exits.publications.models import Draw, Publication, State
 from release.exits.queries import pacing
+from release.exits.queries.tables import sources
 from release.privacy.bulletins import reading
 from release.privacy.bulletins.spec import Bulletin, dated
 from release.privacy.official import evidence, pieces, tables

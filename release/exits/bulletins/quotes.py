@@ -6,6 +6,7 @@ from datetime import timedelta
 from functools import cached_property
 from statistics import median
 from typing import Any, ClassVar
+from uuid import UUID
 
 from django.conf import settings
 from django.utils import translation
@@ -183,6 +184,16 @@ class PrivateQuote(BulletinQuote):
 @dataclass(frozen=True, kw_only=True)
 class OfficialQuote(BulletinQuote):
     checked: official.Checked
+    request: UUID | None
+
+    @property
+    def further(self) -> list[Version]:
+        return [*super().further, *self.checked.further]
+
+    @property
+    def question(self) -> str:
+        """Requests share no result, whose audit could be stale. With no noise, that is no second draw."""
+        return sm3.hex_digest(f"{super().question} {self.request}")
 
     @property
     def kind(self) -> Publication.Kind:
@@ -203,12 +214,6 @@ class OfficialQuote(BulletinQuote):
 
 def planned(compiled: Compiled, cost: Cost) -> sql.Plan:
     return sql.plan(compiled.read.statements, cost, [table.weight for table in compiled.bulletin.tables])
-
-
-def official_settings(options: dict[str, Any]) -> dict[str, Any]:
-    """With the year filled in."""
-    given = options["official"].items()
-    return {key: dated(each, options["year"]) if isinstance(each, str) else each for key, each in given}
 
 
 def quote(
@@ -245,13 +250,9 @@ def quote(
     if method == OFFICIAL:
         if cost.epsilon or cost.delta:
             raise refuse("Official tables are exact, and take no ε or δ.")
-        versions = {each.dataset.slug: each for each in compiled.versions}
-        checked = official.check(compiled.read.statements, official_settings(options), versions, publication)
-        # What names the year stays as it was written, so that it moves on.
-        options["official"] = checked.settings | {
-            key: each for key, each in options["official"].items() if isinstance(each, str) and "{" in each
-        }
-        found = OfficialQuote(checked=checked, **terms(cost))
+        checked = official.check(compiled, publication)
+        options["official"] = checked.settings
+        found = OfficialQuote(checked=checked, request=publication and publication.id, **terms(cost))
     else:
         if options["official"]:
             raise refuse("“official” holds the settings of official tables, which these are not.")

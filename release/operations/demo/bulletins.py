@@ -15,7 +15,7 @@ from release.privacy.cost import Cost
 _SIZES = {"column": "从业人数", "bins": [20, 100, 300, 500]}
 _REVENUE = {"measure": "sum", "of": "营业收入（万元）", "rows": ["市州"]}
 OFFICIAL = {
-    "title": "科技型企业主要指标（示例）",
+    "title": "{year}年科技型企业主要指标（示例）",
     "tables": [
         {"title": "各市州营业收入", "unit": "万元", "pivot": _REVENUE | {"shares": True}},
         {
@@ -36,7 +36,7 @@ def begin(steward: User, approvers: Sequence[User]) -> list[Publication]:
     begun = []
     for dataset, method, cost, options, deciders in (
         (projects, quotes.PRIVATE, Cost.parse("2", "1e-9"), yearly, approvers[:1]),
-        (firms, quotes.OFFICIAL, Cost(Decimal(0)), OFFICIAL, approvers),
+        (firms, quotes.OFFICIAL, Cost(Decimal(0)), OFFICIAL | {"year": yearly["year"]}, approvers),
     ):
         question = {"dataset": dataset, "method": method, "cost": cost, "options": options}
         begun.append(publications.request(actor=steward, purpose="示例：年度科技统计", **question))

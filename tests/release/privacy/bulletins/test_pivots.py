@@ -53,12 +53,12 @@ def test_a_crossed_table_is_in_the_schemas_order_and_tells_totals_from_missing_v
     pivot = {"rows": ["领域"], "columns": ["places.city"], "measure": "sum", "of": "money", "shares": True}
     (table,) = made(bulletin(pivot))["tables"]
     assert [row[:2] for row in table["rows"]] == [
-        [a, b] for a in [*FIELDS, None, None] for b in [*CITIES, None]
+        [a, b] for a in [*FIELDS, None, None] for b in [*CITIES, None, None]
     ]
-    assert table["totals"][-5:] == [[1], [0], [0], [0], [0, 1]]
+    assert table["totals"][-7:] == [[], [1], *[[0]] * 4, [0, 1]]
     cell = money(field="农业", city="O'Brien")
     assert table["rows"][2][2:] == pytest.approx([cell, 100 * cell / money()])
-    assert table["rows"][-5][2] == JOINED.filter(pl.col("field").is_null())["money"].sum()
+    assert table["rows"][-6][2] == JOINED.filter(pl.col("field").is_null())["money"].sum()
     assert table["rows"][-1][2:] == pytest.approx([money(), 100])
     assert (table["across"], table["roles"]) == (["city"], ["label", "label", "value", "share"])
 
