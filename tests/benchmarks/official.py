@@ -6,9 +6,12 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
-from release.privacy.official.audit import audit
-from release.privacy.official.choosing import choose
-from release.privacy.official.problem import Problem, Table
+from release.privacy import sql
+from release.privacy.official import tables as official
+from release.privacy.official.problem import Problem, Settings, Table
+from release.privacy.sql.rehearsal import Package
+from release.tables.descriptor import parse_schema
+from release.tables.packages import read_package
 from tests.benchmarks.report import SHARED
 
 
@@ -33,42 +36,63 @@ def generated(sizes, rows, groupings=None, *, years=1, counts=False, seed=0):
     return Problem(frame, margins(*(groupings or [tuple(keys)])), counts=counts)
 
 
+def cubes(*groupings, figure="SUM(value)", where="TRUE"):
+    listed = (", ".join(keys) for keys in groupings)
+    return [f"SELECT {keys}, {figure} FROM t WHERE {where} GROUP BY CUBE({keys})" for keys in listed]
+
+
+PAIRS = ["".join(each) for each in combinations("abcde", 2)]
 SHAPES = {
-    "2-way": lambda: generated((100, 100), 150_000),
-    "2-way, sparse": lambda: generated((60, 400), 18_000),
-    "3-way": lambda: generated((20, 20, 22), 300_000),
-    "3-way, sparse": lambda: generated((20, 30, 30), 18_000),
-    "3-way, counts": lambda: generated((20, 20, 24), 80_000, counts=True),
-    "3-way, panel": lambda: generated((10, 30, 30), 150_000, years=6),
-    "4-way": lambda: generated((8, 9, 10, 10), 150_000),
-    "4-way, sparse": lambda: generated((8, 10, 12, 14), 15_000),
-    "linked": lambda: generated((10, 30, 20, 15), 100_000, ["abc", "abd"]),
+    "2-way": ((100, 100), 150_000, 1, cubes("ab")),
+    "2-way, sparse": ((60, 400), 18_000, 1, cubes("ab")),
+    "3-way": ((20, 20, 22), 300_000, 1, cubes("abc")),
+    "3-way, sparse": ((20, 30, 30), 18_000, 1, cubes("abc")),
+    "3-way, counts": ((20, 20, 24), 80_000, 1, cubes("abc", figure="COUNT(*)")),
+    "3-way, panel": ((10, 30, 30), 150_000, 6, cubes("abc")),
+    "4-way": ((8, 9, 10, 10), 150_000, 1, cubes("abcd")),
+    "4-way, sparse": ((8, 10, 12, 14), 15_000, 1, cubes("abcd")),
+    "two 3-way": ((10, 30, 20, 15), 100_000, 1, cubes("abc", "abd")),
+    "ten 2-way": ((30, 30, 30, 35, 35), 30_000, 1, cubes(*PAIRS)),
+    "filtered": ((70, 70, 10), 60_000, 1, cubes("ab") + cubes("ab", where="c > 0")),
 }
 
 
-def measure(problem):
+def source(sizes, rows, years):
+    def field(name, kind, most):
+        return {"name": name, "type": kind, "constraints": {"required": True, "minimum": 0, "maximum": most}}
+
+    keys = [field(name, "integer", size - 1) for name, size in zip("abcdef", sizes, strict=False)]
+    fields = [{"name": "unit", "type": "string", "role": "identifier"}, field("value", "number", 1e9), *keys]
+    schema = parse_schema({"fields": fields, "privacy": {"unit": "unit", "maxRows": years}})
+    return sql.Source("t", schema), sql.prepare(generated(sizes, rows, years=years).rows, schema)
+
+
+def measure(texts, catalogue, prepared):
+    """From the SQL to the audited answers."""
     start = time.process_time()
-    evidence = audit(problem, *choose(problem))
+    statements = [sql.read(text, catalogue) for text in texts]
+    for statement in statements:
+        official.check(statement)
+    (evidence,) = official.protect(statements, prepared(statements), Settings()).evidence["measures"]
     return evidence, time.process_time() - start
 
 
 def tables(report):
     report.heading("Official tables: fewer than 3 units or the 10% rule, chosen and audited")
-    if (path := SHARED / "data/linked/firms/firms.csv").exists():
-        rows = pl.read_csv(path, infer_schema_length=None)
-        rows = rows.with_columns(unit=pl.col("firm").rank("dense"), value="rd")
-        evidence, seconds = measure(Problem(rows, margins(("year", "industry", "sp500"))))
-        report.line(f"firms: {len(evidence['sensitive'])} of {evidence['cells']} sensitive, {seconds:.1f} s")
-        report.figure("firms: audits failed", not evidence["passed"], at_most=0)
+    if (path := SHARED / "data/linked/firms").exists():
+        package = Package(read_package(path))
+        text = "SELECT year, industry, sp500, SUM(rd) FROM firms GROUP BY CUBE(year, industry, sp500)"
+        evidence, seconds = measure([text], package.catalogue, package.tables)
+        report.line(f"firms: {evidence['sensitive']} of {evidence['cells']} sensitive, {seconds:.1f} s")
         report.figure("firms: cells hidden", evidence["hidden"], at_most=80)
         report.figure("firms: their share of the sum", 100 * evidence["hidden_share"], unit="%", at_most=1)
     row = "{:<16}{:>8}{:>11}{:>8}{:>8}{:>9}".format
     report.line(row("shape", "cells", "sensitive", "hidden", "of sum", "seconds"))
-    results = []
-    for name, make in SHAPES.items():
-        evidence, seconds = measure(make())
-        results.append((evidence["passed"], seconds))
-        sizes = evidence["cells"], len(evidence["sensitive"]), evidence["hidden"]
+    times = []
+    for name, (*shape, texts) in SHAPES.items():
+        table, rows = source(*shape)
+        evidence, seconds = measure(texts, {"t": table}, lambda _, rows=rows: {"t": rows})
+        times.append(seconds)
+        sizes = evidence["cells"], evidence["sensitive"], evidence["hidden"]
         report.line(row(name, *sizes, f"{evidence['hidden_share']:.1%}", f"{seconds:.0f}"))
-    report.figure("Audits failed", sum(not passed for passed, _ in results), at_most=0)
-    report.figure("The slowest shape", max(seconds for _, seconds in results), unit=" s", at_most=300)
+    report.figure("The slowest shape", max(times), unit=" s", at_most=300)

@@ -1,7 +1,7 @@
 """The datasets that hold a subject, and the privacy loss that they bear there."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -14,10 +14,12 @@ from release.access.subjects.models import Petition
 from release.access.subjects.permissions import Subject, credentials_of
 from release.data.datasets import exposure, members
 from release.data.datasets.models import Dataset, Version
+from release.exits.bulletins import official
 from release.exits.exact.models import Declaration
 from release.exits.publications.models import Publication, State
 from release.ledger.models import Population
 from release.privacy.cost import Cost
+from release.privacy.official.editions import Edition
 
 # Beyond this, e^ε is too large to mean anything to a reader.
 TELLING_EPSILON = 5
@@ -30,6 +32,8 @@ class Holding:
     versions: list[int]
     # False if they are only named in rows about others.
     own_rows: bool
+    # Of the official tables that were made from those versions.
+    official_periods: list[str]
 
     @property
     def in_current(self) -> bool:
@@ -108,11 +112,19 @@ def _versions(subject: Subject) -> dict[Version, bool]:
     return {version: held[version.id] for version in ready.order_by("number")}
 
 
+def _periods(editions: list[Edition], dataset: Dataset, versions: Collection[Version]) -> list[str]:
+    """After a deletion no version is left to tell by, so it names all that are the dataset's."""
+    stamps = {str(version.id) for version in versions if version.dataset_id == dataset.id}
+    own = (each for each in editions if dataset.slug in each.stamps)
+    return sorted({each.period for each in own if not stamps or each.stamps[dataset.slug] in stamps})
+
+
 def standing(subject: Subject) -> Exposure:
     numbers: dict[object, list[int]] = {}
     deleted = Petition.datasets.through.objects.filter(petition__subject=subject.token)
     own = set(deleted.values_list("dataset", flat=True))
-    for version, has_own_rows in _versions(subject).items():
+    versions, editions = _versions(subject), official.published()
+    for version, has_own_rows in versions.items():
         numbers.setdefault(version.dataset_id, []).append(version.number or 0)
         if has_own_rows:
             own.add(version.dataset_id)
@@ -121,7 +133,8 @@ def standing(subject: Subject) -> Exposure:
     held, unsearchable = [], []
     for dataset in imported.select_related("current", "population__budget").defer("current__report"):
         if dataset.id in numbers or dataset.id in own:
-            held.append(Holding(dataset, numbers.get(dataset.id, []), dataset.id in own))
+            periods = _periods(editions, dataset, versions) if dataset.id in own else []
+            held.append(Holding(dataset, numbers.get(dataset.id, []), dataset.id in own, periods))
         elif not members.is_searchable(dataset.schema):
             unsearchable.append(dataset)
     borne = exposure.borne(subject.token, (holding.dataset for holding in held if holding.own_rows))
@@ -143,6 +156,7 @@ def for_staff(subject: Subject, *, deleting: bool) -> Facts:
         extracts = Publication.objects.filter(
             kind=Publication.Kind.EXTRACT, state__in=[State.COMPUTING, State.REVIEW, State.PUBLISHED]
         )
+        counted = [stamp for edition in official.published() for stamp in edition.stamps.values()]
         facts += [
             (
                 _("Shared exactly, so readers will see that rows went"),
@@ -152,5 +166,6 @@ def for_staff(subject: Subject, *, deleting: bool) -> Facts:
                 _("Has masked extracts, which stay unless you withdraw them"),
                 titles(Q(publication__in=extracts)),
             ),
+            (_("Has official tables, whose periods can then get no further ones"), titles(Q(id__in=counted))),
         ]
     return facts

@@ -55,6 +55,7 @@ class DatasetHolding(serializers.Serializer):
     versions = serializers.ListField(child=serializers.IntegerField(), help_text="Empty after a deletion.")
     in_current = serializers.BooleanField()
     own_rows = serializers.BooleanField(help_text="False if you are only named in rows about others.")
+    official_periods = _names("Of the official tables made from this data. Those are exact, not DP.")
 
 
 class PopulationLoss(serializers.Serializer):
