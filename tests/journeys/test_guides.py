@@ -120,6 +120,7 @@ def test_an_analyst_asks_in_sql(log_in):
     analyst.enter()
     analyst.press("消耗 ε 1，获取结果")
     expect(page.locator("#result polyline")).to_have_count(4)
+    page.locator("#result figure").scroll_into_view_if_needed()
     figure(analyst, "sql", "95% 置信区间")
     assert analyst.download("CSV").decode("utf-8-sig").startswith("立项年度,计划类别,经费,")
     assert json.loads(analyst.download("JSON"))["epsilon"] == "1"
@@ -132,8 +133,9 @@ def test_an_analyst_asks_in_sql(log_in):
     analyst.sees("免费：已付过开销")
     expect(page.locator("#history li")).to_have_count(2)
 
-    page.locator("summary", has_text="依托单位名录").click()
-    page.locator("details", has_text="依托单位名录").first.get_by_role("link", name="示例").click()
+    listed = page.locator("summary", has_text="依托单位名录")
+    listed.click()
+    page.locator("details", has=listed).get_by_role("link", name="示例").click()
     analyst.press("前几行数据")
     analyst.press("运行")
     analyst.sees("示例高等院校000")

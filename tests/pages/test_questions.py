@@ -83,6 +83,21 @@ def test_every_earlier_answer_can_be_reached(world, dataset, visit):
     visitor.sees("95% 置信区间")
 
 
+def test_turning_the_historys_page_keeps_the_sql_that_is_typed(world, dataset, visit):
+    api = world.api(world.steward)
+    for name in ("最早", *["其后"] * PAGE_SIZE):
+        api.post("/api/v1/sql", {"sql": f"SELECT COUNT(*) AS {name} FROM awards", "epsilon": "1"})
+    visitor = visit(world.steward, "/sql")
+    visitor.fill({"SQL": "WHERE 市州 ="})
+    visitor.page.get_by_text("3 个取值").click()
+    visitor.press("遵义")
+    visitor.follow("下一页")
+    visitor.sees("最早")
+    expect(visitor.field("SQL")).to_have_value("WHERE 市州 = '遵义'")
+    visitor.page.get_by_role("link", name="最早").click()
+    visitor.sees("95% 置信区间")
+
+
 def test_a_steward_is_asked_for_the_size_of_a_large_dataset(world, dataset, visit, monkeypatch):
     monkeypatch.setattr(sizes, "LEAST_ROWS", 100)
     visitor = visit(world.steward, "/datasets/awards")

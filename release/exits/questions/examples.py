@@ -10,7 +10,9 @@ from django.utils.translation import gettext
 from release.access.grants.scope import narrowed
 from release.exits.queries.tables import Table
 from release.privacy.queries.writing import constant, quoted
+from release.tables.amounts import unit_of
 from release.tables.schema import Field, Kind, Link
+from release.tables.units import YUAN
 
 MOST_EXAMPLES, MOST_GROUPS = 12, 40
 
@@ -34,6 +36,8 @@ class _Writer:
         self.times = [each for each in covered if _years(each) in range(1, MOST_GROUPS)]
         numbers = (each for each in covered if each.kind in (Kind.NUMBER, Kind.INTEGER) and not each.is_time)
         self.amounts = sorted(numbers, key=lambda each: each.kind is not Kind.NUMBER)
+        units = ((each, unit_of(each.title, each.name)) for each in self.amounts)
+        self.sums = [each for each, unit in units if unit and unit.base == YUAN]
         self.conditions = []
         if grant and grant.region_column:
             regions = ", ".join(map(constant, grant.regions))
@@ -78,11 +82,17 @@ def _alone(table: Table) -> Iterator[Example]:
     if not own.groups:
         yield own.example(gettext("How many rows"), [_count()])
     for time in own.times[:1]:
-        year = own.column(time.name)
-        items = [_named(f"YEAR({year})", gettext("Year")) if time.kind is Kind.DATE else year, _count()]
-        sums = [each for each in own.amounts if each.kind is Kind.NUMBER][:1]
-        items += [_named(f"SUM({own.column(each.name)})", gettext("Total")) for each in sums]
-        yield own.example(gettext("Year by year"), items, "GROUP BY 1", "ORDER BY 1")
+        year = item = own.column(time.name)
+        if time.kind is Kind.DATE:
+            year = f"YEAR({year})"
+            item = _named(year, gettext("Year"))
+        change = _named(
+            f"COUNT(*) - LAG(COUNT(*)) OVER (ORDER BY {year})", gettext("Change on the year before")
+        )
+        yield own.example(gettext("Year by year"), [item, _count(), change], "GROUP BY 1", "ORDER BY 1")
+    for amount in own.sums[:1]:
+        total = _named(f"SUM({own.column(amount.name)})", gettext("Total"))
+        yield own.example(gettext("The total of %(column)s") % {"column": amount.label}, [total])
     for group, amount in zip(own.groups[-1:], own.amounts, strict=False):
         mean = _named(f"ROUND(AVG({own.column(amount.name)}), 1)", gettext("Mean"))
         title = gettext("The average of %(column)s by %(group)s") % {
@@ -142,4 +152,6 @@ def _of(table: Table, tables: Sequence[Table]) -> Iterator[Example]:
 
 def examples(chosen: Sequence[Table], tables: Sequence[Table]) -> list[Example]:
     """For the `chosen` among the reader's `tables`."""
-    return list(islice((example for table in chosen for example in _of(table, tables)), MOST_EXAMPLES))
+    # A table with some public columns is there twice.
+    found = {example.sql: example for table in chosen[:MOST_EXAMPLES] for example in _of(table, tables)}
+    return list(found.values())[:MOST_EXAMPLES]

@@ -10,11 +10,13 @@ from release.exits.queries.results import Result
 from release.exits.queries.tables import Table
 from release.exits.queries.templatetags.charts import is_time
 from release.exits.questions import examples
+from release.privacy import sql
 from release.privacy.queries.writing import constant, quoted
 from release.tables import figures
 from release.tables.schema import Field
 
 MOST_VALUES, MOST_CHARTS = 40, 4
+_TOTALLING = {"rollup", "cube", "grouping"}
 
 
 def _column(field: Field, name: str) -> dict[str, Any]:
@@ -59,36 +61,47 @@ def _figures(result: Result) -> list[bool]:
     return [len(numeric) == 1 and numeric[0], *numeric[1:]]
 
 
-def _cells(result: Result, place: int, is_figure: bool) -> list[dict[str, Any]]:
-    parts = result.rows, result.low, result.high
-    column = [
-        tuple(part[row][place] for part in parts) for row in range(len(result.rows))[: headings.ROWS_SHOWN]
-    ]
+def _cells(result: Result, place: int, is_figure: bool, blank: str) -> list[dict[str, Any]]:
+    parts = (part[: headings.ROWS_SHOWN] for part in (result.rows, result.low, result.high))
+    column = [(value[place], low[place], high[place]) for value, low, high in zip(*parts, strict=True)]
     if not is_figure:
-        return [{"text": headings.label(value)} for value, _, _ in column]
+        return [{"text": blank if value is None else headings.label(value)} for value, _, _ in column]
     places, cells = figures.places(column), []
     for (value, low, high), marks in zip(column, result.noisy, strict=False):
-        cell = {"is_figure": True, "text": figures.text(value, places), "noisy": marks[place]}
-        if result.figures[place] and value is None:
-            cell["interval"] = gettext("Too few to tell")
+        cell = {"is_figure": True, "text": figures.text(value, places)}
+        if value is None:
+            cell["interval"] = gettext("Too few to tell") if marks[place] else ""
         elif result.figures[place]:
-            cell["interval"] = f"{figures.text(low, places)} ~ {figures.text(high, places)}"
+            cell["noisy"] = marks[place]
+            if figures.is_number(value) or low != high:
+                cell["interval"] = f"{figures.text(low, places)} ~ {figures.text(high, places)}"
         cells.append(cell)
     return cells
 
 
+def _groups_alone(result: Result, marked: Sequence[bool]) -> dict[str, Any]:
+    """Without the subtotals, which would dwarf them in a chart."""
+    kept = [
+        at
+        for at, row in enumerate(result.rows)
+        if all(is_figure or cell is not None for cell, is_figure in zip(row, marked, strict=True))
+    ]
+    parts = {part: [getattr(result, part)[at] for at in kept] for part in ("rows", "low", "high", "noisy")}
+    return parts | {"columns": result.columns}
+
+
 def result(answer: Result) -> dict[str, Any]:
-    marked = _figures(answer)
-    columns = [_cells(answer, place, is_figure) for place, is_figure in enumerate(marked)]
+    marked, has_totals = _figures(answer), not _TOTALLING.isdisjoint(sql.words(answer.sql))
+    blank = gettext("(total, or missing)") if has_totals else headings.label(None)
+    columns = [_cells(answer, place, is_figure, blank) for place, is_figure in enumerate(marked)]
     # A list of rows is no subject for a chart.
-    is_summary = marked.count(False) <= 3
+    charted = [place for place, is_figure in enumerate(marked) if is_figure and marked.count(False) <= 3]
     return {
         "headings": list(zip(answer.columns, marked, strict=True)),
         "lines": list(zip(*columns, strict=True)),
         "more": max(0, len(answer.rows) - headings.ROWS_SHOWN),
-        "has_noisy": any(map(any, answer.noisy)),
+        "has_noisy": any(cell.get("noisy") for column in columns for cell in column),
         "figures": marked,
-        "charted": [place for place, is_figure in enumerate(marked) if is_figure and is_summary][
-            :MOST_CHARTS
-        ],
+        "drawn": _groups_alone(answer, marked) if has_totals else answer,
+        "charted": charted[:MOST_CHARTS],
     }

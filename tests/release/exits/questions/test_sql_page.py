@@ -63,6 +63,13 @@ def test_an_error_stands_beside_its_field(world, sent, field):
     assert list(page.context["form"].errors) == [field]
 
 
+def test_a_subtotal_is_named_and_not_drawn(world):
+    world.dataset()
+    page = buy(world.portal(world.steward), BY_FIELD + " WITH ROLLUP")
+    assert page.context["shown"]["lines"][-1][0]["text"] == "(total, or missing)"
+    assert page.text.count('<span class="plot">') == 3
+
+
 def test_an_older_version_answers_on_request(world):
     dataset, portal = world.dataset(), world.portal(world.steward)
     first = buy(portal, BY_FIELD)
