@@ -1,11 +1,18 @@
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import models
 
+Set = TypeVar("Set", contravariant=True)
+Get = TypeVar("Get", covariant=True)
 
-class ExactField(models.Field[Decimal | int, Decimal]):
+
+class ExactField(models.Field[Set, Get]):
     """A decimal kept as a whole number of its last place, because SQLite's own decimals are floats."""
+
+    # The type checker fills `Set` and `Get` from these, and adds None where the field may be null.
+    _pyi_private_set_type: Decimal | int
+    _pyi_private_get_type: Decimal
 
     def __init__(self, *args: Any, places: int, **kwargs: Any) -> None:
         self.places = places

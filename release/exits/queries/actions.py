@@ -17,7 +17,7 @@ from release.access.grants.scope import grant_for
 from release.data.datasets.permissions import is_trusted_with
 from release.data.datasets.snapshots import read_rows
 from release.exits.queries import batch_quotes, measurements, pacing, quotes, reading, results, uses
-from release.exits.queries.models import Answer, Inquiry
+from release.exits.queries.models import Answer, Inquiry, Measurement
 from release.exits.queries.quotes import Quote, SqlQuote
 from release.exits.queries.reading import Reading
 from release.exits.queries.results import Result
@@ -36,7 +36,7 @@ def visible_inquiries(actor: Asker) -> QuerySet[Inquiry]:
         "answer__version__dataset", "answer__charge", "user", "partner"
     )
     seen = Q(**Inquiry.by(actor))
-    if Role.STEWARD in actor.roles:
+    if isinstance(actor, User) and Role.STEWARD in actor.roles:
         seen |= Q(answer__in=Answer.objects.filter(versions__dataset__steward=actor))
     return inquiries.filter(seen)
 
@@ -99,36 +99,50 @@ def _read_again(actor: Asker, inquiry: Inquiry) -> Reading:
     return read
 
 
-def _draw_batch(actor: Asker, inquiry: Inquiry) -> tuple[list[Any], Reading, list[sql.Measurement]]:
-    answer, rights = inquiry.answer, Rights(actor)
-    plan = answer.plan
+def _measurements(answer: Answer, read: Reading, plan: sql.Plan) -> list[sql.Measurement]:
+    """Whoever stores first has drawn. Any other attempt, also one after a crash, uses those.
+
+    They are stored before the answer is made of them, which may fail for what they hold.
+    """
+    kept = Measurement.objects.filter(charge=answer.payment)
+    if not kept.exists():
+        fitted = sql.fit(pacing.measured(answer.payment, plan))
+        with transaction.atomic():
+            unanswered = Answer.objects.select_for_update(no_key=True).filter(
+                id=answer.id, tables__isnull=True
+            )
+            if unanswered.exists() and not kept.exists():
+                measurements.keep(answer.payment, read, fitted, serves=True)
+                return fitted
+    if not (found := measurements.of(answer.payment)):
+        raise _gone()
+    return found
+
+
+def _draw_batch(actor: Asker, answer: Answer) -> list[Any]:
+    plan, rights = answer.plan, Rights(actor)
     read = Reading(rights, plan.engine.statements, rights.private([answer.sole_version], granted=False))
-    fitted = sql.fit(pacing.measured(answer.payment, plan.engine))
-    return batches.tabulate(plan, fitted), read, fitted
+    return batches.tabulate(plan, _measurements(answer, read, plan.engine))
 
 
-def _draw_statement(actor: Asker, inquiry: Inquiry) -> tuple[list[Any], Reading, list[sql.Measurement]]:
+def _draw_statement(actor: Asker, inquiry: Inquiry) -> list[Any]:
     answer, read = inquiry.answer, _read_again(actor, inquiry)
     if quotes.question_of(read, answer.payment.cost) != answer.question:
         raise _gone()
     plan = (inquiry.quote and inquiry.quote.plan) or sql.plan(read.statements, answer.payment.cost)
-    fitted = sql.fit(pacing.measured(answer.payment, plan))
     (statement,) = read.statements
-    return [results.as_stored(statement, sql.answer(statement, fitted))], read, fitted
+    return [results.as_stored(statement, sql.answer(statement, _measurements(answer, read, plan)))]
 
 
 def settle(*, actor: Asker, inquiry: Inquiry) -> None:
-    """Whoever stores first has drawn. Any other attempt, also one after a crash, shows that result."""
     answer = inquiry.answer
     if not answer.is_undrawn:
         return
-    tables, read, fitted = (_draw_statement if inquiry.sql else _draw_batch)(actor, inquiry)
-    with transaction.atomic():
-        if Answer.objects.filter(id=answer.id, tables__isnull=True).update(tables=tables):
-            measurements.keep(answer.payment, read, fitted, serves=True)
-            answer.tables = tables
-        else:
-            answer.refresh_from_db(fields=["tables"])
+    tables = _draw_statement(actor, inquiry) if inquiry.sql else _draw_batch(actor, answer)
+    if Answer.objects.filter(id=answer.id, tables__isnull=True).update(tables=tables):
+        answer.tables = tables
+    else:
+        answer.refresh_from_db(fields=["tables"])
 
 
 def _tables(actor: Asker, inquiry: Inquiry) -> list[dict[str, Any]]:

@@ -92,9 +92,9 @@ def _of_earlier_release(version: Version, plan: batches.Plan, asked: Mapping[str
     """It may have used δ otherwise, or turned `within` into another ε."""
     alike = Answer.objects.filter(version=version, official_rows=version.official_rows, specs=_specs(plan))
     delta = Cost.parse(1, asked.get("delta", "0")).delta
-    terms = {"epsilon": plan.cost.epsilon, "delta": delta, "within": asked.get("within")}
+    terms: dict[str, Any] = {"epsilon": plan.cost.epsilon, "delta": delta, "within": asked.get("within")}
     drawn = alike.exclude(tables__isnull=True).select_related("charge")
-    return next((each for each in drawn if batches.serves(each.tables, each.charge.cost, **terms)), None)
+    return next((each for each in drawn if batches.serves(each.tables, each.payment.cost, **terms)), None)
 
 
 def quote(*, actor: Asker, dataset: Dataset, **asked: Any) -> BatchQuote:

@@ -30,8 +30,8 @@ from release.tables import persons
 
 Tables = dict[str, pl.DataFrame]
 
-# For other threads and the garbage collector; and, before a snapshot is in memory, for the file store.
-PAUSE_SECONDS, FETCH_SECONDS = 0.04, 0.1
+# The least to spare, for other threads; and, before a snapshot is in memory, for the file store.
+PAUSE_SECONDS, FETCH_SECONDS = 0.02, 0.1
 # A deadline allows this many times the estimate.
 SAFETY = 2
 # Nanoseconds for each row. `tests/benchmarks/timing.py` holds them to what is measured.
@@ -122,7 +122,7 @@ def measured(charge: Charge, plan: sql.Plan) -> list[sql.Noisy]:
     """Returns, or raises, at the deadline."""
     check_committed(charge)
     paid = _Paid(charge, versions_of(charge), _deletions())
-    held, allowed = paid.recall(), PAUSE_SECONDS + SAFETY * plan.seconds
+    held, allowed = paid.recall(), max(SAFETY * plan.seconds, plan.seconds + PAUSE_SECONDS)
     if held is None:
         allowed += _allowed_to_load(paid.versions, by_cohort=bool(charge.reach))
     with deadlines.kept_to(deadlines.allowed(allowed), "answer"):

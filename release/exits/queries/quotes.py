@@ -202,7 +202,7 @@ def _repeated(quote: SqlQuote) -> SqlQuote | None:
     if answer.charge_id:
         return replace(quote, question=answer.question, stored=answer)
     derived = measurements.again(rights, quote.statement, answer.derived_from)
-    return derived and replace(_free(quote, derived), stored=answer)
+    return replace(_free(quote, derived), stored=answer) if derived else None
 
 
 def _not_measured(*, outdated: bool) -> Conflict:

@@ -7,7 +7,9 @@ from django.db import DatabaseError
 
 from gateway.audit import log
 from gateway.audit.models import Event
+from gateway.errors import Invalid
 from gateway.manifests import declared
+from gateway.messages import Message
 from gateway.policies import Comparison
 from release.access.grants import actions as grants
 from release.data.datasets import cohorts
@@ -243,6 +245,17 @@ def test_a_crash_after_the_charge_keeps_it_and_a_later_reading_draws(steward, mo
     (earlier,) = steward.get(f"{URL}/answers").json()["results"]
     answer = steward.get(f"{URL}/answers/{earlier['id']}").json()
     assert (len(answer["rows"]), answer["versions"][0]["version"], Charge.objects.count()) == (3, 1, 1)
+
+
+def test_an_answer_that_fails_for_what_was_drawn_is_not_drawn_again(steward, monkeypatch):
+    def too_long(*_):
+        raise Invalid("invalid_query", Message("Too many rows."))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sql, "answer", too_long)
+        assert refusal(post(steward, BY_FIELD)) == (400, "invalid_query")
+    monkeypatch.setattr(sql, "measure", lambda *_: 1 / 0)
+    assert ask(steward, BY_FIELD)["rows"] == ask(steward, BY_FIELD, "0")["rows"]
 
 
 def test_nothing_is_answered_if_the_log_cannot_be_written(steward, monkeypatch):
