@@ -18,6 +18,7 @@ from release.exits.publications.models import Draw
 from release.ledger.models import Charge
 from tests.processes.installation import ROOT, Installation, eventually
 from tests.processes.watching import all_gone, arguments, call, children, descendants, free_port
+from tests.release.exits.bulletins import calls as bulletins
 from tests.release.exits.publications.calls import budget, stored_files
 from tests.world import PASSWORD, fresh
 
@@ -147,3 +148,17 @@ def test_an_approval_while_the_broker_folder_is_away_is_computed_once_it_is_back
         finally:
             away.rename(settings.BROKER_FOLDER)
         check_computed(site, publication)
+
+
+def test_a_real_worker_computes_a_bulletin_and_shows_it_at_its_deadline(world, site, token):
+    bulletins.load(world)
+    publication = bulletins.request(world.api(world.steward), bulletins.BY_CITY)
+    with site.serving("serve") as url:
+        assert call(url, f"publications/{publication.id}/approve", {}, token)[0] == 200
+        eventually(lambda: fresh(publication).state != "computing")
+        assert call(url, f"publications/{publication.id}/publish", {}, token)[0] == 200
+    draw = Draw.objects.get()
+    assert draw.due_at >= draw.starts_at + draw.allowed
+    assert len(draw.comparison["tables"]) == 2
+    answer = bulletins.free(world.api(world.steward), "SELECT SUM(money) FROM grant_list WHERE key").json()
+    assert (answer["epsilon"], Charge.objects.count()) == ("0", 1)
