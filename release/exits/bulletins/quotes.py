@@ -252,12 +252,12 @@ def quote(
             raise refuse("Official tables are exact, and take no ε or δ.")
         checked = official.check(compiled, publication)
         options["official"] = checked.settings
-        found = OfficialQuote(checked=checked, request=publication and publication.id, **terms(cost))
+        found = OfficialQuote(checked=checked, request=publication.id if publication else None, **terms(cost))
     else:
         if options["official"]:
             raise refuse("“official” holds the settings of official tables, which these are not.")
         plan = planned(compiled, cost)
         found = PrivateQuote(planned=plan, is_edition=is_edition, **terms(plan.cost))
     if publication is None:
-        found.under_grant_of(actor).check_room()
-    return found
+        found.check_room()
+    return found.under_grant_of(actor)

@@ -65,7 +65,7 @@ def store(draw: Draw, publication: Publication, result: Result, also: Callable[[
 
 
 def _report(draw: Draw, method: Method, true: pl.DataFrame, plan: Plan) -> dict[str, Any]:
-    released = packages.read_document(draw) if method.document else stored_tables.get(draw.rows)
+    released: Any = packages.read_document(draw) if method.document else stored_tables.get(draw.rows)
     if method.review:
         return method.review(true, released, plan)
     # The rehearsal's rows are measured and dropped: never stored, and shown to nobody.

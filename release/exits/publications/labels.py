@@ -112,7 +112,7 @@ def label(publication: Publication, draw: Draw) -> dict[str, Any]:
         "lifetime": lifetime.figures(each for version in versions for each in version.dataset.populations),
     }
     has_parts = dataset.schema.max_rows > 1 or len(versions) > 1
-    limits = (*NOT_PROTECTED, PARTIAL_CHANGE) if has_parts else NOT_PROTECTED
+    limits: tuple[Message, ...] = (*NOT_PROTECTED, PARTIAL_CHANGE) if has_parts else NOT_PROTECTED
     if publication.is_exact:
         limits = genre.not_protected if genre else NOT_PROTECTED_IF_EXACT
         guarantee = dict.fromkeys(guarantee) | {

@@ -152,8 +152,9 @@ class Quote:
             pacing.with_room(self.method_name, self.plan).check_room(self.plan.schema.approximate_rows or 0)
 
     def charge(self, actor: User | None, holder: User | Partner) -> Charge:
-        paying = {"budgets": self.budgets, "spend": self.spend}
-        return ledger.charge(actor=actor, requester=holder, version_id=self.version.id, **paying)
+        return ledger.charge(
+            actor=actor, requester=holder, budgets=self.budgets, spend=self.spend, version_id=self.version.id
+        )
 
     @property
     def allowed(self) -> timedelta:

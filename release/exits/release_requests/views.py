@@ -100,7 +100,7 @@ def amend(request: UserRequest, id: UUID) -> HttpResponse:
     form.start_from(publication.options)
     form.fields.pop("pace", None)
     form.fields.update(NoteForm().fields)
-    context = {
+    context: dict[str, Any] = {
         "dataset": dataset,
         "method": method,
         "form": form,

@@ -77,12 +77,12 @@ def _options(series: Series, *, is_next: bool) -> dict[str, Any]:
     return moved_on(last.options, (1 if series.pace == Pace.YEARLY else passed) if is_next else 0)
 
 
-def _quote(series: Series, *, is_next: bool = False) -> quotes.Quote:
+def quote_for(series: Series, *, is_next: bool = False) -> quotes.Quote:
     """For the dataset's present version and balance."""
     series = Series.objects.get(id=series.id)
     if not series.holder.is_active:
         raise Conflict("requester_lapsed", LAPSED)
-    question = {
+    question: dict[str, Any] = {
         "dataset": series.dataset,
         "method": series.method_name,
         "options": _options(series, is_next=is_next),
@@ -93,7 +93,7 @@ def _quote(series: Series, *, is_next: bool = False) -> quotes.Quote:
 def editions_left(series: Series) -> int:
     """If nobody else spends."""
     try:
-        quote = _quote(series)
+        quote = quote_for(series)
     except Refusal:
         return 0
     return min(budget.times(quote.spend) for budget in quote.budgets)
@@ -104,7 +104,7 @@ def forecast(series: Series) -> Forecast:
     if isinstance(method, Method):
         return quotes.forecast_for(method, method.plan(series.dataset.schema, series.cost, series.options))
     try:
-        return _quote(series).forecast
+        return quote_for(series).forecast
     except Refusal:
         return Forecast(Quality.UNKNOWN, ())
 
@@ -126,7 +126,7 @@ def _issue(actor: User | None, series: Series) -> None:
     # An approver sees the evidence for the first edition; later ones rest on that and on the plan.
     # A bulletin is of another year each time, which its rows may not yet cover.
     reviewed = series.is_bulletin or not series.editions.exclude(published_at=None).exists()
-    quote = _quote(series, is_next=True)
+    quote = quote_for(series, is_next=True)
     series.editions.add(
         publications.issue(
             actor=actor, holder=series.holder, quote=quote, purpose=series.purpose, reviewed=reviewed
@@ -162,7 +162,7 @@ def _wait(series: Series, refusal: Refusal) -> None:
 
 def _look_ahead(series: Series) -> None:
     try:
-        quote = _quote(series)
+        quote = quote_for(series)
         ledger.check_affordable(quote.budgets, quote.spend)
     except Refusal as refusal:
         if refusal.code != ledger.HELD_BACK:

@@ -57,7 +57,11 @@ def _pivoted(pivot: Pivot, unit: str, answer: Json, lookups: Lookups, say: Say) 
 
     def turn(at: int) -> list[tuple[Any, ...]]:
         return [
-            (place in totals[at], label is None, ranks[place].get(label, label) or 0)
+            (
+                place in totals[at],
+                label is None,
+                ranks[place].get(label, 0) if isinstance(label, str) else label or 0,
+            )
             for place, label in enumerate(rows[at][:count])
         ]
 

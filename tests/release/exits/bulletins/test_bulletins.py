@@ -142,7 +142,7 @@ def test_what_cannot_be_made_is_refused_before_any_charge(world, steward, monkey
         {"sql": "SELECT field, COUNT(*) FROM grant_list GROUP BY 1", "across": "x"}
     )
     assert "own dataset" in refused(options=bulletin({"dataset": "leaders"}))
-    assert "budget_exhausted" in refused(epsilon="10.5") or "invalid_epsilon" in refused(epsilon="10.5")
+    assert "budget_exhausted" in refused(epsilon="10.5")
     assert "invalid_recipient" in refused(recipient="someone")
     assert "“language”" in refused(options=bulletin({}, language="fr"))
     theirs = world.dataset("theirs", by=world.staff("other", Role.STEWARD))
@@ -226,3 +226,32 @@ def test_after_the_ready_bulletin_analysts_ask_for_nothing_though_the_budget_is_
     ):
         assert free(analyst, sql).json()["epsilon"] == "0"
     assert refusal(free(analyst, "SELECT SUM(money) FROM grant_list")) == (409, "not_measured")
+
+
+def test_tables_of_any_sql_reach_the_page_and_every_file(world, projects, steward):
+    texts = [
+        "SELECT year, key, ROUND(AVG(money), 1) AS 均值 FROM grant_list GROUP BY ROLLUP (year, key)",
+        "SELECT field, COUNT(*), COUNT(*) FROM grant_list GROUP BY field HAVING COUNT(*) > 100000",
+        "SELECT MEDIAN(begun), COUNT(*) > 5, CASE WHEN COUNT(*) > 5 THEN '=多' END FROM grant_list",
+        "SELECT '项目', COUNT(*) FROM grant_list WHERE year = {year-1} "
+        "UNION ALL SELECT '人', COUNT(*) FROM leaders",
+        "SELECT DATE_TRUNC('year', begun), COUNT(*) AS n FROM grant_list GROUP BY 1 ORDER BY n DESC LIMIT 2",
+    ]
+    tables = [{"title": f"=表[{at}]", "sql": text} for at, text in enumerate(texts)]
+    tables[0]["across"] = "key"
+    publication = published(world, bulletin() | {"tables": tables})
+    document = download(steward, publication.id, "json").json()
+    assert [len(table["rows"]) for table in document["tables"]][1:] == [0, 1, 2, 2]
+    assert "year = 2023" in document["tables"][3]["sql"]
+    assert len(publication.draw.comparison["tables"]) == 5
+    assert download(steward, publication.id, "csv").content.count(b",'=") >= publication.draw.row_count
+    assert {download(steward, publication.id, each).status_code for each in ("xlsx", "parquet")} == {200}
+    assert world.portal(world.steward).get(f"/publications/{publication.id}/rows").status_code == 200
+
+
+def test_a_request_whose_steward_has_gone_is_shown_but_cannot_be_approved(world, projects, steward, approver):
+    publication = request(steward, BY_CITY)
+    Dataset.objects.filter(slug="leaders").update(steward=world.staff("next", Role.STEWARD))
+    assert "Only this dataset" in world.portal(world.approver).get(f"/publications/{publication.id}").text
+    assert refusal(step(approver, publication.id, "approve")) == (409, "requester_lapsed")
+    assert not Charge.objects.exists()

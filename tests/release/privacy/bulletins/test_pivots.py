@@ -182,3 +182,31 @@ def test_a_wrong_table_is_refused_by_its_number_and_cause(schemas, pivot, cause)
 def test_a_wrong_bulletin_is_refused_by_its_cause(schemas, change, cause):
     with pytest.raises(Invalid, match=cause):
         spec.read(bulletin({"period": "year", "growth": True}) | change, schemas)
+
+
+def spoiled(value):
+    """Each way to put something else in one place."""
+    yield from (None, True, -1, 10**400, float("inf"), "", "\ud800", "'; --", [[]], {"": {}})
+    if isinstance(value, dict):
+        yield from (value | {key: other} for key, each in value.items() for other in spoiled(each))
+    elif isinstance(value, list):
+        yield from ([other, *value[1:]] for other in spoiled(value[0]))
+
+
+def test_spoiled_options_are_refused_or_can_be_stored(schemas):
+    rows = [{"column": "field", "merge": {"其他": ["农业"]}}]
+    pivot = {"dataset": "grant-list", "rows": rows, "columns": [{"column": "money", "bins": [5]}], "years": 1}
+    pivot |= {"measure": "sum", "of": "money", "divide_by": 2, "period": "year", "growth": True}
+    whole = bulletin(pivot | {"where": {"money": {"gt": 1}, "field": ["农业"]}}, notes="注", language="en")
+    outcomes = []
+    for options in spoiled(whole):
+        try:
+            read = spec.read(options, schemas)
+            outcomes.append(
+                json.dumps(
+                    [read.to_json(), read.statements(schemas)], allow_nan=False, ensure_ascii=False
+                ).encode()
+            )
+        except Invalid:
+            outcomes.append(None)
+    assert 0 < sum(map(bool, outcomes)) < outcomes.count(None)
