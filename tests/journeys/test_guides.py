@@ -120,8 +120,6 @@ def test_an_analyst_asks_in_sql(log_in):
     analyst.enter()
     analyst.press("消耗 ε 1，获取结果")
     expect(page.locator("#result polyline")).to_have_count(4)
-    page.locator("#result figure").scroll_into_view_if_needed()
-    figure(analyst, "sql", "95% 置信区间")
     assert analyst.download("CSV").decode("utf-8-sig").startswith("立项年度,计划类别,经费,")
     assert json.loads(analyst.download("JSON"))["epsilon"] == "1"
 
@@ -130,7 +128,8 @@ def test_an_analyst_asks_in_sql(log_in):
     )
     analyst.fill({"隐私开销 ε": "0"})
     analyst.enter()
-    analyst.sees("免费：已付过开销")
+    page.locator("#question").evaluate("form => form.scrollIntoView()")
+    figure(analyst, "sql", "免费：已付过开销")
     expect(page.locator("#history li")).to_have_count(2)
 
     listed = page.locator("summary", has_text="依托单位名录")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from itertools import islice
 from textwrap import indent
 
@@ -51,10 +52,11 @@ class _Writer:
         return Example(title, self.table, "\n".join(lines))
 
 
-def _years(field: Field) -> int | None:
+def _years(field: Field) -> int:
     """How many its bounds span, if it holds dates or years."""
-    ends = [getattr(end, "year", end) for end in (field.minimum, field.maximum)]
-    return int(ends[1] - ends[0]) if field.is_time and None not in ends else None  # type: ignore[operator]
+    ends = (end for end in (field.minimum, field.maximum) if field.is_time and end is not None)
+    years = [end.year if isinstance(end, date) else int(end) for end in ends]
+    return years[-1] - years[0] if years else 0
 
 
 def _where(conditions: Sequence[str]) -> list[str]:
