@@ -159,7 +159,7 @@ def follow(publication: Publication, **_: object) -> None:
         _check_turn(publication)
     elif publication.state == State.PUBLISHED:
         check_writable()
-        record = OfficialRecord.objects.get(id=publication.draw_id)
+        record = OfficialRecord.objects.get(id=str(publication.draw_id))
         record.published = True
         record.save()
 

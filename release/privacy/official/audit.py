@@ -116,7 +116,7 @@ class Reader:
         while (last := equations @ self.unknown.astype(float) == 1).any():
             self.unknown[equations[last].indices] = False
         self.unknowns = np.flatnonzero(self.unknown)
-        self.terms: sparse.csr_array = self.sums.tocsc()[:, self.unknowns].tocsr()
+        self.terms: Any = self.sums.tocsc()[:, self.unknowns].tocsr()
         self.equations = self.terms[self.visible & (self.sums @ self.unknown.astype(float) > 0)]
         self.cells_of = self.sums.T.tocsr()
 
@@ -228,13 +228,14 @@ class Reader:
             above = sparse.vstack([above, -self.terms[~self.visible]], format="csr")
             limits = np.r_[limits, self.values[~self.visible] - 1]
         most = np.r_[rise[self.unknowns], fall[self.unknowns]] / step
+        bounds: Any = np.c_[np.zeros(len(most)), most]
         solved = linprog(
             np.ones(len(most)),
-            A_ub=sparse.hstack([above, -above]),
+            A_ub=sparse.hstack([above, -above], format="csr"),
             b_ub=limits / step,
-            A_eq=sparse.hstack([self.equations, -self.equations]),
+            A_eq=sparse.hstack([self.equations, -self.equations], format="csr"),
             b_eq=np.zeros(self.equations.shape[0]),
-            bounds=np.c_[np.zeros(len(most)), most],
+            bounds=bounds,
         )
         if solved.x is None or not solved.success:
             return None

@@ -11,6 +11,7 @@ from itertools import combinations
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from release.privacy.official.layout import coded, distinct
 from release.privacy.official.problem import Flags, Ints, Problem, Table
@@ -67,7 +68,7 @@ def with_differences(problem: Problem) -> Problem:
             found[each.tobytes()] = each
 
     # Cells that share no row go in one table.
-    layers: list[Ints] = []
+    layers: list[NDArray[np.int32]] = []
     for number, members in enumerate(found.values(), 1):
         if (layer := next((each for each in layers if not each[members].any()), None)) is None:
             layers.append(layer := np.zeros(len(codes), np.int32))

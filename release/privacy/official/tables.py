@@ -146,7 +146,8 @@ def protect(
     _check_unrelated(every)
 
     places = {need: place for place, statement in enumerate(statements) for need in statement.needs}
-    hidden, amounts = {}, []
+    hidden: dict[Cut, set[Key]] = {}
+    amounts = []
     for alike in cuts.by_amount(every).values():
         if any(cut.inside.any() for cut in alike if cut not in known):
             withheld, found = _hidden(gathered := Gathered(alike, known), settings)
