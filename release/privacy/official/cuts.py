@@ -22,6 +22,9 @@ BLANK = "\0"
 
 
 def spelled(labels: pl.Series) -> pl.Series:
+    if labels.dtype.is_float():
+        # Rounding a small negative number gives -0, which is the label 0.
+        labels = labels.set((labels == 0).fill_null(False), 0.0)
     return labels.cast(pl.String).fill_null(BLANK)
 
 

@@ -155,6 +155,11 @@ def test_counts_are_protected_and_units_are_counted_once(ask):
     assert not leaks(rows, [*cells_of(rows, answer, ["industry"], "n")], column=None)
 
 
+def test_rows_that_round_to_zero_from_either_side_are_one_cell(ask):
+    (answer,) = ask(rows := even(), "SELECT ROUND(profit / 100), SUM(rd) FROM firms GROUP BY 1")
+    assert answer["rows"] == [[-1, 0], [0, sum(row["rd"] for row in rows)], [1, 0]]
+
+
 def test_what_is_derived_is_right_or_null(ask):
     rows = firms.generated(1)
     figures = {
