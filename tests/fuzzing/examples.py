@@ -128,6 +128,14 @@ def _pending_roster(stage):
     return {"roster": stage.world.api(stage.users["stranger"]).post("/api/v1/rosters", sent).json()["id"]}
 
 
+def _bulletin(stage):
+    options = {"title": "公报", "year": 2024, "tables": [{"title": "表", "pivot": {"rows": ["field"]}}]}
+    sent = {"dataset": "people", "method": "bulletin", "epsilon": "0.1", "purpose": PURPOSE}
+    answer = stage.world.api(stage.users["steward"]).post("/api/v1/publications", sent | {"options": options})
+    assert answer.status_code == 201, answer.text
+    return {"published": answer.json()["id"]}
+
+
 def _posted(by, address, **body):
     def post(stage):
         answer = stage.world.api(stage.users[by]).post(stage.filled(f"/api/v1/{address}"), body)
@@ -234,6 +242,10 @@ EXAMPLES = {
     "post publications/quote": Example(RELEASE),
     "post publications/{id}/amend": Example(
         {"epsilon": "0.5"}, after=_posted("approver", "publications/{submitted}/return", reason="补充")
+    ),
+    "post publications/{id}/rerun": Example(after=_bulletin),
+    "post datasets/{slug}/bulletin-proposal": Example(
+        {"columns": ["field", {"column": "age", "bins": [40]}]}
     ),
     "post registries/{slug}/imports": Example({"file": REGISTRY.encode()}),
     "post registries/{slug}/records": Example({"subject": resident_id(78, 1985)}),
