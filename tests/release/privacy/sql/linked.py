@@ -4,7 +4,7 @@ import math
 import random
 from datetime import date, timedelta
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 
 import duckdb
 import polars as pl
@@ -180,14 +180,23 @@ def tables():
     return prepared(raw())
 
 
+@lru_cache(16)
+def read(text):
+    return sql.read(text, CATALOGUE)
+
+
+@lru_cache(1)
 def planned(*texts, cost=HUGE):
-    return sql.plan([sql.read(text, CATALOGUE) for text in texts], cost)
+    return sql.plan([*map(read, texts)], cost)
 
 
-def ask(*texts):
-    """At a huge ε, and with every draw at its likeliest."""
-    plan = planned(*texts)
+def answers(plan):
+    """With every draw at its likeliest."""
     return replay.record(lambda each: sql.run(each, plan), tables())[0]
+
+
+def ask(text):
+    return answers(planned(text))[0]
 
 
 class _Stream:
@@ -227,7 +236,7 @@ def _same(found, wanted, is_figure):
 
 def assert_equal(answer, text, reference=None, *, ordered=False):
     """Rows that the reference lacks must be empty groups."""
-    figures = sql.read(text, CATALOGUE).figures or [False] * len(answer.columns)
+    figures = read(text).figures or [False] * len(answer.columns)
     left, places = dict(enumerate(answer.rows)), []
     for wanted in truth(reference or text):
         same = (at for at, row in left.items() if all(map(_same, row, wanted, figures)))
@@ -241,6 +250,6 @@ def assert_equal(answer, text, reference=None, *, ordered=False):
         places.append(place)
         del left[place]
     for row in left.values():
-        is_empty = all(_same(value, None, True) for value, each in zip(row, figures, strict=True) if each)
-        assert any(figures) and is_empty, f"{text}\nhas {row} as well"
+        is_empty = any(figures) and all(_same(value, None, True) for value, each in zip(row, figures, strict=True) if each)
+        assert is_empty, f"{text}\nhas {row} as well"
     assert not ordered or places == sorted(places), f"{text}\nis out of order"

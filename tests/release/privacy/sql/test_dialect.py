@@ -14,5 +14,5 @@ QUESTIONS = [each.strip() for each in SCRIPT.split(";\n") if each.strip()]
 @pytest.mark.parametrize("question", QUESTIONS, ids=range(len(QUESTIONS)))
 def test_is_answered_as_plain_sql_answers_it(question):
     text, _, reference = question.partition(" === ")
-    (answer,) = linked.ask(text)
+    answer = linked.ask(text)
     linked.assert_equal(answer, text, reference)

@@ -1,0 +1,105 @@
+"""Random statements. `FUZZ=40` multiplies them, and `FUZZ_SEED=2` changes them."""
+
+import contextlib
+import json
+import os
+import random
+import re
+
+import pytest
+
+from gateway.errors import Refusal
+from release.privacy import sql
+from release.privacy.accounting import Spend
+from release.privacy.cost import Cost
+from tests.audits import replay
+from tests.release.privacy.sql import linked, neighbours
+from tests.release.privacy.sql.grammar import Writer
+from tests.release.privacy.sql.test_dialect import QUESTIONS
+
+pytestmark = pytest.mark.slow
+# What a random statement may rightly be refused for.
+REASONS = "No row can pass|too many values|more than|At worst|too long"
+WORDS = """( ) , * . ' " ` [ ] - ; NULL 0 1e999 99999999999999999999 '' () DISTINCT ALL ANY OVER() AS BY NOT IN ON
+    INTERVAL ROLLUP() VALUES(1) (SELECT) pid schools COUNT() MAX(age) UNION LATERAL ? :a @b $1 :: {0} 1. x.y.z"""
+
+
+def seeds(count):
+    first = 1_000_000 * int(os.environ.get("FUZZ_SEED", "0"))
+    return range(first, first + count * int(os.environ.get("FUZZ", "1")))
+
+
+def accepted(*texts, cost=linked.HUGE):
+    try:
+        return linked.planned(*texts, cost=cost)
+    except Refusal as refusal:
+        if not re.search(REASONS, str(refusal.message)):
+            raise
+        return None
+
+
+def alone(seed):
+    text = Writer(seed).statement()
+    if plan := accepted(text):
+        linked.assert_equal(linked.answers(plan)[0], text)
+    return bool(plan)
+
+
+def together(seed):
+    texts = Writer(seed).related(4)
+    if plan := accepted(*texts):
+        for answer, text in zip(linked.answers(plan), texts, strict=True):
+            linked.assert_equal(answer, text)
+    return bool(plan)
+
+
+def free(seed):
+    """Whether some statement follows from the measurements of others."""
+    texts, served = Writer(seed).related(9), False
+    if not (plan := accepted(*texts[:3])):
+        return False
+    noisy, _ = replay.record(lambda tables: sql.measure(tables, plan, Spend(plan.cost)), linked.tables())
+    stored = [sql.Measurement.from_json(json.loads(json.dumps(each.to_json()))) for each in sql.fit(noisy)]
+    for text in texts[3:]:
+        with contextlib.suppress(Refusal):
+            linked.assert_equal(sql.answer(sql.read(text, linked.CATALOGUE), stored), text)
+            served = True
+    return served
+
+
+def private(seed):
+    writer = Writer(seed, wild=True)
+    texts = writer.related(3) if seed % 4 == 0 else [writer.statement()]
+    cost = Cost.parse(*writer.pick([(1, 0), (1, "1e-9"), (300, 0)]))
+    if plan := accepted(*texts, cost=cost):
+        neighbours.assert_private(*texts, cost=cost)
+        json.dumps([each.to_json() for each in linked.answers(plan)], allow_nan=False)
+    return bool(plan)
+
+
+def spoiled(seed):
+    """Whether it is refused. Nothing else may be raised."""
+    dice = random.Random(seed)
+    words, others = (re.findall(r"'[^']*'|\w+|\S", dice.choice(QUESTIONS).split(" === ")[0]) for _ in range(2))
+    for _ in range(dice.choice([1, 1, 2])):
+        at, start = dice.randrange(1, len(words)), dice.randrange(len(others))
+        put = dice.choice([[], [dice.choice(WORDS.split())], others[start : start + dice.randint(1, 6)]])
+        words[at : at + dice.choice([0, 1, 1, 3])] = put
+        words += ["1"] * (len(words) < 2)
+    try:
+        plan = linked.planned(re.sub(r"(?<=[<>!|:.]) (?=[=>|:])| (?=\.)|(?<=\.) ", "", " ".join(words)))
+    except Refusal:
+        return True
+    if plan.blocks:
+        linked.answers(plan)
+    return False
+
+
+@pytest.mark.parametrize(
+    ("check", "count", "least"),
+    [(alone, 60, 0.8), (together, 10, 0.6), (free, 10, 0.4), (private, 16, 0.6), (spoiled, 400, 0.6)],
+    ids=lambda each: getattr(each, "__name__", ""),
+)
+def test_random_statements(check, count, least):
+    found = [*map(check, seeds(count))]
+    assert sum(found) >= least * len(found)
