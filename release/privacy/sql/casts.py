@@ -42,7 +42,7 @@ def identifying(term: Term) -> Invalid:
 
 
 def matched(key: Term, other: Term) -> Term:
-    """`other`; but hashed like `key`, if it is the public column which that identifier's foreign key names."""
+    """`other`; but hashed like `key`, if it is the public column that its foreign key names."""
     if key.type is not Type.KEY or other.type is Type.KEY or not key.origin or not other.origin:
         return other
     (scan, own), (public, column) = key.origin, other.origin

@@ -5,9 +5,10 @@ works the key out for each combination that the filter allows.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -23,6 +24,7 @@ MAX_CELLS = 200_000
 # An equality lets DuckDB skip most combinations.
 _MAX_EQUATED = 20 * MAX_CELLS
 DTYPES = {Type.NUMBER: pl.Float64, Type.TEXT: pl.String, Type.DATE: pl.Date, Type.TRUTH: pl.Boolean}
+_Found = TypeVar("_Found")
 
 
 def too_many() -> Invalid:
@@ -47,6 +49,15 @@ def _steps(term: Term) -> range | None:
     return range(math.ceil(term.low / term.step - 1e-9), math.floor(term.high / term.step + 1e-9) + 1)
 
 
+def _once(function: Callable[[Term], _Found]) -> Callable[[Term], _Found]:
+    def kept(term: Term) -> _Found:
+        if function.__name__ not in term.listing:
+            term.listing[function.__name__] = function(term)
+        return term.listing[function.__name__]
+
+    return kept
+
+
 def _size(atom: Term) -> float:
     if scan := _public_scan(atom):
         return scan.source.rows
@@ -58,14 +69,16 @@ def _size(atom: Term) -> float:
     return min(len(steps) + atom.nullable if steps is not None else math.inf, _chosen_size(atom))
 
 
+@_once
 def _chosen_size(atom: Term) -> float:
-    return sum(_combinations(_atoms(each.expanded)) for each in atom.choices) or math.inf
+    return sum(min(_combinations(_atoms(each.expanded)), 1e18) for each in atom.choices) or math.inf
 
 
 def _combinations(atoms: dict[str, Term]) -> float:
-    return math.prod(map(_size, atoms.values()))
+    return math.prod(float(_size(each)) for each in atoms.values())
 
 
+@_once
 def _atoms(term: Term) -> dict[str, Term]:
     if term.is_constant:
         return {}
@@ -76,6 +89,7 @@ def _atoms(term: Term) -> dict[str, Term]:
     return {_name(term): term}
 
 
+@_once
 def _values(atom: Term) -> pl.Series:
     dtype, steps = DTYPES[atom.type], _steps(atom)
     if atom.type is Type.TRUTH:
@@ -178,7 +192,7 @@ def _checked(key: Term) -> dict[str, Term]:
             "100, LEAST(x, 10) or a CASE.",
             name=next((leaf.name for leaf in key.leaves() if leaf.name), "GROUP BY"),
         )
-    return atoms
+    return dict(atoms)
 
 
 def of(keys: dict[int, Term], conditions: Sequence[Term]) -> Cells:

@@ -25,6 +25,8 @@ _CALLS: dict[type, tuple[str, ...]] = {
     exp.Substring: ("substr", "this", "start", "length"),
     exp.StrPosition: ("strpos", "this", "substr"),
 }
+# An alias is compiled anew at each mention, and counts as so many steps.
+_ALIASING = 30
 _BARE_UNITS = ("timestampdiff", "date_diff", "datediff")
 _TODAY = ("now", "curdate", "today", "sysdate", "getdate")
 
@@ -76,6 +78,7 @@ class Scope:
         if column and not (alias and self.grouping and not self.grouping.is_key(column.term())):
             return column.term()
         if alias:
+            self.context.step(_ALIASING)
             others = {each: node for each, node in self.aliases.items() if each != folded(name)}
             return replace(self, aliases=others).term(alias)
         if self.outer and (term := replace(self.outer, aliases={}).named(name, table)):

@@ -1,6 +1,7 @@
 """GROUP BY. Within a unit, or over public or noisy rows, it is exact. Across units it is a measurement."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -17,6 +18,8 @@ DRAW = "\0"
 MAX_MEASURES = 100
 # Nanoseconds for each row that is grouped.
 GROUPING = 70
+# And before any row: for each character of the SQL, and for each further table or subquery in it.
+_READING, _JOINING = 3e3, 2e6
 _ONE = constant(1)
 
 
@@ -256,8 +259,10 @@ class Measured(Grouping):
                 "COUNT(*)."
             )
         self.context.spend(self.rows, self.keys)
-        self.context.checked(self.rows.body, *(each.term.sql for each in self.grid.measures))
-        self.grid.work = self.context.work - self.since
+        terms = [*self.keys, *(each.term for each in self.grid.measures)]
+        sql = self.context.checked(self.rows.body, *(each.sql for each in terms))
+        preparing = _READING * len(sql) + _JOINING * (len(re.findall(" (?:FROM|JOIN) ", sql)))
+        self.grid.work = self.context.work - self.since + preparing
         self.context.grids.append(self.grid)
         return self.relation(f"SELECT * FROM {self.grid.name} WHERE d = {DRAW}")
 

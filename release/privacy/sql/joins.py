@@ -12,7 +12,7 @@ from release.privacy.sql.terms import Term, is_linked
 
 # Nanoseconds for each row that is looked up, and for each that is held to look up in.
 _PROBING, _BUILDING = 25, 60
-_MOST_COUNTED = 10_000_000
+_MOST_COUNTED, _MOST_PAIRS = 10**7, 10**9
 
 
 def noisy_in_private() -> Invalid:
@@ -123,6 +123,8 @@ def _open(
     pairs = equalities(conditions, left.aliases, right.aliases)
     one = right.is_unique([second for _, second in pairs.values()])
     rows = (left.rows if one else left.rows * max(right.rows, 1)) + right.rows * (side == "FULL")
+    if not pairs and rows > _MOST_PAIRS:
+        raise refuse("That pairs too many rows. Join the tables ON columns that are equal.")
     context.work += rows * (_PROBING + sum(each.cost for each in conditions))
     on = " AND ".join(each.sql for each in conditions) or "TRUE"
     if side == "FULL":

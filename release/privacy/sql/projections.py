@@ -31,7 +31,6 @@ def projected(
             "LIMIT on people's rows lets one person push out another. Put it after GROUP BY, or use "
             "ROW_NUMBER() OVER (PARTITION BY the unit …)."
         )
-    terms = [alike([term])[0] for term in terms]
     sorting = sorting if cut or not private else ()
     everything = [*terms, *(key for key, _ in sorting)]
     windowed = any(term.has_summary for term in everything)

@@ -152,9 +152,9 @@ class Context:
             raise too_complex()
         return f"t{self._aliases}"
 
-    def step(self) -> None:
+    def step(self, count: int = 1) -> None:
         """Aliases and WITH can double a statement again and again."""
-        self._steps += 1
+        self._steps += count
         if self._steps > _MAX_STEPS:
             raise too_complex()
 
@@ -162,10 +162,10 @@ class Context:
         """Grouping sets and WITH can multiply the SQL without a step."""
         if sum(map(len, sql)) > _MAX_SQL:
             raise too_complex()
-        return sql[0]
+        return "".join(sql)
 
     def spend(self, rows: Relation, terms: Sequence[Term], effort: float = 0) -> None:
-        """For working these out in every row, and perhaps holding them. Nothing stops a pass over true rows."""
+        """For working these out in every row, and holding them. Nothing stops a pass over true rows."""
         self.work += rows.rows * (effort + sum(term.cost for term in terms))
         made = (term.expanded for term in terms if term.type is Type.TEXT)
         held = rows.rows * sum(term.high for term in made if not term.is_constant and not term.is_scanned)

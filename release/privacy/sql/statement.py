@@ -7,6 +7,7 @@ from functools import cached_property
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.privacy.sql import needs, text
+from release.privacy.sql.casts import alike
 from release.privacy.sql.measures import Grid
 from release.privacy.sql.needs import Need
 from release.privacy.sql.refusals import refuse, too_complex
@@ -36,7 +37,7 @@ class Statement:
 
     @property
     def types(self) -> tuple[Type, ...]:
-        return tuple(term.type for term in self.select.terms) if self.select else ()
+        return tuple(alike([term])[0].type for term in self.select.terms) if self.select else ()
 
     @property
     def figures(self) -> tuple[bool, ...]:

@@ -137,13 +137,12 @@ def term(
 ) -> Term:
     """`use` is "exists", "value", or the sign by which `tested` is compared with any of the rows."""
     name = query, use, tuple(each.sql for each in tested)
-    if scope.asked and name in scope.asked:
-        found = scope.asked[name]
-        return (
-            found
-            if found.args or not scope.grouping
-            else replace(found, alias=min(scope.grouping.rows.aliases))
-        )
+    if found := scope.asked and scope.asked.get(name):
+        if not scope.grouping:
+            return found
+        if any(found.sql in key.sql for key in scope.grouping.keys):
+            # It is of the rows before they are grouped, as their columns are.
+            return replace(found, alias=min(scope.grouping.rows.aliases))
     found = _compiled(compile, scope, query, use, tested)
     if scope.asked is not None and scope.after is None:
         scope.asked[name] = found

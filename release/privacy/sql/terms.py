@@ -88,6 +88,8 @@ class Term:
     # How many nodes DuckDB sees, and their nanoseconds for each row.
     size: int = field(init=False, default=1)
     cost: float = field(init=False, default=0)
+    # Kept by `cells`, since terms share their parts and a walk could take exponential time.
+    listing: dict[str, Any] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
         uses = [self.template.count(f"{{{place}}}") for place in range(min(len(self.args), 8))]
@@ -128,7 +130,7 @@ class Term:
     def field(self) -> Field | None:
         return self.origin[1] if self.origin else None
 
-    @property
+    @cached_property
     def expanded(self) -> "Term":
         """In the columns of the tables themselves, as far as subqueries only pass those on."""
 
@@ -160,6 +162,8 @@ class Term:
 
     def column(self, alias: str, name: str, /, **changes: Any) -> "Term":
         """As a subquery's column."""
+        if self.type is Type.NULL:
+            return NULL
         facts = {kept: getattr(self, kept) for kept in _PASSED_ON} | {"meaning": self} | changes
         return Term(f"{alias}.{name}", self.type, alias=alias, **facts)
 

@@ -57,6 +57,16 @@ class _Parser(Parser):
             raise too_complex()
         super()._advance(times)
 
+    def _parse_cube_or_rollup(self, with_prefix: bool = False) -> exp.Cube | exp.Rollup | None:
+        """Takes tests as keys too."""
+        found = super()._parse_cube_or_rollup(with_prefix=True)
+        if found and not with_prefix:
+            found.set("expressions", self._parse_wrapped_csv(self._parse_disjunction))
+        return found
+
+    def _parse_connect(self, skip_start_token: bool = False) -> None:
+        """The parser's own, if it fails, leaves its class changed for every later statement."""
+
 
 class _Spelling(Dialect):
     NULL_ORDERING = "nulls_are_last"

@@ -19,6 +19,8 @@ _SHARES = ("percent_rank", "cume_dist")
 _OFFSETS = ("lag", "lead")
 _VALUES = ("first_value", "last_value", "nth_value")
 _MAX_OFFSET = 10_000
+# A window counts as so many steps, since each holds all its rows.
+_STEPS = 600
 # Nanoseconds for each row that is sorted.
 SORTING = 400
 
@@ -106,6 +108,7 @@ def read(
     # With an argument, so that it is never taken for a column.
     over = call(f"OVER ({' '.join(clauses)}{frame})", Type.NULL, *parts, *keys, NULL)
     most = rows.cap if rows.is_private else rows.rows
+    context.step(_STEPS)
     context.spend(rows, [*parts, *keys, *(found.args if found else ())], SORTING)
     if found:
         if found.distinct or found.name in aggregates.QUANTILES:

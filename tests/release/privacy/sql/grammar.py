@@ -14,36 +14,44 @@ COLUMNS = {
 }
 # {int} and so on stand for an expression of that type.
 FORMS = {
-    "int": """({int} + {int}); ({int} - {int}); ({int} * 2); (- {int}); ABS({int}); ({int} % 3); FLOOR({int} / 4);
-        FLOOR({num} / 100); CEIL({num} / 50); SIGN({num}); ROUND({num}, -2); LENGTH({text}); YEAR({date});
-        MONTH({date}); EXTRACT(QUARTER FROM {date}); DATE_PART('dow', {date}); CAST({bool} AS INT);
-        STRPOS({text}, 'a'); LEAST({int}, {int}); GREATEST({int}, 3); NULLIF({int}, {int})""",
-    "num": """({num} + {num}); ({num} - {int}); ({num} * {int}); ({num} / 8); ({int} / NULLIF({int}, 0)); ABS({num});
-        SQRT(ABS({num})); LN(ABS({num}) + 1); LEAST({num}, {num}); ROUND({num}); ({date} - {date}); {int}""",
+    "int": """({int} + {int}); ({int} - {int}); ({int} * 2); (- {int}); ABS({int}); ({int} % 3);
+        FLOOR({int} / 4); FLOOR({num} / 100); CEIL({num} / 50); SIGN({num}); ROUND({num}, -2);
+        LENGTH({text}); YEAR({date}); MONTH({date}); EXTRACT(QUARTER FROM {date});
+        DATE_PART('dow', {date}); CAST({bool} AS INT); STRPOS({text}, 'a'); LEAST({int}, {int});
+        GREATEST({int}, 3); NULLIF({int}, {int})""",
+    "num": """({num} + {num}); ({num} - {int}); ({num} * {int}); ({num} / 8); ({int} / NULLIF({int}, 0));
+        ABS({num}); SQRT(ABS({num})); LN(ABS({num}) + 1); LEAST({num}, {num}); ROUND({num});
+        ({date} - {date}); {int}""",
     "text": """UPPER({text}); LEFT({text}, 2); RIGHT({text}, 1); SUBSTR({text}, 2, 3); ({text} || {text});
-        CONCAT({text}, '-', {text}); REPLACE({text}, 'a', 'oo'); LPAD({text}, 4, '*'); STRFTIME({date}, '%Y-%m')""",
-    "date": """CAST(DATE_TRUNC('month', {date}) AS DATE); CAST(DATE_TRUNC('year', {date}) AS DATE); ({date} + 40);
-        CAST({date} - INTERVAL 1 MONTH AS DATE); LEAST({date}, {date}); LAST_DAY({date})""",
-    "bool": """({bool} AND {bool}); ({bool} OR {bool}); (NOT {bool}); ({int} = {int}); ({int} < {int}); ({int} >= 3);
-        ({num} > {num}); ({num} <= 100); ({text} = {text}); ({text} <> {text}); ({date} < {date});
-        ({int} BETWEEN 2 AND 40); ({int} IN (1, 2, 30, 2020)); ({text} NOT IN ('f', 'basic', 'north'));
-        ({text} LIKE '%a%'); ({num} IS NULL); ({text} IS NOT NULL); ({int} IS DISTINCT FROM {int});
-        ({bool} IS TRUE); ({int} IN (SELECT tier FROM schools WHERE budget > 30))""",
+        CONCAT({text}, '-', {text}); REPLACE({text}, 'a', 'oo'); LPAD({text}, 4, '*');
+        STRFTIME({date}, '%Y-%m')""",
+    "date": """CAST(DATE_TRUNC('month', {date}) AS DATE); CAST(DATE_TRUNC('year', {date}) AS DATE);
+        ({date} + 40); CAST({date} - INTERVAL 1 MONTH AS DATE); LEAST({date}, {date}); LAST_DAY({date})""",
+    "bool": """({bool} AND {bool}); ({bool} OR {bool}); (NOT {bool}); ({int} = {int}); ({int} < {int});
+        ({int} >= 3); ({num} > {num}); ({num} <= 100); ({text} = {text}); ({text} <> {text});
+        ({date} < {date}); ({int} BETWEEN 2 AND 40); ({int} IN (1, 2, 30, 2020));
+        ({text} NOT IN ('f', 'basic', 'north')); ({text} LIKE '%a%'); ({num} IS NULL);
+        ({text} IS NOT NULL); ({int} IS DISTINCT FROM {int}); ({bool} IS TRUE);
+        ({int} IN (SELECT tier FROM schools WHERE budget > 30))""",
 }
 WILD_FORMS = {
-    "int": """CAST({num} AS INT); CAST({text} AS BIGINT); ({int} DIV {int}); WEEK({date}); DAYOFYEAR({date});
-        TIMESTAMPDIFF(MONTH, {date}, {date}); WIDTH_BUCKET({num}, {num}, {num}, 5); FIELD({text}, {text}, 'f')""",
-    "num": """({num} * 1e300 * 1e300); (EXP({num}) - EXP({num})); ({num} / {num}); ({num} % {num}); POW({num}, {num});
-        SQRT({num}); LN({num}); LOG({num}, {num}); ({num} * 0); ROUND({num}, 15); TRUNC({num}, -15); NULL;
-        CAST({text} AS DOUBLE); ({num} * 1e-300); CAST({num} AS DECIMAL(5, 2)); ({num} + 9e18); EXP({num})""",
-    "text": """CAST({num} AS TEXT); CAST({date} AS TEXT); SUBSTR({text}, {num}, {num}); LEFT({text}, {num}); 'nan';
-        SPLIT_PART({text}, 'a', {num}); FORMAT({num}, 2); SUBSTRING_INDEX({text}, '', -2); REVERSE({text});
-        TRIM({text}, ''); MONTHNAME({date}); 'infinity'; '1e999'; TO_CHAR({date}, 'YY"Q"Q'); NULL""",
-    "date": """({date} + {num}); DATE_ADD({date}, INTERVAL ({num}) YEAR); MAKE_DATE({num}, {num}, {num}); NULL;
-        CAST({text} || '' AS DATE); DATE '9999-12-31'; DATE_TRUNC('decade', {date}); DATE '0001-01-01';
-        STR_TO_DATE({text}, '%Y%m%d'); DATE_TRUNC('week', {date})""",
-    "bool": """({text} ~ '^(a|b)+$'); CAST({num} AS BOOLEAN); CONTAINS({text}, {text}); NULL; ({text} < {text});
-        ({num} > ALL (SELECT budget FROM schools)); (({int}, {text}) IN (SELECT tier, province FROM schools))""",
+    "int": """CAST({num} AS INT); CAST({text} AS BIGINT); ({int} DIV {int}); WEEK({date});
+        DAYOFYEAR({date}); TIMESTAMPDIFF(MONTH, {date}, {date}); WIDTH_BUCKET({num}, {num}, {num}, 5);
+        FIELD({text}, {text}, 'f')""",
+    "num": """({num} * 1e300 * 1e300); (EXP({num}) - EXP({num})); ({num} / {num}); ({num} % {num});
+        POW({num}, {num}); SQRT({num}); LN({num}); LOG({num}, {num}); ({num} * 0); ROUND({num}, 15);
+        TRUNC({num}, -15); NULL; CAST({text} AS DOUBLE); ({num} * 1e-300); CAST({num} AS DECIMAL(5, 2));
+        ({num} + 9e18); EXP({num})""",
+    "text": """CAST({num} AS TEXT); CAST({date} AS TEXT); SUBSTR({text}, {num}, {num});
+        LEFT({text}, {num}); 'nan'; SPLIT_PART({text}, 'a', {num}); FORMAT({num}, 2);
+        SUBSTRING_INDEX({text}, '', -2); REVERSE({text}); TRIM({text}, ''); MONTHNAME({date}); 'infinity';
+        '1e999'; TO_CHAR({date}, 'YY"Q"Q'); NULL""",
+    "date": """({date} + {num}); DATE_ADD({date}, INTERVAL ({num}) YEAR); MAKE_DATE({num}, {num}, {num});
+        NULL; CAST({text} || '' AS DATE); DATE '9999-12-31'; DATE_TRUNC('decade', {date});
+        DATE '0001-01-01'; STR_TO_DATE({text}, '%Y%m%d'); DATE_TRUNC('week', {date})""",
+    "bool": """({text} ~ '^(a|b)+$'); CAST({num} AS BOOLEAN); CONTAINS({text}, {text}); NULL;
+        ({text} < {text}); ({num} > ALL (SELECT budget FROM schools));
+        (({int}, {text}) IN (SELECT tier, province FROM schools))""",
 }
 CONSTANTS = {
     "int": ["0", "1", "3", "40", "2020"],

@@ -250,6 +250,8 @@ def assert_equal(answer, text, reference=None, *, ordered=False):
         places.append(place)
         del left[place]
     for row in left.values():
-        is_empty = any(figures) and all(_same(value, None, True) for value, each in zip(row, figures, strict=True) if each)
+        is_empty = any(figures) and all(
+            _same(value, None, True) for value, each in zip(row, figures, strict=True) if each
+        )
         assert is_empty, f"{text}\nhas {row} as well"
     assert not ordered or places == sorted(places), f"{text}\nis out of order"

@@ -10,7 +10,6 @@ import polars as pl
 
 from release.privacy import sql
 from release.privacy.accounting import Spend
-from release.privacy.cost import Cost
 from tests.audits import replay
 from tests.audits.bounds import assert_within, charge_of
 from tests.release.privacy.sql import linked
@@ -36,7 +35,7 @@ def _stranger():
 
 
 @cache
-def _worlds():
+def worlds():
     """With the stranger, the stranger alone, and nobody. Other units come in another order as well."""
     both = {name: pl.concat([rows, linked.raw()[name]]) for name, rows in _stranger().items()}
     for name in ("projects", "payments"):
@@ -44,9 +43,9 @@ def _worlds():
     return [*map(linked.prepared, (both, _stranger(), dict.fromkeys(both)))]
 
 
-def assert_private(*texts, cost=None):
+def assert_private(plan):
     """The stranger loses no more than the price, and adds just what it would add if it were alone."""
-    plan = linked.planned(*texts, cost=cost or Cost.parse(1))
+    texts = [each.text for each in plan.statements]
 
     def run(tables):
         noisy = sql.measure(tables, plan, Spend(plan.cost, concentrated=plan.concentrated))
@@ -54,7 +53,7 @@ def assert_private(*texts, cost=None):
 
     result, draws = replay.record(run, linked.tables())
     others = []
-    for world in _worlds():
+    for world in worlds():
         script = iter(draws)
         again, moved = replay.record(run, world, lambda _, script=script: next(script).answer)
         assert repr(again) == repr(result), f"{texts}\nthe rows reach the result without noise"
@@ -65,5 +64,7 @@ def assert_private(*texts, cost=None):
     for without, both, alone, nobody in zip(draws, *others, strict=True):
         if without.kind not in replay.CHOICES:
             assert not nobody.exact.any(), f"{texts}\nnobody adds something"
-            assert np.array_equal(both.exact, without.exact + alone.exact), f"{texts}\none unit moves another"
+            # But for the rounding of a total.
+            moved = np.abs(both.exact - without.exact - alone.exact).max()
+            assert moved <= 1e-6 * without.scale, f"{texts}\none unit moves another"
     return lost / charge_of(plan.cost)

@@ -6,6 +6,7 @@ import os
 import random
 import re
 
+import polars as pl
 import pytest
 
 from gateway.errors import Refusal
@@ -19,7 +20,7 @@ from tests.release.privacy.sql.test_dialect import QUESTIONS
 
 pytestmark = pytest.mark.slow
 # What a random statement may rightly be refused for.
-REASONS = "No row can pass|too many values|more than|At worst|too long"
+REASONS = "No row can pass|too many values|more than|At worst|too long|too many rows"
 WORDS = """( ) , * . ' " ` [ ] - ; NULL 0 1e999 99999999999999999999 '' () DISTINCT ALL ANY OVER() AS BY NOT IN ON
     INTERVAL ROLLUP() VALUES(1) (SELECT) pid schools COUNT() MAX(age) UNION LATERAL ? :a @b $1 :: {0} 1. x.y.z"""
 
@@ -31,11 +32,13 @@ def seeds(count):
 
 def accepted(*texts, cost=linked.HUGE):
     try:
-        return linked.planned(*texts, cost=cost)
+        plan = linked.planned(*texts, cost=cost)
     except Refusal as refusal:
         if not re.search(REASONS, str(refusal.message)):
             raise
         return None
+    # Larger ones are slow, and are drawn by several threads, in no order that a replay could follow.
+    return plan if sum(block.figures for block in plan.blocks) < 20_000 else None
 
 
 def alone(seed):
@@ -71,16 +74,48 @@ def private(seed):
     writer = Writer(seed, wild=True)
     texts = writer.related(3) if seed % 4 == 0 else [writer.statement()]
     cost = Cost.parse(*writer.pick([(1, 0), (1, "1e-9"), (300, 0)]))
-    if plan := accepted(*texts, cost=cost):
-        neighbours.assert_private(*texts, cost=cost)
-        json.dumps([each.to_json() for each in linked.answers(plan)], allow_nan=False)
-    return bool(plan)
+    if not (plan := accepted(*texts, cost=cost)):
+        return False
+    neighbours.assert_private(plan)
+    json.dumps([each.to_json() for each in linked.answers(plan)], allow_nan=False)
+    return True
+
+
+def kept_to(seed):
+    """Whether it keeps to some rows. No other row, and no column that it does not name, may move it."""
+    if not (plan := accepted(Writer(seed).statement())):
+        return False
+    scans, cut = plan.statements[0].scans, {}
+    for name, rows in linked.raw().items():
+        own = [scan for scan in scans if scan.source.name == name]
+        kept, used = pl.lit(False), {linked.SCHEMAS[name].unit}.union(*(scan.used for scan in own))
+        for scan in own:
+            limits = {column: sql.allowed(scan, column) for column in scan.used}
+            kept |= pl.all_horizontal(
+                True, *(_among(*each) for each in limits.items() if each[1] is not None)
+            )
+        cut[name] = rows.filter(kept).with_columns(pl.exclude(*filter(None, used)).reverse())
+    whole, less = (
+        replay.record(lambda tables: sql.measure(tables, plan, Spend(plan.cost)), each)[1]
+        for each in (linked.tables(), linked.prepared(cut))
+    )
+    assert [each.exact.tolist() for each in whole] == [each.exact.tolist() for each in less], plan.statements[
+        0
+    ].text
+    return any(cut[scan.source.name].height < linked.raw()[scan.source.name].height for scan in scans)
+
+
+def _among(column, values):
+    values = values.cast(pl.String) if values.dtype == pl.Boolean else values
+    return pl.col(column).cast(values.dtype).is_in(values.implode(), nulls_equal=True)
 
 
 def spoiled(seed):
     """Whether it is refused. Nothing else may be raised."""
     dice = random.Random(seed)
-    words, others = (re.findall(r"'[^']*'|\w+|\S", dice.choice(QUESTIONS).split(" === ")[0]) for _ in range(2))
+    words, others = (
+        re.findall(r"'[^']*'|\w+|\S", dice.choice(QUESTIONS).split(" === ")[0]) for _ in range(2)
+    )
     for _ in range(dice.choice([1, 1, 2])):
         at, start = dice.randrange(1, len(words)), dice.randrange(len(others))
         put = dice.choice([[], [dice.choice(WORDS.split())], others[start : start + dice.randint(1, 6)]])
@@ -90,14 +125,21 @@ def spoiled(seed):
         plan = linked.planned(re.sub(r"(?<=[<>!|:.]) (?=[=>|:])| (?=\.)|(?<=\.) ", "", " ".join(words)))
     except Refusal:
         return True
-    if plan.blocks:
+    if 0 < sum(block.figures for block in plan.blocks) < 20_000:
         linked.answers(plan)
     return False
 
 
 @pytest.mark.parametrize(
     ("check", "count", "least"),
-    [(alone, 60, 0.8), (together, 10, 0.6), (free, 10, 0.4), (private, 16, 0.6), (spoiled, 400, 0.6)],
+    [
+        (alone, 60, 0.8),
+        (together, 10, 0.6),
+        (free, 10, 0.4),
+        (private, 16, 0.6),
+        (kept_to, 15, 0.05),
+        (spoiled, 400, 0.6),
+    ],
     ids=lambda each: getattr(each, "__name__", ""),
 )
 def test_random_statements(check, count, least):
