@@ -25,6 +25,8 @@ from tests.benchmarks import (
     surveys,
     synthetic,
     timing,
+    totals,
+    tpch,
 )
 from tests.benchmarks.report import Report
 
@@ -42,6 +44,11 @@ BENCHMARKS = {
     "lists": lists.pages,
     "queries": queries.speed,
     "free-answers": free_answers.rollups,
+    "money": totals.money,
+    "tails": totals.tails,
+    "bulletins": totals.bulletins,
+    "many-tables": totals.many_tables,
+    "tpch": tpch.joins,
     "timing": timing.presence,
     "intervals": coverage.intervals,
     "survey-errors": surveys.errors,

@@ -1,74 +1,21 @@
 """The accuracy of SQL answers and bulletins, against the truth with nothing clipped."""
 
 import itertools
-import json
 import time
-from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from release.operations.management import files
-from release.privacy import sql
-from release.privacy.cost import Cost
 from release.privacy.sql.rehearsal import Package
 from release.tables.descriptor import load_schema
 from release.tables.packages import Resource, read_package
 from tests.benchmarks.report import RUNS, SHARED
+from tests.release.privacy.sql.grants import TAILS, by, grants, rehearse
 
-COST = Cost.parse("1", "1e-9")
 JOINED = "projects JOIN people USING (人员编号) JOIN institutions USING (单位)"
 BULLETIN = ["", "年度", "类别", "省份", "单位类型", "年度, 单位类型", "类别, 单位类型", "省份, 单位类型"]
 BULLETIN += ["年度, 类别", "省份, 类别"]
 ADULT = ["workclass", "education", "marital-status", "occupation", "relationship", "race", "sex", "income"]
-
-
-def by(figure, table, keys=""):
-    return (
-        f"SELECT {keys}, {figure} FROM {table} GROUP BY {keys}" if keys else f"SELECT {figure} FROM {table}"
-    )
-
-
-def last(rows):
-    return np.array([row[-1] for row in rows], dtype=float)
-
-
-@dataclass
-class Runs:
-    """Of one statement's last column: the truth, and a row for each run."""
-
-    truth: np.ndarray
-    value: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-
-    @property
-    def errors(self):
-        return np.nansum(np.abs(self.value - self.truth), axis=1) / np.nansum(np.abs(self.truth))
-
-    @property
-    def covered(self):
-        return np.mean(~((self.truth < self.low - 1e-9) | (self.truth > self.high + 1e-9)))
-
-    @property
-    def width(self):
-        """The median half-width, in median errors."""
-        return (
-            np.nanmedian(self.high - self.low) / 2 / max(np.nanmedian(np.abs(self.value - self.truth)), 1e-9)
-        )
-
-
-def rehearse(package, texts, runs, cost=COST):
-    statements = [sql.read(text, package.catalogue) for text in texts]
-    plan, tables = sql.plan(statements, cost), package.tables(statements)
-    drawn = zip(*(sql.run(tables, plan) for _ in range(runs)), strict=True)
-    return [
-        Runs(
-            last(truth.rows),
-            *(np.array([last(getattr(each, part)) for each in own]) for part in ("rows", "low", "high")),
-        )
-        for truth, own in zip(sql.truth(tables, plan), drawn, strict=True)
-    ]
 
 
 def linked(name):
@@ -79,48 +26,6 @@ def table(name):
     schema = load_schema((SHARED / f"data/tables/{name}.schema.json").read_bytes())
     rows = files.load(next((SHARED / "data/tables").glob(f"{name}.csv*")), schema, None, None)
     return Package({name: Resource(name, schema, rows, False, name)})
-
-
-TAILS = {
-    "lognormal, σ 1": lambda random, size: random.lognormal(3, 1, size),
-    "lognormal, σ 2": lambda random, size: random.lognormal(2, 2, size),
-    "Pareto, α 1.2": lambda random, size: 10 * (1 + random.pareto(1.2, size)),
-    "Pareto, α 2": lambda random, size: 10 * (1 + random.pareto(2, size)),
-    "nine in ten are 0": lambda random, size: random.lognormal(4, 1.2, size) * (random.random(size) < 0.1),
-}
-
-
-def grants(tail, size, seed):
-    """Generated. The rarest kinds pay most, and bounds are a thousand times the usual amount."""
-    random, kinds, places = np.random.default_rng(seed), list("abcdefgh"), [f"p{each}" for each in range(20)]
-    people = np.arange(size).repeat(random.geometric(0.6, size).clip(1, 20))[:size]
-    kind = random.choice(8, size, p=(chances := 0.55 ** np.arange(8)) / chances.sum())
-    place = random.choice(20, size, p=(chances := 1 / np.arange(1, 21)) / chances.sum())[people]
-    fields = [
-        {"name": "person", "role": "identifier"},
-        {"name": "kind", "constraints": {"required": True, "enum": kinds}},
-        {"name": "place", "constraints": {"required": True, "enum": places}},
-        {
-            "name": "year",
-            "type": "integer",
-            "constraints": {"required": True, "minimum": 2011, "maximum": 2020},
-        },
-        {
-            "name": "amount",
-            "type": "number",
-            "constraints": {"required": True, "minimum": 0, "maximum": 10**6},
-        },
-    ]
-    privacy = {"unit": "person", "maxRows": 20, "approximateRows": size}
-    schema = load_schema(json.dumps({"fields": fields, "privacy": privacy}).encode())
-    columns = {
-        "person": people.astype(str),
-        "kind": pl.Series(kinds, dtype=pl.Enum(kinds)).gather(kind),
-        "place": pl.Series(places, dtype=pl.Enum(places)).gather(place),
-        "year": 2011 + random.binomial(9, 0.6, size),
-        "amount": (TAILS[tail](random, size) * 1.5**kind).clip(0, 10**6).round(2),
-    }
-    return Package({"grants": Resource("grants", schema, pl.DataFrame(columns), False, "grants")})
 
 
 def _line(report, name, found):
