@@ -149,7 +149,12 @@ def _measured(term: Term, column: pl.Series, draws: Floats, wider: Floats) -> _C
     value = column.to_physical().cast(pl.Float64).to_numpy()
     low, high = _ends(draws)
     middle, half = (low + high) / 2, (high - low) / 2 * wider
-    low, high, is_known = middle - half, middle + half, np.isfinite(value)
+    # Noise may carry a whole interval past a bound. The truth is then near that bound, but need not be on it.
+    low, high = (
+        np.minimum(middle - half, term.high - half / 2),
+        np.maximum(middle + half, term.low + half / 2),
+    )
+    is_known = np.isfinite(value)
     if term.is_whole:
         low, high, reach = np.rint(low), np.rint(high), np.rint(half)
     else:

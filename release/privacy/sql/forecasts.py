@@ -16,7 +16,7 @@ from release.privacy import domain
 from release.privacy.accountant import Price
 from release.privacy.cost import LEAST_CHARGE, MAX_EPSILON, Cost
 from release.privacy.domain import Floats
-from release.privacy.sql import aggregates, answers, cells, deriving, planning, quantiles, strategy
+from release.privacy.sql import aggregates, answers, cells, deriving, planning, quantiles, radius, strategy
 from release.privacy.sql.deriving import Route
 from release.privacy.sql.measurements import Measurement, fit
 from release.privacy.sql.measures import Measure, Statistic
@@ -26,9 +26,6 @@ from release.privacy.sql.planning import Block, Layout
 from release.privacy.sql.radius import Radius
 from release.privacy.sql.sources import prepare
 from release.privacy.sql.statement import Statement
-
-# How many times the average unit's contribution a search usually settles on.
-_USUAL_RADIUS = {Statistic.SUM: 12}
 
 
 @dataclass(frozen=True)
@@ -49,14 +46,16 @@ class Forecast:
 
 
 def _passing(rows: Rows) -> float:
-    """The share that passes the filter, if each category and each year were as common as the next."""
+    """The share that passes the filter, if each category were as common as the next."""
     share = 1.0
     for scan in rows.relation.scans:
         for field in map(scan.source.schema.field, scan.used if scan.conditions else ()):
             if (field.categories or (field.is_time and not scan.source.public_rows)) and (
                 values := cells.allowed(scan, field.name)
             ) is not None:
-                share *= min(len(values) / (len(field.categories) or domain.width(field) + 1), 1)
+                part = min(len(values) / (len(field.categories) or domain.width(field) + 1), 1)
+                # People ask about the years that have most rows.
+                share *= part if field.categories else math.sqrt(part)
     return share
 
 
@@ -64,8 +63,14 @@ def _usual_total(block: Block, measure: Measure) -> float:
     rows, term = block.source.rows, measure.term
     if measure.statistic is Statistic.DISTINCT:
         return planning.units(rows)
-    # A natural range is taken to be used up to its middle, and a loose one to a twentieth.
-    share = 1 if measure.statistic is not Statistic.SUM else 0.05 if block.search else 0.4
+    # A natural range is taken to be used up to its middle, and a loose one to a hundredth.
+    share = (
+        1
+        if measure.statistic is not Statistic.SUM
+        else 0.4
+        if planning.is_natural(measure, rows) or not block.search
+        else 0.01
+    )
     return rows.relation.expected * max(measure.bound * share**measure.degree, term.low)
 
 
@@ -74,11 +79,14 @@ def _width(measure: Measure) -> float:
 
 
 def _made_up(block: Block, *, at_worst: bool) -> Measurement:
-    radii, last = [Radius(block.declared(each)) for each in block.measures], block.measures[-1]
-    totals = np.array([[_usual_total(block, each)] for each in block.measures])
-    if block.search and not at_worst:
-        usual = _USUAL_RADIUS.get(last.statistic, 2) * totals[-1, 0] / planning.units(block.source.rows)
-        radii[-1] = Radius(min(usual, radii[-1].length))
+    last, head, rows = block.measures[-1], block.scaled[0], block.source.rows
+    totals, length = np.array([[_usual_total(block, each)] for each in block.measures]), block.declared(head)
+    if block.search and not at_worst and planning.units(rows) > 4 * radius.least_seen(block.search):
+        # A search settles on a few rows. For amounts, the less the noise matters the more it takes in.
+        usual = max(0.7 * math.sqrt(rows.declared), 1) * _usual_total(block, head) / rows.relation.expected
+        room = math.sqrt(rows.relation.expected / (block.spread * block.price.deviation())) / 2
+        length = min(usual * (min(max(room, 1.5), 10) if head.statistic is Statistic.SUM else 1), length)
+    radii = block.radii(Radius(length))
     tables: dict[strategy.Axes, Floats] = {}
     for axes in block.shares:
         size = strategy.size(block.source.shape, axes)

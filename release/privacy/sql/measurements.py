@@ -23,8 +23,8 @@ from release.privacy.sql.terms import Type
 FORMAT = 1
 # Noisy counts contradict an official total if they fall short of it by so many deviations.
 _CONTRADICTION = 10
-# The less this is, the fewer cells an amount that was cut off may have come from.
-_LUMPS = 3
+# In about so many lumps an amount that was cut off falls among the cells; and more, for each part lost.
+_LUMPS, _MORE_LUMPS = 3, 50
 
 
 @dataclass(frozen=True)
@@ -100,11 +100,19 @@ class Measurement:
     def draws(self, axes: Axes, count: int, random: np.random.Generator) -> list[Floats]:
         """For each member, `count` tables that might be the true one."""
         found, noise = [], np.zeros(1)
+        lost: dict[tuple[float, ...], Floats] = {}
         for member, raw, shown in reversed([*zip(self.members, *self.tables(axes), strict=True)]):
             noise = noise + self._noise(axes, count, random)
-            tables = raw + noise * member.radius
-            if member.losses:
-                tables += _lost(member, raw, shown, count, random)
+            tables, sizes = raw + noise * member.radius, np.abs(shown) + 1e-9 * member.radius
+            if member.losses in lost:
+                # The same units were scaled, so about the same part of each cell is lost.
+                tables += lost[member.losses] * sizes * random.uniform(0.6, 1.4, tables.shape)
+            elif member.losses:
+                lumpy = (
+                    member.statistic == Statistic.SUM and sum(bool(each.losses) for each in self.members) == 1
+                )
+                lost[member.losses] = _lost(member, raw, sizes, count, random, lumpy=lumpy) / sizes
+                tables += lost[member.losses] * sizes
             if member.official is not None:
                 tables += (member.official - tables.sum(axis=1, keepdims=True)) / len(raw)
             found.append(tables)
@@ -164,28 +172,24 @@ class Measurement:
         )
 
 
-def evenly(count: int, cells: int, random: np.random.Generator) -> Floats:
-    """For each cell, evenly spaced chances in a random order. So a few draws give a cell's own interval exactly."""
-    return random.permuted(np.tile((np.arange(count)[:, None] + 0.5) / count, cells), axis=0)
-
-
 def stratified(count: int, cells: int, random: np.random.Generator, *, gaussian: bool) -> Floats:
-    """Noise with a deviation of 1."""
+    """Noise with a deviation of 1, evenly spread, so that a few draws give one cell's interval exactly."""
     chances = (np.arange(count)[:, None] + 0.5) / count
     laplace = np.sign(0.5 - chances) * np.log(2 * np.minimum(chances, 1 - chances)) / math.sqrt(2)
     return random.permuted(np.tile(special.ndtri(chances) if gaussian else laplace, cells), axis=0)
 
 
-def _lost(member: Member, raw: Floats, shown: Floats, count: int, random: np.random.Generator) -> Floats:
+def _lost(
+    member: Member, raw: Floats, sizes: Floats, count: int, random: np.random.Generator, *, lumpy: bool
+) -> Floats:
     """What the radius cut off. How it falls among the cells is not measured, so that varies widely."""
-    sizes = np.abs(shown) + 1e-9 * member.radius
     total = max(np.abs(raw).sum() if member.signed else raw.sum(), member.radius)
     places = (np.arange(len(member.losses)) + 0.5) / len(member.losses)
-    lost = total * np.interp(evenly(count, 1, random), places, member.losses)
-    if member.statistic == Statistic.SUM:
-        weights = random.gamma(
-            _LUMPS * (0.8 * sizes / sizes.sum() + 0.2 / len(sizes)), size=(count, len(raw))
-        )
+    lost = total * np.interp((random.permutation(count)[:, None] + 0.5) / count, places, member.losses)
+    if lumpy:
+        # A small loss is that of a few large units, who may be in any cell.
+        lumps = _LUMPS + _MORE_LUMPS * member.losses[len(places) // 2]
+        weights = random.gamma(lumps * (0.8 * sizes / sizes.sum() + 0.2 / len(sizes)), size=(count, len(raw)))
     else:
         weights = sizes * random.gamma(2, size=(count, len(raw)))
     lost = lost * weights / weights.sum(axis=1, keepdims=True).clip(1e-300)
@@ -193,7 +197,7 @@ def _lost(member: Member, raw: Floats, shown: Floats, count: int, random: np.ran
 
 
 def _official(noisy: Noisy, place: int, total: float, deviation: float) -> float | None:
-    """Blanks in a required column, or a unit past its limit, may leave rows out. Only noisy counts may tell."""
+    """Blanks in a required column, or a unit past its limit, may leave rows out. Noisy counts tell."""
     measure, rows = noisy.block.measures[place], noisy.block.source.rows
     if rows.official is None or measure.statistic is not Statistic.COUNT or measure.term.value is None:
         return None

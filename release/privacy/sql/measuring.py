@@ -33,20 +33,16 @@ class Noisy:
 
 
 def _radius(block: Block, norms: Iterable[tuple[Floats, Ints | None]], accountant: Accountant) -> Radius:
-    last = block.measures[-1]
+    measure = block.scaled[0]
+    declared, whole = block.declared(measure), measure.bound == 1 and (block.is_quantile or measure.is_whole)
     if not block.search:
-        return Radius(block.declared(last))
+        return Radius(declared)
     cells: float = max(strategy.size(block.source.shape, axes) for axes in block.shares)
-    noise = block.spread * block.price.deviation()
+    noise = block.spread * block.price.deviation() * math.sqrt(len(block.scaled))
     if block.is_quantile:
-        noise, cells = cells * quantiles.rank_margin(last, block.price) / 2, math.inf
-    mechanism, whole = (
-        accountant.at(block.search, "radius"),
-        last.bound == 1 and (block.is_quantile or last.is_whole),
-    )
-    return radius.search(
-        norms, mechanism, declared=block.declared(last), whole=whole, noise=noise, cells=cells
-    )
+        noise, cells = cells * quantiles.rank_margin(measure, block.price) / 2, math.inf
+    mechanism = accountant.at(block.search, "radius")
+    return radius.search(norms, mechanism, declared=declared, whole=whole, noise=noise, cells=cells)
 
 
 def limited(block: Block, found: Contributions, measure: Measure) -> Floats:
@@ -76,19 +72,15 @@ def cells_on(shape: Sequence[int], axes: Axes, cells: Ints) -> Ints:
 
 def _totals(block: Block, pieces: Sequence[Contributions], accountant: Accountant) -> Drawn:
     """A chain is measured as the differences of its members, which together are no longer than the first."""
-    *first, last = measures = block.measures
-    radii = [Radius(block.declared(each)) for each in first]
-    radii.append(
-        _radius(
-            block, ((found.norms(limited(block, found, last)), found.weights) for found in pieces), accountant
-        )
-    )
-    shape = block.source.shape
+    measures, head, shape = block.measures, block.scaled[0], block.source.shape
+    norms = ((found.norms(limited(block, found, head)), found.weights) for found in pieces)
+    radii = block.radii(own := _radius(block, norms, accountant))
     exact = {axes: np.zeros((len(measures), strategy.size(shape, axes)), np.int64) for axes in block.shares}
     for found in pieces:
+        factors = found.spread(own.length / np.maximum(found.norms(limited(block, found, head)), own.length))
         scaled = [
-            found.scaled(limited(block, found, each), own.length)
-            for each, own in zip(measures, radii, strict=True)
+            limited(block, found, each) * (factors if each in block.scaled else 1) / other.length
+            for each, other in zip(measures, radii, strict=True)
         ]
         layers = _steps(found, [*(a - b for a, b in itertools.pairwise(scaled)), scaled[-1]], STEPS)
         for axes, table in exact.items():
@@ -96,7 +88,7 @@ def _totals(block: Block, pieces: Sequence[Contributions], accountant: Accountan
             for row, layer in zip(table, layers, strict=True):
                 np.add.at(row, cells, layer)
     # One unit moves a count of lone rows by exactly 1, and noise in whole numbers is then the narrower.
-    is_whole = block.source.rows.relation.alone and last.statistic is Statistic.COUNT
+    is_whole = block.source.rows.relation.alone and measures[-1].statistic is Statistic.COUNT
     step, bound = (STEPS - 1, 1) if is_whole else (1, radius.BOUND)
     tables, scale = {}, np.array([[each.length] for each in radii]) * step / (STEPS - 1)
     for axes, price in block.prices.items():

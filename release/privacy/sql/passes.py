@@ -48,10 +48,6 @@ class Contributions:
             by_unit if self.starts is None else by_unit.repeat(np.diff(self.starts, append=len(self.cells)))
         )
 
-    def scaled(self, values: Floats, radius: float) -> Floats:
-        """In radii. Those of a unit whose norm passes the radius are scaled down to it."""
-        return values / self.spread(np.maximum(self.norms(values), radius))
-
 
 @dataclass(frozen=True, eq=False)
 class Pass:

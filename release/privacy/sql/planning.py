@@ -15,6 +15,7 @@ from release.privacy.sql import families, quantiles, radius, strategy, tallies
 from release.privacy.sql.measures import Measure, Statistic
 from release.privacy.sql.needs import Need, Rows
 from release.privacy.sql.passes import Pass
+from release.privacy.sql.radius import Radius
 from release.privacy.sql.refusals import refuse
 from release.privacy.sql.statement import Statement
 from release.privacy.sql.strategy import Axes
@@ -42,8 +43,23 @@ class Block:
     spread: float
     importance: float
     price: Price
-    # For the radius of the last measure, unless the declared one serves.
+    # For a radius, unless the declared one serves.
     search: Price | None = None
+
+    @property
+    def scaled(self) -> tuple[Measure, ...]:
+        """Those that are scaled by the searched radius, which is that of the first of them."""
+        return self.measures[-1:] if self.source.rows.relation.alone else self.measures
+
+    def radii(self, found: Radius) -> list[Radius]:
+        """Of each measure, from that of the first that is `scaled`."""
+        ratio = found.length / self.declared(self.scaled[0])
+        kept = [Radius(self.declared(each)) for each in self.measures[: -len(self.scaled)]]
+        return [
+            *kept,
+            found,
+            *(replace(found, length=ratio * self.declared(each)) for each in self.scaled[1:]),
+        ]
 
     def declared(self, measure: Measure) -> float:
         """What a unit adds at most, if it keeps to its schema."""
@@ -93,39 +109,35 @@ def units(rows: Rows) -> float:
     return rows.relation.expected / min(math.sqrt(max(rows.declared, 1)), 10)
 
 
-def _is_searched(measure: Measure, rows: Rows, size: float, cells: int) -> bool:
-    """`size` is the units for each one of noise. Among few, a search finds nothing and only costs."""
-    # For a total, what a search could not see would be more than the noise that it saves.
-    loose_rows = (
-        size >= 150 and rows.declared >= 3 and rows.declared * math.sqrt(cells) >= 32 and not rows.limit
-    )
-    if measure.statistic is not Statistic.SUM:
-        return loose_rows
-    natural = measure.is_whole and measure.bound <= (200 if rows.relation.alone else 100) ** measure.degree
-    return loose_rows or (size >= 150 and not natural)
+def is_natural(measure: Measure, rows: Rows) -> bool:
+    """Whether a row's bound is a small one, such as an age's, that a search would hardly lower."""
+    return measure.is_whole and measure.bound <= (200 if rows.relation.alone else 100) ** measure.degree
 
 
 def _chains(family: families.Family, size: float) -> Iterator[tuple[tuple[Measure, ...], bool]]:
-    """With whether the last is searched. Scaled each to its own radius, only a lone row stays in order."""
+    """With whether a radius is searched. `size` is the units for each one of noise."""
+    left, rows, shape = dict(family.measures), family.rows, [each.size for each in family.dimensions]
 
     def above(measure: Measure) -> list[str]:
         return [measure.under.key, *above(measure.under)] if measure.under else []
 
-    def is_searched(measure: Measure) -> bool:
-        shape = [each.size for each in family.dimensions]
-        cells = sum(strategy.size(shape, axes) for axes in {*family.served[measure.key].values()})
-        return _is_searched(measure, rows, size, cells)
-
-    left, rows = dict(family.measures), family.rows
     for key in sorted(left, key=lambda key: (-len(above(left[key])), key)):
-        if last := left.pop(key, None):
-            searched, tables, chain = is_searched(last), {*family.served[key].values()}, [last]
-            for other in map(left.get, above(last)):
-                if not other or is_searched(other) or {*family.served[other.key].values()} != tables:
-                    continue
-                if not searched or (rows.relation.alone and other.statistic is Statistic.COUNT):
-                    chain.insert(0, left.pop(other.key))
-            yield tuple(chain), searched
+        if not (last := left.pop(key, None)):
+            continue
+        tables = {*family.served[key].values()}
+        others = [
+            left[each] for each in above(last) if each in left and {*family.served[each].values()} == tables
+        ]
+        # For a total, the rows that a search could not see would be more than the noise that it saves.
+        cells = sum(strategy.size(shape, axes) for axes in tables)
+        loose_rows = rows.declared >= 3 and rows.declared * math.sqrt(cells) >= 32 and not rows.limit
+        loose_amount = last.statistic is Statistic.SUM and not is_natural(last, rows)
+        # Among few units, a search finds nothing and only costs.
+        searched = size >= 150 and (loose_rows or loose_amount)
+        if searched and loose_amount:
+            # Scaled to a radius of its own, only a lone row's amount stays under its count.
+            others = [each for each in others if rows.relation.alone and each.statistic is Statistic.COUNT]
+        yield (*(left.pop(each.key) for each in reversed(others)), last), searched
 
 
 def _blocks(gathered: Sequence[families.Family], weights: Mapping[Need, float], whole: Price) -> list[Block]:
@@ -200,8 +212,8 @@ def _check(layout: Layout) -> None:
         )
     if layout.seconds > MAX_SECONDS or any(each.rows.relation.rows > MAX_ENTRIES for each in layout.passes):
         raise refuse(
-            "At worst that takes over %(seconds)s seconds, or makes over %(rows)s rows. Join fewer tables, or "
-            "sum up each person's rows in a subquery before joining.",
+            "At worst that takes over %(seconds)s seconds, or makes over %(rows)s rows. Join fewer tables, "
+            "or sum up each person's rows in a subquery before joining.",
             seconds=MAX_SECONDS,
             rows=f"{MAX_ENTRIES:,}",
         )

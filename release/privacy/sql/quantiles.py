@@ -24,7 +24,7 @@ _RUNG_RATIO = 1.6
 
 @dataclass(frozen=True)
 class Candidates:
-    """Values of four significant digits, so that a loose bound adds few. `first` is the place of the least."""
+    """Values of four digits, so that a loose bound adds few. `first` is the place of the least."""
 
     origin: float
     # The finest step is this power of 10.
@@ -100,7 +100,7 @@ def estimate(
     radius: float,
     loss: float,
 ) -> Floats:
-    """Each cell's value (NaN if it has too few rows), low and high. A unit's `weights` add up to `STEPS` at most."""
+    """Each cell's value (NaN for too few rows), low and high. A unit's `weights` add to `STEPS` at most."""
     candidates, q = Candidates.of(measure), measure.q
     keys = cells * candidates.size + candidates.places(np.nan_to_num(values))
     order = np.argsort(keys, kind="stable")

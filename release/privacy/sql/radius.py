@@ -24,6 +24,8 @@ RUNGS, _ABOVE = 40, 6
 _TAILS, _TAIL_RUNGS = 1500, 14
 # Noise alone stands this high on a rung once in so many times.
 _CHANCE = 1e-4
+# And this high on three of the top few.
+_WIDER_CHANCE, _LIKELY_RUNGS = 2e-3, 20
 # The part of what was cut off that is put back into the wrong cells of a table.
 _HARM = 0.7
 
@@ -48,7 +50,7 @@ def work(entries: float) -> float:
 
 
 def ladder(declared: float, *, whole: bool) -> Floats:
-    """For counts the rungs are powers of 2, so that 1 is one of them. Otherwise the declared radius is one."""
+    """A count's rungs are the powers of 2, from 1. An amount's have its declared radius among them."""
     if whole:
         return 2.0 ** np.arange(math.ceil(math.log2(declared)) + _ABOVE + 1)
     return declared * 2.0 ** np.arange(_ABOVE + 1 - RUNGS, _ABOVE + 1)
@@ -63,7 +65,7 @@ def weighted(steps: Ints, weights: Ints | None) -> Ints:
 
 
 def histogram(norms: Floats, weights: Ints | None, rungs: Floats) -> Ints:
-    """A double's exponent names the rung below it, and its other bits give its part of the way to the next."""
+    """A double's exponent names the rung below it, and its other bits its part of the way to the next."""
     bits = (norms / rungs[0]).clip(0.5, rungs[-1] / rungs[0]).view(np.int64)
     lower, above = (bits >> 52) - 1022, (bits >> 20) & (STEPS - 1)
     # The first place is for what lies under the ladder, and the last takes nothing.
@@ -73,16 +75,18 @@ def histogram(norms: Floats, weights: Ints | None, rungs: Floats) -> Ints:
     return counts[1:-1]
 
 
-def _anchor(counts: Floats, price: Price) -> int | None:
-    """The last rung that holds somebody for sure. Failing that, the middle of three that do together."""
+def least_seen(price: Price) -> float:
+    """How many units on three rungs a search can tell from none."""
+    return price.reach(_WIDER_CHANCE) * (1.74 if price.concentrated else 1.4)
+
+
+def _anchor(counts: Floats, allowed: int, price: Price) -> int | None:
+    """The last rung that holds somebody for sure. Failing that, the middle of three that likely do."""
     if (clear := np.flatnonzero(counts > price.reach(_CHANCE))).size:
         return int(clear[-1])
-    three = np.convolve(counts, np.ones(3), "same")
-    return (
-        int(three.argmax())
-        if three.max() > price.reach(_CHANCE) * (1.74 if price.concentrated else 1.4)
-        else None
-    )
+    three = np.convolve(counts, np.ones(3), "same")[:allowed]
+    three[:-_LIKELY_RUNGS] = 0
+    return int(three.argmax()) if three.max() > least_seen(price) else None
 
 
 def _tails(counts: Floats, anchor: int, allowed: int, price: Price, random: np.random.Generator) -> Floats:
@@ -120,9 +124,9 @@ def choose(
     counts: Floats, rungs: Floats, declared: float, price: Price, noise: float, cells: float
 ) -> Radius:
     """From the noisy histogram. A radius of 1 would put `noise` into `cells` cells in all."""
-    if (anchor := _anchor(counts, price)) is None:
-        return Radius(declared)
     allowed = int(np.searchsorted(rungs, declared * (1 - 1e-9))) + 1
+    if (anchor := _anchor(counts, allowed, price)) is None:
+        return Radius(declared)
     tails = _tails(counts, anchor, allowed, price, np.random.default_rng())
     lengths = np.unique(np.concatenate([rungs, rungs[:-1] * 1.5, [declared]]))
     kept = tails @ np.minimum.outer(rungs, lengths)

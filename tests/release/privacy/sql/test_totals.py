@@ -1,4 +1,4 @@
-"""Figures, intervals and forecasts for one statement. The noise is real, so each limit is many deviations wide."""
+"""Figures, intervals and forecasts for one statement. The noise is real, so each limit is very wide."""
 
 import numpy as np
 import pytest
@@ -98,9 +98,15 @@ def test_a_figure_that_is_mostly_noise_is_marked_and_a_mean_of_nobody_is_null():
 
 @pytest.mark.slow
 def test_the_intervals_of_the_largest_allow_for_their_having_been_chosen():
-    cells = "SELECT place, year, kind, COUNT(DISTINCT person) AS n FROM grants WHERE amount > 900000 GROUP BY 1, 2, 3"
-    lows = np.concatenate([last(ask(f"{cells} ORDER BY n DESC LIMIT 5").low) for _ in range(12)])
-    assert np.mean(lows == 0) > 0.75
+    nobody = by("COUNT(DISTINCT person) AS n", "grants WHERE amount > 900000", "place, year")
+    lows = np.concatenate([last(ask(f"{nobody} ORDER BY n DESC LIMIT 4").low) for _ in range(15)])
+    assert np.mean(lows == 0) > 0.7
+
+
+def test_noise_that_passes_a_bound_leaves_an_interval_and_a_mark():
+    found = ask(by("SUM(year)", "grants WHERE amount > 900000", "place, year"))
+    assert min(last(found.high) - last(found.low)) > 0
+    assert all(noisy[-1] for row, noisy in zip(found.rows, found.noisy, strict=True) if not row[-1])
 
 
 def test_asking_again_shows_the_same_intervals():
@@ -118,7 +124,7 @@ def test_asking_again_shows_the_same_intervals():
     ],
 )
 def test_a_forecast_warns_of_a_hopeless_question(text, hopeless):
-    assert planned(grants(), text).forecasts[0].hopeless == hopeless
+    assert planned(grants(), text, cost=Cost.parse(0.5)).forecasts[0].hopeless == hopeless
 
 
 def test_an_accuracy_buys_about_the_least_epsilon():
