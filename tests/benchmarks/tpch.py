@@ -77,9 +77,10 @@ def warm(work):
 
 def joins(report):
     report.heading("TPC-H at scale 1 and ε 0.8, medians of 21 runs")
-    maker, plain = Path(peers.python("tpchgen-cli")).with_name("tpchgen-cli"), duckdb.connect()
+    plain = duckdb.connect()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        maker = peers.command("tpchgen", folder)[0].with_name("tpchgen-cli")
         subprocess.run([maker, "-s", "1", "-f", "parquet", "-T", ",".join(COLUMNS), "-o", folder], check=True)
         for table, columns in COLUMNS.items():
             listed = ", ".join(columns).replace("l_quantity", "l_quantity::INT AS l_quantity")

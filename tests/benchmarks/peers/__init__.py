@@ -12,6 +12,8 @@ REQUIREMENTS = {
     "diffprivlib_logistic": ["diffprivlib==0.6.6", "scikit-learn==1.6.*"],
     "dpmm_aim": ["dpmm==0.1.9"],
     "smartnoise_sql": ["smartnoise-sql==1.0.10"],
+    # It has a command of its own, and no script here.
+    "tpchgen": ["tpchgen-cli"],
 }
 
 
