@@ -32,9 +32,9 @@ def look_up_in_chunks(url, token, *chunks):
 
 def published_file(url, token):
     publications = call(url, "publications", token=token)[1]["results"]
-    out = [publication for publication in publications if publication["state"] == "published"]
-    assert [publication["method"] for publication in out] == ["bayes", "official", "bulletin"]
-    published = out[0]
+    (published,) = (
+        each for each in publications if (each["state"], each["method"]) == ("published", "bayes")
+    )
     status, content = call(url, f"publications/{published['id']}/download?format=csv", token=token)
     assert status == 200
     return content
@@ -60,6 +60,9 @@ def test_the_demo_from_an_installed_wheel_through_a_restart(tmp_path):
             assert look_up_in_chunks(url, token, question, b" " * 2**20).status_code == 411
             released = published_file(url, token)
             assert released.count(b"\n") > 10_000
+            listed = call(url, "publications", token=token)[1]["results"]
+            out = [each["method"] for each in listed if each["state"] == "published"]
+            assert out == ["bayes", "official", "bulletin"]
 
             site.env["SHUZHA_HOME"] = str(site.home)
             assert "already running" in site.run("demo", "--port", 0).stderr
