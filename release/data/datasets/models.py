@@ -1,5 +1,6 @@
+import json
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from django.db import models
@@ -20,6 +21,12 @@ from release.tables.descriptor import parse_schema
 from release.tables.schema import Schema
 
 HELD = "held"
+
+
+@lru_cache(maxsize=64)
+def _parsed(descriptor: str) -> Schema:
+    """Every question needs its tables' schemas, and checking one takes milliseconds."""
+    return parse_schema(json.loads(descriptor))
 
 
 class Dataset(DatedModel):
@@ -58,7 +65,7 @@ class Dataset(DatedModel):
 
     @cached_property
     def schema(self) -> Schema:
-        return parse_schema(self.descriptor)
+        return _parsed(json.dumps(self.descriptor))
 
     @property
     def populations(self) -> list[Population]:
