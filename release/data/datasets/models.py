@@ -10,6 +10,7 @@ from accounts.people.models import User
 from gateway.fields import EncryptedField
 from gateway.messages import Message
 from gateway.models import DatedModel, UUIDModel
+from gateway.statements import Prepared
 from gateway.workflow import Transition, Workflow
 from release.data.staging import StagedUpload
 from release.ledger.models import Budget, Population
@@ -160,7 +161,7 @@ class Version(StagedUpload):
     def has_public_size(self) -> bool:
         """Asks the database each time, so that under the dataset's lock no declaration is missed."""
         if not self.dataset.is_view:
-            return Version.objects.filter(id=self.id, size_is_public=True).exists()
+            return bool(_sized(self.id))
         replaced = Version.objects.filter(
             dataset=models.OuterRef("dataset"),
             number__gt=models.OuterRef("number"),
@@ -175,6 +176,7 @@ class Version(StagedUpload):
         return replace(spend, neighbour=Neighbour.REPLACED) if self.has_public_size else spend
 
 
+_sized = Prepared(lambda id: Version.objects.filter(id=id, size_is_public=True).only("id"))
 State = Version.State
 _NOT_WAITING = Message("This import is not waiting for confirmation.")
 VERSIONS = Workflow(

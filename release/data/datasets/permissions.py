@@ -5,6 +5,7 @@ from django.db.models import Q, QuerySet
 from gateway.errors import Conflict, Forbidden, NotFound
 from gateway.messages import Message
 from gateway.roles import Actor, Role
+from gateway.statements import Prepared
 from release.data.datasets.models import Dataset, Version
 
 
@@ -33,9 +34,16 @@ def is_known(actor: Any) -> bool:
     return getattr(actor, "is_verified", True)
 
 
+def _with_budgets() -> QuerySet[Dataset]:
+    return Dataset.objects.select_related("budget", "population__budget", "current", "steward")
+
+
+_by_slug = Prepared(lambda slug: _with_budgets().filter(slug=slug))
+
+
 def visible_datasets(actor: Any) -> QuerySet[Dataset]:
     """Listings hold public facts only, but not even those go to an account that nobody has checked."""
-    datasets = Dataset.objects.select_related("budget", "population__budget", "current", "steward")
+    datasets = _with_budgets()
     if not is_known(actor):
         return datasets.none()
     listed = Q(current__isnull=False)
@@ -51,8 +59,10 @@ def ready_version(dataset: Dataset) -> Version:
 
 
 def dataset_named(actor: Any, slug: str) -> Dataset:
-    if dataset := visible_datasets(actor).filter(slug=slug.lower()).first():
-        return dataset
+    """One of `visible_datasets`."""
+    for dataset in _by_slug(slug.lower()) if is_known(actor) else ():
+        if dataset.current_id or is_steward_of(actor, dataset):
+            return dataset
     raise NotFound("unknown_dataset", Message("The catalogue has no such dataset."), field="dataset")
 
 

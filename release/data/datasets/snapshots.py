@@ -4,10 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any, TypeVar
+from uuid import UUID
 
 import polars as pl
+from django.db.models import QuerySet
 
 from accounts.approvals.models import Approval
+from gateway.statements import Prepared
 from release.data import stored_tables
 from release.data.datasets import cache, cohorts, links, members
 from release.data.datasets.members import OWNER, Contents
@@ -62,12 +65,16 @@ def _approved(approval: Approval) -> Any:
     return approval.kind.model._default_manager.get(pk=approval.target_id)
 
 
+@Prepared
+def _version(id: UUID) -> QuerySet[Version]:
+    return Version.objects.select_related("dataset").defer("report", "problem", "overlaps").filter(id=id)
+
+
 def versions_of(permit: Charge | Approval) -> list[Version]:
     ids = (
         permit.version_ids if isinstance(permit, Charge) else [each.id for each in _approved(permit).versions]
     )
-    found = Version.objects.select_related("dataset").defer("report", "problem", "overlaps").in_bulk(ids)
-    return [found[id] for id in ids]
+    return [version for id in ids for version in _version(id)]
 
 
 def _read(permit: Charge | Approval, warm: bool, columns: Collection[str] | None) -> pl.DataFrame:

@@ -56,7 +56,7 @@ def _answer_to(actor: Asker, quote: Quote) -> tuple[Answer, bool]:
     # Askers of one dataset take turns, so that two with the same question cannot both draw.
     bill, versions = quote.bill and quote.bill.locked(), [table.version for table in quote.read.tables]
     first, charge = next(iter(versions), None), bill and partial(bill.take, actor=actor)
-    fields = {"version": first, "charge": charge, **quote.for_answer()}
+    fields = {"version": first, "charge": charge, "pins": quote.read.versions, **quote.for_answer()}
     answer, created = Answer.objects.get_or_create(question=quote.question, defaults=fields)
     if created:
         Answer.versions.through.objects.bulk_create(
@@ -184,7 +184,8 @@ def read_result(*, actor: Asker, inquiry: Inquiry) -> Result:
         uses.check(rights, answer.uses)
         table, notes = _tables(actor, inquiry)[0], [*map(say, answer.notes)]
         public = [rights.opened(rights.dataset(use["dataset"])) for use in uses.public(answer.uses)]
-        versions = list(answer.versions.select_related("dataset").defer("report", "problem", "overlaps"))
+        versions = [table.version for table in inquiry.quote.read.tables] if inquiry.quote else []
+        versions = versions or list(answer.versions.select_related("dataset"))
     else:
         quote = _worked_out(actor, inquiry)
         table, notes = results.as_stored(quote.statement, quote.free_answer), [*map(say, quote.notes)]

@@ -4,9 +4,13 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from gateway.errors import Invalid
 from gateway.messages import Message
+from gateway.statements import Prepared
 from release.access.grants.scope import Use
 from release.data.datasets.cohorts import reach_of
 from release.data.datasets.models import Dataset, Version
@@ -88,13 +92,18 @@ def read_plan(
     return batches.plan(source, batch, cost), order
 
 
+@Prepared
+def _unpinned(version_id: UUID) -> QuerySet[Answer]:
+    return Answer.objects.filter(version=version_id, pins={}, tables__isnull=False).defer("tables")
+
+
 def _of_earlier_release(version: Version, plan: batches.Plan, asked: Mapping[str, Any]) -> Answer | None:
     """It may have used δ otherwise, or turned `within` into another ε."""
-    alike = Answer.objects.filter(version=version, official_rows=version.official_rows, specs=_specs(plan))
     delta = Cost.parse(1, asked.get("delta", "0")).delta
     terms: dict[str, Any] = {"epsilon": plan.cost.epsilon, "delta": delta, "within": asked.get("within")}
-    drawn = alike.exclude(tables__isnull=True).select_related("charge")
-    return next((each for each in drawn if batches.serves(each.tables, each.payment.cost, **terms)), None)
+    same = _specs(plan), version.official_rows
+    alike = (each for each in _unpinned(version.id) if (each.specs, each.official_rows) == same)
+    return next((each for each in alike if batches.serves(each.tables, each.payment.cost, **terms)), None)
 
 
 def quote(*, actor: Asker, dataset: Dataset, **asked: Any) -> BatchQuote:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from gateway.messages import Message
 from gateway.roles import Actor
+from gateway.statements import Prepared
 from release.access.grants import scope
 from release.access.grants.models import Grant
 from release.access.grants.permissions import budgets_for
@@ -19,6 +20,10 @@ from release.ledger import prices
 from release.ledger.models import Budget, Charge
 from release.privacy import cohorts, sql
 from release.privacy.accounting import Reach, Spend
+
+_with_budgets = Prepared(
+    lambda id: Dataset.objects.select_related("budget", "population__budget").filter(id=id)
+)
 
 
 def _priced(versions: Iterable[Version], spend: Spend) -> Spend:
@@ -70,8 +75,8 @@ class Bill:
     def locked(self) -> "Bill":
         """Read afresh: a dataset may have moved to another population since the quote."""
         datasets = Dataset.objects.select_for_update(no_key=True).filter(id__in=[d.id for d in self.grants])
-        fresh = {dataset: dataset for dataset in datasets.order_by("id")}
-        return replace(self, grants={fresh[dataset]: grant for dataset, grant in self.grants.items()})
+        fresh = {id: _with_budgets(id)[0] for id in datasets.order_by("id").values_list("id", flat=True)}
+        return replace(self, grants={fresh[dataset.id]: grant for dataset, grant in self.grants.items()})
 
     def take(self, *, actor: Actor | None) -> Charge:
         """Of a bill that is `locked`."""

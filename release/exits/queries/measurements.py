@@ -9,7 +9,7 @@ from typing import Any
 
 from cachetools import LRUCache
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.db.models.functions import Length
 
 from gateway.errors import passes
@@ -76,9 +76,9 @@ def _loaded(rows: QuerySet[Measurement]) -> list[Kept]:
     with _lock:
         found = {id: _parsed[id] for id in ids if id in _parsed}
     if missing := [id for id in ids if id not in found]:
-        sized = Measurement.objects.annotate(size=Length("body")).select_related("charge")
+        sized = Measurement.objects.annotate(size=Length("body"), reach=F("charge__reach"))
         for row in sized.in_bulk(missing).values():
-            division = (row.charge.reach or {}).get("division", "")
+            division = (row.reach or {}).get("division", "")
             measurement = sql.Measurement.from_json(row.body)
             found[str(row.id)] = kept = Kept(
                 str(row.id), measurement, row.uses, row.notes, division, row.size

@@ -35,7 +35,7 @@ class Answer(UUIDModel):
     # Of a statement: what it reads, as `Reading.uses` gives it, and the sentences that go with it.
     uses = models.JSONField(default=list)
     notes = models.JSONField(default=list)
-    # The number of each private table's version, by its name.
+    # The number of each private table's version, by its name. Earlier releases stored none.
     pins = models.JSONField(default=dict)
     # The ids of the measurements that it follows from, if it was free.
     derived_from = models.JSONField(default=list)

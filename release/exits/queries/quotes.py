@@ -16,7 +16,7 @@ from gateway.messages import Message
 from release.exits.queries import bills, measurements, pacing, reading
 from release.exits.queries.bills import Bill
 from release.exits.queries.measurements import Derived
-from release.exits.queries.models import Answer, Inquiry
+from release.exits.queries.models import Answer, Inquiry, Measurement
 from release.exits.queries.reading import Reading
 from release.exits.queries.tables import Asker
 from release.ledger import prices
@@ -25,10 +25,19 @@ from release.privacy import sql as engine
 from release.privacy.cost import Cost
 
 NOTHING = Cost(Decimal(0))
+_OLDER_TRIED = 5
 _EXACT = Message(
     "These data are exact. They carry no noise, are not differential privacy, and cost no budget."
 )
 _FOLLOWS = Message("This follows from figures that have been paid for, so it costs nothing and reads no row.")
+_OUTDATED = Message(
+    "An older version answers only what follows from figures that were paid for, and this does not, "
+    "or not as accurately. Ask with ε 0, or ask about the current version."
+)
+_UNMEASURED = Message(
+    "This does not follow from any figures of this version that have been paid for and that your "
+    "grants cover. Give an ε above 0 to measure it."
+)
 _INTERVALS = Message("Figures carry noise. 19 times in 20, the true one lies within its interval.")
 
 
@@ -167,9 +176,9 @@ class SqlQuote(Quote):
 
     def for_answer(self) -> dict[str, Any]:
         if self.bill is None:
-            return {"pins": self.read.versions, "derived_from": self.derived.ids if self.derived else []}
+            return {"derived_from": self.derived.ids if self.derived else []}
         notes = [each.to_json() for each in self.notes]
-        return {"pins": self.read.versions, "uses": self.read.uses(), "notes": notes}
+        return {"uses": self.read.uses(), "notes": notes}
 
     def for_inquiry(self) -> dict[str, Any]:
         return {"sql": self.sql, "terms": self.terms}
@@ -196,8 +205,8 @@ def _free(quote: SqlQuote, derived: Derived) -> SqlQuote:
 def _repeated(quote: SqlQuote) -> SqlQuote | None:
     """What they were given on these terms before, though more may have been measured since."""
     actor, rights = quote.read.actor, quote.read.rights
-    earlier = Inquiry.objects.filter(terms=quote.terms, **Inquiry.by(actor)).select_related("answer").first()
-    if earlier is None or (answer := earlier.answer).tables == []:
+    own = Inquiry.objects.filter(terms=quote.terms, **Inquiry.by(actor)).values_list("answer", flat=True)
+    if (id := own.first()) is None or (answer := Answer.objects.get(id=id)).tables == []:
         return None
     if answer.charge_id:
         return replace(quote, question=answer.question, stored=answer)
@@ -205,17 +214,26 @@ def _repeated(quote: SqlQuote) -> SqlQuote | None:
     return replace(_free(quote, derived), stored=answer) if derived else None
 
 
-def _not_measured(*, outdated: bool) -> Conflict:
-    if outdated:
-        message = Message(
-            "An older version answers only what follows from figures that were paid for, and this does not, "
-            "or not as accurately. Ask with ε 0, or ask about the current version."
-        )
-    else:
-        message = Message(
-            "This does not follow from any figures of this version that have been paid for and that your "
-            "grants cover. Give an ε above 0 to measure it, or name an older version in “versions”."
-        )
+def _older_that_answers(quote: SqlQuote) -> Message | None:
+    """Of a statement on one private table, among the last few versions that were measured."""
+    table, *others = quote.read.private
+    measured = Measurement.objects.filter(serves=True).values("charge__version_id")
+    older = table.dataset.versions.filter(id__in=measured, number__lt=table.version.number).order_by(
+        "-number"
+    )
+    for number in [] if others else older.values_list("number", flat=True)[:_OLDER_TRIED]:
+        read = reading.read(quote.read.actor, [quote.sql], {table.name: number or 0})
+        if measurements.derivations(read.rights, read.statements[0]):
+            return Message(
+                "Version %(number)s of “%(name)s” answers this free. Name it in “versions”, or give an ε "
+                "above 0 to measure this version.",
+                number=number,
+                name=table.name,
+            )
+    return None
+
+
+def _not_measured(message: Message) -> Conflict:
     return Conflict("not_measured", message, field="epsilon")
 
 
@@ -234,7 +252,7 @@ def _priced(quote: SqlQuote, asked: Cost, within: float | None) -> SqlQuote:
         if within is None and engine.suffices(plan, derived.measurements):
             return _free(quote, derived)
     if any(table.version.id != table.dataset.current_id for table in read.private):
-        raise _not_measured(outdated=True)
+        raise _not_measured(_OUTDATED)
     plan.cost.check_chargeable()
     return replace(quote, question=question, plan=plan, bill=bills.of(read, plan), rougher=known)
 
@@ -263,7 +281,7 @@ def of_sql(
         Cost.parse(1, delta)
         if known := measurements.derivations(read.rights, statement):
             return _free(quote, known[0])
-        raise _not_measured(outdated=False)
+        raise _not_measured(_older_that_answers(quote) or _UNMEASURED)
     if within is not None and not 0 < within < math.inf:
         raise Invalid("invalid_query", Message("“within” must be a number above 0."), field="within")
     asked = Cost.parse(epsilon if within is None else 1, delta)

@@ -135,7 +135,7 @@ def test_bad_questions_are_refused_by_name_and_cost_nothing(steward):
 def test_an_answer_of_an_earlier_release_stays_free_though_its_price_would_now_be_another(steward):
     steward.post(URL, BY_FIELD)
     old = [{"columns": ["field", "value", "low", "high"], "rows": [["农业", 100, 97, 103]]}]
-    Answer.objects.update(tables=old, question="with another δ")
+    Answer.objects.update(tables=old, pins={}, question="with another δ")
     for price in ({"epsilon": "1", "delta": "1e-9"}, {"epsilon": None, "within": 3}):
         again = steward.post(URL, BY_FIELD | price).json()
         assert (again["epsilon"], again["cost"]["epsilon"]) == ("0", "1")

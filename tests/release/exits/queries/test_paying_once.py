@@ -94,7 +94,9 @@ def test_an_older_version_answers_on_request_but_is_not_measured_again(steward):
     first = ask(steward, BY_FIELD)
     upload_version(steward, ROWS)
     run_jobs()
-    assert refusal(post(steward, FARMERS, "0")) == NOT_MEASURED
+    refused = post(steward, FARMERS, "0")
+    assert (refusal(refused), "Version 1 of “people” answers this" in refused.text) == (NOT_MEASURED, True)
+    assert "Version 1" not in post(steward, CELLS, "0").text
     old = ask(steward, FARMERS, "0", versions={"people": 1})
     assert (old["rows"], old["versions"]) == ([first["rows"][0][1:]], first["versions"])
     assert ask(steward, BY_FIELD, versions={"people": 1})["rows"] == first["rows"]
