@@ -242,7 +242,8 @@ def exact(found: Aggregate, most: float, *, private: bool, over: Term | None = N
         return made(template, first.type, first, **within, **picked)
     if private or name == "avg":
         return from_moments(found, count, total)
-    arguments = ", ".join(f"{{{place}}}" for place in range(len(found.args)))
+    # DuckDB raises an error if these overflow.
+    arguments = ", ".join(f"IF(ABS({{{at}}}) < 1e70, {{{at}}}, NULL)" for at in range(len(found.args)))
     return made(
         f"{name.upper()}({arguments})@", Type.NUMBER, *found.args, low=0 if name in SPREADS else -math.inf
     )

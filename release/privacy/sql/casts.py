@@ -161,5 +161,15 @@ def alike(terms: Sequence[Term]) -> list[Term]:
     return [need(term, common) for term in terms]
 
 
+def mixed(terms: Sequence[Term]) -> list[Term]:
+    """As `alike`, for values that share a column. As in MySQL, years and the word "total" are all text."""
+    try:
+        return alike(terms)
+    except Invalid:
+        if not any(term.type is Type.TEXT for term in terms):
+            raise
+        return [cast(term, Type.TEXT) for term in terms]
+
+
 def _is_numeral(term: Term) -> bool:
     return bool(numerals(term) if term.value is None else re.fullmatch(r"[-+]?\d+(\.\d*)?", term.value))

@@ -198,14 +198,14 @@ def _checked(key: Term) -> dict[str, Term]:
 def of(keys: dict[int, Term], conditions: Sequence[Term]) -> Cells:
     """Without those that the conditions rule out."""
     groups = [({place: key}, _checked(key)) for place, key in keys.items()]
-    tests = [(each, _atoms(each).keys()) for each in (condition.expanded for condition in conditions if keys)]
+    tests = [(each, {*_atoms(each)}) for each in (condition.expanded for condition in conditions if keys)]
     everything = {name for _, atoms in groups for name in atoms}
     ties = [({name}, MAX_CELLS) for name in sorted(everything)]
     for condition in conditions if len(keys) > 1 else ():
         names = {_name(leaf) for leaf in condition.expanded.leaves()}
         if names <= everything and not condition.expanded.has_summary:
             ties.append((names, _MAX_EQUATED if condition.sides else MAX_CELLS))
-            tests.append((condition.expanded, dict.fromkeys(names).keys()))
+            tests.append((condition.expanded, names))
     for names, most in ties:
         tied = [group for group in groups if names & group[1].keys()]
         atoms = {name: atom for _, each in tied for name, atom in each.items()}

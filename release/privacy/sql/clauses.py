@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from release.privacy.sql import aggregates
 from release.privacy.sql.refusals import only, refuse, shown, unsupported
+from release.privacy.sql.text import folded
 
 MAX_SETS, MAX_KEYS, MAX_COLUMNS = 64, 12, 1000
 _OF_ITS_OWN = ("distinct", "by_name", "with_", "order", "limit", "offset", "on", "side", "kind")
@@ -24,6 +25,13 @@ def name_of(item: exp.Expr) -> str:
     if isinstance(item, exp.Alias):
         return item.alias
     return bare(item).name if isinstance(bare(item), exp.Column) else shown(item)
+
+
+def aliases(node: exp.Select) -> dict[str, exp.Expr]:
+    """As in PostgreSQL, COUNT(*) with no alias goes by "count"."""
+    plain = (item for item in node.expressions if isinstance(item, exp.Anonymous) and aggregates.is_in(item))
+    named = (item for item in node.expressions if isinstance(item, exp.Alias))
+    return {folded(item.name): item for item in plain} | {folded(item.alias): item.this for item in named}
 
 
 def position(node: exp.Expr, count: int) -> int | None:
@@ -93,7 +101,10 @@ def limits(query: exp.Expr) -> tuple[int, int | None]:
     if options and (options.args.get("percent") or options.args.get("with_ties")):
         raise unsupported(limit)
     only(limit, "expression", "count", "direction", "limit_options")
-    return skipped, _whole(limit.args.get("count") if isinstance(limit, exp.Fetch) else limit.expression)
+    count = (
+        limit.args.get("count") or exp.Literal.number(1) if isinstance(limit, exp.Fetch) else limit.expression
+    )
+    return skipped, _whole(count)
 
 
 def qualification(node: exp.Select) -> exp.Expr | None:

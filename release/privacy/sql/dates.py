@@ -26,6 +26,8 @@ _SPANS = {"decade": 3653, "year": 366, "quarter": 92, "month": 31, "week": 7, "d
 _MONTHS = {"decade": 120, "year": 12, "quarter": 3, "month": 1}
 _MAX_DAYS = 110_000
 _PATTERNS = {"YYYY": "%Y", "YY": "%y", "MM": "%m", "DD": "%d", "Q": "%q"}
+# MySQL's, which DuckDB spells otherwise.
+_LETTERS = {"%c": "%-m", "%e": "%-d", "%M": "%B", "%W": "%A"}
 
 
 def _unit(name: object, known: Any) -> str:
@@ -43,6 +45,8 @@ def _year(days: float) -> int:
 
 
 def part(name: object, term: Term) -> Term:
+    if str(name).lower() == "year_month":
+        return numbers.add(numbers.multiply(part("year", term), constant(100)), part("month", term))
     unit, day = _unit(name, ("decade", "year", *_CYCLES)), need(term, Type.DATE)
     low, high = _CYCLES.get(unit) or (_year(end) // (_MONTHS[unit] // 12) for end in (day.low, day.high))
     template = f"CAST(DATE_PART('{unit}', {{0}}) AS DOUBLE)"
@@ -108,13 +112,20 @@ def _pattern(pattern: Term, *, words: bool) -> str:
         found = re.compile(f'"([^"%]*)"|{"|".join(_PATTERNS)}', re.IGNORECASE)
         is_read = not re.search("[%A-Za-z]", found.sub("", text))
         text = found.sub(lambda each: _PATTERNS.get(each[0].upper(), each[1]), text) if is_read else ""
-    if not isinstance(pattern.value, str) or not re.fullmatch(r"(?:%[Yymdq]|[^%]){1,20}", text):
+    if not isinstance(pattern.value, str) or not re.fullmatch(r"(?:%[YymdqceMWbaj]|[^%]){1,20}", text):
         raise refuse("A date's pattern may hold its year, month and day, such as 'YYYY-MM' in TO_CHAR.")
-    return text
+    return re.sub("%.", lambda each: _LETTERS.get(each[0], each[0]), text)
 
 
 def named(pattern: str, term: Term) -> Term:
-    return call("STRFTIME({0}, {1})", Type.TEXT, need(term, Type.DATE), constant(pattern), low=0, high=100)
+    return call(
+        "STRFTIME({0}, {1})",
+        Type.TEXT,
+        need(term, Type.DATE),
+        constant(pattern),
+        low=0,
+        high=5 * len(pattern),
+    )
 
 
 def formatted(term: Term, pattern: Term, *, words: bool = False) -> Term:

@@ -1,6 +1,7 @@
 """From a syntax tree to terms. A node that is not named here is refused."""
 
 import difflib
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Protocol
@@ -10,6 +11,7 @@ from sqlglot import exp
 from gateway.errors import Invalid
 from release.privacy.sql import aggregates, dates, functions, logic, numbers, predicates, texts, windows
 from release.privacy.sql.casts import cast, need
+from release.privacy.sql.clauses import bare
 from release.privacy.sql.grouping import Grouping
 from release.privacy.sql.refusals import only, refuse, shown, unsupported
 from release.privacy.sql.relations import Column, Context, Relation
@@ -148,20 +150,33 @@ def _case(scope: Scope, node: exp.Case) -> Term:
     return logic.case(branches, scope.value(otherwise) if otherwise else NULL)
 
 
-def _shift(scope: Scope, day: exp.Expr, by: exp.Expr, *, back: bool) -> Term:
-    unit, amount = (by.text("unit") or "day", by.this) if isinstance(by, exp.Interval) else ("day", by)
-    if amount is None:
-        raise unsupported(by)
-    count = need(scope.term(amount), Type.NUMBER)
-    return dates.moved(scope.term(day), numbers.negate(count) if back else count, unit)
+def _interval(scope: Scope, node: exp.Expr) -> tuple[Term, str] | None:
+    """How many, and of what."""
+    if isinstance(node := bare(node), exp.Interval) and node.this:
+        return need(scope.term(node.this), Type.NUMBER), node.text("unit") or "day"
+    for one, other in itertools.permutations(node.iter_expressions()) if isinstance(node, exp.Mul) else ():
+        if isinstance(one, exp.Interval) and (found := _interval(scope, one)):
+            return numbers.multiply(found[0], scope.term(other)), found[1]
+    return None
+
+
+def _days(scope: Scope, node: exp.Interval) -> Term:
+    """To compare with the difference of two dates."""
+    if not (found := _interval(scope, node)) or found[1].lower() not in ("day", "days"):
+        raise unsupported(node)
+    return found[0]
+
+
+def _shift(scope: Scope, day: exp.Expr, by: tuple[Term, str], *, back: bool) -> Term:
+    return dates.moved(scope.term(day), numbers.negate(by[0]) if back else by[0], by[1])
 
 
 def _sum(scope: Scope, node: exp.Expr) -> Term:
     back = isinstance(node, exp.Sub)
-    if isinstance(node.expression, exp.Interval):
-        return _shift(scope, node.this, node.expression, back=back)
-    if isinstance(node.this, exp.Interval) and not back:
-        return _shift(scope, node.expression, node.this, back=False)
+    if by := _interval(scope, node.expression):
+        return _shift(scope, node.this, by, back=back)
+    if not back and (by := _interval(scope, node.this)):
+        return _shift(scope, node.expression, by, back=False)
     left, right = scope.term(node.this), scope.term(node.expression)
     if back and Type.DATE in (left.type, right.type) and right.type is not Type.NUMBER:
         return dates.between("day", right, left, whole=False)
@@ -202,7 +217,9 @@ def _call(scope: Scope, node: exp.Anonymous) -> Term:
     if name in _TODAY:
         return _today(scope, node)
     if name in ("date_add", "date_sub", "adddate", "subdate") and len(args) == 2:
-        return _shift(scope, args[0], args[1], back="sub" in name)
+        return _shift(
+            scope, args[0], _interval(scope, args[1]) or (scope.term(args[1]), "day"), back="sub" in name
+        )
     if name in ("grouping", "grouping_id") and scope.grouping and args:
         return scope.grouping.flags([replace(scope, grouping=None).term(each) for each in args])
     if name in _BARE_UNITS and len(args) == 3 and isinstance(args[0], exp.Column):
@@ -219,7 +236,10 @@ def _part(scope: Scope, unit: object, day: exp.Expr) -> Term:
         return _today(scope, day)
     if is_age and len(day.expressions) == 2 and str(unit).lower() in ("year", "years"):
         return dates.between("year", *map(scope.term, reversed(day.expressions)), whole=True)
-    return dates.part(unit, scope.term(day))
+    term = scope.term(day)
+    # PostgreSQL's way to the days between two dates.
+    is_span = isinstance(bare(day), exp.Sub) and term.type is Type.NUMBER and str(unit).lower() == "day"
+    return term if is_span else dates.part(unit, term)
 
 
 def _window(scope: Scope, node: exp.Window) -> Term:
@@ -251,6 +271,7 @@ _READERS: dict[type, Callable[..., Term]] = {
     exp.Cast: _cast,
     exp.TryCast: _cast,
     exp.Extract: lambda scope, node: _part(scope, node.name, node.expression),
+    exp.Interval: _days,
     exp.Trim: _trim,
     exp.CurrentDate: _today,
     exp.CurrentTimestamp: _today,

@@ -1,5 +1,6 @@
 """A FROM clause, from its syntax."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -44,12 +45,16 @@ def _table(compiler: "Compiler", node: exp.Expr) -> Relation:
     context, renamed = compiler.context, node.alias_column_names
     if isinstance(node, exp.Subquery) and isinstance(node.this, exp.Table):
         only(node, "this")
-        return joins.crossed(context, items(compiler, node.this, node.this.args.get("joins") or []), [])
+        return functools.reduce(
+            lambda left, each: _join(compiler, left, _joined(compiler, each), each),
+            node.this.args.get("joins") or [],
+            _table(compiler, node.this),
+        )
     if isinstance(node, exp.Subquery | exp.Values):
         return derived(context, compiler.query(node), node.alias, renamed)
     if not isinstance(node, exp.Table):
         raise unsupported(node)
-    # Only a table that opens a bracket has joins, which `items` is then given.
+    # Only a table that opens a bracket has joins, which were read above.
     only(
         node,
         "this",
@@ -82,7 +87,7 @@ def _merged(both: Relation, places: Sequence[tuple[int, int]], side: str) -> Rel
 
 
 def _join(compiler: "Compiler", left: Relation, right: Relation, node: exp.Join) -> Relation:
-    """ON sees no outer query, so that a subquery meets it in one place."""
+    """This ON sees no outer query, so that a subquery meets it in one place."""
     scopes = [compiler.scope([side]) for side in (left, right)]
     shared = [each.name for each in node.args.get("using") or []]
     if node.method:
@@ -99,23 +104,33 @@ def _join(compiler: "Compiler", left: Relation, right: Relation, node: exp.Join)
     return _merged(joins.joined(compiler.context, left, right, conditions, node.side), places, node.side)
 
 
-def items(compiler: "Compiler", first: exp.Expr | None, joined: Sequence[exp.Join]) -> list[Relation]:
-    """Those that commas part, which WHERE may yet join."""
+def _joined(compiler: "Compiler", node: exp.Join) -> Relation:
+    only(node, "this", "on", "using", "side", "kind", "method")
+    if node.kind not in ("", "INNER", "OUTER", "CROSS") or node.method not in ("", "NATURAL"):
+        raise unsupported(f"{node.method or node.kind} JOIN")
+    return _table(compiler, node.this)
+
+
+def items(
+    compiler: "Compiler", first: exp.Expr | None, joined: Sequence[exp.Join], *, is_inner: bool
+) -> tuple[list[Relation], list[exp.Expr]]:
+    """The tables that are yet to be joined, and tests to add to WHERE.
+
+    An inner join's ON is left to WHERE if it may name an outer query, or a table before a comma.
+    """
     if first is None:
         alias = compiler.context.alias()
         sql, row = f"(SELECT 0 AS r) AS {alias}", f"{alias}.r"
         found = [Relation(sql, Level.PUBLIC, (), row, (row,), 1, aliases=frozenset([alias]))]
     else:
         found = [_table(compiler, first)]
+    tests = [each.args["on"] for each in joined if each.args.get("on")]
+    is_plain = not any(each.args.get(key) for each in joined for key in ("using", "side", "method"))
+    if is_plain and (is_inner or len(tests) < len(joined)):
+        return [*found, *(_joined(compiler, each) for each in joined)], tests
     for each in joined:
-        only(each, "this", "on", "using", "side", "kind", "method")
-        if each.kind not in ("", "INNER", "OUTER", "CROSS") or each.method not in ("", "NATURAL"):
-            raise unsupported(f"{each.method or each.kind} JOIN")
-        right = _table(compiler, each.this)
-        is_crossed = each.kind == "CROSS" and not (right.is_private and found[-1].is_private)
-        is_last = each is joined[-1] and (right.is_private or found[-1].is_private)
-        if (is_crossed and not is_last) or any(map(each.args.get, ("on", "using", "side", "method"))):
-            found[-1] = _join(compiler, found[-1], right, each)
-        else:
-            found.append(right)
-    return found
+        right = _joined(compiler, each)
+        if any(map(each.args.get, ("on", "using", "side", "method", "kind"))):
+            right = _join(compiler, found.pop(), right, each)
+        found.append(right)
+    return found, []

@@ -68,6 +68,8 @@ _FUNCTIONS: dict[str, Callable[..., Term]] = {
     "lpad": partial(texts.padded, "LPAD"),
     "rpad": partial(texts.padded, "RPAD"),
     "reverse": lambda text: texts.shortened("REVERSE", text),
+    "repeat": texts.repeated,
+    "translate": texts.translated,
     "format": texts.with_commas,
     "regexp_like regexp_matches": lambda text, pattern: texts.matches(text, pattern),
     "field": _field,

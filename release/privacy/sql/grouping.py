@@ -4,12 +4,13 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from gateway.errors import Invalid
 from release.privacy.sql import aggregates, cells, database, dates, logic
 from release.privacy.sql.aggregates import Aggregate
 from release.privacy.sql.measures import Grid, Measure, Statistic
-from release.privacy.sql.refusals import refuse
+from release.privacy.sql.refusals import refuse, several_values
 from release.privacy.sql.relations import Context, Level, Relation
 from release.privacy.sql.terms import Term, Type, constant, is_linked, typed_null
 
@@ -117,6 +118,10 @@ class Exact(Grouping):
 
     def aggregate(self, found: Aggregate) -> Term:
         rows = self.rows
+        named = {leaf.alias for arg in found.args for leaf in arg.leaves() if leaf.alias}
+        # Standard SQL would have it sum up the outer query's rows.
+        if named and named.isdisjoint(rows.aliases):
+            raise refuse("An aggregate in a subquery must name a column of that subquery.")
         term = aggregates.exact(found, rows.cap if rows.is_private else rows.rows, private=rows.is_private)
         if found.name == "count" and found.args[0].value is not None and all(self.sets):
             term = replace(term, low=1)
@@ -170,7 +175,7 @@ class Measured(Grouping):
         if self._size > 1.2 * cells.MAX_CELLS:
             raise cells.too_many()
 
-    def _column(self, measure: Measure, form: str, type: Type = Type.NUMBER, **facts: object) -> Term:
+    def _column(self, measure: Measure, form: str, type: Type = Type.NUMBER, /, **facts: Any) -> Term:
         """`form` is v for the figure to show, w for the one to divide, and e for whether there are enough."""
         known = [each.key for each in self.grid.measures]
         if measure.key not in known:
@@ -178,7 +183,7 @@ class Measured(Grouping):
                 raise refuse("One SELECT may measure at most %(limit)s figures.", limit=MAX_MEASURES)
             self.grid.measures.append(measure)
         place = [*known, measure.key].index(measure.key)
-        return Term(f"{self.alias}.{form}{place}", type, figure=True, alias=self.alias, **facts)  # type: ignore[arg-type]
+        return Term(f"{self.alias}.{form}{place}", type, figure=True, alias=self.alias, **facts)
 
     def _counting(self, term: Term) -> Measure:
         if term.value is not None:
@@ -261,6 +266,8 @@ class Measured(Grouping):
         self.context.spend(self.rows, self.keys)
         terms = [*self.keys, *(each.term for each in self.grid.measures)]
         sql = self.context.checked(self.rows.body, *(each.sql for each in terms))
+        if any(each in sql for each in self.context.raising):
+            raise several_values()
         preparing = _READING * len(sql) + _JOINING * (len(re.findall(" (?:FROM|JOIN) ", sql)))
         self.grid.work = self.context.work - self.since + preparing
         self.context.grids.append(self.grid)

@@ -17,8 +17,8 @@ _MOST_COUNTED, _MOST_PAIRS = 10**7, 10**9
 
 def noisy_in_private() -> Invalid:
     return refuse(
-        "People's rows cannot be tested against, or joined to, a noisy figure. Ask for that figure first, "
-        "and then write it as a number."
+        "People's rows cannot be tested against, or joined to, a noisy figure. Put its subquery in SELECT "
+        "or HAVING; or ask for that figure first, and then write it as a number."
     )
 
 
@@ -144,19 +144,22 @@ def _to_public(
 ) -> Relation:
     """Always a left join, which the decoy passes."""
     pairs = equalities(conditions, left.aliases, right.aliases)
-    times = fan_out(right, [second for _, second in pairs.values()])
+    keys = [second for _, second in pairs.values()]
+    times = fan_out(right, keys)
+    # Lone rows are not clipped together. So no subquery is trusted, which could give other rows next time.
+    is_sure = times <= 1 and right.root is not None and not any(key.has_summary for key in keys)
     context.work += left.rows * times * (_PROBING + sum(each.cost for each in conditions))
     on = " AND ".join([*(each.sql for each in conditions), *right.where]) or "TRUE"
     matched = () if outer else (f"(COALESCE({', '.join(right.order)}) IS NOT NULL OR {left.unit} = 0)",)
     both = _together(left, right, conditions, outer=outer)
     return replace(
-        _looked_up(both, left, right, conditions, outer=outer) if times <= 1 else both,
+        _looked_up(both, left, right, conditions, outer=outer) if is_sure else both,
         sql=f"{left.sql} LEFT JOIN {_bracketed(right)} ON {on}",
         where=(*left.where, *matched),
         rows=left.rows * times,
         declared=left.declared * times,
         cap=left.cap * times,
-        alone=left.alone and times <= 1,
+        alone=left.alone and is_sure,
         uniques=left.uniques if times <= 1 else (),
     )
 
@@ -185,8 +188,8 @@ def _on_unit(
         many = replace(left, rows=rows, declared=left.declared * right.declared, cap=left.cap * right.cap)
         many = replace(many, uniques=(), expected=max(left.expected, right.expected))
     elif outer and many is right:
-        sizes = {"declared": left.declared + right.declared - 1, "cap": left.cap + right.cap - 1}
-        many = replace(right, rows=left.rows + right.rows, uniques=(), **sizes)
+        declared, cap = left.declared + right.declared - 1, left.cap + right.cap - 1
+        many = replace(right, rows=left.rows + right.rows, uniques=(), declared=declared, cap=cap)
     tests = [each.sql if each in links else context.guarded(each, both) for each in conditions]
     # DuckDB cannot look up by a guarded test, and would try every pair of a unit's rows.
     tests += [

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from release.privacy.sql.casts import alike, matched, need
+from release.privacy.sql.casts import alike, matched, mixed, need
 from release.privacy.sql.terms import NULL, Term, Type, call, constant, either, placed
 
 _MIRRORED = {"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -74,7 +74,7 @@ def _are_complements(first: Term, second: Term) -> bool:
 
 
 def case(branches: Sequence[tuple[Term, Term]], otherwise: Term = NULL) -> Term:
-    results = alike([*(result for _, result in branches), otherwise])
+    results = mixed([*(result for _, result in branches), otherwise])
     args = [
         each for (test, _), result in zip(branches, results, strict=False) for each in (truth(test), result)
     ]
@@ -87,7 +87,7 @@ def case(branches: Sequence[tuple[Term, Term]], otherwise: Term = NULL) -> Term:
 
 
 def coalesce(*options: Term) -> Term:
-    terms = alike(options)
+    terms = mixed(options)
     facts = either(terms) | {"nullable": all(term.nullable for term in terms)}
     return call(
         f"COALESCE({placed(len(terms), ', ')})", terms[0].type, *terms, effort=6 * len(terms), **facts

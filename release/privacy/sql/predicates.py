@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from release.privacy.sql import logic, texts
+from release.privacy.sql.clauses import bare
 from release.privacy.sql.refusals import only, refuse, unsupported
 from release.privacy.sql.terms import Term, Type, constant
 
@@ -59,16 +60,23 @@ def _any(scope: "Scope", sign: str, tested: exp.Expr, among: exp.Expr | list[exp
     return logic.among(term, options)
 
 
+def _quantifier(node: exp.Expr) -> str:
+    word = node.name.lower() if isinstance(node, exp.Anonymous) else node.key
+    return word if word in ("any", "some", "all") else ""
+
+
+def _quantified(node: exp.Expr) -> exp.Expr | list[exp.Expr]:
+    """The query or the list after ANY or ALL."""
+    among = bare(next(iter(node.expressions), node) if isinstance(node, exp.Anonymous) else node.this)
+    is_list = isinstance(among, exp.Anonymous) and among.name.lower() == "array" and among.expressions
+    return among.expressions if is_list else among
+
+
 def _comparison(scope: "Scope", node: exp.Binary) -> Term:
     sign, other = _SIGNS[type(node)], node.expression
-    word = other.name.lower() if isinstance(other, exp.Anonymous) else other.key
-    if word not in ("any", "some", "all") or sign not in _OPPOSITES:
+    if not (word := _quantifier(other)) or sign not in _OPPOSITES:
         return _compared(scope, sign, node.this, other)
-    among = next(iter(other.expressions), other) if isinstance(other, exp.Anonymous) else other.this
-    while isinstance(among, exp.Paren):
-        among = among.this
-    if isinstance(among, exp.Anonymous) and among.name.lower() == "array" and among.expressions:
-        among = among.expressions
+    among = _quantified(other)
     if word == "all":
         return logic.negate(_any(scope, _OPPOSITES[sign], node.this, among))
     return _any(scope, sign, node.this, among)
@@ -104,8 +112,14 @@ def _like(scope: "Scope", node: exp.Expr) -> Term:
     test, escape = (node.this, scope.term(node.expression)) if isinstance(node, exp.Escape) else (node, None)
     if not isinstance(test, exp.Like | exp.ILike):
         raise unsupported(node)
-    pattern, any_case = scope.value(test.expression), isinstance(test, exp.ILike)
-    return _negated(test, texts.like(scope.term(test.this), pattern, escape, any_case=any_case))
+    word, text = _quantifier(test.expression), scope.term(test.this)
+    if not isinstance(patterns := _quantified(test.expression) if word else [test.expression], list):
+        raise unsupported(test.expression)
+    found = [
+        _negated(test, texts.like(text, scope.value(each), escape, any_case=isinstance(test, exp.ILike)))
+        for each in patterns
+    ]
+    return logic.connect("AND" if word == "all" else "OR", found) if word else found[0]
 
 
 def _matches(scope: "Scope", node: exp.Binary) -> Term:
@@ -129,6 +143,7 @@ READERS: dict[type, Callable[..., Term]] = {
     exp.Like: _like,
     exp.ILike: _like,
     exp.Escape: _like,
+    exp.SimilarTo: lambda scope, node: texts.similar(scope.term(node.this), scope.value(node.expression)),
     exp.RegexpLike: _matches,
     exp.RegexpILike: _matches,
     exp.Exists: lambda scope, node: scope.subqueries(scope, node.this, "exists"),

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from release.privacy.sql import joins, logic, windows
 from release.privacy.sql.aggregates import Aggregate
-from release.privacy.sql.casts import alike
+from release.privacy.sql.casts import mixed
 from release.privacy.sql.grouping import DRAW, Exact, unmatched
 from release.privacy.sql.refusals import refuse
 from release.privacy.sql.relations import Context, Level, Relation, Select, derived, filtered
@@ -97,7 +97,7 @@ def _stacked(alias: str, lists: Sequence[Sequence[Term]]) -> list[Term]:
 def _aligned(lists: Sequence[Sequence[Term]]) -> list[Sequence[Term]]:
     if len(set(map(len, lists))) != 1:
         raise refuse("Both sides of a UNION must have the same number of columns.")
-    return list(zip(*map(alike, zip(*lists, strict=True)), strict=True))
+    return list(zip(*map(mixed, zip(*lists, strict=True)), strict=True))
 
 
 def values(context: Context, lists: Sequence[Sequence[Term]]) -> Select:
@@ -136,10 +136,10 @@ def combined(context: Context, word: str, selects: Sequence[Select]) -> Select:
         is_picked=any(side.is_picked for side in sides),
         unit=f"{alias}.u" if first.is_private else "",
         kind=first.kind,
-        **{
-            size: sum(getattr(side, size) for side in sides)
-            for size in ("rows", "declared", "cap", "expected")
-        },
+        rows=sum(side.rows for side in sides),
+        declared=sum(side.declared for side in sides),
+        cap=sum(side.cap for side in sides),
+        expected=sum(side.expected for side in sides),
     )
     terms = _stacked(alias, lists)
     if word == "union":

@@ -35,3 +35,7 @@ def only(node: exp.Expr, *allowed: str) -> None:
 
 def too_complex() -> Invalid:
     return refuse("The SQL is too long or nested too deeply. Write it more simply.")
+
+
+def several_values() -> Invalid:
+    return refuse("A subquery that gives one value must be an aggregate, or end with LIMIT 1.")

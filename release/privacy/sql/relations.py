@@ -143,6 +143,8 @@ class Context:
     work: float = 0
     # Constants that are compared with a column, and are none of its categories.
     unknown: list[tuple[str, str]] = field(default_factory=list)
+    # Subqueries that raise an error at a second row, and so must never meet true rows.
+    raising: list[str] = field(default_factory=list)
     _aliases: int = 0
     _steps: int = 0
 

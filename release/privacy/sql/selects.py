@@ -79,11 +79,13 @@ class Compiler:
     def _rows(
         self, node: exp.Select, outer: subqueries.Outer | None, aliases: Mapping[str, exp.Expr]
     ) -> Relation:
-        first, conditions = node.args.get("from_"), []
-        items = froms.items(self, first and first.this, node.args.get("joins") or [])
-        if where := node.args.get("where"):
-            scope = replace(self.scope(items, outer), aliases=aliases)
-            conditions = list(conjuncts(logic.truth(scope.term(where.this))))
+        first = node.args.get("from_")
+        items, tests = froms.items(
+            self, first and first.this, node.args.get("joins") or [], is_inner=bool(outer)
+        )
+        scope = replace(self.scope(items, outer), aliases=aliases)
+        tests += [node.args["where"].this] if node.args.get("where") else []
+        conditions = [each for test in tests for each in conjuncts(logic.truth(scope.term(test)))]
         rows = joins.crossed(self.context, items, conditions)
         if outer:
             rows = outer.met(self.context, rows, conditions)
@@ -92,7 +94,7 @@ class Compiler:
     def _select(self, node: exp.Select, outer: subqueries.Outer | None) -> Select:
         only(node, *_CLAUSES, *_ENDING)
         context, since = self.context, self.context.work
-        aliases = {folded(item.alias): item.this for item in node.expressions if isinstance(item, exp.Alias)}
+        aliases = clauses.aliases(node)
         rows = self._rows(node, outer, aliases)
         names, items = zip(*_items(node, rows), strict=True)
         scope = replace(self.scope([rows], outer), aliases=aliases)
@@ -120,8 +122,8 @@ class Compiler:
         ]
         terms += [key for key, _ in sorting] + ([logic.truth(listing.term(qualify))] if qualify else [])
         if grouping:
-            tests = conjuncts(grouping.settled(logic.truth(scope.term(having.this)))) if having else ()
-            terms, tests = [*map(grouping.settled, terms)], [*tests]
+            tests = [*conjuncts(grouping.settled(logic.truth(scope.term(having.this))))] if having else []
+            terms = [*map(grouping.settled, terms)]
             rows = filtered(context, grouping.finished(), tests)
         if qualify:
             rows, terms = projections.qualified(context, rows, terms[:-1], terms[-1])

@@ -79,7 +79,7 @@ def choose(
             [[set(each) <= table for each in patterns] for table in map(set, tables)], dtype=float
         )
 
-    cells, freedom = np.array([size(shape, axes) for axes in wanted]), [max(n - 1, 1e-6) for n in shape]
+    cells, freedom = np.array([size(shape, axes) for axes in wanted]), [max(count - 1, 1) for count in shape]
     gives = holds(candidates) / np.array([[size(shape, axes)] for axes in candidates])
     takes = holds(wanted) * [size(freedom, each) for each in patterns] / cells[:, None] ** 2
     power = 1 if concentrated else 2

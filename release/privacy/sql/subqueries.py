@@ -79,18 +79,20 @@ def _listed(
         listed = f"SELECT {tests[0].args[1].sql} FROM {rows.sql}".replace("{", "{{").replace("}", "}}")
         return Term(f"({{0}} {sign} ANY ({listed}))", Type.TRUTH, tests[0].args[:1], is_summary=True, **facts)
     facts["effort"] += sum(test.cost for test in tests)
-    exists = Term(f"EXISTS (SELECT 1 FROM {rows.sql} WHERE {' AND '.join(where)})", Type.TRUTH, **facts)
+    sql = f"EXISTS (SELECT 1 FROM {rows.sql} WHERE {' AND '.join(where)})"
+    exists = Term(sql, Type.TRUTH, nullable=False, **facts)
     blank = logic.connect("OR", [logic.is_null(each) for each in tested])
-    exists = replace(exists, nullable=False)
     return logic.case([(blank, NULL)], exists) if any(each.nullable for each in tested) else exists
 
 
-def _value(context: Context, select: Select, *, private: bool, facts: dict[str, Any]) -> Term:
+def _value(context: Context, select: Select, facts: dict[str, Any], *, is_single: bool) -> Term:
     rows, (found,) = projections.opened(context, select)
-    # Among people's rows an error about a second row would tell on them, even if only a key was repeated.
-    value = f"CASE WHEN COUNT(*) = 1 THEN MIN({found.sql}) END" if private else found.sql
+    # With no error even if a key is repeated, since that would tell on the row that met it.
+    value = f"CASE WHEN COUNT(*) = 1 THEN MIN({found.sql}) END" if is_single else found.sql
     facts |= {"low": found.low, "high": found.high, "step": found.step, "choices": (found, NULL)}
-    return Term(f"(SELECT {value} FROM {rows.sql})", found.type, name=found.name, **facts)
+    term = Term(f"(SELECT {value} FROM {rows.sql})", found.type, name=found.name, **facts)
+    context.raising += [term.sql] * (not is_single)
+    return term
 
 
 def _compiled(
@@ -113,19 +115,17 @@ def _compiled(
     if inner.is_private and not (private and (inner.confined or tested)):
         raise _unlinked()
 
-    facts = {"figure": inner.level is Level.NOISY, "effort": _ASKING}
+    facts: dict[str, Any] = {"figure": inner.level is Level.NOISY, "effort": _ASKING}
     if outer.rows and len(outer.borrowed) > len(outer.links):
         # It is worked out anew for each outer row.
         outer.rows.cap_units()
         share = outer.rows.cap / max(outer.rows.rows, 1) if inner.confined else 1
         facts["effort"] += (context.work - before) * share
     if use == "exists":
-        return replace(Term(f"EXISTS ({select.sql})", Type.TRUTH, nullable=False), **facts)
+        return Term(f"EXISTS ({select.sql})", Type.TRUTH, nullable=False, **facts)
     if tested:
         return _listed(context, select, use, tested, facts)
-    if private and not (select.is_single or outer.finds_one or inner.rows <= 1):
-        raise refuse("A subquery that gives one value must be an aggregate, or end with LIMIT 1.")
-    return _value(context, select, private=private, facts=facts)
+    return _value(context, select, facts, is_single=select.is_single or outer.finds_one or inner.rows <= 1)
 
 
 def term(

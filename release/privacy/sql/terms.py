@@ -164,8 +164,8 @@ class Term:
         """As a subquery's column."""
         if self.type is Type.NULL:
             return NULL
-        facts = {kept: getattr(self, kept) for kept in _PASSED_ON} | {"meaning": self} | changes
-        return Term(f"{alias}.{name}", self.type, alias=alias, **facts)
+        facts: dict[str, Any] = {kept: getattr(self, kept) for kept in _PASSED_ON} | {"meaning": self}
+        return Term(f"{alias}.{name}", self.type, alias=alias, **facts | changes)
 
     def or_null(self) -> "Term":
         """A column that an outer join or a subtotal may leave blank."""
@@ -177,7 +177,8 @@ NULL = Term("NULL", Type.NULL)
 
 def call(template: str, type: Type, *args: Term, **facts: Any) -> Term:
     """By default, null only where an argument is."""
-    usual = {"nullable": any(arg.nullable for arg in args), "effort": 3 if type is not Type.TEXT else 80}
+    usual: dict[str, Any] = {"nullable": any(arg.nullable for arg in args)}
+    usual["effort"] = 80 if type is Type.TEXT else 3
     if any(map(math.isnan, (facts.get("low", 0), facts.get("high", 0)))):
         facts |= {"low": -math.inf, "high": math.inf}
     return Term(template, type, args, figure=any(arg.figure for arg in args), **(usual | facts))

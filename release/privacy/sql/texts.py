@@ -38,12 +38,16 @@ def trimmed(name: str, term: Term, characters: Term | None = None) -> Term:
 
 def joined(*terms: Term) -> Term:
     texts = list(map(plain, terms))
+    if all(text.value is not None for text in texts):
+        return constant("".join(text.value for text in texts))
     return _text(f"({placed(len(texts), ' || ')})", sum(text.high for text in texts), *texts)
 
 
 def concatenated(separator: Term, *terms: Term) -> Term:
     """Nulls are passed over, as in PostgreSQL."""
     texts = [plain(term) for term in (separator, *terms)]
+    if all(text.value is not None for text in texts):
+        return constant(texts[0].value.join(text.value for text in texts[1:]))
     length = sum(text.high + texts[0].high for text in texts[1:])
     return _text(f"CONCAT_WS({placed(len(texts), ', ')})", length, *texts)
 
@@ -79,6 +83,17 @@ def padded(name: str, term: Term, length: Term, filling: Term | None = None) -> 
     if not fill.value:
         return shortened("LEFT", term, constant(most))
     return _text(f"{name}({{0}}, {most}, {{1}})", most, plain(term), fill)
+
+
+def repeated(term: Term, count: Term) -> Term:
+    text, times = plain(term), max(_count(count), 0)
+    return _text(f"REPEAT({{0}}, {times})", text.high * times, text)
+
+
+def translated(term: Term, old: Term, new: Term) -> Term:
+    text = plain(term)
+    found = _text("TRANSLATE({0}, {1}, {2})", text.high, text, _fixed(old), _fixed(new))
+    return replace(found, effort=found.effort + 100 * (text.high + found.args[1].high))
 
 
 def with_commas(term: Term, places: Term) -> Term:
@@ -132,3 +147,9 @@ def matches(term: Term, pattern: Term, *, any_case: bool = False) -> Term:
     # A pattern that is wrong must fail here, and not at some row.
     database.on_open_rows(f"SELECT REGEXP_MATCHES('', {expression.sql})", {})
     return call("REGEXP_MATCHES({0}, {1})", Type.TRUTH, text, expression, effort=150 + 5 * text.high * size)
+
+
+def similar(term: Term, pattern: Term) -> Term:
+    signs = {"%": ".*", "_": ".", ".": r"\.", "^": r"\^", "$": r"\$"}
+    expression = re.sub(r"\\.|\[.*?]|.", lambda found: signs.get(found[0], found[0]), _fixed(pattern).value)
+    return matches(term, constant(f"(?s)^(?:{expression})$"))

@@ -39,6 +39,12 @@ SELECT 'all' AS scope, 2024 AS edition, NULL AS note, COUNT(*) FROM people;
 SELECT region, AVG(rent / rooms), SUM(rooms) FROM census WHERE rooms > 0 GROUP BY region;
 SELECT COUNT(*) FROM people WHERE 1 = 1 AND age > (SELECT 30);
 SELECT COUNT(*) FROM public.people === SELECT COUNT(*) FROM people;
+SELECT COUNT(*) FROM projects WHERE kind LIKE CONCAT('%','as','%') OR kind LIKE 'ap' || '%';
+SELECT COUNT(*) FROM projects WHERE kind SIMILAR TO '(ba|ap)%' === SELECT COUNT(*) FROM projects WHERE kind IN ('basic','applied');
+SELECT COUNT(*) FROM projects WHERE kind LIKE ANY (ARRAY['ba%','ap%']) === SELECT COUNT(*) FROM projects WHERE kind IN ('basic','applied');
+SELECT TRANSLATE(sex, 'fm', '女男'), REPEAT(sex, 2), COUNT(*) FROM people GROUP BY 1, 2;
+SELECT COUNT(*) FROM projects WHERE year = '2020' AND amount > '10.5';
+SELECT FLOOR(age/10)*10 AS age, COUNT(*) FROM people GROUP BY FLOOR(age/10)*10 ORDER BY age;
 
 -- Dates
 SELECT EXTRACT(YEAR FROM began), EXTRACT(QUARTER FROM began), COUNT(*) FROM projects GROUP BY 1, 2;
@@ -57,6 +63,10 @@ SELECT 2024 - YEAR(born), COUNT(*) FROM people GROUP BY 1;
 SELECT paid, COUNT(*) FROM payments WHERE paid < '2020-02-01' GROUP BY paid;
 SELECT YEAR(began), year, COUNT(*) FROM projects WHERE YEAR(began) <= year GROUP BY 1, 2;
 SELECT EXTRACT(DECADE FROM born), MONTHNAME(born), DAYNAME(born), LAST_DAY(born) - born > 3, COUNT(*) FROM people GROUP BY ALL;
+SELECT COUNT(*) FROM projects WHERE ended - began > INTERVAL '30 days' === SELECT COUNT(*) FROM projects WHERE ended-began>30;
+SELECT AVG(EXTRACT(DAY FROM ended - began)) FROM projects === SELECT AVG(ended-began) FROM projects;
+SELECT COUNT(*) FROM projects WHERE began + host * INTERVAL '1 month' < ended;
+SELECT WIDTH_BUCKET(amount, 0, 500, 5), COUNT(*) FROM projects GROUP BY 1 === SELECT CASE WHEN amount<0 THEN 0 ELSE FLOOR(amount/100)+1 END, COUNT(*) FROM projects GROUP BY 1;
 
 -- MySQL
 SELECT `region`, IFNULL(`grade`, '0') `级别`, SUM(sex = "f"), SUM(IF(age > 40, income, 0)) FROM `people` GROUP BY 1, 2 === SELECT region, COALESCE(grade, '0'), COUNT_IF(sex = 'f'), SUM(IF(age > 40, income, 0)) FROM people GROUP BY 1, 2;
@@ -74,6 +84,10 @@ SELECT SUBSTRING_INDEX(kind, 'i', 1), STD(amount), TRUNCATE(AVG(host), 0) FROM p
 SELECT region, COUNT(*) FROM people WHERE region IS NOT NULL GROUP BY region ORDER BY FIELD(region, 'south', '西部', 'north') LIMIT 1 === SELECT 'south', COUNT(*) FROM people WHERE region = 'south';
 SELECT COUNT(*) FROM people # everybody
 WHERE age > 30 === SELECT COUNT(*) FROM people WHERE age > 30;
+SELECT IFNULL(year, '合计'), COUNT(*) FROM projects GROUP BY year WITH ROLLUP === SELECT COALESCE(year::text,'合计'), COUNT(*) FROM projects GROUP BY ROLLUP(year);
+SELECT year, COUNT(*) FROM projects GROUP BY year UNION ALL SELECT '合计', COUNT(*) FROM projects === SELECT COALESCE(year::text,'合计'), COUNT(*) FROM projects GROUP BY ROLLUP(year);
+SELECT EXTRACT(YEAR_MONTH FROM began), COUNT(*) FROM projects GROUP BY 1 === SELECT YEAR(began)*100+MONTH(began), COUNT(*) FROM projects GROUP BY 1;
+SELECT DATE_FORMAT(began, '%Y-%c'), DATE_FORMAT(began,'%b'), COUNT(*) FROM projects GROUP BY 1,2 === SELECT STRFTIME(began,'%Y-%-m'), STRFTIME(began,'%b'), COUNT(*) FROM projects GROUP BY 1,2;
 
 -- Aggregates, and what follows them
 SELECT year, COUNT(*) FILTER (WHERE done), SUM(amount) FILTER (WHERE kind = 'basic'), AVG(amount) FILTER (WHERE NOT done) FROM projects GROUP BY year;
@@ -115,6 +129,11 @@ SELECT * FROM (SELECT year, kind, SUM(amount) s, ROW_NUMBER() OVER (PARTITION BY
 SELECT region, a.n, b.n FROM (SELECT region, COUNT(*) n FROM people WHERE region <> 'north' GROUP BY 1) a FULL JOIN (SELECT region, COUNT(*) n FROM census WHERE region <> 'south' GROUP BY 1) b USING (region);
 SELECT s.name, t.n FROM schools s LEFT JOIN (SELECT host, COUNT(*) n FROM projects GROUP BY host) t ON t.host = s.no;
 SELECT n > 45 AS busy, COUNT(*) FROM (SELECT year, COUNT(*) n FROM projects GROUP BY 1) t GROUP BY 1;
+SELECT age > 30, COUNT(*) FROM people GROUP BY ROLLUP (age > 30);
+SELECT host, COUNT(*) FROM projects GROUP BY 1 ORDER BY 2 DESC NULLS LAST, 1 OFFSET 1 ROWS FETCH NEXT ROW ONLY;
+SELECT year, COUNT(*) FROM projects GROUP BY 1 ORDER BY count DESC === SELECT year, COUNT(*) FROM projects GROUP BY 1;
+SELECT COUNT(*) FILTER (WHERE amount > (SELECT AVG(budget) FROM schools)), (SELECT AVG(budget) FROM schools) FROM projects;
+SELECT year, COUNT(*) FROM projects GROUP BY year UNION ALL SELECT NULL, COUNT(*) FROM projects;
 
 -- Within a unit
 SELECT COUNT(*) FROM (SELECT pid FROM projects GROUP BY pid HAVING COUNT(*) >= 3) t;
@@ -148,6 +167,9 @@ SELECT COUNT(*) FROM (SELECT pid FROM projects WHERE year = 2020 UNION SELECT pi
 SELECT COUNT(*) FROM (SELECT pid FROM projects WHERE year = 2020 INTERSECT SELECT pid FROM projects WHERE year = 2021) t;
 SELECT COUNT(*) FROM (SELECT pid FROM people EXCEPT SELECT pid FROM projects) t;
 WITH busy AS (SELECT pid, SUM(amount) total FROM projects GROUP BY pid) SELECT region, AVG(COALESCE(total, 0)) FROM people LEFT JOIN busy USING (pid) GROUP BY region;
+SELECT COUNT(*) FROM people p WHERE EXISTS (SELECT 1 FROM projects j JOIN payments y ON y.project = j.id AND j.pid = p.pid);
+SELECT COUNT(*) FROM people p WHERE EXISTS (SELECT 1 FROM projects j WHERE j.pid = p.pid AND EXISTS (SELECT 1 FROM payments y WHERE y.project = j.id AND y.fee > p.age / 2));
+SELECT prev, kind, COUNT(*) FROM (SELECT kind, LAG(kind) OVER (PARTITION BY pid ORDER BY year, began, amount, host) prev FROM projects) t GROUP BY 1,2;
 
 -- Joins
 SELECT p.sex, j.year, SUM(j.amount) FROM projects j INNER JOIN people AS p ON p.pid = j.pid GROUP BY p.sex, j.year;
@@ -175,6 +197,8 @@ SELECT y.year, SUM(amount / y.prices) FROM projects j JOIN (SELECT 2020 AS year,
 SELECT y.year, COUNT(*) FROM projects JOIN GENERATE_SERIES(2019, 2022) y (year) ON y.year BETWEEN YEAR(began) AND YEAR(ended) GROUP BY 1;
 SELECT province, COUNT(DISTINCT p.pid), SUM(COALESCE(amount, 0)) FROM schools LEFT JOIN people p ON school = code LEFT JOIN projects USING (pid) GROUP BY 1;
 SELECT year, FORMAT(SUM(host) * 1000, -1) IS NULL, FORMAT(year, 1) FROM projects GROUP BY 1 === SELECT year, FALSE, FORMAT('{:,.1f}', year::DOUBLE) FROM projects GROUP BY 1;
+SELECT COUNT(*) FROM projects j CROSS JOIN people p JOIN schools s ON s.no = j.host WHERE j.pid = p.pid;
+SELECT COUNT(*) FROM people p CROSS JOIN schools s JOIN projects j ON j.pid = p.pid AND j.host = s.no;
 
 -- The forms of TPC-H's Q3, Q4, Q5, Q12, Q13, Q14, Q18, Q19 and Q21
 SELECT j.year, SUM(y.fee * (1 - j.host / 10)) AS revenue FROM people p, projects j, payments y WHERE p.region = 'north' AND p.pid = j.pid AND y.project = j.id AND j.began < DATE '2020-03-15' AND y.paid > DATE '2020-03-15' GROUP BY j.year ORDER BY revenue DESC, j.year LIMIT 10;

@@ -98,6 +98,8 @@ class Writer:
             return self.pick(own if own and self.chance(0.9) else CONSTANTS[type])
         if rows.unit and self.chance(0.08):
             return self.subquery(type, rows)
+        if self.wild and self.chance(0.05):
+            return self.public(type, rows)
         if self.chance(0.2):
             forms = "CASE WHEN {bool} THEN @ ELSE @ END; CASE WHEN {bool} THEN @ END; COALESCE(@, @)"
             return self.one_of(forms.replace("@", f"{{{type}}}"), rows, depth - 1)
@@ -117,6 +119,15 @@ class Writer:
         forms = [f"(SELECT {value} {body} ORDER BY {order} LIMIT 1)"]
         forms += [f"(SELECT MAX({value}) {body})"] * (value not in CONSTANTS[type])
         return self.pick(forms + [f"(SELECT COUNT(*) {body})"] * (type == "int"))
+
+    def public(self, type, rows):
+        """A subquery of the public table, which may name the outer row."""
+        own = self.table("schools")
+        both = Rows("", own.columns + rows.columns)
+        forms = f"{{{type}}} @ ORDER BY {{num}} LIMIT 1; LAG({{{type}}}) OVER (ORDER BY {{num}}) @ LIMIT 1"
+        for name in ("STDDEV", "SUM", "MEDIAN") * (type == "num"):
+            forms += f"; {name}({self.term('num', own, 0)} * {{num}}) @"
+        return f"(SELECT {self.one_of(forms.replace('@', f'FROM {own.sql} WHERE {{bool}}'), both)})"
 
     def where(self, rows):
         return f" WHERE {self.term('bool', rows)}" if self.chance(0.5) else ""

@@ -49,7 +49,8 @@ OVERSIZED = {
     "public product": f"SELECT COUNT(*) FROM people, {listed('schools s@', 30)}",
     "public product by a key": "SELECT COUNT(*) FROM projects JOIN "
     f"(SELECT s0.no FROM {listed('schools s@', 14)}) s ON host = no",
-    "noisy product": f"WITH t AS (SELECT began, COUNT(*) n FROM projects GROUP BY 1) SELECT MAX(t0.n + t3.n) FROM {listed('t t@', 4)}",
+    "noisy product": "WITH t AS (SELECT began, COUNT(*) n FROM projects GROUP BY 1) "
+    f"SELECT MAX(t0.n + t3.n) FROM {listed('t t@', 4)}",
     "subquery for each pair": "SELECT COUNT(*) FROM projects p WHERE "
     + nested(
         "EXISTS (SELECT 1 FROM schools a, schools b, schools c WHERE a.budget < amount AND @)", 8, "done"

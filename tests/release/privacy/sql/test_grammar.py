@@ -21,8 +21,9 @@ from tests.release.privacy.sql.test_dialect import QUESTIONS
 pytestmark = pytest.mark.slow
 # What a random statement may rightly be refused for.
 REASONS = "No row can pass|too many values|more than|At worst|too long|too many rows"
-WORDS = """( ) , * . ' " ` [ ] - ; NULL 0 1e999 99999999999999999999 '' () DISTINCT ALL ANY OVER() AS BY NOT IN ON
-    INTERVAL ROLLUP() VALUES(1) (SELECT) pid schools COUNT() MAX(age) UNION LATERAL ? :a @b $1 :: {0} 1. x.y.z"""
+WORDS = """( ) , * . ' " ` [ ] - ; NULL 0 1e999 99999999999999999999 '' () DISTINCT ALL ANY OVER() AS BY NOT
+    IN ON INTERVAL ROLLUP() VALUES(1) (SELECT) pid schools COUNT() MAX(age) UNION LATERAL ? :a @b $1 :: {0} 1.
+    x.y.z"""
 
 
 def seeds(count):
@@ -94,7 +95,7 @@ def kept_to(seed):
             kept |= pl.all_horizontal(
                 True, *(_among(*each) for each in limits.items() if each[1] is not None)
             )
-        cut[name] = rows.filter(kept).with_columns(pl.exclude(*filter(None, used)).reverse())
+        cut[name] = rows.filter(kept).with_columns(pl.exclude([*filter(None, used)]).reverse())
     whole, less = (
         replay.record(lambda tables: sql.measure(tables, plan, Spend(plan.cost)), each)[1]
         for each in (linked.tables(), linked.prepared(cut))

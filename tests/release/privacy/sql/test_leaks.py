@@ -106,6 +106,12 @@ REFUSED = {
         "SELECT COUNT(COALESCE(age, 0)) FROM people RIGHT JOIN schools ON school = code",
         "SELECT COUNT(age) FROM (SELECT age FROM schools LEFT JOIN people ON school = code) t",
     ],
+    "LIMIT 1": [
+        f"{COUNTED} people WHERE 1 = (SELECT tier FROM schools WHERE age = 59)",
+        f"{COUNTED} people WHERE EXISTS (SELECT 1 FROM schools WHERE no = (SELECT no FROM schools WHERE age = 59))",
+        f"{COUNTED} people, (SELECT (SELECT no FROM schools) AS x) t WHERE age = 59 AND x = 1",
+    ],
+    "column of that subquery": [f"{COUNTED} people WHERE age = (SELECT MAX(age) FROM schools)"],
     "cannot mix": ["SELECT age FROM people UNION ALL SELECT COUNT(*) FROM people"],
     "not supported": ["SELECT STRING_AGG(sex, '') FROM people", f"{COUNTED} people WHERE ERROR('x')"],
     "no column": [
@@ -126,6 +132,7 @@ VALUES = [
     "YEAR(began + amount * 1e9) + DAY(DATE_ADD(began, INTERVAL (amount) YEAR))",
     "MONTH(MAKE_DATE(year, host * 9, 31)) + YEAR(CAST(IF(done, 'infinity', kind) AS DATE))",
     "(SELECT tier FROM schools WHERE no = host) + (SELECT fee FROM payments WHERE project = id LIMIT 1)",
+    "(SELECT STDDEV(budget * amount * 1e305) + CORR(no * EXP(amount * 9), no) FROM schools)",
     "ROW_NUMBER() OVER (PARTITION BY pid RANGE UNBOUNDED PRECEDING) * amount",
     "LAG(amount) OVER (PARTITION BY pid, year) + LAST_VALUE(amount) OVER (PARTITION BY pid ORDER BY done)",
     "COUNT(*) OVER (PARTITION BY pid ORDER BY EXP(amount * 9) * 0 RANGE BETWEEN 1 PRECEDING AND 9 FOLLOWING)",
@@ -146,7 +153,8 @@ BOUNDED = [
     "SELECT tier, COUNT(*) FROM people JOIN schools ON age % 3 + 1 = tier GROUP BY 1",
     f"{COUNTED} (SELECT rooms FROM census UNION ALL SELECT rooms FROM census) t",
     "SELECT SUM(LENGTH(CAST(x AS TEXT))) FROM (SELECT DISTINCT pid, amount * 0 AS x FROM projects) t",
-    "SELECT SUM(x) FROM (SELECT FIRST_VALUE(host) OVER (PARTITION BY pid) x FROM projects GROUP BY pid, host) t",
+    "SELECT SUM(x) FROM (SELECT FIRST_VALUE(host) OVER (PARTITION BY pid) x "
+    "FROM projects GROUP BY pid, host) t",
 ]
 
 
@@ -165,6 +173,13 @@ def test_an_extreme_unit_raises_nothing_and_moves_only_its_own_share(text):
 def test_the_extreme_unit_reaches_the_whole_price():
     plan = linked.planned("SELECT year, COUNT(*) FROM projects GROUP BY 1", cost=Cost.parse(1))
     assert neighbours.assert_private(plan) > 0.99
+
+
+def test_a_public_subquery_is_not_trusted_to_match_a_row_once():
+    """A sum of doubles can differ from one run to the next, and with it which keys are equal."""
+    text = f"{COUNTED} people JOIN (SELECT no * STDDEV(budget) OVER () AS x FROM schools) t ON x = age"
+    assert not linked.read(text).needs[0].rows.relation.alone
+    assert linked.read(f"{COUNTED} people JOIN schools ON no = age").needs[0].rows.relation.alone
 
 
 def test_groups_do_not_depend_on_the_rows():

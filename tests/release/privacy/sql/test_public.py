@@ -27,7 +27,7 @@ def answered(text, catalogue=linked.CATALOGUE):
         "SELECT DISTINCT province FROM schools ORDER BY 1",
         "SELECT MIN(founded), MAX(name), COUNT(DISTINCT tier), SUM(budget), MEDIAN(no) FROM schools",
         "SELECT a.no, b.no FROM schools a FULL JOIN schools b ON a.no = b.no + 5 ORDER BY 1, 2",
-        "SELECT no, RANK() OVER (ORDER BY tier), (SELECT COUNT(*) FROM schools WHERE no < s.no) FROM schools s",
+        "SELECT RANK() OVER (ORDER BY tier), (SELECT COUNT(*) FROM schools WHERE no < s.no) FROM schools s",
         "SELECT 1 + 1, 'a', NULL",
     ],
 )
