@@ -127,7 +127,7 @@ VALUES = [
     "EXP(amount * 9) - EXP(amount * 9)",
     "amount * 1e308 * 1e308",
     "CAST(amount * 1e30 AS INT) + CAST(kind AS INT) + CAST(amount * 1e9 AS DECIMAL(3, 1))",
-    "CASE WHEN amount = 500 THEN CAST('1e999' || '' AS DOUBLE) ELSE 1 END",
+    "CASE WHEN amount = 500 THEN CAST(IF(done, '1e999', kind) AS DOUBLE) ELSE 1 END",
     "LENGTH(SUBSTR(kind, amount * 1e17, -amount * 1e9) || LEFT(kind, amount * 1e30))",
     "YEAR(began + amount * 1e9) + DAY(DATE_ADD(began, INTERVAL (amount) YEAR))",
     "MONTH(MAKE_DATE(year, host * 9, 31)) + YEAR(CAST(IF(done, 'infinity', kind) AS DATE))",
