@@ -41,8 +41,6 @@ class Price:
     concentrated: bool = False
     # The most rows that one person has.
     rows: int = 1
-    # Whether those rows all move different values, which shortens their Euclidean length.
-    apart: bool = False
     # The chance that a draw shows a value which only one person holds.
     delta: Fraction = Fraction(0)
 
@@ -58,7 +56,7 @@ class Price:
     @property
     def _group(self) -> int:
         """How many times one row's price a person pays."""
-        return self.rows**2 if self.concentrated and not self.apart else self.rows
+        return self.rows**2 if self.concentrated else self.rows
 
     @property
     def per_row(self) -> Fraction:
@@ -111,7 +109,7 @@ class Accountant:
         return cls(Price(Fraction(cost.epsilon), delta=Fraction(cost.delta)))
 
     def at(self, price: Price, step: str = "") -> "Mechanism":
-        terms = price.amount, price.concentrated, price.rows, price.apart, price.delta
+        terms = price.amount, price.concentrated, price.rows, price.delta
         return Mechanism(*terms, accountant=self, step=step)
 
     def spend(self, price: Price, step: str = "") -> None:

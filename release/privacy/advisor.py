@@ -9,9 +9,9 @@ from typing import Any
 
 from gateway.errors import Invalid
 from gateway.messages import Message
-from release.privacy import adaptive, choosing, counts, domain
+from release.privacy import adaptive, binning, choosing, counts, domain
 from release.privacy.accountant import Price
-from release.privacy.cost import MIN_EPSILON, Cost, plain
+from release.privacy.cost import LEAST_CHARGE, Cost, plain
 from release.privacy.method import Plan, Quality
 from release.privacy.wording import percent
 from release.tables.schema import Field, Schema
@@ -22,7 +22,7 @@ _NEEDED = {Quality.GOOD: 60, Quality.FAIR: 30}
 # Relations among more than a few columns take many steps, which cost more without a δ.
 _WITHOUT_DELTA = 1.5
 
-_ROUND = tuple(factor * Decimal(10) ** power for power in range(-6, 1) for factor in (1, 2, 5))
+_ROUND = tuple(factor * Decimal(10) ** power for power in range(-3, 1) for factor in (1, 2, 5))
 # Below this, the saving is too slight to be worth any accuracy.
 _LEAST_USUAL = Decimal("0.1")
 _MOST_USUAL = Decimal(1)
@@ -83,7 +83,7 @@ def warning(schema: Schema, cost: Cost, columns: Sequence[str] | None = None) ->
 def advise(schema: Schema, remaining: Cost, share: Callable[[str, Cost], float] | None = None) -> Advice:
     """`share` tells how much of what remains a method's cost takes, where ε does not simply add up."""
     usable = _usable(schema)
-    if remaining.epsilon < MIN_EPSILON:
+    if remaining.epsilon < LEAST_CHARGE:
         return _nothing(Message("The privacy budget is used up, so nothing new can be released."))
     if not usable:
         return _nothing(
@@ -133,7 +133,7 @@ def _usable(schema: Schema) -> list[Field]:
 def _groups(fields: Sequence[Field]) -> dict[str, int]:
     """How many groups each column that can vary has, fewest first. Those are the cheapest to release."""
     sizes = {
-        field.name: len(counts.grouping(field).labels) if domain.is_numeric(field) else domain.choices(field)
+        field.name: len(binning.grouping(field).labels) if domain.is_numeric(field) else domain.choices(field)
         for field in fields
     }
     return {name: sizes[name] for name in sorted(sizes, key=sizes.__getitem__) if sizes[name] > 1}

@@ -1,24 +1,24 @@
 """A few noisy tables of counts, for data too small to give useful rows.
 
-After truncation a person has at most `max_rows` rows, and each row adds 1 to at most one cell of each table.
-The cells come from the schema alone, so Laplace noise at that sensitivity, with an equal part of ε for each
-table, gives ε in all. Everything else is computed from the noisy counts.
+After truncation a person has at most `max_rows` rows, and the cells come from the schema alone. The SQL
+engine measures the tables together, with noise for that many rows.
 """
 
 import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
-from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from gateway.messages import Message
-from release.privacy import choosing, domain, rows
-from release.privacy.accountant import Accountant
+from release.privacy import choosing, domain, rows, sql
+from release.privacy.accountant import RISK, Accountant
+from release.privacy.accounting import Spend
+from release.privacy.binning import Grouping, grouping
 from release.privacy.comparison import furthest, report
 from release.privacy.cost import Cost
 from release.privacy.domain import Floats, Ints
@@ -47,7 +47,7 @@ OPTIONS: tuple[Option, ...] = (
 )
 
 MAX_CELLS = 10_000
-_BINS = 12
+_COUNT = "SELECT COUNT(*) FROM t"
 _BY_BINS = 6
 # The share of rows that an average table may put in the wrong cell.
 _GOOD = 0.05
@@ -55,73 +55,24 @@ _FAIR = 0.14
 
 
 @dataclass(frozen=True)
-class Grouping:
-    """A column's public groups. Missing, where allowed, is the last, and its label is None."""
-
-    field: Field
-    labels: tuple[str | None, ...]
-    # Offsets at which the bins of a number or date start.
-    starts: tuple[float, ...] = ()
-
-    def codes(self, table: pl.DataFrame) -> Ints:
-        """A blank in a required column gets the position after the last group."""
-        column = table[self.field.name]
-        if self.starts:
-            offsets = domain.to_offsets(column, self.field)
-            bins = np.searchsorted(self.starts, offsets, side="right") - 1
-            return np.where(np.isnan(offsets), len(self.starts), bins)
-        # A filter that lists numbers or dates makes them categories, which true rows still hold as values.
-        names = pl.Series(self.field.categories)
-        if column.dtype == pl.Date:
-            names = names.str.to_date()
-        elif column.dtype.is_numeric():
-            names = names.cast(column.dtype)
-        else:
-            column = column.cast(pl.String)
-        codes = column.replace_strict(names, range(len(names)), default=len(names), return_dtype=pl.Int64)
-        return codes.cast(pl.Int64).to_numpy()
-
-
-@dataclass(frozen=True)
 class TablesPlan(Plan):
     counted: tuple[Grouping, ...]
     by: Grouping | None
-    # 19 times in 20, the noise on a count is at most this.
+    engine: sql.Plan
+    # 19 times in 20, the noise on any one count is at most this.
     margin: int
 
 
-def grouping(field: Field, bins: int = _BINS) -> Grouping:
-    missing = () if field.required else (None,)
-    if not domain.is_numeric(field):
-        return Grouping(field, (*field.categories, *missing))
-    width, whole = domain.width(field), domain.is_whole(field)
-    if width == 0 or (whole and width < _BINS):
-        starts = [float(start) for start in range(int(width) + 1)]
-    elif field.kind is Kind.DATE and width > 31 * bins / 4:
-        starts = _calendar_starts(field, bins)
-    else:
-        starts = domain.round_starts(field, width / bins).tolist()
-    labels = [_span(field, start, after) for start, after in itertools.zip_longest(starts, starts[1:])]
-    return Grouping(field, (*labels, *missing), tuple(starts))
-
-
-def _calendar_starts(field: Field, bins: int) -> list[float]:
-    """Whole months, quarters or years, which is how people ask about dates."""
-    first = date.fromisoformat(domain.show(field, 0))
-    last = first + timedelta(domain.width(field))
-    low, high = (12 * day.year + day.month - 1 for day in (first, last))
-    steps = (1, 3, 6, *(12 * factor * 10**power for power in range(5) for factor in (1, 2, 5)))
-    step = next(step for step in steps if high // step - low // step < bins)
-    months = range((low // step + 1) * step, high + 1, step)
-    return [0.0, *(float((date(month // 12, month % 12 + 1, 1) - first).days) for month in months)]
-
-
-def _span(field: Field, start: float, after: float | None) -> str:
-    first = domain.show(field, start)
-    if after is not None and not domain.is_whole(field):
-        return f"{first} ~ <{domain.show(field, after)}"
-    last = domain.show(field, domain.width(field) if after is None else after - 1)
-    return first if first == last else f"{first} ~ {last}"
+@lru_cache(maxsize=64)
+def _engine(sizes: tuple[int, ...], *, split: bool, max_rows: int, cost: Cost) -> sql.Plan:
+    """On columns of that many codes, of which the last may `split` the others. The advisor asks often."""
+    fields = tuple(
+        Field(f"c{place}", Kind.INTEGER, required=True, minimum=0, maximum=size - 1)
+        for place, size in enumerate(sizes)
+    )
+    catalogue, by = {"t": sql.Source("t", Schema(fields, max_rows=max_rows))}, f", {fields[-1].name}" * split
+    keys = [each.name + by for each in fields[: len(fields) - split]]
+    return sql.plan([sql.read(_COUNT + " GROUP BY " + each, catalogue) for each in keys], cost)
 
 
 def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> TablesPlan:
@@ -147,8 +98,10 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> TablesPlan:
             limit=f"{MAX_CELLS:,}",
             name=counted[cells.index(max(cells))].field.label,
         )
-    part = Fraction(cost.epsilon) / len(counted)
-    margin = rows.count_margin(schema, part)
+    codes = tuple(each.size for each in (*counted, by) if each)
+    engine = _engine(codes, split=bool(by), max_rows=schema.max_rows, cost=Cost(cost.epsilon))
+    margins = [forecast.margin or 0 for forecast in engine.forecasts]
+    margin = int(max(margins))
     texts = [Field("column", Kind.TEXT, required=True), Field("value", Kind.TEXT)]
     texts += [Field("by", Kind.TEXT, title=by.field.label)] if by else []
     figures = [
@@ -160,9 +113,10 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> TablesPlan:
         cost=Cost(cost.epsilon),
         columns=(*texts, *figures),
         options={"columns": [each.field.name for each in counted]} | ({"by": by.field.name} if by else {}),
-        forecast=_forecast(schema, part, margin, float(np.mean(cells))),
+        forecast=_forecast(schema, margins, cells),
         counted=counted,
         by=by,
+        engine=engine,
         margin=margin,
     )
 
@@ -173,10 +127,10 @@ def _margin_sentence(margin: int) -> Message:
     return Message("19 times in 20, a count is within %(margin)s of the true count.", margin=f"{margin:,}")
 
 
-def _forecast(schema: Schema, part: Fraction, margin: int, cells: float) -> Forecast:
-    rate = float(part / schema.max_rows)
-    mean_noise = 2 * math.exp(-rate) / -math.expm1(-2 * rate)
-    misplaced, size = cells * mean_noise / 2, schema.approximate_rows
+def _forecast(schema: Schema, margins: Sequence[float], sizes: Sequence[int]) -> Forecast:
+    # Laplace noise is on average about a third of its margin.
+    misplaced = float(np.mean(np.multiply(margins, sizes))) / -math.log(RISK) / 2
+    margin, cells, size = int(max(margins)), float(np.mean(sizes)), schema.approximate_rows
     if not size:
         needed = Message(
             "The number of rows is not known, so there is no grade. Good tables take about %(good)s rows, "
@@ -218,37 +172,42 @@ def _cells(counted: Grouping, by: Grouping | None) -> list[tuple[str | None, ...
     return list(itertools.product(counted.labels, *([by.labels] if by else [])))
 
 
+def _released(answer: sql.Answer, counted: Grouping, by: Grouping | None) -> Ints:
+    """Each cell's count and the ends of its interval, without the cells of blanks that are left out."""
+    figures = np.array([answer.rows, answer.low, answer.high], dtype=np.float64).clip(0, domain.MAX_BOUND)
+    shaped = figures.reshape(3, counted.size, -1)
+    return shaped[:, : len(counted.labels), : len(by.labels) if by else 1].reshape(3, -1).astype(np.int64)
+
+
 def draw(table: pl.DataFrame, plan: TablesPlan, accountant: Accountant, progress: Progress) -> Result:
-    fields = [each.field for each in (*plan.counted, plan.by) if each]
-    exact = np.concatenate(_tally(rows.truncate(table, plan.schema, fields), plan))
+    groupings = [each for each in (*plan.counted, plan.by) if each]
+    fields, (source,) = [each.field for each in groupings], plan.engine.statements[0].sources
+    kept = rows.truncate(table, plan.schema, fields)
+    coded = pl.DataFrame({f"c{place}": each.codes(kept) for place, each in enumerate(groupings)})
     progress(0.5)
-    noisy = accountant.at(plan.price).add_noise(exact, len(plan.counted))
-    count = noisy.clip(0, domain.MAX_BOUND)
+    # The engine keeps its own account of the same price.
+    accountant.spend(plan.price)
+    noisy = sql.measure({"t": sql.prepare(coded, source.schema)}, plan.engine, Spend(plan.cost))
+    measurements = sql.fit(noisy)
+    answers = [sql.answer(each, measurements) for each in plan.engine.statements]
+    count, low, high = np.hstack(
+        [_released(*each, plan.by) for each in zip(answers, plan.counted, strict=True)]
+    )
     names = pl.DataFrame(
         [(each.field.name, *cell) for each in plan.counted for cell in _cells(each, plan.by)],
         schema={field.name: field.dtype for field in plan.columns if field.kind is Kind.TEXT},
         orient="row",
-    )
-    released = names.with_columns(
-        count=count,
-        low=(count - plan.margin).clip(0),
-        high=(count + plan.margin).clip(0, domain.MAX_BOUND),
     )
     facts = {
         "tables": len(plan.counted),
         "table_epsilon": rounded(plan.price.amount / len(plan.counted)),
         "count_margin": plan.margin,
     }
+    total = sql.answer(sql.read(_COUNT, {"t": source}), measurements)
     progress(1)
-    return Result(released, facts=facts, notes=_notes(plan, fields), size=_size(noisy, plan))
-
-
-def _size(noisy: Ints, plan: TablesPlan) -> Size:
-    """Every table counts the rows once. Those with fewer cells do so with less noise, and weigh more."""
-    cells = np.array([len(_cells(each, plan.by)) for each in plan.counted])
-    totals = np.add.reduceat(noisy.astype(float), np.cumsum(cells) - cells)
-    margin = math.ceil(plan.margin / math.sqrt((1 / cells).sum()))
-    return Size(max(round(np.average(totals, weights=1 / cells)), 0), margin)
+    released = names.with_columns(count=count, low=low, high=high)
+    size = Size(total.rows[0][0], math.ceil(total.margin))
+    return Result(released, facts=facts, notes=_notes(plan, fields), size=size)
 
 
 def _notes(plan: TablesPlan, fields: Sequence[Field]) -> tuple[Message, ...]:
@@ -259,8 +218,8 @@ def _notes(plan: TablesPlan, fields: Sequence[Field]) -> tuple[Message, ...]:
         ),
         _margin_sentence(plan.margin),
         Message(
-            "Each count has noise of its own, so the tables add up to different totals. Counts below 0 are "
-            "shown as 0, so a sum of many small counts comes out too high."
+            "The tables were measured together and made to agree, with no count below 0. So empty groups "
+            "come out a little too high, and the rest a little too low."
         ),
     ]
     if plan.by:
@@ -311,6 +270,7 @@ def _judge(
 ) -> tuple[Quality, list[Message]]:
     distance = float(np.mean([column["distance"] for column in columns]))
     errors = np.abs(released["count"].to_numpy() - exact)
+    covered = (released["low"].to_numpy() <= exact) & (exact <= released["high"].to_numpy())
     # Shares can be right while every count is wrong, as when the row limit drops many rows.
     quality = Quality.of(max(distance, errors.sum(dtype=float) / max(2 * exact.sum(), 1)), _GOOD, _FAIR)
     verdicts = {
@@ -327,7 +287,7 @@ def _judge(
         ),
         Message(
             "%(covered)s of the %(cells)s true counts lie within their stated margins.",
-            covered=f"{(errors <= plan.margin).sum():,}",
+            covered=f"{covered.sum():,}",
             cells=f"{len(exact):,}",
         ),
     ]

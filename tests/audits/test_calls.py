@@ -65,5 +65,5 @@ def test_with_one_audit_the_command_catches_its_calls_and_fails_for_the_rest():
     command = [sys.executable, "-m", "tests.audits.weaken", "tests/audits/test_counts.py::test_noisy_tables"]
     done = subprocess.run(command, cwd=calls.ROOT, capture_output=True, check=False, text=True)
     assert done.returncode == 1
-    for line in ("caught    noise.laplace_scale", "caught    counts:", "SURVIVED  learning.convex:"):
+    for line in ("caught    noise.laplace_scale", "caught    sql.measuring:", "SURVIVED  learning.convex:"):
         assert line in done.stdout

@@ -10,14 +10,14 @@ from tests.release.privacy.queries.asking import SPECS, ask, covered
 from tests.release.privacy.tables import category, frame
 
 SIZES = (0, 3, 50, 2000)
-SETTINGS = {"Laplace, ε 1": (1, 0), "Laplace, ε 8": (8, 0), "Gaussian, ε 1, δ 1e-6": (1, 1e-6)}
+SETTINGS = {"ε 1": 1, "ε 8": 8}
 TARGET = 7
 
 
-def _measure(name, epsilon, delta):
+def _measure(name, epsilon):
     """Quantiles take a choice for each group, so they get fewer groups."""
     copies, runs = {"median": (18, 4), "quantile": (18, 4), "top": (18, 25)}.get(name, (100, 6))
-    return np.concatenate([covered(name, SIZES, copies, epsilon, delta) for _ in range(runs)])
+    return np.concatenate([covered(name, SIZES, copies, epsilon) for _ in range(runs)])
 
 
 def _count_error(report):
@@ -30,12 +30,12 @@ def _count_error(report):
 
 def intervals(report):
     report.heading("Intervals that hold the true value, by rows in the group; two rows a person")
-    row = ("{:<11}{:<25}" + "{:>8}" * len(SIZES) + "{:>16}").format
-    report.line(row("statistic", "noise", *SIZES, f"width at {SIZES[-1]}"))
+    row = ("{:<11}{:<8}" + "{:>8}" * len(SIZES) + "{:>16}").format
+    report.line(row("statistic", "price", *SIZES, f"width at {SIZES[-1]}"))
     misses = {}
     for name in SPECS:
-        for setting, price in SETTINGS.items():
-            sizes, held, widths = _measure(name, *price).T
+        for setting, epsilon in SETTINGS.items():
+            sizes, held, widths = _measure(name, epsilon).T
             shares = [f"{held[sizes == size].mean():.1%}" if size in sizes else "-" for size in SIZES]
             report.line(row(name, setting, *shares, f"{np.median(widths[sizes == SIZES[-1]]):.3g}"))
             misses[name] = max(misses.get(name, 0), 100 * (1 - held.mean()))

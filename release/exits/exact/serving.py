@@ -21,12 +21,12 @@ from gateway.web import rates
 from release.access.grants.scope import Use
 from release.data.datasets.models import Dataset
 from release.data.datasets.snapshots import read_declared
-from release.exits.exact import columns, files, statistics
+from release.exits.exact import columns, files
 from release.exits.exact.models import Declaration, Ground
 from release.exits.exact.permissions import Access, access_for, access_to
 from release.exits.publications.downloads import Filters, check_format, row_condition
 from release.privacy import queries
-from release.privacy.queries.planning import check_size
+from release.privacy.queries import batches, exact, shaping
 from release.tables.schema import Schema
 
 READS_PER_MINUTE, READS_PER_DAY = 120, 10_000
@@ -152,7 +152,7 @@ def question(
     if bool(specs) == bool(sql):
         raise Invalid("invalid_query", Message("Give either a statistic or SQL."), field="sql")
     asked = queries.parse_sql(schema, sql, dataset.slug) if sql else [queries.parse(schema, s) for s in specs]
-    check_size(asked)
+    batches.check_size(asked)
     access = access_for(actor, declaration, [Use(query.columns, query.where) for query in asked])
     for function, message in _NEAR_MISSES.items():
         if re.search(rf"(?i)\b{function}\b", sql):
@@ -172,9 +172,9 @@ def spec(query: queries.Query) -> dict[str, Any]:
     return {key: value for key, value in query.to_json().items() if key != "max_rows"}
 
 
-def answer(asked: Question) -> list[statistics.Answer]:
+def answer(asked: Question) -> list[shaping.Table]:
     count_against(asked.access)
     table = asked.access.narrow(_read(asked.access.declaration))
-    answers = [statistics.answer(table, query) for query in asked.queries]
+    answers = [exact.answer(table, query) for query in asked.queries]
     record(asked.access, "exact.answered", queries=[*map(spec, asked.queries)])
     return answers

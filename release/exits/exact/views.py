@@ -16,7 +16,7 @@ from gateway.web.access import LOGGED_IN, admit
 from gateway.web.files import attachment
 from gateway.web.forms import bind, form_page, page, refusals_on
 from release.data.datasets.permissions import check_steward, dataset_named
-from release.exits.exact import actions, files, serving, statistics
+from release.exits.exact import actions, files, serving
 from release.exits.exact.forms import DeclarationForm, ExactQueryForm, RowsForm
 from release.exits.exact.models import Declaration
 from release.exits.exact.permissions import access_to, check_may_revoke, visible_declarations
@@ -88,12 +88,6 @@ def rows(request: UserRequest, slug: str) -> HttpResponse:
     return render(request, "exact/rows.html", context)
 
 
-def _chart(answer: statistics.Answer) -> dict[str, Any]:
-    """Drawn as a noisy answer is, with intervals of no width."""
-    rows = [(*line, line[-1], line[-1]) for line in answer.lines]
-    return headings.chart(answer.query, rows) | {"query": answer.query}
-
-
 def answer_page(request: UserRequest, form: Any, question: serving.Question) -> HttpResponse:
     """Nothing is stored, so an export sends the same form again."""
     dataset, notes = question.access.declaration.dataset, serving.notes(question.access)
@@ -105,12 +99,13 @@ def answer_page(request: UserRequest, form: Any, question: serving.Question) -> 
     if export := exports.get(request.POST.get("export", "")):
         query, format = export
         (answer,) = serving.answer(serving.Question(question.access, [query]))
-        table, notes = (
-            headings.table(query, answer.lines, [gettext("Exact value")]),
-            [*notes, say(query.title)],
-        )
+        table = headings.table(query, [row[:-2] for row in answer["rows"]], [gettext("Exact value")])
+        notes = [*notes, say(query.title)]
         return attachment(*files.write(table, format, stem=dataset.slug, notes=notes, titled=True))
-    charts = [*map(_chart, serving.answer(question))]
+    charts = [
+        headings.chart(query, answer["rows"]) | {"query": query}
+        for query, answer in zip(question.queries, serving.answer(question), strict=True)
+    ]
     return render(
         request, "exact/ask.html", {"dataset": dataset, "form": form, "notes": notes, "charts": charts}
     )

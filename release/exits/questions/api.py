@@ -131,8 +131,12 @@ def _answer(
 
 def _exact_answer(question: serving.Question) -> Response:
     answers = [
-        {"title": say(answer.query.title), "query": serving.spec(answer.query), "rows": answer.rows}
-        for answer in serving.answer(question)
+        {
+            "title": say(query.title),
+            "query": serving.spec(query),
+            "rows": [dict(zip(table["columns"], row, strict=True)) for row in table["rows"]],
+        }
+        for query, table in zip(question.queries, serving.answer(question), strict=True)
     ]
     about = {"epsilon": "0", "delta": "0", "cost": None, "notes": serving.notes(question.access)}
     return Response({"id": None, "exact": True, "rows": answers[0]["rows"], "answers": answers} | about)

@@ -22,6 +22,7 @@ from release.exits.exact.permissions import in_region
 from release.exits.publications.downloads import check_format
 from release.exits.rosters.models import Roster
 from release.exits.rosters.permissions import check_may_read
+from release.privacy import filters
 from release.privacy.queries import conditions
 
 # Each person in a file gets a row in the log while the caller waits.
@@ -122,7 +123,7 @@ def search(*, actor: User | Partner, roster: Roster, where: Any = None) -> Match
         table[unit].is_in(pl.Series(list(consenting(roster.grant)), dtype=pl.String).implode())
     )
     table = table.filter(in_region(table, roster.grant))
-    table = table.filter(conditions.passes(table, schema, asked))
+    table = filters.apply(table, schema, asked)
     shown = columns.shown(table, names, phones=False)
     order = columns.order(shown)
     log.record(actor, "roster.searched", roster.grant, where=asked, rows=table.height)

@@ -1,26 +1,7 @@
-"""Interactive queries: read a question, price it from public facts, and answer it with a 95% interval."""
+"""Queries in JSON: each is checked against the schema, spelled one way, and put to the SQL engine."""
 
-from release.privacy.queries.answering import losses, measure, run, tabulate
-from release.privacy.queries.columns import Table, prepare, row_bytes
-from release.privacy.queries.dummy import dummy_rows, dummy_run
-from release.privacy.queries.planning import Plan, epsilon_for, plan
+from release.privacy.queries.dummy import dummy_rows
 from release.privacy.queries.query import Query, parse
 from release.privacy.queries.subset import parse_sql
 
-__all__ = [
-    "Plan",
-    "Query",
-    "Table",
-    "dummy_rows",
-    "dummy_run",
-    "epsilon_for",
-    "losses",
-    "measure",
-    "parse",
-    "parse_sql",
-    "plan",
-    "prepare",
-    "row_bytes",
-    "run",
-    "tabulate",
-]
+__all__ = ["Query", "dummy_rows", "parse", "parse_sql"]

@@ -1,11 +1,12 @@
 """Queries that share one price. Each is one statement of SQL, and the engine does the rest."""
 
+import bisect
 import math
 import statistics
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from decimal import Decimal
+from decimal import Context, Decimal
 from typing import Any
 
 import polars as pl
@@ -13,13 +14,11 @@ import polars as pl
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.privacy import filters, sql
-from release.privacy.cost import Cost
-from release.privacy.queries import writing
+from release.privacy.cost import LEAST_CHARGE, Cost
 from release.privacy.queries.query import MAX_QUERIES, Query
 from release.privacy.queries.reading import refuse_field
-from release.privacy.queries.shaping import Table, all_shaped, shaped
+from release.privacy.queries.shaping import Table, all_shaped
 from release.privacy.sql.text import Generated
-from release.tables.schema import Schema
 
 MAX_CELLS, MAX_CHOICES, MAX_CANDIDATES = 10_000, 1000, 200_000
 
@@ -108,8 +107,20 @@ def plan(source: sql.Source, queries: Sequence[Query], cost: Cost) -> Plan:
 
 
 def epsilon_for(source: sql.Source, queries: Sequence[Query], within: float, delta: Decimal) -> Cost:
+    """The least, in three digits. The engine's own search stops within a few percent of it."""
     with _without_sql():
-        return sql.epsilon_for(_statements(source, queries), within, delta)
+        statements = _statements(source, queries)
+        enough = sql.epsilon_for(statements, within, delta).epsilon
+    rungs = [enough]
+    while rungs[0] > max(enough * Decimal("0.9"), LEAST_CHARGE):
+        rungs.insert(0, rungs[0].next_minus(Context(prec=3)))
+
+    def suffices(epsilon: Decimal) -> bool:
+        forecasts = sql.plan(statements, Cost.parse(epsilon, delta)).forecasts
+        return all(each.margin is not None and each.margin <= within for each in forecasts)
+
+    least = rungs[bisect.bisect_left(rungs, True, hi=len(rungs) - 1, key=suffices)]
+    return sql.plan(statements, Cost.parse(least, delta)).cost
 
 
 def tabulate(planned: Plan, measurements: Sequence[sql.Measurement]) -> list[Table]:
@@ -127,16 +138,6 @@ def run(rows: pl.DataFrame, planned: Plan) -> list[Table]:
     return all_shaped(
         planned.queries, sql.run({source.name: sql.prepare(rows, source.schema)}, planned.engine)
     )
-
-
-def exactly(rows: pl.DataFrame, query: Query) -> Table:
-    """Of rows that are public. Every one counts."""
-    schema = query.schema
-    used = {*query.columns, *([schema.unit] if query.statistic == "people" else [])}
-    fields = tuple(field for field in schema.fields if field.name in used)
-    source = sql.Source("data", Schema(fields), public_rows=lambda: rows)
-    statement = sql.read(Generated(writing.select(query, source.name, ranking=False)), {source.name: source})
-    return shaped(query, sql.answer(statement), exact=True)
 
 
 def _is_earlier(tables: Sequence[Table] | None) -> bool:

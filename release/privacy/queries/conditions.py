@@ -4,15 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from gateway.errors import Invalid
 from release.privacy import domain, filters
 from release.privacy.filters import Where
 from release.privacy.queries import reading
-from release.privacy.queries.columns import Mask, encoded
 from release.tables.schema import Field, Kind, Schema
 
 MAX_CONDITIONS = 50
@@ -155,31 +152,3 @@ def narrowed(field: Field, where: Where) -> Field:
     else:
         values = [value for value in filters.listed(field, condition) if value is not None]
     return replace(field, minimum=values[0], maximum=values[-1]) if values else field
-
-
-def passes(table: pl.DataFrame, schema: Schema, where: Where) -> Mask:
-    """The rows that `filters.apply` keeps, without copying the table or spelling out its categories."""
-    columns = {name: encoded(table[name], schema.field(name)) for name in where}
-    return passing(columns, table.height, schema, where)
-
-
-def passing(columns: Mapping[str, NDArray], height: int, schema: Schema, where: Where) -> Mask:
-    kept = np.ones(height, dtype=np.bool_)
-    for name, condition in where.items():
-        field, column = schema.field(name), columns[name]
-        wanted = named_values(field, condition)
-        if isinstance(condition, dict):
-            kept &= (column >= wanted[0]) & (column <= wanted[1])
-        elif domain.is_numeric(field):
-            # A blank, as NaN, sorts last.
-            found = wanted.take(np.searchsorted(wanted, column), mode="clip")
-            kept &= (found == column) | (np.isnan(found) & np.isnan(column))
-        else:
-            kept &= np.isin(np.arange(len(field.categories) + 1), wanted).take(column)
-    return kept
-
-
-def named_values(field: Field, condition: Any) -> NDArray:
-    """The ends of a parsed range, or the values of a list, encoded and in order."""
-    values = (filters.between if isinstance(condition, dict) else filters.listed)(field, condition)
-    return np.sort(encoded(pl.Series(values, dtype=field.dtype, strict=False), field))

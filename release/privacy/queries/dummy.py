@@ -6,8 +6,7 @@ import numpy as np
 import polars as pl
 
 from release.privacy import choosing, domain
-from release.privacy.queries import answering, batches
-from release.privacy.queries.planning import Plan
+from release.privacy.queries import batches
 from release.privacy.queries.shaping import Table
 from release.tables.schema import Condition, Field, Schema
 
@@ -62,19 +61,6 @@ def _column(field: Field, size: int, random: np.random.Generator) -> pl.Series:
         weights = 1 / np.sqrt(np.arange(len(field.categories)) + 1)
         column = domain.from_codes(random.choice(len(weights), size, p=weights / weights.sum()), field)
     return column if field.required else column.scatter(np.flatnonzero(random.random(size) < _BLANK), None)
-
-
-def dummy_run(plan: Plan) -> list[pl.DataFrame]:
-    """Answers with the columns, groups and noise of real ones. Each made-up row is a person."""
-    schema = plan.schema
-    size = min(plan.total or schema.approximate_rows or _ROWS, _MOST_ROWS)
-    used = {name for query in plan.queries for name in query.columns}
-    needed = replace(
-        schema, fields=tuple(field for field in schema.fields if field.name in used), impossible=()
-    )
-    people = pl.int_range(size, dtype=pl.UInt32, eager=True)
-    table = people.to_frame(schema.unit or "_" * (1 + max(map(len, used), default=0)))
-    return answering.run(table.with_columns(dummy_rows(needed, size).get_columns()), plan)
 
 
 def answers(plan: batches.Plan) -> list[Table]:

@@ -16,11 +16,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from gateway.errors import Invalid
-from release.privacy import domain
+from release.privacy import domain, filters
 from release.privacy.domain import Ints
 from release.privacy.filters import Where
-from release.privacy.queries import conditions, reading
-from release.privacy.queries.columns import encoded
+from release.privacy.queries import reading
 from release.tables.schema import Field, Kind, Schema
 
 MAX_BINS = 2000
@@ -29,7 +28,6 @@ _CYCLES = {"quarter_of_year": 4, "month_of_year": 12, "weekday": 7}
 PARTS = (*_MONTHS, "week", "day", *_CYCLES)
 _SINGLE_VALUES = 50
 _BINS = 20
-_LOOKUP = 100_000
 _EPOCH = date(1970, 1, 1).toordinal()
 
 
@@ -78,23 +76,21 @@ class Group:
         last = _text(self.field, domain.bounds(self.field)[1] if after is None else after - 1)
         return first if first == last else f"{first} ~ {last}"
 
-    def label_of(self, value: float | date) -> str | None:
+    def label_of(self, value: float | date) -> str:
         """Of the bin that a value lies in."""
-        number = value.toordinal() - _EPOCH if isinstance(value, date) else value
-        place = bisect.bisect_right(self.cuts, number)
-        return self._label(
-            self.cuts[place - 1] if place else domain.bounds(self.field)[0], self._after(place)
+        place = bisect.bisect_right(
+            self.cuts, value.toordinal() - _EPOCH if isinstance(value, date) else value
         )
-
-    def _after(self, place: int) -> float | None:
-        return self.cuts[place] if place < len(self.cuts) else None
+        start = self.cuts[place - 1] if place else domain.bounds(self.field)[0]
+        return self._label(start, self.cuts[place] if place < len(self.cuts) else None)
 
     def under(self, where: Where) -> Self:
         """Without the groups in which no row can pass the filter."""
         if self.field.name not in where:
             return self
         condition = where[self.field.name]
-        values = conditions.named_values(self.field, condition)
+        named = (filters.between if isinstance(condition, dict) else filters.listed)(self.field, condition)
+        values = _encoded(pl.Series(named, dtype=self.field.dtype, strict=False), self.field)
         if not isinstance(condition, dict):
             places = self._codes(values)
         elif self.part in _CYCLES:
@@ -104,36 +100,21 @@ class Group:
             places = np.arange(first, last + 1)
         return replace(self, only=tuple(np.unique(places).tolist()))
 
-    def codes(self, column: pl.Series) -> NDArray[np.integer]:
-        return self.codes_of(encoded(column, self.field))
-
-    def codes_of(self, column: NDArray) -> NDArray[np.integer]:
+    def codes(self, column: pl.Series) -> Ints:
         """Each row's position among the labels, or `size` where it has none."""
+        found = self._codes(_encoded(column, self.field))
         if not self.only:
-            return self._codes(column)
-        places = np.full(self.present + 1, self.size, dtype=np.int32)
+            return found
+        places = np.full(self.present + 1, self.size)
         places[list(self.only)] = np.arange(self.size)
-        return places.take(self._codes(column))
+        return places.take(found)
 
-    @property
-    def is_searched(self) -> bool:
-        """Whether each value's bin is searched for, there being too many values for a table of them."""
-        return domain.is_numeric(self.field) and not (
-            domain.is_whole(self.field) and domain.width(self.field) < _LOOKUP
-        )
-
-    def _codes(self, column: NDArray) -> NDArray[np.integer]:
+    def _codes(self, values: NDArray) -> Ints:
         """Among all the groups. A blank gets `present`."""
         if not domain.is_numeric(self.field):
-            return column
+            return values
         low, high = domain.bounds(self.field)
-        if self.is_searched:
-            places = self._place(np.fmax(column, low).clip(max=high))
-            return np.maximum(places, np.isnan(column) * np.int32(self.present))
-        places = np.append(self._place(np.arange(low, high + 1)), self.present).astype(np.int32)
-        offsets = column.clip(low, high)
-        offsets -= low
-        return places.take(np.fmin(offsets, len(places) - 1, out=offsets).astype(np.int64))
+        return np.where(np.isnan(values), self.present, self._place(np.fmax(values, low).clip(max=high)))
 
     def _place(self, values: domain.Floats) -> Ints:
         if self.part not in _CYCLES:
@@ -155,6 +136,13 @@ class Group:
             return {"column": field.name, "width": 1}
         edges = (low, *self.cuts, high + (high in self.cuts or high == low))
         return {"column": field.name, "bins": [spelled(field, edge) for edge in edges]}
+
+
+def _encoded(column: pl.Series, field: Field) -> NDArray:
+    """A category's position, and one past the last where blank. Otherwise floats, and NaN where blank."""
+    if domain.is_numeric(field):
+        return column.to_physical().cast(pl.Float64).to_numpy()
+    return domain.to_codes(column, field)
 
 
 def spelled(field: Field, value: float) -> Any:

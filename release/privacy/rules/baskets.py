@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from release.privacy.counts import Grouping, grouping
+from release.privacy.binning import Grouping, grouping
 from release.privacy.domain import Ints
 from release.tables.schema import Field, Schema
 

@@ -41,7 +41,7 @@ BUDGETS = [
     Cost.parse(10),
     Cost.parse("0.7", "1e-10"),
     Cost.parse("0.03", "1e-6"),
-    Cost.parse("0.000001"),
+    Cost.parse("0.001"),
 ]
 
 
@@ -128,7 +128,7 @@ def test_unusable_columns_are_named():
     ("schema", "remaining", "reason"),
     [
         (MIXED, Cost(Decimal(0)), "used up"),
-        (MIXED, Cost(Decimal("1e-9")), "used up"),
+        (MIXED, Cost(Decimal("0.0009")), "used up"),
         (Schema((PERSON, REMARK)), FRESH, "bounds"),
         (Schema(SCHEMAS["long code list"].fields[:1]), FRESH, "too many categories"),
     ],

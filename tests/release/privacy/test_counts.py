@@ -73,8 +73,19 @@ def test_by_splits_every_table_and_gets_none_of_its_own():
     ]
 
 
+def test_a_blank_in_a_required_column_still_counts_in_the_other_tables():
+    table = frame(PAIR, person=range(3), c=["a", None, None], n=[0, 0, 1])
+    assert counted(table, PAIR) == [("c", "a", 1), ("c", "b", 0), ("n", "0", 2), ("n", "1", 1)]
+
+
+def test_the_tables_add_up_to_one_total():
+    schema = Schema((category("c", required=False), integer("n", 0, 50, required=False)))
+    released = release(counts.METHOD, frame(schema, c=["a"] * 500, n=[7] * 500), schema, "0.5").rows
+    assert released.group_by("column").agg(pl.col("count").sum())["count"].n_unique() == 1
+
+
 @pytest.mark.parametrize("size", [0, 300])
-@pytest.mark.parametrize("epsilon", ["0.000001", 1])
+@pytest.mark.parametrize("epsilon", ["0.001", 1])
 @pytest.mark.parametrize("by", [None, "funded", "joined"])
 def test_the_plan_describes_the_output_whatever_the_rows(size, epsilon, by):
     plan = make_plan(counts.METHOD, MIXED, epsilon, "1e-9", by=by)
@@ -110,9 +121,9 @@ def test_the_forecast_gives_the_margin_and_its_share_of_the_declared_size():
     def forecast(size):
         return make_plan(counts.METHOD, replace(PAIR, approximate_rows=size)).forecast
 
-    # Two tables and two rows a person make the scale 4, and 4·ln(20) is 12.
-    assert "within 12 " in str(forecast(800).sentences[0])
-    assert "1.5% of the 800 rows" in str(forecast(800).sentences[1])
+    # Measured apart, two tables and two rows a person would make the scale 4, and 4·ln(20) is 12.
+    assert "within 10 " in str(forecast(800).sentences[0])
+    assert "1.2% of the 800 rows" in str(forecast(800).sentences[1])
     assert [forecast(size).quality.value for size in (800, 50, 10, None)] == [
         "good",
         "fair",

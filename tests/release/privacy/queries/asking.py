@@ -1,15 +1,13 @@
 """A short way to ask, and how often intervals hold the truth."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 
-from release.privacy import queries
-from release.privacy.accountant import Price
+from release.privacy import queries, sql
 from release.privacy.cost import Cost
+from release.privacy.queries import batches
 from release.tables.schema import Schema
-from tests.release.privacy.tables import category, frame, number
+from tests.release.privacy.tables import PERSON, category, frame, number
 
 # So large that counts come out exact.
 EXACT = 1_000_000
@@ -17,11 +15,21 @@ EXACT = 1_000_000
 
 def make_plan(schema, specs, epsilon=1, delta=0, total=None):
     parsed = [queries.parse(schema, spec) for spec in specs]
-    return queries.plan(schema, parsed, Cost.parse(epsilon, delta), total=total)
+    return batches.plan(
+        sql.Source("my-data", schema, official_rows=total), parsed, Cost.parse(epsilon, delta)
+    )
+
+
+def as_frame(table):
+    return pl.DataFrame(table["rows"], table["columns"], orient="row", infer_schema_length=None)
+
+
+def run(table, plan):
+    return [*map(as_frame, batches.run(table, plan))]
 
 
 def ask(table, schema, statistic, epsilon=EXACT, delta=0, **spec):
-    return queries.run(table, make_plan(schema, [{"statistic": statistic, **spec}], epsilon, delta))[0]
+    return run(table, make_plan(schema, [{"statistic": statistic, **spec}], epsilon, delta))[0]
 
 
 SHAPES = {
@@ -54,7 +62,7 @@ _TRUTHS = {
 _TRUTHS["top"] = _TRUTHS["histogram"]
 
 
-def covered(name, sizes, copies, epsilon=1, delta=0):
+def covered(name, sizes, copies, epsilon=1):
     """For groups of each size and shape, two rows a person: the size, whether the interval held, its width.
 
     An empty group has no mean, variance or quantile to hold, and is left out.
@@ -62,19 +70,14 @@ def covered(name, sizes, copies, epsilon=1, delta=0):
     random = np.random.default_rng(3)
     groups = [draw(random, size) for size in sizes for draw in SHAPES.values() for _ in range(copies)]
     schema = Schema(
-        (category("g", map(str, range(len(groups)))), number("x", 0, 100)), unit="person", max_rows=2
+        (PERSON, category("g", map(str, range(len(groups)))), number("x", 0, 100)), unit="person", max_rows=2
     )
     owners = np.repeat(np.arange(len(groups)), [len(values) for values in groups])
     people = np.concatenate([np.arange(len(values)) // 2 for values in groups]) * len(groups) + owners
     table = frame(schema, g=pl.Series(owners).cast(pl.String), x=np.concatenate(groups))
     table = table.with_columns(person=pl.Series(people, dtype=pl.UInt32))
     plan = make_plan(schema, [SPECS[name] | {"group_by": ["g"]}], epsilon)
-    if delta:
-        # One query alone would get Laplace noise.
-        cost = Cost.parse(epsilon, delta)
-        price = replace(plan.prices[0], amount=Price.of(cost).amount, concentrated=True)
-        plan = replace(plan, cost=cost, prices=(price,))
-    (answer,) = queries.run(table, plan)
+    (answer,) = run(table, plan)
     found = []
     for line in answer.iter_rows(named=True):
         values = groups[int(line["g"])]

@@ -8,14 +8,13 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 import pytest
-from scipy import stats
 
 from gateway.errors import Invalid
-from release.privacy import queries
+from release.privacy import queries, sql
 from release.privacy.cost import Cost
-from release.privacy.queries import bounding, consistency
+from release.privacy.queries import batches, dummy
 from release.tables.schema import Condition, Schema
-from tests.release.privacy.queries.asking import EXACT, ask, make_plan
+from tests.release.privacy.queries.asking import EXACT, as_frame, ask, make_plan, run
 from tests.release.privacy.tables import MIXED, PERSON, category, frame, integer, mixed_table, number
 
 TABLE = mixed_table(600)
@@ -105,6 +104,7 @@ def test_groups_are_the_declared_ones_in_schema_order_and_never_clash():
         assert answer.select("value_group_group", "value").rows() == [("c", 1), ("a", 0), ("b", 2)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("epsilon", [0.001, EXACT])
 def test_no_rows_odd_rows_and_dummy_rows_get_answers_of_the_same_shape(epsilon):
     plan = make_plan(MIXED, [spec | {"where": "field=医学"} for spec in GROUPED], epsilon)
@@ -116,15 +116,16 @@ def test_no_rows_odd_rows_and_dummy_rows_get_answers_of_the_same_shape(epsilon):
         income=[np.inf, -np.inf, np.nan],
         joined=[-(10**6), 10**6, None],
     )
-    usual = queries.run(TABLE, plan)
+    usual = run(TABLE, plan)
     tables = (
         TABLE.clear(),
         TABLE.filter(pl.col("field") != "医学"),
         pl.concat([TABLE.clear(), odd], how="diagonal"),
     )
-    for answers in (*(queries.run(table, plan) for table in tables), queries.dummy_run(plan)):
+    for answers in (*(run(table, plan) for table in tables), map(as_frame, dummy.answers(plan))):
         for answer, model in zip(answers, usual, strict=True):
-            assert (answer.schema, answer["funded"].to_list()) == (model.schema, model["funded"].to_list())
+            assert (answer.columns, answer["funded"].to_list()) == (model.columns, model["funded"].to_list())
+            assert answer["high"].dtype.is_numeric() == model["high"].dtype.is_numeric()
             told = answer["value"].fill_null(answer["low"])
             assert told.is_between(answer["low"], answer["high"]).all(ignore_nulls=False)
             assert answer["high"].dtype == pl.String or answer["high"].is_finite().all()
@@ -180,40 +181,10 @@ def test_people_count_once_in_a_group_and_losses_show_what_the_limit_takes(unit)
     assert ask(table, schema, "count", max_rows=1)["value"][0] == 2
     assert ask(table, schema, "count", max_rows=1, where="g=b")["value"][0] == 1
     plan = make_plan(schema, [COUNT, {"statistic": "sum", "column": "x"}])
-    assert queries.losses(queries.prepare(table, schema), plan) == [
+    assert batches.losses(table, plan.queries) == [
         {"rows": 9, "rows_kept": 3},
         {"rows": 9, "rows_kept": 3, "sum": 85, "sum_kept": 25},
     ]
-
-
-LIMITED = Schema((PERSON, integer("x", 0, 9)), unit="person", max_rows=2)
-
-
-def staying(people, x, **spec):
-    """The `x` of the rows that count, and where their people's rows start."""
-    table = queries.prepare(frame(LIMITED, person=people, x=x), LIMITED)
-    kept = bounding.bounded(table, queries.parse(LIMITED, spec)).kept
-    return table.columns["x"][kept].astype(int), table.units.starts[kept]
-
-
-def test_no_unit_keeps_more_or_fewer_rows_than_it_may():
-    people, x = np.random.default_rng(0).integers(0, [[1000], [10]], (2, 3000))
-    values, owners = staying(people, x, **COUNT, where="x<7")
-    passing = np.unique(people[x < 7], return_counts=True)[1]
-    assert values.max() == 6
-    assert sorted(np.unique(owners, return_counts=True)[1]) == sorted(passing.clip(max=2))
-
-
-@pytest.mark.parametrize(
-    ("rows", "spec"),
-    [([0, 1, 2, 3], COUNT), ([0, 0, 0, 0, 1, 2, 3, 0], {"statistic": "people", "group_by": ["x"]})],
-    ids=["rows", "a person's groups"],
-)
-def test_each_unit_keeps_any_of_its_rows_alike_whatever_its_neighbour_keeps(rows, spec):
-    values, _ = staying(np.tile(np.arange(8000), len(rows)), np.repeat(rows, 8000), **spec)
-    picks = np.unique((2**values).reshape(8000, 2).sum(axis=1), return_inverse=True)[1]
-    assert picks.max() == 5
-    assert stats.chisquare(np.bincount(6 * picks[::2] + picks[1::2], minlength=36)).pvalue > 1e-6
 
 
 def test_gaussian_noise_is_used_and_charged_only_where_it_is_more_accurate():
@@ -221,21 +192,24 @@ def test_gaussian_noise_is_used_and_charged_only_where_it_is_more_accurate():
     assert (alone.cost, many.cost) == (Cost.parse(1), Cost.parse(1, 1e-6))
     assert many.margins[0] < make_plan(MIXED, GROUPED, 1).margins[0]
     for plan in (alone, many):
-        assert queries.plan(MIXED, plan.queries, plan.cost) == plan
-        assert len([*map(str, plan.sentences)]) > len(plan.queries)
+        assert batches.plan(sql.Source("t", MIXED), plan.queries, plan.cost).margins == plan.margins
+        assert len([*map(str, plan.sentences)]) >= len(plan.queries)
 
 
 def test_a_question_asked_twice_is_answered_and_priced_once():
     plan = make_plan(MIXED, [{"statistic": "sum", "column": "income"}] * 2)
-    first, second = queries.run(TABLE, plan)
+    first, second = run(TABLE, plan)
     assert first.equals(second)
     assert plan.margins[0] == make_plan(MIXED, [{"statistic": "sum", "column": "income"}]).margins[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("specs", "delta"), [([COUNT], 0), (GROUPED[:4], 1e-3), (EVERY[10:11], 0)])
 def test_accuracy_turns_into_the_least_epsilon(specs, delta):
     schema = replace(MIXED, approximate_rows=600)
-    cost = queries.epsilon_for(schema, make_plan(schema, specs).queries, 50, Decimal(str(delta)))
+    cost = batches.epsilon_for(
+        sql.Source("t", schema), make_plan(schema, specs).queries, 50, Decimal(str(delta))
+    )
     less = cost.epsilon - Decimal(1).scaleb(cost.epsilon.adjusted() - 2)
     enough, short = (max(make_plan(schema, specs, each, delta).margins) for each in (cost.epsilon, less))
     assert enough <= 50 < short
@@ -247,7 +221,7 @@ def test_accuracy_turns_into_the_least_epsilon(specs, delta):
 def test_an_accuracy_that_cannot_be_told_or_reached_is_refused(statistic, within):
     query = queries.parse(MIXED, {"statistic": statistic, "column": "income"})
     with pytest.raises(Invalid) as caught:
-        queries.epsilon_for(MIXED, [query], within, Decimal(0))
+        batches.epsilon_for(sql.Source("t", MIXED), [query], within, Decimal(0))
     assert caught.value.field == "within"
 
 
@@ -275,12 +249,47 @@ def test_cells_add_up_to_their_subtotals_and_the_official_total(total):
     names = ("age", "field", "funded")
     splits = [list(each) for size in range(4) for each in itertools.combinations(names, size)]
     plan = make_plan(MIXED, [COUNT | {"group_by": split} for split in splits], total=total)
-    answers = queries.run(TABLE, plan)
+    answers = run(TABLE, plan)
     for split, answer in zip(splits[1:], answers[1:], strict=True):
         summed = answers[-1].group_by(split, maintain_order=True).agg(pl.col("value").sum())
         assert summed.equals(answer.drop("low", "high"))
         assert answer["value"].is_between(answer["low"].clip(0), answer["high"]).all()
     assert answers[0]["value"][0] == answers[-1]["value"].sum() == (total or answers[0]["value"][0])
+
+
+def test_tables_that_overlap_have_the_same_subtotals_after_rounding():
+    splits = (["age", "field"], ["field", "funded"], ["field"], ["joined"])
+    *wide, by_field, other = run(TABLE, make_plan(MIXED, [COUNT | {"group_by": each} for each in splits]))
+    for answer in wide:
+        summed = answer.group_by("field", maintain_order=True).agg(pl.col("value").sum())
+        assert summed.equals(by_field.drop("low", "high"))
+    assert other["value"].sum() == by_field["value"].sum()
+
+
+def test_a_total_does_not_depend_on_loose_bounds_unless_the_limit_is_lowered():
+    schema = Schema((PERSON, number("x", 0, 10**7)), unit="person", max_rows=50, approximate_rows=20_000)
+    amounts = np.random.default_rng(0).lognormal(3, 1, 20_000)
+    table = frame(schema, person=np.arange(20_000) // 2, x=amounts)
+    assert ask(table, schema, "sum", 1, column="x")["value"][0] == pytest.approx(amounts.sum(), rel=0.1)
+    halved = ask(table, schema, "sum", column="x", max_rows=1)["value"][0]
+    assert halved == pytest.approx(amounts.sum() / 2, rel=0.01)
+
+
+def test_a_figure_that_is_mostly_noise_is_marked():
+    schema = Schema((category("g", "ab"),))
+    plan = make_plan(schema, [COUNT | {"group_by": ["g"]}], 0.1)
+    marks = [batches.run(frame(schema, g=["a"] * 2000), plan)[0]["noisy"] for _ in range(5)]
+    assert [False, True] in marks
+
+
+@pytest.mark.slow
+def test_the_most_bins_and_values_that_a_query_may_have_are_answered():
+    schema = Schema((number("x", 0, 1000), integer("n", 0, 10**9)))
+    table = frame(schema, x=[0.25, 999.75, 5], n=[10**8, 10**8 + 2, 1])
+    where = {"n": [10**8 + 2 * each for each in range(1000)]}
+    answer = ask(table, schema, "histogram", column="x", width=0.5, where=where)
+    assert answer.height == 2000
+    assert answer.filter(value=1)["x"].to_list() == ["0 ~ <0.5", "999.5 ~ 1000"]
 
 
 @pytest.mark.parametrize(
@@ -294,15 +303,5 @@ def test_cells_add_up_to_their_subtotals_and_the_official_total(total):
     ids=["filter", "lowered limit", "truncated", "blanks"],
 )
 def test_the_official_total_is_not_forced_on_other_rows(table, spec, expected):
-    (answer,) = queries.run(table, make_plan(MIXED, [COUNT | spec], EXACT, total=600))
+    (answer,) = run(table, make_plan(MIXED, [COUNT | spec], EXACT, total=600))
     assert answer["value"].sum() == expected != 600
-
-
-def test_reconciled_tables_are_closer_to_the_truth():
-    random = np.random.default_rng(0)
-    joint = random.poisson(40, (30, 3, 3))
-    true = {frozenset(kept): joint.sum(axis=tuple({0, 1, 2} - set(kept))) for kept in [(0,), (0, 1), (0, 2)]}
-    noisy = {axes: table + random.integers(-15, 16, table.shape) for axes, table in true.items()}
-    agreed = consistency.reconcile(noisy)
-    for axes, table in true.items():
-        assert np.square(agreed[axes] - table).mean() < np.square(noisy[axes] - table).mean()

@@ -35,8 +35,9 @@ def test_one_person_with_100_rows_in_20_groups_moves_the_table_by_3():
 
 @pytest.mark.parametrize(("low", "high", "sensitivity"), [(0, 100, 100), (-500, 10, 500), (90, 100, 100)])
 @pytest.mark.parametrize("kind", [integer, number])
-def test_a_sum_is_as_sensitive_as_its_larger_bound(kind, low, high, sensitivity):
-    plan = make_plan(Schema((kind("x", low, high),)), [SPECS["sum"]])
+def test_a_small_tables_sum_is_as_sensitive_as_its_larger_bound(kind, low, high, sensitivity):
+    # Among so few, no radius is searched for.
+    plan = make_plan(Schema((kind("x", low, high),), approximate_rows=100), [SPECS["sum"]])
     assert plan.margins[0] == pytest.approx(sensitivity * math.log(20), abs=1)
 
 
@@ -48,21 +49,20 @@ def test_count_error_equals_theory():
     assert errors.std() == pytest.approx(noise.laplace_deviation(1, Fraction(1, 2)), rel=0.08)
 
 
-def seems_to_cover(name, *price):
+def seems_to_cover(name):
     copies = 8 if name in ("median", "quantile") else 18 if name == "top" else 50
-    held = covered(name, (0, 3, 50, 600), copies, *price)[:, 1]
+    held = covered(name, (0, 3, 50, 600), copies)[:, 1]
     return stats.binom.cdf(held.sum(), len(held), 0.95) > 1e-7
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("price", [(1, 0), (1, 1e-6)], ids=["laplace", "gaussian"])
 @every_statistic
-def test_intervals_hold_the_truth(name, price):
-    assert seems_to_cover(name, *price)
+def test_intervals_hold_the_truth(name):
+    assert seems_to_cover(name)
 
 
 @every_statistic
 def test_the_coverage_test_catches_noise_that_the_intervals_do_not_know_of(name, monkeypatch):
     # A quantile's interval has slack in rank, and rests on fewer groups.
     weaken(monkeypatch, 100 if name in ("median", "quantile") else 10)
-    assert not seems_to_cover(name, 1)
+    assert not seems_to_cover(name)

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from gateway.errors import Invalid
-from release.privacy import filters, queries
-from release.privacy.queries import conditions
+from release.privacy import queries, sql
+from release.privacy.queries import batches
 from release.tables.schema import Field, Kind, Schema
-from tests.release.privacy.tables import MIXED, category, integer, mixed_table, number
+from tests.release.privacy.tables import MIXED, category, integer, number
 
 COUNT = {"statistic": "count"}
 
@@ -164,7 +164,7 @@ def test_a_wrong_spec_is_refused_at_its_key(spec, key):
 
 
 @pytest.mark.parametrize(
-    ("sql", "named"),
+    ("text", "named"),
     [
         ("SELECT age FROM data", "aggregate"),
         ("SELECT age, COUNT(*) FROM data", "GROUP BY"),
@@ -197,9 +197,9 @@ def test_a_wrong_spec_is_refused_at_its_key(spec, key):
         (None, "characters"),
     ],
 )
-def test_sql_outside_the_subset_is_refused_by_name(sql, named):
+def test_sql_outside_the_subset_is_refused_by_name(text, named):
     with pytest.raises(Invalid) as caught:
-        queries.parse_sql(MIXED, sql, "my-experts")
+        queries.parse_sql(MIXED, text, "my-experts")
     assert caught.value.field == "sql"
     assert named in str(caught.value)
 
@@ -217,19 +217,9 @@ def test_grouping_by_many_wide_columns_is_refused(columns):
     schema = Schema(tuple(category(f"c{each}", map(str, range(100))) for each in range(12)))
     spec = COUNT | {"group_by": [f"c{each}" for each in range(columns)]}
     with pytest.raises(Invalid, match="cells") as caught:
-        queries.epsilon_for(schema, [queries.parse(schema, spec)], 5, 0)
+        batches.epsilon_for(sql.Source("t", schema), [queries.parse(schema, spec)], 5, 0)
     assert caught.value.field == "group_by"
 
 
 def test_a_limit_cannot_be_lowered_where_no_unit_says_whose_rows_they_are():
     assert queries.parse(replace(MIXED, unit=None), COUNT | {"max_rows": 1}).max_rows == 2
-
-
-@pytest.mark.parametrize(
-    "asked", ["funded=no|null;age>40", "age=20|22|70", "income=null", "joined<2010-05-01;income>=3000.5"]
-)
-def test_the_quick_filter_keeps_the_rows_that_a_release_would(asked):
-    table = mixed_table(300)
-    kept = table.filter(conditions.passes(table, MIXED, filters.parse(MIXED, asked)))
-    assert kept.height
-    assert kept.equals(filters.apply(table, MIXED, asked))

@@ -6,8 +6,8 @@ from datetime import date
 import polars as pl
 import pytest
 
-from release.exits.exact.statistics import answer
 from release.privacy.queries import parse
+from release.privacy.queries.exact import answer
 from release.tables.schema import Field, Kind, Role, Schema
 
 SCHEMA = Schema(
@@ -31,7 +31,7 @@ TABLE = pl.DataFrame(ROWS, {field.name: field.dtype for field in SCHEMA.fields},
 
 
 def values(table=TABLE, **spec):
-    return [line[-1] for line in answer(table, parse(SCHEMA, spec)).lines]
+    return [row[-3] for row in answer(table, parse(SCHEMA, spec))["rows"]]
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,8 @@ def test_each_statistic_counts_every_row_of_a_unit(spec, expected):
 
 def test_ranks_and_date_parts():
     spec = {"statistic": "top", "column": "field", "k": 1, "group_by": [{"column": "day", "part": "year"}]}
-    assert answer(TABLE, parse(SCHEMA, spec)).lines == [("2023", "a", 2), ("2024", "a", 1), (None, "b", 1)]
+    rows = answer(TABLE, parse(SCHEMA, spec))["rows"]
+    assert rows == [["2023", "a", 2, 2, 2], ["2024", "a", 1, 1, 1], [None, "b", 1, 1, 1]]
     assert values(statistic="histogram", column="grant", bins=[0, 1, 100]) == [2, 2, 1]
 
 
