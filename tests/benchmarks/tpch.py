@@ -81,7 +81,7 @@ def joins(report):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         maker = peers.command("tpchgen", folder)[0].with_name("tpchgen-cli")
-        subprocess.run([maker, "-s", "1", "-f", "parquet", "-T", ",".join(COLUMNS), "-o", folder], check=True)
+        subprocess.run([maker, "parquet", "-s", "1", "-T", ",".join(COLUMNS), "-o", folder], check=True)
         for table, columns in COLUMNS.items():
             listed = ", ".join(columns).replace("l_quantity", "l_quantity::INT AS l_quantity")
             plain.execute(f"CREATE TABLE {table} AS SELECT {listed} FROM '{folder}/{table}.parquet'")
@@ -89,7 +89,7 @@ def joins(report):
         packages = {protected: package(folder, protected) for protected in ("orders", "customer")}
     for name, (protected, text, published) in QUERIES.items():
         (found,) = rehearse(packages[protected], [text], 21, Cost.parse("0.8"))
-        assert found.truth[0] == plain.sql(text).fetchone()[0]
+        assert found.truth[0] == plain.sql(text).fetchall()[0][0]
         report.figure(
             f"{name}: R2T's error over ours", published / 100 / np.median(found.errors), at_least=10
         )

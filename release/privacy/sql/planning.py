@@ -24,8 +24,8 @@ from release.privacy.sql.terms import Key
 MAX_STATEMENTS, MAX_FIGURES, MAX_SECONDS, MAX_ENTRIES = 500, 500_000, 300, 100_000_000
 # Noise beyond this many units says nothing, and would overflow 64 bits.
 _MAX_SCALE = 10**7
-# How much larger the relative error is, for one price and as many cells.
-_DIFFICULTY = {Statistic.COUNT: 1, Statistic.DISTINCT: 1, Statistic.SUM: 1.5, Statistic.QUANTILE: 10}
+# How much larger a quantile's error is than a total's, for one price and as many cells.
+_QUANTILE = 8
 # Nanoseconds: for a pass, a table and one draw; and for each entry, to scale, add up and tally it.
 _PASS, _TABLE, _DRAW, _SCALING, _ADDING, _TALLYING = 1.5e6, 2e5, 15e3, 10, 1.5, 1.5
 
@@ -150,11 +150,10 @@ def _blocks(gathered: Sequence[families.Family], weights: Mapping[Need, float], 
             wanted: dict[Axes, float] = defaultdict(float)
             for need, axes in needs.items():
                 wanted[axes] += weights[need]
-            difficulty = _DIFFICULTY[chain[-1].statistic]
             shares, error = strategy.choose(
-                source.shape, wanted, concentrated=whole.concentrated, signal=size / difficulty
+                source.shape, wanted, concentrated=whole.concentrated, signal=size
             )
-            importance = error * difficulty
+            importance = error * (_QUANTILE if chain[0].statistic is Statistic.QUANTILE else 1)
             block = Block(source, chain, needs, shares, error / sum(wanted.values()), importance, whole)
             blocks.append((block, radius.share(size, block.spread) if searched else 0))
     # These powers make the sum of the errors least.

@@ -27,7 +27,7 @@ _CHANCE = 1e-4
 # And this high on three of the top few.
 _WIDER_CHANCE, _LIKELY_RUNGS = 2e-3, 20
 # The part of what was cut off that is put back into the wrong cells of a table.
-_HARM = 0.7
+_HARM = 0.6
 
 
 @dataclass(frozen=True)
