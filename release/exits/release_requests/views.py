@@ -93,6 +93,8 @@ def amend(request: UserRequest, id: UUID) -> HttpResponse:
     user, publication = request.user, get_object_or_404(visible_publications(request.user), id=id)
     check_may_amend(user, publication)
     actions.check_can_amend(publication)
+    if publication.is_bulletin:
+        return redirect("bulletin_draft", id)
     dataset, method = publication.dataset, publication.method
     schema = offered(user, dataset).schema
     initial = {"purpose": publication.purpose, **publication.cost.to_json()}
