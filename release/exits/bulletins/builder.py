@@ -18,19 +18,18 @@ from gateway.roles import Role
 from gateway.translation import say
 from gateway.web.access import admit
 from gateway.web.forms import bind, refusals_on, succeeded
-from release.access.grants.permissions import budgets_for
 from release.data.datasets.models import Dataset
 from release.data.datasets.permissions import check_steward, dataset_named, visible_datasets
 from release.exits.bulletins import quotes
-from release.exits.bulletins.drafts import KINDS, OFFICIAL, USUAL_COST, Draft, digest
+from release.exits.bulletins.drafts import USUAL_COST, Draft, digest
 from release.exits.bulletins.forms import RequestForm, StartForm
 from release.exits.bulletins.table_forms import PivotForm, SqlForm, TableForm
 from release.exits.publications import actions as publications
+from release.exits.publications.genres import GENRES
 from release.exits.publications.models import Publication
 from release.exits.publications.permissions import check_may_amend, visible_publications
 from release.exits.publications.quotes import read_cost
 from release.exits.series import actions as series
-from release.ledger import actions as ledger
 from release.ledger.refusal_log import noting_refusal
 from release.privacy.bulletins import spec
 
@@ -41,9 +40,9 @@ SENT = _("Your request is with the approvers. Nothing has been spent yet.")
 def start(request: UserRequest, slug: str) -> HttpResponse:
     dataset = dataset_named(request.user, slug)
     check_steward(request.user, dataset)
-    form = bind(request, StartForm, dataset=dataset.slug, schemas=quotes.schemas_for(request.user, dataset))
+    form = bind(request, StartForm, actor=request.user, dataset=dataset)
     if form.is_valid():
-        form.draft(ledger.available(budgets_for(dataset, None))).keep(request, dataset.id)
+        form.draft().keep(request, dataset.id)
         return redirect("bulletin_draft", dataset.id)
     context = {"dataset": dataset, "form": form, "has_draft": Draft.kept(request, dataset.id)}
     return render(request, "bulletins/start.html", context)
@@ -53,7 +52,7 @@ def _opened(request: UserRequest, id: UUID) -> tuple[Dataset, Draft | None, Publ
     """The dataset, its draft, and the request that the draft would change."""
     user, draft, amended = request.user, Draft.kept(request, id), None
     if not (dataset := visible_datasets(user).filter(id=id).first()):
-        amended = get_object_or_404(visible_publications(user), id=id, method_name__in=KINDS)
+        amended = get_object_or_404(visible_publications(user), id=id, method_name__in=GENRES)
         check_may_amend(user, amended)
         publications.check_can_amend(amended)
         dataset, draft = amended.dataset, draft or Draft.like(amended)
@@ -62,7 +61,7 @@ def _opened(request: UserRequest, id: UUID) -> tuple[Dataset, Draft | None, Publ
 
 
 def _question(dataset: Dataset, draft: Draft) -> dict[str, Any]:
-    price = (None, None) if draft.method == OFFICIAL else (draft.epsilon, draft.delta)
+    price = (None, None) if draft.method == quotes.OFFICIAL else (draft.epsilon, draft.delta)
     cost = read_cost(draft.method, *price)
     return {"dataset": dataset, "method": draft.method, "cost": cost, "options": draft.options}
 

@@ -12,7 +12,6 @@ from release.exits.publications.models import Publication
 from release.privacy.bulletins.lookups import quoted
 from release.privacy.cost import Cost
 
-KINDS = PRIVATE, OFFICIAL = "bulletin", "official"
 USUAL_COST = Cost(Decimal(1), Decimal("1e-9"))
 
 

@@ -4,20 +4,23 @@ from typing import Any
 
 from django import forms
 from django.http import QueryDict
-from django.utils import timezone
 from django.utils.translation import get_language, gettext
 from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals.forms import NoteForm
-from gateway.translation import say
+from accounts.people.models import User
 from gateway.web.serializer_forms import Input, SerializerForm
+from release.access.grants.permissions import budgets_for
 from release.data.datasets.forms import amount_field
-from release.exits.bulletins.drafts import OFFICIAL, PRIVATE, USUAL_COST, Draft
+from release.data.datasets.models import Dataset
+from release.exits.bulletins import actions
+from release.exits.bulletins.drafts import USUAL_COST, Draft
+from release.exits.bulletins.quotes import OFFICIAL, PRIVATE, schemas_for
 from release.exits.publications.api import ReleaseRequest
 from release.exits.publications.models import Publication
 from release.exits.series.models import Pace
+from release.ledger import actions as ledger
 from release.privacy.bulletins import pivots, proposals
-from release.privacy.bulletins.lookups import Schemas
 from release.privacy.cost import Cost
 from release.privacy.official.problem import Settings
 
@@ -58,10 +61,10 @@ class StartForm(forms.Form):
     )
     method = _kind()
 
-    def __init__(self, *args: Any, dataset: str, schemas: Schemas, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, actor: User, dataset: Dataset, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.dataset, self.schemas = dataset, schemas
-        offered = pivots.offered(dataset, schemas).values()
+        self.actor, self.dataset = actor, dataset
+        offered = pivots.offered(dataset.slug, schemas_for(actor, dataset)).values()
         self.fields["columns"].choices = [(each.name, each.label) for each in offered if pivots.is_axis(each)]  # type: ignore[attr-defined]
 
     def clean_columns(self) -> list[str]:
@@ -70,19 +73,15 @@ class StartForm(forms.Form):
             raise forms.ValidationError(gettext("Tick from 1 to %(limit)s columns.") % {"limit": most})
         return chosen
 
-    def draft(self, available: Cost) -> Draft:
-        sent = self.cleaned_data
-        if sent["template"] == "ready":
-            options = proposals.ready(self.dataset, self.schemas, sent["columns"], say)
-        else:
-            options = proposals.yearly(self.dataset, self.schemas, timezone.localdate().year - 1, say)
-        if sent["template"] == "blank":
-            options["tables"] = []
-        cost = Cost(
-            min(USUAL_COST.epsilon, available.epsilon) or USUAL_COST.epsilon,
-            min(USUAL_COST.delta, available.delta),
-        )
-        return Draft(self.dataset, sent["method"], options | {"language": get_language()}, **cost.to_json())
+    def draft(self) -> Draft:
+        """At the usual cost, or at what is left of the budget."""
+        sent, left = self.cleaned_data, ledger.available(budgets_for(self.dataset, None))
+        columns = sent["columns"] if sent["template"] == "ready" else ()
+        options = actions.propose(actor=self.actor, dataset=self.dataset, columns=columns)
+        options |= {"language": get_language()} | ({"tables": []} if sent["template"] == "blank" else {})
+        epsilon = min(USUAL_COST.epsilon, left.epsilon) or USUAL_COST.epsilon
+        cost = Cost(epsilon, min(USUAL_COST.delta, left.delta))
+        return Draft(self.dataset.slug, sent["method"], options, **cost.to_json())
 
 
 class RequestForm(SerializerForm, serializer=ReleaseRequest):

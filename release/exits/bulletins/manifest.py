@@ -1,5 +1,5 @@
 from gateway.manifests import Receiver
-from release.exits.bulletins import actions, drawing, genres, official, policies
+from release.exits.bulletins import actions, drawing, genres, official, policies, views
 from release.exits.publications.states import stepped
 
 MANIFEST = [
@@ -8,5 +8,6 @@ MANIFEST = [
     drawing.DRAW,
     Receiver(stepped, actions.follow),
     Receiver(stepped, official.follow),
+    views.MENU,
     *policies.POLICIES,
 ]

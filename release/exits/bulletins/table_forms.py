@@ -15,6 +15,7 @@ from release.exits.publications.filter_fields import FilterFields
 from release.privacy.bulletins import axes, pivots, proposals, spec
 from release.privacy.bulletins.lookups import Schemas
 from release.tables import units
+from release.tables.figures import is_number
 from release.tables.schema import Field, Kind
 
 Json = dict[str, Any]
@@ -22,6 +23,7 @@ SCALES = {1.0: _("As in the data"), 1e4: _("Divided by ten thousand"), 1e8: _("D
 _PREFIXES = {0: "", 4: "万", 8: "亿", 12: "万亿"}
 # More categories than this are chosen from a list, and not ticked.
 MOST_TICKED = 40
+_NUMBERS = (Kind.INTEGER, Kind.NUMBER)
 _SLOTS = {
     "rows": (_("Down the side"), _("Within each row"), _("And within those")),
     "columns": (_("Across the top"), _("Within each column"), _("And within those")),
@@ -67,6 +69,10 @@ class SqlForm(TableForm):
 
 
 class Edges(forms.CharField):
+    def __init__(self, column: Field, **options: Any) -> None:
+        super().__init__(**options)
+        self.column = column
+
     def prepare_value(self, value: Any) -> Any:
         return ", ".join(f"{edge:.15g}" for edge in value) if isinstance(value, list) else value
 
@@ -81,6 +87,9 @@ class Edges(forms.CharField):
             raise forms.ValidationError(
                 gettext("Write rising numbers with commas between them, such as 30, 40, 50.")
             )
+        low, high = self.column.minimum, self.column.maximum
+        if is_number(low) and is_number(high) and not all(low <= edge <= high for edge in edges):
+            raise forms.ValidationError(gettext("Keep within the column's range."))
         return edges
 
 
@@ -145,20 +154,14 @@ class PivotForm(TableForm):
         self.fields[name].choices = choices  # type: ignore[attr-defined]
 
     def _measures(self) -> Iterator[tuple[str, str]]:
-        yield "count:", gettext("Number of records")
-        if self.schemas[self.dataset].unit:
-            yield "units:", gettext("Number of people or organizations")
+        for measure in ("count", "units") if self.schemas[self.dataset].unit else ("count",):
+            yield f"{measure}:", say(proposals.measured(measure))
         for name, column in self.columns.items():
-            if column.kind in (Kind.INTEGER, Kind.NUMBER) and not column.is_time:
-                yield f"sum:{name}", gettext("Total of %(name)s") % {"name": column.label}
-                yield f"mean:{name}", gettext("Mean of %(name)s") % {"name": column.label}
+            for measure in ("sum", "mean") if column.kind in _NUMBERS and not column.is_time else ():
+                yield f"{measure}:{name}", say(proposals.measured(measure, column.label))
 
     def _add_slots(self, side: str, given: list[Any]) -> Iterator[str]:
-        usable = (
-            each
-            for each in self.columns.values()
-            if pivots.is_axis(each) or each.kind in (Kind.INTEGER, Kind.NUMBER)
-        )
+        usable = (each for each in self.columns.values() if pivots.is_axis(each) or each.kind in _NUMBERS)
         choices = [("", "—"), *((each.name, each.label) for each in usable)]
         for place, label in enumerate(_SLOTS[side][: max(len(given), 2 if side == "rows" else 1)]):
             name = f"{side}-{place}"
@@ -168,8 +171,9 @@ class PivotForm(TableForm):
 
     def _add_coarsening(self, place: int, column: Field, before: Json) -> list[str]:
         fields: dict[str, forms.Field] = {}
-        if column.kind in (Kind.INTEGER, Kind.NUMBER):
+        if column.kind in _NUMBERS:
             fields[f"bins-{place}"] = Edges(
+                column,
                 label=gettext("Bins of %(name)s") % {"name": column.label},
                 help_text=gettext(
                     "Where each bin starts, such as 30, 40, 50. Its values run from %(low)s to %(high)s."
@@ -252,7 +256,7 @@ class PivotForm(TableForm):
         """The title and unit that follow from its choices."""
         name, unit = proposals.without_unit(self.columns[pivot["of"]]) if pivot.get("of") else ("", "")
         by = [self.columns[_axis(each)["column"]] for side in _SLOTS for each in pivot.get(side, [])]
-        title = say(proposals.by(_MEASURES[pivot.get("measure", "count")](name), by))[:200]
+        title = say(proposals.titled(proposals.measured(pivot.get("measure", "count"), name), by))[:200]
         return {"title": title, "unit": _scaled(unit, pivot["divide_by"])}
 
     def table(self) -> Json:

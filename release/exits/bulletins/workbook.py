@@ -260,14 +260,15 @@ def _table(book: _Book, document: Mapping[str, Any], table: Table, source: str) 
 
 
 def build(document: Mapping[str, Any], about: Sequence[tuple[str, str]]) -> bytes:
-    """`about` is the lines of the privacy label. The first names the source."""
+    """`about` is the lines of the privacy label. Those titled like the first name the sources."""
     out = io.BytesIO()
     tables = [layout.lay_out(stored, number) for number, stored in enumerate(document["tables"], 1)]
+    sources = "; ".join(text for title, text in about if title == about[0][0])
     book = _Book(out)
     with book.file:
         book.file.set_properties({"title": document["title"]})
         _cover(book, document, about)
         _contents(book, document["title"], tables)
         for table in tables:
-            _table(book, document, table, gettext("Source: %(source)s") % {"source": about[0][1]})
+            _table(book, document, table, gettext("Source: %(source)s") % {"source": sources})
     return out.getvalue()

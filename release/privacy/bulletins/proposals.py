@@ -65,7 +65,16 @@ def _period(columns: Sequence[Field], year: int) -> Field | None:
     return next((each for each in timed if year in axes.years_of(each)), next(iter(timed), None))
 
 
-def _by(what: Message, columns: Sequence[Field]) -> Message:
+def measured(measure: str, name: str = "") -> Message:
+    return {
+        "count": Message("Number of records"),
+        "units": Message("Number of people or organizations"),
+        "sum": Message("Total of %(name)s", name=name),
+        "mean": Message("Mean of %(name)s", name=name),
+    }[measure]
+
+
+def titled(what: Message, columns: Sequence[Field]) -> Message:
     if not columns:
         return Message("%(what)s, in all", what=what)
     return Message("%(what)s by %(columns)s", what=what, columns=" × ".join(each.label for each in columns))
@@ -103,7 +112,7 @@ def yearly(dataset: str, schemas: Schemas, year: int, say: Say = str) -> Json:
             (Message("Total of %(name)s", name=name), unit, {"measure": "sum", "of": amount.name})
         )
     tables = [
-        {"title": say(_by(what, by)), "unit": unit, "pivot": {"dataset": dataset, **shape, **measure}}
+        {"title": say(titled(what, by)), "unit": unit, "pivot": {"dataset": dataset, **shape, **measure}}
         for by, shape in _shapes(lookups, period, year)
         for what, unit, measure in measures
     ]
@@ -118,7 +127,7 @@ def ready(dataset: str, schemas: Schemas, columns: Sequence[Any], say: Say = str
     chosen = {axes.read(each, lookups).column: each for each in given}
     tables = [
         {
-            "title": say(_by(Message("Number of records"), [lookups.field(name) for name in names])),
+            "title": say(titled(Message("Number of records"), [lookups.field(name) for name in names])),
             "pivot": {
                 "dataset": dataset,
                 "rows": [chosen[name] for name in names[:-1] or names],

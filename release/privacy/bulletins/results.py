@@ -8,7 +8,7 @@ import polars as pl
 from gateway.messages import Message
 from release.privacy.bulletins.lookups import Lookups, Schemas
 from release.privacy.bulletins.pivots import Pivot
-from release.privacy.bulletins.proposals import Json, Say, without_unit
+from release.privacy.bulletins.proposals import Json, Say, measured, without_unit
 from release.privacy.bulletins.spec import Bulletin, Table, dated
 
 FORMAT = 1
@@ -27,12 +27,7 @@ LONG = {
 
 def _headings(pivot: Pivot, unit: str, lookups: Lookups, say: Say) -> list[str]:
     name = without_unit(lookups.field(pivot.of))[0] if pivot.of else ""
-    value = {
-        "count": Message("Number of records"),
-        "units": Message("Number of people or organizations"),
-        "sum": Message("Total of %(name)s", name=name),
-        "mean": Message("Mean of %(name)s", name=name),
-    }[pivot.measure]
+    value = measured(pivot.measure, name)
     figures = {
         "value": Message("%(name)s (%(unit)s)", name=value, unit=unit) if unit else value,
         "share": Message("%(name)s (%(unit)s)", name=Message("Share of the total"), unit="%"),

@@ -63,7 +63,7 @@ def test_a_title_and_unit_follow_the_choices_until_they_are_typed(world):
         ({"columns-0": "city"}, "columns-0", "only once"),
         ({"rows-0": "funds"}, "bins-4", "required"),
         ({"rows-0": "funds", "bins-4": "100, 1,000"}, "bins-4", "rising numbers"),
-        ({"rows-0": "funds", "bins-4": "100, 900"}, "bins-4", "rising numbers"),
+        ({"rows-0": "funds", "bins-4": "100, 900"}, "bins-4", "within the column"),
         ({"into-1-0": "其他"}, "merge-1-0", "Choose the categories"),
         ({"growth": "on"}, "period", "Growth needs a period"),
         ({"measure": "mean:age", "shares": "on"}, "__all__", "Shares need a count or a sum"),
