@@ -27,7 +27,7 @@ def places(column: Iterable[tuple[Any, Any, Any]]) -> int:
     margins = [(high - low) / 2 for _, low, high in told if is_number(low) and is_number(high) and high > low]
     most = max(2, _places_for(median(abs(value) for value, _, _ in told if value), 4))
     if margins:
-        return min(most, _places_for(median(margins), 2))
+        most = min(most, _places_for(median(margins), 2))
     return next(
         (n for n in range(most) if all(round(each[0], n) == round(each[0], most) for each in told)), most
     )

@@ -49,6 +49,7 @@ AREAS = [
         "archives",
         "subjects",
         "surveys",
+        "bulletins",
         "federation",
         "oversight",
     )

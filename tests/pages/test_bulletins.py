@@ -74,6 +74,8 @@ def test_a_yearly_bulletin_is_shaped_approved_read_and_run_again(world, visit):
     cities = ["合计", "贵阳", "遵义", "安顺", "其他市州"]
     for number in (3, 4):
         expect(steward.page.locator(f"#table-{number} tbody th")).to_have_text(cities)
+    steward.sees("按市州分的数量（2023年）")
+    steward.sees("“其他市州”包括毕节、铜仁")
     expect(steward.page.locator("#table-1 svg polyline")).to_be_visible()
     interval = steward.page.locator("#table-3 td small").first
     expect(interval).to_be_visible()

@@ -160,7 +160,12 @@ def _column(stored: Mapping[str, Any], place: int) -> list[Cell]:
     places = 1 if _is_share(stored["columns"][place]) else figures.places(parts)
     hidden = stored.get("hidden")
     return [
-        Cell(*each, places, bool(stored["noisy"][at][place]), bool(hidden and hidden[at][place]))
+        Cell(
+            *each,
+            places,
+            each[0] is not None and stored["noisy"][at][place],
+            bool(hidden and hidden[at][place]),
+        )
         for at, each in enumerate(parts)
     ]
 
@@ -184,6 +189,14 @@ def _caption(unit: str, titles: Sequence[str], *, is_crossed: bool) -> str:
         has_shares = unit != "%" and any(map(_is_share, titles))
         parts.append(gettext("Unit: %(unit)s") % {"unit": f"{unit}，%" if has_shares else unit})
     return "　".join(parts)
+
+
+def title_of(stored: Mapping[str, Any]) -> str:
+    """With the years that it keeps to, unless it names them."""
+    years = "—".join(map(str, dict.fromkeys(stored["years"] or ())))
+    if years[-4:] in stored["title"]:
+        return stored["title"]
+    return gettext("%(title)s (%(years)s)") % {"title": stored["title"], "years": years}
 
 
 def subtotals_in(stored: Mapping[str, Any]) -> subtotals.Subtotals:
@@ -237,7 +250,7 @@ def lay_out(stored: Mapping[str, Any], number: int) -> Table:
     over = gettext("By %(columns)s") % {"columns": " × ".join(names[place] for place in across)}
     return Table(
         number=number,
-        title=stored["title"],
+        title=title_of(stored),
         caption=_caption(stored["unit"], titles, is_crossed=bool(across)),
         stub=tuple(names[place] for place in down),
         paths=tuple(path for top in top_keys for path in _paths(top, null, over, titles)),

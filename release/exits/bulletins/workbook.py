@@ -124,7 +124,7 @@ def _cover(book: _Book, document: Mapping[str, Any], about: Sequence[tuple[str, 
     remarks = [(gettext("Notes"), document["notes"])] if document["notes"] else []
     last = None
     for title, text in (*remarks, *about):
-        rule = {"top": 4 * (title != last), "top_color": GREY, "text_wrap": True}
+        rule = {"top": 7 * (title != last), "top_color": GREY, "text_wrap": True}
         sheet.put(0, title if title != last else None, bold=True, **rule)
         sheet.put(1, text, **rule)
         sheet.advance(max(_height(text, sheet.widths[1], 13), _height(title, sheet.widths[0], 13)))
@@ -135,7 +135,7 @@ def _contents(book: _Book, title: str, tables: Sequence[Table]) -> None:
     sheet = _Sheet(book, gettext("Contents"), (10, UPRIGHT - 10), title)
     sheet.banner(gettext("Contents"), **TITLE, font_size=18)
     sheet.advance(8)
-    rule = {"bottom": 4, "bottom_color": GREY}
+    rule = {"bottom": 7, "bottom_color": GREY}
     for table in tables:
         sheet.put(0, table.name, **rule)
         sheet.link(1, table.name, table.title, text_wrap=True, **rule)

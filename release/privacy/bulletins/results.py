@@ -6,6 +6,8 @@ from typing import Any
 import polars as pl
 
 from gateway.messages import Message
+from release.privacy import filters
+from release.privacy.bulletins.axes import years_of
 from release.privacy.bulletins.lookups import Lookups, Schemas
 from release.privacy.bulletins.pivots import Pivot
 from release.privacy.bulletins.proposals import Json, Say, measured, without_unit
@@ -81,6 +83,15 @@ def _pivoted(pivot: Pivot, unit: str, answer: Json, lookups: Lookups, say: Say) 
     }
 
 
+def _scope(pivot: Pivot, lookups: Lookups) -> Iterator[Message]:
+    """What a reader could not tell from the headings."""
+    if pivot.where:
+        yield Message("It covers only: %(rows)s.", rows=filters.describe(lookups.schema, pivot.where))
+    for axis in pivot.axes:
+        for label, members in axis.merge.items():
+            yield Message("“%(name)s” takes in %(members)s.", name=label, members="、".join(members))
+
+
 def _table(bulletin: Bulletin, table: Table, answer: Json, schemas: Schemas, say: Say) -> Json:
     found = {
         "title": dated(table.title, bulletin.year),
@@ -90,9 +101,15 @@ def _table(bulletin: Bulletin, table: Table, answer: Json, schemas: Schemas, say
         **{key: answer[key] for key in ("sql", "columns", "figures", *_SHAPED)},
         "roles": None,
         "totals": None,
+        "years": None,
     }
     if pivot := table.pivot:
-        found |= _pivoted(pivot, table.unit, answer, Lookups(pivot.dataset, schemas), say)
+        lookups = Lookups(pivot.dataset, schemas)
+        found |= _pivoted(pivot, table.unit, answer, lookups, say)
+        found["notes"] = "\n".join([*map(say, _scope(pivot, lookups)), found["notes"]]).strip()
+        if pivot.period and bulletin.year:
+            first = max(bulletin.year - pivot.years + 1, years_of(lookups.field(pivot.period))[0])
+            found["years"] = [first, bulletin.year]
     return found
 
 

@@ -45,5 +45,5 @@ def reading(context: Any, document: Mapping[str, Any]) -> dict[str, Any]:
         lines = (MOST_CELLS_ALONE if alone else MOST_CELLS) // max(1, len(table.paths))
         page = Paginator(table.lines, lines).get_page(asked.get("page") if alone else 1)
         tables.append({"table": table, "page": page, "drawn": _drawn(numbered[number])})
-    contents = [(number, stored["title"], number in shown) for number, stored in numbered.items()]
+    contents = [(number, layout.title_of(stored), number in shown) for number, stored in numbered.items()]
     return {"contents": contents, "tables": tables, "alone": alone}

@@ -2,6 +2,7 @@
 
 import pytest
 
+from release.exits.publications import actions
 from release.exits.publications.models import Publication
 from release.exits.series.models import Series
 from tests.release.exits.bulletins import awards
@@ -124,6 +125,7 @@ def test_a_request_is_changed_in_the_builder(world):
     builder.add()
     builder.post(step="send", purpose="研究")
     publication = Publication.objects.get()
+    actions.send_back(actor=world.approver, publication=publication, reason="请补充")
     builder.address = builder.client.get(f"/publications/{publication.id}/amend").url
     builder.add(**{"rows-0": "field"})
     assert builder.post(step="send", note="补一张表").url == f"/publications/{publication.id}"

@@ -30,7 +30,7 @@ def stored(columns, rows, figures=1, margin=0, **more):
 
     return {
         **{"title": "T", "notes": "", "unit": "", "sql": "SELECT 1", "across": []},
-        **{"columns": columns, "figures": kinds, "totals": None, "hidden": None},
+        **{"columns": columns, "figures": kinds, "totals": None, "hidden": None, "years": None},
         **{"rows": rows, "low": moved(-margin), "high": moved(margin)},
         "noisy": [[False] * len(columns) for _ in rows],
         **more,
@@ -67,6 +67,18 @@ def test_a_cross_table_leads_with_its_totals_and_keeps_its_order():
         [("x", 1, 1, 1), ("y", 2, 1, 1)],
     ]
     assert (table.name, table.caption) == ("Table 3", "Indicator: 金额　Unit: 万元")
+
+
+@pytest.mark.parametrize(
+    ("title", "years", "shown"),
+    [
+        ("T", [2024, 2024], "T (2024)"),
+        ("T", [2020, 2024], "T (2020—2024)"),
+        ("T 2024", [2024, 2024], "T 2024"),
+    ],
+)
+def test_a_title_says_which_years_the_table_keeps_to(title, years, shown):
+    assert layout.lay_out(CROSSED | {"title": title, "years": years}, 1).title == shown
 
 
 ROLLED = [["a", "x", 1], ["a", None, 2], [None, None, 4], ["a", None, 3], [None, None, 4], [None, None, 7]]
