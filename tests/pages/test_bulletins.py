@@ -9,6 +9,7 @@ from python_calamine import CalamineWorkbook
 
 from release.exits.publications.models import Publication
 from release.ledger.models import Charge
+from tests.journeys.test_guides import figure
 from tests.release.exits.bulletins import awards
 from tests.world import run_jobs
 
@@ -44,6 +45,8 @@ def test_a_yearly_bulletin_is_shaped_approved_read_and_run_again(world, visit):
     requoted(steward, {"表3的权重": "最重要"})
     expect(accuracy).not_to_have_text(before, use_inner_text=True)
 
+    steward.page.evaluate("scrollTo(0, 0)")
+    figure(steward, "bulletin", "预计精度")
     steward.look()
     lines.nth(2).get_by_role("button", name="修改").click()
     steward.page.get_by_text("合并“市州”的类别").click()
@@ -100,7 +103,7 @@ def test_official_tables_are_picked_or_written_and_say_that_they_are_exact(world
         steward.page.get_by_label(choice).check()
     steward.press("继续")
     steward.press("添加统计表")
-    steward.page.get_by_label("统计指标").select_option("sum:funds")
+    steward.fill({"统计指标": "经费（万元）：求和", "按哪一列限定报告年度": "不限定，统计历年全部数据"})
     steward.fill({"行分组": "市州", "第二层行分组": "年龄", "列分组": "领域"})
     steward.page.get_by_text("将“年龄”分段").click()
     steward.fill({"年龄的分段点": "40，50"})
@@ -129,6 +132,7 @@ def test_official_tables_are_picked_or_written_and_say_that_they_are_exact(world
 
     steward.page.reload()
     steward.sees("未采用差分隐私保护")
+    steward.sees("本表为历年累计")
     expect(steward.page.locator("#table-1 tbody")).to_contain_text("×")
     expect(steward.page.locator("#table-2 tbody tr").first).to_have_text("合计 300")
     sheets = workbook(steward, "official")

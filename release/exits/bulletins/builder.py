@@ -187,7 +187,7 @@ def table(request: UserRequest, id: UUID, number: int = 0, kind: str = "") -> Ht
     if kind not in ("pivot", "sql") and not 0 < number <= len(draft.tables):
         raise Http404
     schemas = quotes.schemas_for(request.user, dataset)
-    before = draft.tables[number - 1] if number else draft.blank_table(kind)
+    before = draft.tables[number - 1] if number else draft.blank_table(kind, dataset.schema)
     data = request.POST if request.method == "POST" else request.GET or None
     form: TableForm = SqlForm(data, initial=before)
     if before.get("pivot"):

@@ -10,7 +10,9 @@ from accounts.requests import UserRequest
 from gateway.crypto import sm3
 from release.exits.publications.models import Publication
 from release.privacy.bulletins.lookups import quoted
+from release.privacy.bulletins.proposals import period_among
 from release.privacy.cost import Cost
+from release.tables.schema import Schema
 
 USUAL_COST = Cost(Decimal(1), Decimal("1e-9"))
 
@@ -62,11 +64,10 @@ class Draft:
         """All that its cost and accuracy depend on."""
         return [self.method, self.epsilon, self.delta, self.pace, self.options.get("year"), self.tables]
 
-    def blank_table(self, kind: str) -> dict[str, Any]:
-        """A new pivot keeps to the year as the others do."""
+    def blank_table(self, kind: str, schema: Schema) -> dict[str, Any]:
+        """A new pivot keeps to the reference year, if it can."""
         if kind == "sql":
             return {"sql": f"SELECT COUNT(*)\nFROM {quoted(self.dataset)}"}
-        own = (
-            each["pivot"] for each in self.tables if (each.get("pivot") or {}).get("dataset") == self.dataset
-        )
-        return {"pivot": {"dataset": self.dataset, "period": next(own, {}).get("period")}}
+        year = self.options.get("year")
+        period = period_among(schema.attributes, year) if year else None
+        return {"pivot": {"dataset": self.dataset, "period": period and period.name}}

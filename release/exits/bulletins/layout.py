@@ -108,7 +108,8 @@ class Table:
             )
         if any(cell.value is None and not cell.hidden for cell in self.cells()):
             notes.append(gettext("— means that there is no figure, or too little data to give one."))
-        if any(line.is_total for line in self.lines):
+        is_rounded = any(cell.has_interval or cell.places for cell in self.cells())
+        if is_rounded and any(line.is_total for line in self.lines):
             notes.append(gettext("Because of rounding, parts may not add up to their total."))
         return notes
 

@@ -157,8 +157,9 @@ class PivotForm(TableForm):
         for measure in ("count", "units") if self.schemas[self.dataset].unit else ("count",):
             yield f"{measure}:", say(proposals.measured(measure))
         for name, column in self.columns.items():
-            for measure in ("sum", "mean") if column.kind in _NUMBERS and not column.is_time else ():
-                yield f"{measure}:{name}", say(proposals.measured(measure, column.label))
+            if column.kind in _NUMBERS and not column.is_time:
+                yield f"sum:{name}", gettext("%(name)s: sum") % {"name": column.label}
+                yield f"mean:{name}", gettext("%(name)s: mean") % {"name": column.label}
 
     def _add_slots(self, side: str, given: list[Any]) -> Iterator[str]:
         usable = (each for each in self.columns.values() if pivots.is_axis(each) or each.kind in _NUMBERS)

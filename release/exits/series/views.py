@@ -1,3 +1,4 @@
+from contextlib import suppress
 from uuid import UUID
 
 from django.http import HttpResponse
@@ -7,7 +8,7 @@ from accounts.approvals import actions as approvals
 from accounts.approvals.forms import ReasonForm
 from accounts.approvals.models import Approval
 from accounts.requests import UserRequest
-from gateway.errors import passes
+from gateway.errors import Refusal, passes
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, page, refusals_on
 from release.exits.publications import labels
@@ -50,6 +51,9 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         and actions.WORKFLOW.allows(series, "ended"),
         "form": form,
     }
+    if series.is_bulletin and series.state == series.State.REQUESTED and context["concerned"]:
+        with suppress(Refusal):
+            context["quote"] = actions.quote_for(series)
     return render(request, "series/detail.html", context)
 
 

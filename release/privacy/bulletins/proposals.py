@@ -59,7 +59,7 @@ def _size(column: Field) -> int:
     return len(column.categories) or 5
 
 
-def _period(columns: Sequence[Field], year: int) -> Field | None:
+def period_among(columns: Sequence[Field], year: int) -> Field | None:
     """A date of birth tells of no year's work."""
     timed = [each for each in columns if axes.years_of(each) and not re.search("出生|birth", _words(each))]
     return next((each for each in timed if year in axes.years_of(each)), next(iter(timed), None))
@@ -102,7 +102,7 @@ def yearly(dataset: str, schemas: Schemas, year: int, say: Say = str) -> Json:
     """Counts and totals of money, with shares and growth. The year is the nearest that the schema allows."""
     lookups, own = Lookups(dataset, schemas), schemas[dataset]
     columns = [each for each in own.attributes if each.name != own.unit]
-    period, amount = _period(columns, year), _amount(columns)
+    period, amount = period_among(columns, year), _amount(columns)
     if period:
         year = min(max(year, axes.years_of(period)[0]), axes.years_of(period)[-1])
     measures: list[tuple[Message, str, Json]] = [(Message("Number of records"), "", {"measure": "count"})]

@@ -10,7 +10,7 @@ from release.privacy import filters
 from release.privacy.bulletins.axes import years_of
 from release.privacy.bulletins.lookups import Lookups, Schemas
 from release.privacy.bulletins.pivots import Pivot
-from release.privacy.bulletins.proposals import Json, Say, measured, without_unit
+from release.privacy.bulletins.proposals import Json, Say, measured, period_among, without_unit
 from release.privacy.bulletins.spec import Bulletin, Table, dated
 
 FORMAT = 1
@@ -83,8 +83,11 @@ def _pivoted(pivot: Pivot, unit: str, answer: Json, lookups: Lookups, say: Say) 
     }
 
 
-def _scope(pivot: Pivot, lookups: Lookups) -> Iterator[Message]:
+def _scope(pivot: Pivot, lookups: Lookups, year: int | None) -> Iterator[Message]:
     """What a reader could not tell from the headings."""
+    period = year and period_among(lookups.schemas[pivot.dataset].attributes, year)
+    if period and not pivot.period and period.name not in pivot.names:
+        yield Message("It covers all years, and not only the reference year.")
     if pivot.where:
         yield Message("It covers only: %(rows)s.", rows=filters.describe(lookups.schema, pivot.where))
     for axis in pivot.axes:
@@ -106,7 +109,7 @@ def _table(bulletin: Bulletin, table: Table, answer: Json, schemas: Schemas, say
     if pivot := table.pivot:
         lookups = Lookups(pivot.dataset, schemas)
         found |= _pivoted(pivot, table.unit, answer, lookups, say)
-        found["notes"] = "\n".join([*map(say, _scope(pivot, lookups)), found["notes"]]).strip()
+        found["notes"] = "\n".join([*map(say, _scope(pivot, lookups, bulletin.year)), found["notes"]]).strip()
         if pivot.period and bulletin.year:
             first = max(bulletin.year - pivot.years + 1, years_of(lookups.field(pivot.period))[0])
             found["years"] = [first, bulletin.year]

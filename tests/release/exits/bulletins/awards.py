@@ -10,7 +10,7 @@ def _field(name, title, **constraints):
     return {"name": name, "title": title, "type": kind, "constraints": {"required": True, **constraints}}
 
 
-def load(world, count, epsilon="10"):
+def load(world, count):
     draw = random.Random(count)
     rows = [
         f"{draw.choices(range(2020, 2025), range(5, 10))[0]},{draw.choices(CITIES, [60, 25, 10, 4, 1])[0]},"
@@ -26,4 +26,4 @@ def load(world, count, epsilon="10"):
     ]
     schema = {"fields": fields, "privacy": {"approximateRows": count}}
     text = "year,city,field,age,funds\n" + "".join(rows)
-    return world.dataset("awards", rows=text, schema=schema, epsilon=epsilon, delta="1e-6")
+    return world.dataset("awards", rows=text, schema=schema, epsilon="10", delta="1e-6")

@@ -1,11 +1,17 @@
 """The builder's forms, sent as a browser sends them."""
 
-import pytest
+import re
 
+import pytest
+from django.template.loader import render_to_string
+
+from release.exits.bulletins.templatetags import bulletins
 from release.exits.publications import actions
 from release.exits.publications.models import Publication
 from release.exits.series.models import Series
 from tests.release.exits.bulletins import awards
+from tests.release.exits.bulletins.test_layout import stored
+from tests.world import run_jobs
 
 pytestmark = pytest.mark.django_db
 
@@ -66,7 +72,7 @@ def test_a_title_and_unit_follow_the_choices_until_they_are_typed(world):
         ({"rows-0": "funds", "bins-4": "100, 1,000"}, "bins-4", "rising numbers"),
         ({"rows-0": "funds", "bins-4": "100, 900"}, "bins-4", "within the column"),
         ({"into-1-0": "其他"}, "merge-1-0", "Choose the categories"),
-        ({"growth": "on"}, "period", "Growth needs a period"),
+        ({"growth": "on", "period": ""}, "period", "Growth needs a period"),
         ({"measure": "mean:age", "shares": "on"}, "__all__", "Shares need a count or a sum"),
     ],
 )
@@ -113,8 +119,8 @@ def test_only_terms_whose_price_was_shown_are_sent(world):
 
 def test_a_year_that_breaks_a_table_is_said_beside_it(world):
     builder = Builder(world)
+    builder.add(period="")
     builder.add()
-    builder.add(period="year")
     lines = builder.client.get(builder.address, {"year": "2030"}).context["lines"]
     assert [bool(line["error"]) for line in lines] == [False, True]
     assert not errors(builder.client.get(builder.address))
@@ -131,3 +137,35 @@ def test_a_request_is_changed_in_the_builder(world):
     assert builder.post(step="send", note="补一张表").url == f"/publications/{publication.id}"
     publication = Publication.objects.get()
     assert (len(publication.options["tables"]), publication.revision) == (2, 2)
+
+
+@pytest.mark.slow
+def test_a_published_bulletin_is_made_a_standing_one_whose_approver_sees_its_tables(world):
+    builder = Builder(world)
+    builder.add(title="各市州")
+    builder.post(step="send", purpose="研究")
+    publication = world.approve(Publication.objects.get(), world.approver)
+    run_jobs()
+    world.approve(publication, world.approver)
+    again = f"/publications/{publication.id}/again"
+    refused = builder.client.post(again, follow=True)
+    assert "needs the year 2025" in refused.content.decode()
+    assert builder.client.post(again, {"step": "standing"}).url == builder.address
+    shown = world.portal(world.approver).get(builder.post(step="send").url)
+    assert (Series.objects.get().pace, shown.context["quote"].tables[0].title) == ("yearly", "各市州")
+
+
+def test_a_long_bulletin_is_read_a_table_and_a_page_at_a_time(rf, monkeypatch):
+    for name, most in (("MOST_TABLES", 1), ("MOST_CELLS", 1), ("MOST_CELLS_ALONE", 2)):
+        monkeypatch.setattr(bulletins, name, most)
+    table = stored(["city", "n"], [["<a>", 1], ["bbb", 2], ["ccc", 3]])
+    document = {"title": "公报", "official": False, "tables": [table, table]}
+
+    def read(query):
+        page = render_to_string("publications/results/bulletin.html", {"document": document}, rf.get(query))
+        return re.findall(r'<section class="card" id="(.*?)"|<th scope="row"><span>(.*?)<', page), page
+
+    found, page = read("/?table=9")
+    assert found == [("table-1", ""), ("", "&lt;a&gt;")]
+    assert all(f'href="?table={number}#' in page for number in (1, 2))
+    assert read("/?table=2&page=2")[0] == [("table-2", ""), ("", "ccc")]
