@@ -8,7 +8,7 @@ import polars as pl
 
 from gateway.errors import Invalid
 from gateway.messages import Message
-from release.tables import headers, limits
+from release.tables import deliveries, headers, limits
 from release.tables.decoding import utf8_blocks
 from release.tables.delimited import read_delimited
 from release.tables.grid import Grid
@@ -18,7 +18,7 @@ from release.tables.merged_cells import count_amounts_once
 from release.tables.non_data_rows import REASONS, find_non_data
 from release.tables.progress import Progress, stage, unreported
 from release.tables.row_kinds import Row, figure_columns
-from release.tables.units import UNIT_COLUMN, Stated, Unit, parse_unit, stated_units
+from release.tables.units import UNIT_COLUMN, Stated, Unit, parse_unit, split_heading, stated_units
 from release.tables.words import fold
 from release.tables.workbooks import is_workbook, read_workbook
 
@@ -65,6 +65,8 @@ def read_sheet(
     A caller that keeps no reference to `data` lets a text file be freed before its cells are built.
     """
     limits.check_upload(len(data))
+    if deliveries.is_packed(data):
+        return sheet_of(deliveries.unpack(data))
     if is_workbook(data):
         grid = read_workbook(data, sheet or None, expected)
     elif sheet:
@@ -118,6 +120,24 @@ def read_sheet(
     }
     cells, merged = count_amounts_once(cells, numbers, copies, units)
     return Sheet(cells, numbers, skipped, grid.name, grid.sheets, header_row, grid.separator, units, merged)
+
+
+def sheet_of(cells: pl.DataFrame) -> Sheet:
+    """For text whose columns are known. Its rows are numbered as if under a header."""
+    numbers = pl.int_range(2, cells.height + 2, eager=True).alias("row")
+    units = stated_units({name: split_heading(name)[1] for name in cells.columns}, [], [], ())
+    return Sheet(cells, numbers, [], None, [], 1, ",", units)
+
+
+def split_deleted(sheet: Sheet) -> tuple[Sheet, Sheet]:
+    """The rows to add or replace, and those to remove."""
+    flags = sheet.frame.get_column(deliveries.DELETED, default=pl.repeat("", sheet.frame.height, eager=True))
+    cells = sheet.frame.drop(deliveries.DELETED, strict=False)
+    kept, gone = (
+        replace(sheet, frame=cells.filter(rows), row_numbers=sheet.row_numbers.filter(rows))
+        for rows in (flags == "", flags != "")
+    )
+    return kept, gone
 
 
 def _units_by_row(cells: pl.DataFrame) -> tuple[Unit, ...]:
