@@ -50,7 +50,7 @@ def unpack(data: bytes) -> pl.DataFrame:
     limits.check_extent(data.count(ROW_END.encode()), width, limits.text_cells(len(data)))
     try:
         cells = pl.read_csv(
-            data, separator=CELL_END, eol_char=ROW_END, quote_char=None, skip_rows=2, infer_schema=False
+            data, separator=CELL_END, eol_char=ROW_END, quote_char=None, skip_lines=2, infer_schema=False
         ).fill_null("")
     except pl.exceptions.PolarsError:
         message = Message("The file is empty. Export or save it again.")
