@@ -2,6 +2,7 @@ import io
 import json
 import zipfile
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
@@ -12,14 +13,17 @@ from release.data.datasets import actions as datasets
 from release.data.datasets.models import Dataset
 from release.data.uploads import Upload
 from release.exits.bulletins import compiling, drawing
-from release.exits.publications import delivery
+from release.exits.publications import actions, delivery
 from release.exits.publications.models import Draw, Publication
 from release.exits.queries.models import Measurement
 from release.exits.series.models import Series
 from release.ledger import reconciling
 from release.ledger.models import Charge
 from release.tables import manifest
+from tests.accounts.approvals.campus import route, set_chain
+from tests.gateway.helpers import at_once
 from tests.release.exits.bulletins.calls import BY_CITY, CROSSED, asked, free, load, published, request, take
+from tests.release.exits.catalogue.office import listed
 from tests.release.exits.publications.calls import budget, download, refusal, show, step
 from tests.release.privacy.bulletins.grants import JOINED, bulletin, csv
 from tests.world import fresh, run_jobs
@@ -255,3 +259,21 @@ def test_a_request_whose_steward_has_gone_is_shown_but_cannot_be_approved(world,
     assert "Only this dataset" in world.portal(world.approver).get(f"/publications/{publication.id}").text
     assert refusal(step(approver, publication.id, "approve")) == (409, "requester_lapsed")
     assert not Charge.objects.exists()
+
+
+def test_it_is_routed_by_the_highest_grade_among_its_datasets(world, projects, steward):
+    listed(world, projects, grade="general")
+    listed(world, Dataset.objects.get(slug="leaders"), grade="core")
+    set_chain(world, "publication", from_grade="important", security=True)
+    steward.post("/api/v1/series", asked(BY_CITY, purpose="公报", pace="yearly"))
+    assert route(request(steward)) == ["approver"]
+    assert route(request(steward, BY_CITY)) == route(Series.objects.get()) == ["security", "approver"]
+
+
+@pytest.mark.race
+@pytest.mark.django_db(transaction=True)
+def test_the_same_bulletin_approved_twice_at_once_is_drawn_once(world, projects, steward):
+    twins = [request(steward, BY_CITY) for _ in range(2)]
+    at_once(*(partial(actions.approve, actor=world.approver, publication=each) for each in twins))
+    assert [fresh(each).draw for each in twins] == [Draw.objects.get()] * 2
+    assert Charge.objects.count() == 1
