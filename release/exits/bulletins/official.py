@@ -33,7 +33,7 @@ NOT_PROTECTED = (
 )
 NOTES = (Message("A hidden cell would expose a unit, or would give away another cell that does."),)
 # On the reference machine. The chooser polishes a small table for about as long as a middling one.
-SECONDS_AN_AMOUNT, SECONDS_A_CELL, SECONDS_A_ROW = 4, 2e-3, 2e-5
+SECONDS_AN_AMOUNT, SECONDS_A_CELL, SECONDS_A_ROW = 4, 4e-3, 2e-5
 
 
 @dataclass(frozen=True)

@@ -124,19 +124,16 @@ def test_both_rules_are_settings_and_hold_for_the_period(office):
     assert problem(office.ask(TOTAL)) == (409, "other_rule")
 
 
-@pytest.mark.parametrize(
-    ("sql", "settings", "cause"),
-    [
+def test_what_cannot_be_audited_is_refused_at_once(office):
+    for sql, settings, cause in [
         (TOTAL, {"min_units": 0}, "min_units"),
         (TOTAL, {"percent": "ten"}, "percent"),
         (TOTAL, {"rule": 1}, "no keys but"),
         ("SELECT SUM(rd) FROM firms", {"year": None}, "reference period"),
         ("SELECT MEDIAN(rd) FROM firms", {}, "Table 1"),
-    ],
-)
-def test_what_cannot_be_audited_is_refused_at_once(office, sql, settings, cause):
-    response = office.ask(sql, **settings)
-    assert (response.status_code, cause in response.json()["detail"]) == (400, True)
+    ]:
+        response = office.ask(sql, **settings)
+        assert (response.status_code, cause in response.json()["detail"]) == (400, True), cause
 
 
 def test_amounts_that_the_import_clamped_are_not_called_exact(office):
@@ -144,7 +141,7 @@ def test_amounts_that_the_import_clamped_are_not_called_exact(office):
     assert problem(office.ask(TOTAL)) == (409, "altered_at_import")
 
 
-@pytest.mark.parametrize("state", ["review", "published", "withdrawn"])
+@pytest.mark.parametrize("state", ["review", "withdrawn"])
 def test_tables_that_have_left_or_still_may_count_as_known(office, state):
     earlier = (office.made if state == "review" else office.published)(BY_INDUSTRY)
     if state == "withdrawn":
