@@ -38,7 +38,10 @@ def of_amount(gathered: Gathered, audited: Json, places: Mapping[Need, int]) -> 
     needy = (each for each in listed if each["need"])
     return {
         "name": pieces.title(gathered.cuts[0].piece),
-        **{name: audited[name] for name in ("cells", "hidden", "hidden_share")},
+        "cells": audited["cells"],
+        "hidden": audited["hidden"],
+        # In full, it would give the sum of the hidden cells.
+        "hidden_share": round(audited["hidden_share"], 3),
         "sensitive": shown,
         "implied": len(listed) - shown,
         "closest": sorted(needy, key=lambda each: min(each["below"], each["above"]) / each["need"])[
