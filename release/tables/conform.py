@@ -83,15 +83,22 @@ def other_category(field: Field) -> str | None:
 
 
 def conform(
-    sheet: Sheet, schema: Schema, progress: Progress = unreported, *, consume: bool = False
+    sheet: Sheet,
+    schema: Schema,
+    progress: Progress = unreported,
+    *,
+    consume: bool = False,
+    partial: bool = False,
+    empty: bool = False,
 ) -> Conformed:
     """`consume` takes each column out of the sheet once it is read, which frees its memory.
 
-    A unit that is looked up is left for `linked_rows.link_rows` to add.
+    A unit that is looked up is left for `linked_rows.link_rows` to add. If the sheet is a `partial` table,
+    its few rows may all have a new value in one column. It may have no rows if `empty`.
     """
     schema = replace(schema, fields=schema.in_file)
-    sources = _match_columns(sheet, schema)
-    if sheet.frame.is_empty():
+    sources = match_columns(sheet, schema)
+    if sheet.frame.is_empty() and not empty:
         message = Message("The file has a header but no rows of data.")
         raise Invalid("empty_file", message, field="file")
 
@@ -113,7 +120,7 @@ def conform(
             values, report = _unit(text, field, sheet.row_numbers, step)
         else:
             values, report = _column(
-                text, field, sheet.row_numbers, decimal, sheet.units.get(sources[field.name])
+                text, field, sheet.row_numbers, decimal, sheet.units.get(sources[field.name]), partial=partial
             )
         columns.append(values.cast(field.dtype).alias(field.name))
         reports.append(report)
@@ -121,7 +128,16 @@ def conform(
     return Conformed(pl.DataFrame(columns), ImportReport(len(sheet.row_numbers), ignored, reports))
 
 
-def _match_columns(sheet: Sheet, schema: Schema) -> dict[str, str]:
+def parse_columns(sheet: Sheet, schema: Schema, names: Iterable[str]) -> pl.DataFrame:
+    """Some columns as the file has them: null where unreadable, and never moved to a bound."""
+    sources, fields = match_columns(sheet, replace(schema, fields=schema.in_file)), map(schema.field, names)
+    texts = {field: _text(sheet.frame[sources[field.name]], field, schema) for field in fields}
+    return pl.DataFrame(
+        {f.name: parse_cells(text, f, ".").cast(f.dtype, strict=False) for f, text in texts.items()}
+    )
+
+
+def match_columns(sheet: Sheet, schema: Schema) -> dict[str, str]:
     """For each field, the file's column."""
     headers = sheet.frame.columns
     by_key = defaultdict(list)
@@ -219,7 +235,13 @@ def _unit(
 
 
 def _column(
-    text: pl.Series, field: Field, rows: pl.Series, decimal: str | None, stated: Stated | None
+    text: pl.Series,
+    field: Field,
+    rows: pl.Series,
+    decimal: str | None,
+    stated: Stated | None,
+    *,
+    partial: bool,
 ) -> tuple[pl.Series, ColumnReport]:
     try:
         values = parse_cells(text, field, decimal, stated)
@@ -229,7 +251,7 @@ def _column(
     failed = values.is_null() & text.is_not_null()
     if failed.any():
         failed &= ~text.is_in([cell for cell in text.filter(failed).unique() if is_placeholder(cell)])
-    if failed.any() and values.null_count() == len(values):
+    if failed.any() and values.null_count() == len(values) and not partial:
         raise _nothing_readable(field, rows.filter(failed))
     missing, changed = values.is_null() & ~failed, failed
 

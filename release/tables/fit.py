@@ -1,6 +1,6 @@
 """Whether an imported table still says what its file said. For its steward alone: it tells of true rows."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from gateway.messages import Message
@@ -18,6 +18,36 @@ def misfits(report: Stored, schema: Schema) -> list[Message]:
     columns = {column["name"]: column for column in report.get("columns", ())}
     found = (_misfit(columns[field.name], field) for field in schema.fields if field.name in columns)
     return [reason for reason in found if reason]
+
+
+def misfits_of_part(report: Stored, schema: Schema, key: Collection[str]) -> list[Message]:
+    """For rows that join a table's others, and replace those with their `key`."""
+    reasons = misfits(report, schema)
+    for column in report["columns"]:
+        field = schema.field(column["name"])
+        if _misfit(column, field):
+            continue
+        if column["unreadable"] and column["unreadable"] + column["missing"] == report["rows"]:
+            reasons.append(Message("No value in “%(column)s” can be read.", column=field.label))
+        elif field.name in key and altered(column):
+            message = Message(
+                "Keys in “%(column)s” that the schema does not allow: %(count)s. "
+                "They could replace the wrong rows.",
+                column=field.label,
+                count=f"{altered(column):,}",
+            )
+            reasons.append(message)
+    return reasons
+
+
+def blanked(report: Stored, schema: Schema, names: Collection[str]) -> list[str]:
+    """Those of `names` in which values were lost that a wider schema would keep."""
+    columns = (column for column in report["columns"] if column["name"] in names)
+    return [
+        column["name"]
+        for column in columns
+        if column["outside"] or (column["undeclared"] and not other_category(schema.field(column["name"])))
+    ]
 
 
 def altered(column: Stored) -> int:

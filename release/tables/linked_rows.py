@@ -10,7 +10,7 @@ from gateway.messages import Message
 from release.tables.conform import MAX_DETAILS
 from release.tables.schema import Link, Schema
 
-_PLACE = "place"
+_PLACE, _INDEX = "place", "shuzha:index"
 
 
 @dataclass(frozen=True)
@@ -29,19 +29,24 @@ def link_rows(
     numbers: pl.Series,
     parents: Mapping[str, Linked],
     was_deleted: Callable[[pl.Series], pl.Series] | None = None,
+    rest: pl.DataFrame | None = None,
 ) -> Linked:
     """The conformed `table` with its unit, and with the owners that it inherits. `numbers` are the file's.
 
     A foreign key may be blank, unless it brings the unit. Links to tables not among `parents` go unchecked,
     as do the keys of subjects who `was_deleted` from the parent, which the caller goes on to remove.
+    `rest` has the table's other rows, if `table` is only a part: it may refer to those too.
     """
     if schema.primary_key:
         keys = table.select(schema.primary_key)
-        _refuse(_is_blank(keys), numbers, schema, schema.primary_key, "blank_key")
+        refuse_rows(_is_blank(keys), numbers, schema, schema.primary_key, "blank_key")
         check_unique(table, schema, schema.primary_key, numbers)
     owners = None
     for link in schema.links:
-        parent = Linked(schema, table) if link.table == name else parents.get(link.table)
+        parent = parents.get(link.table)
+        if link.table == name:
+            parts = (table,) if rest is None else (table, rest)
+            parent = Linked(schema, pl.concat(part.select(link.references) for part in parts))
         if parent is None:
             continue
         places, looks_up = _places(table, link, parent.rows), link.inherits and schema.looked_up
@@ -51,7 +56,7 @@ def link_rows(
         if was_deleted and not looks_up and orphans.any():
             for column in link.columns:
                 orphans &= ~was_deleted(table[column].cast(pl.String))
-        _refuse(orphans, numbers, schema, link.columns, "missing_parent", link.table)
+        refuse_rows(orphans, numbers, schema, link.columns, "missing_parent", link.table)
         if looks_up:
             units = parent.rows[str(parent.schema.unit)].gather(places)
             table = table.with_columns(units.alias(str(schema.unit)))
@@ -85,7 +90,14 @@ def either(own: pl.Series | None, inherited: pl.Series | None) -> pl.Series | No
 def check_unique(table: pl.DataFrame, schema: Schema, columns: Sequence[str], numbers: pl.Series) -> None:
     keys = table.select(columns)
     if keys.n_unique() < keys.height:
-        _refuse(keys.is_duplicated() & ~_is_blank(keys), numbers, schema, columns, "repeated_key")
+        refuse_rows(keys.is_duplicated() & ~_is_blank(keys), numbers, schema, columns, "repeated_key")
+
+
+def is_among(table: pl.DataFrame, others: pl.DataFrame, key: Sequence[str]) -> pl.Series:
+    """For each row, whether one of `others` has its key. A blank key matches none."""
+    ours, theirs = (rows.select(pl.col(key).cast(pl.String)) for rows in (table, others))
+    found = ours.with_row_index(_INDEX).join(theirs, on=key, how="semi")[_INDEX]
+    return pl.repeat(False, table.height, eager=True).scatter(found.sort(), True)
 
 
 def _is_blank(keys: pl.DataFrame) -> pl.Series:
@@ -103,7 +115,7 @@ def _places(table: pl.DataFrame, link: Link, parent: pl.DataFrame) -> pl.Series:
     return ours.join(theirs, on=ours.columns, how="left", maintain_order="left")[_PLACE]
 
 
-def _refuse(
+def refuse_rows(
     wrong: pl.Series, numbers: pl.Series, schema: Schema, columns: Sequence[str], code: str, table: str = ""
 ) -> None:
     """It gives rows and never values, since it is stored and no deletion would find them there."""
@@ -112,6 +124,7 @@ def _refuse(
     cause = {
         "blank_key": Message("The key is blank, or is not a value that the schema allows."),
         "repeated_key": Message("Another row has the same key."),
+        "key_in_use": Message("The dataset has a row with this key already. To replace it, update by key."),
         "missing_parent": Message("No row of “%(table)s” has this key.", table=table),
     }[code]
     rows = numbers.filter(wrong)

@@ -24,6 +24,7 @@ _SHARED_HEADING = (
     r"|(?<![a-z])tel(?![a-z])|(?:负责人|申请人|代表人|法人|专家)$|出生|生日|birth|备注|remark|note|标题|title"
 )
 _LONGEST_PLACEHOLDER = 9
+_THERE = Message("The dataset has a row with this identifier already.")
 
 
 def _headed(field: Field, pattern: str) -> bool:
@@ -160,11 +161,14 @@ def _unstored_keys(others: pl.DataFrame, unowned: pl.Series) -> Iterator[tuple[s
             yield cells.name, _only(numbers, id_spelling.is_resident_id(numbers))
 
 
+def _unowned(table: pl.DataFrame, schema: Schema, others: pl.DataFrame) -> pl.Series:
+    owned = owners(table, schema)
+    return pl.repeat(True, others.height, eager=True) if owned is None else owned.is_null()
+
+
 def _all_keys(table: pl.DataFrame, schema: Schema, others: pl.DataFrame) -> list[tuple[str, pl.Series]]:
     """`others` are the file's columns that the schema does not name."""
-    owned = owners(table, schema)
-    unowned = pl.repeat(True, others.height, eager=True) if owned is None else owned.is_null()
-    return [*_keys(table, schema), *_unstored_keys(others, unowned)]
+    return [*_keys(table, schema), *_unstored_keys(others, _unowned(table, schema, others))]
 
 
 def repeats(table: pl.DataFrame, schema: Schema, others: pl.DataFrame | None = None) -> pl.Series:
@@ -182,6 +186,36 @@ def check_rows_are_people(table: pl.DataFrame, schema: Schema, rows: pl.Series, 
     for label, cells in _all_keys(table, schema, others):
         if (repeated := cells.is_not_null() & cells.is_duplicated()).any():
             raise _refusal(label, pl.DataFrame({"key": cells, "row": rows}).filter(repeated))
+
+
+def check_new_people(table: pl.DataFrame, schema: Schema, rows: pl.Series) -> None:
+    """With no unit: the last rows of `table`, which the file numbers `rows`, are about nobody above them."""
+    repeated = rows.filter(repeats(table, schema).tail(len(rows)))
+    if len(repeated):
+        details = [
+            Message("Row %(row)s: %(cause)s", row=row, cause=_THERE) for row in repeated[:_MAX_DETAILS]
+        ]
+        message = Message(
+            "The schema names no unit, so each row must be a different person or organization. "
+            "Rows about one that the dataset has already: %(count)s. %(first)s",
+            count=f"{len(repeated):,}",
+            first=details[0],
+        )
+        raise Invalid("repeated_identifier", message, field="file", details=details)
+
+
+def check_people_are_stored(table: pl.DataFrame, schema: Schema, others: pl.DataFrame) -> None:
+    """For rows that join a table's others. ID numbers that are not stored cannot be compared with theirs."""
+    if schema.unit:
+        return
+    for label, cells in _unstored_keys(others, _unowned(table, schema, others)):
+        if cells.is_not_null().any():
+            message = Message(
+                "“%(column)s” holds ID numbers that the dataset does not store, so a person could be added "
+                "twice unnoticed. Replace all the rows instead, or add that column as an identifier first.",
+                column=label,
+            )
+            raise Invalid("repeated_identifier", message, field="file")
 
 
 def _refusal(label: str, repeated: pl.DataFrame) -> Invalid:

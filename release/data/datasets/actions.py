@@ -10,20 +10,22 @@ from django.dispatch import Signal
 from django.utils import timezone
 
 from accounts.people.models import User
+from gateway import vault
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Role, require_role
-from gateway.workflow import lock
+from gateway.workflow import lock, require
 from release.data import staging
-from release.data.datasets import journalling, links, populations
-from release.data.datasets.models import VERSIONS, Dataset, Version
+from release.data.datasets import journalling, links, merging, populations
+from release.data.datasets.models import VERSIONS, Dataset, Mode, Version
 from release.data.datasets.permissions import check_not_view, check_steward, ready_version
 from release.data.uploads import Upload
 from release.ledger import actions as ledger
 from release.ledger.models import reads
 from release.privacy.cost import Cost
+from release.tables import deliveries
 from release.tables.descriptor import check_descriptor, describe, load_json, parse_schema
 
 IMPORT_JOB = "dataset.import"
@@ -34,9 +36,9 @@ imported = Signal()
 
 
 def _begin_import(actor: User, dataset: Dataset, version: Version) -> None:
-    version.dataset = dataset
+    version.dataset, version.schema_number = dataset, dataset.schema_number
     version.save()
-    log.record(actor, "dataset.uploaded", dataset, version=version.id)
+    log.record(actor, "dataset.uploaded", dataset, version=version.id, mode=version.mode)
     jobs.enqueue(IMPORT_JOB, version.id)
 
 
@@ -138,26 +140,40 @@ def create_dataset(
     return version
 
 
-def add_version(*, actor: User, dataset: Dataset, upload: Upload, preview: bool = False) -> Version:
+def add_version(
+    *, actor: User, dataset: Dataset, upload: Upload, mode: str = Mode.REPLACE, preview: bool = False
+) -> Version:
+    """An upsert also removes the rows that `upload` marks as deleted. See `release.tables.deliveries`."""
     check_steward(actor, dataset)
     check_not_view(dataset)
-    version = Version(needs_preview=preview)
+    if mode == Mode.UPSERT:
+        merging.upsert_key(dataset.schema)
+    if mode != Mode.REPLACE and not dataset.versions.filter(state=Version.State.IMPORTING).exists():
+        ready_version(Dataset.objects.get(id=dataset.id))
+    version = Version(mode=mode, needs_preview=preview, is_delivery=deliveries.is_packed(upload.content))
     with staging.receiving(version, upload):
         _begin_import(actor, dataset, version)
     return version
 
 
-def is_overtaken(version: Version, dataset: Dataset) -> bool:
-    """Files may finish out of order; the one sent last stands."""
-    return bool(dataset.current and dataset.current.created_at > version.created_at)
+def is_overtaken(version: Version) -> bool:
+    """Files finish out of order. One with all the rows gives way to any later one, and ends any earlier."""
+    later = Version.objects.filter(
+        dataset=version.dataset_id, created_at__gt=version.created_at, number__isnull=False
+    )
+    if version.mode == Mode.REPLACE:
+        return later.exclude(mode=Mode.REVISE).exists()
+    return version.mode != Mode.REVISE and later.filter(mode=Mode.REPLACE).exists()
 
 
 def make_current(actor: User | None, version: Version) -> None:
     """The caller holds the lock on `version`."""
     dataset = Dataset.objects.select_for_update(no_key=True).get(id=version.dataset_id)
-    if is_overtaken(version, dataset):
+    if is_overtaken(version):
         close(actor, version, "version_superseded")
         return
+    version.upload = ""
+    vault.keep_only(version.folder, *version.files)
     version.number = 1 + (dataset.versions.aggregate(last=Max("number"))["last"] or 0)
     version.ready_at = timezone.now()
     if version.report:
@@ -168,7 +184,7 @@ def make_current(actor: User | None, version: Version) -> None:
     # One that is locked is being decided, and will find itself overtaken.
     earlier = dataset.versions.filter(state=Version.State.PREVIEW, created_at__lt=version.created_at)
     for other in earlier.select_for_update(skip_locked=True):
-        if other.is_held:
+        if other.is_held and is_overtaken(other):
             close(actor, other, "version_superseded")
     populations.settle(actor, dataset)
     imported.send(sender=None, dataset=dataset)
@@ -183,6 +199,15 @@ def close(actor: User | None, version: Version, step: str, **detail: Any) -> Non
     version.shards.all().delete()
 
 
+def read_again(version: Version) -> None:
+    """For one that waits, and still has its file. The caller holds its lock."""
+    version.report = version.overlaps = version.revised = None
+    version.snapshot = version.identities = ""
+    version.shards.all().delete()
+    VERSIONS.take(None, version, "read_again")
+    jobs.enqueue(IMPORT_JOB, version.id)
+
+
 def drop(version: Version) -> None:
     """For a caller that logs the reason itself."""
     close(None, version, "dropped")
@@ -190,7 +215,7 @@ def drop(version: Version) -> None:
 
 @transaction.atomic
 def accept(*, actor: User, version: Version, row_is_a_person: bool = False) -> Version:
-    """It comes back `ready`, or `discarded` if a later file has overtaken it."""
+    """It comes back `ready`, `discarded` if a later file has overtaken it, or `importing` if read again."""
     check_steward(actor, version.dataset)
     VERSIONS.begin(version, "version_accepted")
     if version.asks_about_unit and not row_is_a_person:
@@ -199,9 +224,16 @@ def accept(*, actor: User, version: Version, row_is_a_person: bool = False) -> V
             Message("Confirm that nobody has more than one row, or name the unit in the schema."),
             field="row_is_a_person",
         )
+    lock(version.dataset)
     if version.is_held:
+        version.is_accepted = True
         VERSIONS.take(actor, version, "version_accepted")
-    make_current(actor, version)
+    if version.is_behind and not is_overtaken(version):
+        require(version.upload, Message("The dataset has changed since this file was read. Upload it again."))
+        version.needs_preview = False
+        read_again(version)
+    else:
+        make_current(actor, version)
     return version
 
 

@@ -5,15 +5,13 @@ from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from gateway.errors import Invalid
 from gateway.jobs.actions import percent_done
-from gateway.messages import Message
 from gateway.roles import Role
 from gateway.translation import say, stored_problem
 from gateway.web.access import LOGGED_IN
 from gateway.web.api import Endpoint, Paged, UploadEndpoint, operation
 from release.data.datasets import actions, overlaps
-from release.data.datasets.models import HELD, Dataset, Version
+from release.data.datasets.models import HELD, Dataset, Mode, Version
 from release.data.datasets.permissions import (
     check_steward,
     dataset_named,
@@ -46,7 +44,9 @@ class NewDataset(SheetUpload):
 
 class NewVersion(SheetUpload):
     mode = serializers.ChoiceField(
-        ["replace", "append", "upsert"], default="replace", help_text="Only `replace` is offered so far."
+        Mode.choices[:3],
+        default=Mode.REPLACE.value,
+        help_text="`upsert` goes by the primary key, or by a unit with one row.",
     )
 
 
@@ -77,7 +77,7 @@ class VersionShape(serializers.ModelSerializer):
 
     class Meta:
         model = Version
-        fields = ["id", "number", "state", "reasons", "percent", "created_at", "report", "error"]
+        fields = ["id", "number", "mode", "state", "reasons", "percent", "created_at", "report", "error"]
 
     def get_reasons(self, version: Version) -> list[str]:
         return [*map(say, version.misfits)]
@@ -138,7 +138,11 @@ class DatasetShape(serializers.ModelSerializer):
         return OverlapShape(overlaps.last_found(dataset.current, dataset), many=True).data
 
     def _last_import(self, dataset: Dataset) -> Version | None:
-        return dataset.versions.first() if is_steward_of(self.context["actor"], dataset) else None
+        """One that is under way, or else the last. A revision that was applied has nothing to report."""
+        if not is_steward_of(self.context["actor"], dataset):
+            return None
+        imports = dataset.versions.exclude(mode=Mode.REVISE, number__isnull=False)
+        return imports.filter(state=Version.State.IMPORTING).first() or imports.first()
 
     @extend_schema_field(serializers.ChoiceField(["importing", "ready", "failed"]))
     def get_state(self, dataset: Dataset) -> str:
@@ -201,14 +205,9 @@ class Versions(Stewarding, UploadEndpoint):
 
     @operation(Role.STEWARD, body=NewVersion, response=VersionShape, status=202, uploads=True)
     def post(self, slug: str) -> object:
-        """Upload a later file under the same schema. The budget carries on. One that does not fit is held."""
+        """Replace, add to or update the rows. The budget carries on. A file that does not fit is held."""
         dataset, sent = self._own(slug), self.body
-        if sent["mode"] != "replace":
-            message = Message(
-                "A version can only replace all the rows. Send a file that holds the old rows and the new."
-            )
-            raise Invalid("unsupported_mode", message, field="mode")
-        return actions.add_version(actor=self.actor, dataset=dataset, upload=take_upload(sent))
+        return actions.add_version(actor=self.actor, dataset=dataset, upload=take_upload(sent), **sent)
 
 
 class OneVersion(Stewarding):

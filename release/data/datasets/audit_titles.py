@@ -1,7 +1,7 @@
 from django.utils.translation import gettext_lazy as _
 
 from gateway.audit.wording import column_of
-from release.data.datasets.models import Dataset
+from release.data.datasets.models import Dataset, Mode
 
 AREAS = [(140, "dataset", _("Datasets"))]
 ACTIONS = {
@@ -38,11 +38,13 @@ DETAILS = {
     "sources": _("Sources"),
     "grouping": _("Cohorts by"),
     "limit": _("Limit"),
+    "mode": _("What to do with it"),
 }
 VALUES = {
     "dataset": column_of(Dataset, "title", by="slug"),
     "sources": column_of(Dataset, "title", by="slug"),
     "unit": {"row": _("Each row is one person")},
+    "mode": dict(Mode.choices),
     "code": {
         "ambiguous_values": _("Values can be read in two ways"),
         "empty_file": _("The file is empty"),
@@ -51,6 +53,7 @@ VALUES = {
         "invalid_rows": _("Some rows have errors"),
         "invalid_schema": _("The schema is invalid"),
         "invalid_unit": _("A person's identifier is blank or wrong"),
+        "key_in_use": _("A key is blank or repeated"),
         "missing_column": _("A column is missing"),
         "no_such_row": _("The header row does not exist"),
         "no_such_sheet": _("The sheet does not exist"),

@@ -10,11 +10,14 @@ from django.db.models import Model
 from django.dispatch import Signal
 
 from gateway import workflow
+from gateway.errors import Refusal
 from gateway.manifests import declared
 from release.data import stored_tables
-from release.data.datasets import cache, members, snapshots
-from release.data.datasets.models import Dataset, Division, Version
+from release.data.datasets import cache, members, snapshots, upload_erasure
+from release.data.datasets.models import Dataset, Division, Mode, Version
 from release.data.suppression import files
+from release.data.suppression.erasure import DeletedSubject
+from release.tables.conform import expected_names, match_columns
 
 # Sent with `token` and `datasets`, before the subject's rows leave them.
 rows_found = Signal()
@@ -38,7 +41,10 @@ def _version_without(tokens: set[str], version: Version) -> files.Changes:
     snapshot, identities = snapshots.write(version, after)
     changes: files.Changes = {"snapshot": snapshot, "identities": identities}
     if version.report and (sample := version.report["sample"]):
-        kept = [row for row, own in zip(sample, theirs, strict=False) if not own]
+        # A merged version's sample is of its file's rows, wherever those now stand.
+        kept = [
+            row for row, own in zip(sample, theirs, strict=False) if not own and version.mode == Mode.REPLACE
+        ]
         changes["report"] = version.report | {"sample": kept}
     return changes
 
@@ -67,14 +73,14 @@ def _erase_from_division(division: Division, units: set[str]) -> None:
 
 def _erase_from_version(version: Version, tokens: set[str]) -> None:
     rewrite = partial(_version_without, tokens)
-    files.replace(version, ("snapshot", "identities"), rewrite, when_locked=_drop_spent_sample)
+    files.replace(version, Version.FILES, rewrite, when_locked=_drop_spent_sample)
 
 
 def _units(versions: list[Version], token: str) -> tuple[set[str], set[str]]:
     """The units of their rows, which may be serial numbers; and those that have others' rows too."""
     units, others = {token}, []
     for version in versions:
-        if unit := version.dataset.schema.unit:
+        if unit := version.schema.unit:
             contents = snapshots.contents(version)
             theirs = contents.about([token])
             units |= set(contents.rows[unit].filter(theirs))
@@ -112,10 +118,32 @@ def _erase_rows(token: str) -> None:
         with transaction.atomic(), suppress(Version.DoesNotExist):
             workflow.lock(version)
             if version.state != Version.State.IMPORTING:
-                files.purge(version.folder, [version.snapshot, version.identities])
+                files.purge(version.folder, version.files)
 
 
-def erase(tokens: set[str]) -> None:
+def _upload_without(subject: DeletedSubject, version: Version) -> files.Changes:
+    schema, owner = version.schema, ""
+    expected = expected_names(schema)
+    if version.upload and schema.unit and not schema.looked_up:
+        try:
+            owner = match_columns(version.read(expected), schema)[schema.unit]
+        except Refusal:  # It cannot be searched as it was read, so it goes whole.
+            return {"upload": ""}
+    return upload_erasure.without(version, subject, owner=owner, expected=expected)
+
+
+def _erase(tokens: set[str], rewrite_upload: Callable[[Version], files.Changes]) -> None:
+    for version in Version.objects.filter(state=Version.State.PREVIEW).exclude(upload=""):
+        files.replace(version, Version.FILES, rewrite_upload)
     for token in tokens:
         _erase_rows(token)
     cache.forget_deleted()
+
+
+def erase(tokens: set[str]) -> None:
+    """The file of a version that waits cannot be searched without the number, so it goes whole."""
+    _erase(tokens, lambda _: {"upload": ""})
+
+
+def erase_subject(subject: DeletedSubject) -> None:
+    _erase({subject.token}, partial(_upload_without, subject))

@@ -14,7 +14,7 @@ from release.tables import persons
 
 def _changes(version: Version, token: str, *, unbounded: bool) -> int:
     """How many units are removed or added when their rows go. Changing part of a unit is one of each."""
-    rows, unit = members.owned_rows(version), version.dataset.schema.unit
+    rows, unit = members.owned_rows(version), version.schema.unit
     if OWNER not in rows.columns or not (theirs := rows[OWNER].eq_missing(token)).any():
         return 0
     if unit is None:

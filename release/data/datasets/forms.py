@@ -4,9 +4,12 @@ from django import forms
 from django.db.models import QuerySet
 from django.utils.translation import gettext_lazy as _
 
+from gateway.errors import passes
 from gateway.web.serializer_forms import Input, SerializerForm
 from gateway.web.templatetags.portal import amount
-from release.data.datasets.api import Acceptance, NewDataset, RoughSize
+from release.data.datasets import merging
+from release.data.datasets.api import Acceptance, NewDataset, NewVersion, RoughSize
+from release.data.datasets.models import Dataset, Mode
 from release.data.datasets.population_api import SeparationRequest
 from release.data.uploads import SheetForm
 from release.ledger import actions as ledger
@@ -78,6 +81,17 @@ class DatasetForm(SizeForm, SheetForm, serializer=NewDataset):
             for population in ledger.known_populations()
         ]
         self.fields["population"].choices = [("", _("People who are in no other dataset")), *known]  # type: ignore[attr-defined]
+
+
+class VersionForm(SheetForm, serializer=NewVersion):
+    mode = Input(_("What to do with it"), widget=forms.RadioSelect, required=False)
+
+    def __init__(self, *args: Any, dataset: Dataset, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if dataset.current_id is None:
+            del self.fields["mode"]
+        elif not passes(merging.upsert_key, dataset.schema):
+            self.fields["mode"].choices = Mode.choices[:2]  # type: ignore[attr-defined]
 
 
 class AcceptForm(SerializerForm, serializer=Acceptance):

@@ -111,7 +111,7 @@ def schema_for(actor: User, slug: str, descriptor: dict[str, Any]) -> tuple[Sche
     return schema, parent
 
 
-def checked_against(dataset: Dataset) -> Iterable[Dataset]:
+def checked_against(dataset: Dataset, schema: Schema) -> Iterable[Dataset]:
     """Only its steward's own: a refusal for a missing parent would tell what another's rows hold."""
-    slugs = {link.table for link in dataset.schema.links} - {dataset.slug}
+    slugs = {link.table for link in schema.links} - {dataset.slug}
     return Dataset.objects.filter(slug__in=slugs, steward=dataset.steward).exclude(current=None)

@@ -75,6 +75,19 @@ class Contents:
             rows = rows.with_columns(owners.alias(OWNER))
         return cls(schema, rows, pl.DataFrame([table[field.name] for field in schema.identifiers]))
 
+    @property
+    def table(self) -> pl.DataFrame:
+        """With the identifiers in the place of their tokens."""
+        return self.rows.with_columns(self.identities)
+
+    def filter(self, kept: pl.Series) -> Self:
+        identities = self.identities.filter(kept) if self.identities.width else self.identities
+        return type(self)(self.schema, self.rows.filter(kept), identities)
+
+    def followed_by(self, more: Self) -> Self:
+        rows = pl.concat([self.rows, more.rows], how="diagonal")  # Only one may have an `OWNER`.
+        return type(self)(self.schema, rows, pl.concat([self.identities, more.identities]))
+
     def about(self, tokens: Collection[str]) -> pl.Series:
         """For each row, whether it is one of these subjects' own."""
         theirs = pl.repeat(False, self.rows.height, eager=True)
@@ -105,8 +118,7 @@ class Contents:
             table.with_columns(cells.set(named[cells.name], None) for cells in table if cells.name in named)
             for table in (self.rows, self.identities)
         )
-        identities = identities.filter(kept) if identities.width else identities
-        return type(self)(self.schema, rows.filter(kept), identities)
+        return type(self)(self.schema, rows, identities).filter(kept)
 
     def shards(self, version: Version) -> list[Shard]:
         """Not yet saved."""
@@ -124,7 +136,7 @@ class Contents:
 
 
 def _needs_sorting(version: Version) -> bool:
-    return not version.by_person and bool(version.identities and persons.beside_unit(version.dataset.schema))
+    return not version.by_person and bool(version.identities and persons.beside_unit(version.schema))
 
 
 def _with_owners(rows: pl.DataFrame, identities: pl.DataFrame, schema: Schema) -> pl.DataFrame:
@@ -137,12 +149,12 @@ def owned_rows(version: Version) -> pl.DataFrame:
     rows = stored_tables.get(version.snapshot)
     if not _needs_sorting(version):
         return rows
-    return _with_owners(rows, stored_tables.get(version.identities), version.dataset.schema)
+    return _with_owners(rows, stored_tables.get(version.identities), version.schema)
 
 
 def counted_rows(version: Version) -> pl.DataFrame:
     """The same. With no unit, a subject whom an import would now refuse keeps their first row."""
-    rows, schema = owned_rows(version), version.dataset.schema
+    rows, schema = owned_rows(version), version.schema
     if schema.max_units > 1 and not version.by_person and OWNER in rows.columns:
         # An old stack cannot be cut again, so it serves without those who are several units of one source.
         units = rows[str(schema.unit)]

@@ -36,6 +36,8 @@ class Dataset(DatedModel):
     description = models.TextField(blank=True)
     steward = models.ForeignKey(User, models.PROTECT)
     descriptor = models.JSONField()
+    # The descriptors that revisions have replaced, oldest first. Their versions are still read under them.
+    former = models.JSONField(default=list)
     # Bounds or categories that came from the rows are a release, and wait for a second person.
     schema_on_hold = models.BooleanField(default=False)
     population = models.ForeignKey(Population, models.PROTECT)
@@ -48,6 +50,8 @@ class Dataset(DatedModel):
     # A view's rows are joined from its sources, and it spends their budgets.
     sources = models.ManyToManyField("self", symmetrical=False, related_name="views")
     current = models.ForeignKey("Version", models.PROTECT, null=True, related_name="+")
+
+    _read: tuple[object, Schema] | None = None
 
     class Meta:
         ordering = ["-created_at"]
@@ -64,9 +68,16 @@ class Dataset(DatedModel):
         """The imported datasets that its rows come from."""
         return list(self.sources.all()) if self.is_view else [self]
 
-    @cached_property
+    @property
     def schema(self) -> Schema:
-        return _parsed(json.dumps(self.descriptor))
+        """Follows `descriptor`, which is read again whenever the row is locked."""
+        if self._read is None or self._read[0] is not self.descriptor:
+            self._read = self.descriptor, _parsed(json.dumps(self.descriptor))
+        return self._read[1]
+
+    @property
+    def schema_number(self) -> int:
+        return len(self.former)
 
     @property
     def populations(self) -> list[Population]:
@@ -86,6 +97,14 @@ class Dataset(DatedModel):
         return min(self.budgets, key=lambda budget: budget.available.epsilon)
 
 
+class Mode(models.TextChoices):
+    REPLACE = "replace", _("Replace all the rows")
+    APPEND = "append", _("Add its rows to those in use")
+    UPSERT = "upsert", _("Update rows by their key, and add the rest")
+    # It has no file.
+    REVISE = "revise", _("The same rows, under a revised schema")
+
+
 class Version(StagedUpload):
     class State(models.TextChoices):
         IMPORTING = "importing", _("Importing")
@@ -93,12 +112,24 @@ class Version(StagedUpload):
         READY = "ready", _("Ready")
         FAILED = "failed", _("Failed")
         DISCARDED = "discarded", _("Discarded")
+        UNCHANGED = "unchanged", _("Nothing changed")
 
     OPEN = (State.IMPORTING, State.PREVIEW)
     FOLDER, FILES = "versions", ("upload", "snapshot", "identities")
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="versions")
     state = models.CharField(max_length=10, choices=State, default=State.IMPORTING)
+    mode = models.CharField(max_length=10, choices=Mode, default=Mode.REPLACE)
+    # Whether its rows came from a database, and not in a file.
+    is_delivery = models.BooleanField(default=False)
+    # The version that was in use when it was read.
+    base = models.ForeignKey("self", models.SET_NULL, null=True, related_name="+")
+    # Set if it was held and accepted, but had to be read again first.
+    is_accepted = models.BooleanField(default=False)
+    # Its schema's place among the dataset's `former` descriptors, or one past them for the present one.
+    schema_number = models.PositiveIntegerField(default=0)
+    # The descriptor that it will give its dataset, until it has.
+    revised = models.JSONField(null=True)
     # Given only to a version that is accepted, so that gaps tell requesters of no failed import.
     number = models.PositiveIntegerField(null=True)
     # An exact number of rows that is already public, which counts are made to add up to.
@@ -133,16 +164,34 @@ class Version(StagedUpload):
         return f"v{self.number}"
 
     @property
+    def schema(self) -> Schema:
+        """The one that its rows were stored under, which revisions do not change."""
+        if self.revised:
+            return _parsed(json.dumps(self.revised))
+        dataset = self.dataset
+        if self.schema_number > dataset.schema_number:  # The dataset was loaded before the revision.
+            dataset = Dataset.objects.get(id=dataset.id)
+        if self.schema_number == dataset.schema_number:
+            return dataset.schema
+        return _parsed(json.dumps(dataset.former[self.schema_number]))
+
+    @property
     def misfits(self) -> list[Message]:
         """Why it is held, or was. A first version is never held, but may have these all the same."""
         report = self.report or {}
         held_for = [Message.from_json(reason) for reason in report.get("misfits", [])]
-        return held_for or (fit.misfits(report, self.dataset.schema) if report else [])
+        return held_for or (fit.misfits(report, self.schema) if report and self.mode == Mode.REPLACE else [])
 
     @property
     def is_held(self) -> bool:
         """A held version is a preview that nobody asked for, and is erased, kept and restored like one."""
         return self.state == Version.State.PREVIEW and bool(self.report and self.report.get("misfits"))
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the schema, or the rows that it was merged with, have changed since it was read."""
+        merged_with_other = self.mode != Mode.REPLACE and self.base_id != self.dataset.current_id
+        return merged_with_other or self.schema_number != self.dataset.schema_number
 
     @property
     def asks_about_unit(self) -> bool:
@@ -184,6 +233,8 @@ VERSIONS = Workflow(
     {
         "read": Transition([State.IMPORTING], State.PREVIEW, logged=False),
         "version_held": Transition([State.IMPORTING], State.PREVIEW),
+        "read_again": Transition([State.PREVIEW], State.IMPORTING, logged=False),
+        "version_unchanged": Transition([State.IMPORTING], State.UNCHANGED, logged=False),
         "import_failed": Transition([State.IMPORTING], State.FAILED),
         "version_accepted": Transition([State.PREVIEW], refusal=_NOT_WAITING),
         "version_discarded": Transition([State.PREVIEW], State.DISCARDED, _NOT_WAITING),

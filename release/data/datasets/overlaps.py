@@ -116,7 +116,7 @@ def _unit_headings(dataset: Dataset) -> set[str]:
 
 
 def _units(version: Version) -> pl.Series:
-    return stored_tables.get(version.snapshot)[str(version.dataset.schema.unit)].unique()
+    return stored_tables.get(version.snapshot)[str(version.schema.unit)].unique()
 
 
 def _by_serial(version: Version, others: dict[Version, int]) -> Iterator[tuple[int, int, int, int]]:
@@ -134,7 +134,7 @@ def _by_serial(version: Version, others: dict[Version, int]) -> Iterator[tuple[i
 
 
 def _are_counters(version: Version) -> bool:
-    units = stored_tables.get(version.identities)[str(version.dataset.schema.unit)]
+    units = stored_tables.get(version.identities)[str(version.schema.unit)]
     return bool(units.str.contains(_COUNTER).all())
 
 

@@ -108,6 +108,7 @@ POLICIES = [
         Part.DATASETS,
         [Version, Shard, Division],
         erasure.erase,
+        erasure.erase_subject,
         is_busy=_is_importing,
     ),
     Expiry("dataset-previews", _("Unconfirmed dataset imports"), Version, "uploads", _previews, actions.drop),

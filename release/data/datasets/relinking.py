@@ -7,6 +7,7 @@ answers stay answered, and nobody can tell from it what changed in the parent.
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import Q
 from django.dispatch import Signal
 
 from gateway.audit import log
@@ -28,8 +29,7 @@ _JOBS = Job.objects.filter(kind="dataset.relink")
 
 def as_linked(version: Version) -> Linked:
     contents = snapshots.contents(version)
-    rows = contents.rows.with_columns(contents.identities)
-    return Linked(contents.schema, rows, rows.get_column(OWNER, default=None))
+    return Linked(contents.schema, contents.table, contents.rows.get_column(OWNER, default=None))
 
 
 def is_under_way() -> bool:
@@ -44,14 +44,15 @@ def _queue_children(parent: Dataset) -> None:
 
 def follow_version(dataset: Dataset, **_: object) -> None:
     """Its own parent may have changed while it was read, or waited in its preview."""
-    if _JOBS.filter(target_id=dataset.id, created_at__gte=ready_version(dataset).created_at).exists():
+    missed = Q(created_at__gte=ready_version(dataset).created_at) | Q(state__in=jobs.UNFINISHED)
+    if _JOBS.filter(missed, target_id=dataset.id).exists():
         jobs.enqueue(RELINK.name, dataset.id)
     else:
         _queue_children(dataset)
 
 
 def _rewrite(version: Version) -> files.Changes:
-    link = version.dataset.schema.unit_link
+    link = version.schema.unit_link
     parent = as_linked(ready_version(Dataset.objects.get(slug=link.table)))  # type: ignore[union-attr]
     child, orphans = relinked(as_linked(version), parent)
     contents = Contents.of(child.rows, child.schema, inherited=child.owners)

@@ -32,15 +32,18 @@ def write(version: Version, contents: Contents) -> tuple[str, str]:
     )
 
 
+def identities(version: Version) -> pl.DataFrame:
+    return stored_tables.get(version.identities) if version.identities else pl.DataFrame()
+
+
 def contents(version: Version) -> Contents:
     """For copying or deleting one subject's own rows, or checking links. Never for a method."""
-    identities = stored_tables.get(version.identities) if version.identities else pl.DataFrame()
-    return Contents(version.dataset.schema, stored_tables.get(version.snapshot), identities)
+    return Contents(version.schema, stored_tables.get(version.snapshot), identities(version))
 
 
 def _rows(version: Version) -> pl.DataFrame:
     """As a private method takes them: no person is more than one unit."""
-    rows = members.with_bounded_units(members.counted_rows(version), version.dataset.schema)
+    rows = members.with_bounded_units(members.counted_rows(version), version.schema)
     return rows.drop(OWNER, strict=False)
 
 
@@ -83,11 +86,11 @@ def _read(permit: Charge | Approval, warm: bool, columns: Collection[str] | None
         rows, reach = _rows(version), permit.spend.reach
         return rows.filter(cohorts.paid_for(reach, version)) if reach else rows
     version = _approved(permit).version
-    stored = version.dataset.schema.identifiers if version.identities else ()
+    stored = version.schema.identifiers if version.identities else ()
     names = tuple(field.name for field in stored if columns is None or field.name in columns)
     load = partial(_identified, version, names)
     table = cache.remembered((version.snapshot, names), load) if warm else load()
-    table = _for_extract(table, version.dataset.schema) if columns is None and names else table
+    table = _for_extract(table, version.schema) if columns is None and names else table
     return table.drop(OWNER, strict=False)
 
 
@@ -121,7 +124,7 @@ def _bounded_units(tables: dict[Version, pl.DataFrame]) -> dict[Version, pl.Seri
     kinds = links.kinds_of(version.dataset for version in tables)
     alike: dict[str, dict[Version, tuple[pl.Series, pl.Series | None]]] = defaultdict(dict)
     for version, rows in tables.items():
-        if (schema := version.dataset.schema).unit and schema.max_units == 1:
+        if (schema := version.schema).unit and schema.max_units == 1:
             alike[kinds[version.dataset.slug]][version] = (
                 rows[schema.unit],
                 rows.get_column(OWNER, default=None),
@@ -162,9 +165,9 @@ def derive(
     # A deletion may not have reached the sources yet.
     suppressed = Suppression.tokens(Part.DATASETS)
     tables = [
-        Contents(source.dataset.schema, members.counted_rows(source), pl.DataFrame())
+        Contents(source.schema, members.counted_rows(source), pl.DataFrame())
         .without(suppressed)
-        .rows.drop(members.key_tokens(source.dataset.schema))
+        .rows.drop(members.key_tokens(source.schema))
         for source in sources
     ]
     return stored_tables.put(version.folder, combine(tables))

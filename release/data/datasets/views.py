@@ -16,8 +16,14 @@ from gateway.translation import stored_problem
 from gateway.web.access import admit
 from gateway.web.forms import bind, form_page, refusals_on, submitted, succeeded
 from release.data.datasets import actions, overlaps, populations
-from release.data.datasets.forms import AcceptForm, OfficialSizeForm, PopulationForm, SeparationForm
-from release.data.datasets.models import Version
+from release.data.datasets.forms import (
+    AcceptForm,
+    OfficialSizeForm,
+    PopulationForm,
+    SeparationForm,
+    VersionForm,
+)
+from release.data.datasets.models import Mode, Version
 from release.data.datasets.permissions import (
     check_not_view,
     check_steward,
@@ -26,7 +32,7 @@ from release.data.datasets.permissions import (
     is_steward_of,
     visible_datasets,
 )
-from release.data.uploads import SheetForm, take_upload
+from release.data.uploads import take_upload
 from release.ledger import actions as ledger
 from release.ledger.models import Population
 
@@ -35,13 +41,16 @@ from release.ledger.models import Population
 def new_version(request: UserRequest, slug: str) -> HttpResponse:
     found = dataset_named(request.user, slug)
     check_steward(request.user, found)
-    form = bind(request, SheetForm)
+    form = bind(request, VersionForm, dataset=found)
     if form.is_valid():
         with refusals_on(form):
-            upload = take_upload(form.cleaned_data)
-            version = actions.add_version(actor=request.user, dataset=found, upload=upload, preview=True)
+            sent = form.cleaned_data
+            upload, mode = take_upload(sent), sent.get("mode") or Mode.REPLACE
+            version = actions.add_version(
+                actor=request.user, dataset=found, upload=upload, mode=mode, preview=True
+            )
             return redirect("version", version.id)
-    intro = _("The file holds all the rows, under the same schema. A new version does not reset the budget.")
+    intro = _("The file has the same columns as before. A new version does not reset the budget.")
     return form_page(
         request, form, title=_("Upload a new version"), submit=_("Upload and preview"), intro=intro
     )
@@ -56,15 +65,20 @@ def version(request: UserRequest, id: UUID) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             if "accept" in request.POST:
-                if actions.accept(actor=user, version=found, **form.cleaned_data).number:
+                if (
+                    actions.accept(actor=user, version=found, **form.cleaned_data).state
+                    == Version.State.IMPORTING
+                ):
+                    return redirect("version", id)
+                if found.number:
                     messages.success(request, _("The dataset is ready."))
                 else:
                     messages.warning(request, _("A later file is in use already, so this one was discarded."))
             elif "discard" in request.POST:
                 actions.discard(actor=user, version=found)
             return redirect("dataset", found.dataset.slug)
-    schema = found.dataset.schema
-    columns = [each | {"title": schema.label(each["name"])} for each in (report or {}).get("columns", [])]
+    schema, of_file = found.schema, (report or {}).get("change") or report or {}
+    columns = [each | {"title": schema.label(each["name"])} for each in of_file.get("columns", [])]
     draft = getattr(found, "draft", None)
     context = {
         "report": report,

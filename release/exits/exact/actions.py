@@ -43,7 +43,7 @@ def check_unaltered(version: Version, names: Collection[str]) -> None:
             "“%(name)s”: %(clamped)s beyond its bounds, %(undeclared)s outside its categories, "
             "%(unreadable)s unreadable. First rows: %(rows)s.",
             rows=", ".join(map(str, column["first_rows"])),
-            name=version.dataset.schema.label(column["name"]),
+            name=version.schema.label(column["name"]),
             clamped=column["clamped"] + column.get("outside", 0),
             **{key: column[key] for key in ("undeclared", "unreadable")},
         )

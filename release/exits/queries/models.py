@@ -59,7 +59,7 @@ class Answer(UUIDModel):
 
     @cached_property
     def batch(self) -> list[queries.Query]:
-        return [queries.parse(self.sole_version.dataset.schema, spec) for spec in self.specs]
+        return [queries.parse(self.sole_version.schema, spec) for spec in self.specs]
 
     @cached_property
     def plan(self) -> batches.Plan:

@@ -64,7 +64,7 @@ def _deletions() -> int | None:
 
 def _loading_seconds(version: Version) -> float:
     """To decrypt a snapshot and prepare it. Unless it is `by_person`, each row's person is found first."""
-    schema = version.dataset.schema
+    schema = version.schema
     tokens = len({schema.unit, *members.key_tokens(schema)} - {None})
     each = _LOADING_COLUMN * len(schema.fields) + _LOADING_TOKEN * tokens
     if persons.beside_unit(schema) or schema.unit_link:
@@ -86,7 +86,7 @@ def seconds(versions: Sequence[Version], plan: sql.Plan) -> float:
 def prepared(permit: Charge | Approval) -> Tables:
     """With no deadline, for a job that keeps its own."""
     return {
-        version.dataset.slug: sql.prepare(rows, version.dataset.schema, units)
+        version.dataset.slug: sql.prepare(rows, version.schema, units)
         for version, (rows, units) in read_linked(permit).items()
     }
 
@@ -114,7 +114,7 @@ class _Paid:
         """Weighed by their public sizes, so that true sizes do not decide what stays in memory."""
         for version in self.versions:
             table = tables[version.dataset.slug]
-            size = max(sizes.covered_rows(version), table.height) * sql.row_bytes(version.dataset.schema)
+            size = max(sizes.covered_rows(version), table.height) * sql.row_bytes(version.schema)
             cache.keep(self._key(version), (table, self.deletions), size)
 
 

@@ -41,7 +41,7 @@ class Opened:
 
     @cached_property
     def source(self) -> sql.Source:
-        whole, shown = self.version.dataset.schema, set(self.columns)
+        whole, shown = self.version.schema, set(self.columns)
         key = links.key_of(whole)
         schema = Schema(
             tuple(field for field in whole.fields if field.name in shown),
@@ -98,7 +98,7 @@ def sources(versions: Sequence[Version]) -> dict[str, sql.Source]:
     return {
         (slug := version.dataset.slug): sql.Source(
             slug,
-            version.dataset.schema,
+            version.schema,
             unit_kind=kinds[slug],
             most_rows=sizes.covered_rows(version),
             tokens=links.tokens_of,

@@ -37,7 +37,7 @@ def _account(actor: User, subject: Subject) -> dict[str, Any]:
 
 
 def _own_rows(version: Version, subject: Subject) -> list[dict[str, Any]]:
-    contents, schema = snapshots.contents(version), version.dataset.schema
+    contents, schema = snapshots.contents(version), version.schema
     table = contents.rows.with_columns(contents.identities).filter(contents.about([subject.token]))
     names = [field.name for field in schema.fields]
     # A firm's rows may name its people, and a person's their family. Those numbers are not the subject's.
@@ -57,7 +57,7 @@ def _rows(subject: Subject) -> list[dict[str, Any]]:
     listed: dict[tuple[str, str], dict[str, Any]] = {}
     for version in versions.order_by("dataset__slug", "number"):
         rows, slug = _own_rows(version, subject), version.dataset.slug
-        titles = {field.name: field.label for field in version.dataset.schema.fields}
+        titles = {field.name: field.label for field in version.schema.fields}
         about = {"dataset": slug, "title": version.dataset.title, "columns": titles}
         entry = listed.setdefault((slug, json.dumps(rows)), about | {"versions": [], "rows": rows})
         entry["versions"].append(version.number)

@@ -105,12 +105,12 @@ def test_requesters_see_nothing_change(world, dataset):
     assert portal.get(f"/datasets/imports/{held.id}").status_code == 403
 
 
-@pytest.mark.parametrize(("mode", "status"), [("replace", 202), ("append", 400), ("upsert", 400), ("x", 400)])
-def test_a_version_only_replaces(world, mode, status):
+@pytest.mark.parametrize(("mode", "status"), [("replace", 202), ("append", 202), ("upsert", 400), ("x", 400)])
+def test_a_mode_is_followed_or_refused(world, mode, status):
     dataset, sent = world.dataset(), {"file": file(ROWS), "mode": mode}
     answer = world.api(world.steward).post(f"{API}/versions", sent, format="multipart")
     assert (answer.status_code, dataset.versions.count()) == (status, 1 + (status == 202))
-    assert ("only replace all the rows" in answer.text) == (mode in ("append", "upsert"))
+    assert ("only by a primary key" in answer.text) == (mode == "upsert")
 
 
 def test_a_version_takes_no_schema(world):
