@@ -5,6 +5,7 @@ import json
 import os
 import random
 import re
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -13,6 +14,11 @@ from gateway.errors import Refusal
 from release.privacy import sql
 from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
+from release.privacy.sql import database
+from release.privacy.sql.relations import Context
+from release.privacy.sql.selects import Compiler
+from release.privacy.sql.terms import Type
+from release.privacy.sql.text import parse
 from tests.audits import replay
 from tests.release.privacy.sql import linked, neighbours
 from tests.release.privacy.sql.grammar import Writer
@@ -111,6 +117,30 @@ def _among(column, values):
     return pl.col(column).cast(values.dtype).is_in(values.implode(), nulls_equal=True)
 
 
+def described(seed):
+    """What the compiler says of an expression's values holds, and none raises an error at any row."""
+    writer, context = Writer(seed, wild=True), Context(linked.CATALOGUE)
+    rows = writer.linked()
+    listed = [writer.term(type, replace(rows, unit=""), 3) for type in ("int", "int", "num", "text", "date", "bool")]
+    try:
+        select = Compiler(context).query(parse(f"SELECT {', '.join(listed)} FROM {rows.sql}{writer.where(rows)}"))
+    except Refusal:
+        return False
+    _, found = (
+        database.on_true_rows(select.sql, {scan.alias: scan.frame(tables) for scan in context.scans})
+        for tables in (neighbours.worlds()[1], linked.tables())
+    )
+    for text, term, column in zip(listed, select.terms, found.filter(pl.col("u") > 0), strict=False):
+        assert term.nullable or not column.has_nulls(), f"{text} is null"
+        if term.type in (Type.NUMBER, Type.DATE, Type.TEXT) and column.null_count() < len(column):
+            sizes = column.str.len_chars() if term.type is Type.TEXT else column.to_physical()
+            values = (values := sizes.cast(pl.Float64)).filter(values.is_finite())
+            slack = 1e-9 * values.abs()
+            assert ((values + slack >= term.low) & (values - slack <= term.high)).all(), f"{text} is out of bounds"
+            assert not term.is_whole or (values % term.step == 0).filter(slack < 1e6).all(), f"{text} is off its step"
+    return True
+
+
 def spoiled(seed):
     """Whether it is refused. Nothing else may be raised."""
     dice = random.Random(seed)
@@ -139,7 +169,7 @@ def spoiled(seed):
         (free, 10, 0.4),
         (private, 16, 0.6),
         (kept_to, 15, 0.05),
-        (spoiled, 400, 0.6),
+        (described, 60, 0.7), (spoiled, 400, 0.6),
     ],
     ids=lambda each: getattr(each, "__name__", ""),
 )

@@ -108,7 +108,7 @@ REFUSED = {
     ],
     "LIMIT 1": [
         f"{COUNTED} people WHERE 1 = (SELECT tier FROM schools WHERE age = 59)",
-        f"{COUNTED} people WHERE EXISTS (SELECT 1 FROM schools WHERE no = (SELECT no FROM schools WHERE age = 59))",
+        f"{COUNTED} people WHERE EXISTS (SELECT (SELECT no FROM schools WHERE age = 59) FROM schools)",
         f"{COUNTED} people, (SELECT (SELECT no FROM schools) AS x) t WHERE age = 59 AND x = 1",
     ],
     "column of that subquery": [f"{COUNTED} people WHERE age = (SELECT MAX(age) FROM schools)"],
