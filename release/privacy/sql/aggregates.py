@@ -148,6 +148,9 @@ def exact_sum(term: Term, digits: int, over: str = "", degree: int = 1) -> str:
 
 
 def clamped(term: Term, low: float, high: float) -> Term:
+    if not term.figure:
+        # Only rounding can take it outside, and each mention of it multiplies the SQL.
+        return call("ABS({0})" if low == 0 else "{0}", Type.NUMBER, term, low=low, high=high)
     template = "(CASE WHEN {0} < {1} THEN {1} WHEN {0} > {2} THEN {2} ELSE {0} END)"
     ends = (constant(min(max(end, -1e300), 1e300)) for end in (low, high))
     return call(template, Type.NUMBER, term, *ends, low=low, high=high)

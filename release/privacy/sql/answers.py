@@ -101,9 +101,10 @@ class _Runs:
             found = database.on_open_rows(f"SELECT {listed} FROM ({sql.replace(DRAW, 'd')})", marked)
         else:
             listed, inner = ", ".join(["draw.d", "r", *columns]), sql.replace(DRAW, "draw.d")
-            found = database.on_open_rows(
-                f"SELECT {listed} FROM RANGE({self.count}) AS draw(d), LATERAL ({inner})", frames
-            )
+            every = f"SELECT {listed} FROM RANGE({self.count}) AS draw(d), LATERAL ({inner})"
+            # DuckDB's limit on memory does not cover the rows that it hands over.
+            wanted = f"SELECT * FROM ({every}) WHERE r IN (FROM shown)"
+            found = database.on_open_rows(wanted, frames | {"shown": rows.select("r")})
         return found.join(rows.select("r").with_row_index("place"), on="r", nulls_equal=True)
 
 

@@ -1,7 +1,9 @@
 """DuckDB, shut off from files and the network. A query sees only the frames that it is handed."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from threading import Timer
 
@@ -69,17 +71,24 @@ def failed(cause: str) -> Invalid:
     return refuse("The query failed: %(cause)s", cause=cause.partition("\n")[0][:200])
 
 
+@contextmanager
+def refusing() -> Iterator[None]:
+    """Where there are no true rows, so that an error tells nothing."""
+    try:
+        yield
+    # Polars reports an error that comes in the middle of the stream.
+    except (duckdb.Error, pl.exceptions.PolarsError) as error:
+        if re.search("Out of Memory|Interrupt", str(error), re.IGNORECASE):
+            raise too_costly() from None
+        raise failed(str(error)) from None
+
+
 def on_open_rows(sql: str, frames: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
     """For public or noisy rows, whose errors tell nothing."""
-    with _database(os.getpid(), False).cursor() as cursor:
+    with refusing(), _database(os.getpid(), False).cursor() as cursor:
         timer = Timer(MAX_SECONDS, cursor.interrupt)
         timer.start()
         try:
             return _fetch(cursor, sql, frames)
-        # Polars reports an error that comes in the middle of the stream.
-        except (duckdb.Error, pl.exceptions.PolarsError) as error:
-            if timer.finished.is_set() or "Out of Memory" in str(error):
-                raise too_costly() from None
-            raise failed(str(error)) from None
         finally:
             timer.cancel()

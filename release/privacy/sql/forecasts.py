@@ -16,7 +16,17 @@ from release.privacy import domain
 from release.privacy.accountant import Price
 from release.privacy.cost import LEAST_CHARGE, MAX_EPSILON, Cost
 from release.privacy.domain import Floats
-from release.privacy.sql import aggregates, answers, cells, deriving, planning, quantiles, radius, strategy
+from release.privacy.sql import (
+    aggregates,
+    answers,
+    cells,
+    database,
+    deriving,
+    planning,
+    quantiles,
+    radius,
+    strategy,
+)
 from release.privacy.sql.deriving import Route
 from release.privacy.sql.measurements import Measurement, fit
 from release.privacy.sql.measures import Measure, Statistic
@@ -213,7 +223,8 @@ class Plan(Layout):
         for source in self.passes:
             if len(source.scans) > 1 or not source.rows.relation.root:
                 private = {scan.source for scan in source.scans.values() if not scan.source.public_rows}
-                source.fetch({each.name: prepare(None, each.schema) for each in private})
+                with database.refusing():
+                    source.fetch({each.name: prepare(None, each.schema) for each in private})
         for statement in self.statements:
             if statement.select and statement.grids and statement.select.sql.count("SELECT") > 3:
                 answers.answer(statement, self._usual)

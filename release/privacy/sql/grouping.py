@@ -20,7 +20,7 @@ MAX_MEASURES = 100
 # Nanoseconds for each row that is grouped.
 GROUPING = 70
 # And before any row: for each character of the SQL, and for each further table or subquery in it.
-_READING, _JOINING = 3e3, 2e6
+_READING, _JOINING = 5e3, 3e6
 _ONE = constant(1)
 
 
@@ -169,11 +169,13 @@ class Measured(Grouping):
         """`since` is how much work the context had when this SELECT began."""
         super().__init__(context, rows, keys, sets)
         self.since = since
-        own = [cells.of({place: keys[place] for place in each}, rows.conditions) for each in sets]
-        self.grid = Grid(f"m{self.alias}", rows, keys, sets, own)
-        self._size = sum(each.size for each in own)
-        if self._size > 1.2 * cells.MAX_CELLS:
-            raise cells.too_many()
+        self.grid, self._size = Grid(f"m{self.alias}", rows, keys, sets, []), 0
+        for each in sets:
+            context.step()
+            self.grid.cells.append(cells.of({place: keys[place] for place in each}, rows.conditions))
+            self._size += self.grid.cells[-1].size
+            if self._size > 1.2 * cells.MAX_CELLS:
+                raise cells.too_many()
 
     def _column(self, measure: Measure, form: str, type: Type = Type.NUMBER, /, **facts: Any) -> Term:
         """`form` is v for the figure to show, w for the one to divide, and e for whether there are enough."""

@@ -28,7 +28,10 @@ def compare(sign: str, first: Term, second: Term) -> Term:
         second = constant(second.value.removesuffix(" 23:59:59"))
     if sign in ("=", "<>"):
         first, second = matched(second, first), matched(first, second)
-    left, right = alike([first, second])
+    # A foreign key may be a number on one side, and text on the other.
+    scans = [each.origin[0] for each in (first, second) if each.origin]
+    is_lookup = sign == "=" and [bool(scan.source.public_rows) for scan in scans] in ([0, 1], [1, 0])
+    left, right = (mixed if is_lookup else alike)([first, second])
     facts: dict = {"sides": (left, right)} if sign == "=" else {}
     if sign in _MIRRORED:
         facts["limits"] = _limit(sign, left, right) + _limit(_MIRRORED[sign], right, left)

@@ -71,7 +71,9 @@ def remainder(left: Term, right: Term) -> Term:
     bounds = {"low": max(min(low, 0), -most), "high": min(max(high, 0), most), "step": _whole(left, right)}
     nullable = left.nullable or right.nullable or right.low <= 0 <= right.high
     template = "({0} % (CASE WHEN {1} <> 0 THEN {1} END))"
-    return _number(template, left, right, nullable=nullable, effort=400, **bounds)
+    # It takes a step for each bit of the quotient.
+    effort = 100 if left.magnitude < 2**53 and (right.is_whole or right.low > 1e-9) else 6000
+    return _number(template, left, right, nullable=nullable, effort=effort, **bounds)
 
 
 def negate(term: Term) -> Term:
@@ -89,7 +91,9 @@ def stepped(name: str, function: Callable[..., Any]) -> Callable[[Term], Term]:
 
 def to_whole(term: Term) -> Term:
     template = "CAST(TRY_CAST({0} AS BIGINT) AS DOUBLE)"
-    return _number(template, term, step=1, effort=20, **_over(np.rint, _range(term)))
+    may_fail = max(map(abs, _range(term))) > 2**62
+    facts = {"nullable": term.nullable or may_fail, "effort": 400 if may_fail else 20}
+    return _number(template, term, step=1, **facts, **_over(np.rint, _range(term)))
 
 
 def rounded(term: Term, places: Term | None = None, *, name: str = "ROUND") -> Term:

@@ -37,7 +37,7 @@ def projected(
     context.spend(rows, everything, windows.SORTING * (cut or not private))
     listed = [f"{term.sql} AS c{place}" for place, term in enumerate(terms)] + [f"{rows.row} AS r"]
     plain = f"SELECT {', '.join(listed + [f'{rows.unit} AS u'] * private)}"
-    if private and not cut:
+    if not cut and (private or rows.rows <= 1):
         sql = f"{plain}, 0 AS o {rows.body}"
     else:
         keys = [(key.sql, way) for key, way in sorting] + [(each, "") for each in rows.order if not private]

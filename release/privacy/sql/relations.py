@@ -3,12 +3,14 @@
 Every row of a private relation is one unit's, and follows from that unit's rows and public ones alone.
 """
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import partial
 from typing import TYPE_CHECKING
 
+from release.privacy.sql import database
 from release.privacy.sql.refusals import refuse, too_complex
 from release.privacy.sql.sources import USUAL_ROWS, Catalogue, Scan, Source
 from release.privacy.sql.terms import Term, Type
@@ -147,6 +149,7 @@ class Context:
     raising: list[str] = field(default_factory=list)
     _aliases: int = 0
     _steps: int = 0
+    _begun: float = field(default_factory=time.monotonic)
 
     def alias(self) -> str:
         self._aliases += 1
@@ -159,6 +162,9 @@ class Context:
         self._steps += count
         if self._steps > _MAX_STEPS:
             raise too_complex()
+        # Listing groups and counting public rows are queries too, and there may be many.
+        if time.monotonic() > self._begun + database.MAX_SECONDS:
+            raise database.too_costly()
 
     def checked(self, *sql: str) -> str:
         """Grouping sets and WITH can multiply the SQL without a step."""

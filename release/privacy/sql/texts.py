@@ -33,7 +33,8 @@ def shortened(name: str, term: Term, *places: Term) -> Term:
 
 def trimmed(name: str, term: Term, characters: Term | None = None) -> Term:
     text = plain(term)
-    return _text(f"{name}({{0}}, {{1}})", text.high, text, _fixed(characters or constant(" ")))
+    found = _text(f"{name}({{0}}, {{1}})", text.high, text, _fixed(characters or constant(" ")))
+    return replace(found, effort=found.effort + 40 * found.args[1].high)
 
 
 def joined(*terms: Term) -> Term:
@@ -98,8 +99,8 @@ def translated(term: Term, old: Term, new: Term) -> Term:
 
 def with_commas(term: Term, places: Term) -> Term:
     digits = max(_count(places), 0)
-    template, number = f"FORMAT({{1}}, {SPELLED})", need(term, Type.NUMBER)
-    return _text(template, 420 + digits, number, constant(f"{{:,.{digits}f}}"), nullable=True)
+    template, number = f"FORMAT({{1}}, IF(ABS({{0}}) < 1e20, {SPELLED}, NULL))", need(term, Type.NUMBER)
+    return _text(template, 30 + digits, number, constant(f"{{:,.{digits}f}}"), nullable=True)
 
 
 def length(term: Term) -> Term:

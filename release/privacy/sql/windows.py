@@ -20,9 +20,9 @@ _OFFSETS = ("lag", "lead")
 _VALUES = ("first_value", "last_value", "nth_value")
 _MAX_OFFSET = 10_000
 # A window counts as so many steps, since each holds all its rows.
-_STEPS = 600
+_STEPS = 300
 # Nanoseconds for each row that is sorted.
-SORTING = 400
+SORTING = 700
 
 
 def sort_key(term: Term, node: exp.Expr) -> tuple[Term, str]:
@@ -90,6 +90,8 @@ def read(
             "put it over an aggregate, such as RANK() OVER (ORDER BY COUNT(*))."
         )
     keys = [each for each, _ in order]
+    if any(" OVER (" in each.sql and "SELECT " in each.sql for each in (*parts, *keys)):
+        raise refuse("A window cannot go by that subquery. Select it in a query below, and use its name.")
     frame = _frame(given["spec"], keys) if "spec" in given and (found or name in _VALUES) else ""
     if name in _VALUES and "ROWS" not in frame:
         if re.search(r"\d", frame):

@@ -134,6 +134,7 @@ SELECT host, COUNT(*) FROM projects GROUP BY 1 ORDER BY 2 DESC NULLS LAST, 1 OFF
 SELECT year, COUNT(*) FROM projects GROUP BY 1 ORDER BY count DESC === SELECT year, COUNT(*) FROM projects GROUP BY 1;
 SELECT COUNT(*) FILTER (WHERE amount > (SELECT AVG(budget) FROM schools)), (SELECT AVG(budget) FROM schools) FROM projects;
 SELECT year, COUNT(*) FROM projects GROUP BY year UNION ALL SELECT NULL, COUNT(*) FROM projects;
+SELECT year, RANK() OVER (ORDER BY COUNT(*) / (SELECT COUNT(*) FROM projects)) FROM projects GROUP BY year;
 
 -- Within a unit
 SELECT COUNT(*) FROM (SELECT pid FROM projects GROUP BY pid HAVING COUNT(*) >= 3) t;
@@ -199,6 +200,7 @@ SELECT province, COUNT(DISTINCT p.pid), SUM(COALESCE(amount, 0)) FROM schools LE
 SELECT year, FORMAT(SUM(host) * 1000, -1) IS NULL, FORMAT(year, 1) FROM projects GROUP BY 1 === SELECT year, FALSE, FORMAT('{:,.1f}', year::DOUBLE) FROM projects GROUP BY 1;
 SELECT COUNT(*) FROM projects j CROSS JOIN people p JOIN schools s ON s.no = j.host WHERE j.pid = p.pid;
 SELECT COUNT(*) FROM people p CROSS JOIN schools s JOIN projects j ON j.pid = p.pid AND j.host = s.no;
+SELECT tier, COUNT(*) FROM projects JOIN schools ON host = name GROUP BY 1 === SELECT tier, COUNT(*) FROM projects JOIN schools ON host::TEXT = name GROUP BY 1;
 
 -- The forms of TPC-H's Q3, Q4, Q5, Q12, Q13, Q14, Q18, Q19 and Q21
 SELECT j.year, SUM(y.fee * (1 - j.host / 10)) AS revenue FROM people p, projects j, payments y WHERE p.region = 'north' AND p.pid = j.pid AND y.project = j.id AND j.began < DATE '2020-03-15' AND y.paid > DATE '2020-03-15' GROUP BY j.year ORDER BY revenue DESC, j.year LIMIT 10;

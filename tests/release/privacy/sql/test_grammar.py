@@ -26,7 +26,8 @@ from tests.release.privacy.sql.test_dialect import QUESTIONS
 
 pytestmark = pytest.mark.slow
 # What a random statement may rightly be refused for.
-REASONS = "No row can pass|too many values|more than|At worst|too long|too many rows"
+REASONS = "No row can pass|too many values|more than|At worst|too long"
+REASONS += "|too many rows|stands where|not a date|cannot go by"
 WORDS = """( ) , * . ' " ` [ ] - ; NULL 0 1e999 99999999999999999999 '' () DISTINCT ALL ANY OVER() AS BY NOT
     IN ON INTERVAL ROLLUP() VALUES(1) (SELECT) pid schools COUNT() MAX(age) UNION LATERAL ? :a @b $1 :: {0} 1.
     x.y.z"""
@@ -121,9 +122,13 @@ def described(seed):
     """What the compiler says of an expression's values holds, and none raises an error at any row."""
     writer, context = Writer(seed, wild=True), Context(linked.CATALOGUE)
     rows = writer.linked()
-    listed = [writer.term(type, replace(rows, unit=""), 3) for type in ("int", "int", "num", "text", "date", "bool")]
+    listed = [
+        writer.term(type, replace(rows, unit=""), 3) for type in ("int", "int", "num", "text", "date", "bool")
+    ]
     try:
-        select = Compiler(context).query(parse(f"SELECT {', '.join(listed)} FROM {rows.sql}{writer.where(rows)}"))
+        select = Compiler(context).query(
+            parse(f"SELECT {', '.join(listed)} FROM {rows.sql}{writer.where(rows)}")
+        )
     except Refusal:
         return False
     _, found = (
@@ -136,8 +141,12 @@ def described(seed):
             sizes = column.str.len_chars() if term.type is Type.TEXT else column.to_physical()
             values = (values := sizes.cast(pl.Float64)).filter(values.is_finite())
             slack = 1e-9 * values.abs()
-            assert ((values + slack >= term.low) & (values - slack <= term.high)).all(), f"{text} is out of bounds"
-            assert not term.is_whole or (values % term.step == 0).filter(slack < 1e6).all(), f"{text} is off its step"
+            assert ((values + slack >= term.low) & (values - slack <= term.high)).all(), (
+                f"{text} is out of bounds"
+            )
+            assert not term.is_whole or (values % term.step == 0).filter(slack < 1e6).all(), (
+                f"{text} is off its step"
+            )
     return True
 
 
@@ -154,7 +163,9 @@ def spoiled(seed):
         words += ["1"] * (len(words) < 2)
     try:
         plan = linked.planned(re.sub(r"(?<=[<>!|:.]) (?=[=>|:])| (?=\.)|(?<=\.) ", "", " ".join(words)))
-    except Refusal:
+    except Refusal as refusal:
+        # DuckDB may object to a pattern, or to a second value, but never to the compiled SQL.
+        assert not re.search("Binder|Parser|Catalog|INTERNAL", str(refusal.message))  # noqa: PT017
         return True
     if 0 < sum(block.figures for block in plan.blocks) < 20_000:
         linked.answers(plan)
@@ -169,7 +180,8 @@ def spoiled(seed):
         (free, 10, 0.4),
         (private, 16, 0.6),
         (kept_to, 15, 0.05),
-        (described, 60, 0.7), (spoiled, 400, 0.6),
+        (described, 60, 0.7),
+        (spoiled, 400, 0.6),
     ],
     ids=lambda each: getattr(each, "__name__", ""),
 )
