@@ -50,8 +50,9 @@ def answer(statement: Statement) -> tuple[list[str], list[list[Any]]]:
         raise database.too_costly() from None
     found = json.loads(done.stdout, parse_constant=lambda _: None)
     if "error" in found:
-        is_beyond = isinstance(statement.refusal, Unsupported) or statement.refusal is None
-        raise database.failed(found["error"]) if is_beyond else statement.refusal  # type: ignore[misc]
+        # The compiler names a mistake better, and in the reader's language.
+        is_beyond = found.get("began") or isinstance(statement.refusal, Unsupported)
+        raise (None if is_beyond else statement.refusal) or database.failed(found["error"])
     if found["rows"] is None:
         raise refuse(
             "The answer has more than %(limit)s rows. Add a filter, or LIMIT.", limit=f"{MAX_ROWS:,}"

@@ -67,7 +67,7 @@ def _run(sql: str, tables: dict[str, Any], settings: dict[str, Any], most_rows: 
         except (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException) as error:
             errors.append(error)
         except duckdb.Error as error:
-            return json.dumps({"error": str(error)})
+            return json.dumps({"error": str(error), "began": True})
     return json.dumps({"error": str(errors[0])})
 
 

@@ -208,8 +208,8 @@ class Writer:
 
     def rows(self):
         return (
-            self.table(self.pick(["census", "firms"]))
-            if self.chance(0.08)
+            self.table(self.pick(["census", "firms", "schools"]))
+            if self.chance(0.12)
             else self.personal(self.pick([0, 1, 1, 2]))
         )
 
@@ -240,6 +240,8 @@ class Writer:
             return self.grouped(rows, keys, figures[self.chance(0.5) * bool(figures[1:]) :], self.where(rows))
         # Without the empty groups, the rest sees the rows that plain SQL sees.
         inner = f"{self.grouped(rows, keys, figures, self.where(rows))} HAVING COUNT(*) > 0"
+        if self.wild:
+            return self.after_noise(inner, figures)
         return self.pick(
             [
                 "SELECT g0, f0 / SUM(f0) OVER (), RANK() OVER (ORDER BY f0 DESC) FROM ({}) t",
@@ -251,6 +253,14 @@ class Writer:
                 "SELECT DISTINCT f0 > 5 FROM ({}) t",
             ]
         ).replace("{}", inner)
+
+    def after_noise(self, inner, figures):
+        own = [("int", "f0"), *(("num", f"f{at}") for at, each in enumerate(figures) if "SUM" in each[:4])]
+        forms = """SELECT {int}, {num}, {text}, {date}, {bool} FROM @ ORDER BY {num} LIMIT 5;
+            SELECT {text}, SUM({num}), STDDEV({num}), MEDIAN({date}) FROM @ WHERE {bool} GROUP BY 1;
+            SELECT SUM({num}) OVER (ORDER BY g0), LAG({date}) OVER (PARTITION BY f0 > 3) FROM @;
+            SELECT {int} FROM @ UNION SELECT {num} FROM @; SELECT DISTINCT ON (g0) {num} FROM @"""
+        return f"WITH t AS ({inner}) " + self.one_of(forms.replace("@", "t"), Rows("", tuple(own)), 2)
 
     def related(self, count):
         """Statements that share some tables, keys, filters and figures, as those of a bulletin do."""
