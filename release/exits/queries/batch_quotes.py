@@ -99,10 +99,16 @@ def _unpinned(version_id: UUID) -> QuerySet[Answer]:
 
 def _of_earlier_release(version: Version, plan: batches.Plan, asked: Mapping[str, Any]) -> Answer | None:
     """It may have used δ otherwise, or turned `within` into another ε."""
+
+    def respelled(answer: Answer) -> list[dict[str, Any]]:
+        """Its `k` did not shrink to the groups that the filter leaves."""
+        schema = version.dataset.schema
+        return [queries.parse(schema, spec).to_json() if "k" in spec else spec for spec in answer.specs]
+
     delta = Cost.parse(1, asked.get("delta", "0")).delta
     terms: dict[str, Any] = {"epsilon": plan.cost.epsilon, "delta": delta, "within": asked.get("within")}
     same = _specs(plan), version.official_rows
-    alike = (each for each in _unpinned(version.id) if (each.specs, each.official_rows) == same)
+    alike = (each for each in _unpinned(version.id) if (respelled(each), each.official_rows) == same)
     return next((each for each in alike if batches.serves(each.tables, each.payment.cost, **terms)), None)
 
 

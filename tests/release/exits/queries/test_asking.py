@@ -67,6 +67,39 @@ def test_three_tenths_buy_three_answers_and_a_repeat_is_still_free(world):
     assert budget(api)["remaining"] == "0"
 
 
+@pytest.mark.parametrize(
+    ("terms", "free"),
+    [
+        ({"epsilon": "1", "delta": "1e-9"}, True),
+        ({"within": 20}, True),
+        ({"within": 1}, False),
+        ({"epsilon": "1.1"}, False),
+    ],
+)
+def test_an_answer_of_the_first_release_is_free_on_any_terms_that_it_meets(steward, terms, free):
+    first = steward.post(URL, BY_FIELD).json()
+    (table,) = Answer.objects.get().tables
+    # As it was stored: with no marks, and under a price that the engine may not choose.
+    del table["noisy"]
+    Answer.objects.update(tables=[table], question="earlier", pins={})
+    again = steward.post(URL, {"statistic": "count", "group_by": ["field"]} | terms).json()
+    assert (again["epsilon"] == "0") == free
+    if free:
+        assert again["rows"] == first["rows"]
+        assert "left out" in again["notes"][0]
+
+
+def test_a_ranking_of_the_first_release_is_free_though_its_k_passed_what_its_filter_leaves(steward):
+    top = {"statistic": "top", "column": "field", "where": {"field": ["农业", "信息"]}, "epsilon": "1"}
+    steward.post(URL, top)
+    answer = Answer.objects.get()
+    del answer.tables[0]["noisy"]
+    Answer.objects.update(
+        tables=answer.tables, specs=[answer.specs[0] | {"k": 3}], question="earlier", pins={}
+    )
+    assert steward.post(URL, top).json()["epsilon"] == "0"
+
+
 def test_the_same_question_however_spelled_is_free_until_there_is_a_new_version(steward):
     spec = {"statistic": "mean", "column": "age", "group_by": ["field"], "where": {"age": {"gte": 30}}}
     first = steward.post(URL, spec | {"epsilon": "0.5"}).json()
