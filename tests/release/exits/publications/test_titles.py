@@ -70,7 +70,7 @@ def latin_words(text):
 @pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_chinese_pages_and_files_show_no_internal_name(world, method):
-    id = published(world, world.dataset(rows=ROWS, schema=SCHEMA, slug="people"), method)
+    id = published(world, world.dataset(rows=ROWS, schema=SCHEMA, slug="people", population="专家"), method)
     portal = world.portal(world.steward)
 
     def get(path):
