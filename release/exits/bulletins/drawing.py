@@ -11,7 +11,7 @@ from gateway.messages import Message
 from gateway.translation import say
 from release.exits.bulletins import compiling, official, quotes
 from release.exits.bulletins.compiling import Compiled
-from release.exits.publications import drawing, packages
+from release.exits.publications import delivery, drawing, packages
 from release.exits.publications.models import Draw, Publication
 from release.exits.queries import bills, measurements, pacing
 from release.ledger.models import Charge
@@ -76,8 +76,8 @@ def _official(draw: Draw, publication: Publication, compiled: Compiled) -> None:
     if not draw.rows:
         protected = official.compute(compiled, draw, publication)
         document = _document(compiled, protected.answers, protected.hidden)
-        draw = _store(draw, publication, document, official.NOTES, partial(official.record, draw, protected))
-    drawing.finish(draw, publication, lambda: Draw.objects.get(id=draw.id).comparison)
+        _store(draw, publication, document, official.NOTES, partial(official.record, draw, protected))
+    delivery.hold(draw.id)
 
 
 def _work(draw: Draw, publication: Publication, progress: Progress) -> None:

@@ -25,7 +25,9 @@ def hold(draw_id: UUID, comparison: dict[str, Any] | None = None) -> None:
     draw = Draw.objects.select_for_update().get(id=draw_id)
     if not draw.is_at_work:
         return
-    draw.comparison, draw.due_at = comparison, pacing.due(draw, pacing.deadline(draw))
+    # The audit of official tables was stored with them.
+    draw.comparison = comparison or draw.comparison
+    draw.due_at = pacing.due(draw, pacing.deadline(draw))
     draw.save(update_fields=["comparison", "due_at"])
     jobs.schedule(DELIVER.name, draw.id, draw.due_at)
 

@@ -107,7 +107,7 @@ def finish(draw: Draw, publication: Publication, evidence: Callable[[], dict[str
 
 
 def job(name: str, work: Callable[[Draw, Publication, Progress], None]) -> Kind:
-    """`work` calls `store`, unless an earlier attempt has, and then `finish`."""
+    """`work` calls `store`, unless an earlier attempt has, and then `finish` or `delivery.hold`."""
 
     def run(draw_id: UUID, progress: Progress) -> None:
         draw = Draw.objects.get(id=draw_id)
