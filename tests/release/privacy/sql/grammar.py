@@ -124,7 +124,7 @@ class Writer:
         """A subquery of the public table, which may name the outer row."""
         own = self.table("schools")
         both = Rows("", own.columns + rows.columns)
-        forms = f"{{{type}}} @ ORDER BY {{num}} LIMIT 1; LAG({{{type}}}) OVER (ORDER BY {{num}}) @ LIMIT 1"
+        forms = f"{{{type}}} @ ORDER BY 0 + {{num}} LIMIT 1; LAG({{{type}}}) OVER (ORDER BY {{num}}) @ LIMIT 1"
         for name in ("STDDEV", "SUM", "MEDIAN") * (type == "num"):
             forms += f"; {name}({self.term('num', own, 0)} * {{num}}) @"
         return f"(SELECT {self.one_of(forms.replace('@', f'FROM {own.sql} WHERE {{bool}}'), both)})"
@@ -256,7 +256,7 @@ class Writer:
 
     def after_noise(self, inner, figures):
         own = [("int", "f0"), *(("num", f"f{at}") for at, each in enumerate(figures) if "SUM" in each[:4])]
-        forms = """SELECT {int}, {num}, {text}, {date}, {bool} FROM @ ORDER BY {num} LIMIT 5;
+        forms = """SELECT {int}, {num}, {text}, {date}, {bool} FROM @ ORDER BY 0 + {num} LIMIT 5;
             SELECT {text}, SUM({num}), STDDEV({num}), MEDIAN({date}) FROM @ WHERE {bool} GROUP BY 1;
             SELECT SUM({num}) OVER (ORDER BY g0), LAG({date}) OVER (PARTITION BY f0 > 3) FROM @;
             SELECT {int} FROM @ UNION SELECT {num} FROM @; SELECT DISTINCT ON (g0) {num} FROM @"""

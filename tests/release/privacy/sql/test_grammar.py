@@ -27,7 +27,7 @@ from tests.release.privacy.sql.test_dialect import QUESTIONS
 pytestmark = pytest.mark.slow
 # What a random statement may rightly be refused for.
 REASONS = "No row can pass|too many values|more than|At worst|too long"
-REASONS += "|too many rows|stands where|not a date|cannot go by"
+REASONS += "|too many rows|stands where|not a date|Could not convert|cannot go by"
 WORDS = """( ) , * . ' " ` [ ] - ; NULL 0 1e999 99999999999999999999 '' () DISTINCT ALL ANY OVER() AS BY NOT
     IN ON INTERVAL ROLLUP() VALUES(1) (SELECT) pid schools COUNT() MAX(age) UNION LATERAL ? :a @b $1 :: {0} 1.
     x.y.z"""
