@@ -30,7 +30,9 @@ _SPELLINGS = {
 SPREADS = ("var_samp", "var_pop", "stddev_samp", "stddev_pop")
 PAIRED = ("covar_samp", "covar_pop", "corr", "regr_slope", "regr_intercept", "regr_r2")
 QUANTILES = ("quantile_cont", "quantile_disc")
-_PICKS = ("min", "max", "any_value", "mode", "bool_or", "bool_and")
+# Of a column that is the same all through a group, these are that column.
+ANY_ONE = ("min", "max", "any_value")
+_PICKS = (*ANY_ONE, "mode", "bool_or", "bool_and")
 _ARITY = dict.fromkeys(("count", "count_if", "sum", "avg", "median", *SPREADS, *_PICKS), 1)
 _ARITY |= dict.fromkeys((*PAIRED, *QUANTILES), 2)
 
@@ -66,8 +68,13 @@ def is_in(node: exp.Expr) -> bool:
 
 
 def columns_outside(node: exp.Expr) -> Iterator[exp.Column]:
-    """Those that the expression names outside its aggregates and subqueries."""
-    for each in node.walk(prune=lambda each: isinstance(each, exp.Query) or bool(_called(each))):
+    """Those that the expression names outside its subqueries, and the aggregates that add them up."""
+
+    def is_apart(each: exp.Expr) -> bool:
+        called = _called(each)
+        return called[0] not in ANY_ONE if called else isinstance(each, exp.Query)
+
+    for each in node.walk(prune=is_apart):
         if isinstance(each, exp.Column):
             yield each
 

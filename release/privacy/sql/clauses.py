@@ -9,7 +9,7 @@ from release.privacy.sql import aggregates
 from release.privacy.sql.refusals import only, refuse, shown, unsupported
 from release.privacy.sql.text import folded
 
-MAX_SETS, MAX_KEYS, MAX_COLUMNS = 64, 12, 1000
+MAX_SETS, MAX_COLUMNS = 64, 1000
 _OF_ITS_OWN = ("distinct", "by_name", "with_", "order", "limit", "offset", "on", "side", "kind")
 Sets = list[list[exp.Expr]]
 

@@ -16,7 +16,7 @@ from release.privacy.sql.terms import Term, Type, constant, is_linked, typed_nul
 
 # Stands where a query picks the estimate, or one draw of the noise. No user's text holds it.
 DRAW = "\0"
-MAX_MEASURES = 100
+MAX_MEASURES, MAX_KEYS = 100, 12
 # Nanoseconds for each row that is grouped.
 GROUPING = 70
 # And before any row: for each character of the SQL, and for each further table or subquery in it.
@@ -169,6 +169,8 @@ class Measured(Grouping):
         """`since` is how much work the context had when this SELECT began."""
         super().__init__(context, rows, keys, sets)
         self.since = since
+        if len(keys) > MAX_KEYS:
+            raise refuse("That makes too many cells. Group by at most %(limit)s columns.", limit=MAX_KEYS)
         self.grid, self._size = Grid(f"m{self.alias}", rows, keys, sets, []), 0
         for each in sets:
             context.step()
@@ -220,6 +222,8 @@ class Measured(Grouping):
     def aggregate(self, found: Aggregate) -> Term:
         name, first = found.name, found.args[0]
         whole = {"low": 0, "step": 1, "nullable": False}
+        if name in aggregates.ANY_ONE and self.is_key(first) and len(self.sets) == 1:
+            return self._by_sql[first.sql]
         if self.rows.lacks_unmatched and not _passes_over_blanks(self.context, found):
             raise unmatched()
         if found.distinct:

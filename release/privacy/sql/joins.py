@@ -1,5 +1,6 @@
 """Joins. Two private sides always join on their unit as well, so no row is about two units."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,7 +9,7 @@ from gateway.errors import Invalid
 from release.privacy.sql import database
 from release.privacy.sql.refusals import refuse
 from release.privacy.sql.relations import Column, Context, Level, Lookup, Relation, knowing
-from release.privacy.sql.terms import Term, is_linked
+from release.privacy.sql.terms import Term, Type, is_linked
 
 # Nanoseconds for each row that is looked up, and for each that is held to look up in.
 _PROBING, _BUILDING = 25, 60
@@ -67,6 +68,16 @@ def _or_null(column: Column) -> Term:
 
 def _padded(relation: Relation) -> tuple[Column, ...]:
     return tuple(replace(each, term=partial(_or_null, each)) for each in relation.columns)
+
+
+def _as_public(column: Column, conditions: Sequence[Term]) -> Term:
+    """An identifier that an inner join has matched to a public column has that column's values."""
+    term = column.term()
+    for own, other in (pair for each in conditions for pair in itertools.permutations(each.sides, 2)):
+        is_matched = own.sql == term.sql and term.type is Type.KEY and not term.key
+        if is_matched and other.origin and other.origin[0].source.public_rows:
+            return other.origin[0].term(other.origin[1], {})
+    return term
 
 
 def _bracketed(relation: Relation) -> str:
@@ -152,6 +163,9 @@ def _to_public(
     on = " AND ".join([*(each.sql for each in conditions), *right.where]) or "TRUE"
     matched = () if outer else (f"(COALESCE({', '.join(right.order)}) IS NOT NULL OR {left.unit} = 0)",)
     both = _together(left, right, conditions, outer=outer)
+    if not outer:
+        columns = (replace(each, term=partial(_as_public, each, [*pairs])) for each in both.columns)
+        both = replace(both, columns=tuple(columns))
     return replace(
         _looked_up(both, left, right, conditions, outer=outer) if is_sure else both,
         sql=f"{left.sql} LEFT JOIN {_bracketed(right)} ON {on}",

@@ -199,11 +199,8 @@ def _keys(
         ]
         own = [alike([key])[0] for key in own + _dependent(scope, own, grouped)]
         keys |= {key.sql: key for key in own}
-        if len(keys) > clauses.MAX_KEYS:
-            raise refuse(
-                "That makes too many cells. Group by at most %(limit)s columns.", limit=clauses.MAX_KEYS
-            )
-        sets.append(tuple(sorted({[*keys].index(key.sql) for key in own})))
+        wanted = {key.sql for key in own}
+        sets.append(tuple(place for place, sql in enumerate(keys) if sql in wanted))
     return list(keys.values()), sets
 
 

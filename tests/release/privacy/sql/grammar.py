@@ -124,7 +124,9 @@ class Writer:
         """A subquery of the public table, which may name the outer row."""
         own = self.table("schools")
         both = Rows("", own.columns + rows.columns)
-        forms = f"{{{type}}} @ ORDER BY 0 + {{num}} LIMIT 1; LAG({{{type}}}) OVER (ORDER BY {{num}}) @ LIMIT 1"
+        forms = (
+            f"{{{type}}} @ ORDER BY 0 + {{num}} LIMIT 1; LAG({{{type}}}) OVER (ORDER BY {{num}}) @ LIMIT 1"
+        )
         for name in ("STDDEV", "SUM", "MEDIAN") * (type == "num"):
             forms += f"; {name}({self.term('num', own, 0)} * {{num}}) @"
         return f"(SELECT {self.one_of(forms.replace('@', f'FROM {own.sql} WHERE {{bool}}'), both)})"
@@ -223,7 +225,9 @@ class Writer:
     def key(self, rows):
         type = self.pick(GROUPABLE)
         found = self.term(type, rows, self.pick([0, 0, 1, 2]))
-        return self.key(rows) if found in CONSTANTS[type] else f"YEAR({found})" if type == "date" else found
+        if not re.search(r"x\d+\.", found):
+            return self.key(rows)
+        return f"YEAR({found})" if type == "date" else found
 
     def grouped(self, rows, keys, figures, where):
         names = [f"g{at}" for at in range(len(keys))]
