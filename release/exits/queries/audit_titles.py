@@ -1,5 +1,7 @@
 from django.utils.translation import gettext_lazy as _
 
+from gateway.audit.wording import column_of
+from release.data.datasets.models import Dataset
 from release.exits.queries.forms import STATISTICS
 
 AREAS = [(40, "query", _("Questions"))]
@@ -33,6 +35,7 @@ DETAILS = {
     "charged": _("Budget was charged"),
 }
 VALUES = {
+    "datasets": column_of(Dataset, "title", by="slug"),
     "statistic": STATISTICS,
     "part": {
         "decade": _("Decade"),
