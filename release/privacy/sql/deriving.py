@@ -19,8 +19,9 @@ from release.privacy.sql.needs import Need, places_in
 from release.privacy.sql.strategy import Axes
 from release.privacy.sql.terms import Term
 
-# A count is too small to divide by unless it is so many deviations above 0.
-_ENOUGH = 2
+# A count is too small to divide by unless it is so many deviations above 0, as an empty one is once in 1,000.
+# One that was fitted to its margins needs fewer.
+_ENOUGH, _ENOUGH_FITTED = 4.4, 2
 # A table that serves several needs keeps their noise related, but is slower.
 _MOST_SHARED = 5000
 
@@ -233,5 +234,6 @@ def figures(
                 for each in zip(*parts, strict=True)
             )
             value = fitting.rounded(value) if own[0].member.whole else value
-        found[need] = Figure(value, raw, raw > np.maximum(_ENOUGH * precision**-0.5, 0.5), draws)
+        least = _ENOUGH if len(own[0].measurement.deviations) == 1 else _ENOUGH_FITTED
+        found[need] = Figure(value, raw, raw > np.maximum(least * precision**-0.5, 0.5), draws)
     return found

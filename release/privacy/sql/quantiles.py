@@ -20,6 +20,8 @@ _DIGITS, _DECADES = 4, 12
 _IN_DECADE = 9 * 10 ** (_DIGITS - 1)
 _ONE_ROUND = 400
 _RUNG_RATIO = 1.6
+# An empty group's counts add up to so many deviations once in 1,000.
+_ENOUGH = 3.4
 
 
 @dataclass(frozen=True)
@@ -164,5 +166,5 @@ def _bracket(
     over = (excess >= reach + row * (1 - q) + missing * q) | (edges[:, 1:] == size)
     low = np.where(np.logical_and.accumulate(under, axis=1), edges[:, 1:], 0).max(axis=1)
     high = np.where(np.logical_and.accumulate(over[:, ::-1], axis=1), edges[:, :0:-1], size).min(axis=1)
-    unknown = below[:, -1] <= np.maximum(price.reach() * np.sqrt(count[:, -1]), min(row, 1) / 2)
+    unknown = below[:, -1] <= np.maximum(_ENOUGH * price.deviation() * np.sqrt(count[:, -1]), min(row, 1) / 2)
     return np.where(unknown, 0, low), np.where(unknown, size, high) - 1, unknown

@@ -95,7 +95,7 @@ def choose(
             if turn == _ROUNDS:
                 break
             gains = gives @ ((weights / deviations) @ takes / precisions**2) * shares ** (power - 1)
-            shares = shares * np.sqrt(gains / gains.max())
+            shares = np.maximum(shares * np.sqrt(gains / gains.max()), 1e-12 * (shares > 0))
             if turn == _ROUNDS * 2 // 3:
                 kept = shares >= _LEAST_SHARE * shares.sum()
                 # A table stays if nothing else would measure one of its patterns.
