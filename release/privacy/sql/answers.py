@@ -95,7 +95,8 @@ class _Runs:
         if sql.count("SELECT") == 2 and not any(word in sql for word in ("OVER", "JOIN")):
             # Each row follows from one cell alone, so all draws pass at once, each marked in its `r`.
             marked = {
-                name: each.with_columns(r=pl.col("d") * _MARK + pl.col("r")) for name, each in frames.items()
+                grid.name: frames[grid.name].with_columns(r=pl.col("d") * _MARK + pl.col("r"))
+                for grid, _ in self.statement.grids
             }
             listed = ", ".join([f"r // {_MARK} AS d", f"r % {_MARK} AS r", *columns])
             found = database.on_open_rows(f"SELECT {listed} FROM ({sql.replace(DRAW, 'd')})", marked)

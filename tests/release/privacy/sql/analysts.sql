@@ -203,6 +203,7 @@ SELECT COUNT(*) FROM people p CROSS JOIN schools s JOIN projects j ON j.pid = p.
 SELECT tier, COUNT(*) FROM projects JOIN schools ON host = name GROUP BY 1 === SELECT tier, COUNT(*) FROM projects JOIN schools ON host::TEXT = name GROUP BY 1;
 SELECT school, MAX(province), COUNT(*) FROM people JOIN schools ON school = code WHERE school LIKE 'S%' GROUP BY school;
 SELECT COUNT(*) FROM people a JOIN schools s ON a.school = s.code JOIN people b USING (pid) WHERE a.school = b.school;
+SELECT 't2', COUNT(*) FROM people JOIN schools ON school = code;
 
 -- The forms of TPC-H's Q3, Q4, Q5, Q12, Q13, Q14, Q18, Q19 and Q21
 SELECT j.year, SUM(y.fee * (1 - j.host / 10)) AS revenue FROM people p, projects j, payments y WHERE p.region = 'north' AND p.pid = j.pid AND y.project = j.id AND j.began < DATE '2020-03-15' AND y.paid > DATE '2020-03-15' GROUP BY j.year ORDER BY revenue DESC, j.year LIMIT 10;
