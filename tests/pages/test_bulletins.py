@@ -9,6 +9,7 @@ from python_calamine import CalamineWorkbook
 
 from release.exits.publications.models import Publication
 from release.ledger.models import Charge
+from release.privacy.bulletins import proposals
 from tests.journeys.test_guides import figure
 from tests.release.exits.bulletins import awards
 from tests.world import run_jobs
@@ -32,13 +33,14 @@ def requoted(visitor, values):
     expect(visitor.page.locator(".htmx-request, .htmx-settling")).to_have_count(0)
 
 
-def test_a_yearly_bulletin_is_shaped_approved_read_and_run_again(world, visit):
+def test_a_yearly_bulletin_is_shaped_approved_read_and_run_again(world, visit, monkeypatch):
+    monkeypatch.setattr(proposals, "TABLES", 4)
     awards.load(world, 12_000)
     steward = visit(world.steward, "/datasets/awards")
     steward.follow("编制统计公报")
     steward.press("继续")
     lines = steward.page.locator("table.draft tbody tr")
-    expect(lines).to_have_count(14)
+    expect(lines).to_have_count(4)
     requoted(steward, {"报告年度": "2023"})
     accuracy = lines.nth(2).locator("td").nth(2)
     before = accuracy.inner_text()

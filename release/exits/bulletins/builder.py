@@ -82,16 +82,23 @@ def _rearranged(draft: Draft, id: UUID, step: str) -> str:
     return f"{here}#table-{max(1, number - 1)}" if number else here
 
 
-def _send(request: UserRequest, id: UUID, form: RequestForm, question: dict[str, Any]) -> HttpResponse:
-    draft, asked = form.draft, question | {"actor": request.user, "purpose": form.draft.purpose}
-    if form.amended:
-        terms = {name: asked[name] for name in ("actor", "purpose", "cost", "options")}
-        publications.amend(publication=form.amended, note=form.cleaned_data["note"], **terms)
-        page = "publication", id
-    elif draft.pace:
-        page = "series", series.request(pace=draft.pace, **asked).id
-    else:
-        page = "publication", publications.request(**asked).id
+def _send(
+    request: UserRequest, id: UUID, form: RequestForm, question: dict[str, Any], seen: str
+) -> HttpResponse:
+    """Only terms whose price has been shown can be sent."""
+    if request.POST.get("seen") != seen:
+        raise Conflict("not_seen", Message("Check the cost and accuracy below, and send it again."))
+    draft = form.draft
+    asked: dict[str, Any] = {"actor": request.user, "purpose": draft.purpose, **question}
+    with noting_refusal(request.user):
+        if form.amended:
+            terms = {name: asked[name] for name in ("actor", "purpose", "cost", "options")}
+            publications.amend(publication=form.amended, note=form.cleaned_data["note"], **terms)
+            page = "publication", id
+        elif draft.pace:
+            page = "series", series.request(pace=draft.pace, **asked).id
+        else:
+            page = "publication", publications.request(**asked).id
     Draft.drop(request, id)
     return succeeded(request, SENT, *page)
 
@@ -130,47 +137,44 @@ def overview(request: UserRequest, id: UUID) -> HttpResponse:
         return redirect("new_bulletin", dataset.slug)
     if _is_stale(request, draft):
         return redirect("bulletin_draft", id)
-    step, is_post = request.POST.get("step", ""), request.method == "POST"
+    step, is_post, state = request.POST.get("step", ""), request.method == "POST", draft.state
     form = RequestForm(request.POST if is_post else request.GET, draft=draft, amended=amended, step=step)
-    context: dict[str, Any] = {"state": draft.state}
-    quote = refusal = None
     if is_sound := not form.has_wrong_terms:
         form.take()
-        if is_post:
-            going = None if step == "send" else _rearranged(draft, id, step)
-            draft.keep(request, id)
-            context["state"] = draft.state
-            if going:
-                return redirect(going)
-    if is_sound and (draft.tables or is_post):
+    if is_sound and is_post:
+        going = _rearranged(draft, id, step)
+        draft.keep(request, id)
+        if step != "send":
+            return redirect(going)
+    # What is tried on a GET is not in the kept draft, which is what the next POST is checked against.
+    context: dict[str, Any] = {"dataset": dataset, "form": form, "state": draft.state if is_post else state}
+    quote = refusal = None
+    try:
+        if is_sound and draft.tables:
+            question = _question(dataset, draft)
+            quote = quotes.quote(actor=request.user, is_edition=bool(draft.pace), **question)
+            context["seen"] = digest(quote.version.id, draft.terms)
+            if is_post and form.is_valid():
+                return _send(request, id, form, question, context["seen"])
+            quote.check_affordable()
+    except Refusal as error:
+        refusal = error
         with refusals_on(form):
-            try:
-                question = _question(dataset, draft)
-                quote = quotes.quote(actor=request.user, is_edition=bool(draft.pace), **question)
-                context["seen"] = digest(quote.version.id, draft.terms)
-                if not is_post or form.errors:
-                    quote.check_affordable()
-                elif request.POST.get("seen") != context["seen"]:
-                    raise Conflict(
-                        "not_seen", Message("Check the cost and accuracy below, and send it again.")
-                    )
-                else:
-                    with noting_refusal(request.user):
-                        return _send(request, id, form, question)
-            except Refusal as error:
-                refusal = error
-                raise
-    context |= {"dataset": dataset, "form": form, "quote": quote, "lines": _lines(form, quote, refusal)}
-    return render(
-        request, "bulletins/draft.html", context | {"approval": amended and approvals.latest(amended)}
-    )
+            raise
+    context |= {
+        "quote": quote,
+        "lines": _lines(form, quote, refusal),
+        "approval": amended and approvals.latest(amended),
+    }
+    return render(request, "bulletins/draft.html", context)
 
 
 def _tried(request: UserRequest, form: TableForm, dataset: Dataset, draft: Draft) -> bool:
     """Whether the table could stand by itself. If not, the form says why."""
-    alone = _question(dataset, Draft(dataset.slug, draft.method, draft.options, **USUAL_COST.to_json()))
+    options = draft.options | {"tables": [form.table()]}
+    alone = Draft(dataset.slug, draft.method, options, **USUAL_COST.to_json())
     try:
-        quotes.quote(actor=request.user, **alone | {"options": draft.options | {"tables": [form.table()]}})
+        quotes.quote(actor=request.user, **_question(dataset, alone))
     except Refusal as refusal:
         # Any other is about the whole bulletin, whose page shows it.
         if refusal.field == "tables.0":

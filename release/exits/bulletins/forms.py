@@ -120,7 +120,7 @@ class RequestForm(SerializerForm, serializer=ReleaseRequest):
         before = vars(Settings()) | draft.options.get("official", {}) | draft.options | vars(draft) | weights
         super().__init__(before | data.dict())
         self.draft, self.amended = draft, amended
-        self.fields["purpose"].required = step == "send"
+        self.is_sent = self.fields["purpose"].required = step == "send"
         for place, (name, weight) in enumerate(weights.items()):
             self.fields[name] = forms.TypedChoiceField(
                 label=gettext("Weight of table %(number)s") % {"number": place + 1},
@@ -132,6 +132,10 @@ class RequestForm(SerializerForm, serializer=ReleaseRequest):
         if amended:
             self.fields["method"].disabled, self.initial["method"] = True, draft.method
             self.fields.update(NoteForm().fields)
+
+    def clean(self) -> None:
+        if self.is_sent and not self.draft.tables:
+            raise forms.ValidationError(gettext("Add at least one table."))
 
     @property
     def has_wrong_terms(self) -> bool:

@@ -161,13 +161,8 @@ def _column(stored: Mapping[str, Any], place: int) -> list[Cell]:
     places = 1 if _is_share(stored["columns"][place]) else figures.places(parts)
     hidden = stored.get("hidden")
     return [
-        Cell(
-            *each,
-            places,
-            each[0] is not None and stored["noisy"][at][place],
-            bool(hidden and hidden[at][place]),
-        )
-        for at, each in enumerate(parts)
+        Cell(value, low, high, places, value is not None and marks[place], bool(hidden and hidden[at][place]))
+        for at, ((value, low, high), marks) in enumerate(zip(parts, stored["noisy"], strict=True))
     ]
 
 

@@ -24,7 +24,7 @@ def _place(node: exp.Expr, items: Sequence[exp.Expr]) -> int | None:
     if (place := clauses.position(node, len(items))) is not None:
         return place
 
-    def spelling(each: exp.Expr) -> object:
+    def spelling(each: exp.Expr) -> Any:
         each = clauses.bare(each)
         return text.folded(each.name) if isinstance(each, exp.Column) else each
 

@@ -127,7 +127,7 @@ class PivotForm(TableForm):
         self.columns = pivots.offered(self.dataset, schemas)
         self.filter = FilterFields(self.columns.values())
         self.fields.update(self.filter.fields)
-        self.initial |= self.filter.initial(pivot.get("where", {}))
+        self.initial.update(self.filter.initial(pivot.get("where", {})))
         self.initial["measure"] = f"{pivot.get('measure', 'count')}:{pivot.get('of') or ''}"
         # Left blank, they follow the choices.
         for name, usual in self._usual(pivot).items():
@@ -250,7 +250,9 @@ class PivotForm(TableForm):
         for members, label in self._groups(column):
             if sent[label]:
                 merged.setdefault(sent[label], []).extend(sent[members])
-        bins = next((sent[name] for name in self._coarse[column] if name.startswith("bins-")), [])
+        bins: list[float] = next(
+            (sent[name] for name in self._coarse[column] if name.startswith("bins-")), []
+        )
         return {"column": column, "bins": bins, "merge": merged}
 
     def _usual(self, pivot: Json) -> dict[str, str]:

@@ -23,10 +23,18 @@ UPRIGHT, SIDEWAYS = 88, 170
 LINE_HEIGHT, TALLEST = 15, 409
 # A table with more columns has its intervals below it, and not beside each figure.
 MOST_BESIDE = 3
-TITLE = {"font_name": "黑体", "font_color": NAVY, "align": "center", "text_wrap": True}
-HEADING = {"bold": True, "align": "center", "text_wrap": True, "bg_color": WASH, "top": 1, "bottom": 1}
-NOTE = {"font_size": 9, "text_wrap": True, "valign": "top"}
-LINK = {"font_color": "#17529F", "underline": 1}
+Traits = dict[str, Any]
+TITLE: Traits = {"font_name": "黑体", "font_color": NAVY, "align": "center", "text_wrap": True}
+HEADING: Traits = {
+    "bold": True,
+    "align": "center",
+    "text_wrap": True,
+    "bg_color": WASH,
+    "top": 1,
+    "bottom": 1,
+}
+NOTE: Traits = {"font_size": 9, "text_wrap": True, "valign": "top"}
+LINK: Traits = {"font_color": "#17529F", "underline": 1}
 
 
 def _width(text: object) -> int:
@@ -124,7 +132,7 @@ def _cover(book: _Book, document: Mapping[str, Any], about: Sequence[tuple[str, 
     remarks = [(gettext("Notes"), document["notes"])] if document["notes"] else []
     last = None
     for title, text in (*remarks, *about):
-        rule = {"top": 7 * (title != last), "top_color": GREY, "text_wrap": True}
+        rule: Traits = {"top": 7 * (title != last), "top_color": GREY, "text_wrap": True}
         sheet.put(0, title if title != last else None, bold=True, **rule)
         sheet.put(1, text, **rule)
         sheet.advance(max(_height(text, sheet.widths[1], 13), _height(title, sheet.widths[0], 13)))
@@ -135,7 +143,7 @@ def _contents(book: _Book, title: str, tables: Sequence[Table]) -> None:
     sheet = _Sheet(book, gettext("Contents"), (10, UPRIGHT - 10), title)
     sheet.banner(gettext("Contents"), **TITLE, font_size=18)
     sheet.advance(8)
-    rule = {"bottom": 7, "bottom_color": GREY}
+    rule: Traits = {"bottom": 7, "bottom_color": GREY}
     for table in tables:
         sheet.put(0, table.name, **rule)
         sheet.link(1, table.name, table.title, text_wrap=True, **rule)
@@ -204,7 +212,7 @@ def _head(sheet: _Sheet, table: Table) -> None:
 def _body(sheet: _Sheet, lines: Sequence[Line], *, faint: Sequence[int] = ()) -> None:
     for number, line in enumerate(lines, 1):
         left = len(line.labels)
-        shared = {
+        shared: Traits = {
             "bold": line.is_total,
             "bottom": 2 * (number == len(lines)),
             "top": 7 * (line.opens and left > 1),
@@ -213,7 +221,7 @@ def _body(sheet: _Sheet, lines: Sequence[Line], *, faint: Sequence[int] = ()) ->
             sheet.put(place, label, align="left", indent=1, text_wrap=True, **shared)
         for place, cell in enumerate(line.cells):
             digits = "#,##0" + "." * bool(cell.places) + "0" * cell.places
-            traits = {
+            traits: Traits = {
                 "num_format": digits + (f'"{layout.NOISY}"' if cell.noisy else "_ "),
                 "font_color": GREY if cell.noisy or place in faint else "black",
                 "italic": cell.noisy,

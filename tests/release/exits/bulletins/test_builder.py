@@ -106,6 +106,7 @@ def test_a_page_from_before_a_change_removes_nothing(world):
 
 def test_only_terms_whose_price_was_shown_are_sent(world):
     builder = Builder(world)
+    assert errors(builder.post(step="send", purpose="研究")) == {"__all__": "Add at least one table."}
     builder.add()
     assert "Check the cost" in errors(builder.post(step="send", purpose="研究", epsilon="2"))["__all__"]
     assert "epsilon" in errors(builder.post(step="send", epsilon="two"))
