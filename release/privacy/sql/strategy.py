@@ -96,7 +96,7 @@ def choose(
                 break
             gains = gives @ ((weights / deviations) @ takes / precisions**2) * shares ** (power - 1)
             shares = np.maximum(shares * np.sqrt(gains / gains.max()), 1e-12 * (shares > 0))
-            if turn == _ROUNDS * 2 // 3:
+            if turn in (_ROUNDS * 2 // 3, _ROUNDS - 1):
                 kept = shares >= _LEAST_SHARE * shares.sum()
                 # A table stays if nothing else would measure one of its patterns.
                 shares *= kept | (np.isin(range(len(candidates)), own) & (gives @ (kept @ gives == 0) > 0))
