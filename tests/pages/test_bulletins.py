@@ -9,6 +9,7 @@ from python_calamine import CalamineWorkbook
 
 from release.exits.publications.models import Publication
 from release.ledger.models import Charge
+from release.privacy.bulletins import proposals
 from tests.journeys.test_guides import figure
 from tests.release.exits.bulletins import awards
 from tests.world import run_jobs
@@ -32,30 +33,31 @@ def requoted(visitor, values):
     expect(visitor.page.locator(".htmx-request, .htmx-settling")).to_have_count(0)
 
 
-def test_a_yearly_bulletin_is_shaped_approved_read_and_run_again(world, visit):
+def test_a_yearly_bulletin_is_shaped_approved_read_and_run_again(world, visit, monkeypatch):
+    monkeypatch.setattr(proposals, "TABLES", 6)
     awards.load(world, 12_000)
     steward = visit(world.steward, "/datasets/awards")
     steward.follow("编制统计公报")
     steward.press("继续")
     lines = steward.page.locator("table.draft tbody tr")
-    expect(lines).to_have_count(14)
+    expect(lines).to_have_count(6)
     requoted(steward, {"报告年度": "2023"})
-    accuracy = lines.nth(2).locator("td").nth(2)
+    accuracy = lines.nth(3).locator("td").nth(2)
     before = accuracy.inner_text()
-    requoted(steward, {"表3的权重": "最重要"})
+    requoted(steward, {"表4的权重": "最重要"})
     expect(accuracy).not_to_have_text(before, use_inner_text=True)
 
     steward.page.evaluate("scrollTo(0, 0)")
     figure(steward, "bulletin", "预计精度")
     steward.look()
-    lines.nth(2).get_by_role("button", name="修改").click()
+    lines.nth(3).get_by_role("button", name="修改").click()
     steward.page.get_by_text("合并“市州”的类别").click()
     steward.fill({"毕节": True, "铜仁": True, "其他表中的这些列也照此分段或合并": True})
     steward.press(SAVE)
     steward.sees("请填写合并后的名称")
     steward.fill({"第 1 组合并后的名称": "其他市州"})
     steward.enter()
-    expect(steward.field("表3的权重")).to_have_value("16.0")
+    expect(steward.field("表4的权重")).to_have_value("16.0")
     steward.press(SEND)
     expect(steward.page.locator(".field.wrong")).to_contain_text("用途")
     steward.fill({"用途": "年度统计发布"})

@@ -95,15 +95,17 @@ class _Runs:
         if sql.count("SELECT") == 2 and not any(word in sql for word in ("OVER", "JOIN")):
             # Each row follows from one cell alone, so all draws pass at once, each marked in its `r`.
             marked = {
-                name: each.with_columns(r=pl.col("d") * _MARK + pl.col("r")) for name, each in frames.items()
+                grid.name: frames[grid.name].with_columns(r=pl.col("d") * _MARK + pl.col("r"))
+                for grid, _ in self.statement.grids
             }
             listed = ", ".join([f"r // {_MARK} AS d", f"r % {_MARK} AS r", *columns])
             found = database.on_open_rows(f"SELECT {listed} FROM ({sql.replace(DRAW, 'd')})", marked)
         else:
             listed, inner = ", ".join(["draw.d", "r", *columns]), sql.replace(DRAW, "draw.d")
-            found = database.on_open_rows(
-                f"SELECT {listed} FROM RANGE({self.count}) AS draw(d), LATERAL ({inner})", frames
-            )
+            every = f"SELECT {listed} FROM RANGE({self.count}) AS draw(d), LATERAL ({inner})"
+            # DuckDB's limit on memory does not cover the rows that it hands over.
+            wanted = f"SELECT * FROM ({every}) WHERE r IN (FROM shown)"
+            found = database.on_open_rows(wanted, frames | {"shown": rows.select("r")})
         return found.join(rows.select("r").with_row_index("place"), on="r", nulls_equal=True)
 
 

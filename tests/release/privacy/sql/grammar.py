@@ -124,7 +124,9 @@ class Writer:
         """A subquery of the public table, which may name the outer row."""
         own = self.table("schools")
         both = Rows("", own.columns + rows.columns)
-        forms = f"{{{type}}} @ ORDER BY {{num}} LIMIT 1; LAG({{{type}}}) OVER (ORDER BY {{num}}) @ LIMIT 1"
+        forms = (
+            f"{{{type}}} @ ORDER BY 0 + {{num}} LIMIT 1; LAG({{{type}}}) OVER (ORDER BY {{num}}) @ LIMIT 1"
+        )
         for name in ("STDDEV", "SUM", "MEDIAN") * (type == "num"):
             forms += f"; {name}({self.term('num', own, 0)} * {{num}}) @"
         return f"(SELECT {self.one_of(forms.replace('@', f'FROM {own.sql} WHERE {{bool}}'), both)})"
@@ -208,8 +210,8 @@ class Writer:
 
     def rows(self):
         return (
-            self.table(self.pick(["census", "firms"]))
-            if self.chance(0.08)
+            self.table(self.pick(["census", "firms", "schools"]))
+            if self.chance(0.12)
             else self.personal(self.pick([0, 1, 1, 2]))
         )
 
@@ -223,7 +225,9 @@ class Writer:
     def key(self, rows):
         type = self.pick(GROUPABLE)
         found = self.term(type, rows, self.pick([0, 0, 1, 2]))
-        return self.key(rows) if found in CONSTANTS[type] else f"YEAR({found})" if type == "date" else found
+        if not re.search(r"x\d+\.", found):
+            return self.key(rows)
+        return f"YEAR({found})" if type == "date" else found
 
     def grouped(self, rows, keys, figures, where):
         names = [f"g{at}" for at in range(len(keys))]
@@ -240,6 +244,8 @@ class Writer:
             return self.grouped(rows, keys, figures[self.chance(0.5) * bool(figures[1:]) :], self.where(rows))
         # Without the empty groups, the rest sees the rows that plain SQL sees.
         inner = f"{self.grouped(rows, keys, figures, self.where(rows))} HAVING COUNT(*) > 0"
+        if self.wild:
+            return self.after_noise(inner, figures)
         return self.pick(
             [
                 "SELECT g0, f0 / SUM(f0) OVER (), RANK() OVER (ORDER BY f0 DESC) FROM ({}) t",
@@ -251,6 +257,14 @@ class Writer:
                 "SELECT DISTINCT f0 > 5 FROM ({}) t",
             ]
         ).replace("{}", inner)
+
+    def after_noise(self, inner, figures):
+        own = [("int", "f0"), *(("num", f"f{at}") for at, each in enumerate(figures) if "SUM" in each[:4])]
+        forms = """SELECT {int}, {num}, {text}, {date}, {bool} FROM @ ORDER BY 0 + {num} LIMIT 5;
+            SELECT {text}, SUM({num}), STDDEV({num}), MEDIAN({date}) FROM @ WHERE {bool} GROUP BY 1;
+            SELECT SUM({num}) OVER (ORDER BY g0), LAG({date}) OVER (PARTITION BY f0 > 3) FROM @;
+            SELECT {int} FROM @ UNION SELECT {num} FROM @; SELECT DISTINCT ON (g0) {num} FROM @"""
+        return f"WITH t AS ({inner}) " + self.one_of(forms.replace("@", "t"), Rows("", tuple(own)), 2)
 
     def related(self, count):
         """Statements that share some tables, keys, filters and figures, as those of a bulletin do."""

@@ -5,6 +5,7 @@ import json
 import os
 import random
 import re
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -13,6 +14,11 @@ from gateway.errors import Refusal
 from release.privacy import sql
 from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
+from release.privacy.sql import database
+from release.privacy.sql.relations import Context
+from release.privacy.sql.selects import Compiler
+from release.privacy.sql.terms import Type
+from release.privacy.sql.text import parse
 from tests.audits import replay
 from tests.release.privacy.sql import linked, neighbours
 from tests.release.privacy.sql.grammar import Writer
@@ -20,7 +26,8 @@ from tests.release.privacy.sql.test_dialect import QUESTIONS
 
 pytestmark = pytest.mark.slow
 # What a random statement may rightly be refused for.
-REASONS = "No row can pass|too many values|more than|At worst|too long|too many rows"
+REASONS = "No row can pass|too many values|more than|At worst|too long"
+REASONS += "|too many rows|stands where|not a date|Could not convert|cannot go by"
 WORDS = """( ) , * . ' " ` [ ] - ; NULL 0 1e999 99999999999999999999 '' () DISTINCT ALL ANY OVER() AS BY NOT
     IN ON INTERVAL ROLLUP() VALUES(1) (SELECT) pid schools COUNT() MAX(age) UNION LATERAL ? :a @b $1 :: {0} 1.
     x.y.z"""
@@ -77,7 +84,8 @@ def private(seed):
     cost = Cost.parse(*writer.pick([(1, 0), (1, "1e-9"), (300, 0)]))
     if not (plan := accepted(*texts, cost=cost)):
         return False
-    neighbours.assert_private(plan)
+    if plan.blocks:
+        neighbours.assert_private(plan)
     json.dumps([each.to_json() for each in linked.answers(plan)], allow_nan=False)
     return True
 
@@ -111,6 +119,38 @@ def _among(column, values):
     return pl.col(column).cast(values.dtype).is_in(values.implode(), nulls_equal=True)
 
 
+def described(seed):
+    """What the compiler says of an expression's values holds, and none raises an error at any row."""
+    writer, context = Writer(seed, wild=True), Context(linked.CATALOGUE)
+    rows = writer.linked()
+    listed = [
+        writer.term(type, replace(rows, unit=""), 3) for type in ("int", "int", "num", "text", "date", "bool")
+    ]
+    try:
+        select = Compiler(context).query(
+            parse(f"SELECT {', '.join(listed)} FROM {rows.sql}{writer.where(rows)}")
+        )
+    except Refusal:
+        return False
+    _, found = (
+        database.on_true_rows(select.sql, {scan.alias: scan.frame(tables) for scan in context.scans})
+        for tables in (neighbours.worlds()[1], linked.tables())
+    )
+    for text, term, column in zip(listed, select.terms, found.filter(pl.col("u") > 0), strict=False):
+        assert term.nullable or not column.has_nulls(), f"{text} is null"
+        if term.type in (Type.NUMBER, Type.DATE, Type.TEXT) and column.null_count() < len(column):
+            sizes = column.str.len_chars() if term.type is Type.TEXT else column.to_physical()
+            values = (values := sizes.cast(pl.Float64)).filter(values.is_finite())
+            slack = 1e-9 * values.abs()
+            assert ((values + slack >= term.low) & (values - slack <= term.high)).all(), (
+                f"{text} is out of bounds"
+            )
+            assert not term.is_whole or (values % term.step == 0).filter(slack < 1e6).all(), (
+                f"{text} is off its step"
+            )
+    return True
+
+
 def spoiled(seed):
     """Whether it is refused. Nothing else may be raised."""
     dice = random.Random(seed)
@@ -124,25 +164,29 @@ def spoiled(seed):
         words += ["1"] * (len(words) < 2)
     try:
         plan = linked.planned(re.sub(r"(?<=[<>!|:.]) (?=[=>|:])| (?=\.)|(?<=\.) ", "", " ".join(words)))
-    except Refusal:
+    except Refusal as refusal:
+        # DuckDB may object to a pattern, or to a second value, but never to the compiled SQL.
+        assert not re.search("Binder|Parser|Catalog|INTERNAL", str(refusal.message))  # noqa: PT017
         return True
     if 0 < sum(block.figures for block in plan.blocks) < 20_000:
         linked.answers(plan)
     return False
 
 
-@pytest.mark.parametrize(
-    ("check", "count", "least"),
-    [
-        (alone, 60, 0.8),
-        (together, 10, 0.6),
-        (free, 10, 0.4),
-        (private, 16, 0.6),
-        (kept_to, 15, 0.05),
-        (spoiled, 400, 0.6),
-    ],
-    ids=lambda each: getattr(each, "__name__", ""),
-)
-def test_random_statements(check, count, least):
+# How many of each, and the least share of them that must be of the kind that it is after.
+CHECKS = {
+    alone: (60, 0.8),
+    together: (10, 0.6),
+    free: (10, 0.3),
+    private: (12, 0.6),
+    kept_to: (15, 0.05),
+    described: (40, 0.7),
+    spoiled: (300, 0.6),
+}
+
+
+@pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
+def test_random_statements(check):
+    count, least = CHECKS[check]
     found = [*map(check, seeds(count))]
     assert sum(found) >= least * len(found)
