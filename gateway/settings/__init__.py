@@ -53,6 +53,7 @@ INSTALLED_APPS = [
     "release.data.suppression",
     "release.data.datasets",
     "release.data.drafts",
+    "release.data.revisions",
     "release.data.joins",
     "release.data.registries",
     "release.data.archives",

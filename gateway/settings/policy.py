@@ -41,6 +41,7 @@ KEPT_FOR = {
         "reports": 365,
         "results": 90,
         "snapshots": 365,
+        "daily_versions": 7,
         "orphans": 2,
         "jobs": 30,
         "deliveries": 90,

@@ -25,6 +25,7 @@ _KINDS = {
 _BOOLEANS = {"false": ["0", "no", "n", "f", "否"], "true": ["1", "yes", "y", "t", "是"]}
 _IDENTIFIER_FORMATS = (identifiers.RESIDENT_ID, identifiers.USCC)
 CONTACT_FORMATS = ("name", "phone", "email")
+_MOST_YEARS_AHEAD = 10
 _STRING_FORMATS = ("default", "uri", "uuid", "binary")
 
 
@@ -54,7 +55,7 @@ def parse_field(entry: Any, number: int, *, public: bool = False) -> Field:
             limit=limits.MAX_NAME_LENGTH,
         )
     try:
-        return _parse_named(name, entry, public)
+        return _with_calendar(_parse_named(name, entry, public), entry.get("yearsAhead"))
     except Invalid as error:
         raise invalid_schema("Field “%(field)s”: %(cause)s", field=name, cause=error.message) from None
 
@@ -84,7 +85,8 @@ def describe_field(field: Field) -> dict[str, Any]:
         for key, bound in (("minimum", field.minimum), ("maximum", field.maximum)):
             constraints[key] = _spell_date(bound, field.format) if isinstance(bound, date) else bound
     entry |= {"title": field.title, "missingValues": list(field.missing_values), "constraints": constraints}
-    return {key: value for key, value in entry.items() if value}
+    ahead = {} if field.years_ahead is None else {"yearsAhead": field.years_ahead}
+    return {key: value for key, value in entry.items() if value} | ahead
 
 
 def _spell_date(day: date, pattern: str) -> str:
@@ -129,6 +131,17 @@ def _parse_named(name: str, entry: dict[str, Any], public: bool) -> Field:
         comma = _choice(entry, "decimalChar", (".", ","), ".") == ","
         field = replace(field, decimal_comma=comma, year=declared == "year")
     return field if public and not _has_bounds(constraints) else _with_bounds(field, constraints)
+
+
+def _with_calendar(field: Field, ahead: Any) -> Field:
+    if ahead is None:
+        return field
+    if type(ahead) is not int or not 0 <= ahead <= _MOST_YEARS_AHEAD or not field.may_follow_calendar:
+        raise invalid_schema(
+            "“yearsAhead” is a whole number from 0 to %(limit)s, for a year or a date.",
+            limit=_MOST_YEARS_AHEAD,
+        )
+    return replace(field, years_ahead=ahead)
 
 
 def _has_bounds(constraints: dict[str, Any]) -> bool:

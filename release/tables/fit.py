@@ -56,7 +56,7 @@ def altered(column: Stored) -> int:
 
 
 def _misfit(column: Stored, field: Field) -> Message | None:
-    facts = {"column": field.label, "low": _bound(field.minimum), "high": _bound(field.maximum)}
+    facts = {"column": field.label, "low": bound_text(field.minimum), "high": bound_text(field.maximum)}
     # Reports without "outside" counted such years and dates as clamped.
     if field.is_time and (count := column.get("outside", column["clamped"])):
         return Message(
@@ -83,5 +83,5 @@ def _misfit(column: Stored, field: Field) -> Message | None:
     return None
 
 
-def _bound(value: object) -> str:
+def bound_text(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value)

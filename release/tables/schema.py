@@ -45,6 +45,8 @@ class Field:
     title: str = ""
     # Whether the schema gives the type "year". `is_time` also knows the years that it calls integers.
     year: bool = field(default=False, compare=False, kw_only=True)
+    # If set, its maximum rises to this many years after the present one, as versions arrive.
+    years_ahead: int | None = field(default=None, compare=False, repr=False, kw_only=True)
     # The rest says how files spell the values. A release does not depend on it.
     format: str = ""  # An identifier's kind, or a date's pattern.
     decimal_comma: bool = False
@@ -72,6 +74,11 @@ class Field:
         if any(map(_TIME_WORD.search, names)):
             return any(1000 * scale <= low and high < 3001 * scale for scale in (1, 100, 10_000))
         return self.kind is Kind.INTEGER and low >= 1900 and high <= 2100
+
+    @property
+    def may_follow_calendar(self) -> bool:
+        is_year = isinstance(self.maximum, int) and self.maximum < 10_000 and self.is_time
+        return is_year or isinstance(self.maximum, date)
 
     @property
     def dtype(self) -> pl.DataType:

@@ -45,7 +45,7 @@ PART_ROWS = 500_000
 SET_UP = """
 import json
 from django.conf import settings
-from gateway.installation.actions import prepare
+from gateway.setup.actions import prepare
 from tests.world import PASSWORD, World
 
 def appoint_a_steward():
@@ -144,10 +144,23 @@ def watching(server):
         thread.join()
 
 
-def imported(api, steward, path):
+@contextmanager
+def stewarding(shuzha):
+    """Serves a new installation. Yields its API's address, and a steward's session."""
+    shuzha.env["SHUZHA_ACCESS_TOKEN_MINUTES"] = "60"
+    shuzha.run("shell", "--command", SET_UP).check_returncode()
+    with shuzha.serving() as url:
+        api, steward = f"{url}/api/v1", requests.Session()
+        login = json.loads((shuzha.home / "login.json").read_bytes())
+        token = steward.post(f"{api}/auth/login", json=login).json()["access_token"]
+        steward.headers["Authorization"] = f"Bearer {token}"
+        yield api, steward
+
+
+def imported(api, steward, path, **changes):
     """The finished import, and each percentage shown on the way."""
     fields = {"slug": "residents", "title": "参保人员", "epsilon": "10"}
-    files = {"file": path.read_bytes(), "schema": json.dumps(SCHEMA)}
+    files = {"file": path.read_bytes(), "schema": json.dumps(SCHEMA | changes)}
     steward.post(f"{api}/datasets", fields, files=files).raise_for_status()
     shown = []
     while (last := steward.get(f"{api}/datasets/residents").json()["last_import"])["state"] == "importing":
@@ -165,13 +178,7 @@ def large_import(report):
         path = Path(folder, "residents.csv")
         regions = write_table(path, size)
         report.figure("The file", path.stat().st_size / 2**20, unit=" MiB")
-        shuzha.env["SHUZHA_ACCESS_TOKEN_MINUTES"] = "60"
-        shuzha.run("shell", "--command", SET_UP).check_returncode()
-        with shuzha.serving() as url:
-            api, steward = f"{url}/api/v1", requests.Session()
-            login = json.loads((shuzha.home / "login.json").read_bytes())
-            token = steward.post(f"{api}/auth/login", json=login).json()["access_token"]
-            steward.headers["Authorization"] = f"Bearer {token}"
+        with stewarding(shuzha) as (api, steward):
             with watching(shuzha.server) as (totals, peaks, worked):
                 start = time.perf_counter()
                 version, shown = imported(api, steward, path)

@@ -1,12 +1,15 @@
 from django.utils.translation import gettext_lazy as _
 
+from gateway.manifests import Receiver
 from gateway.web.navigation import MenuItem
-from release.access.grants import actions, policies, topics, views
+from release.access.grants import actions, policies, scope, topics, views
+from release.data.datasets import schemas
 
 MANIFEST = [
     actions.GRANT,
     topics.GRANTS,
     *views.SECTIONS,
     MenuItem(40, "grants", _("Grants")),
+    Receiver(schemas.revised, scope.keep_to_known_columns),
     *policies.POLICIES,
 ]

@@ -108,3 +108,10 @@ def narrowed(schema: Schema, grants: list[Grant]) -> Schema:
         return schema
     covered = {schema.unit, *(name for grant in grants for name in (*grant.columns, grant.region_column))}
     return replace(schema, fields=tuple(f for f in schema.fields if f.name in covered), impossible=())
+
+
+def keep_to_known_columns(dataset: Dataset, before: Schema, **_: object) -> None:
+    """A grant of all the columns, or a request for one, is of those that there were."""
+    known = [field.name for field in before.attributes]
+    if len(dataset.schema.attributes) > len(known):
+        Grant.objects.filter(dataset=dataset, kind=Grant.Kind.SHARE, columns=[]).update(columns=known)

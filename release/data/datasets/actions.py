@@ -18,8 +18,8 @@ from gateway.messages import Message
 from gateway.roles import Role, require_role
 from gateway.workflow import lock, require
 from release.data import staging
-from release.data.datasets import journalling, links, merging, populations
-from release.data.datasets.models import VERSIONS, Dataset, Mode, Version
+from release.data.datasets import journalling, links, merging, populations, schemas
+from release.data.datasets.models import IMPORT_JOB, VERSIONS, Dataset, Mode, Version
 from release.data.datasets.permissions import check_not_view, check_steward, ready_version
 from release.data.uploads import Upload
 from release.ledger import actions as ledger
@@ -28,7 +28,6 @@ from release.privacy.cost import Cost
 from release.tables import deliveries
 from release.tables.descriptor import check_descriptor, describe, load_json, parse_schema
 
-IMPORT_JOB = "dataset.import"
 ONLY_IDENTIFIERS = Message("The schema has only identifiers, so nothing could be released.")
 
 # Sent with `dataset`, in the transaction that gives it a new current version.
@@ -174,6 +173,10 @@ def make_current(actor: User | None, version: Version) -> None:
         return
     version.upload = ""
     vault.keep_only(version.folder, *version.files)
+    is_revised = schemas.adopt(version, dataset)
+    if version.mode == Mode.REVISE:  # The rows are the same, and so is what is public of their number.
+        before = ready_version(dataset)
+        version.official_rows, version.size_is_public = before.official_rows, before.size_is_public
     version.number = 1 + (dataset.versions.aggregate(last=Max("number"))["last"] or 0)
     version.ready_at = timezone.now()
     if version.report:
@@ -182,10 +185,13 @@ def make_current(actor: User | None, version: Version) -> None:
     dataset.current = version
     dataset.save(update_fields=["current"])
     # One that is locked is being decided, and will find itself overtaken.
-    earlier = dataset.versions.filter(state=Version.State.PREVIEW, created_at__lt=version.created_at)
-    for other in earlier.select_for_update(skip_locked=True):
-        if other.is_held and is_overtaken(other):
-            close(actor, other, "version_superseded")
+    for other in dataset.versions.filter(state=Version.State.PREVIEW).select_for_update(skip_locked=True):
+        if is_overtaken(other):
+            if other.is_held:
+                close(actor, other, "version_superseded")
+        elif is_revised and other.upload:
+            other.needs_preview &= not other.is_held
+            read_again(other)
     populations.settle(actor, dataset)
     imported.send(sender=None, dataset=dataset)
 
@@ -253,10 +259,8 @@ def read_report(*, actor: User, version: Version) -> dict[str, Any] | None:
     return version.report
 
 
-def _publish_size(actor: User, dataset: Dataset) -> None:
+def _publish_size(actor: User, dataset: Dataset, version: Version) -> None:
     """From now on requests cost twice their ε, and so do those that have been made of this version."""
-    lock(dataset)
-    version = ready_version(dataset)
     if version.size_is_public:
         return
     built = Version.objects.filter(dataset__sources=dataset, created_at__gte=version.ready_at)
@@ -277,6 +281,8 @@ def _publish_size(actor: User, dataset: Dataset) -> None:
     version.size_is_public = True
     version.save(update_fields=["size_is_public"])
     journalling.note_public_size(version)
+    if version.mode == Mode.REVISE and version.base:  # It has the same rows.
+        _publish_size(actor, dataset, version.base)
 
 
 @transaction.atomic
@@ -294,7 +300,8 @@ def declare_size(
         ready_version(dataset)
         # A view's size may give its sources' away.
         for origin in sorted(dataset.origins, key=lambda origin: origin.id):
-            _publish_size(actor, origin)
+            lock(origin)
+            _publish_size(actor, origin, ready_version(origin))
     if dataset.current_id:
         Version.objects.filter(id=dataset.current_id).update(official_rows=official_rows)
     log.record(

@@ -24,6 +24,8 @@ ACTIONS = {
     "dataset.version_accepted": _("Held version accepted"),
     "dataset.population_joined": _("Dataset joined a population that it overlaps"),
     "dataset.population_separated": _("Dataset kept apart from a population that it overlaps"),
+    "dataset.revision_proposed": _("Revision of the schema proposed"),
+    "dataset.revised": _("Schema revised"),
     "dataset.removed": _("Empty dataset removed"),
 }
 DETAILS = {
@@ -50,6 +52,7 @@ VALUES = {
         "empty_file": _("The file is empty"),
         "file_too_large": _("The file is too large"),
         "invalid_key": _("A key is blank or repeated"),
+        "invalid_revision": _("The schema is invalid"),
         "invalid_rows": _("Some rows have errors"),
         "invalid_schema": _("The schema is invalid"),
         "invalid_unit": _("A person's identifier is blank or wrong"),

@@ -1,6 +1,7 @@
 """Who is in which cohort. The ledger prices a charge by its cohorts, and this holds it to their rows."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -20,17 +21,57 @@ from release.data.datasets.permissions import check_not_view, check_steward, rea
 from release.privacy import cohorts
 from release.privacy.accounting import Reach
 from release.privacy.filters import Where
+from release.tables import revising
+from release.tables.schema import Schema
+
+MOST_FILES = 16
 
 
 def current(dataset: Dataset) -> Division | None:
     return dataset.divisions.filter(is_current=True).first()
 
 
+def _names(division: Division, schema: Schema) -> list[str | None]:
+    """Its cohorts in the order of that schema's codes. A range goes by its start, since its end may move."""
+    group = cohorts.parse(schema, division.grouping)
+    labels = group.labels[: group.present]
+    return [*(labels if group.field.categories else (str(each).split(" ~ ")[0] for each in labels)), None]
+
+
+def _numbers(division: Division, schema: Schema) -> dict[int, int]:
+    """From that schema's codes to the numbers that its cohorts keep through revisions."""
+    names = _names(division, schema)
+    numbers = {name: number for number, name in enumerate(division.names or names)}
+    return {code: numbers[name] for code, name in enumerate(names) if name in numbers}
+
+
+def check_kept(dataset: Dataset, schema: Schema) -> None:
+    if (division := current(dataset)) and set(_names(division, dataset.schema)) - set(
+        _names(division, schema)
+    ):
+        raise revising.refuse(
+            "These bounds would cut “%(column)s” into other cohorts. End the division into cohorts first.",
+            column=division.group.field.label,
+        )
+
+
+def follow_schema(dataset: Dataset, before: Schema) -> None:
+    """Ended divisions too, since a charge that was made under one may not have read its rows yet."""
+    for division in dataset.divisions.all():
+        with suppress(Invalid):  # One that has ended may not fit the new bounds, and is never asked to.
+            known = division.names or _names(division, before)
+            division.names = list(dict.fromkeys([*known, *_names(division, dataset.schema)]))
+            dataset.divisions.filter(id=division.id).update(names=division.names)
+
+
 def _placed(division: Division, version: Version) -> list[pl.DataFrame]:
     """Each row's cohort by its unit and, since they may change units between versions, by its person."""
-    schema = division.dataset.schema
+    schema = version.schema
     rows = members.with_bounded_units(members.counted_rows(version), schema)
-    by_unit = cohorts.placed(rows, str(schema.unit), division.group)
+    by_unit = cohorts.placed(rows, str(schema.unit), cohorts.parse(schema, division.grouping))
+    by_unit = by_unit.with_columns(
+        pl.col("cohort").replace_strict(_numbers(division, schema), default=None, return_dtype=pl.Int32)
+    )
     return [by_unit, by_unit.with_columns(unit=rows[OWNER])] if OWNER in rows.columns else [by_unit]
 
 
@@ -44,8 +85,11 @@ def follow_version(dataset: Dataset, **_: object) -> None:
         rows, *people = _placed(division, ready_version(dataset))
         earlier = _members(division, rows)
         new = cohorts.admit(earlier, pl.concat([rows, *people]).drop_nulls("unit"), division.limit)
-        division.members.append(stored_tables.put(f"divisions/{division.id}", new))
-        division.left_out = cohorts.counted(rows, pl.concat([earlier, new]), *people).null_count()
+        everyone = pl.concat([earlier, new])
+        # Daily versions would otherwise leave ever more files to read. Retention removes those replaced.
+        kept, added = ([], everyone) if len(division.members) >= MOST_FILES else (division.members, new)
+        division.members = [*kept, stored_tables.put(f"divisions/{division.id}", added)]
+        division.left_out = cohorts.counted(rows, everyone, *people).null_count()
         division.save()
 
 
@@ -106,7 +150,8 @@ def _reach(dataset: Dataset, reached_in: Callable[[Division], Iterable[list[int]
         reached.update(some)
     if reached >= set(range(division.group.present)):
         return None
-    return Reach(str(division.id), sorted(reached), division.limit)
+    numbers = _numbers(division, dataset.schema)
+    return Reach(str(division.id), sorted(numbers[code] for code in reached), division.limit)
 
 
 @lru_cache(maxsize=8)

@@ -80,7 +80,7 @@ def _units(versions: list[Version], token: str) -> tuple[set[str], set[str]]:
     """The units of their rows, which may be serial numbers; and those that have others' rows too."""
     units, others = {token}, []
     for version in versions:
-        if unit := version.schema.unit:
+        if version.snapshot and (unit := version.schema.unit):
             contents = snapshots.contents(version)
             theirs = contents.about([token])
             units |= set(contents.rows[unit].filter(theirs))
@@ -113,6 +113,10 @@ def _erase_rows(token: str) -> None:
     rows_found.send(sender=None, token=token, datasets=released)
     for dataset in Dataset.objects.filter(versions__in=held).distinct():
         _erase_from_dataset(dataset, list(dataset.versions.filter(id__in=held)), token)
+    # They may have joined its cohorts in a version that has lost its rows, and its index with them.
+    thinned = Dataset.objects.filter(versions__state=Version.State.READY, versions__snapshot="")
+    for division in Division.objects.filter(dataset__in=thinned):
+        _erase_from_division(division, {token})
     # An import that was killed as it finished may have left its upload behind.
     for version in Version.objects.defer("report", "problem"):
         with transaction.atomic(), suppress(Version.DoesNotExist):

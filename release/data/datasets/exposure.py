@@ -14,6 +14,8 @@ from release.tables import persons
 
 def _changes(version: Version, token: str, *, unbounded: bool) -> int:
     """How many units are removed or added when their rows go. Changing part of a unit is one of each."""
+    if not version.snapshot:  # Its rows are gone, so take the most that it can have been.
+        return 2
     rows, unit = members.owned_rows(version), version.schema.unit
     if OWNER not in rows.columns or not (theirs := rows[OWNER].eq_missing(token)).any():
         return 0

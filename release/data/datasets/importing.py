@@ -10,9 +10,9 @@ from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.workflow import lock
 from release.data import staging
-from release.data.datasets import actions, intake, overlaps, snapshots
+from release.data.datasets import actions, intake, overlaps, schemas, snapshots
 from release.data.datasets.intake import Intake
-from release.data.datasets.models import VERSIONS, Dataset, Mode, Shard, Version
+from release.data.datasets.models import IMPORT_JOB, VERSIONS, Dataset, Mode, Shard, Version
 
 IMPORTING = Version.objects.filter(state=Version.State.IMPORTING)
 
@@ -53,7 +53,7 @@ def _wake_next(ended: Version) -> None:
     behind = waiting if ended.mode == Mode.REVISE else waiting.exclude(mode=Mode.REPLACE)
     for version in behind:
         if not _must_wait(version):
-            jobs.enqueue(actions.IMPORT_JOB, version.id)
+            jobs.enqueue(IMPORT_JOB, version.id)
 
 
 def fail(version: Version, refusal: Refusal) -> None:
@@ -84,7 +84,8 @@ def _footing(dataset: Dataset, *, with_rows: bool) -> object:
 
 def _attempt(version: Version, progress: jobs.Progress) -> None:
     dataset = version.dataset
-    base, version.schema_number = dataset.current, dataset.schema_number
+    base = dataset.current
+    schemas.prepare(version)
     progress(0.01)
     taken = intake.take(version, progress)
     is_unchanged = taken.is_unchanged and not taken.misfits
@@ -110,11 +111,9 @@ def _attempt(version: Version, progress: jobs.Progress) -> None:
         else:
             for name in ("snapshot", "identities", "overlaps", "schema_number", "revised"):
                 setattr(locked, name, getattr(version, name))
-            locked.report, locked.base = taken.report, base
+            locked.report, locked.base, locked.by_person = taken.report, base, taken.by_person
             if base is None:  # A later one keeps its file while it waits, to be read again if need be.
                 locked.upload = ""
-            elif with_rows:
-                locked.by_person = base.by_person
             Shard.objects.bulk_create(shards, batch_size=256)
             _deliver(locked, taken)
         _wake_next(locked)
@@ -128,4 +127,4 @@ def _import(version: Version, progress: jobs.Progress) -> None:
     return None
 
 
-IMPORT = staging.job(actions.IMPORT_JOB, IMPORTING, _import, fail)
+IMPORT = staging.job(IMPORT_JOB, IMPORTING, _import, fail)

@@ -32,6 +32,8 @@ class Intake:
     misfits: list[Message]
     # Only a database's rows are compared with those in use: whoever sends a file means to make a version.
     is_unchanged: bool = False
+    # See `Version.by_person`.
+    by_person: bool = True
 
 
 def _sheet(version: Version, progress: Progress) -> Sheet:
@@ -141,6 +143,12 @@ def _in_use(version: Version) -> Contents:
     return contents.without(Suppression.tokens(Part.DATASETS))
 
 
+def _is_by_person(contents: Contents, base: Version) -> bool:
+    """With no unit, rows that an earlier release stored may repeat a person."""
+    schema = contents.schema
+    return base.by_person or bool(schema.unit) or not persons.repeats(contents.identities, schema).any()
+
+
 def _replaced(version: Version, progress: Progress) -> Intake:
     schema, current = version.schema, version.dataset.current
     file = _read(version, stage(progress, 0, 0.5))
@@ -164,7 +172,7 @@ def _upserting(version: Version, file: _File, before: Contents) -> tuple[_File, 
 
 
 def _merged(version: Version, progress: Progress) -> Intake:
-    schema, earlier = version.schema, ready_version(version.dataset).report
+    schema, current = version.schema, ready_version(version.dataset)
     file, before = _read(version, stage(progress, 0, 0.3)), _in_use(version)
     gone = pl.repeat(False, before.rows.height, eager=True)
     if key := merging.upsert_key(schema) if version.mode == Mode.UPSERT else ():
@@ -184,9 +192,14 @@ def _merged(version: Version, progress: Progress) -> Intake:
         "columns": file.report["columns"],
     }
     report = file.report | _summary(whole, new) | {"rows_of_deleted": deleted.sum(), "change": change}
-    report |= {"rows": whole.rows.height, "columns": merging.column_reports(whole, earlier, file.report)}
+    report |= {
+        "rows": whole.rows.height,
+        "columns": merging.column_reports(whole, current.report, file.report),
+    }
     same = version.is_delivery and merging.is_same(old, new)
-    return Intake(whole, report, fit.misfits_of_part(file.report, schema, key), same)
+    return Intake(
+        whole, report, fit.misfits_of_part(file.report, schema, key), same, _is_by_person(whole, current)
+    )
 
 
 def _carried(version: Version, progress: Progress) -> Intake:
@@ -202,7 +215,7 @@ def _carried(version: Version, progress: Progress) -> Intake:
     )
     report = current.report | _summary(contents, contents) | {"rows": table.height}
     report |= {"columns": merging.column_reports(contents, current.report), "rows_of_deleted": 0}
-    return Intake(contents, report | {"change": None}, [])
+    return Intake(contents, report | {"change": None}, [], by_person=_is_by_person(contents, current))
 
 
 def take(version: Version, progress: Progress) -> Intake:

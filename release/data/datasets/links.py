@@ -111,6 +111,14 @@ def schema_for(actor: User, slug: str, descriptor: dict[str, Any]) -> tuple[Sche
     return schema, parent
 
 
+def first_child(dataset: Dataset) -> Dataset | None:
+    """A dataset that refers to this one, if any does."""
+    linking = Dataset.objects.filter(descriptor__has_key="foreignKeys").order_by("slug")
+    return next(
+        (each for each in linking if dataset.slug in {link.table for link in each.schema.links}), None
+    )
+
+
 def checked_against(dataset: Dataset, schema: Schema) -> Iterable[Dataset]:
     """Only its steward's own: a refusal for a missing parent would tell what another's rows hold."""
     slugs = {link.table for link in schema.links} - {dataset.slug}

@@ -22,6 +22,7 @@ from release.tables.descriptor import parse_schema
 from release.tables.schema import Schema
 
 HELD = "held"
+IMPORT_JOB = "dataset.import"
 
 
 @lru_cache(maxsize=64)
@@ -139,6 +140,7 @@ class Version(StagedUpload):
     # Whether its rows were sorted by person when it was made. If not, that is done as they are read.
     by_person = models.BooleanField(default=True)
     needs_preview = models.BooleanField()
+    # Blank in a superseded version whose rows retention has removed.
     snapshot = models.CharField(max_length=120, blank=True)
     identities = models.CharField(max_length=120, blank=True)
     # These come from true rows: for the steward and approvers only.
@@ -154,9 +156,8 @@ class Version(StagedUpload):
         constraints = [
             models.UniqueConstraint(fields=["dataset", "number"], name="version_numbers_are_unique"),
             models.CheckConstraint(
-                condition=~models.Q(state="ready")
-                | (models.Q(number__isnull=False) & ~models.Q(snapshot="")),
-                name="a_ready_version_has_a_snapshot",
+                condition=~models.Q(state="ready") | models.Q(number__isnull=False),
+                name="a_ready_version_has_a_number",
             ),
         ]
 
@@ -297,6 +298,8 @@ class Division(UUIDModel):
     # How many rows of the current version count in no cohort. For the steward and approvers only.
     left_out = EncryptedField(context="division.left_out", default=int)
     is_current = models.BooleanField(default=True)
+    # After a revision: each cohort's name, at the number that charges and `members` know it by.
+    names = models.JSONField(default=list)
 
     class Meta:
         app_label = "spending"  # The app that it was released in.

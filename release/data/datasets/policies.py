@@ -9,7 +9,7 @@ from gateway.audit.models import Event
 from gateway.jobs.policies import idle
 from gateway.journal.rules import Rule, Values
 from gateway.policies import Exempt, Expiry, Folder, NoteKind, Why
-from release.data.datasets import actions, erasure, journalling, relinking
+from release.data.datasets import actions, erasure, journalling, relinking, schemas, thinning
 from release.data.datasets.models import Dataset, Division, Separation, Shard, Version
 from release.data.suppression.erasure import Eraser
 from release.data.suppression.models import Part
@@ -98,12 +98,21 @@ def _unasked(cutoff: datetime) -> QuerySet[Version]:
 
 
 SNAPSHOTS = Expiry("snapshots", _("Old versions"), Version, "snapshots", _unasked, actions.drop)
+DAILY_VERSIONS = Expiry(
+    "daily-versions",
+    _("Rows of frequent versions"),
+    Version,
+    "daily_versions",
+    thinning.surplus,
+    thinning.shed,
+)
 
 POLICIES = [
     Rule(Dataset, _POPULATION, deletions=True, apply=_move_population),
     Rule(Version, ("state", "snapshot", "identities", "dataset_id"), apply=_version),
     Rule(Division, ("members",), apply=_end_division),
     *(NoteKind(kind, journalling.replay, [Separation]) for kind in journalling.KINDS),
+    NoteKind(schemas.NOTE, schemas.replay, [Dataset]),
     Eraser(
         Part.DATASETS,
         [Version, Shard, Division],
@@ -113,6 +122,7 @@ POLICIES = [
     ),
     Expiry("dataset-previews", _("Unconfirmed dataset imports"), Version, "uploads", _previews, actions.drop),
     SNAPSHOTS,
+    DAILY_VERSIONS,
     Folder(Version.FOLDER, Version),
     Folder("divisions", Division),
     Exempt(Shard, replay="It follows its version.", retention="It goes with its version's rows."),

@@ -1,5 +1,5 @@
 from collections.abc import Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import polars as pl
 
@@ -21,6 +21,7 @@ from release.data.joins.models import Join
 from release.data.joins.recipes import CodeTable, key_field, unit_join, unit_join_schema
 from release.data.uploads import Upload
 from release.tables.descriptor import describe
+from release.tables.schema import Schema
 
 NEEDS_CODES = Message("This goes with a code table. Add one, or leave it blank.")
 
@@ -94,22 +95,53 @@ def follow_source(dataset: Dataset, **_: object) -> None:
         _rebuild(view)
 
 
+def _as_joined(version: Version, view: Dataset) -> Schema:
+    """A view follows its sources' bounds, categories and limits, and takes none of their new columns."""
+    schema = version.schema
+    if not version.schema_number:
+        return schema
+    then = version.dataset.versions.filter(ready_at__lte=view.created_at).latest("number").schema
+    names = [field.name for field in then.fields]
+    fields = [*map(schema.field, names), *(field for field in schema.identifiers if field.name not in names)]
+    impossible = (each for each in schema.impossible if all(part.column in names for part in each))
+    return replace(schema, fields=tuple(fields), impossible=tuple(impossible), primary_key=(), links=())
+
+
+def _followed(view: Dataset, sources: dict[str, Schema]) -> Schema:
+    join, (base, *others) = view.join, sources.values()
+    if join.stacked:
+        return stacking.stack_schema(
+            {join.base.slug: sources[join.base.slug]} | sources, common_unit=view.schema.max_units == 1
+        )
+    if join.other:
+        return unit_join_schema(base, others[0], join.other.slug, join.other.title)
+    return CodeTable(**join.code_table).schema(base)  # type: ignore[arg-type]
+
+
 def _build(version: Version, progress: jobs.Progress) -> None:
     view, join = version.dataset, version.dataset.join
     origins = view.origins if join.stacked else [source for source in (join.base, join.other) if source]
-
-    def combine(tables: list[pl.DataFrame]) -> pl.DataFrame:
-        if join.stacked:
-            return stacking.stack(tables, [source.schema for source in origins], view.schema, OWNER)
-        if join.other:
-            return unit_join(tables, join.base.schema, join.other.schema, view.schema, OWNER)
-        return CodeTable(**join.code_table).join(tables[0], view.schema)  # type: ignore[arg-type]
-
     sources = [ready_version(source) for source in origins]
+    schemas = {source.dataset.slug: _as_joined(source, view) for source in sources}
+    if any(source.schema_number for source in sources):
+        version.revised = describe(replace(_followed(view, schemas), approximate_rows=None))
+
+    def combine(whole: list[pl.DataFrame]) -> pl.DataFrame:
+        parts = list(schemas.values())
+        tables = [
+            table.drop({field.name for field in source.schema.attributes if field not in part.fields})
+            for table, source, part in zip(whole, sources, parts, strict=True)
+        ]
+        if join.stacked:
+            return stacking.stack(tables, parts, version.schema, OWNER)
+        if join.other:
+            return unit_join(tables, parts[0], parts[1], version.schema, OWNER)
+        return CodeTable(**join.code_table).join(tables[0], version.schema)  # type: ignore[arg-type]
+
     snapshot = snapshots.derive(version, sources, combine)
     with staging.storing(VERSIONS, version, "read") as locked:
         if locked:
-            locked.snapshot = snapshot
+            locked.snapshot, locked.revised = snapshot, version.revised
             datasets.make_current(None, locked)
 
 

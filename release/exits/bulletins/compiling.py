@@ -34,7 +34,7 @@ def schemas_for(
     actor: User | Partner, dataset: Dataset, named: Sequence[str] = (), pinned: Sequence[Version] = ()
 ) -> dict[str, Schema]:
     """Of the dataset, of those `named`, and of all that their foreign keys lead to, as they may use them."""
-    schemas = {dataset.slug: dataset.schema} | {each.dataset.slug: each.dataset.schema for each in pinned}
+    schemas = {dataset.slug: dataset.schema} | {each.dataset.slug: each.schema for each in pinned}
     rights, seen = Rights(actor), set(schemas)
     while wanted := {*named, *(link.table for each in schemas.values() for link in each.links)} - seen:
         seen |= wanted

@@ -34,7 +34,7 @@ class DeclarationForm(SerializerForm, serializer=Proposal):
 
 
 def _readable(access: Access) -> Schema:
-    schema = access.declaration.dataset.schema
+    schema = access.declaration.version.schema
     return replace(schema, fields=tuple(map(schema.field, access.columns)))
 
 

@@ -56,7 +56,7 @@ class Declaration(DatedModel):
 
     @property
     def fields(self) -> list[Field]:
-        return [self.dataset.schema.field(name) for name in self.columns]
+        return [self.version.schema.field(name) for name in self.columns]
 
     @property
     def is_lapsed(self) -> bool:

@@ -114,7 +114,7 @@ def access_for(actor: User | Partner, declaration: Declaration, uses: list[scope
     if undeclared := [name for name in columns if name not in declaration.columns]:
         message = Message(
             "Column “%(name)s” is not declared, so it is not served exactly.",
-            name=declaration.dataset.schema.label(undeclared[0]),
+            name=declaration.version.schema.label(undeclared[0]),
         )
         raise Forbidden("column_not_declared", message)
     if not (grants := _grants(actor, declaration)):

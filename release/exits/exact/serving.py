@@ -96,7 +96,7 @@ def record(access: Access, action: str, **detail: Any) -> None:
 
 
 def _matching(access: Access, filters: Filters) -> pl.DataFrame:
-    schema = access.declaration.dataset.schema
+    schema = access.declaration.version.schema
     types = {name: schema.field(name).dtype for name in access.columns}
     conditions = [row_condition(types, key, texts) for key, texts in filters.items()]
     count_against(access)
@@ -132,7 +132,7 @@ class Question:
 
 def _true_schema(declaration: Declaration) -> Schema:
     """A private answer has no group for blanks in a required column. An exact one must count them."""
-    schema, imported = declaration.dataset.schema, declaration.version.report["columns"]
+    schema, imported = declaration.version.schema, declaration.version.report["columns"]
     blank = {column["name"] for column in imported if column["missing"]} & set(declaration.columns)
     fields = (replace(field, required=False) if field.name in blank else field for field in schema.fields)
     return replace(schema, fields=tuple(fields))

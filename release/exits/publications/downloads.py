@@ -147,7 +147,7 @@ def _content(publication: Publication, draw: Draw, format: str, filters: Filters
     if format == "parquet":
         return writing.to_parquet(table, {"privacy": json.dumps(label, ensure_ascii=False)})
     if titled:
-        table = naming.result(table, publication.method, publication.dataset.schema)
+        table = naming.result(table, publication.method, publication.version.schema)
     if format == "csv":
         return writing.to_csv(table)
     return workbook(table, labels.as_lines(publication, label), MAX_XLSX_CELLS, titled=titled)

@@ -102,16 +102,16 @@ def _source(version: Version) -> dict[str, Any]:
 
 def label(publication: Publication, draw: Draw) -> dict[str, Any]:
     """Of the result, so the same for every publication that shares it. Only `lifetime` moves on."""
-    dataset, recipient = publication.dataset, publication.recipient
+    dataset, schema, recipient = publication.dataset, publication.version.schema, publication.recipient
     genre, versions = publication.genre, publication.versions
     guarantee: dict[str, Any] = {
         "guarantee": "differential privacy, for adding or removing one unit",
-        "max_rows": None if genre else dataset.schema.max_rows,
-        "protects": say(_unit(dataset.schema, is_cut=not genre)),
+        "max_rows": None if genre else schema.max_rows,
+        "protects": say(_unit(schema, is_cut=not genre)),
         **publication.cost.to_json(),
         "lifetime": lifetime.figures(each for version in versions for each in version.dataset.populations),
     }
-    has_parts = dataset.schema.max_rows > 1 or len(versions) > 1
+    has_parts = schema.max_rows > 1 or len(versions) > 1
     limits: tuple[Message, ...] = (*NOT_PROTECTED, PARTIAL_CHANGE) if has_parts else NOT_PROTECTED
     if publication.is_exact:
         limits = genre.not_protected if genre else NOT_PROTECTED_IF_EXACT
@@ -127,7 +127,7 @@ def label(publication: Publication, draw: Draw) -> dict[str, Any]:
         "version": publication.version.number,
         **({"sources": [*map(_source, versions)]} if genre else {}),
         "differential_privacy": not publication.is_exact,
-        "unit": dataset.schema.unit or "row",
+        "unit": schema.unit or "row",
         **guarantee,
         "meaning": say(meaning_of(publication.kind, publication.cost)),
         "method": publication.method_name,
@@ -152,7 +152,7 @@ def _error_bounds(facts: dict[str, Any], schema: Schema) -> list[str]:
 
 def as_lines(publication: Publication, label: dict[str, Any]) -> list[tuple[str, str]]:
     """For people: the second sheet of a workbook, and a package's README."""
-    schema = publication.dataset.schema
+    schema = publication.version.schema
     options = options_in_words(publication.method, schema, label["options"])
     if label["differential_privacy"]:
         promise = [

@@ -89,7 +89,7 @@ class Draw(UUIDModel):
     def plan(self) -> Plan:
         """The one that was charged for, whatever the steward has declared about the dataset since."""
         asked = self.publications.earliest("created_at")
-        schema = parse_schema(self.descriptor) if self.descriptor else asked.dataset.schema
+        schema = parse_schema(self.descriptor) if self.descriptor else asked.version.schema
         method, cost = get_method(asked.method_name), self.charge.cost if self.charge else asked.cost
         # Without a descriptor, a size declared later may make the plan drop the δ whose ρ was charged.
         # The largest size keeps the δ if any does.
@@ -265,7 +265,7 @@ class Publication(Asking, Held, Priced, DatedModel):
 
     @cached_property
     def plan(self) -> Plan:
-        return get_method(self.method_name).plan(self.dataset.schema, self.cost, self.options)
+        return get_method(self.method_name).plan(self.version.schema, self.cost, self.options)
 
     @property
     def price(self) -> Cost:

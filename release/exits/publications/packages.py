@@ -31,7 +31,7 @@ def read_document(draw: Draw) -> dict[str, Any]:
 
 @translation.override("zh-hans")
 def _chinese_copies(publication: Publication, result: Result) -> dict[str, pl.DataFrame]:
-    schema = publication.dataset.schema
+    schema = publication.version.schema
     tables = {"data": (result.rows, naming.result(result.rows, publication.method, schema))}
     tables |= {stem: (table, naming.figures(table, schema)) for stem, table in result.extras.items()}
     return {
@@ -42,7 +42,7 @@ def _chinese_copies(publication: Publication, result: Result) -> dict[str, pl.Da
 
 
 def _legend(publication: Publication, table: pl.DataFrame) -> list[tuple[str, str]]:
-    titles = naming.result(table.clear(), publication.method, publication.dataset.schema).columns
+    titles = naming.result(table.clear(), publication.method, publication.version.schema).columns
     return [
         (f"data.csv · {name}", title)
         for name, title in zip(table.columns, titles, strict=True)
@@ -69,7 +69,7 @@ def build(publication: Publication, draw: Draw, result: Result) -> bytes:
         name=publication.dataset.slug,
         title=publication.title,
         table=result.rows,
-        schema=publication.dataset.schema,
+        schema=publication.version.schema,
         extras=result.extras,
         label=worded["zh-hans"] | {"english": {key: worded["en"][key] for key in labels.SENTENCES}},
         readme="".join(readme),

@@ -10,7 +10,7 @@ from gateway.audit import log
 from gateway.journal.rules import Rule, unchanged
 from gateway.policies import Exempt, Expiry, Folder, Hold, Why
 from release.data.datasets.erasure import CopyEraser
-from release.data.datasets.policies import SNAPSHOTS, superseded
+from release.data.datasets.policies import DAILY_VERSIONS, SNAPSHOTS, superseded
 from release.exits.publications import erasure
 from release.exits.publications.models import Draw, Publication, State
 from release.exits.publications.states import DRAW_WORKFLOW
@@ -48,6 +48,12 @@ _UNPAID = (
     | Q(draw__isnull=False, draw__charge=None, epsilon__gt=0)
     | Q(draw__charge__isnull=False) & ~Q(draw__charge__version_id=F("version_id"))
 )
+# What is exact can be checked only against the rows that it came from.
+_NEEDING_ROWS = Publication.objects.filter(
+    ~Q(state__in=[State.PUBLISHED, State.FAILED, *CLOSED])
+    | Q(draw__state=Draw.State.COMPUTING)
+    | Q(kind__in=[Publication.Kind.EXTRACT, Publication.Kind.OFFICIAL])
+)
 
 POLICIES = [
     ending(Publication, *CLOSED, also=("ground", "reason")),
@@ -56,6 +62,8 @@ POLICIES = [
     Expiry("results", _("Results of releases"), Draw, "results", _unneeded, _expire_draw),
     Hold(SNAPSHOTS, Exists(Publication.objects.filter(version=OuterRef("id")))),
     Hold(SNAPSHOTS, Exists(Publication.objects.filter(further=OuterRef("id")))),
+    Hold(DAILY_VERSIONS, Exists(_NEEDING_ROWS.filter(version=OuterRef("id")))),
+    Hold(DAILY_VERSIONS, Exists(_NEEDING_ROWS.filter(further=OuterRef("id")))),
     Folder("draws", Draw),
     ChargedResult(Draw.objects.exclude(paid()).exclude(charge=None, approval__state="approved")),
     ChargedResult(Publication.objects.filter(_UNPAID), has_charge=False),

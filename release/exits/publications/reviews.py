@@ -44,7 +44,7 @@ def _worded(stored: Any) -> Any:
 
 
 def as_sample(publication: Publication, table: pl.DataFrame, size: int = SAMPLE_ROWS) -> dict[str, Any]:
-    shown = naming.result(table.head(size), publication.method, publication.dataset.schema)
+    shown = naming.result(table.head(size), publication.method, publication.version.schema)
     return {"columns": shown.columns, "rows": shown.cast(pl.String).rows()}
 
 

@@ -39,7 +39,7 @@ USUAL_STATES = [State.SUBMITTED, State.COMPUTING, State.REVIEW, State.PUBLISHED]
 
 
 def _options(publication: Publication) -> list[tuple[str, str]]:
-    return labels.options_in_words(publication.method, publication.dataset.schema, publication.options)
+    return labels.options_in_words(publication.method, publication.version.schema, publication.options)
 
 
 def _review(user: User, publication: Publication, draw: Draw) -> dict[str, Any]:
@@ -48,7 +48,7 @@ def _review(user: User, publication: Publication, draw: Draw) -> dict[str, Any]:
     return {
         "comparison": comparison,
         "charts": [*map(charts.chart, comparison.get("columns", []))] if comparison else [],
-        "network": charts.network(nodes, publication.dataset.schema) if nodes else None,
+        "network": charts.network(nodes, publication.version.schema) if nodes else None,
         "sample": reviews.sample(actor=user, publication=publication),
         "turned_down": actions.turned_down(publication),
         "reviewing": True,

@@ -13,6 +13,7 @@ from gateway.errors import Conflict, Forbidden, Invalid
 from gateway.messages import Message
 from gateway.roles import Role
 from gateway.translation import say
+from gateway.workflow import require
 from release.access.grants.scope import grant_for
 from release.data.datasets.permissions import is_trusted_with
 from release.data.datasets.snapshots import read_rows
@@ -209,6 +210,7 @@ def read_losses(*, actor: User, inquiry: Inquiry) -> list[dict[str, Any]]:
             "forbidden", Message("Only the dataset's steward and approvers may see its true figures.")
         )
     answer = inquiry.answer
+    require(answer.sole_version.snapshot, Message("The rows of this version are no longer kept."))
     losses = batches.losses(read_rows(answer.payment), answer.batch)
     imported = report["columns"] if (report := answer.sole_version.report) else []
     clamped = {column["name"]: column["clamped_off"] for column in imported}

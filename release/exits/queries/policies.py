@@ -1,22 +1,25 @@
 from collections.abc import Iterator
 
 from django.db import transaction
-from django.db.models import Count, OuterRef
+from django.db.models import Count, Exists, OuterRef
 
 from gateway.audit import log
 from gateway.messages import Message
-from gateway.policies import Comparison, Exempt, NoteKind, Replay, ReplayStep, Stage, Why
+from gateway.policies import Comparison, Exempt, Hold, NoteKind, Replay, ReplayStep, Stage, Why
 from release.data.datasets.erasure import CopyEraser
 from release.data.datasets.models import Version
+from release.data.datasets.policies import DAILY_VERSIONS
 from release.exits.queries import measurements, uses
 from release.exits.queries.models import Answer, Inquiry, Measurement
 from release.exits.queries.quotes import digest
 from release.ledger.reconciling import ChargedResult, paid
 
+_UNANSWERED = Answer.objects.filter(charge__isnull=False, tables__isnull=True)
+
 
 @transaction.atomic
 def _drop_unanswered(replay: Replay) -> None:
-    unanswered = Answer.objects.filter(charge__isnull=False, tables__isnull=True)
+    unanswered = _UNANSWERED.all()
     Inquiry.objects.filter(answer__in=unanswered).delete()
     replay.jobs += unanswered.delete()[1].get(Answer._meta.label, 0)
 
@@ -49,6 +52,7 @@ POLICIES = [
     # Figures are noisy. But groups are labelled exactly by a public table, and that may name its subjects.
     CopyEraser(Answer, _erase_answers),
     CopyEraser(Measurement, _erase_measurements),
+    Hold(DAILY_VERSIONS, Exists(_UNANSWERED.filter(versions=OuterRef("id")))),
     ChargedResult(
         Answer.objects.exclude(charge=None, tables__isnull=True).exclude(
             paid(version_id=OuterRef("version_id"))

@@ -53,9 +53,9 @@ def _own_rows(version: Version, subject: Subject) -> list[dict[str, Any]]:
 def _rows(subject: Subject) -> list[dict[str, Any]]:
     """Versions in which their rows are the same are listed together."""
     own = [id for id, has_own_rows in members.versions_holding(subject.token).items() if has_own_rows]
-    versions = Version.objects.filter(id__in=own, state=Version.State.READY).select_related("dataset")
+    versions = Version.objects.filter(id__in=own, state=Version.State.READY).exclude(snapshot="")
     listed: dict[tuple[str, str], dict[str, Any]] = {}
-    for version in versions.order_by("dataset__slug", "number"):
+    for version in versions.select_related("dataset").order_by("dataset__slug", "number"):
         rows, slug = _own_rows(version, subject), version.dataset.slug
         titles = {field.name: field.label for field in version.schema.fields}
         about = {"dataset": slug, "title": version.dataset.title, "columns": titles}

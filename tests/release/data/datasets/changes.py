@@ -1,9 +1,13 @@
 """A dataset of grants that the tests of modes, revisions and retention change."""
 
+import json
+
 import polars as pl
 
+from accounts.approvals import actions as approvals
 from gateway import keys
 from release.data.datasets import actions, erasure, snapshots
+from release.data.revisions import actions as revisions
 from release.data.suppression.erasure import DeletedSubject
 from release.data.suppression.models import Part, Suppression
 from release.data.uploads import Upload
@@ -67,3 +71,23 @@ def delete(person):
     token = keys.subject_token(number)
     Suppression.objects.create(subject=token, part=Part.DATASETS)
     erasure.erase_subject(DeletedSubject("resident_id", number, token))
+
+
+def wider(*added, schema=GRANTS, privacy=None, **constraints):
+    """`constraints` are merged into those of the column that each is named for."""
+    fields = [
+        field | {"constraints": field["constraints"] | constraints[field["name"]]}
+        if field["name"] in constraints
+        else field
+        for field in schema["fields"]
+    ]
+    return schema | {"fields": [*fields, *added], "privacy": schema.get("privacy", {}) | (privacy or {})}
+
+
+def revise(world, dataset, schema):
+    proposed = revisions.propose(
+        actor=world.steward, dataset=fresh(dataset), schema=json.dumps(schema).encode(), reason="新一年度"
+    )
+    approvals.approve(actor=world.approver, approval=proposed)
+    run_jobs()
+    return fresh(dataset)

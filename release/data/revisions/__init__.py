@@ -1,0 +1,1 @@
+"""Changing a dataset's schema, with an approver's consent."""
