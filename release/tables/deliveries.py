@@ -16,6 +16,7 @@ MARK = b"\x1eshuzha rows 1\x1e"
 CELL_END, ROW_END = "\x1f", "\x1e"
 # A last column, in changes that remove something. It is "1" in the rows to remove, and otherwise blank.
 DELETED = "#deleted"
+FEW = 20
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,11 @@ class Delivery:
         packed.write(MARK)
         frame.write_csv(packed, separator=CELL_END, line_terminator=ROW_END, quote_style="never")
         return packed.getvalue()
+
+
+def is_mass_loss(lost: int, held: int) -> bool:
+    """Whether so many of a list's records are missing that its source is more likely at fault than right."""
+    return 2 * lost > held or (lost > FEW and 10 * lost > held)
 
 
 def is_packed(data: bytes) -> bool:

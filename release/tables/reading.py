@@ -132,6 +132,9 @@ def sheet_of(cells: pl.DataFrame) -> Sheet:
 def split_deleted(sheet: Sheet) -> tuple[Sheet, Sheet]:
     """The rows to add or replace, and those to remove."""
     flags = sheet.frame.get_column(deliveries.DELETED, default=pl.repeat("", sheet.frame.height, eager=True))
+    if not flags.is_in(["", "1"]).all():
+        message = Message("The column “#deleted” holds 1 in a row to remove, and is otherwise blank.")
+        raise Invalid("unknown_flag", message, field="file")
     cells = sheet.frame.drop(deliveries.DELETED, strict=False)
     kept, gone = (
         replace(sheet, frame=cells.filter(rows), row_numbers=sheet.row_numbers.filter(rows))

@@ -120,6 +120,24 @@ class RemoveList(Endpoint):
         return feeding.remove_list(actor=self.actor, feed=feed)
 
 
+class ConfirmFeed(Endpoint):
+    @operation(Role.STEWARD, response=serializers.FeedShape, status=202)
+    def post(self, id: UUID) -> object:
+        """Apply a feed that is held because it would remove very many records."""
+        feed = get_object_or_404(permissions.visible_feeds(self.actor), id=id)
+        feeding.confirm(actor=self.actor, feed=feed)
+        return feed
+
+
+class DiscardFeed(Endpoint):
+    @operation(Role.STEWARD, response=serializers.FeedShape)
+    def post(self, id: UUID) -> object:
+        """Discard a held feed."""
+        feed = get_object_or_404(permissions.visible_feeds(self.actor), id=id)
+        feeding.discard(actor=self.actor, feed=feed)
+        return feed
+
+
 class Feeders(Endpoint):
     @operation(*permits.OVERSEERS, response=Paged(serializers.FeederShape))
     def get(self) -> object:

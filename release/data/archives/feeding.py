@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from itertools import islice
 from typing import Any, cast
 
-from django.db import IntegrityError, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from accounts.partners.models import Partner
@@ -16,6 +17,7 @@ from gateway.errors import Conflict, Forbidden, Invalid, Refusal, TooLarge
 from gateway.jobs import actions as jobs
 from gateway.journal import watching
 from gateway.messages import Message
+from gateway.workflow import refusing_duplicates
 from release.data import staging
 from release.data.archives import locks, sheets, validation
 from release.data.archives.models import WORK, Feed, Record, Source, Tombstone, Work
@@ -23,6 +25,7 @@ from release.data.archives.permissions import check_may_feed
 from release.data.archives.sections import Section
 from release.data.archives.validation import SentRecord
 from release.data.uploads import Upload
+from release.tables.deliveries import is_mass_loss
 from release.tables.words import fold
 
 MAX_RECORDS = 1_000
@@ -43,13 +46,15 @@ def _source(actor: User | Partner, name: str) -> Source:
     return Source.objects.get_or_create(partner=None, name=fold(name))[0]
 
 
+def _in_turn() -> AbstractContextManager[None]:
+    message = Message("This source's last file for the section is still being read. Wait for its result.")
+    return refusing_duplicates(Conflict("feed_in_progress", message))
+
+
 def _begin(feed: Feed, actor: User | Partner, source: str) -> Feed:
     feed.source, feed.steward = _source(actor, source), actor if isinstance(actor, User) else None
-    try:
+    with _in_turn():
         feed.save()
-    except IntegrityError:
-        message = Message("This source's last file for the section is still being read. Wait for its result.")
-        raise Conflict("feed_in_progress", message) from None
     return feed
 
 
@@ -67,15 +72,48 @@ def send_records(
     return feed
 
 
-def send_file(*, actor: User | Partner, section: Section, upload: Upload, source: str = "") -> Feed:
+def send_file(
+    *, actor: User | Partner, section: Section, upload: Upload, source: str = "", whole: bool = False
+) -> Feed:
     check_may_feed(actor, section)
     sheets.check_size(len(upload.content))
-    feed = Feed(section_name=section.name)
+    feed = Feed(section_name=section.name, is_whole=whole)
     with staging.receiving(feed, upload):
         _begin(feed, actor, source)
         log.record(actor, "archive.file_sent", feed, section=section.name, source=feed.source_id)
         jobs.enqueue(READ_FILE.name, feed.id)
     return feed
+
+
+# Rows from a source or a push are a file like any other.
+deliver = send_file
+
+
+@transaction.atomic
+def confirm(*, actor: User, feed: Feed) -> None:
+    check_may_feed(actor, feed.section)
+    WORK.begin(feed, "feed_confirmed")
+    feed.is_confirmed, feed.problem, feed.steward = True, None, actor
+    with _in_turn():
+        WORK.take(actor, feed, "feed_confirmed", section=feed.section_name)
+    jobs.enqueue(READ_FILE.name, feed.id)
+
+
+def drop(feed: Feed, actor: User | None = None) -> None:
+    staging.close(WORK, actor, feed, "feed_discarded", section=feed.section_name)
+
+
+def drop_held(**which: Any) -> None:
+    """One that is locked is being confirmed or discarded."""
+    for feed in Feed.objects.filter(state=Work.HELD, **which).select_for_update(skip_locked=True):
+        drop(feed)
+
+
+@transaction.atomic
+def discard(*, actor: User, feed: Feed) -> None:
+    check_may_feed(actor, feed.section)
+    WORK.begin(feed, "feed_discarded")
+    drop(feed, actor)
 
 
 @transaction.atomic
@@ -171,6 +209,8 @@ def _apply(feed: Feed, wanted: dict[str, Record | None]) -> None:
     # Again, since the permit may have ended while the feed waited.
     check_may_feed(feed.sender, feed.section)
     _check_not_renamed(feed, [record for record in wanted.values() if record])
+    # It would remove what this one adds.
+    drop_held(source=feed.source_id, section_name=feed.section_name)
     counts: Counter[str] = Counter()
     items = iter(wanted.items())
     while batch := dict(islice(items, locks.BATCH)):
@@ -179,14 +219,32 @@ def _apply(feed: Feed, wanted: dict[str, Record | None]) -> None:
     WORK.take(feed.sender, feed, "fed", section=feed.section_name, source=feed.source_id, **feed.counts)
 
 
+def _hold(feed: Feed, lost: int, held: int) -> None:
+    message = Message(
+        "Nothing was applied: %(lost)s of the list's %(held)s records are missing from these rows. "
+        "Confirm that they are to be removed.",
+        lost=f"{lost:,}",
+        held=f"{held:,}",
+    )
+    drop_held(source=feed.source_id, section_name=feed.section_name)
+    feed.problem = Conflict("held", message).to_json()
+    WORK.take(None, feed, "feed_held", section=feed.section_name)
+
+
 def _read_file(feed: Feed, progress: jobs.Progress) -> None:
-    sent, reading = sheets.read(feed.section, feed.as_upload())
+    sent, reading = sheets.read(feed.section, feed.as_upload(), may_be_empty=feed.is_whole)
     wanted = _records(feed, sent)
     progress(0.5)
     with staging.storing(WORK, feed, "fed") as locked:
-        if locked:
+        if not locked:
+            return
+        held = set(locked.listed.values_list("key", flat=True)) if locked.is_whole else set()
+        missing = held - wanted.keys()
+        if is_mass_loss(len(missing), len(held)) and not locked.is_confirmed:
+            _hold(locked, len(missing), len(held))
+        else:
             locked.reading, locked.upload = reading, ""
-            _apply(locked, wanted)
+            _apply(locked, wanted | dict.fromkeys(missing))
 
 
 def _fail(feed: Feed, refusal: Refusal) -> None:

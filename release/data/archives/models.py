@@ -166,6 +166,8 @@ class Work(models.TextChoices):
     QUEUED = "queued", _("Working on it")
     APPLIED = "applied", _("Applied")
     FAILED = "failed", _("Failed")
+    HELD = "held", _("Awaiting your confirmation")
+    DISCARDED = "discarded", _("Discarded")
 
 
 WORK = Workflow(
@@ -173,6 +175,9 @@ WORK = Workflow(
     {
         "fed": Transition([Work.QUEUED], Work.APPLIED),
         "feed_failed": Transition([Work.QUEUED], Work.FAILED),
+        "feed_held": Transition([Work.QUEUED], Work.HELD),
+        "feed_confirmed": Transition([Work.HELD], Work.QUEUED),
+        "feed_discarded": Transition([Work.HELD], Work.DISCARDED),
         # Logged under the dataset that it made.
         "compiled": Transition([Work.QUEUED], Work.APPLIED, logged=False),
         "compiling_failed": Transition([Work.QUEUED], Work.FAILED),
@@ -190,6 +195,10 @@ class Feed(StagedUpload):
     # Null when a business system sent it.
     steward = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     state = models.CharField(max_length=10, choices=Work, default=Work.QUEUED)
+    # Whether it is the whole list, and so removes the records that it lacks.
+    is_whole = models.BooleanField(default=False)
+    # Whether a steward has agreed that it remove very many.
+    is_confirmed = models.BooleanField(default=False)
     counts = models.JSONField(null=True)
     # The columns and rows of a file that were passed over.
     reading = EncryptedField(context="feed.reading", null=True)

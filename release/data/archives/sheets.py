@@ -18,7 +18,7 @@ from release.tables.amounts import Scale, parse_amounts, unit_of
 from release.tables.cells import assumed_decimal, parse_years
 from release.tables.conform import in_another_unit
 from release.tables.headers import copy_name
-from release.tables.reading import Sheet
+from release.tables.reading import Sheet, split_deleted
 from release.tables.units import COUNT, Unit
 from release.tables.words import fold, is_placeholder
 from release.tables.writing import to_csv
@@ -119,13 +119,18 @@ def _typed(cells: pl.Series, column: Column, sheet: Sheet, decimal: str | None) 
     return cells.str.strip_prefix("'").to_list()
 
 
-def read(section: Section, upload: Upload) -> tuple[list[validation.SentRecord], dict[str, Any]]:
+def read(
+    section: Section, upload: Upload, *, may_be_empty: bool = False
+) -> tuple[list[validation.SentRecord], dict[str, Any]]:
     """The entries, and what was passed over."""
     columns = validation.columns_of(section)
     sheet = upload.read([spelling for column in columns for spelling in _spellings(column)])
     check_size(rows=sheet.frame.height)
-    headings = _match(columns, sheet)
-    check_has_rows(sheet)
+    kept, gone = split_deleted(sheet)
+    only_deletes = kept.frame.is_empty() and not gone.frame.is_empty()
+    headings = _match(columns := [validation.ID] if only_deletes else columns, sheet)
+    if not may_be_empty:
+        check_has_rows(sheet)
     figures = [sheet.frame[headings[c.name]] for c in columns if isinstance(c, Number)]
     decimal = assumed_decimal(figures, sheet.separator)
     typed = {
@@ -133,10 +138,13 @@ def read(section: Section, upload: Upload) -> tuple[list[validation.SentRecord],
         for c in columns
         if c.name in headings
     }
+    if deleted := set(gone.row_numbers):
+        actions = zip(sheet.row_numbers, typed.get("action", [""] * sheet.frame.height), strict=True)
+        typed["action"] = ["remove" if row in deleted else action for row, action in actions]
     rows = (dict(zip(typed, cells, strict=True)) for cells in zip(*typed.values(), strict=True))
     skipped = sheet.skipped[: validation.MAX_NAMED]
     return validation.check_all(section, zip(sheet.row_numbers, rows, strict=True), headings, "file"), {
         "sheet": sheet.name,
-        "ignored_columns": [name for name in sheet.frame.columns if name not in headings.values()],
+        "ignored_columns": [name for name in kept.frame.columns if name not in headings.values()],
         "skipped": [{"row": row.row, "reason": row.reason.to_json()} for row in skipped],
     }

@@ -23,6 +23,7 @@ from release.data.uploads import take_upload
 from release.ledger import actions as ledger
 
 SUGGESTED = 100
+HELD_STEPS = {"confirm": feeding.confirm, "discard": feeding.discard}
 
 
 @admit(Role.STEWARD)
@@ -73,6 +74,9 @@ def feed(request: UserRequest, id: UUID) -> HttpResponse:
     form = bind(request, Form)
     if form.is_valid():
         with refusals_on(form):
+            if step := HELD_STEPS.get(request.POST.get("step", "")):
+                step(actor=request.user, feed=found)
+                return redirect("archive_feed", id)
             return redirect("archive_feed", feeding.remove_list(actor=request.user, feed=found).id)
     context = {"feed": found, "problem": stored_problem(found.problem), "form": form}
     return render(request, "archives/feed.html", context)

@@ -22,6 +22,8 @@ endpoints = [
     path("archives/feeds", api.Feeds.as_view()),
     path("archives/feeds/<uuid:id>", api.OneFeed.as_view()),
     path("archives/feeds/<uuid:id>/remove-list", api.RemoveList.as_view()),
+    path("archives/feeds/<uuid:id>/confirm", api.ConfirmFeed.as_view()),
+    path("archives/feeds/<uuid:id>/discard", api.DiscardFeed.as_view()),
     path("archives/feeders", api.Feeders.as_view()),
     path("archives/feeders/<uuid:id>/end", api.EndFeeder.as_view()),
     path("archives/indexes/<slug:archive>/weights", api.Weights.as_view()),

@@ -19,7 +19,8 @@ from gateway.rotation.rows import align
 from gateway.workflow import lock, refusing_duplicates, require
 from release.data import staging
 from release.data.registries import importing, lost_records, records, reports
-from release.data.registries.differences import NO_CHOICES, Line, Outcome, closeness, may_double
+from release.data.registries.differences import NO_CHOICES, Line, Outcome
+from release.data.registries.likeness import closeness, may_double
 from release.data.registries.models import CHANGES, Change, Credential, CredentialType
 from release.data.registries.records import Record
 from release.data.suppression.models import Part, Suppression
@@ -46,14 +47,25 @@ def begin_import(
     upload: Upload,
     mode: str = Change.Mode.MERGE,
     default_start: date | None = None,
+    is_delivery: bool = False,
 ) -> Change:
     require_role(actor, Role.STEWARD)
-    change = Change(credential_type=kind, author=actor, mode=mode, default_start=default_start)
+    change = Change(
+        credential_type=kind, author=actor, mode=mode, default_start=default_start, is_delivery=is_delivery
+    )
     with staging.receiving(change, upload):
         change.save()
-        log.record(actor, "registry.uploaded", change, credential=kind.slug, mode=mode)
+        log.record(
+            None if is_delivery else actor, "registry.uploaded", change, credential=kind.slug, mode=mode
+        )
         jobs.enqueue(importing.CHECK.name, change.id)
     return change
+
+
+def deliver(*, actor: User, kind: CredentialType, upload: Upload, whole: bool) -> Change:
+    """Rows from a source or a push, for which `actor` answers. They wait only if `holds` finds a reason."""
+    mode = Change.Mode.REPLACE if whole else Change.Mode.MERGE
+    return begin_import(actor=actor, kind=kind, upload=upload, mode=mode, is_delivery=True)
 
 
 def _begin(actor: User, change: Change, step: str) -> None:

@@ -10,6 +10,7 @@ ACTIONS = {
     "registry.uploaded": _("File uploaded"),
     "registry.import_confirmed": _("Import confirmed"),
     "registry.imported": _("Import applied"),
+    "registry.import_held": _("Import held for a steward"),
     "registry.import_failed": _("Import failed"),
     "registry.import_discarded": _("Import discarded"),
     "registry.rolled_back": _("Change rolled back"),

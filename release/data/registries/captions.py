@@ -28,6 +28,11 @@ _MIXED = re.compile(
 )
 
 
+def is_revoked_status(status: str) -> bool:
+    """已撤销 is, but not 拟撤销, 撤销中 or 未撤销."""
+    return bool(re.fullmatch(rf"(?:资格)?[已被]*{_WORD}(?:资格|l?ed)?", fold(status)))
+
+
 def _captions(sheet: Sheet) -> Iterator[tuple[str, pl.Series]]:
     """Each with the numbers of the rows that it stands over."""
     rows = sheet.row_numbers

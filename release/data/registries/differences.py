@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from datetime import date, timedelta
+from datetime import date
 from types import MappingProxyType
 from typing import NamedTuple, TypeVar
 from uuid import UUID
@@ -13,10 +13,11 @@ from django.utils.translation import gettext_lazy as _
 
 from gateway import keys
 from gateway.messages import Message
+from release.data.registries.likeness import closeness, in_force_from, may_double, meant_by
 from release.data.registries.models import Change, Credential, CredentialType
-from release.data.registries.records import Record, current, restarted, with_term
+from release.data.registries.records import Mention, Record, current, restarted, with_term
+from release.data.registries.sheets import Registry
 from release.tables.progress import Progress, unreported
-from release.tables.words import fold
 
 Item = TypeVar("Item")
 # A record, after its id and the change that added it.
@@ -24,6 +25,7 @@ Stored = tuple[int, UUID, Record]
 BATCH = 900
 # One subject's rows are compared in pairs. More than this is a column filled down by mistake.
 MAX_PER_SUBJECT = 200
+STAYS_REVOKED = Message("The record stays revoked. Only a steward can undo a revocation.")
 
 
 class Outcome(models.TextChoices):
@@ -50,6 +52,7 @@ class Choice(models.TextChoices):
 
 
 NO_CHOICES: Mapping[int, str] = MappingProxyType({})
+_NONE_GONE: Mapping[int, Mention] = MappingProxyType({})
 
 
 class Line(NamedTuple):
@@ -80,11 +83,14 @@ def _stored(rows: QuerySet[Credential]) -> Iterator[Stored]:
         yield id, author, Record(of["subject"], first, last, revoked, *texts, of.get("years", 0))
 
 
-def _corrected_away(kind: CredentialType) -> set[Record]:
-    """Records as they were before a correction, which the file that brought them would bring again."""
+def _corrected_away(kind: CredentialType) -> dict[str, list[Record]]:
+    """By subject, records as they were before a correction. The file that brought them would do so again."""
     corrections = kind.changes.filter(mode__in=[Change.Mode.CORRECTION, Change.Mode.REPLAY])
     retired = Credential.objects.filter(retired_by__isnull=False, retired_by__in=corrections)
-    return {record._replace(years=0) for _id, _author, record in _stored(retired)}
+    found = defaultdict(list)
+    for _id, _author, record in _stored(retired):
+        found[record.subject].append(record)
+    return found
 
 
 def _finder(kind: CredentialType, sought: int) -> Callable[[Sequence[str]], Iterable[Stored]]:
@@ -102,37 +108,6 @@ def _finder(kind: CredentialType, sought: int) -> Callable[[Sequence[str]], Iter
     return lambda subjects: (stored for subject in subjects for stored in whole.get(subject, ()))
 
 
-def _over_before(earlier: Record, later: Record) -> bool:
-    ends = min(earlier.valid_until or date.max, earlier.revoked_on or date.max)
-    return earlier.valid_from < later.valid_from and ends <= later.valid_from
-
-
-def closeness(one: Record, other: Record) -> int:
-    """Of two records of one subject: 0 if they are different credentials, else more the surer it is."""
-    same_start = one.valid_from == other.valid_from
-    if one.number and other.number:
-        # A number that is kept for a further term does not make the two terms one.
-        renewed = _over_before(one, other) or _over_before(other, one)
-        return 3 + same_start if one.number == other.number and not renewed else 0
-    if same_start and fold(one.scope) == fold(other.scope):
-        return 2
-    return int(same_start and not (one.scope and other.scope))
-
-
-def _last_day(record: Record) -> date:
-    """One that was revoked before it began still stands for its first day."""
-    before_revocation = record.revoked_on - timedelta(days=1) if record.revoked_on else date.max
-    return max(record.valid_from, min(record.valid_until or date.max, before_revocation))
-
-
-def may_double(old: Record, new: Record) -> bool:
-    """Whether `new`, added beside `old`, could say yes on a day on which that credential does not hold."""
-    if max(old.valid_from, new.valid_from) > min(_last_day(old), _last_day(new)):
-        return False
-    # Terms under two numbers, as when a certificate is renewed early.
-    return not (old.number and new.number and old.valid_until and not old.revoked_on)
-
-
 def _merged(kind: CredentialType, old: Record, new: Record) -> Record:
     """A blank cell erases nothing: above all, an old list does not undo a revocation."""
     if new == old:
@@ -148,7 +123,7 @@ def _with_known_start(kind: CredentialType, record: Record, held: Iterable[Recor
     day = min(record.valid_from, record.revoked_on or date.max)
     same = [old for old in held if closeness(old, record._replace(valid_from=old.valid_from))]
     # By its number it is the same even after its end; without one, that would be a new appointment.
-    fitting = [old for old in same if _in_force_from(old, day) or old.revoked_on == day] or [
+    fitting = [old for old in same if in_force_from(old, day) or old.revoked_on == day] or [
         old for old in same if record.number and old.number
     ]
     starts = [old.valid_from for old in fitting if old.valid_from <= (record.valid_until or date.max)]
@@ -182,16 +157,21 @@ class _Terms(NamedTuple):
     kind: CredentialType
     replacing: bool
     choices: Mapping[int, str]
-    corrected_away: set[Record]
+    corrected_away: Mapping[str, list[Record]]
+    is_delivery: bool
+    today: date
 
 
 def _matched(terms: _Terms, row: int, record: Record, old_id: int, old: Record) -> Line:
     kind = terms.kind
     new = with_term(kind, record if terms.replacing else _merged(kind, old, record))
+    note = None
+    if terms.is_delivery and old.revoked_on and (record.revoked_on or date.max) > old.revoked_on:
+        new, note = new._replace(revoked_on=old.revoked_on), STAYS_REVOKED
     if new.reads_as(old):
         # The file's own copy where it can be, so that the registry is not kept in memory too.
         same = record if record == old else old
-        return Line(row, Outcome.UNCHANGED, same, same, old_id)
+        return Line(row, Outcome.UNCHANGED, same, same, old_id, note)
     revoked = new.revoked_on and not old.revoked_on
     return Line(row, Outcome.REVOKED if revoked else Outcome.CHANGED, new, old, old_id)
 
@@ -204,7 +184,8 @@ def _unmatched(
     rivals = {id: old for id, old in held.items() if may_double(old, new)}
     # A file that lists both knows that they are two, but may not know of a revocation.
     doubled = [*rivals.values(), *(old for old in also_listed if old.revoked_on and may_double(old, new))]
-    was_corrected = bool(terms.corrected_away) and new._replace(years=0) in terms.corrected_away
+    removed = terms.corrected_away.get(new.subject, ())
+    was_corrected = any(new.reads_as(old) or (terms.is_delivery and closeness(old, new)) for old in removed)
     if choice == Choice.ADD or not (doubled or was_corrected):
         yield Line(row, Outcome.ADDED, new)
     elif choice == Choice.SKIP:
@@ -223,7 +204,25 @@ def _unmatched(
         yield Line(row, Outcome.OVERLAPPING, new, doubled[0] if doubled else None, note=note)
 
 
-def _compare_subject(terms: _Terms, listed: dict[int, Record], held: dict[int, Record]) -> Iterator[Line]:
+def _deleted(terms: _Terms, gone: Mapping[int, Mention], held: dict[int, Record]) -> Iterator[Line]:
+    """Revokes from today, so that answers about the past stay true. Takes what it revokes out of `held`."""
+    before, today = dict(held), terms.today
+    for row, mention in gone.items():
+        meant = meant_by(mention, before)
+        ending = [id for id in meant if id in held and in_force_from(held[id], today)]
+        for id in ending:
+            old = held.pop(id)
+            yield Line(row, Outcome.REVOKED, old._replace(revoked_on=today), old, id)
+        if not meant and any(in_force_from(old, today) for old in before.values()):
+            note = Message("This deletion matches no record, yet the subject has another in force.")
+            yield Line(row, Outcome.ERROR, note=note)
+        elif not ending:
+            yield Line(row, Outcome.SKIPPED, note=Message("No record in force is left for it to revoke."))
+
+
+def _compare_subject(
+    terms: _Terms, listed: dict[int, Record], gone: Mapping[int, Mention], held: dict[int, Record]
+) -> Iterator[Line]:
     """Takes out of `held` each record that a row stands for. The surest matches are settled first."""
     also_listed = []
     if len(listed) > 1:
@@ -244,6 +243,10 @@ def _compare_subject(terms: _Terms, listed: dict[int, Record], held: dict[int, R
                 yield _matched(terms, row, record, matches[0], old)
             if matches:
                 del listed[row]
+    # After the matches, since a row whose key was corrected comes as a deletion and a new row.
+    if gone:
+        also_listed += held.values()  # Any of them that was revoked already still stands against new rows.
+        yield from _deleted(terms, gone, held)
     # Updates first, so that a row that is left out does not keep a record that another row rewrites.
     for row in sorted(listed, key=lambda row: terms.choices.get(row) != Choice.UPDATE):
         record = listed[row]
@@ -258,31 +261,30 @@ def _compare_subject(terms: _Terms, listed: dict[int, Record], held: dict[int, R
             yield from _unmatched(terms, row, record, held, also_listed)
 
 
-def _in_force_from(record: Record, day: date) -> bool:
-    """Whether it holds on this day or will on a later one."""
-    return (record.revoked_on or date.max) > day and (record.valid_until or date.max) >= day
-
-
 def _outlasts(old: Record, revoked: Record) -> bool:
-    return _in_force_from(old, revoked.revoked_on or date.max)
+    return in_force_from(old, revoked.revoked_on or date.max)
 
 
-def _no_longer_listed(kind: CredentialType, lines: list[Line], today: date) -> Iterator[Line]:
+def _no_longer_listed(
+    kind: CredentialType, lines: list[Line], unsettled: Iterable[Record | Mention], today: date
+) -> Iterator[Line]:
+    """But for any that an `unsettled` row may stand for, going by its subject, number or name."""
     matched = {line.old_id for line in lines}
+    doubts = {text for each in unsettled for text in (each.subject, each.number, each.name) if text}
     rest = [id for id in current(kind).values_list("id", flat=True).iterator() if id not in matched]
     for ids in batches(rest):
         for id, _author, old in _stored(Credential.objects.filter(id__in=ids)):
-            if _in_force_from(old, today):
+            if in_force_from(old, today) and doubts.isdisjoint((old.subject, old.number, old.name)):
                 yield Line(None, Outcome.REVOKED, old._replace(revoked_on=today), old, id)
 
 
 def compare(
     kind: CredentialType,
-    rows: dict[int, Record | Message],
+    registry: Registry,
     *,
     replacing: bool,
     today: date,
-    undated: Collection[int] = (),
+    is_delivery: bool = False,
     unchanged: Collection[int] = (),
     choices: Mapping[int, str] = NO_CHOICES,
     progress: Progress = unreported,
@@ -291,6 +293,7 @@ def compare(
 
     A merge trusts an earlier comparison for subjects whose rows are all among `unchanged`.
     """
+    rows, undated = registry.rows, registry.undated
     lines: list[Line] = []
     confirms: set[UUID] = set()
     listed: dict[str, list[tuple[int, Record]]] = defaultdict(list)
@@ -299,10 +302,16 @@ def compare(
             listed[record.subject].append((row, record))
         else:
             lines.append(Line(row, Outcome.ERROR, note=record))
-    if unchanged and not replacing:
+    gone: dict[str, dict[int, Mention]] = {}
+    for row, mention in registry.gone.items():
+        if is_delivery or row not in rows:
+            gone.setdefault(mention.subject, {})[row] = mention
+            listed.setdefault(mention.subject, [])
+    if unchanged and not replacing and not gone:
         for subject in [each for each, own in listed.items() if all(row in unchanged for row in dict(own))]:
             lines += [Line(row, Outcome.UNCHANGED) for row in dict(listed.pop(subject))]
-    find, terms = _finder(kind, len(listed)), _Terms(kind, replacing, choices, _corrected_away(kind))
+    find = _finder(kind, len(listed))
+    terms = _Terms(kind, replacing, choices, _corrected_away(kind), is_delivery, today)
     for subjects in batches(list(listed)):
         held: dict[str, dict[int, Record]] = defaultdict(dict)
         authors: dict[int | None, UUID] = {}
@@ -317,11 +326,14 @@ def compare(
                     for row in records
                     if row in undated
                 }
-            found += _compare_subject(terms, records, own)
+            found += _compare_subject(terms, records, gone.get(subject, _NONE_GONE), own)
         confirms |= {authors[line.old_id] for line in found if line.outcome is Outcome.UNCHANGED}
         lines += found
-        progress(len(lines) / len(rows))
+        progress(min(1, len(lines) / (len(rows) + len(gone))))
     # A row with an error or an overlap may be the very one that seems to be missing.
-    if replacing and not any(line.outcome in (Outcome.ERROR, Outcome.OVERLAPPING) for line in lines):
-        lines += list(_no_longer_listed(kind, lines, today))
+    unsettled = [line.row for line in lines if line.outcome in (Outcome.ERROR, Outcome.OVERLAPPING)]
+    if replacing and (is_delivery or not unsettled):
+        told = [rows.get(row, registry.gone.get(row)) for row in unsettled if row]
+        doubts = [*registry.faulty, *(each for each in told if isinstance(each, Record | Mention))]
+        lines += list(_no_longer_listed(kind, lines, doubts, today))
     return Comparison(lines, confirms)

@@ -12,13 +12,13 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.people.models import User
-from gateway import keys, statements, workflow
+from gateway import keys, statements, vault, workflow
 from gateway.audit import log
 from gateway.errors import Invalid, Refusal
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from release.data import staging
-from release.data.registries import lost_records, reports
+from release.data.registries import holds, lost_records, reports
 from release.data.registries.differences import WRITTEN, Comparison, Line, Outcome, batches, compare
 from release.data.registries.models import CHANGES, Change, Credential, CredentialType
 from release.data.registries.records import Record
@@ -155,14 +155,17 @@ def _compare(
     change: Change, progress: jobs.Progress, unchanged: Collection[int] = ()
 ) -> tuple[Registry, Comparison]:
     kind = change.credential_type
-    registry = read_registry(kind, change.as_upload(), change.default_start, _throttled(progress, 0, 0.5))
+    reading = _throttled(progress, 0, 0.5)
+    registry = read_registry(
+        kind, change.as_upload(), change.default_start, reading, is_delivery=change.is_delivery
+    )
     left_out = _leave_out_deleted(registry)
     lines, confirms = compare(
         kind,
-        registry.rows,
+        registry,
         replacing=change.mode == Change.Mode.REPLACE,
         today=timezone.localdate(),
-        undated=registry.undated,
+        is_delivery=change.is_delivery,
         unchanged=unchanged,
         choices={int(row): choice for row, choice in change.choices.items()},
         progress=_throttled(progress, 0.5, 1),
@@ -191,25 +194,106 @@ def _fail(change: Change, refusal: Refusal) -> None:
     staging.close(CHANGES, None, change, "import_failed", code=refusal.code)
 
 
+def _ready(
+    change: Change, lines: Sequence[Line], progress: jobs.Progress
+) -> tuple[list[tuple[Any, ...]], lost_records.Traces]:
+    """What `write` needs, made before any lock is taken."""
+    # In the order of their index, each page of which is then visited once.
+    return sorted(_encrypted(change, lines, progress), key=itemgetter(0)), lost_records.traces(lines)
+
+
+def _log_applied(change: Change) -> None:
+    counts = {name: count for name, count in change.counts.items() if name != Outcome.OVERLAPPING}
+    log.record(None, "registry.imported", change, credential=change.credential_type.slug, **counts)
+
+
+def _describe(change: Change, registry: Registry, found: Comparison) -> None:
+    sheet, columns = registry.sheet, registry.columns
+    ignored = [name for name in sheet.frame.columns if name not in columns.values()]
+    change.reading = {"sheet": sheet.name, "columns": columns, "ignored_columns": ignored}
+    change.counts, change.confirms = _count(found.lines), sorted(map(str, found.confirms))
+
+
+def _still_stands(change: Change) -> bool:
+    """Locks it. Whether it and its registry are still as they were when they were compared."""
+    compared = change.credential_type.revision
+    lock(change)
+    return change.state == Change.State.CHECKING and change.credential_type.revision == compared
+
+
+def _take(change: Change, registry: Registry, found: Comparison, progress: jobs.Progress) -> None:
+    """Applies a delivery that fits."""
+    is_news = any(line.outcome in WRITTEN for line in found.lines)
+    report = reports.store(change, found.lines) if is_news else ""
+    ready = _ready(change, found.lines, progress) if is_news else None
+    with transaction.atomic():
+        if not _still_stands(change):
+            return
+        _describe(change, registry, found)
+        if ready is None:
+            staging.close(CHANGES, None, change, "found_unchanged")
+            return
+        change.report = report
+        CHANGES.take(None, change, "fitted")
+        write(change, found.lines, *ready)
+        _log_applied(change)
+
+
+def _revoke_ahead(change: Change, lines: Sequence[Line]) -> None:
+    """As a change of their own, which stands whatever becomes of the held one, and can be rolled back."""
+    part = Change(
+        credential_type=change.credential_type,
+        author=change.author,
+        mode=Change.Mode.REVOCATIONS,
+        state=Change.State.APPLYING,
+        is_delivery=True,
+    )
+    part.report, ready = reports.store(part, lines), _ready(part, lines, unreported)
+    with transaction.atomic():
+        if not _still_stands(change):
+            vault.keep_only(part.folder)
+            return
+        part.save()
+        write(part, lines, *ready)
+        _log_applied(part)
+        change.problem = holds.refusal([]).to_json()
+        change.save(update_fields=["problem"])
+
+
+def _preview(change: Change, registry: Registry, found: Comparison, why: list[Message]) -> None:
+    report = reports.store(change, found.lines)
+    with staging.storing(CHANGES, change, "checked") as locked:
+        if not locked:
+            return
+        locked.revision, locked.choices = change.credential_type.revision, change.choices
+        locked.report = report
+        _describe(locked, registry, found)
+        if change.is_delivery:
+            locked.problem = holds.refusal(why).to_json()
+            log.record(None, "registry.import_held", locked, credential=change.credential_type.slug)
+        elif errors := [line for line in found.lines if line.outcome is Outcome.ERROR]:
+            locked.problem = (refusal := _rows_refused(errors)).to_json()
+            _fail(locked, refusal)
+            return
+        CHANGES.take(None, locked, "checked")
+
+
 @_without_gc()
 def _check(change: Change, progress: jobs.Progress) -> None:
-    revision = change.credential_type.revision
-    if change.is_outdated:  # They were made about records that may have changed since.
-        change.choices = {}
-    registry, (lines, confirms) = _compare(change, _throttled(progress, 0, 0.8))
-    report, sheet = reports.store(change, lines), registry.sheet
-    with staging.storing(CHANGES, change, "checked") as locked:
-        if locked:
-            locked.revision, locked.choices = revision, change.choices
-            locked.report, locked.counts = report, _count(lines)
-            locked.confirms = sorted(map(str, confirms))
-            ignored = [name for name in sheet.frame.columns if name not in registry.columns.values()]
-            locked.reading = {"sheet": sheet.name, "columns": registry.columns, "ignored_columns": ignored}
-            if errors := [line for line in lines if line.outcome is Outcome.ERROR]:
-                locked.problem = (refusal := _rows_refused(errors)).to_json()
-                _fail(locked, refusal)
-            else:
-                CHANGES.take(None, locked, "checked")
+    """A delivery is compared again after its revocations, or if anything else changed the registry."""
+    while change.state == Change.State.CHECKING:
+        if change.is_outdated:  # They were made about records that may have changed since.
+            change.choices = {}
+        registry, found = _compare(change, _throttled(progress, 0, 0.6))
+        why = holds.reasons(change, found.lines) if change.is_delivery else []
+        is_undecided = change.is_delivery and not change.problem
+        if is_undecided and not why:
+            _take(change, registry, found, _throttled(progress, 0.6, 0.9))
+        elif is_undecided and (revoking := holds.revocations(change, found.lines)):
+            _revoke_ahead(change, revoking)
+        else:
+            _preview(change, registry, found, why)
+            return
 
 
 def check_again(actor: User | None, change: Change, step: str = "outdated", **detail: Any) -> None:
@@ -222,10 +306,7 @@ def _apply(change: Change, progress: jobs.Progress) -> None:
     # The preview holds while the registry's revision does, which is checked below.
     unchanged = reports.Report(change).rows_with(Outcome.UNCHANGED) if change.confirms else ()
     lines, confirms = _compare(change, _throttled(progress, 0, 0.4), unchanged)[1]
-    encrypted = _encrypted(change, lines, _throttled(progress, 0.4, 0.7))
-    # In the order of their index, each page of which is then visited once.
-    encrypted.sort(key=itemgetter(0))
-    traced = lost_records.traces(lines)
+    ready = _ready(change, lines, _throttled(progress, 0.4, 0.7))
     with transaction.atomic():
         previewed = change.report
         lock(change)
@@ -236,9 +317,9 @@ def _apply(change: Change, progress: jobs.Progress) -> None:
             check_again(None, change)
             return
         change.confirms = sorted({*change.confirms, *map(str, confirms)})
-        write(change, lines, encrypted, traced)
-        counts = {name: count for name, count in change.counts.items() if name != Outcome.OVERLAPPING}
-        log.record(None, "registry.imported", change, credential=change.credential_type.slug, **counts)
+        change.problem = None
+        write(change, lines, *ready)
+        _log_applied(change)
 
 
 CHECK = staging.job("registry.check", Change.objects.filter(state=Change.State.CHECKING), _check, _fail)

@@ -50,6 +50,7 @@ class Change(StagedUpload):
         MERGE = "merge", _("Merge")
         REPLACE = "replace", _("Replace")
         CORRECTION = "correction", _("Correction")
+        REVOCATIONS = "revocations", _("Revocations from a held import")
         REPLAY = "replay", _("Repeated after a restore")
 
     class State(models.TextChoices):
@@ -60,6 +61,7 @@ class Change(StagedUpload):
         ROLLED_BACK = "rolled_back", _("Rolled back")
         FAILED = "failed", _("Failed")
         DISCARDED = "discarded", _("Discarded")
+        UNCHANGED = "unchanged", _("Nothing changed")
 
     FOLDER, FILES = "registry-changes", ("upload", "report")
 
@@ -67,6 +69,8 @@ class Change(StagedUpload):
     author = models.ForeignKey(User, models.PROTECT, related_name="+")
     mode = models.CharField(max_length=12, choices=Mode)
     state = models.CharField(max_length=12, choices=State, default=State.CHECKING)
+    # Whether a source or a push sent it. It then needs no confirmation, unless `problem` says why it is held.
+    is_delivery = models.BooleanField(default=False)
     default_start = models.DateField(null=True)
     # The registry's revision that the preview was made against; once applied, the one it made.
     revision = models.PositiveIntegerField(default=0)
@@ -96,6 +100,8 @@ CHANGES = Workflow(
     "registry.",
     {
         "checked": Transition([State.CHECKING], State.PREVIEW, logged=False),
+        "fitted": Transition([State.CHECKING], State.APPLYING, logged=False),
+        "found_unchanged": Transition([State.CHECKING], State.UNCHANGED, logged=False),
         "import_failed": Transition([State.CHECKING, State.APPLYING], State.FAILED),
         "overlaps_settled": Transition([State.PREVIEW], State.CHECKING),
         "overlaps_reopened": Transition([State.PREVIEW], State.CHECKING),

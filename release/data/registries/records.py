@@ -48,6 +48,16 @@ class Record(NamedTuple):
         return self[:-1] == other[:-1]
 
 
+class Mention(NamedTuple):
+    """As much as a row tells of a credential, where that may be too little or too faulty for a record."""
+
+    subject: str
+    name: str
+    number: str
+    scope: str
+    valid_from: date | None
+
+
 def check_answers(kind: CredentialType) -> None:
     """Before telling of a registry's records. A refusal is better than a false answer."""
     if kind.is_behind:
@@ -108,8 +118,12 @@ def _mask_pattern(mask: str) -> re.Pattern[str]:
     return re.compile("".join("[0-9]" if mark == "#" else re.escape(mark) for mark in mask.upper()))
 
 
+def plain_number(text: str) -> str:
+    return "".join(unicodedata.normalize("NFKC", text).split()).upper()
+
+
 def _number(kind: CredentialType, text: str) -> str:
-    number = "".join(unicodedata.normalize("NFKC", text).split()).upper()
+    number = plain_number(text)
     if number and kind.number_mask and not _mask_pattern(kind.number_mask).fullmatch(number):
         raise _refuse_field(
             "number", "A certificate number looks like %(mask)s, where # is a digit.", mask=kind.number_mask

@@ -1,8 +1,9 @@
 """Reading a registry's spreadsheet into records, under the headings that offices give its columns."""
 
+import dataclasses
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
 from datetime import date
 from functools import cache
 from itertools import repeat
@@ -14,13 +15,26 @@ from django.utils import timezone
 from gateway import identifiers
 from gateway.errors import Invalid
 from gateway.messages import Message
-from release.data.registries.captions import ENDED, listed_as_revoked
+from release.data.registries.captions import ENDED, is_revoked_status, listed_as_revoked
 from release.data.registries.models import CredentialType
-from release.data.registries.records import DATES, FOREVER, Record, last_day_of_term, normalized, with_term
+from release.data.registries.records import (
+    DATES,
+    EARLIEST,
+    FOREVER,
+    LATEST,
+    Mention,
+    Record,
+    last_day_of_term,
+    normal_subject,
+    normalized,
+    plain_number,
+    with_term,
+)
 from release.data.uploads import Upload, bad_file, check_has_rows
 from release.tables.cells import parse_dates
+from release.tables.deliveries import DELETED
 from release.tables.progress import Progress, unreported
-from release.tables.reading import Sheet
+from release.tables.reading import Sheet, split_deleted
 from release.tables.words import fold, is_placeholder
 
 # In order of preference. The first of each is the template's.
@@ -75,17 +89,21 @@ _DAY = r"\d{8}|\d{4}[-/.年]\d\d?[-/.月]\d\d?[日号]?"
 _RANGE = re.compile(rf"自?({_DAY})起?(?:[-—–~〜至到]+|to|(?=至今))(.+?)止?")
 _YEARS = re.compile(r"([1-9]\d?|[一二两三四五])(?:年|years?)")
 _NUMERALS = str.maketrans("一二两三四五", "122345")
+_UNREAD_DATE = Message("A date cannot be read. Write it like 2023-05-01.")
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Registry:
     """A file's rows by row number: each is a record or the reason why not."""
 
-    rows: dict[int, Record | Message]
     sheet: Sheet
     columns: dict[str, str]
+    rows: dict[int, Record | Message] = dataclasses.field(default_factory=dict)
     # The rows whose start is the steward's default, not their own.
-    undated: set[int]
+    undated: set[int] = dataclasses.field(default_factory=set)
+    # The rows marked as deleted, and faulty ones whose status says all the same that they are revoked.
+    gone: dict[int, Mention] = dataclasses.field(default_factory=dict)
+    faulty: list[Mention] = dataclasses.field(default_factory=list)
 
 
 def suggested(names: Iterable[str]) -> list[str]:
@@ -121,7 +139,7 @@ def _readings(heading: str) -> list[str]:
     return readings
 
 
-def _match_columns(kind: CredentialType, sheet: Sheet, dated: bool) -> dict[str, str]:
+def match_columns(kind: CredentialType, sheet: Sheet, dated: bool) -> dict[str, str]:
     wanted = headings(kind)
     meanings = {_plain(name): field for field, names in wanted.items() for name in names}
     preference = list(meanings)
@@ -242,7 +260,7 @@ def _rows(texts: pl.DataFrame) -> Iterator[_Row]:
 
 def _day(cell: date | str | None) -> date | None:
     if isinstance(cell, str):
-        raise bad_file("invalid_date", Message("A date cannot be read. Write it like 2023-05-01."))
+        raise bad_file("invalid_date", _UNREAD_DATE)
     return cell
 
 
@@ -281,15 +299,21 @@ def _check_status(kind: CredentialType, record: Record, status: str, today: date
         )
 
 
-def read_registry(
-    kind: CredentialType, upload: Upload, default_start: date | None, progress: Progress = unreported
-) -> Registry:
-    sheet = upload.read([name for names in headings(kind).values() for name in names])
-    columns = _match_columns(kind, sheet, dated=default_start is not None)
-    check_has_rows(sheet)
-    ended, texts = _said_to_have_ended(sheet, columns), _texts(sheet, columns)
+def _mention(kind: CredentialType, row: _Row) -> Mention:
+    """Its subject is blank if that cannot be read."""
+    subject, start = "", row.valid_from or row.period_from
+    with suppress(Invalid):
+        subject = normal_subject(kind, row.subject)
+    day = start if isinstance(start, date) and EARLIEST <= start <= LATEST else None
+    return Mention(subject, row.name, plain_number(row.number), row.scope, day)
+
+
+def _read_rows(
+    kind: CredentialType, registry: Registry, default_start: date | None, progress: Progress
+) -> None:
+    sheet, today = registry.sheet, timezone.localdate()
+    ended, texts = _said_to_have_ended(sheet, registry.columns), _texts(sheet, registry.columns)
     ended |= listed_as_revoked(sheet, any_dated="revoked_on" in texts and (texts["revoked_on"] != "").any())
-    registry, today = Registry({}, sheet, columns, set()), timezone.localdate()
     for done, (number, row) in enumerate(zip(sheet.row_numbers, _rows(texts), strict=True)):
         if done % 1000 == 999:
             progress(done / texts.height)
@@ -301,6 +325,40 @@ def read_registry(
                 raise bad_file("invalid_status", ended[number])
         except Invalid as refusal:
             registry.rows[number] = refusal.message
+            registry.faulty.append(mention := _mention(kind, row))
+            if mention.subject and is_revoked_status(row.status):
+                registry.gone[number] = mention
         if not (row.valid_from or row.period_from):
             registry.undated.add(number)
+
+
+def _read_deleted(kind: CredentialType, registry: Registry, gone: Sheet) -> None:
+    for number, row in zip(gone.row_numbers, _rows(_texts(gone, registry.columns)), strict=True):
+        mention = _mention(kind, row)
+        if not mention.subject:
+            registry.rows[number] = Message("A row to delete needs a valid ID number or credit code.")
+        elif (row.valid_from or row.period_from) and not mention.valid_from:
+            registry.rows[number] = _UNREAD_DATE
+        else:
+            registry.gone[number] = mention
+
+
+def read_registry(
+    kind: CredentialType,
+    upload: Upload,
+    default_start: date | None,
+    progress: Progress = unreported,
+    *,
+    is_delivery: bool = False,
+) -> Registry:
+    sheet = upload.read([name for names in headings(kind).values() for name in names])
+    kept, gone = split_deleted(sheet) if DELETED in sheet.frame else (sheet, None)
+    only_deletes = gone is not None and kept.frame.is_empty()
+    registry = Registry(kept, match_columns(kind, kept, dated=only_deletes or default_start is not None))
+    if not is_delivery:
+        check_has_rows(sheet)
+    if kept.frame.height:
+        _read_rows(kind, registry, default_start, progress)
+    if gone and gone.frame.height:
+        _read_deleted(kind, registry, gone)
     return registry

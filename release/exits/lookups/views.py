@@ -67,7 +67,7 @@ def registry(request: UserRequest, slug: str) -> HttpResponse:
             found = actions.find(actor=request.user, kind=kind, **form.cleaned_data)
             token = keys.subject_token(records.normal_subject(kind, form.cleaned_data["subject"]))
             lost = [lost_records.days_of(each.dates) for each in lost_records.missing_of(kind, token)]
-    changes = page(request, kind.changes.select_related("author"))
+    changes = page(request, kind.changes.exclude(state="unchanged").select_related("author"))
     context = {
         "kind": kind,
         "size": records.current(kind).count(),

@@ -45,6 +45,8 @@ TABLE = {
     "/api/v1/archives/feeds": allow(get=STEWARDS | PARTNER),
     "/api/v1/archives/feeds/{archive_feed}": allow(get=STEWARDS),
     "/api/v1/archives/feeds/{archive_feed}/remove-list": allow(post=STEWARDS),
+    "/api/v1/archives/feeds/{archive_feed}/confirm": allow(post=STEWARDS),
+    "/api/v1/archives/feeds/{archive_feed}/discard": allow(post=STEWARDS),
     "/api/v1/archives/feeders": allow(get=OVERSEERS, post=STEWARDS),
     "/api/v1/archives/feeders/{archive_permit}/end": allow(post=OVERSEERS),
     "/api/v1/archives/indexes/person/weights": allow(get=USERS | PARTNER, post=STEWARDS),
