@@ -110,7 +110,7 @@ class Route:
 
 def _routes(need: Need, measurement: Measurement) -> Iterator[Route]:
     rows = need.rows
-    if measurement.subject != rows.subject or not measurement.filters <= rows.filters.keys():
+    if measurement.subject != rows.subject or not rows.keeps_to(measurement.filters):
         return
     further = [each for key, each in rows.filters.items() if key not in measurement.filters]
     members = [each.key for each in measurement.members]

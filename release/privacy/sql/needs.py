@@ -6,15 +6,15 @@ measured together, and lets one be answered from the other's measurements.
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import polars as pl
 
 from gateway.crypto import sm3
 from gateway.errors import Invalid
-from release.privacy.sql import cells
+from release.privacy.sql import cells, database
 from release.privacy.sql.cells import Cells
 from release.privacy.sql.measures import Grid, Measure
 from release.privacy.sql.relations import Context, Relation
@@ -22,6 +22,7 @@ from release.privacy.sql.sources import Scan
 from release.privacy.sql.terms import Term
 
 _ALIAS = re.compile(r"'(?:[^']|'')*'|\bt(\d+)\b")
+_COLUMN = re.compile(r"'(?:[^']|'')*'|\b([nd][0-9a-f]+\.\w+)")
 
 
 def digest(*facts: object) -> str:
@@ -86,6 +87,27 @@ class Rows:
                 unsure.add(each.parent)
                 found |= {} if each.outer else {self.names[each.parent.alias]: None}
         return found
+
+    def keeps_to(self, filters: frozenset[str]) -> bool:
+        """Whether all its rows pass these, as the rows of one year pass a filter for a range of years."""
+        return all(each in self.filters or self._implies(each) for each in filters)
+
+    @cached_property
+    def _implies(self) -> Callable[[str], bool]:
+        @cache
+        def implies(test: str) -> bool:
+            named = {found[1] for found in _COLUMN.finditer(test) if found[1]}
+            name, _, column = named.pop().partition(".") if len(named) == 1 else ("", "", "")
+            if name not in self.scans or not re.fullmatch(r"c\d+", column) or "SELECT" in test:
+                return False
+            scan = self.scans[name]
+            values = cells.allowed(scan, scan.source.schema.fields[int(column[1:])].name)
+            if values is None:
+                return False
+            failing = f"SELECT * FROM {name} WHERE ({test}) IS NOT TRUE"
+            return database.on_open_rows(failing, {name: values.to_frame(column)}).is_empty()
+
+        return implies
 
     @property
     def declared(self) -> float:

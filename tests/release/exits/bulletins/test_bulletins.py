@@ -277,3 +277,14 @@ def test_the_same_bulletin_approved_twice_at_once_is_drawn_once(world, projects,
     at_once(*(partial(actions.approve, actor=world.approver, publication=each) for each in twins))
     assert [fresh(each).draw for each in twins] == [Draw.objects.get()] * 2
     assert Charge.objects.count() == 1
+
+
+def test_one_year_of_its_period_is_answered_free_and_an_earlier_one_is_not(world, projects, steward):
+    document = download(steward, published(world, BY_CITY).id, "json").json()
+    by_city = (
+        "SELECT city, COUNT(*) FROM grant_list LEFT JOIN leaders USING (leader) "
+        "LEFT JOIN places USING (place) WHERE year = {} GROUP BY city"
+    )
+    cells = [row[1] for row in free(steward, by_city.format(2024)).json()["rows"]]
+    assert cells == pytest.approx([row[1] for row in document["tables"][0]["rows"][:-1]], abs=1)
+    assert refusal(free(steward, by_city.format(2022))) == (409, "not_measured")
