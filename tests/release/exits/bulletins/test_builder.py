@@ -104,6 +104,7 @@ def test_a_page_from_before_a_change_removes_nothing(world):
     assert [each["title"] for each in builder.tables] == ["a", "b"]
 
 
+@pytest.mark.slow
 def test_only_terms_whose_price_was_shown_are_sent(world):
     builder = Builder(world)
     assert errors(builder.post(step="send", purpose="研究")) == {"__all__": "Add at least one table."}
