@@ -12,17 +12,30 @@ from release.access.grants import scope
 from release.data.datasets.models import Version
 from release.exits.queries.tables import Rights, Table
 from release.privacy import sql
+from release.privacy.sql.terms import Term
 from release.tables.schema import Kind
 
 # For one scan: its `dataset` and `columns`; then `where` if it is private, else `version`, `cut` and `names`.
 Uses = list[dict[str, Any]]
 
 
+def _leaves(terms: Iterable[Term]) -> list[Term]:
+    """Also those that a subquery or a union takes its values from."""
+    found: dict[int, Term] = {}
+    waiting = list(terms)
+    while waiting:
+        for leaf in waiting.pop().expanded.leaves():
+            if id(leaf) not in found:
+                found[id(leaf)] = leaf
+                waiting += leaf.choices
+    return list(found.values())
+
+
 def _shows_identifiers(statement: sql.Statement, scan: sql.Scan) -> bool:
     """Whether it does more with those of a public table than join on them."""
     schema, joined = scan.source.schema, {column for column, _ in scan.matched.values()}
-    keys = (leaf for need in statement.needs for key in need.keys.values() for leaf in key.expanded.leaves())
-    grouped = {leaf.origin[1] for leaf in keys if leaf.origin and leaf.origin[0] is scan}
+    labels = _leaves(key for need in statement.needs for key in need.keys.values())
+    grouped = {leaf.origin[1] for leaf in labels if leaf.origin and leaf.origin[0] is scan}
     return any(
         field in schema.identifiers
         and field.name in scan.used

@@ -6,6 +6,7 @@ from gateway import keys
 from gateway.audit.models import Event
 from release.data.datasets import erasure
 from release.exits.exact import actions as declarations
+from release.exits.queries import reading, uses
 from release.exits.queries.models import Measurement
 from release.ledger.models import Charge
 from tests.release.exits.exact import lists
@@ -81,6 +82,15 @@ def test_declared_columns_join_to_a_table_of_another_unit_and_only_that_pays(wor
         assert refusal(post(asker, HOSTED.format("staff"))) == (400, "invalid_query")
     declarations.revoke(actor=world.approver, declaration=declaration, reason="a mistake")
     assert refusal(api.get(f"{URL}/answers/{answer['id']}")) == (403, "outside_grant")
+
+
+@pytest.mark.parametrize(
+    ("group", "names"),
+    [("kind", False), ("code", True), ("(SELECT i.code FROM institutions i WHERE i.code = host)", True)],
+)
+def test_a_public_key_names_its_subjects_only_where_it_labels_groups(world, hosted, group, names):
+    read = reading.read(world.steward, [HOSTED.format(group).replace(f"BY {group}", "BY 1")])
+    assert uses.may_name(read.uses(), hosted[0].version) == names
 
 
 def test_a_deletion_takes_the_answers_that_may_name_its_subject(world):
