@@ -230,7 +230,7 @@ def figures(
         value, raw, draws = parts[0]
         if len(own) > 1:
             value, raw, draws = (
-                sum(a / b**2 for a, b in zip(each, noises, strict=True)) / precision
+                np.sum([a / b**2 for a, b in zip(each, noises, strict=True)], axis=0) / precision
                 for each in zip(*parts, strict=True)
             )
             value = fitting.rounded(value) if own[0].member.whole else value

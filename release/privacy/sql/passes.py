@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 
 from release.privacy.domain import Floats, Ints
-from release.privacy.sql import aggregates, database
+from release.privacy.sql import aggregates, database, logic
 from release.privacy.sql.grouping import GROUPING
 from release.privacy.sql.measures import Measure, Statistic
 from release.privacy.sql.needs import Dimension, Rows
 from release.privacy.sql.sources import Scan
+from release.privacy.sql.terms import Term
 
 Tables = Mapping[str, pl.DataFrame]
 # Nanoseconds for each row: to look up its cell, to sort it, and to hand over one of its columns.
@@ -95,18 +96,19 @@ class Pass:
     def _is_one(self, measure: Measure) -> bool:
         return not self._is_grouped and measure.statistic is Statistic.COUNT and measure.term.is_constant
 
-    def _columns(self, measure: Measure, name: str) -> tuple[str, str]:
-        """For each row, and for each entry."""
-        term = measure.term
+    def _of_a_row(self, measure: Measure) -> Term:
+        """A lone row's count is its test."""
+        if self._is_grouped or measure.statistic in (Statistic.SUM, Statistic.QUANTILE):
+            return measure.term
+        is_tested = measure.term.args and measure.statistic is Statistic.COUNT
+        return measure.term.args[0] if is_tested else logic.negate(logic.is_null(measure.term))
+
+    def _of_an_entry(self, measure: Measure, name: str) -> str:
         if not self._is_grouped:
-            if measure.statistic in (Statistic.SUM, Statistic.QUANTILE):
-                return term.sql, name
-            return term.args[
-                0
-            ].sql if term.args and measure.statistic is Statistic.COUNT else f"{term.sql} IS NOT NULL", name
+            return name
         if measure.statistic is Statistic.SUM:
-            return term.sql, aggregates.exact_sum(term, 18, degree=measure.degree).format(name)
-        return term.sql, f"COUNT({'DISTINCT ' * (measure.statistic is Statistic.DISTINCT)}{name})"
+            return aggregates.exact_sum(measure.term, 18, degree=measure.degree).format(name)
+        return f"COUNT({'DISTINCT ' * (measure.statistic is Statistic.DISTINCT)}{name})"
 
     @cached_property
     def sql(self) -> str:
@@ -122,12 +124,9 @@ class Pass:
         codes = [f"g{at}" for at in range(len(self.dimensions))]
         outer, keys = ["u <> 0 AS real", *codes, *["u"] * self._is_sorted], ", ".join(["u", *codes])
         for at, measure in enumerate(self.measures):
-            if self._is_one(measure):
-                continue
-            for listed, column, name in zip(
-                (inner, outer), self._columns(measure, f"x{at}"), "xv", strict=True
-            ):
-                listed.append(f"{column} AS {name}{at}")
+            if not self._is_one(measure):
+                inner.append(f"{self._of_a_row(measure).sql} AS x{at}")
+                outer.append(f"{self._of_an_entry(measure, f'x{at}')} AS v{at}")
         outer += ["COUNT(*) AS n"] * (self._is_grouped and bool(self.rows.limit))
         ending = f" GROUP BY {keys}" * self._is_grouped + f" ORDER BY {keys}" * self._is_sorted
         return (
@@ -156,9 +155,9 @@ class Pass:
         looked_up = sum(not each.code for each in self.dimensions) + self._body.count(" LEFT JOIN ") * bool(
             self.others
         )
-        each_row = (
-            sum(each.term.cost for each in self.measures if each.term.size > 5) + _LOOKING_UP * looked_up
-        )
+        # A test for a blank is part of handing its column over.
+        terms = [term for term in map(self._of_a_row, self.measures) if term.size > 3]
+        each_row = sum(term.cost for term in terms) + _LOOKING_UP * looked_up
         if self._is_grouped:
             each_row += GROUPING * (1 + 2 * (self.measures[0].statistic is Statistic.DISTINCT))
         each_row += _SORTING * self._is_sorted + _HANDING * (1 + len(self.measures) + len(self.dimensions))

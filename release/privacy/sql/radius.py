@@ -52,8 +52,8 @@ def work(entries: float) -> float:
 def ladder(declared: float, *, whole: bool) -> Floats:
     """A count's rungs are the powers of 2, from 1. An amount's have its declared radius among them."""
     if whole:
-        return 2.0 ** np.arange(math.ceil(math.log2(declared)) + _ABOVE + 1)
-    return declared * 2.0 ** np.arange(_ABOVE + 1 - RUNGS, _ABOVE + 1)
+        return np.ldexp(np.float64(1), np.arange(math.ceil(math.log2(declared)) + _ABOVE + 1))
+    return np.ldexp(np.float64(declared), np.arange(_ABOVE + 1 - RUNGS, _ABOVE + 1))
 
 
 def weighted(steps: Ints, weights: Ints | None) -> Ints:

@@ -106,7 +106,7 @@ def choose(
     own = [candidates.index(axes) for axes in outer]
     starts: list[Floats] = [np.ones(len(candidates))]
     if not concentrated:
-        starts.append(np.isin(range(len(candidates)), own) * 1.0)
+        starts.append(np.isin(range(len(candidates)), own).astype(np.float64))
         starts.append(np.array([1e-3 + len(axes) ** 4 for axes in candidates]))
     error, shares = min(map(improved, starts), key=lambda found: found[0])
     return {axes: float(share) for axes, share in zip(candidates, shares, strict=True) if share > 0}, error
