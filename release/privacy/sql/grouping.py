@@ -10,7 +10,7 @@ from gateway.errors import Invalid
 from release.privacy.sql import aggregates, cells, database, dates, logic
 from release.privacy.sql.aggregates import Aggregate
 from release.privacy.sql.measures import Grid, Measure, Statistic
-from release.privacy.sql.refusals import refuse, several_values
+from release.privacy.sql.refusals import refuse, several_values, too_complex
 from release.privacy.sql.relations import Context, Level, Relation
 from release.privacy.sql.terms import Term, Type, constant, is_linked, typed_null
 
@@ -21,6 +21,8 @@ MAX_MEASURES, MAX_KEYS = 100, 12
 GROUPING = 70
 # And before any row: for each character of the SQL, and for each further table or subquery in it.
 _READING, _JOINING = 5e3, 3e6
+# Past this, the time that DuckDB takes to plan grows with their square.
+_MAX_JOINS = 400
 _ONE = constant(1)
 
 
@@ -274,7 +276,9 @@ class Measured(Grouping):
         sql = self.context.checked(self.rows.body, *(each.sql for each in terms))
         if any(each in sql for each in self.context.raising):
             raise several_values()
-        preparing = _READING * len(sql) + _JOINING * (len(re.findall(" (?:FROM|JOIN) ", sql)))
+        if (joins := len(re.findall(" (?:FROM|JOIN) ", sql))) > _MAX_JOINS:
+            raise too_complex()
+        preparing = _READING * len(sql) + _JOINING * joins
         self.grid.work = self.context.work - self.since + preparing
         self.context.grids.append(self.grid)
         return self.relation(f"SELECT * FROM {self.grid.name} WHERE d = {DRAW}")

@@ -34,6 +34,7 @@ OVERSIZED = {
     + ", ".join(f"a{at} + a{at} AS a{at + 1}" for at in range(60))
     + " FROM people",
     "doubled by WITH": chain(ROWS, "SELECT pid, x + x AS x FROM @", 60, BY_X),
+    "doubled subqueries": f"SELECT SUM({nested('NULLIF(@, 1)', 8, '(SELECT age)')}) FROM people",
     "doubled scans": chain(ROWS, "SELECT * FROM @ UNION ALL SELECT * FROM @", 60, BY_X),
     "doubled figures": chain(GROUPS, "SELECT a.x, b.n FROM @ a JOIN @ b USING (x)", 60, "SELECT * FROM @"),
     "grouping sets": chain(GROUPS, "SELECT x, SUM(n) n FROM @ GROUP BY CUBE (x, x, x, x, x, x)", 9, BY_X),
