@@ -64,8 +64,9 @@ def _frame(
                 raw = value.clip(1e-9) if need.measure.statistic is Statistic.COUNT else value
             enough = figure.value > 0 if figure.enough is None else figure.enough
             for form, each in {"v": value, "w": raw, "e": enough}.items():
-                columns[f"{form}{place}"] = np.broadcast_to(each, (times, size)).ravel()
-        blocks.append(pl.DataFrame(columns, nan_to_null=True))
+                flat = np.broadcast_to(each, (times, size)).ravel()
+                columns[f"{form}{place}"] = pl.Series(flat, nan_to_null=True)
+        blocks.append(pl.DataFrame(columns))
         start += size
     return pl.concat(blocks)
 

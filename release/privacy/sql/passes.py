@@ -180,7 +180,8 @@ class Pass:
         counts = rows["real"].to_numpy()
         cells = np.zeros(rows.height, dtype=np.uint16 if math.prod(self.shape) < 2**16 else np.int64)
         for at, length in enumerate(self.shape):
-            codes = rows[f"g{at}"].fill_null(length).to_numpy()
+            column = rows[f"g{at}"]
+            codes = (column.fill_null(length) if column.has_nulls() else column).to_numpy()
             counts = counts & (codes < length)
             cells = cells * length + codes.astype(cells.dtype)
         return ((cells + 1) * counts).astype(np.int64)

@@ -41,10 +41,11 @@ def tallied(source: Pass, rows: pl.DataFrame, measures: tuple[Measure, ...]) -> 
         places = source.cells(piece) * shape[1]
         # Those of a chain count ever fewer rows, so their sum says which of them count this one.
         for each in counts:
-            places += 1 if each.term.is_constant else source.column(piece, each).fill_null(False).to_numpy()
+            places += 1 if each.term.is_constant else _passes(source.column(piece, each))
         if amount:
             bits = _bits(source.column(piece, amount).to_numpy(), rungs[0], rungs[-1])
-            places = places * _POINTS + (bits >> 51)
+            places *= _POINTS
+            places += bits >> 51
             np.add.at(above, places, (bits >> 19) & (STEPS - 1))
         np.add.at(whole, places, STEPS)
     weights = whole - above + np.roll(above, 1)
@@ -53,6 +54,10 @@ def tallied(source: Pass, rows: pl.DataFrame, measures: tuple[Measure, ...]) -> 
     if amount:
         values[amount.key] = np.concatenate([[0], np.outer(rungs, [1, 1.5]).ravel()])[points]
     return Contributions(cells, values, None, weights=weights[-len(cells) :])
+
+
+def _passes(tests: pl.Series) -> np.ndarray:
+    return (tests.fill_null(False) if tests.has_nulls() else tests).to_numpy()
 
 
 def _bits(values: np.ndarray, least: float, most: float) -> Ints:
