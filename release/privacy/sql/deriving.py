@@ -110,7 +110,7 @@ class Route:
 
 def _routes(need: Need, measurement: Measurement) -> Iterator[Route]:
     rows = need.rows
-    if measurement.subject != rows.subject or not measurement.filters <= rows.filters.keys():
+    if measurement.subject != rows.subject or not rows.keeps_to(measurement.filters):
         return
     further = [each for key, each in rows.filters.items() if key not in measurement.filters]
     members = [each.key for each in measurement.members]
@@ -230,7 +230,7 @@ def figures(
         value, raw, draws = parts[0]
         if len(own) > 1:
             value, raw, draws = (
-                sum(a / b**2 for a, b in zip(each, noises, strict=True)) / precision
+                np.sum([a / b**2 for a, b in zip(each, noises, strict=True)], axis=0) / precision
                 for each in zip(*parts, strict=True)
             )
             value = fitting.rounded(value) if own[0].member.whole else value
