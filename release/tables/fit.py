@@ -27,7 +27,7 @@ def misfits_of_part(report: Stored, schema: Schema, key: Collection[str]) -> lis
         field = schema.field(column["name"])
         if _misfit(column, field):
             continue
-        if column["unreadable"] and column["unreadable"] + column["missing"] == report["rows"]:
+        if column["unreadable"] and column["unreadable"] + column["missing"] >= report["rows"]:
             reasons.append(Message("No value in “%(column)s” can be read.", column=field.label))
         elif field.name in key and altered(column):
             message = Message(

@@ -11,8 +11,6 @@ from release.tables.fields import identifier_format
 from release.tables.fit import bound_text
 from release.tables.schema import Field, Kind, Role, Schema
 
-_LISTED = 30
-
 
 def refuse(template: str, /, **values: object) -> Invalid:
     return Invalid("invalid_revision", Message(template, **values), field="schema")
@@ -72,10 +70,6 @@ def _span(field: Field) -> dict[str, str]:
     return {"low": bound_text(field.minimum), "high": bound_text(field.maximum)}
 
 
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:_LISTED]) + (f", … ({len(names):,})" if names[_LISTED:] else "")
-
-
 def _added(field: Field) -> Message:
     if field.role is Role.IDENTIFIER:
         return Message("New identifier “%(column)s”, which no private release holds.", column=field.label)
@@ -83,7 +77,7 @@ def _added(field: Field) -> Message:
         return Message(
             "New column “%(column)s”, with the categories: %(values)s.",
             column=field.label,
-            values=_listed(list(field.categories)),
+            values=", ".join(field.categories),
         )
     return Message("New column “%(column)s”, from %(low)s to %(high)s.", column=field.label, **_span(field))
 
@@ -91,6 +85,11 @@ def _added(field: Field) -> Message:
 def _calendar(field: Field) -> Message:
     if field.years_ahead is None:
         return Message("“%(column)s” no longer follows the calendar.", column=field.label)
+    if not field.years_ahead:
+        return Message(
+            "The highest “%(column)s” will rise to each new year, with no further approval.",
+            column=field.label,
+        )
     return Message(
         "The highest “%(column)s” will rise with the calendar, with no further approval. "
         "Years beyond the present one: %(years)s.",
@@ -110,7 +109,7 @@ def _changed(old: Field, new: Field) -> Iterator[Message]:
             **before,
         )
     if more := [name for name in new.categories if name not in known]:
-        yield Message("“%(column)s” gains the categories: %(values)s.", column=column, values=_listed(more))
+        yield Message("“%(column)s” gains the categories: %(values)s.", column=column, values=", ".join(more))
     elif old.categories != new.categories:
         yield Message("The categories of “%(column)s” are put in another order.", column=column)
     if column != new.label:
@@ -124,7 +123,8 @@ def _changed(old: Field, new: Field) -> Iterator[Message]:
 
 def differences(old: Schema, new: Schema) -> list[Message]:
     """In plain words, for the approver."""
-    said, before = [], {field.name: field for field in old.fields}
+    said: list[Message] = []
+    before = {field.name: field for field in old.fields}
     for field in new.fields:
         was = before.get(field.name)
         said += _changed(was, field) if was else [_added(field)]

@@ -2,15 +2,16 @@
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from django.core.files.storage import default_storage
 from django.db import IntegrityError, transaction
 from django.db.models import Max, ProtectedError, Q
 from django.dispatch import Signal
 from django.utils import timezone
 
 from accounts.people.models import User
-from gateway import vault
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid
 from gateway.jobs import actions as jobs
@@ -171,8 +172,9 @@ def make_current(actor: User | None, version: Version) -> None:
     if is_overtaken(version):
         close(actor, version, "version_superseded")
         return
+    if version.upload:
+        transaction.on_commit(partial(default_storage.delete, version.upload), robust=True)
     version.upload = ""
-    vault.keep_only(version.folder, *version.files)
     is_revised = schemas.adopt(version, dataset)
     if version.mode == Mode.REVISE:  # The rows are the same, and so is what is public of their number.
         before = ready_version(dataset)

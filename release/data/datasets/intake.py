@@ -119,6 +119,8 @@ def _read(version: Version, progress: Progress) -> _File:
     if partial:
         persons.check_people_are_stored(table, schema, others)
     report |= {
+        "rows": table.height,
+        "rows_without_key": report["rows"] - table.height,
         "sheet": sheet.name,
         "sheets": sheet.sheets,
         "header_row": sheet.header_row,
@@ -214,7 +216,11 @@ def _carried(version: Version, progress: Progress) -> Intake:
         table, schema, stage(progress, 0.1, 0.8), before.rows.get_column(OWNER, default=None)
     )
     report = current.report | _summary(contents, contents) | {"rows": table.height}
-    report |= {"columns": merging.column_reports(contents, current.report), "rows_of_deleted": 0}
+    report |= {
+        "columns": merging.column_reports(contents, current.report),
+        "rows_of_deleted": 0,
+        "rows_without_key": 0,
+    }
     return Intake(contents, report | {"change": None}, [], by_person=_is_by_person(contents, current))
 
 

@@ -96,7 +96,8 @@ def column_reports(whole: Contents, *reports: dict[str, Any]) -> list[dict[str, 
 
     Which cells were changed is not stored, so one that has since been replaced may still be counted.
     """
-    table, found = whole.table, []
+    table = whole.table
+    found: list[dict[str, Any]] = []
     by_name = [{column["name"]: column for column in report["columns"]} for report in reports]
     for field in whole.schema.in_file:
         parts = [columns[field.name] for columns in by_name if field.name in columns]

@@ -5,6 +5,7 @@ asked of them is still answered from what was stored.
 """
 
 from datetime import datetime
+from typing import Any
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import TruncMonth
@@ -17,7 +18,7 @@ from release.tables import persons
 LATEST = 7
 
 
-def _views_built_from(dataset: object, since: object, until: object) -> QuerySet[Version]:
+def _views_built_from(dataset: Any, since: Any, until: Any) -> QuerySet[Version]:
     """All that may have been: one is built from what is in use between its creation and its being ready."""
     views = Version.objects.filter(dataset__sources=dataset, created_at__lte=until)
     return views.filter(Q(ready_at__gte=since) | Q(state=Version.State.IMPORTING))

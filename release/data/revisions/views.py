@@ -67,7 +67,7 @@ def revise(request: UserRequest, slug: str) -> HttpResponse:
         "rows": [row for row in rows if row.known and row.offered],
         "added": zip(numbers, (row for row in rows if not row.known), strict=True),
         "adding": NewColumnForm(prefix=f"new{next(n for n in count() if n not in numbers)}"),
-        "wrong": [row.column.label for row in rows if row.errors],
+        "wrong": [row for row in rows if row.errors],
         "held": [
             version for version in dataset.versions.filter(state=Version.State.PREVIEW) if version.is_held
         ],

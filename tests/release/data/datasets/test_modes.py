@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 
 from gateway import keys, vault
@@ -6,6 +8,7 @@ from gateway.jobs.models import Job
 from release.data import stored_tables
 from release.data.datasets import actions, cohorts, intake, members
 from release.operations.demo.records import resident_id
+from tests.gateway.helpers import at_once
 from tests.release.data.datasets.changes import (
     API,
     FIRST,
@@ -158,3 +161,14 @@ def test_a_row_that_another_refers_to_is_not_removed(world):
     removal = "code,above,field,#deleted\n{},,,1\n"
     assert send(world, dataset, removal.format("B"), "upsert").problem["code"] == "missing_parent"
     assert send(world, dataset, removal.format("C"), "upsert").report["rows"] == 2
+
+
+@pytest.mark.race
+@pytest.mark.slow
+def test_appends_sent_and_run_at_once_lose_and_double_nothing(world, dataset, transactional_db):
+    people = range(6, 10)
+    at_once(*(partial(send, world, dataset, [grant(person)], "append", run=False) for person in people))
+    while queued := list(Job.objects.filter(state="queued")):
+        at_once(*(partial(jobs.run, job.id) for job in queued))
+    assert stored(dataset) == sorted(map(grant, range(10)))
+    assert sorted(dataset.versions.values_list("number", flat=True)) == [1, 2, 3, 4, 5]

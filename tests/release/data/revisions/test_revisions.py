@@ -5,11 +5,14 @@ import pytest
 from django.utils import timezone
 
 from accounts.approvals.models import Approval
+from gateway.jobs import tasks
 from release.data import stored_tables
 from release.data.datasets import actions, cohorts, snapshots
 from release.data.joins.actions import create_view
 from release.data.uploads import Upload
 from release.exits.publications import labels
+from release.exits.publications.models import Publication
+from release.exits.series.models import Series
 from release.ledger.models import Charge
 from tests.release.data.datasets.changes import (
     API,
@@ -23,7 +26,7 @@ from tests.release.data.datasets.changes import (
     text,
     wider,
 )
-from tests.release.exits.publications.calls import file, refusal
+from tests.release.exits.publications.calls import file, refusal, step
 from tests.world import fresh, run_jobs
 
 LEVEL = {"name": "level", "title": "级别", "constraints": {"enum": ["省级", "市级"]}}
@@ -120,6 +123,7 @@ def test_answers_measurements_and_releases_stay_as_they_were_made(world, dataset
     assert stored_tables.get(drawn.draw.rows)["field"].dtype == dataset.schema.field("field").dtype
 
 
+@pytest.mark.postgresql
 def test_a_grant_carries_on_without_the_new_column(world, dataset):
     partner = world.partner()
     world.dataset_grant(partner, dataset)
@@ -217,3 +221,30 @@ def test_a_view_follows_the_new_values_but_takes_no_new_column(world, dataset, w
     )
     assert (view.schema.find("level"), "level" in rows.columns) == (None, False)
     assert fresh(first).schema.field("field").categories == ("农业", "信息")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        ("laplace", {}),
+        ("bulletin", {"title": "公报", "tables": [{"title": "领域", "sql": BY_FIELD}]}),
+    ],
+)
+def test_a_standing_publication_carries_on_without_the_new_column(world, method, options):
+    dataset = world.dataset(rows=text(map(grant, range(900))), schema=GRANTS)
+    asked = {"dataset": "people", "method": method, "options": options, "epsilon": "1", "purpose": "研究"}
+    id = world.api(world.steward).post("/api/v1/series", asked | {"pace": "weekly"}).json()["id"]
+    approver = world.api(world.approver)
+    (first,) = approver.post(f"/api/v1/series/{id}/approve").json()["editions"]
+    run_jobs()
+    step(approver, first, "publish")
+    revise(world, dataset, wider(schema=WIDER, privacy={"maxRows": 2}))
+    Series.objects.update(due_at=timezone.now())
+    tasks.tick()
+    run_jobs()
+    second = Publication.objects.exclude(id=first).get()
+    assert (second.version.number, second.state) == (2, "review" if options else "published")
+    assert "level" not in stored_tables.get(second.draw.rows).columns
+    for page in (f"/publications/{first}", f"/publications/{second.id}"):
+        assert world.portal(world.approver).get(page).status_code == 200

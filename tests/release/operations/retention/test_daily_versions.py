@@ -25,7 +25,7 @@ from tests.release.data.datasets.changes import (
 from tests.release.exits.publications.calls import refusal
 from tests.world import fresh, run_jobs
 
-pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.slow]
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.slow, pytest.mark.postgresql]
 
 
 @pytest.fixture
