@@ -38,7 +38,7 @@ def is_loopback(url: str) -> bool:
         return host == "localhost"
 
 
-def _resolve(host: str, port: int) -> list[str]:
+def resolve(host: str, port: int) -> list[str]:
     """In a thread, since the system's resolver takes no timeout."""
     pool = ThreadPoolExecutor(1)
     found = pool.submit(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
@@ -48,7 +48,7 @@ def _resolve(host: str, port: int) -> list[str]:
 
 def _connect(parts: SplitResult, check_ip: Callable[[str], None], deadline: float) -> socket.socket:
     port = parts.port or PORTS[parts.scheme]
-    ips = _resolve(parts.hostname or "", port)
+    ips = resolve(parts.hostname or "", port)
     for ip in ips:
         check_ip(ip)
     # Each address gets a share of the time, so that a dead one does not hide the next.

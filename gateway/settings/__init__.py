@@ -57,6 +57,8 @@ INSTALLED_APPS = [
     "release.data.joins",
     "release.data.registries",
     "release.data.archives",
+    "release.data.connections",
+    "release.data.sources",
     "release.access.listings",
     "release.access.grants",
     "release.access.budgets",

@@ -19,12 +19,11 @@ from accounts.identity_providers.protocols import cas, oauth2, oidc
 from accounts.partners.networks import parse_networks
 from accounts.people.legacy_hashes import RECIPES
 from accounts.tokens import codec
-from gateway import identifiers, keys
+from gateway import addresses, identifiers, keys
 from gateway.crypto import VerificationError, sm2
 from gateway.crypto.keyring import Purpose
 from gateway.errors import Refusal
 from release.exits.federation.serializers import FederatedUpdate
-from release.oversight.webhooks import addresses
 from release.privacy import filters, registry
 from release.privacy.cost import Cost
 from release.privacy.federated.coordinator import check_update

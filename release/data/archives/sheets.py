@@ -93,6 +93,10 @@ def _match(columns: list[Column], sheet: Sheet) -> dict[str, str]:
     return headings
 
 
+def id_column(section: Section, sheet: Sheet) -> str:
+    return _match(validation.columns_of(section), sheet)["id"]
+
+
 def _figures(cells: pl.Series, column: Year | Number, sheet: Sheet, decimal: str | None) -> list[Any]:
     if isinstance(column, Year):
         figures = parse_years(cells)

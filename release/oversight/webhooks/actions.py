@@ -9,14 +9,14 @@ from accounts.approvals import actions as approvals
 from accounts.approvals.kinds import Facts, Kind
 from accounts.partners.models import Partner
 from accounts.people.models import User
+from gateway import addresses
 from gateway.audit import log
 from gateway.errors import Conflict
 from gateway.messages import Message
 from gateway.roles import Role
 from gateway.web import rates
 from gateway.workflow import Transition, Workflow, lock
-from release.oversight.webhooks import addresses
-from release.oversight.webhooks.delivering import DELIVERY, dispatch_on_commit, loopback_allowed
+from release.oversight.webhooks.delivering import DELIVERY, dispatch_on_commit
 from release.oversight.webhooks.models import Delivery, EventType, Webhook
 from release.oversight.webhooks.permissions import check_may_manage, check_may_remove
 
@@ -52,7 +52,7 @@ def _decision_for(actor: User | Partner, partner: Partner) -> Kind:
 def register(*, actor: User | Partner, partner: Partner, url: str) -> Webhook:
     """Show its `secret` this once. Nothing is sent until another person allows the address."""
     check_may_manage(actor, partner)
-    addresses.check_url(url, loopback=loopback_allowed())
+    addresses.check_url(url, loopback=addresses.loopback_allowed())
     Partner.objects.select_for_update(no_key=True).get(id=partner.id)
     registered = Webhook.objects.filter(partner=partner, state__in=Webhook.OPEN).values_list("url", flat=True)
     if url in registered:

@@ -7,20 +7,17 @@ import ssl
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
-from urllib.parse import urlsplit
 from uuid import UUID
 
-from django.conf import settings
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from gateway import http_client
+from gateway import addresses, http_client
 from gateway.crypto import sm3
 from gateway.errors import Invalid
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.workflow import Transition, Workflow
-from release.oversight.webhooks import addresses
 from release.oversight.webhooks.models import Delivery, Outcome, Webhook
 
 # Nearly four days in all, which outlasts a weekend.
@@ -45,11 +42,6 @@ DELIVERY = Workflow(
     },
     about=lambda delivery: (delivery, {"webhook": delivery.webhook_id, "event": delivery.event}),
 )
-
-
-def loopback_allowed() -> bool:
-    """Only while the gateway itself is on loopback, as in the demo."""
-    return addresses.is_loopback(urlsplit(settings.PUBLIC_URL).hostname or "")
 
 
 def signed_headers(delivery: Delivery) -> dict[str, str]:
@@ -139,7 +131,7 @@ def _send(delivery_id: UUID, progress: jobs.Progress) -> None:
         _interrupt(delivery_id)
         return
     headers = signed_headers(delivery)
-    _settle(delivery_id, *post(webhook.url, delivery.body, headers, loopback=loopback_allowed()))
+    _settle(delivery_id, *post(webhook.url, delivery.body, headers, loopback=addresses.loopback_allowed()))
 
 
 SEND = jobs.Kind(name="webhook.send", run=_send, give_up=_interrupt, long=False)

@@ -2,8 +2,8 @@
 
 import pytest
 
+from gateway.addresses import check_url
 from gateway.errors import Invalid
-from release.oversight.webhooks.addresses import check_url
 
 
 def verdict(url, loopback=False):

@@ -53,7 +53,7 @@ def test_a_port_where_nothing_listens():
 
 
 def test_a_name_is_judged_by_what_it_resolves_to(receiver, monkeypatch):
-    monkeypatch.setattr(http_client, "_resolve", lambda host, port: ["127.0.0.1"])
+    monkeypatch.setattr(http_client, "resolve", lambda host, port: ["127.0.0.1"])
     authority = f"partner.example:{receiver.server_port}"
     assert post(f"http://{authority}/", loopback=False) == ("address_refused", None)
     assert receiver.got == []
@@ -63,7 +63,7 @@ def test_a_name_is_judged_by_what_it_resolves_to(receiver, monkeypatch):
 
 def test_the_parts_of_an_address(receiver, monkeypatch):
     asked = []
-    monkeypatch.setattr(http_client, "_resolve", lambda *place: asked.append(place) or ["127.0.0.1"])
+    monkeypatch.setattr(http_client, "resolve", lambda *place: asked.append(place) or ["127.0.0.1"])
     assert post("https://OA.example?a=1", loopback=False) == ("address_refused", None)
     assert post(f"http://OA.example:{receiver.server_port}?a=1") == ("accepted", 204)
     assert asked == [("oa.example", 443), ("oa.example", receiver.server_port)]
@@ -77,7 +77,7 @@ def test_a_certificate_must_be_trusted_and_name_the_host(tmp_path, monkeypatch):
     subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)
-    monkeypatch.setattr(http_client, "_resolve", lambda host, port: ["127.0.0.1"])
+    monkeypatch.setattr(http_client, "resolve", lambda host, port: ["127.0.0.1"])
     with receiving(tls) as receiver:
         assert post(receiver.url) == ("tls_failed", None)
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))

@@ -1,8 +1,10 @@
-"""Where a webhook may point. Private ranges are normal on a government network, so they pass."""
+"""Where an outgoing call may go. Private ranges are normal on a government network, so they pass."""
 
 import ipaddress
 import re
 from urllib.parse import urlsplit
+
+from django.conf import settings
 
 from gateway.errors import Invalid
 from gateway.http_client import MAX_URL_LENGTH, PORTS
@@ -27,6 +29,15 @@ def _literal(host: str) -> IP | None:
 def is_loopback(host: str) -> bool:
     ip = _literal(host)
     return ip.is_loopback if ip else host.rstrip(".").rpartition(".")[2] == "localhost"
+
+
+def is_host(text: str) -> bool:
+    return bool(_literal(text) or _NAME.fullmatch(text))
+
+
+def loopback_allowed() -> bool:
+    """Only while the gateway itself is on loopback, as in the demo."""
+    return is_loopback(urlsplit(settings.PUBLIC_URL).hostname or "")
 
 
 def check_host(host: str, *, loopback: bool) -> None:
@@ -65,7 +76,6 @@ def check_url(url: str, *, loopback: bool) -> None:
         host, port = parts.hostname or "", parts.port
     except ValueError:
         raise malformed from None
-    known_host = _literal(host) or _NAME.fullmatch(host)
-    if parts.scheme not in PORTS or "@" in parts.netloc or port == 0 or not known_host:
+    if parts.scheme not in PORTS or "@" in parts.netloc or port == 0 or not is_host(host):
         raise malformed
     check_host(host, loopback=loopback)

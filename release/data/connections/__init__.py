@@ -1,0 +1,1 @@
+"""Other systems' databases, each set up by one administrator and confirmed by another."""

@@ -1,0 +1,1 @@
+"""Datasets, registries and archives that follow a table or a query in another system's database."""

@@ -1,0 +1,290 @@
+"""What a source feeds. Each kind takes its rows as it would a file, and tells what became of them."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+import polars as pl
+from django.urls import reverse
+
+from accounts.people.models import User
+from gateway.errors import Invalid
+from gateway.messages import Message
+from gateway.roles import Role, require_role
+from release.data.archives import feeding
+from release.data.archives import sheets as archive_sheets
+from release.data.archives.models import Feed, Work
+from release.data.archives.permissions import check_may_feed
+from release.data.archives.sections import section_named
+from release.data.datasets import actions as datasets
+from release.data.datasets import links
+from release.data.datasets.models import Dataset, Version
+from release.data.datasets.permissions import check_not_view, check_steward, dataset_named, ready_version
+from release.data.drafts import actions as drafts
+from release.data.drafts.models import Draft
+from release.data.registries import actions as registries
+from release.data.registries import sheets as registry_sheets
+from release.data.registries.models import Change, CredentialType
+from release.data.sources.models import Into, Mode, Source, Sync
+from release.data.suppression.models import Part, Suppression
+from release.data.uploads import Upload
+from release.ledger import actions as ledger
+from release.privacy.cost import Cost
+from release.tables.conform import match_columns
+from release.tables.reading import Sheet, sheet_of
+
+State = Sync.State
+# A sync's state, and the stored refusal that explains it.
+Outcome = tuple[str, dict[str, Any] | None]
+NEW_BUDGET = ("5", "1e-6")
+
+
+class Target(ABC):
+    # The URL name of the page about what a delivery made.
+    made_page: str
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+
+    @property
+    @abstractmethod
+    def title(self) -> Any: ...
+
+    @property
+    @abstractmethod
+    def url(self) -> str: ...
+
+    def check(self, actor: User) -> None:
+        """Refuses whoever may not feed it, and a target that cannot be fed."""
+        require_role(actor, Role.STEWARD)
+
+    def key(self, columns: list[str]) -> list[str]:
+        """The columns by which it tells rows apart. Refuses a source that lacks any that it needs."""
+        return self._key(sheet_of(pl.DataFrame(schema=dict.fromkeys(columns, pl.String))))
+
+    @abstractmethod
+    def _key(self, sheet: Sheet) -> list[str]: ...
+
+    @abstractmethod
+    def mark(self, made: UUID | None = None) -> object:
+        """It differs once anything else has changed the target. With `made`, as that delivery left it."""
+
+    @abstractmethod
+    def deliver(self, upload: Upload, *, whole: bool) -> UUID: ...
+
+    @abstractmethod
+    def outcome(self, made: UUID) -> Outcome: ...
+
+    def discard(self, made: UUID) -> None:  # noqa: B027
+        """A held delivery, which a later one replaces."""
+
+
+class DatasetTarget(Target):
+    made_page = "version"
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        return Dataset.objects.select_related("current").get(slug=self.source.target)
+
+    @property
+    def title(self) -> str:
+        return self.dataset.title
+
+    @property
+    def url(self) -> str:
+        return reverse("dataset", args=[self.source.target])
+
+    def check(self, actor: User) -> None:
+        check_steward(actor, dataset := dataset_named(actor, self.source.target))
+        check_not_view(dataset)
+        ready_version(dataset)
+
+    def _key(self, sheet: Sheet) -> list[str]:
+        schema = self.dataset.schema
+        found, key = match_columns(sheet, schema), links.key_of(schema)
+        if not key and self.source.mode == Mode.EXCHANGE:
+            message = Message("An exchange table can only feed a dataset that has a primary key.")
+            raise Invalid("no_key", message, field="mode")
+        return [found[name] for name in key]
+
+    def mark(self, made: UUID | None = None) -> object:
+        ours = Version.objects.filter(id=made, state=Version.State.READY).exists() if made else False
+        # Someone who allows their rows again gets them back, though the source has not changed.
+        deleted = sorted(Suppression.tokens(Part.DATASETS))
+        return made if ours else self.dataset.current_id, self.dataset.descriptor["fields"], deleted
+
+    def deliver(self, upload: Upload, *, whole: bool) -> UUID:
+        mode = "replace" if whole else "upsert"
+        return datasets.add_version(
+            actor=self.source.steward, dataset=self.dataset, upload=upload, mode=mode
+        ).id
+
+    def outcome(self, made: UUID) -> Outcome:
+        version = Version.objects.filter(id=made).first()
+        if version is None:
+            return State.DISCARDED, None
+        states = {
+            "importing": State.APPLYING,
+            "preview": State.HELD,
+            "ready": State.APPLIED,
+            "unchanged": State.UNCHANGED,
+            "failed": State.FAILED,
+        }
+        return states.get(version.state, State.DISCARDED), version.problem
+
+    def discard(self, made: UUID) -> None:
+        datasets.discard(actor=self.source.steward, version=Version.objects.get(id=made))
+
+
+class NewDatasetTarget(Target):
+    """The first rows go to the schema editor. The source then follows the dataset that comes of them."""
+
+    made_page = "draft"
+
+    @property
+    def title(self) -> str:
+        return self.source.name
+
+    @property
+    def url(self) -> str:
+        return reverse("sources")
+
+    def check(self, actor: User) -> None:
+        super().check(actor)
+        if not self.source.name:
+            raise Invalid("invalid_source", Message("Give the new dataset a title."), field="name")
+        if self.source._state.adding:
+            datasets.check_slug_free(actor, self.source.target)
+
+    def _key(self, sheet: Sheet) -> list[str]:
+        return []
+
+    def mark(self, made: UUID | None = None) -> object:
+        return None
+
+    def deliver(self, upload: Upload, *, whole: bool) -> UUID:
+        source, total = self.source, Cost.parse(*NEW_BUDGET)
+        return drafts.begin(
+            actor=source.steward,
+            slug=source.target,
+            title=source.name,
+            upload=upload,
+            total=total,
+            accounting=ledger.best_accounting(total, "", source.target),
+        ).id
+
+    def outcome(self, made: UUID) -> Outcome:
+        draft = Draft.objects.filter(id=made).first()
+        if draft is None or draft.state == Draft.State.DISCARDED:
+            return State.DISCARDED, None
+        states = {"finished": State.APPLIED, "failed": State.FAILED}
+        return states.get(draft.state, State.DESCRIBING), draft.problem if draft.state == "failed" else None
+
+    def slug_made(self, made: UUID) -> str:
+        """Its steward may have given it another in the editor."""
+        return Dataset.objects.get(versions__draft=made).slug
+
+
+class RegistryTarget(Target):
+    made_page = "change"
+
+    @cached_property
+    def kind(self) -> CredentialType:
+        return registries.credential_type_named(self.source.target)
+
+    @property
+    def title(self) -> str:
+        return str(self.kind)
+
+    @property
+    def url(self) -> str:
+        return reverse("registry", args=[self.source.target])
+
+    def check(self, actor: User) -> None:
+        super().check(actor)
+        registries.credential_type_named(self.source.target)
+
+    def _key(self, sheet: Sheet) -> list[str]:
+        found = registry_sheets.match_columns(self.kind, sheet, False)
+        return [
+            found[name] for name in ("subject", "number", "scope", "valid_from", "period") if name in found
+        ]
+
+    def mark(self, made: UUID | None = None) -> object:
+        ours = Change.objects.filter(id=made, state=Change.State.APPLIED).first() if made else None
+        return (ours or self.kind).revision, sorted(Suppression.tokens(Part.REGISTRIES))
+
+    def deliver(self, upload: Upload, *, whole: bool) -> UUID:
+        return registries.deliver(actor=self.source.steward, kind=self.kind, upload=upload, whole=whole).id
+
+    def outcome(self, made: UUID) -> Outcome:
+        change = Change.objects.filter(id=made).first()
+        if change is None:
+            return State.DISCARDED, None
+        states = {
+            "checking": State.APPLYING,
+            "applying": State.APPLYING,
+            "preview": State.HELD,
+            "applied": State.APPLIED,
+            "failed": State.FAILED,
+        }
+        return states.get(change.state, State.DISCARDED), change.problem
+
+    def discard(self, made: UUID) -> None:
+        registries.discard(actor=self.source.steward, change=Change.objects.get(id=made))
+
+
+class ArchiveTarget(Target):
+    made_page = "archive_feed"
+
+    @property
+    def title(self) -> str:
+        return f"{section_named(self.source.target).full_title} · {self.source.name}"
+
+    @property
+    def url(self) -> str:
+        return reverse("send_archive_file", args=[self.source.target])
+
+    def check(self, actor: User) -> None:
+        check_may_feed(actor, section_named(self.source.target))
+        if not 0 < len(self.source.name) <= feeding.MAX_SOURCE_NAME:
+            message = Message("Name the list that these records come from, in at most 60 characters.")
+            raise Invalid("invalid_source", message, field="name")
+
+    def _key(self, sheet: Sheet) -> list[str]:
+        return [archive_sheets.id_column(section_named(self.source.target), sheet)]
+
+    def mark(self, made: UUID | None = None) -> object:
+        feeds = Feed.objects.filter(section_name=self.source.target, state=Work.APPLIED)
+        listed = feeds.filter(source__partner=None, source__name=self.source.name)
+        return made or listed.values_list("id", flat=True).first()
+
+    def deliver(self, upload: Upload, *, whole: bool) -> UUID:
+        source = self.source
+        return feeding.deliver(
+            actor=source.steward,
+            section=section_named(source.target),
+            source=source.name,
+            upload=upload,
+            whole=whole,
+        ).id
+
+    def outcome(self, made: UUID) -> Outcome:
+        feed = Feed.objects.filter(id=made).first()
+        if feed is None:
+            return State.DISCARDED, None
+        states = {"queued": State.APPLYING, "applied": State.APPLIED}
+        return states.get(feed.state, State.FAILED), feed.problem
+
+
+_KINDS: dict[str, type[Target]] = {
+    Into.DATASET: DatasetTarget,
+    Into.NEW_DATASET: NewDatasetTarget,
+    Into.REGISTRY: RegistryTarget,
+    Into.ARCHIVE: ArchiveTarget,
+}
+
+
+def target_of(source: Source) -> Target:
+    return _KINDS[source.into](source)
