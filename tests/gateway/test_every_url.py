@@ -47,6 +47,7 @@ AREAS = [
         "entrance",
         "identity",
         "archives",
+        "sources",
         "subjects",
         "surveys",
         "bulletins",

@@ -30,9 +30,7 @@ class ConnectionForm(SerializerForm, serializer=NewConnection):
     username = Input(LABELS["username"], _("Ask for one that can only read, and only what is to be shared."))
     password = Input(
         LABELS["password"],
-        _(
-            "Never shown again. In a change with the same server and account, blank keeps the present one."
-        ),
+        _("Never shown again. In a change with the same server and account, blank keeps the present one."),
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
     encryption = Input(LABELS["encryption"])

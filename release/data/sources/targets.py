@@ -1,6 +1,7 @@
 """What a source feeds. Each kind takes its rows as it would a file, and tells what became of them."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 from uuid import UUID
@@ -9,7 +10,7 @@ import polars as pl
 from django.urls import reverse
 
 from accounts.people.models import User
-from gateway.errors import Invalid
+from gateway.errors import Invalid, passes
 from gateway.messages import Message
 from gateway.roles import Role, require_role
 from release.data.archives import feeding
@@ -18,7 +19,7 @@ from release.data.archives.models import Feed, Work
 from release.data.archives.permissions import check_may_feed
 from release.data.archives.sections import section_named
 from release.data.datasets import actions as datasets
-from release.data.datasets import links
+from release.data.datasets import merging
 from release.data.datasets.models import Dataset, Version
 from release.data.datasets.permissions import check_not_view, check_steward, dataset_named, ready_version
 from release.data.drafts import actions as drafts
@@ -102,11 +103,10 @@ class DatasetTarget(Target):
 
     def _key(self, sheet: Sheet) -> list[str]:
         schema = self.dataset.schema
-        found, key = match_columns(sheet, schema), links.key_of(schema)
-        if not key and self.source.mode == Mode.EXCHANGE:
-            message = Message("An exchange table can only feed a dataset that has a primary key.")
-            raise Invalid("no_key", message, field="mode")
-        return [found[name] for name in key]
+        found = match_columns(sheet, replace(schema, fields=schema.in_file))
+        if self.source.mode != Mode.EXCHANGE and not passes(merging.upsert_key, schema):
+            return []
+        return [found[name] for name in merging.upsert_key(schema)]
 
     def mark(self, made: UUID | None = None) -> object:
         ours = Version.objects.filter(id=made, state=Version.State.READY).exists() if made else False

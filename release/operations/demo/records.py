@@ -188,6 +188,19 @@ class Generator:
             approximateRows=round(count, -3) or count,
         ).keyed("项目编号")
 
+    def contracts(self, count: int) -> Table:
+        prefecture, year = self._prefectures(count), self.today.year
+        return _table(
+            [
+                (_identifier("合同编号"), [f"HT{serial:06}" for serial in range(count)]),
+                (_number("登记年度", year - 4, year), self.random.integers(year - 4, year + 1, count)),
+                (_category("市州", PREFECTURES), prefecture),
+                (_category("领域", FIELDS), self._fields(prefecture)),
+                (_number("成交额（万元）", 0, 5_000, "number"), self.random.lognormal(4, 0.9, count)),
+            ],
+            approximateRows=round(count, -3) or count,
+        ).keyed("合同编号")
+
     def firms(self, count: int) -> Table:
         random, prefecture = self.random, self._prefectures(count)
         field, staff = self._fields(prefecture), random.lognormal(4.2, 0.75, count)

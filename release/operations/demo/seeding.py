@@ -30,7 +30,7 @@ from release.data.registries.models import CredentialType
 from release.data.uploads import Upload
 from release.exits.publications import actions as publications
 from release.exits.publications.delivery import DELIVER
-from release.operations.demo import archives, bulletins, exact, sso
+from release.operations.demo import archives, bulletins, exact, sources, sso
 from release.operations.demo.federation import train_together
 from release.operations.demo.listings import list_resources
 from release.operations.demo.organizations import found_university
@@ -41,6 +41,7 @@ from release.privacy.cost import Cost
 from release.tables.writing import to_csv
 
 EXPERTS, PROJECTS, FIRMS, COMMISSIONERS, CERTIFICATES = 30_000, 24_000, 20_000, 6_000, 4_000
+CONTRACTS = 3_000
 LINKED = ["demo-institutions", "demo-experts", "demo-projects"]
 PURPOSE = "政策申报资格核验"
 BASIS = "示例：履行法定职责"
@@ -250,6 +251,15 @@ class Seeder:
         ask_for_correction(person)
         open_survey(steward=steward, approver=approvers[0], partner=partner)
         train_together(steward=steward, approver=approvers[0], partners=self._add_prefectures())
+        self._await(
+            self._add_dataset(
+                sources.SLUG, "技术合同登记（示例）", contracts := generator.contracts(CONTRACTS)
+            ),
+            "ready",
+        )
+        sources.follow(
+            contracts.rows, admin=admin, security=security, steward=steward, wait_until=self.wait_until
+        )
 
         subjects = {
             "sci-tech-commissioner": {"type": "resident_id", "id": commissioners["身份证号"][0]},
