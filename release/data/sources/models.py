@@ -77,7 +77,7 @@ class Source(DatedModel):
 
     # The vault's name for the fingerprints of the rows last read. See `changes`.
     seen = models.CharField(max_length=120, blank=True)
-    # Digests of their columns, of the rows, and of the target when they were sent and once it had taken them.
+    # Digests of how they were read, of the rows, and of the target when they were sent and once it took them.
     shape = models.CharField(max_length=64, blank=True)
     digest = models.CharField(max_length=64, blank=True)
     sent_to = models.CharField(max_length=64, blank=True)

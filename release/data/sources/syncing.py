@@ -155,7 +155,7 @@ def _sync(sync: Sync, progress: jobs.Progress) -> None:
     mark, before = _digest(target.mark()), (source.seen, source.mark, source.is_owed)
     with reader_of(source, settings.SOURCE_SECONDS) as reader:
         key = key_of(source, target, reader.columns)
-        shape = _digest(key, reader.columns, pl.__version__)
+        shape = _digest(key, reader.columns, target.rules(), pl.__version__)
         in_step = (source.shape, source.mark) == (shape, mark)
         found = changes.find(
             source,

@@ -67,9 +67,13 @@ class Target(ABC):
     @abstractmethod
     def _key(self, sheet: Sheet) -> list[str]: ...
 
-    @abstractmethod
+    def rules(self) -> object:
+        """What decides how it takes a row. When that changes, rows that have not are sent again."""
+        return None
+
     def mark(self, made: UUID | None = None) -> object:
         """It differs once anything else has changed the target. With `made`, as that delivery left it."""
+        return None
 
     @abstractmethod
     def deliver(self, upload: Upload, *, whole: bool) -> UUID: ...
@@ -108,11 +112,12 @@ class DatasetTarget(Target):
             return []
         return [found[name] for name in merging.upsert_key(schema)]
 
+    def rules(self) -> object:
+        return self.dataset.descriptor["fields"], sorted(Suppression.tokens(Part.DATASETS))
+
     def mark(self, made: UUID | None = None) -> object:
         ours = Version.objects.filter(id=made, state=Version.State.READY).exists() if made else False
-        # Someone who allows their rows again gets them back, though the source has not changed.
-        deleted = sorted(Suppression.tokens(Part.DATASETS))
-        return made if ours else self.dataset.current_id, self.dataset.descriptor["fields"], deleted
+        return made if ours else self.dataset.current_id
 
     def deliver(self, upload: Upload, *, whole: bool) -> UUID:
         mode = "replace" if whole else "upsert"
@@ -159,9 +164,6 @@ class NewDatasetTarget(Target):
 
     def _key(self, sheet: Sheet) -> list[str]:
         return []
-
-    def mark(self, made: UUID | None = None) -> object:
-        return None
 
     def deliver(self, upload: Upload, *, whole: bool) -> UUID:
         source, total = self.source, Cost.parse(*NEW_BUDGET)
@@ -211,9 +213,12 @@ class RegistryTarget(Target):
             found[name] for name in ("subject", "number", "scope", "valid_from", "period") if name in found
         ]
 
+    def rules(self) -> object:
+        return sorted(Suppression.tokens(Part.REGISTRIES))
+
     def mark(self, made: UUID | None = None) -> object:
         ours = Change.objects.filter(id=made, state=Change.State.APPLIED).first() if made else None
-        return (ours or self.kind).revision, sorted(Suppression.tokens(Part.REGISTRIES))
+        return (ours or self.kind).revision
 
     def deliver(self, upload: Upload, *, whole: bool) -> UUID:
         return registries.deliver(actor=self.source.steward, kind=self.kind, upload=upload, whole=whole).id

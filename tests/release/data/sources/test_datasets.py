@@ -1,5 +1,4 @@
 from datetime import datetime, timedelta
-from unittest import mock
 
 import pytest
 from django.core import mail
@@ -12,7 +11,7 @@ from release.data.connections.models import Connection
 from release.data.datasets import actions as datasets
 from release.data.datasets import snapshots
 from release.data.datasets.models import Version
-from release.data.sources import actions, reading, syncing
+from release.data.sources import actions, reading
 from release.data.sources.models import Source
 from release.data.suppression.models import Part, Suppression
 from tests.release.data.datasets.people import add_version
@@ -27,9 +26,8 @@ def sent(last):
     return last.state, last.counts and (last.counts["rows"], last.counts["deleted"])
 
 
-def change(business, amount, at="2026-02-01 00:00:00", field="农业"):
-    sql = "UPDATE projects SET amount = amount + 100, field = :field, changed = :at WHERE amount = :amount"
-    business.run(sql, amount=amount, at=at, field=field)
+def change(business, serial, at="2026-02-01 00:00:00"):
+    business.run(f"UPDATE projects SET amount = amount + 100, changed = '{at}' WHERE code = 'P{serial}'")
 
 
 def enter(business, *entries):
@@ -39,11 +37,8 @@ def enter(business, *entries):
         business.run(f"INSERT INTO exchange VALUES ({serial}, '{flag}', '{code}', {cells})")
 
 
-def tick(days=0, hours=0):
-    with mock.patch("django.utils.timezone.now", return_value=timezone.now() + timedelta(days, hours=hours)):
-        for _ in range(2):
-            syncing.on_tick()
-            run_jobs()
+def amounts(projects):
+    return sorted(snapshots.contents(fresh(projects).current).table["amount"])
 
 
 @pytest.mark.parametrize("terms", [{}, BY_STAMP], ids=["whole", "changed_at"])
@@ -75,13 +70,15 @@ def test_a_row_that_commits_late_is_not_missed(world, server, monkeypatch):
     assert [frame.shape for frame in fetched] == [(21, 2), (6, 5)]
 
 
-def test_a_second_change_under_one_stamp_is_found_at_once_and_one_without_a_stamp_in_a_week(world, business):
+def test_a_second_change_under_one_stamp_is_found_at_once_and_one_without_a_stamp_in_a_week(
+    world, business, clock
+):
     projects, source = dataset(world), follow(world, **BY_STAMP)
-    for amount in (3, 103):
-        change(business, amount)
+    for _ in range(2):
+        change(business, 3)
         assert sent(sync(source)) == ("applied", (1, 0))
     business.run("UPDATE projects SET amount = 500 WHERE amount = 5")
-    tick(days=8)
+    clock.run(days=8)
     assert stored(projects) == business.rows()
 
 
@@ -89,14 +86,14 @@ def test_an_exchange_table_is_applied_in_order_however_late_an_entry_commits(wor
     server.connect(world)
     enter(server, (8, "I", "A", 1), (9, "I", "B", 2), (10, "U", "A", 3), (11, "I", "C", 4))
     projects, source = dataset(world), follow(world, **BY_FLAGS)
-    assert [row[2] for row in stored(projects)] == [2, 3, 4, 7]
+    assert amounts(projects) == [2, 3, 4, 7]
     enter(server, (13, "D", "B", None), (14, "d", "C", None), (15, "I", "C", 5))
     assert sent(sync(source)) == ("applied", (1, 1))
     server.run("DELETE FROM exchange")
     assert sent(sync(source)) == ("unchanged", None)
     enter(server, (12, "新增", "E", 6))
     assert sent(sync(source)) == ("applied", (1, 0))
-    assert [row[2] for row in stored(projects)] == [3, 5, 6, 7]
+    assert amounts(projects) == [3, 5, 6, 7]
 
 
 @pytest.mark.parametrize(
@@ -120,24 +117,20 @@ def test_held_entries_that_leave_the_exchange_table_are_not_forgotten(world, bus
     datasets.accept(actor=world.steward, version=Version.objects.get(id=held.made))
     run_jobs()
     assert sync(source).state == "applied"
-    assert sorted(row["amount"] for row in contents(projects)) == [1, 2, 3, 7]
+    assert amounts(projects) == [1, 2, 3, 7]
 
 
-def contents(projects):
-    return snapshots.contents(fresh(projects).current).table.to_dicts()
-
-
-def test_what_does_not_fit_is_held_once_and_nothing_after_it_is_lost(world, business, settings):
+def test_what_does_not_fit_is_held_once_and_nothing_after_it_is_lost(world, business, settings, clock):
     settings.EMAIL_HOST = "mail.example"
     type(world.steward).objects.filter(id=world.steward.id).update(email="steward@shuzha.example")
     projects, source = dataset(world), follow(world, **BY_STAMP)
     before = stored(projects)
     business.run("UPDATE projects SET year = 2030, changed = '2026-02-01' WHERE amount = 1")
-    for day in (1, 2):
-        tick(day)
+    for _ in range(2):
+        clock.run(days=1)
     assert (source.trouble, stored(projects), projects.versions.count()) == ("held", before, 3)
     change(business, 2, "2026-02-02")
-    tick(3)
+    clock.run(days=1)
     assert [letter.to for letter in mail.outbox] == [["steward@shuzha.example"]]
     assert "waits for you" in world.portal(world.steward).get("/").text
     business.run("UPDATE projects SET year = 2027, changed = '2026-02-03' WHERE amount = 1")
@@ -157,28 +150,28 @@ def test_a_deleted_subject_does_not_come_back_until_they_allow_it(world, busines
     assert stored(projects) == business.rows()
 
 
-def test_requesters_see_only_the_date_of_the_last_scheduled_sync(world, business):
+def test_requesters_see_only_the_date_of_the_last_scheduled_sync(world, business, clock):
     dataset(world)
     source, person = follow(world), world.person()
     url = "/api/v1/datasets/projects/last-sync"
     assert world.api(person).get(url).json() == {"scheduled_on": None}
     connections.end(actor=world.security, connection=Connection.objects.get())
-    tick(days=1)
-    day = str(timezone.localdate() + timedelta(1))
+    clock.run(days=1)
+    day = str(timezone.localdate())
     assert (source.trouble, world.api(person).get(url).json()) == ("failed", {"scheduled_on": day})
     page = world.portal(person).get("/datasets/projects").text
     assert (day in page, "/sources" in page, "failed" in page) == (True, False, False)
 
 
-def test_a_source_that_is_stale_or_quiet_is_in_trouble_unless_paused(world, business):
+def test_a_source_that_is_stale_or_quiet_is_in_trouble_unless_paused(world, business, clock):
     dataset(world)
     source = follow(world, quiet_days=2)
-    tick(days=3)
-    for days, trouble in ((3, "quiet"), (5, "stale")):
-        with mock.patch("django.utils.timezone.now", return_value=timezone.now() + timedelta(days)):
-            assert fresh(source).trouble == trouble
+    clock.run(days=3)
+    assert fresh(source).trouble == "quiet"
+    clock.ahead += timedelta(days=2)
+    assert fresh(source).trouble == "stale"
     actions.pause(actor=world.steward, source=source)
-    tick(days=9)
+    clock.run(days=4)
     assert (source.syncs.count(), fresh(source).trouble) == (2, "")
 
 
