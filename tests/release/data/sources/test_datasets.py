@@ -157,7 +157,7 @@ def test_requesters_see_only_the_date_of_the_last_scheduled_sync(world, business
     assert world.api(person).get(url).json() == {"scheduled_on": None}
     connections.end(actor=world.security, connection=Connection.objects.get())
     clock.run(days=1)
-    day = str(timezone.localdate())
+    day, clock.ahead = str(timezone.localdate()), timedelta()  # A token from tomorrow would be refused.
     assert (source.trouble, world.api(person).get(url).json()) == ("failed", {"scheduled_on": day})
     page = world.portal(person).get("/datasets/projects").text
     assert (day in page, "/sources" in page, "failed" in page) == (True, False, False)

@@ -1,0 +1,71 @@
+"""Registries and archives."""
+
+import pytest
+
+from gateway import keys
+from gateway.errors import Refusal
+from release.data.archives.models import Record
+from release.data.suppression.models import Part, Suppression
+from tests.release.data.archives.office import ME, PROJECTS
+from tests.release.data.registries.office import ANN, BO, CAI, Office
+from tests.release.data.sources.business import follow, sync
+from tests.world import COMMISSIONER
+
+COLUMNS = "身份证号 text, 证书编号 text, 起始日期 text, 撤销日期 text, op text, serial int"
+BY_STAMP = {"mode": "changed_at", "order_column": "serial"}
+BY_FLAGS = {"mode": "exchange", "order_column": "serial", "flag_column": "op"}
+
+
+def enter(business, serial, subject, flag="I", revoked=""):
+    business.run(f"CREATE TABLE IF NOT EXISTS people ({COLUMNS})")
+    cells = f"'{subject}', 'TP{subject[-6:]}', '2020-01-01', '{revoked}', '{flag}', {serial}"
+    business.run(f"INSERT INTO people VALUES ({cells})")
+
+
+def holders(office):
+    return [subject for subject in (ANN, BO, CAI) if office.ask(subject)["holds"]]
+
+
+@pytest.mark.parametrize("terms", [{}, BY_STAMP], ids=["whole", "changed_at"])
+def test_a_registry_follows_a_table_and_keeps_its_revocations_and_deletions(world, business, terms):
+    office = Office(world)
+    enter(business, 1, ANN)
+    enter(business, 2, BO)
+    source = follow(world, "registry", COMMISSIONER, table="people", **terms)
+    assert (holders(office), sync(source).state) == ([ANN, BO], "unchanged")
+    business.run(f"UPDATE people SET 撤销日期 = '2021-01-01', serial = 3 WHERE 身份证号 = '{BO}'")
+    last = sync(source)
+    assert (last.state, last.counts["rows"], holders(office)) == ("applied", 1 if terms else 2, [ANN])
+
+    Suppression.objects.create(subject=keys.subject_token(CAI), part=Part.REGISTRIES)
+    enter(business, 4, CAI)
+    business.run(f"UPDATE people SET 撤销日期 = '', serial = 5 WHERE 身份证号 = '{BO}'")
+    sync(source)
+    assert holders(office) == [ANN]
+
+
+def test_a_registry_follows_an_exchange_table(world, business):
+    office = Office(world)
+    enter(business, 1, ANN)
+    enter(business, 2, BO)
+    with pytest.raises(Refusal) as raised:
+        follow(world, "registry", COMMISSIONER, table="people", **BY_FLAGS)
+    assert raised.value.field == "key_columns"
+    source = follow(world, "registry", COMMISSIONER, table="people", key_columns=["证书编号"], **BY_FLAGS)
+    enter(business, 3, BO, "D")
+    enter(business, 4, CAI)
+    assert (sync(source).state, holders(office)) == ("applied", [ANN, CAI])
+    assert sync(source).state == "unchanged"
+
+
+def test_an_archives_list_follows_a_query(world, business):
+    query = f"""SELECT code AS 记录编号, '{ME}' AS 身份证号, 2020 AS 年度, '刺梨保鲜' AS 项目名称,
+        '省部级' AS 级别, '主持' AS 本人角色, '在研' AS 状态, amount AS "经费（万元）", changed FROM projects"""
+    terms = {"name": "项目台账", "query": query, "mode": "changed_at", "order_column": "changed"}
+    source = follow(world, "archive", PROJECTS, **terms)
+    assert (Record.objects.count(), sync(source).state) == (20, "unchanged")
+    business.run("UPDATE projects SET amount = 500, changed = '2026-02-01' WHERE amount = 1")
+    assert sync(source).counts == {"whole": False, "rows": 1, "deleted": 0}
+    business.run("DELETE FROM projects WHERE amount = 2")
+    sync(source)
+    assert sorted(each.values["funding"] for each in Record.objects.all()) == [0, *range(3, 20), 500]

@@ -1,0 +1,85 @@
+"""A year of daily syncs from a real server, on a moved clock."""
+
+from datetime import date, timedelta
+from random import Random
+
+import pytest
+from django.utils import timezone
+
+from release.data.sources import reading
+from tests.release.data.datasets.changes import revise, wider
+from tests.release.data.sources.business import SCHEMA, dataset, follow, on_server, stored
+from tests.world import fresh
+
+pytestmark = pytest.mark.slow
+# Days of the year that begins on 1 July 2027. The schema's last year is 2027.
+NEW_CATEGORY, DROPPED, RESTORED, DIES, NEW_YEAR = 40, 90, 93, 130, 184
+BUSY = {*range(0, 365, 30), NEW_CATEGORY, NEW_CATEGORY + 1, DROPPED + 1, DIES, NEW_YEAR, NEW_YEAR + 1}
+
+
+def work(business, day, random):
+    """Adds three rows and corrects one. Some commit late, and now and then a row is deleted."""
+    today, codes = timezone.localdate(), business.run("SELECT code FROM projects ORDER BY code")
+    stamp = today - timedelta(random.choice([0, 0, 0, 45]))
+    field = "航天" if day >= NEW_CATEGORY else "信息"
+    for n in range(3):
+        business.run(f"INSERT INTO projects VALUES ('D{day}-{n}', {today.year}, '{field}', {day}, '{stamp}')")
+    (corrected,), (gone,) = random.sample(codes, 2)
+    business.run(f"UPDATE projects SET year = year - 1, changed = '{stamp}' WHERE code = '{corrected}'")
+    if day % 120 == 0:
+        business.run(f"DELETE FROM projects WHERE code = '{gone}'")
+
+
+def dying(business, patch):
+    """The server ends the gateway's session after the first rows."""
+    frame = reading.Reader._frame
+
+    def then_die(reader, batch, names):
+        if len(names) > 2:
+            sessions = f"pg_stat_activity WHERE usename = '{business.url.database}'"
+            business.run(f"SELECT pg_terminate_backend(pid, 1000) FROM {sessions}")
+        return frame(reader, batch, names)
+
+    patch.setattr(reading, "BATCH", 2)
+    patch.setattr(reading.Reader, "_frame", then_die)
+
+
+def test_a_year_loses_and_doubles_nothing(world, clock):
+    clock.ahead = date(2027, 6, 30) - timezone.localdate()
+    clock.ahead += timedelta(hours=12 - timezone.localtime().hour)
+    with on_server("postgresql") as business:
+        business.connect(world)
+        business.projects()
+        projects, source = dataset(world), follow(world, mode="changed_at", order_column="changed")
+        random, schema, served, troubles = Random(16), SCHEMA, business.rows(), {}
+        for day in range(365):
+            clock.ahead += timedelta(days=1)
+            if day in (DROPPED, RESTORED):
+                names = "amount TO sum" if day == DROPPED else "sum TO amount"
+                business.run(f"ALTER TABLE projects RENAME {names}")
+            if day in BUSY:
+                work(business, day, random)
+            with pytest.MonkeyPatch.context() as patch:
+                if day == DIES:
+                    dying(business, patch)
+                clock.run(days=0)
+            if trouble := fresh(source).trouble:
+                troubles[day] = trouble, (source.syncs.first().problem or {}).get("code")
+            if trouble or day in BUSY or day - 1 in troubles:
+                served = served if trouble else business.rows()
+                assert stored(projects) == served, day
+            if day == NEW_CATEGORY + 1:
+                revise(
+                    world, projects, schema := wider(schema=schema, field={"enum": ["农业", "信息", "航天"]})
+                )
+            if day == NEW_YEAR + 1:
+                revise(world, projects, wider(schema=schema, year={"maximum": 2028}))
+        assert stored(projects) == business.rows()
+    assert troubles == {
+        **dict.fromkeys([NEW_CATEGORY, NEW_CATEGORY + 1, NEW_YEAR, NEW_YEAR + 1], ("held", None)),
+        **dict.fromkeys(range(DROPPED, RESTORED), ("failed", "missing_column")),
+        DIES: ("failed", "source_failed"),
+    }
+    assert source.syncs.filter(is_scheduled=True).count() == 365
+    # The file, the first sync, two revisions, and at most one for each day of work.
+    assert fresh(projects).current.number <= 4 + len(BUSY)
