@@ -42,4 +42,4 @@ def test_from_a_new_connection_to_a_dataset_that_follows_it(world, visit):
         steward.enter()
         run_jobs()
         steward.follow("描述各列")
-        steward.sees("amount")
+        steward.page.wait_for_url("**/drafts/*")

@@ -60,7 +60,8 @@ def test_a_registry_follows_an_exchange_table(world, business):
 
 def test_an_archives_list_follows_a_query(world, business):
     query = f"""SELECT code AS 记录编号, '{ME}' AS 身份证号, 2020 AS 年度, '刺梨保鲜' AS 项目名称,
-        '省部级' AS 级别, '主持' AS 本人角色, '在研' AS 状态, amount AS "经费（万元）", changed FROM projects"""
+        '省部级' AS 级别, '主持' AS 本人角色, '在研' AS 状态,
+        amount AS "经费（万元）", changed FROM projects"""
     terms = {"name": "项目台账", "query": query, "mode": "changed_at", "order_column": "changed"}
     source = follow(world, "archive", PROJECTS, **terms)
     assert (Record.objects.count(), sync(source).state) == (20, "unchanged")

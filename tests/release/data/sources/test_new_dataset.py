@@ -12,7 +12,7 @@ DOMAINS = {
     "year": (Use.INTEGER, {"minimum": 2020, "maximum": 2027}),
     "field": (Use.CATEGORY, {"enum": ["农业", "信息"]}),
     "amount": (Use.INTEGER, {"minimum": 0, "maximum": 1000}),
-    "code": (Use.IDENTIFIER, {}),
+    "code": (Use.CODE, {}),
     "changed": (Use.SKIP, {}),
 }
 
