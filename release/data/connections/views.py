@@ -39,6 +39,8 @@ class ConnectionForm(SerializerForm, serializer=NewConnection):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields["slug"].disabled = bool(self.initial)
+        # A form that comes back with an error has lost it, which must not pass unnoticed.
+        self.fields["password"].required = not self.initial
         names = actions.all_stewards().values_list("username", "username")
         self.fields["stewards"].choices = list(names)  # type: ignore[attr-defined]
 
