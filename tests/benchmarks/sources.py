@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import django
@@ -17,20 +18,34 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.benchmarks.datasets import CATEGORIES, SCHEMA, resident_ids, write_table
-from tests.benchmarks.report import Report
+from tests.benchmarks.datasets import SCHEMA, resident_ids, write_table
 from tests.processes.installation import installation
 
+SIZE = int(os.environ.get("SHUZHA_BENCH_SOURCE_ROWS", "1000000"))
 CHANGED, BATCH = 1_000, 10_000
 TYPES = {"年收入": "numeric(12, 2)", "参保月数": "int", "登记日期": "date", "更新日期": "date"}
 
 
-def syncs(report):
-    report.heading("Following a table of 9 columns, one run each")
+def measured(way):
+    """In an installation of its own, since an import compares itself with every other dataset."""
     with tempfile.TemporaryDirectory() as folder, installation(Path(folder)) as shuzha:
         # It needs Django with the installation's settings, and so a process of its own.
-        subprocess.run([sys.executable, "-m", __name__, folder], env=shuzha.env, check=True)
-        report.missed += json.loads(Path(folder, "missed.json").read_text())
+        subprocess.run([sys.executable, "-m", __name__, folder, way], env=shuzha.env, check=True)
+        return json.loads(Path(folder, "seconds.json").read_text())
+
+
+def syncs(report):
+    report.heading(f"Following {SIZE:,} rows of 9 columns, one run each")
+    (as_csv,) = measured("csv")
+    report.figure("importing them as CSV", as_csv, unit=" s")
+    for product in ("postgresql", "mysql"):
+        if not (seconds := measured(product)):
+            report.line(f"skipped: no {product} server")
+            continue
+        first, changed, unchanged = seconds
+        report.figure(f"{product}: the first sync", first, unit=" s", at_most=round(as_csv, 1))
+        report.figure(f"{product}: {CHANGED:,} changed rows", changed, unit=" s", at_most=15)
+        report.figure(f"{product}: no change", unchanged, unit=" s")
 
 
 def table(folder, size):
@@ -55,51 +70,37 @@ def timed(work, *args, **more):
     return work(*args, **more), time.perf_counter() - start
 
 
-def main(folder):
+def measure(folder, way):
     from gateway.setup.actions import prepare
     from release.data.datasets import actions as datasets
     from release.data.uploads import Upload
-    from tests.release.data.sources.business import SERVERS, follow, on_server, sync
+    from tests.release.data.sources.business import follow, on_server, sync
     from tests.world import World, fresh, run_jobs
 
     prepare(demo=False)
-    report, world, size = Report(), World(), int(os.environ.get("SHUZHA_BENCH_SOURCE_ROWS", "1000000"))
-    rows, schema = table(folder, size), SCHEMA | {"primaryKey": ["身份证号"]}
-    first, content = rows.head(100).write_csv(), rows.write_csv().encode()
-    # All are made first, and of one population, so that each import compares itself with as little.
-    made = {
-        name: world.dataset(name, rows=first, schema=schema, population="all") for name in ("csv", *SERVERS)
-    }
-
-    def upload():
-        datasets.add_version(actor=world.steward, dataset=made["csv"], upload=Upload(content))
-        run_jobs()
-
-    as_csv = timed(upload)[1]
-    assert fresh(made["csv"]).current.report["rows"] == size
-    report.figure(f"{size:,} rows as CSV", as_csv, unit=" s")
-    for product in SERVERS:
-        try:
-            with on_server(product) as business:
-                load(business, rows)
-                business.connect(world)
-                source, seconds = timed(
-                    follow, world, target=product, mode="changed_at", order_column="changed"
-                )
-                assert fresh(made[product]).current.report["rows"] == size
-                report.figure(f"{product}: the first sync", seconds, unit=" s", at_most=round(as_csv, 1))
-                people = ", ".join(f"'{each}'" for each in rows["身份证号"].gather_every(size // CHANGED))
-                moved = f"地区 = '{CATEGORIES['地区'][0]}', 参保月数 = 1, changed = '2026-01-01'"
-                business.run(f"UPDATE projects SET {moved} WHERE 身份证号 IN ({people})")
-                last, seconds = timed(sync, source)
-                assert (last.state, last.counts["rows"]) == ("applied", CHANGED)
-                report.figure(f"{product}: {CHANGED:,} changed rows", seconds, unit=" s", at_most=15)
-                report.figure(f"{product}: no change", timed(sync, source)[1], unit=" s")
-        except pytest.skip.Exception as absent:
-            report.line(f"skipped: {absent}")
-    (folder / "missed.json").write_text(json.dumps(report.missed))
+    world, rows, schema = World(), table(folder, SIZE), SCHEMA | {"primaryKey": ["身份证号"]}
+    dataset = world.dataset("projects", rows=rows.head(100).write_csv(), schema=schema)
+    if way == "csv":
+        upload = Upload(rows.write_csv().encode())
+        seconds = [timed(datasets.add_version, actor=world.steward, dataset=dataset, upload=upload)[1]]
+        seconds[0] += timed(run_jobs)[1]
+    else:
+        with on_server(way) as business:
+            load(business, rows)
+            business.connect(world)
+            source, first = timed(follow, world, mode="changed_at", order_column="changed")
+            people = ", ".join(f"'{each}'" for each in rows["身份证号"].gather_every(SIZE // CHANGED))
+            moved = "参保月数 = 1, changed = '2026-01-01'"
+            business.run(f"UPDATE projects SET {moved} WHERE 身份证号 IN ({people})")
+            last, changed = timed(sync, source)
+            assert (last.state, last.counts["rows"]) == ("applied", CHANGED)
+            seconds = [first, changed, timed(sync, source)[1]]
+    assert fresh(dataset).current.report["rows"] == SIZE
+    return seconds
 
 
 if __name__ == "__main__":
     django.setup()
-    main(Path(sys.argv[1]))
+    (result := Path(sys.argv[1], "seconds.json")).write_text("[]")
+    with suppress(pytest.skip.Exception):
+        result.write_text(json.dumps(measure(result.parent, sys.argv[2])))

@@ -74,7 +74,7 @@ def _may_read_files(line: sa.Connection, family: str) -> bool:
 
 
 def _as_text(cell: object) -> str:
-    return "" if cell is None or isinstance(cell, bytes) else str(cell)
+    return "" if cell is None or isinstance(cell, bytes) else re.sub(_ENDS, " ", str(cell))
 
 
 def _out_of_time(seconds: int) -> Refusal:
@@ -115,15 +115,16 @@ class Reader:
 
     def _frame(self, batch: Sequence[Any], names: Sequence[str]) -> pl.DataFrame:
         if self.joins_cells:
-            parts = pl.Series(batch, dtype=pl.String).str.split(_JOINT)
-            if parts.has_nulls() or (parts.list.len() != len(names)).any():
+            joined = pl.Series(batch, dtype=pl.String)
+            if joined.has_nulls() or (joined.str.count_matches(_JOINT, literal=True) != len(names) - 1).any():
                 message = Message("A row is too long, or is not text. Leave out the columns that hold files.")
                 raise Invalid("unreadable_row", message)
-            frame = pl.DataFrame({name: parts.list.get(place) for place, name in enumerate(names)})
+            parts = joined.str.replace_all(_ENDS, " ").str.split_exact(_JOINT, len(names) - 1)
+            frame = parts.struct.rename_fields(names).struct.unnest()
         else:
             texts = [[*map(_as_text, row)] for row in batch]
             frame = pl.DataFrame(texts, dict.fromkeys(names, pl.String), orient="row")
-        return frame.select(pl.all().str.replace_all(_ENDS, " ").str.strip_chars())
+        return frame.select(pl.all().str.strip_chars())
 
     def _bound(self, text: str) -> Any:
         """Untyped, so that the server reads it as it would a literal for that column."""
