@@ -34,11 +34,24 @@ from release.ledger import actions as ledger
 from release.privacy.cost import Cost
 from release.tables.conform import match_columns
 from release.tables.reading import Sheet, sheet_of
+from release.tables.words import fold
 
 State = Sync.State
 # A sync's state, and the stored refusal that explains it.
 Outcome = tuple[str, dict[str, Any] | None]
 NEW_BUDGET = ("5", "1e-6")
+# The states of versions, registry changes and archive feeds.
+_STATES = {
+    **dict.fromkeys(["queued", "importing", "checking", "applying"], State.APPLYING),
+    **dict.fromkeys(["preview", "held"], State.HELD),
+    **dict.fromkeys(["ready", "applied"], State.APPLIED),
+    "unchanged": State.UNCHANGED,
+    "failed": State.FAILED,
+}
+
+
+def _outcome(made: Version | Change | Feed | None) -> Outcome:
+    return (_STATES.get(made.state, State.DISCARDED), made.problem) if made else (State.DISCARDED, None)
 
 
 class Target(ABC):
@@ -126,17 +139,7 @@ class DatasetTarget(Target):
         ).id
 
     def outcome(self, made: UUID) -> Outcome:
-        version = Version.objects.filter(id=made).first()
-        if version is None:
-            return State.DISCARDED, None
-        states = {
-            "importing": State.APPLYING,
-            "preview": State.HELD,
-            "ready": State.APPLIED,
-            "unchanged": State.UNCHANGED,
-            "failed": State.FAILED,
-        }
-        return states.get(version.state, State.DISCARDED), version.problem
+        return _outcome(Version.objects.filter(id=made).first())
 
     def discard(self, made: UUID) -> None:
         datasets.discard(actor=self.source.steward, version=Version.objects.get(id=made))
@@ -224,17 +227,7 @@ class RegistryTarget(Target):
         return registries.deliver(actor=self.source.steward, kind=self.kind, upload=upload, whole=whole).id
 
     def outcome(self, made: UUID) -> Outcome:
-        change = Change.objects.filter(id=made).first()
-        if change is None:
-            return State.DISCARDED, None
-        states = {
-            "checking": State.APPLYING,
-            "applying": State.APPLYING,
-            "preview": State.HELD,
-            "applied": State.APPLIED,
-            "failed": State.FAILED,
-        }
-        return states.get(change.state, State.DISCARDED), change.problem
+        return _outcome(Change.objects.filter(id=made).first())
 
     def discard(self, made: UUID) -> None:
         registries.discard(actor=self.source.steward, change=Change.objects.get(id=made))
@@ -262,7 +255,7 @@ class ArchiveTarget(Target):
 
     def mark(self, made: UUID | None = None) -> object:
         feeds = Feed.objects.filter(section_name=self.source.target, state=Work.APPLIED)
-        listed = feeds.filter(source__partner=None, source__name=self.source.name)
+        listed = feeds.filter(source__partner=None, source__name=fold(self.source.name))
         return made or listed.values_list("id", flat=True).first()
 
     def deliver(self, upload: Upload, *, whole: bool) -> UUID:
@@ -276,11 +269,10 @@ class ArchiveTarget(Target):
         ).id
 
     def outcome(self, made: UUID) -> Outcome:
-        feed = Feed.objects.filter(id=made).first()
-        if feed is None:
-            return State.DISCARDED, None
-        states = {"queued": State.APPLYING, "applied": State.APPLIED}
-        return states.get(feed.state, State.FAILED), feed.problem
+        return _outcome(Feed.objects.filter(id=made).first())
+
+    def discard(self, made: UUID) -> None:
+        feeding.discard(actor=self.source.steward, feed=Feed.objects.get(id=made))
 
 
 _KINDS: dict[str, type[Target]] = {
