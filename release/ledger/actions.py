@@ -72,8 +72,8 @@ def population_slug(*names: str) -> str:
 
 
 def known_populations() -> QuerySet[Population]:
-    """Those that can be chosen. A merged one lives on only as another name."""
-    return Population.objects.filter(merged_into=None).select_related("budget")
+    """Those that can be chosen. A merged one is only another name, and a public list's has no budget."""
+    return Population.objects.filter(merged_into=None).exclude(budget__epsilon=0).select_related("budget")
 
 
 def find_population(name: str) -> Population | None:

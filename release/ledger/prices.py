@@ -24,6 +24,13 @@ def share_of(budgets: Sequence[Budget], spend: Spend) -> float:
     return float(max(budget.load_of(spend).amount / (budget.unspent.amount or 1) for budget in budgets))
 
 
+def as_share(budgets: Sequence[Budget], spend: Spend) -> Message:
+    """For someone who does not think in ε."""
+    return Message(
+        "This takes %(share)s of the budget that remains.", share=f"{100 * share_of(budgets, spend):.3g}%"
+    )
+
+
 def _price(budgets: Sequence[Budget], spend: Spend) -> Message:
     epsilon, left = spend.charged.epsilon, available(budgets).epsilon
     figures = {"epsilon": plain(epsilon), "left": plain(left)}

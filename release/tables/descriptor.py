@@ -16,6 +16,7 @@ from release.tables.schema import Field, Link, Role, Schema
 from release.tables.words import fold
 
 _PRIVACY_KEYS = ("unit", "maxRows", "maxUnits", "approximateRows", "impossible", "lookedUp", "public")
+LIST = {"privacy": {"list": True}}
 
 
 def load_schema(data: bytes) -> Schema:
@@ -54,6 +55,8 @@ def check_descriptor(descriptor: Any) -> dict[str, Any]:
         raise invalid_schema(
             "“maxUnits” is set only by stacking datasets. Remove it, and give each person one unit."
         )
+    if isinstance(privacy, dict) and "list" in privacy:
+        raise invalid_schema("A public list takes no schema file. Upload it in the portal.")
     return dict(descriptor)
 
 
@@ -89,6 +92,8 @@ def parse_fields(descriptor: dict[str, Any], *, public: bool = False) -> Schema:
 
 def parse_schema(descriptor: dict[str, Any], *, countable: bool = False) -> Schema:
     """`countable` admits a table of identifiers alone, whose rows can still be joined and counted."""
+    if descriptor.get("privacy") == LIST["privacy"]:
+        return replace(parse_fields(descriptor, public=True), is_list=True)
     schema = parse_fields(descriptor)
     if not schema.attributes and not countable:
         raise invalid_schema(
@@ -121,7 +126,7 @@ def describe(schema: Schema) -> dict[str, Any]:
         "fields": [describe_field(field) for field in schema.fields],
         "missingValues": list(schema.missing_values),
         **describe_keys(schema),
-    } | ({"privacy": privacy} if privacy else {})
+    } | (LIST if schema.is_list else {"privacy": privacy} if privacy else {})
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -83,7 +83,8 @@ def describe_field(field: Field) -> dict[str, Any]:
         entry["type"] = "year" if field.year else field.kind.value
         entry |= {"format": field.format, "decimalChar": "," if field.decimal_comma else ""}
         for key, bound in (("minimum", field.minimum), ("maximum", field.maximum)):
-            constraints[key] = _spell_date(bound, field.format) if isinstance(bound, date) else bound
+            if bound is not None:
+                constraints[key] = _spell_date(bound, field.format) if isinstance(bound, date) else bound
     entry |= {"title": field.title, "missingValues": list(field.missing_values), "constraints": constraints}
     ahead = {} if field.years_ahead is None else {"yearsAhead": field.years_ahead}
     return {key: value for key, value in entry.items() if value} | ahead

@@ -181,7 +181,7 @@ def repeats(table: pl.DataFrame, schema: Schema, others: pl.DataFrame | None = N
 
 def check_rows_are_people(table: pl.DataFrame, schema: Schema, rows: pl.Series, others: pl.DataFrame) -> None:
     """`rows` are the file's row numbers."""
-    if schema.unit:
+    if schema.unit or schema.is_list:
         return
     for label, cells in _all_keys(table, schema, others):
         if (repeated := cells.is_not_null() & cells.is_duplicated()).any():

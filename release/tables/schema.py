@@ -32,7 +32,7 @@ class Role(StrEnum):
 class Field:
     """Numbers and dates have both bounds; categories have `categories`; identifiers are always text.
 
-    Only a package's public table may have free text, and numbers or dates without bounds.
+    Only a public table or list may have free text, and numbers or dates without bounds.
     """
 
     name: str
@@ -131,6 +131,8 @@ class Schema:
     links: tuple[Link, ...] = ()
     # Whether files lack the unit's column, so that it is looked up along `unit_link` as they are read.
     looked_up: bool = False
+    # A public list has no unit or domains, and leaves under a declaration or not at all.
+    is_list: bool = False
 
     @property
     def unit_link(self) -> Link | None:

@@ -152,10 +152,10 @@ def test_a_steward_with_only_a_spreadsheet_reaches_a_standing_release_and_an_ext
     listing = {"Title": "专家库", "Short name": "bare", "Rough number of rows": "8000"}
     steward.fill(listing | {"Data file": tmp_path / "专家.xlsx"})
     steward.press("Upload and preview")
-    steward.page.get_by_role("group", name="领域").get_by_label("Outsiders may know it").uncheck()
+    steward.reach(steward.page.get_by_role("group", name="领域").get_by_label("Outsiders may know")).uncheck()
     steward.press("Continue")
     age, field = (steward.page.get_by_role("group", name=name) for name in ("年龄", "领域"))
-    age.get_by_label("Lowest").fill("18")
+    steward.reach(age.get_by_label("Lowest")).fill("18")
     age.get_by_label("Highest").fill("90")
     field.get_by_label("Take from the rows").check()
     steward.press("Spend and find")
@@ -166,7 +166,6 @@ def test_a_steward_with_only_a_spreadsheet_reaches_a_standing_release_and_an_ext
     steward.follow("Request a release")
     steward.sees("Our advice")
     steward.follow("Use this method Synthetic rows from a Bayesian network")
-    steward.page.get_by_text("More options").click()
     steward.fill(
         {"Purpose": "月报", "Privacy cost ε": "1", "Repeat for each new version": "At most once a week"}
     )

@@ -1,32 +1,15 @@
 """The Chinese guides' steps, on the demo. `FIGURES=docs/guides/figures` draws their figures again."""
 
 import json
-import os
 import re
-from pathlib import Path
 
-import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
 from release.operations.demo.records import Generator, resident_id
 from release.tables.writing import to_xlsx
 from tests.catalogue import ROOT, translations
-from tests.journeys.visitor import Visitor
-from tests.processes.installation import installation
-
-
-@pytest.fixture(scope="module")
-def log_in(browser, tmp_path_factory):
-    with installation(tmp_path_factory.mktemp("guides")) as shuzha, shuzha.serving("demo") as url:
-        users = json.loads((shuzha.home / "demo.json").read_bytes())["users"]
-        yield lambda role: Visitor(browser, url, "zh-CN").log_in(**users[role])
-
-
-def figure(visitor, name, showing):
-    visitor.sees(showing)
-    if folder := os.environ.get("FIGURES"):
-        visitor.page.screenshot(path=Path(folder, f"{name}.png"))
+from tests.journeys.steps import figure
 
 
 def test_the_guides_quote_the_portals_own_words():
@@ -52,26 +35,27 @@ def test_a_steward_imports_a_registry(log_in, tmp_path):
 
 
 def test_a_spreadsheet_becomes_a_release(log_in, tmp_path):
-    steward, approver, file = log_in("steward"), log_in("approver"), tmp_path / "专家.xlsx"
+    steward, approver, file = log_in("steward"), log_in("approver"), tmp_path / "示例专家名单.xlsx"
     experts = Generator(timezone.localdate()).experts(8000).rows["身份证号", "姓名", "市州", "性别", "年龄"]
     file.write_bytes(to_xlsx(experts))
     steward.follow("数据目录")
     steward.follow("上传数据集")
-    steward.fill({"名称": "示例专家名单", "简称": "experts", "大致行数": "8000", "数据文件": file})
+    steward.page.get_by_role("radio", name="涉及个人").check()
+    steward.fill({"数据文件": file})
+    figure(steward, "question", "已经公开")
     steward.press("上传并预览")
-    figure(steward, "columns", "外人可能知晓")
+    figure(steward, "columns", "六盘水市")
     steward.press("继续")
-    age = steward.page.get_by_role("group", name="年龄")
-    age.get_by_label("下限").press_sequentially("18")
-    age.get_by_label("上限").press_sequentially("90")
+    steward.fill({"大致行数": "8000"})
     steward.press("完成并预览")
     steward.press("确认导入")
 
     steward.follow("申请发布")
     figure(steward, "advice", "系统建议")
-    steward.follow("采纳此建议")
-    steward.fill({"用途": "人才规划", "隐私开销 ε": "1"})
+    steward.follow("申请合成数据表")
+    steward.fill({"用途": "人才规划"})
     steward.press("查看所需预算和质量")
+    steward.press("提高精度")
     steward.press("提交申请")
 
     approver.follow("审批")

@@ -35,7 +35,7 @@ def visitor(live_server, transactional_db, world, browser):
 def reach_questions(visitor, survey):
     visitor.page.goto(f"/surveys/{survey.id}")
     expect(visitor.page.get_by_text(office.YES_NO["text"])).to_have_count(0)
-    expect(visitor.page.get_by_role("navigation").get_by_role("link", name="Surveys")).to_be_visible()
+    expect(visitor.page.get_by_role("navigation").get_by_text("Surveys")).to_be_attached()
     visitor.page.get_by_role("radio").last.check()
     visitor.press("Show the questions")
     visitor.sees(office.YES_NO["text"])

@@ -21,6 +21,8 @@ class Visitor:
         self.page = browser.new_context(base_url=url, locale=locale, viewport=DESK).new_page()
         self.page.set_default_timeout(60_000)
         self.faults = []
+        # Fields filled, and buttons, links and folds clicked.
+        self.inputs = 0
         # What destructive buttons have asked, and the answer that they get.
         self.asked, self.agrees = [], True
         self.page.on("dialog", self._answer)
@@ -46,9 +48,19 @@ class Visitor:
             re.compile(rf"^\s*{re.escape(label)}(\s*[(（](optional|选填|可选)[)）])?\s*$")
         )
 
+    def reach(self, control):
+        """Opens the folds and the menu's group that hide it, as its user must."""
+        control.wait_for(state="attached")
+        closed = control.locator("xpath=ancestor::details[not(@open)]/summary")
+        while closed.count():
+            closed.first.click()
+            self.inputs += 1
+        self.inputs += 1
+        return control
+
     def fill(self, values):
         for label, value in values.items():
-            field = self.field(label)
+            field = self.reach(self.field(label))
             if isinstance(value, Path):
                 field.set_input_files(value)
             elif isinstance(value, bool):
@@ -71,13 +83,14 @@ class Visitor:
         button = self.page.get_by_role("button", name=name, exact=True)
         button.wait_for()
         self.look()
-        button.click(click_count=times)
+        self.reach(button).click(click_count=times)
 
     def follow(self, name):
-        link = self.page.get_by_role("link", name=name, exact=True).first
-        link.wait_for()
+        folded = self.page.locator("details").get_by_role("link", name=name, exact=True, include_hidden=True)
+        link = self.page.get_by_role("link", name=name, exact=True).or_(folded).first
+        link.wait_for(state="attached")
         self.look()
-        link.click()
+        self.reach(link).click()
 
     def sees(self, text):
         expect(self.page.get_by_role("main").get_by_text(text).first).to_be_visible()

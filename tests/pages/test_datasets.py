@@ -58,7 +58,7 @@ def test_a_steward_is_asked_before_discarding_a_held_version(world, visit, tmp_p
 def test_a_file_with_no_header_goes_through_the_editor_and_gets_a_new_version(world, visit, tmp_path):
     rows = "".join(f"{credit_code(n)},{n}.5\n" for n in range(1, 9))
     steward = visit(world.steward, f"/drafts/{world.draft(rows).id}")
-    steward.page.get_by_label("显示名称").last.fill("经费")
+    steward.reach(steward.page.get_by_label("显示名称").last).fill("经费")
     steward.enter()
     steward.fill({"下限": "0", "上限": "100"})
     send(steward, "完成并预览")

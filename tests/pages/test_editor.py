@@ -10,7 +10,7 @@ def test_a_steward_loses_nothing_typed_sees_a_forecast_and_is_asked_before_disca
     page = steward.page
 
     def of(column, label):
-        return page.get_by_role("group", name=column).get_by_label(label)
+        return steward.reach(page.get_by_role("group", name=column).get_by_label(label))
 
     of("经费", "显示名称").press_sequentially("资助金额（万元）")
     steward.enter()

@@ -21,7 +21,7 @@ from release.access.budgets.models import AllowanceRequest, Raise, is_waiting
 from release.access.grants.topics import traits_of
 from release.access.listings.models import Grade
 from release.data.datasets.models import Dataset
-from release.data.datasets.permissions import check_not_view, check_steward, ready_version
+from release.data.datasets.permissions import check_not_list, check_not_view, check_steward, ready_version
 from release.ledger import actions as ledger
 from release.privacy.advisor import guessing
 from release.privacy.cost import Cost
@@ -30,6 +30,7 @@ from release.privacy.cost import Cost
 def _check_raise(actor: User, dataset: Dataset, total: Cost, reason: str) -> None:
     check_steward(actor, dataset)
     check_not_view(dataset)
+    check_not_list(dataset)
     ready_version(dataset)
     ledger.check_ceiling(total, dataset.budgets)
     approvals.check_reason(reason)

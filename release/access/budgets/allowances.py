@@ -18,7 +18,7 @@ from gateway.web.templatetags.portal import amount
 from gateway.workflow import lock
 from release.access.budgets.models import AllowanceRequest
 from release.data.datasets.models import Dataset
-from release.data.datasets.permissions import check_not_view, check_steward, ready_version
+from release.data.datasets.permissions import check_not_list, check_not_view, check_steward, ready_version
 from release.ledger import actions as ledger
 from release.ledger import allowances
 from release.privacy.cost import Cost, plain
@@ -28,6 +28,7 @@ from release.privacy.cost import Cost, plain
 def propose(*, actor: User, dataset: Dataset, epsilon: Decimal | str, reason: str) -> Approval:
     check_steward(actor, dataset)
     check_not_view(dataset)
+    check_not_list(dataset)
     ready_version(dataset)
     asked = Cost.parse(epsilon).epsilon
     allowances.check(dataset.population, asked)

@@ -16,7 +16,7 @@ from gateway.messages import Message
 from gateway.roles import Role
 from release.access.budgets.models import Horizon, is_waiting
 from release.data.datasets.models import Dataset
-from release.data.datasets.permissions import check_not_view, check_steward, ready_version
+from release.data.datasets.permissions import check_not_list, check_not_view, check_steward, ready_version
 from release.ledger import actions as ledger
 
 LONGEST = timedelta(days=30 * 366)
@@ -32,6 +32,7 @@ def _note_terms(proposal: Horizon) -> None:
 def propose(*, actor: User, dataset: Dataset, until: date | None, reserved_percent: int = 0) -> Approval:
     check_steward(actor, dataset)
     check_not_view(dataset)
+    check_not_list(dataset)
     ready_version(dataset)
     today = timezone.localdate()
     if until and not today <= until <= today + LONGEST:

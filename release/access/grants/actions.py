@@ -27,7 +27,7 @@ from release.access.grants.terms import DEFAULT_PER_DAY, DEFAULT_PER_MINUTE
 from release.access.listings.terms import check_not_assessed_against, check_shared
 from release.data.datasets import actions as datasets
 from release.data.datasets.models import Dataset
-from release.data.datasets.permissions import is_known, ready_version
+from release.data.datasets.permissions import check_not_list, is_known, ready_version
 from release.ledger import actions as ledger
 from release.ledger.models import Budget
 from release.privacy.cost import Cost
@@ -63,6 +63,8 @@ def apply(
 
 def _submit(actor: User | Partner, grant: Grant) -> None:
     check_shared(grant.resource)
+    if grant.dataset:
+        check_not_list(grant.dataset)
     terms.settle(actor, grant)
     deadlines.reset_clock(grant)
     grant.save()

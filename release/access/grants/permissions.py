@@ -22,7 +22,7 @@ from gateway.workflow import require
 from release.access.grants.models import Grant, Held, SharingMethod, holder_stopped
 from release.access.listings.terms import check_shared
 from release.data.datasets.models import Dataset
-from release.data.datasets.permissions import is_steward_of
+from release.data.datasets.permissions import check_not_list, is_steward_of
 from release.ledger.models import Budget
 from release.privacy.accounting import Spend
 
@@ -110,6 +110,7 @@ def applicant(asked: Held, grant: Grant | None = None) -> User | Partner:
 
 def grants_on(holder: User | Partner, dataset: Dataset) -> list[Grant]:
     """All that could be drawn on, or none for the steward, who needs none. Refuses anyone else without."""
+    check_not_list(dataset)
     if is_steward_of(holder, dataset):
         return []
     check_shared(dataset)

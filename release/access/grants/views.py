@@ -22,7 +22,7 @@ from release.access.grants import actions, deadlines, forms, permissions, states
 from release.access.grants.models import Disclosure, Grant, Step, with_stops
 from release.access.grants.permissions import OVERSEERS, applied_for_by, visible_grants
 from release.access.listings.terms import check_shared
-from release.data.datasets.permissions import dataset_named
+from release.data.datasets.permissions import check_not_list, dataset_named
 from release.data.registries.models import CredentialType
 from release.ledger.refusal_log import noting_refusal
 
@@ -71,6 +71,7 @@ def apply_for_lookups(request: UserRequest) -> HttpResponse:
 def apply_for_dataset(request: UserRequest, slug: str) -> HttpResponse:
     user, dataset = request.user, dataset_named(request.user, slug)
     check_shared(dataset)
+    check_not_list(dataset)
     form = bind(request, forms.DatasetGrantForm, user=user, dataset=dataset)
     if form.is_valid():
         sent = dict(form.cleaned_data)

@@ -75,7 +75,7 @@ def _own(user: User) -> dict[str, Any] | None:
 
 SECTION = Section(35, "archives/own_section.html", _own)
 MENU = MenuItem(
-    35,
+    12,
     "archives",
     _("Archives"),
     lambda user: bool(user.id_number or user.roles.intersection(permits.OVERSEERS)),

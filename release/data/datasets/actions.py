@@ -21,13 +21,13 @@ from gateway.workflow import lock, require
 from release.data import staging
 from release.data.datasets import journalling, links, merging, populations, schemas
 from release.data.datasets.models import IMPORT_JOB, VERSIONS, Dataset, Mode, Version
-from release.data.datasets.permissions import check_not_view, check_steward, ready_version
+from release.data.datasets.permissions import check_not_list, check_not_view, check_steward, ready_version
 from release.data.uploads import Upload
 from release.ledger import actions as ledger
 from release.ledger.models import reads
 from release.privacy.cost import Cost
 from release.tables import deliveries
-from release.tables.descriptor import check_descriptor, describe, load_json, parse_schema
+from release.tables.descriptor import LIST, check_descriptor, describe, load_json, parse_schema
 
 ONLY_IDENTIFIERS = Message("The schema has only identifiers, so nothing could be released.")
 
@@ -103,6 +103,7 @@ def create_dataset(
     approximate_rows: int | None = None,
     preview: bool = False,
     schema_on_hold: bool = False,
+    as_list: bool = False,
 ) -> Version:
     """With `preview`, the version waits for `accept` once it has been read.
 
@@ -113,7 +114,10 @@ def create_dataset(
     version = Version(needs_preview=preview)
     try:
         with staging.receiving(version, upload):
-            parsed, parent = links.schema_for(actor, slug.lower(), descriptor)
+            if as_list:
+                parsed, parent = parse_schema(descriptor | LIST), None
+            else:
+                parsed, parent = links.schema_for(actor, slug.lower(), descriptor)
             parsed = replace(parsed, approximate_rows=approximate_rows or parsed.approximate_rows)
             if not parsed.attributes:
                 raise Invalid("invalid_schema", ONLY_IDENTIFIERS, field="schema")
@@ -181,7 +185,7 @@ def make_current(actor: User | None, version: Version) -> None:
         version.official_rows, version.size_is_public = before.official_rows, before.size_is_public
     version.number = 1 + (dataset.versions.aggregate(last=Max("number"))["last"] or 0)
     version.ready_at = timezone.now()
-    if version.report:
+    if version.report and not dataset.schema.is_list:  # A list's approvers have yet to see them.
         version.report["sample"] = None  # These true rows were for the preview alone.
     VERSIONS.take(actor, version, "version_ready", number=version.number)
     dataset.current = version
@@ -293,6 +297,7 @@ def declare_size(
 ) -> None:
     """Makes public a rough figure, for forecasts, and any official one for this version."""
     check_steward(actor, dataset)
+    check_not_list(dataset)
     lock(dataset)
     dataset.descriptor = describe(
         replace(parse_schema(dataset.descriptor), approximate_rows=approximate_rows)

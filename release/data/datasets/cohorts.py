@@ -17,7 +17,7 @@ from release.data import stored_tables
 from release.data.datasets import members
 from release.data.datasets.members import OWNER
 from release.data.datasets.models import Dataset, Division, Version
-from release.data.datasets.permissions import check_not_view, check_steward, ready_version
+from release.data.datasets.permissions import check_not_list, check_not_view, check_steward, ready_version
 from release.privacy import cohorts
 from release.privacy.accounting import Reach
 from release.privacy.filters import Where
@@ -98,6 +98,7 @@ def declare(*, actor: User, dataset: Dataset, column: str, part: str = "", limit
     """A blank column ends the division. What was charged under an earlier one stays spent."""
     check_steward(actor, dataset)
     check_not_view(dataset)
+    check_not_list(dataset)
     lock(dataset)
     ready_version(dataset)
     grouping: Any = None

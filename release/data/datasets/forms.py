@@ -6,13 +6,11 @@ from django.utils.translation import gettext_lazy as _
 
 from gateway.errors import passes
 from gateway.web.serializer_forms import Input, SerializerForm
-from gateway.web.templatetags.portal import amount
 from release.data.datasets import merging
 from release.data.datasets.api import Acceptance, NewDataset, NewVersion, RoughSize
 from release.data.datasets.models import Dataset, Mode
 from release.data.datasets.population_api import SeparationRequest
 from release.data.uploads import SheetForm
-from release.ledger import actions as ledger
 from release.ledger.models import Population
 
 
@@ -29,58 +27,6 @@ class SizeForm(SerializerForm, serializer=NewDataset):
             "and allow enough time for answers."
         ),
     )
-
-
-class DatasetForm(SizeForm, SheetForm, serializer=NewDataset):
-    field_order = [
-        "title",
-        "slug",
-        "description",
-        "file",
-        "schema",
-        "approximate_rows",
-        "population",
-        "epsilon",
-    ]
-    advanced = ("delta", "accounting", *SheetForm.advanced)
-
-    title = Input(_("Title"))
-    slug = Input(_("Short name"), _("Letters, digits and dashes. Programs use it."))
-    description = Input(_("Description"), rows=2)
-    schema = Input(
-        _("Schema file"),
-        _("A Table Schema in JSON. If you have none, you describe the columns on the next page."),
-        widget=forms.FileInput({"accept": ".json"}),
-        required=False,
-    )
-    population = forms.ChoiceField(
-        label=_("Whom it is about"),
-        help_text=_(
-            "Datasets about the same people must share one budget. An approver confirms a new population."
-        ),
-        required=False,
-    )
-    epsilon = amount_field(
-        _("Privacy budget ε"),
-        initial="5",
-        help_text=_(
-            "The most that all releases from it may ever spend together. One release often costs about 1."
-        ),
-    )
-    delta = amount_field(_("Privacy budget δ"), initial="1e-6")
-    accounting = Input(
-        _("How spending is counted"),
-        _("For a new population, and for good. Each way keeps the same promise."),
-        blank=_("Whichever lasts longest in usual use"),
-    )
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        known = [
-            (population.slug, f"{population.slug} (ε {amount(population.budget.remaining.epsilon)})")
-            for population in ledger.known_populations()
-        ]
-        self.fields["population"].choices = [("", _("People who are in no other dataset")), *known]  # type: ignore[attr-defined]
 
 
 class VersionForm(SheetForm, serializer=NewVersion):

@@ -7,7 +7,7 @@ import polars as pl
 
 from gateway.jobs.actions import Progress
 from gateway.messages import Message
-from release.data.datasets import links, merging, relinking
+from release.data.datasets import links, lists, merging, relinking
 from release.data.datasets.members import OWNER, Contents, tokens_of
 from release.data.datasets.models import Mode, Version
 from release.data.datasets.permissions import ready_version
@@ -108,6 +108,7 @@ def _read(version: Version, progress: Progress) -> _File:
     conformed = conform(
         sheet, schema, stage(progress, 0.6, 1), consume=True, partial=partial, empty=removed is not None
     )
+    conformed = lists.checked(conformed, schema)
     table, numbers, report = conformed.table, sheet.row_numbers, asdict(conformed.report)
     others = sheet.frame
     # A key that the schema does not allow yet, such as a new year, holds the version and does not fail it.
@@ -118,6 +119,7 @@ def _read(version: Version, progress: Progress) -> _File:
     persons.check_rows_are_people(table, schema, numbers, others)
     if partial:
         persons.check_people_are_stored(table, schema, others)
+    report |= lists.left_out(others, schema)
     report |= {
         "rows": table.height,
         "rows_without_key": report["rows"] - table.height,

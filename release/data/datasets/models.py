@@ -197,7 +197,8 @@ class Version(StagedUpload):
     @property
     def asks_about_unit(self) -> bool:
         """In the API, sending a schema with no unit is that confirmation already."""
-        return self.needs_preview and self.dataset.schema.unit is None
+        schema = self.dataset.schema
+        return self.needs_preview and schema.unit is None and not schema.is_list
 
     @property
     def status(self) -> str:

@@ -13,6 +13,7 @@ from django.db.models import Exists, OuterRef, Q
 from gateway.crypto import sm3
 from release.data import stored_tables
 from release.data.datasets.models import Dataset, Separation, Shard, Version
+from release.ledger.actions import known_populations
 from release.ledger.models import Charge, Population, reads
 from release.tables.words import fold
 
@@ -194,7 +195,7 @@ class Comparison:
 def comparison(dataset: Dataset, version: Version | None = None) -> Comparison:
     version = version or dataset.current
     overlaps = find(version, dataset) if version else []
-    rest = Population.objects.filter(merged_into=None).exclude(
+    rest = known_populations().exclude(
         id__in=[each.id for each in (*dataset.populations, *(overlap.population for overlap in overlaps))]
     )
     if version and version.shards.filter(own=True).exists():

@@ -72,6 +72,7 @@ def may_see_schema(actor: Actor, dataset: Dataset) -> bool:
 
 def dataset_with_open_schema(actor: Any, slug: str) -> Dataset:
     dataset = dataset_named(actor, slug)
+    check_not_list(dataset)
     if not may_see_schema(actor, dataset):
         raise Forbidden(
             "schema_on_hold", Message("The columns are shown once an approver has confirmed them.")
@@ -82,3 +83,13 @@ def dataset_with_open_schema(actor: Any, slug: str) -> Dataset:
 def check_not_view(dataset: Dataset) -> None:
     if dataset.is_view:
         raise Conflict("is_a_view", Message("This is a joined view. Do that with one of its sources."))
+
+
+def check_not_list(dataset: Dataset) -> None:
+    """For whatever needs a unit, domains or a budget."""
+    if dataset.schema.is_list:
+        message = Message(
+            "This is a public list, which has no budget and needs no grant. "
+            "While its declaration is in force, browse it, download it or ask it in SQL."
+        )
+        raise Forbidden("is_a_list", message)

@@ -12,7 +12,7 @@ from gateway.roles import Actor, Role, require_role
 from gateway.workflow import lock
 from release.data.datasets import journalling, overlaps
 from release.data.datasets.models import Dataset, Separation
-from release.data.datasets.permissions import check_not_view, check_steward, ready_version
+from release.data.datasets.permissions import check_not_list, check_not_view, check_steward, ready_version
 from release.ledger import actions as ledger
 from release.ledger.models import Charge, Population
 
@@ -81,6 +81,7 @@ def settle(actor: User | None, dataset: Dataset) -> None:
 def check_may_move(actor: Actor, dataset: Dataset) -> None:
     check_steward(actor, dataset)
     check_not_view(dataset)
+    check_not_list(dataset)
     if dataset.population.confirmed_by_id:
         raise Conflict("population_confirmed", Message("A dataset cannot leave a confirmed population."))
 
@@ -102,6 +103,7 @@ def check_may_separate(actor: User, dataset: Dataset) -> None:
     if dataset.steward_id == actor.id:
         raise Forbidden("own_dataset", Message("This is your dataset, so another approver must decide."))
     check_not_view(dataset)
+    check_not_list(dataset)
 
 
 def separable(dataset: Dataset) -> list[Population]:

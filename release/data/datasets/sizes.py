@@ -20,4 +20,8 @@ def covered_rows(version: Version) -> int:
 
 def is_outgrown(version: Version) -> bool:
     """From the true size, so only for those who are trusted with the rows."""
-    return bool(version.report) and version.report["rows"] > covered_rows(version)
+    return (
+        bool(version.report)
+        and not version.dataset.schema.is_list
+        and version.report["rows"] > covered_rows(version)
+    )

@@ -47,13 +47,14 @@ def new_version(request: UserRequest, slug: str) -> HttpResponse:
             sent = form.cleaned_data
             upload, mode = take_upload(sent), sent.get("mode") or Mode.REPLACE
             version = actions.add_version(
-                actor=request.user, dataset=found, upload=upload, mode=mode, preview=True
+                actor=request.user, dataset=found, upload=upload, mode=mode, preview=not found.schema.is_list
             )
             return redirect("version", version.id)
     intro = _("The file has the same columns as before. A new version does not reset the budget.")
-    return form_page(
-        request, form, title=_("Upload a new version"), submit=_("Upload and preview"), intro=intro
-    )
+    submit = _("Upload and preview")
+    if found.schema.is_list:
+        intro, submit = _("The file has the same columns as before."), _("Update the list")
+    return form_page(request, form, title=_("Upload a new version"), submit=submit, intro=intro)
 
 
 @admit(Role.STEWARD, Role.APPROVER)

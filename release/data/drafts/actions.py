@@ -4,10 +4,12 @@ import json
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from itertools import count
 from typing import Any
 
 from django.db import transaction
+from django.dispatch import Signal
+from django.utils.text import slugify
 
 from accounts.people.models import User
 from gateway.audit import log
@@ -18,19 +20,20 @@ from gateway.roles import Role, require_role
 from gateway.workflow import refusing_duplicates
 from release.data import staging
 from release.data.datasets import actions as datasets
+from release.data.datasets import lists
 from release.data.datasets.models import Dataset, Version
-from release.data.drafts import searches
 from release.data.drafts.columns import Column, Source, Use
-from release.data.drafts.models import DRAFTS, Draft, Finding
+from release.data.drafts.models import DRAFTS, About, Draft
 from release.data.uploads import Upload
 from release.ledger import actions as ledger
 from release.ledger.models import Population
-from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
 from release.tables.links import USUAL_ROWS
 from release.tables.words import fold
 
-READ_JOB, FIND_JOB = "draft.read", "draft.find"
+READ_JOB = "draft.read"
+# Sent with `actor`, `dataset`, `evidence` and `stands`, in the transaction that imports a new public list.
+list_imported = Signal()
 
 
 @contextmanager
@@ -42,10 +45,20 @@ def _refusing_taken_slug() -> Iterator[None]:
         yield
 
 
-def _open_population(actor: User, draft: Draft) -> Population:
+def open_population(actor: User, draft: Draft) -> Population:
     return ledger.population_named(
         actor=actor, slug=draft.population_slug, total=draft.cost, accounting=draft.accounting
     )
+
+
+def free_slug(name: str) -> str:
+    """From a file's name, if that has a word in it. SQL takes it for the table's name."""
+    stem = slugify(name).replace("-", "_")[:60]
+    stem = stem if len(stem) > 3 and stem[0].isalpha() and name.isascii() else ""
+    holders = (Dataset.objects.all(), Draft.objects.filter(state__in=Draft.OPEN), Population.objects.all())
+    taken = {slug for rows in holders for slug in rows.values_list("slug", flat=True)}
+    names = (f"{stem or 'table'}_{number}" if number > 1 or not stem else stem for number in count(1))
+    return next(slug for slug in names if slug not in taken)
 
 
 def begin(
@@ -66,14 +79,14 @@ def begin(
     with staging.receiving(draft, upload):
         with _refusing_taken_slug():
             draft.save()
-        if draft.population:  # An earlier draft may have left it, with a smaller total.
-            _open_population(actor, draft)
+        if draft.population and not draft.is_list:  # An earlier draft may have left it, with a smaller total.
+            open_population(actor, draft)
         log.record(actor, "dataset.staged", draft, slug=draft.slug)
         jobs.enqueue(READ_JOB, draft.id)
     return draft
 
 
-def _lock_for_editing(actor: User, draft: Draft) -> None:
+def lock_for_editing(actor: User, draft: Draft) -> None:
     require_role(actor, Role.STEWARD)
     if draft.steward_id != actor.id:
         raise Forbidden("not_steward", Message("Only this dataset's steward may do this."))
@@ -84,6 +97,12 @@ def _lock_for_editing(actor: User, draft: Draft) -> None:
     draft.problem = None
 
 
+def check_way(draft: Draft, *, is_list: bool) -> None:
+    if draft.is_list != is_list:
+        message = Message("The draft has changed since you opened that page, so nothing was done.")
+        raise Conflict("draft_changed", message)
+
+
 def _withdraw_import(actor: User, draft: Draft) -> None:
     """Its preview goes, with the empty dataset that was made for it."""
     if draft.version and not draft.version.dataset.current_id:
@@ -92,8 +111,40 @@ def _withdraw_import(actor: User, draft: Draft) -> None:
 
 
 @transaction.atomic
+def read_again(*, actor: User, draft: Draft, sheet: str = "", about: str = "") -> None:
+    """Starts over on another sheet, or with another answer to the first question."""
+    lock_for_editing(actor, draft)
+    if draft.findings.exists() or draft.charges.exists():
+        message = Message(
+            "Values have been taken from these rows already. Discard this, and upload it again."
+        )
+        raise Conflict("draft_searched", message)
+    if (
+        not draft.glance
+        or sheet not in ("", *draft.glance["other_sheets"])
+        or about not in ("", *About.values)
+    ):
+        raise Invalid(
+            "invalid", Message("The draft has changed since you opened that page, so nothing was done.")
+        )
+    _withdraw_import(actor, draft)
+    if sheet:
+        draft.sheet, draft.header_row = sheet, None
+    draft.about, draft.typed = about or draft.about, None
+    DRAFTS.take(actor, draft, "read_again")
+    jobs.enqueue(READ_JOB, draft.id)
+
+
+def read_glance(*, actor: User, draft: Draft) -> dict[str, Any]:
+    """Logged while it holds true values."""
+    if draft.glance and draft.glance["values"]:
+        log.record(actor, "dataset.samples_read", draft)
+    return draft.glance or {}
+
+
+@transaction.atomic
 def rename(*, actor: User, draft: Draft, title: str, slug: str) -> None:
-    _lock_for_editing(actor, draft)
+    lock_for_editing(actor, draft)
     slug, before = slug.lower(), draft.slug
     if slug != before:
         datasets.check_slug_free(actor, slug)
@@ -141,7 +192,8 @@ def _still_fits(old: Column, new: Column, same_people: bool) -> bool:
 @transaction.atomic
 def describe_columns(*, actor: User, draft: Draft, columns: list[Column], unit: str, max_rows: int) -> None:
     """Says what each column is. A domain goes if it no longer fits its column, or the unit it protected."""
-    _lock_for_editing(actor, draft)
+    lock_for_editing(actor, draft)
+    check_way(draft, is_list=False)
     _check_described(columns, unit, max_rows)
     before, people = draft.columns, (draft.unit, draft.beside_unit)
     draft.columns, draft.unit, draft.max_rows = columns, unit, max_rows
@@ -167,85 +219,16 @@ def enter_domains(
     typed: dict[str, str],
 ) -> None:
     """Keeps all that the second page holds, whichever of its buttons was pressed."""
-    _lock_for_editing(actor, draft)
+    lock_for_editing(actor, draft)
+    check_way(draft, is_list=False)
     entered = {column.name: column for column in columns}
     draft.columns = [entered.get(column.name, column) for column in draft.columns]
     draft.approximate_rows, draft.typed = approximate_rows, typed
     draft.save()
 
 
-def take_finding(draft: Draft, finding: Finding) -> None:
-    """The caller holds the lock on `draft`."""
-    found = finding.domains
-    if empty := [column.label for column in draft.columns if found.get(column.name) == {}]:
-        message = Message(
-            "Nothing could be settled for: %(columns)s. Type the values, or leave the column out.",
-            columns=", ".join(empty),
-        )
-        draft.problem = Invalid("nothing_found", message).to_json()
-    draft.columns = [
-        replace(column.with_domain(found[column.name], finding.source), from_rows=False)
-        if found.get(column.name)
-        else column
-        for column in draft.columns
-    ]
-    DRAFTS.take(None, draft, "search_ended")
-
-
-def _start(finding: Finding) -> None:
-    finding.save()
-    jobs.enqueue(FIND_JOB, finding.id)
-
-
-@transaction.atomic
-def discover(*, actor: User, draft: Draft, names: Collection[str], cost: Cost) -> None:
-    """Charges the population, like any other reading of its rows. Asking the same again is free."""
-    _lock_for_editing(actor, draft)
-    if not draft.unit and any(column.link for column in draft.columns):
-        message = Message(
-            "A private search cannot follow a link to tell whose each row is. "
-            "Choose that column on the first page, or type the values."
-        )
-        raise Invalid("invalid_unit", message)
-    question = searches.question(draft, names)
-    plan = searches.plan(question, cost)
-    cost = plan.cost
-    for earlier in draft.findings.exclude(charge=None).exclude(domains=None).select_related("charge"):
-        if earlier.question == question and earlier.charge and earlier.charge.cost == cost:
-            take_finding(draft, earlier)
-            return
-    searches.check_promising(plan, draft.approximate_rows)
-    population = _open_population(actor, draft)
-    ledger.check_affordable(draft.budgets, Spend(cost))
-    charge = ledger.charge(
-        actor=actor, requester=actor, budgets=[population.budget], spend=Spend(cost), version_id=draft.id
-    )
-    DRAFTS.take(actor, draft, "search_begun")
-    _start(Finding(draft=draft, source=Source.DISCOVERED, question=question, charge=charge))
-
-
-@transaction.atomic
-def declare_public(*, actor: User, draft: Draft, names: Collection[str], reason: str) -> None:
-    """The true extremes and every category go into the public schema, and the steward's reason is logged."""
-    _lock_for_editing(actor, draft)
-    question = searches.question(draft, names)
-    for column in draft.columns:
-        if column.looks_identifying and column.name in question["columns"]:
-            message = Message(
-                "The values of “%(name)s” seem to identify people, so they cannot be declared public. "
-                "Type its categories, find them privately, or make it an identifier.",
-                name=column.label,
-            )
-            raise Invalid("identifying_column", message)
-    if not reason.strip():
-        message = Message("Say where these values are already public.")
-        raise Invalid("reason_required", message, field="reason")
-    DRAFTS.take(actor, draft, "domains_declared_public", columns=list(question["columns"]), reason=reason)
-    _start(Finding(draft=draft, source=Source.DECLARED, question=question))
-
-
 def close(actor: User | None, draft: Draft, step: str) -> None:
-    draft.typed = None
+    draft.typed = draft.glance = None
     staging.close(DRAFTS, actor, draft, step)
 
 
@@ -254,22 +237,22 @@ def drop(draft: Draft) -> None:
     close(None, draft, "dropped")
 
 
-@transaction.atomic
-def finish(*, actor: User, draft: Draft) -> Version:
-    """Hands the file and its schema to the usual import, which shows its preview."""
-    _lock_for_editing(actor, draft)
-    attributes = [column for column in draft.columns if column.is_attribute]
-    if lacking := [column.label for column in attributes if not column.domain]:
-        message = Message(
-            "These columns still need bounds or categories: %(columns)s.", columns=", ".join(lacking)
-        )
-        raise Invalid("invalid_schema", message)
+def start_import(actor: User, draft: Draft) -> Version:
+    """Hands the file and its schema to the usual import. The caller holds the lock on `draft`."""
     _withdraw_import(actor, draft)
     if not passes(datasets.check_slug_free, actor, draft.slug):
         message = Message(
             "A dataset has taken this short name meanwhile. Go back one page, and give another."
         )
         raise Conflict("slug_taken", message)
+    terms: dict[str, Any] = {
+        "total": draft.cost,
+        "population": draft.population_slug,
+        "accounting": draft.accounting,
+        "approximate_rows": draft.approximate_rows,
+    }
+    if draft.is_list:
+        terms = {"total": lists.NO_BUDGET, "population": lists.population_of(draft.slug), "as_list": True}
     version = datasets.create_dataset(
         actor=actor,
         slug=draft.slug,
@@ -277,21 +260,29 @@ def finish(*, actor: User, draft: Draft) -> Version:
         description=draft.description,
         upload=draft.as_upload(),
         schema=json.dumps(draft.descriptor).encode(),
-        total=draft.cost,
-        population=draft.population_slug,
-        accounting=draft.accounting,
-        approximate_rows=draft.approximate_rows,
-        preview=True,
-        schema_on_hold=draft.findings.exists(),
+        preview=not draft.is_list,
+        schema_on_hold=draft.is_list or draft.findings.exists(),
+        **terms,
     )
-    log.record(
-        actor, "dataset.schema_written", version.dataset, sources={c.name: c.source for c in attributes}
-    )
+    sources = {column.name: column.source for column in draft.columns if column.source}
+    log.record(actor, "dataset.schema_written", version.dataset, sources=sources)
     # Its searches were paid for before it was known to inherit another population.
     ledger.carry_over(actor=actor, charges=draft.charges, budget=version.dataset.population.budget)
     draft.version = version
     draft.save()
     return version
+
+
+@transaction.atomic
+def finish(*, actor: User, draft: Draft) -> Version:
+    """The import shows its preview."""
+    lock_for_editing(actor, draft)
+    if lacking := [column.label for column in draft.columns if column.is_attribute and not column.domain]:
+        message = Message(
+            "These columns still need bounds or categories: %(columns)s.", columns=", ".join(lacking)
+        )
+        raise Invalid("invalid_schema", message)
+    return start_import(actor, draft)
 
 
 def forget_imported(dataset: Dataset, **_: object) -> None:
@@ -300,12 +291,14 @@ def forget_imported(dataset: Dataset, **_: object) -> None:
         id__in=dataset.versions.values("draft"), state__in=Draft.OPEN
     ):
         ledger.carry_over(actor=None, charges=draft.charges, budget=dataset.budgets[-1])
+        if dataset.schema.is_list:
+            list_imported.send(sender=None, actor=draft.steward, dataset=dataset, **draft.typed)
         close(None, draft, "imported")
 
 
 @transaction.atomic
 def discard(*, actor: User, draft: Draft) -> None:
     """What it has spent stays spent."""
-    _lock_for_editing(actor, draft)
+    lock_for_editing(actor, draft)
     _withdraw_import(actor, draft)
     close(actor, draft, "staging_discarded")

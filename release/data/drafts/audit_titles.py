@@ -4,6 +4,7 @@ from release.data.drafts.columns import Source
 
 ACTIONS = {
     "dataset.staged": _("File staged for the schema editor"),
+    "dataset.samples_read": _("Sample values of a staged file read"),
     "dataset.staging_discarded": _("Staged file discarded"),
     "dataset.domains_declared_public": _("Bounds or categories declared public"),
     "dataset.schema_written": _("Schema written in the editor"),

@@ -50,7 +50,9 @@ class Column:
     # `enum`, or `minimum` and `maximum`. Empty until someone has said where they come from.
     domain: dict[str, Any] = field(default_factory=dict)
     source: str = ""
+    # On offer until the steward has seen it: a code list, or the bounds that the heading implies.
     code_list: str = ""
+    offers_bounds: bool = False
     # Whatever the steward calls it, its values are never declared public.
     looks_identifying: bool = False
     # Ticked, to take its domain from the rows.

@@ -1,10 +1,12 @@
-"""The editor's two pages: what each column is, then what values it can take."""
+"""The editor's pages: what each column is, then what values it can take. A public list has one."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from django import forms
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
@@ -14,7 +16,8 @@ from gateway.translation import say
 from gateway.web.forms import DateInput
 from release.data.datasets import links
 from release.data.datasets.forms import SizeForm, amount_field
-from release.data.drafts.code_lists import CODE_LISTS
+from release.data.drafts import lists, proposals
+from release.data.drafts.code_lists import CODE_LISTS, CodeList
 from release.data.drafts.columns import Column, Source, Use
 from release.data.drafts.models import Draft
 from release.tables.amounts import unit_of
@@ -69,15 +72,57 @@ class UseForm(ColumnForm):
         return column
 
 
-class DraftForm(forms.Form):
+class NameForm(forms.Form):
     title = forms.CharField(label=_("Title"), max_length=200)
     slug = forms.SlugField(label=_("Short name"), max_length=80)
+
+
+class ListColumnForm(ColumnForm):
+    use = forms.ChoiceField(
+        label=_("What it is"),
+        choices={lists.TEXT: _("Text")}
+        | {use: use.label for use in (Use.INTEGER, Use.NUMBER, Use.DATE, Use.SKIP)},
+    )
+
+    def __init__(self, data: Any, column: Column, place: int) -> None:
+        super().__init__(data, column, place)
+        self.fields["use"].disabled = column.looks_identifying
+
+
+class ListForm(NameForm):
+    advanced = ("slug", "key")
+
+    evidence = forms.CharField(
+        label=_("Where it was published"),
+        help_text=_("A web address, or the notice's name and date. Approvers and readers see this."),
+        max_length=1000,
+    )
+    rest_is_public = forms.BooleanField(
+        label=_("Without the ID and phone numbers, all of this list has been published."), required=False
+    )
+    stands = forms.BooleanField(
+        label=_("Serve later files with the same columns without asking again"), required=False
+    )
+    key = forms.ChoiceField(
+        label=_("Primary key"),
+        help_text=_("No two rows may share it. Other datasets can refer to it."),
+        required=False,
+    )
+
+    def __init__(self, data: Any, draft: Draft) -> None:
+        key = next((column.name for column in draft.columns if column.key), "")
+        initial = {"title": draft.title, "slug": draft.slug, "key": key, "stands": True}
+        super().__init__(data, initial=initial | (draft.typed or {}))
+        names = [(column.name, column.heading) for column in draft.columns if not column.looks_identifying]
+        self.fields["key"].choices = [("", "—"), *names]  # type: ignore[attr-defined]
+        if len(names) == len(draft.columns):
+            del self.fields["rest_is_public"]
+
+
+class DraftForm(NameForm):
     unit = forms.ChoiceField(
         label=_("Whose each row is"),
-        help_text=_(
-            "The identifier of the person or organization to protect. If you choose none, a column that "
-            "refers to a private dataset tells."
-        ),
+        help_text=_("The column that tells one person or organization from another."),
         required=False,
     )
     max_rows = forms.IntegerField(
@@ -96,22 +141,21 @@ class DraftForm(forms.Form):
         self.fields["unit"].choices = [("", _("Each row is a different one")), *names]  # type: ignore[attr-defined]
 
 
-def _is_code_list(categories: list[str]) -> bool:
-    return any(categories == listed.categories for listed in CODE_LISTS.values())
-
-
 class DomainForm(ColumnForm):
     from_rows = forms.BooleanField(label=_("Take from the rows"), required=False)
 
-    def __init__(self, data: Any, column: Column, place: int) -> None:
+    def __init__(
+        self, data: Any, column: Column, place: int, code_lists: Mapping[str, CodeList] = CODE_LISTS
+    ) -> None:
+        self.code_lists = code_lists
         super().__init__(data, column, place)
         if column.use == Use.CATEGORY:
             self.fields["enum"] = forms.CharField(
                 label=_("Categories, one a line"), widget=forms.Textarea({"rows": 4}), required=False
             )
-            lists = [("", "—"), *((name, listed.title) for name, listed in CODE_LISTS.items())]
+            titles = [("", "—"), *((name, listed.title) for name, listed in code_lists.items())]
             self.fields["code_list"] = forms.ChoiceField(
-                label=_("Add a public code list"), choices=lists, required=False
+                label=_("Add a public code list"), choices=titles, required=False
             )
             return
         for name, label in (("minimum", _("Lowest")), ("maximum", _("Highest"))):
@@ -123,10 +167,35 @@ class DomainForm(ColumnForm):
 
     def _initial(self) -> dict[str, Any]:
         column = self.column
-        # A list that the editor offers is only written into the box. It counts once the steward saves it.
-        offered = CODE_LISTS[column.code_list].categories if column.code_list else []
-        lines = "\n".join(column.domain.get("enum", offered))
-        return column.domain | {"enum": lines, "from_rows": column.from_rows}
+        # What the editor offers is only written into the boxes. It counts once the steward saves it.
+        domain = column.domain or self.offer
+        return domain | {"enum": "\n".join(domain.get("enum", ())), "from_rows": column.from_rows}
+
+    @property
+    def offer(self) -> dict[str, Any]:
+        if self.column.use != Use.CATEGORY:
+            return (
+                proposals.propose_bounds(self.column, timezone.localdate())
+                if self.column.offers_bounds
+                else {}
+            )
+        listed = self.code_lists.get(self.column.code_list)
+        return {"enum": listed.categories} if listed else {}
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it still needs the steward."""
+        return bool(self.errors or self.column.from_rows or not (self.column.domain or self.offer))
+
+    @property
+    def summary(self) -> str:
+        domain = self.column.domain or self.offer
+        if categories := domain.get("enum"):
+            return ", ".join(categories[:5]) + (f", … ({len(categories):,})" if categories[5:] else "")
+        return " ~ ".join(map(str, domain.values()))
+
+    def _is_code_list(self, categories: list[str]) -> bool:
+        return any(categories == listed.categories for listed in self.code_lists.values())
 
     def _categories(self) -> list[str]:
         """A chosen list takes the place of another list, and joins whatever else was typed."""
@@ -136,15 +205,17 @@ class DomainForm(ColumnForm):
         if len(lines) == 1:
             lines = split_list(lines[0], known=self.column.domain.get("enum", ()))
         if chosen := self.cleaned_data.get("code_list"):
-            listed = CODE_LISTS[chosen].categories
-            return listed + ([] if _is_code_list(lines) else [line for line in lines if line not in listed])
+            listed = self.code_lists[chosen].categories
+            return listed + (
+                [] if self._is_code_list(lines) else [line for line in lines if line not in listed]
+            )
         return lines
 
     def _entered(self) -> tuple[dict[str, Any], str]:
         typed = self.cleaned_data
         if self.column.use == Use.CATEGORY:
             lines = self._categories()
-            source = Source.CODE_LIST if _is_code_list(lines) else Source.TYPED
+            source = Source.CODE_LIST if self._is_code_list(lines) else Source.TYPED
             return {"enum": lines} if lines else {}, source
         bounds = {name: typed[name] for name in ("minimum", "maximum") if typed.get(name) is not None}
         if self.column.use == Use.DATE:
@@ -155,7 +226,9 @@ class DomainForm(ColumnForm):
         domain, source = self._entered()
         column = self.column if domain == self.column.domain else self.column.with_domain(domain, source)
         # Once the steward has seen the offer, an empty box stays empty.
-        self.entered = replace(column, code_list="", from_rows=self.cleaned_data["from_rows"])
+        self.entered = replace(
+            column, code_list="", offers_bounds=False, from_rows=self.cleaned_data["from_rows"]
+        )
         if domain and not self.errors:
             if len(domain) == 1 and self.column.use != Use.CATEGORY:
                 raise forms.ValidationError(_("Give both the lowest and the highest value."))

@@ -19,6 +19,12 @@ from release.tables.fields import parse_field
 from release.tables.schema import Schema
 
 
+class About(models.TextChoices):
+    PUBLIC = "public", _("It is already public")
+    ORGANIZATIONS = "organizations", _("It is about organizations")
+    PEOPLE = "people", _("It is about people")
+
+
 class Draft(StagedUpload, Priced):
     """A staged file and what its dataset will be. Its price is the dataset's budget."""
 
@@ -34,6 +40,7 @@ class Draft(StagedUpload, Priced):
 
     steward = models.ForeignKey(User, models.PROTECT)
     state = models.CharField(max_length=10, choices=State, default=State.WORKING)
+    about = models.CharField(max_length=13, choices=About, default=About.PEOPLE)
     slug = models.SlugField(max_length=80)
     title = models.CharField(max_length=200)
     description = models.TextField(blank=True)
@@ -41,10 +48,12 @@ class Draft(StagedUpload, Priced):
     accounting = models.CharField(max_length=10, blank=True)
     # Encrypted: if the wrong row was taken for the header, the names are someone's data.
     stored_columns = EncryptedField(context="draft.columns", default=list)
+    # What the steward is shown of the rows. See `glances`.
+    glance = EncryptedField(context="draft.glance", null=True)
     unit = EncryptedField(context="draft.unit", default=str)
     max_rows = models.PositiveIntegerField(default=1)
     approximate_rows = models.PositiveIntegerField(null=True)
-    # The price and the reason as last typed, for taking domains from the rows.
+    # As last typed: the price and the reason for taking domains from the rows, or a list's declaration.
     typed = EncryptedField(context="draft.typed", null=True)
     problem = EncryptedField(context="draft.problem", null=True)
     # The latest import made from it.
@@ -62,6 +71,10 @@ class Draft(StagedUpload, Priced):
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def is_list(self) -> bool:
+        return self.about == About.PUBLIC
 
     @property
     def population(self) -> Population | None:
@@ -121,6 +134,7 @@ DRAFTS = Workflow(
     "dataset.",
     {
         "read": Transition([State.WORKING], State.EDITING, logged=False),
+        "read_again": Transition([State.EDITING], State.WORKING, logged=False),
         "failed": Transition([State.WORKING], State.FAILED, logged=False),
         "edited": Transition(
             [State.EDITING], None, Message("This schema is not open for editing."), logged=False

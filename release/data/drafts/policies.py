@@ -13,7 +13,7 @@ from gateway.journal.rules import Rule, Values, unchanged
 from gateway.policies import Exempt, Expiry, Folder, Why
 from release.data.datasets import upload_erasure
 from release.data.datasets.models import Version
-from release.data.drafts import actions
+from release.data.drafts import actions, reading
 from release.data.drafts.models import Draft, Finding
 from release.data.suppression import files
 from release.data.suppression.erasure import DeletedSubject, Eraser
@@ -33,8 +33,12 @@ def _discard_drafts(rows: QuerySet[Draft], *_: Values) -> int:
 def _erase_from_draft(draft: Draft, subject: DeletedSubject) -> None:
     with transaction.atomic():
         workflow.lock(draft)
-        if draft.upload and not draft.stored_columns:
+        if draft.upload and (not draft.stored_columns or reading.UNREAD.contains(draft)):
             raise files.Busy
+        # Any of the values on show may be theirs.
+        if draft.glance:
+            draft.glance |= {"values": {}}
+            draft.save(update_fields=["glance"])
         # Their row was taken for the header, so the columns' names are their data.
         if upload_erasure.holds(
             pl.Series([column.name for column in draft.columns], dtype=pl.String), subject

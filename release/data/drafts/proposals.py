@@ -1,17 +1,19 @@
-"""A first guess at what each column is, for the steward to correct. Never at its bounds or categories.
+"""A first guess at what each column is, for the steward to correct. No bound or category comes from a row.
 
 The guess ends up in the public schema. So it follows the heading, and the form that nearly all cells have,
 never whether some cell has a decimal, a leading zero or a rare value.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from datetime import date
+from typing import Any
 
 import polars as pl
 
 from gateway import identifiers
 from gateway.errors import passes
-from release.data.drafts.code_lists import CODE_LISTS
+from release.data.drafts.code_lists import CODE_LISTS, CodeList
 from release.data.drafts.columns import ATTRIBUTES, Column, Use, heading_of
 from release.tables.amounts import unit_of
 from release.tables.cells import parse_dates
@@ -32,9 +34,14 @@ _IDENTIFYING_HEADINGS = {
     Use.NAME: r"姓名|负责人$|联系人$|法人代表|代表人$|申请人$|^(full|first|last|sur)?name$",
     Use.CODE: r"编号|工号|学号|账号|卡号|证号|证件号|护照|住址|地址|address|^id$",
 }
-_ROW_NUMBER = r"^(序号|行号|no\.?|#)$"
+ROW_NUMBER = r"^(序号|行号|no\.?|#)$"
+_OWN_PERSON = r"^(id|工号|学号|(人员|专家|个人)(编号|编码))$"
+_OWN_ORGANIZATION = r"^(id|(企业|单位|机构|公司|学校)(编号|编码|代码|名称|全称))$"
+_BIRTH_HEADING = r"出生|生日|birth"
 _DATE_HEADING = r"日期|时间|生日|出生|date|day"
-_CODE_HEADING = r"代码|编码|邮编|code"
+CODE_HEADING = r"代码|编码|标识码|识别码|邮编|区划|(?<!序)号码?$|code"
+# No amount has the same eight or more digits in nearly every row.
+_LONG_CODE = 8
 _WHOLE_HEADING = (
     r"^(?!.*(?:均|[指系分倍算]数|金额|经费)).*(?:年度|年份|年龄|月份|届|数|排名|名次)$"
     r"|^(?:age|year|month|count|rank)$"
@@ -46,6 +53,10 @@ _QUASI = (
     r"性别|年龄|出生|民族|籍贯|学历|学位|职称|职务|单位|省|市|州|县|地区|区域|领域|学科|专业|行业|婚姻|"
     r"^age|sex|gender|birth|race|educ|marital|occupation|region|country|city|zip"
 )
+
+
+def bare(heading: str) -> str:
+    return re.sub(r"\(.*?\)|_", "", fold(heading))
 
 
 def _mostly(cells: pl.Series, fits: Callable[[str], object]) -> bool:
@@ -70,6 +81,11 @@ def _are_dates(heading: str, cells: pl.Series) -> bool:
     return dates.count() >= MOST * len(cells)
 
 
+def _have_one_length(cells: pl.Series) -> bool:
+    lengths = cells.filter(cells.str.contains(rf"^\d{{{_LONG_CODE},}}$")).str.len_chars()
+    return bool(lengths.len()) and lengths.unique_counts().sort()[-1] >= MOST * len(cells)
+
+
 def _identifier(heading: str, cells: pl.Series) -> Use | None:
     by_values: dict[Use, Callable[[str], object]] = {
         Use.RESIDENT_ID: lambda cell: passes(identifiers.resident_id, cell),
@@ -85,11 +101,12 @@ def _identifier(heading: str, cells: pl.Series) -> Use | None:
 def _use(heading: str, cells: pl.Series, unit: Unit | None) -> Use:
     if identifier := _identifier(heading, cells):
         return identifier
-    if cells.is_empty() or re.search(_ROW_NUMBER, heading):
+    if cells.is_empty() or re.search(ROW_NUMBER, heading):
         return Use.SKIP
-    coded = re.search(_CODE_HEADING, heading) or cells.str.contains(r"^0\d+$").sum() * 2 > len(cells)
+    coded = re.search(CODE_HEADING, heading) or cells.str.contains(r"^0\d+$").sum() * 2 > len(cells)
     if not coded and _are_dates(heading, cells):
         return Use.DATE
+    coded = coded or (not unit and not re.search(_MONEY_HEADING, heading) and _have_one_length(cells))
     if not coded and _mostly(cells, YEAR.fullmatch):
         return Use.INTEGER
     if not coded and _mostly(cells, _is_number):
@@ -99,9 +116,13 @@ def _use(heading: str, cells: pl.Series, unit: Unit | None) -> Use:
     return Use.CATEGORY if cells.n_unique() <= max(12, len(cells) / 3) else Use.CODE
 
 
-def _code_list(cells: pl.Series) -> str:
+def _code_list(cells: pl.Series, lists: Mapping[str, CodeList]) -> str:
     """None if several hold nearly all the values, since a few rows would then choose between them."""
-    fitting = [name for name, listed in CODE_LISTS.items() if _mostly(cells, listed.categories.__contains__)]
+    fitting = [
+        name for name, each in lists.items() if cells.is_in(each.categories).sum() >= MOST * len(cells)
+    ]
+    # A public list that repeats a standard one, such as the provinces, does not rival it.
+    fitting = [name for name in fitting if name in CODE_LISTS] or fitting
     return fitting[0] if len(fitting) == 1 else ""
 
 
@@ -117,13 +138,16 @@ def _unit(heading: str, cells: pl.Series, stated: Stated) -> Unit | None:
     return None
 
 
-def _column(column: pl.Series, stated: Stated) -> Column:
-    name, heading = column.name, re.sub(r"\(.*?\)|_", "", fold(column.name))
+def _column(column: pl.Series, stated: Stated, lists: Mapping[str, CodeList]) -> Column:
+    name, heading = column.name, bare(column.name)
     cells = column.filter(~column.is_in([cell for cell in column.unique() if is_placeholder(cell)]))
     if len(cells) < min(_FEW, len(column) / 2):  # As good as blank.
         cells = cells.clear()
     unit = _unit(heading, cells, stated)
     use = _use(heading, cells, unit)
+    listed = _code_list(cells, lists) if use in (Use.CATEGORY, Use.CODE) and len(cells) else ""
+    # Names that seldom repeat are categories all the same, if a public list has them.
+    use = Use.CATEGORY if listed and not _identifier(heading, cells) else use
     title = heading_of(name) if heading_of(name) != name else ""
     if unit and use in (Use.INTEGER, Use.NUMBER) and not unit_of(name):
         title = f"{title or name}（{unit.text}）"
@@ -132,18 +156,45 @@ def _column(column: pl.Series, stated: Stated) -> Column:
         use,
         title,
         quasi=bool(re.search(_QUASI, heading)),
-        code_list=_code_list(cells) if use is Use.CATEGORY else "",
+        code_list=listed if use is Use.CATEGORY else "",
+        offers_bounds=True,
         looks_identifying=use != Use.SKIP and use not in ATTRIBUTES,
     )
 
 
-def propose(sheet: Sheet) -> list[Column]:
-    sample = sheet.frame.gather_every(max(1, sheet.frame.height // SAMPLE_ROWS))
-    return [_column(cells, sheet.units[cells.name]) for cells in sample]
+def sample_of(sheet: Sheet) -> pl.DataFrame:
+    return sheet.frame.gather_every(max(1, sheet.frame.height // SAMPLE_ROWS))
 
 
-def propose_unit(columns: list[Column]) -> str:
-    for use in (Use.RESIDENT_ID, Use.USCC):
-        if names := [column.name for column in columns if column.use == use]:
-            return names[0]
-    return next((column.name for column in columns if fold(column.name) == "id"), "")
+def propose(sheet: Sheet, lists: Mapping[str, CodeList] = CODE_LISTS) -> list[Column]:
+    return [_column(cells, sheet.units[cells.name], lists) for cells in sample_of(sheet)]
+
+
+def propose_unit(columns: list[Column], *, organizations: bool = False) -> str:
+    """Among people, a credit code is their employer's."""
+    if names := [
+        each.name for each in columns if each.use == (Use.USCC if organizations else Use.RESIDENT_ID)
+    ]:
+        return names[0]
+    heading = _OWN_ORGANIZATION if organizations else _OWN_PERSON
+    return next(
+        (each.name for each in columns if each.is_identifier and re.search(heading, bare(each.name))), ""
+    )
+
+
+def propose_bounds(column: Column, today: date) -> dict[str, Any]:
+    """What its heading alone implies, if anything."""
+    heading, year = bare(column.name), today.year
+    born = re.search(_BIRTH_HEADING, heading)
+    bounds: tuple[Any, Any] | None = None
+    if column.use == Use.DATE:
+        bounds = (date(year - 100, 1, 1), date(year, 12, 31)) if born else None
+    elif re.search(r"^(年龄|周岁|age)$", heading):
+        bounds = 0, 100
+    elif re.search(r"年度$|年份$|^出生年$|year$", heading):
+        bounds = year - (100 if born else 20), year
+    elif re.search(r"^(月份|month)$", heading):
+        bounds = 1, 12
+    elif column.measure and column.measure.text == "%" and re.search(r"占比|比重|比例", heading):
+        bounds = 0, 100
+    return dict(zip(("minimum", "maximum"), bounds, strict=True)) if bounds else {}

@@ -14,9 +14,9 @@ from gateway.messages import Message
 from gateway.workflow import lock
 from release.data import staging
 from release.data.datasets.members import tokens_of
-from release.data.drafts import actions, proposals, searches
+from release.data.drafts import actions, code_lists, findings, glances, lists, proposals, searches
 from release.data.drafts.columns import Column, Use
-from release.data.drafts.models import DRAFTS, Draft, Finding
+from release.data.drafts.models import DRAFTS, About, Draft, Finding
 from release.data.suppression.models import Part, Suppression
 from release.data.uploads import check_has_rows
 from release.ledger import actions as ledger
@@ -38,13 +38,28 @@ def _read(draft: Draft, progress: Progress) -> None:
     sheet = draft.read(())
     check_has_rows(sheet)
     progress(0.7)
-    columns = proposals.propose(sheet)
+    if draft.is_list:
+        columns, unit = lists.propose(sheet), ""
+    else:
+        columns = proposals.propose(sheet, code_lists.on_offer())
+        unit = proposals.propose_unit(columns, organizations=draft.about == About.ORGANIZATIONS)
+    glance = glances.of(sheet, columns, draft.about)
     with transaction.atomic():
         if locked := staging.locked(UNREAD, draft.id):
-            locked.columns, locked.unit = columns, proposals.propose_unit(columns)
+            locked.columns, locked.unit, locked.max_rows, locked.glance = columns, unit, 1, glance
             # Pinned, so that the import reads the very table that was described.
             locked.sheet, locked.header_row = sheet.name or "", sheet.header_row
             DRAFTS.take(None, locked, "read")
+
+
+def _fail(draft: Draft, refusal: Refusal) -> None:
+    """One that was read before goes back to how it was."""
+    if not draft.glance:
+        actions.close(None, draft, "failed")
+        return
+    for name, value in draft.glance["read_as"].items():
+        setattr(draft, name, value)
+    DRAFTS.take(None, draft, "read")
 
 
 def _values(sheet: Sheet, column: Column, decimal: str | None, *, paid: bool) -> pl.Series:
@@ -141,7 +156,7 @@ def _store(finding_id: UUID, domains: dict[str, Any] | None = None, refusal: Ref
     else:
         finding.domains = domains
         finding.save()
-        actions.take_finding(draft, finding)
+        findings.take_finding(draft, finding)
 
 
 def _find(finding_id: UUID, progress: Progress) -> None:
@@ -152,7 +167,5 @@ def _find(finding_id: UUID, progress: Progress) -> None:
             _store(finding_id, refusal=refusal)
 
 
-READ = staging.job(
-    actions.READ_JOB, UNREAD, _read, lambda draft, _: actions.close(None, draft, "failed"), BROKEN
-)
-FIND = Kind(actions.FIND_JOB, run=_find, give_up=_store)
+READ = staging.job(actions.READ_JOB, UNREAD, _read, _fail, BROKEN)
+FIND = Kind(findings.FIND_JOB, run=_find, give_up=_store)

@@ -11,12 +11,20 @@ from accounts.requests import UserRequest
 from gateway.roles import Role
 from gateway.translation import stored_problem
 from gateway.web.access import admit
-from gateway.web.forms import bind, form_page, refusals_on
+from gateway.web.forms import bind, refusals_flashed, refusals_on
 from release.data.datasets import actions as datasets
-from release.data.datasets.forms import DatasetForm
-from release.data.drafts import actions, searches
-from release.data.drafts.forms import DomainForm, DraftForm, FromRowsForm, UseForm, link_targets
-from release.data.drafts.models import Draft
+from release.data.drafts import actions, code_lists, findings, lists, searches
+from release.data.drafts.forms import (
+    DomainForm,
+    DraftForm,
+    FromRowsForm,
+    ListColumnForm,
+    ListForm,
+    UseForm,
+    link_targets,
+)
+from release.data.drafts.models import About, Draft
+from release.data.drafts.upload_form import DatasetForm
 from release.data.uploads import take_upload
 from release.ledger import actions as ledger
 from release.ledger.refusal_log import noting_refusal
@@ -36,14 +44,40 @@ def upload(request: UserRequest) -> HttpResponse:
                 sent["accounting"] = ledger.best_accounting(sent["total"], sent["population"], sent["slug"])
             if schema is None:
                 return redirect("draft", actions.begin(**sent).id)
+            del sent["about"]
             return redirect("version", datasets.create_dataset(schema=schema.read(), preview=True, **sent).id)
-    intro = _("You will see how the file was read before anything is kept. Nothing is spent yet.")
-    return form_page(request, form, title=_("Upload a dataset"), submit=_("Upload and preview"), intro=intro)
+    return render(request, "drafts/upload.html", {"form": form})
 
 
 def _page(request: UserRequest, draft: Draft, template: str, **context: Any) -> HttpResponse:
     shown = template if draft.state == Draft.State.EDITING else "drafts/waiting.html"
     return render(request, shown, {"draft": draft, "problem": stored_problem(draft.problem), **context})
+
+
+def _glancing(request: UserRequest, draft: Draft, template: str, rows: list[Any], form: Any) -> HttpResponse:
+    is_shown = draft.state == Draft.State.EDITING
+    glance = actions.read_glance(actor=request.user, draft=draft) if is_shown else {}
+    context = {
+        "glance": glance,
+        "rows": [(row, glance.get("values", {}).get(row.column.name, ())) for row in rows],
+        "personal": [column.label for column in draft.columns if column.looks_identifying],
+        "other_answers": [about for about in About if about != draft.about],
+    }
+    return _page(request, draft, template, form=form, **context)
+
+
+def _public_list(request: UserRequest, draft: Draft) -> HttpResponse:
+    posted = request.POST or None
+    rows = [ListColumnForm(posted, column, place) for place, column in enumerate(draft.columns)]
+    form = ListForm(posted, draft)
+    if all([part.is_valid() for part in (form, *rows)]):  # noqa: C419
+        uses = {row.column.name: row.cleaned_data["use"] for row in rows}
+        with refusals_on(form):
+            return redirect(
+                "version", lists.send(actor=request.user, draft=draft, uses=uses, **form.cleaned_data).id
+            )
+        draft.refresh_from_db()
+    return _glancing(request, draft, "drafts/list.html", rows, form)
 
 
 @admit(Role.STEWARD)
@@ -52,6 +86,12 @@ def columns(request: UserRequest, id: UUID) -> HttpResponse:
     if "discard" in request.POST:
         actions.discard(actor=request.user, draft=draft)
         return redirect("catalogue")
+    if changed := {name: request.POST[name] for name in ("sheet", "about") if name in request.POST}:
+        with refusals_flashed(request):
+            actions.read_again(actor=request.user, draft=draft, **changed)
+        return redirect("draft", id)
+    if draft.is_list:
+        return _public_list(request, draft)
     targets = link_targets(request.user)
     rows = [UseForm(posted, column, place, targets) for place, column in enumerate(draft.columns)]
     form = DraftForm(posted, draft)
@@ -62,7 +102,7 @@ def columns(request: UserRequest, id: UUID) -> HttpResponse:
             actions.describe_columns(actor=request.user, draft=draft, columns=described, **sent)
             return redirect("draft_domains", id)
         draft.refresh_from_db()
-    return _page(request, draft, "drafts/columns.html", rows=rows, form=form)
+    return _glancing(request, draft, "drafts/columns.html", rows, form)
 
 
 @transaction.atomic
@@ -74,9 +114,9 @@ def _take_step(
     actions.enter_domains(columns=entered, approximate_rows=size, typed=sent, **common)
     ticked = [column.name for column in entered if column.from_rows]
     if "discover" in request.POST:
-        actions.discover(names=ticked, cost=Cost.parse(sent["epsilon"], sent["delta"]), **common)
+        findings.discover(names=ticked, cost=Cost.parse(sent["epsilon"], sent["delta"]), **common)
     elif "declare" in request.POST:
-        actions.declare_public(names=ticked, reason=sent["reason"], **common)
+        findings.declare_public(names=ticked, reason=sent["reason"], **common)
     elif "finish" in request.POST:
         return redirect("version", actions.finish(**common).id)
     else:
@@ -88,8 +128,15 @@ def _take_step(
 def domains(request: UserRequest, id: UUID) -> HttpResponse:
     """A query string holds the ticks and the price as they are being typed, for the forecast."""
     draft = get_object_or_404(Draft, id=id, steward=request.user)
+    if draft.is_list:
+        return redirect("draft", id)
+    offered = code_lists.on_offer()
     sent = request.POST or (request.GET if "epsilon" in request.GET else None)
-    rows = [DomainForm(sent, each, place) for place, each in enumerate(draft.columns) if each.is_attribute]
+    rows = [
+        DomainForm(sent, each, place, offered)
+        for place, each in enumerate(draft.columns)
+        if each.is_attribute
+    ]
     form = FromRowsForm(sent, draft)
     if request.method == "POST" and all([part.is_valid() for part in (form, *rows)]):  # noqa: C419
         with refusals_on(form), noting_refusal(request.user):
@@ -100,6 +147,11 @@ def domains(request: UserRequest, id: UUID) -> HttpResponse:
     context = {
         "forecast": searches.forecast(draft, ticked, form["epsilon"].value(), form["delta"].value(), size),
         "left": ledger.available(draft.budgets).epsilon,
+        "is_searching": bool(
+            ticked
+            or form.errors.keys() - {"approximate_rows"}
+            or {"discover", "declare"} & request.POST.keys()
+        ),
         "wrong": [row.column.label for row in rows if row.errors],
     }
     return _page(request, draft, "drafts/domains.html", rows=rows, form=form, **context)

@@ -15,7 +15,7 @@ from release.data.datasets import snapshots
 from release.data.datasets.importing import IMPORTING, fail
 from release.data.datasets.members import OWNER
 from release.data.datasets.models import VERSIONS, Dataset, Version
-from release.data.datasets.permissions import check_not_view, check_steward, ready_version
+from release.data.datasets.permissions import check_not_list, check_not_view, check_steward, ready_version
 from release.data.joins import stacking
 from release.data.joins.models import Join
 from release.data.joins.recipes import CodeTable, key_field, unit_join, unit_join_schema
@@ -48,6 +48,7 @@ def create_view(
     for source in sources:
         check_steward(actor, source)
         check_not_view(source)
+        check_not_list(source)
         ready_version(source)
     if on and codes is None:
         raise Invalid("invalid_join", NEEDS_CODES, field="on")

@@ -6,6 +6,6 @@ from release.data.registries import importing, policies
 MANIFEST = [
     importing.CHECK,
     importing.APPLY,
-    MenuItem(30, "registries", _("Registries")),
+    MenuItem(11, "registries", _("Registries")),
     *policies.POLICIES,
 ]

@@ -19,7 +19,7 @@ from gateway.translation import say
 from gateway.web.access import admit
 from gateway.web.forms import bind, refusals_on, succeeded
 from release.data.datasets.models import Dataset
-from release.data.datasets.permissions import check_steward, dataset_named, visible_datasets
+from release.data.datasets.permissions import check_not_list, check_steward, dataset_named, visible_datasets
 from release.exits.bulletins import quotes
 from release.exits.bulletins.drafts import USUAL_COST, Draft, digest
 from release.exits.bulletins.forms import RequestForm, StartForm
@@ -40,6 +40,7 @@ SENT = _("Your request is with the approvers. Nothing has been spent yet.")
 def start(request: UserRequest, slug: str) -> HttpResponse:
     dataset = dataset_named(request.user, slug)
     check_steward(request.user, dataset)
+    check_not_list(dataset)
     form = bind(request, StartForm, actor=request.user, dataset=dataset)
     if form.is_valid():
         form.draft().keep(request, dataset.id)

@@ -21,6 +21,7 @@ from release.data.datasets.permissions import (
     may_see_schema,
     visible_datasets,
 )
+from release.exits.catalogue.items import items_of
 from release.exits.publications.permissions import visible_publications
 
 
@@ -74,4 +75,6 @@ def dataset(request: UserRequest, slug: str) -> HttpResponse:
             "held": [version for version in waiting if version.is_held],
             "overlaps": overlaps.last_found(found.current, found) if found.current else [],
         }
+    if found.schema.is_list:
+        return render(request, "catalogue/list.html", context | {"items": items_of(found)})
     return render(request, "catalogue/dataset.html", context)

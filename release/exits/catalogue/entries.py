@@ -70,6 +70,10 @@ class CatalogueEntry:
     def is_shared(self) -> bool:
         return self.sharing_class != SharingClass.NOT_SHARED
 
+    @property
+    def is_list(self) -> bool:
+        return bool(self.dataset and self.dataset.schema.is_list)
+
     @cached_property
     def items(self) -> list[Item]:
         return items_of(self.resource) if self.shows_items else []
@@ -80,6 +84,9 @@ class CatalogueEntry:
         ruling = self.unshared_source or self.listing
         if ruling and not self.is_shared:
             return [_("Not shared. Legal basis: %(basis)s") % {"basis": ruling.legal_basis}]
+        if self.dataset and self.is_list:
+            lines = _exact_terms(self.dataset, self.declaration) or [_("It is not being served.")]
+            return [*lines, ruling.further_conditions] if ruling and ruling.further_conditions else lines
         if ruling is None:
             lines = [_("Each application is decided on its scope and purpose.")]
         elif self.sharing_class == SharingClass.UNCONDITIONAL:
@@ -129,6 +136,7 @@ def _exact_terms(dataset: Dataset, declaration: Declaration | None) -> list[str]
         how = _(
             "Until the next version they are served exactly, and spend no privacy budget. Reads are logged."
         )
+        how = _("Reads are logged.") if declaration.stands else how
         lines += [terms % {"columns": ", ".join(field.title or field.name for field in fields)}, how]
     if passes(check_names_people, dataset):
         lines.append(

@@ -11,7 +11,7 @@ from accounts.approvals.kinds import Kind
 from accounts.approvals.models import Approval
 from accounts.people.models import User
 from gateway.audit import log
-from gateway.errors import Conflict, Invalid
+from gateway.errors import Conflict, Invalid, passes
 from gateway.messages import Message
 from gateway.roles import Role
 from gateway.workflow import Transition, Workflow, refusing_duplicates
@@ -30,6 +30,7 @@ WORKFLOW = Workflow(
     "declaration.",
     {
         "approved": Transition([State.PROPOSED], State.ACTIVE),
+        "carried_on": Transition(Declaration.OPEN),
         "rejected": Transition([State.PROPOSED], State.REJECTED, logged=False),
         "revoked": Transition(Declaration.OPEN, State.REVOKED, Message("This declaration is already over.")),
     },
@@ -60,7 +61,13 @@ def check_unaltered(version: Version, names: Collection[str]) -> None:
 
 @transaction.atomic
 def propose(
-    *, actor: User, dataset: Dataset, ground: str, evidence: str, columns: Collection[str]
+    *,
+    actor: User,
+    dataset: Dataset,
+    ground: str,
+    evidence: str,
+    columns: Collection[str],
+    stands: bool = False,
 ) -> Declaration:
     check_steward(actor, dataset)
     check_not_view(dataset)
@@ -69,16 +76,45 @@ def propose(
     if ground == Ground.NON_PERSONAL and any(map(is_id_number, unit_fields(schema))):
         message = Message("Each row belongs to an ID number, so this is personal data.")
         raise Invalid("personal_data", message, field="ground")
+    if schema.is_list and ground != Ground.PUBLIC:
+        raise Invalid(
+            "is_a_list", Message("A public list has no grants, so declare it public."), field="ground"
+        )
+    if stands and not schema.is_list:
+        message = Message(
+            "Only the declaration of a file uploaded as a public list can stand for later ones."
+        )
+        raise Invalid("not_a_list", message, field="stands")
     names = chosen(schema, columns, phones=True)
     check_unaltered(version, names)
     message = Message("This version has a declaration already. Revoke that one first.")
     with refusing_duplicates(Conflict("already_declared", message)):
         declaration = Declaration.objects.create(
-            version=version, ground=ground, evidence=evidence, columns=names
+            version=version, ground=ground, evidence=evidence, columns=names, stands=stands
         )
-    log.record(actor, "declaration.proposed", declaration, dataset=dataset.slug, ground=ground, columns=names)
+    terms = {"ground": ground, "columns": names} | ({"stands": True} if stands else {})
+    log.record(actor, "declaration.proposed", declaration, dataset=dataset.slug, **terms)
     approvals.submit(FIRST, declaration, requester=actor, summary=str(declaration))
     return declaration
+
+
+def declare_list(actor: User, dataset: Dataset, evidence: str, stands: bool, **_: object) -> None:
+    names = [field.name for field in dataset.schema.fields]
+    propose(
+        actor=actor, dataset=dataset, ground=Ground.PUBLIC, evidence=evidence, columns=names, stands=stands
+    )
+
+
+def follow_version(dataset: Dataset, **_: object) -> None:
+    """Only the latest can stand, so that none comes back after its successor was revoked."""
+    latest = Declaration.objects.filter(version__dataset=dataset).first()
+    if not (latest and latest.stands and latest.is_lapsed and passes(check_not_assessed_against, dataset)):
+        return
+    # An approver who holds it is waiting for the dataset, and will find that it has lapsed.
+    locked = Declaration.objects.select_for_update(skip_locked=latest.state == State.PROPOSED)
+    if declaration := locked.filter(id=latest.id, state__in=Declaration.OPEN).first():
+        declaration.version = version = ready_version(dataset)
+        WORKFLOW.take(None, declaration, "carried_on", dataset=dataset.slug, version=version.id)
 
 
 def decisions(declaration: Declaration) -> list[Approval]:

@@ -34,6 +34,9 @@ class Proposal(serializers.Serializer):
         max_length=1000, help_text="Where and when it was published, or why it is about nobody."
     )
     columns = column_names()
+    stands = serializers.BooleanField(
+        required=False, help_text="For a public list: whether it moves on to each later version."
+    )
 
     def validate_ground(self, ground: str) -> str:
         return serializers.ChoiceField(Ground.choices).run_validation(ground)
@@ -58,6 +61,7 @@ class DeclarationShape(serializers.ModelSerializer):
             "ground",
             "evidence",
             "columns",
+            "stands",
             "state",
             "reason",
             "created_at",

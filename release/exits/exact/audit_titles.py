@@ -6,6 +6,7 @@ AREAS = [(50, "exact", _("Exact reads"))]
 ACTIONS = {
     "declaration.proposed": _("Exact sharing proposed"),
     "declaration.approved": _("Exact sharing agreed"),
+    "declaration.carried_on": _("Exact sharing carried on to a new version"),
     "declaration.revoked": _("Exact sharing revoked"),
     "exact.rows_read": _("Exact rows read"),
     "exact.downloaded": _("Exact rows downloaded"),
@@ -15,6 +16,7 @@ ACTIONS = {
 DETAILS = {
     "differential_privacy": _("Under differential privacy"),
     "ground": _("Ground"),
+    "stands": _("Stands for later versions"),
     "grants": _("Grants"),
 }
 VALUES = {"declaration:ground": Ground.choices}

@@ -13,28 +13,13 @@ from gateway.errors import Invalid
 from gateway.messages import Message
 from release.privacy.masked import fragments
 from release.tables.fields import identifier_format
+from release.tables.personal_numbers import telling, withheld
 from release.tables.schema import Field, Kind, Schema
 from release.tables.words import fold
 
-WITHHELD = "***"
 _ID_HEADING = r"身份证|身份号|证件号|护照|passport|resident.?id|id.?(card|number)"
-_BIRTHDAY = r"[0-9]{2}(0[1-9]|1[0-2])[0-3][0-9]"
-# 91 to 93 begin the credit codes of businesses, and are no province.
-_ID_NUMBER = rf"([1-8][0-9]|9[04-9])[0-9]{{4}}((19|20){_BIRTHDAY}[0-9]{{3}}[0-9xX]|{_BIRTHDAY}[0-9]{{3}})"
-_MOBILE, _LANDLINE = r"((00)?86)?1[3-9][0-9]{9}", r"0[1-9][0-9]{1,2}[)\s-]+[0-9]{7,8}"
 # A count such as 电话咨询次数 has a phone's heading, and too few digits to be one.
 _SHORTEST_PHONE = 10**6
-
-
-def _contains(text: pl.Series, pattern: str) -> pl.Series:
-    return text.str.contains(f"(^|[^0-9])({pattern})($|[^0-9])").fill_null(False)
-
-
-def _telling(cells: pl.Series, *, phones: bool) -> pl.Series:
-    text = cells.str.normalize("NFKC")
-    pattern = f"{_ID_NUMBER}|{_MOBILE}|{_LANDLINE}" if phones else _ID_NUMBER
-    # Spaces may lie within one number, or between two.
-    return _contains(text, pattern) | _contains(text.str.replace_all(r"[\s\p{Cf}-]", ""), pattern)
 
 
 def is_id_number(field: Field) -> bool:
@@ -46,7 +31,7 @@ def is_id_number(field: Field) -> bool:
 def is_withheld(field: Field, *, phones: bool) -> bool:
     """Whether it holds ID numbers or, with `phones`, phone numbers."""
     if field.kind is Kind.CATEGORY:
-        return _telling(pl.Series(field.categories, dtype=pl.String), phones=phones).any()
+        return telling(pl.Series(field.categories, dtype=pl.String), phones=phones).any()
     wide = field.kind is Kind.TEXT or (
         isinstance(field.maximum, int | float) and field.maximum >= _SHORTEST_PHONE
     )
@@ -77,12 +62,7 @@ def chosen(schema: Schema, names: Collection[str], *, phones: bool) -> list[str]
 
 def shown(table: pl.DataFrame, names: Sequence[str], *, phones: bool) -> pl.DataFrame:
     """These columns, less any cell with such a number in it."""
-    return pl.DataFrame(
-        [
-            column.set(_telling(column, phones=phones), WITHHELD) if column.dtype == pl.String else column
-            for column in map(table.get_column, names)
-        ]
-    )
+    return pl.DataFrame([withheld(table.get_column(name), phones=phones) for name in names])
 
 
 def order(table: pl.DataFrame) -> pl.Series:

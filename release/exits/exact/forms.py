@@ -9,6 +9,7 @@ from release.exits.exact.api import Proposal
 from release.exits.exact.columns import offered
 from release.exits.exact.models import Ground
 from release.exits.exact.permissions import Access
+from release.exits.exact.serving import true_schema
 from release.exits.publications.filter_fields import FilterForm
 from release.exits.queries.forms import QueryForm
 from release.tables.schema import Kind, Schema
@@ -26,15 +27,21 @@ class DeclarationForm(SerializerForm, serializer=Proposal):
         help_text=_("Tick only those of which that is true. ID and phone numbers are never offered."),
         widget=forms.CheckboxSelectMultiple,
     )
+    stands = Input(_("Serve later files with the same columns without asking again"))
 
     def __init__(self, *args: Any, schema: Schema, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         choices = [(field.name, field.label) for field in offered(schema, phones=True)]
         self.fields["columns"].choices = choices  # type: ignore[attr-defined]
+        if schema.is_list:
+            self.initial |= {"ground": Ground.PUBLIC, "columns": [*dict(choices)], "stands": True}
+            self.fields["ground"].choices = [(Ground.PUBLIC, Ground.PUBLIC.label)]  # type: ignore[attr-defined]
+        else:
+            del self.fields["stands"]
 
 
 def _readable(access: Access) -> Schema:
-    schema = access.declaration.version.schema
+    schema = true_schema(access.declaration)
     return replace(schema, fields=tuple(map(schema.field, access.columns)))
 
 

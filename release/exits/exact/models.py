@@ -14,7 +14,7 @@ class Ground(models.TextChoices):
 
 
 class Declaration(DatedModel):
-    """Some columns of one version need no noise."""
+    """Some columns of one version need no noise. Unless it `stands`, it lapses with that version."""
 
     class State(models.TextChoices):
         PROPOSED = "proposed", _("Awaiting a decision")
@@ -29,6 +29,8 @@ class Declaration(DatedModel):
     # Where it was published, or why it is about nobody.
     evidence = models.CharField(max_length=1000)
     columns = models.JSONField()
+    # Whether it moves on to each later version. Only a public list's can.
+    stands = models.BooleanField(default=False)
     state = models.CharField(max_length=10, choices=State, default=State.PROPOSED)
     # The second of the two, which unlocks the rows.
     approval = models.OneToOneField(Approval, models.PROTECT, null=True, related_name="+")

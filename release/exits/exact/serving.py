@@ -27,9 +27,12 @@ from release.exits.exact.permissions import Access, access_for, access_to
 from release.exits.publications.downloads import Filters, check_format, row_condition
 from release.privacy import queries
 from release.privacy.queries import batches, exact, shaping
-from release.tables.schema import Schema
+from release.tables import limits
+from release.tables.schema import Field, Kind, Role, Schema
 
 READS_PER_MINUTE, READS_PER_DAY = 120, 10_000
+# Text with more values than this is looked for, not chosen or grouped by.
+_MOST_OFFERED = 500
 # The query object has one kind of quantile and of variance. Noise hides the difference; here it would show.
 _NEAR_MISSES = {
     "(percentile|quantile)_disc": Message("Exact quantiles are interpolated. Ask for PERCENTILE_CONT."),
@@ -88,6 +91,7 @@ def record(access: Access, action: str, **detail: Any) -> None:
         action,
         access.declaration,
         dataset=access.declaration.dataset.slug,
+        version=access.declaration.version_id,
         columns=access.columns,
         grants=[grant.id for grant in access.grants],
         differential_privacy=False,
@@ -130,8 +134,29 @@ class Question:
     queries: list[queries.Query]
 
 
-def _true_schema(declaration: Declaration) -> Schema:
-    """A private answer has no group for blanks in a required column. An exact one must count them."""
+def categories_in(cells: pl.Series) -> list[str]:
+    """Empty if its text could not be a column's categories."""
+    names = cells.drop_nulls().unique().sort()
+    fits = len(names) <= limits.MAX_CATEGORIES and (names.str.len_chars() <= limits.MAX_NAME_LENGTH).all()
+    return names.to_list() if fits else []
+
+
+def _with_domain(field: Field, cells: pl.Series) -> Field:
+    if field.kind is not Kind.TEXT and cells.count():
+        return replace(field, minimum=cells.min(), maximum=cells.max())  # type: ignore[arg-type]
+    if field.kind is Kind.TEXT and 0 < len(names := categories_in(cells)) <= _MOST_OFFERED:
+        return replace(field, kind=Kind.CATEGORY, categories=tuple(names))
+    return replace(field, kind=Kind.TEXT, role=Role.IDENTIFIER)
+
+
+def true_schema(declaration: Declaration) -> Schema:
+    """A private answer has no group for blanks in a required column. An exact one must count them.
+
+    A public list has no domains, so those that forms and queries need come from its rows.
+    """
+    if declaration.dataset.schema.is_list:
+        table = as_served(declaration, declaration.columns)
+        return Schema(tuple(_with_domain(field, table[field.name]) for field in declaration.fields))
     schema, imported = declaration.version.schema, declaration.version.report["columns"]
     blank = {column["name"] for column in imported if column["missing"]} & set(declaration.columns)
     fields = (replace(field, required=False) if field.name in blank else field for field in schema.fields)
@@ -146,9 +171,9 @@ def question(
     sql: str = "",
     **_price: Any,
 ) -> Question:
-    """Takes what a private query takes, and has no use for its ε, δ or accuracy. Reads no row."""
+    """Takes what a private query takes, and has no use for its ε, δ or accuracy."""
     declaration = access_to(actor, dataset).declaration
-    schema = _true_schema(declaration)
+    schema = true_schema(declaration)
     if bool(specs) == bool(sql):
         raise Invalid("invalid_query", Message("Give either a statistic or SQL."), field="sql")
     asked = queries.parse_sql(schema, sql, dataset.slug) if sql else [queries.parse(schema, s) for s in specs]
@@ -174,7 +199,10 @@ def spec(query: queries.Query) -> dict[str, Any]:
 
 def answer(asked: Question) -> list[shaping.Table]:
     count_against(asked.access)
-    table = asked.access.narrow(_read(asked.access.declaration))
+    declaration = asked.access.declaration
+    table = asked.access.narrow(_read(declaration))
+    if declaration.dataset.schema.is_list:
+        table = pl.DataFrame([table[each.name].cast(each.dtype) for each in true_schema(declaration).fields])
     answers = [exact.answer(table, query) for query in asked.queries]
     record(asked.access, "exact.answered", queries=[*map(spec, asked.queries)])
     return answers

@@ -15,6 +15,7 @@ from gateway.translation import say
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.files import attachment
 from gateway.web.forms import bind, form_page, page, refusals_on
+from release.data.datasets.actions import read_report
 from release.data.datasets.permissions import check_steward, dataset_named
 from release.exits.exact import actions, files, serving
 from release.exits.exact.forms import DeclarationForm, ExactQueryForm, RowsForm
@@ -39,7 +40,11 @@ def propose(request: UserRequest, slug: str) -> HttpResponse:
         "This holds for the current version alone."
     )
     return form_page(
-        request, form, title=_("Propose exact sharing"), submit=_("Send for approval"), intro=intro
+        request,
+        form,
+        title=_("Propose exact sharing"),
+        submit=_("Send for approval"),
+        intro="" if dataset.schema.is_list else intro,
     )
 
 
@@ -66,6 +71,9 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "populations": Population.objects.exclude(confirmed_by=None),
         "form": form,
     }
+    if context["may_decide"] and declaration.dataset.schema.is_list:
+        context["report"] = read_report(actor=user, version=declaration.version)
+        context["columns"] = [{"title": field.label} for field in declaration.dataset.schema.fields]
     return render(request, "exact/declaration.html", context)
 
 

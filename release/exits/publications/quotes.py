@@ -166,6 +166,10 @@ class Quote:
             ledger.check_affordable(self.budgets, self.spend)
 
     @property
+    def share(self) -> Message:
+        return self.price if self.is_free else prices.as_share(self.budgets, self.spend)
+
+    @property
     def price(self) -> Message:
         if self.is_exact:
             return Message(

@@ -2,4 +2,4 @@ from django.utils.translation import gettext_lazy as _
 
 from gateway.web.navigation import MenuItem
 
-MANIFEST = [MenuItem(15, "sql", _("SQL queries"))]
+MANIFEST = [MenuItem(22, "sql", _("SQL queries"))]

@@ -1,19 +1,23 @@
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from gateway.errors import Invalid
 from gateway.translation import say
 from gateway.web.serializer_forms import Input, SerializerForm
 from release.data.datasets.forms import amount_field
 from release.exits.publications.api import ReleaseRequest
 from release.exits.publications.filter_fields import FilterFields
 from release.exits.series.models import Pace
-from release.privacy.cost import Cost
+from release.privacy.cost import LEAST_CHARGE, Cost, plain
 from release.privacy.method import Method, Option, OptionKind
 from release.privacy.registry import METHODS
 from release.tables.schema import Schema
+
+_FACTORS = {"up": Decimal(2), "down": Decimal("0.5")}
 
 
 class ReleaseForm(SerializerForm, serializer=ReleaseRequest):
@@ -43,7 +47,7 @@ class ReleaseForm(SerializerForm, serializer=ReleaseRequest):
         super().__init__(*args, **kwargs)
         self.method, self.schema, self.filter = method, schema, FilterFields(schema.attributes)
         self.columns = {field.name: field.label for field in schema.attributes}
-        self.advanced, self.conditions = ["delta", "pace"], list(self.filter.fields)
+        self.advanced, self.conditions = ["epsilon", "delta", "pace"], list(self.filter.fields)
         unused = ["epsilon", "delta", "pace"] if method.exact else []
         for name in unused + ([] if method.exact and names_recipient else ["recipient"]):
             del self.fields[name]
@@ -52,6 +56,15 @@ class ReleaseForm(SerializerForm, serializer=ReleaseRequest):
             self.fields.update(fields)
             self.advanced += list(fields) if option.kind is OptionKind.WEIGHTS else []
         self.advanced = [name for name in self.advanced if name in self.fields]
+        self._rescale()
+
+    def _rescale(self) -> None:
+        """Its buttons for more accuracy or less cost change the ε that it shows."""
+        if factor := _FACTORS.get(self.data.get("scale", "")):
+            with suppress(Invalid):  # The form says what is wrong with it.
+                epsilon = Cost.parse(self.data.get("epsilon"), 0).epsilon * factor
+                self.data = self.data.copy()  # type: ignore[attr-defined]
+                self.data["epsilon"] = plain(max(epsilon, LEAST_CHARGE))  # type: ignore[index]
 
     def add_error(self, field: str | None, error: Any) -> None:
         """A method's refusal names options and methods as programs do. This form knows them by title."""

@@ -1,4 +1,4 @@
-"""Asking for a release: choose a method, see its cost and quality, send the request."""
+"""Asking for a release: say what is wanted, see its cost and quality, send the request."""
 
 from typing import Any
 from uuid import UUID
@@ -14,14 +14,18 @@ from accounts.people.models import User
 from accounts.requests import UserRequest
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, refusals_on
+from release.access.grants.permissions import authority_over, budgets_for
 from release.access.grants.scope import offered
-from release.data.datasets.permissions import dataset_named, ready_version
+from release.data.datasets.permissions import dataset_named, is_steward_of, ready_version
 from release.exits.publications import actions, labels, quotes
 from release.exits.publications.models import Publication, State
 from release.exits.publications.permissions import check_may_amend, visible_publications
+from release.exits.release_requests import goals
 from release.exits.release_requests.forms import ReleaseForm
 from release.exits.series import actions as series_actions
+from release.ledger import prices
 from release.ledger.refusal_log import noting_refusal
+from release.privacy.accounting import Spend
 from release.privacy.registry import METHODS, get_method
 
 
@@ -36,11 +40,16 @@ def choose_method(request: UserRequest, slug: str) -> HttpResponse:
     )
     context = {
         "dataset": dataset,
-        "methods": METHODS.values(),
+        "is_steward": is_steward_of(user, dataset),
+        "goals": goals.GOALS,
         "advice": advice,
-        "advised": METHODS.get(advice.method or ""),
         "publications": published[:5],
     }
+    if advice.method and advice.cost:
+        advised = METHODS[advice.method]
+        spend = ready_version(dataset).priced(Spend(advice.cost, advised.concentrated))
+        share = prices.as_share(budgets_for(dataset, authority_over(user, dataset)), spend)
+        context |= {"advised": advised, "advised_goal": goals.goal_of(advised), "advised_share": [share]}
     return render(request, "release_requests/methods.html", context)
 
 

@@ -16,7 +16,7 @@ MANIFEST = [
     Receiver(ticking, deletion.resume),
     lapsing(Proof, kept=proofs.KEPT),
     MenuItem(5, "subjects", _("My data"), subjects.has_subjects),
-    MenuItem(55, "petitions", _("Subjects' requests")),
+    MenuItem(45, "petitions", _("Subjects' requests")),
     Section(22, "subject_rights/queue_section.html", staff.home_section),
     Section(40, "subject_rights/home_section.html", views.home_section),
     *policies.POLICIES,

@@ -12,3 +12,11 @@ document.addEventListener("submit", (event) => {
 document.addEventListener("invalid", (event) => {
   for (let fold = event.target.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
 }, true);
+
+// An open group of the menu closes on Escape, and when the pointer or the focus goes elsewhere.
+for (const type of ["click", "focusin", "keydown"]) document.addEventListener(type, (event) => {
+  for (const group of document.querySelectorAll(".menu details[open]")) {
+    if (event.key === "Escape") group.querySelector("summary").focus();
+    if (event.key === "Escape" || !group.contains(event.target)) group.open = false;
+  }
+});

@@ -1,8 +1,11 @@
+import io
 import re
 from decimal import Decimal
 
 import pytest
+import xlsxwriter
 from django.conf import settings
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
@@ -81,10 +84,48 @@ def test_typed_values_and_a_code_list_make_a_dataset_at_no_cost(
     assert (draft.state, list((settings.MEDIA_ROOT / draft.folder).iterdir())) == ("finished", [])
 
 
-def test_no_page_of_the_editor_shows_a_value_from_the_rows(editor):
-    for page in (editor.url, f"{editor.url}/values"):
-        text = editor.portal.get(page).text
-        assert not any(value in text for value in (OUTLIER, RARE, resident_id(0, 1980)))
+def test_sample_values_are_logged_and_reach_neither_the_domains_nor_the_closed_draft(editor):
+    first, second = (editor.portal.get(page).text for page in (editor.url, f"{editor.url}/values"))
+    assert (RARE in first, resident_id(0, 1980) in first) == (True, False)
+    assert Event.objects.filter(action="dataset.samples_read").count() == 1
+    assert not any(value in second for value in (OUTLIER, RARE, resident_id(0, 1980)))
+    editor.finish(**TYPED)
+    assert Draft.objects.get().glance is None
+
+
+def test_another_sheet_can_be_chosen_until_the_rows_are_searched(world):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        for name, lines in {"专家": ROWS, "机构": "机构名称,人数\n甲,1\n乙,2", "空": "名称,人数"}.items():
+            sheet = book.add_worksheet(name)
+            for place, line in enumerate(lines.splitlines()):
+                sheet.write_row(place, 0, line.split(","))
+    editor = Editor(world, file=SimpleUploadedFile("a.xlsx", content.getvalue()), sheet="专家")
+
+    def choose(**changed):
+        editor.portal.post(editor.url, changed)
+        run_jobs()
+        draft = Draft.objects.get()
+        return draft.sheet, draft.unit, editor.portal.get(editor.url).text
+
+    assert choose(sheet="机构", about="organizations")[:2] == ("机构", "机构名称")
+    sheet, unit, page = choose(sheet="空")
+    assert (sheet, unit, "no rows of data" in page) == ("机构", "机构名称", True)
+    assert choose(sheet="专家", about="people")[:2] == ("专家", "身份证号")
+    editor.send("declare", reason="已公示", **TICKED)
+    sheet, _, page = choose(about="public")
+    assert (Draft.objects.get().about, "taken from these rows already" in page) == ("people", True)
+
+
+def test_a_file_alone_is_enough_to_begin_and_gets_the_most_protection(world):
+    for name in ("专家名单.csv", "专家名单.csv", "Experts 2026.csv"):
+        sent = {"file": SimpleUploadedFile(name, ROWS.encode()), "epsilon": "5", "delta": "1e-6"}
+        world.portal(world.steward).post("/new-dataset", sent)
+    assert list(Draft.objects.order_by("created_at").values_list("title", "slug", "about")) == [
+        ("专家名单", "table_1", "people"),
+        ("专家名单", "table_2", "people"),
+        ("Experts 2026", "experts_2026", "people"),
+    ]
 
 
 @pytest.mark.slow
@@ -284,7 +325,7 @@ def test_drafts_that_already_share_a_name_are_told_apart(world):
     drafts = [world.draft(slug=slug) for slug in ("same", "other")]
     MigrationExecutor(connection).migrate([("drafts", "0001_initial")])
     Draft.objects.update(slug="same")
-    MigrationExecutor(connection).migrate([("drafts", "0002_typed_and_one_name")])
+    MigrationExecutor(connection).migrate([("drafts", "0003_about_and_glance")])
     first, second = map(fresh, drafts)
     assert (first.slug, second.slug[:5], second.columns) == ("same", "same-", drafts[1].columns)
 

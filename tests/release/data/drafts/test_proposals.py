@@ -1,8 +1,10 @@
+from datetime import date
+
 import polars as pl
 import pytest
 
 from release.data.drafts.code_lists import CODE_LISTS
-from release.data.drafts.proposals import propose, propose_unit
+from release.data.drafts.proposals import propose, propose_bounds, propose_unit
 from release.operations.demo.records import credit_code, resident_id
 from release.tables.reading import read_sheet
 
@@ -35,6 +37,9 @@ def proposed(columns, above=""):
         ("立项日期", lambda n: f"2023{1 + n % 12:02}01", "date"),
         ("开始", lambda n: f"2023年{1 + n % 12}月1日", "date"),
         ("行政区划代码", lambda n: str(520102 + n % 3), "category"),
+        ("学校标识码", lambda n: str(4111010001 + n), "code"),
+        ("登记", lambda n: str(52010000 + n), "code"),
+        ("经费（元）", lambda n: str(52010000 + n), "number"),
         ("类别", lambda n: f"0{n % 4}", "category"),
     ],
 )
@@ -70,6 +75,17 @@ def test_one_rare_cell_changes_no_proposal(heading, usual, rare):
 def test_a_unit_that_the_file_gives_elsewhere_is_proposed_in_the_name():
     columns = proposed({"经费": ["5", "6"], "人数": ["1", "2"], "占比": ["5%", "6%"]}, above="单位：千元\n")
     assert [column.title for column in columns] == ["经费（千元）", "", "占比（%）"]
+
+
+def test_bounds_are_offered_from_the_heading_alone():
+    columns = proposed({"年龄": ["131"], "立项年度": ["1950"], "出生年份": ["1800"], "经费": ["5"]})
+    offers = [tuple(propose_bounds(column, date(2030, 6, 1)).values()) for column in columns]
+    assert offers == [(0, 100), (2010, 2030), (1930, 2030), ()]
+
+
+def test_a_credit_code_is_the_unit_only_among_organizations():
+    columns = proposed({"工号": ["7"], "单位": [credit_code(1)]})
+    assert (propose_unit(columns), propose_unit(columns, organizations=True)) == ("工号", "单位")
 
 
 def test_the_lists_are_whole():

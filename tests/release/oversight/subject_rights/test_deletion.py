@@ -16,6 +16,7 @@ from release.data.datasets import actions as datasets
 from release.data.datasets import cache, cohorts, snapshots
 from release.data.datasets.models import Version
 from release.data.drafts import actions as drafts
+from release.data.drafts import findings
 from release.data.joins import actions as joins
 from release.data.registries import actions as registries
 from release.data.registries.models import Credential
@@ -198,7 +199,7 @@ def test_only_the_chosen_parts_go_and_later_uploads_leave_them_out_openly(world,
     assert "versions" not in traces()
     assert count(world, "experts")["rows"]
     draft = world.draft(as_csv(PEOPLE[4:7]))
-    drafts.declare_public(actor=world.steward, draft=draft, names=["年龄"], reason="公示")
+    findings.declare_public(actor=world.steward, draft=draft, names=["年龄"], reason="公示")
     run_jobs()
     assert draft.findings.get().domains["年龄"]["maximum"] == PEOPLE[5][3]
 
