@@ -11,6 +11,6 @@ MANIFEST = [
     Receiver(tidying, levels.watch),
     Section(19, "approvals/attention_section.html", views.needing_attention),
     Section(20, "approvals/awaiting_section.html", views.awaiting_section),
-    MenuItem(50, "approvals", _("Approvals")),
+    MenuItem(40, "approvals", _("Approvals")),
     *policies.POLICIES,
 ]

@@ -22,7 +22,7 @@ MANIFEST = [
     registering.REGISTRATION,
     submitting.REQUEST,
     submitting.TOPIC,
-    MenuItem(5, "launcher", _("Business systems"), signing_in.has_launcher),
+    MenuItem(62, "launcher", _("Business systems"), signing_in.has_launcher),
     Receiver(user_logged_out, signing_in.end_with_session),
     # A used code is kept for as long as its tokens could live.
     lapsing(Code, kept=settings.REFRESH_TOKEN_LIFE),

@@ -33,12 +33,12 @@ MENU = manifests.declared(MenuItem)
 # By the first position of each. One with a single item for the user is shown as that item.
 GROUPS = {
     0: _("Home"),
-    5: _("For me"),
+    5: _("My data"),
     10: _("Data resources"),
     20: _("Analyze and release"),
-    40: _("Grants and requests"),
-    50: _("Approvals"),
-    55: _("Administration"),
+    40: _("Approvals and grants"),
+    55: _("Organizations and systems"),
+    70: _("Administration"),
     80: _("Oversight"),
 }
 

@@ -58,5 +58,6 @@ def office(browser, tmp_path_factory):
 def log_in(browser, tmp_path_factory):
     """To the demo, in Chinese."""
     with installation(tmp_path_factory.mktemp("guides")) as shuzha, shuzha.serving("demo") as url:
-        users = json.loads((shuzha.home / "demo.json").read_bytes())["users"]
+        demo = json.loads((shuzha.home / "demo.json").read_bytes())
+        users = demo["users"] | {"approver2": demo["second_approver"]}
         yield lambda role: Visitor(browser, url, "zh-CN").log_in(**users[role])

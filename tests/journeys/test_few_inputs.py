@@ -81,7 +81,7 @@ def test_a_table_of_people_takes_twenty_to_a_requested_bulletin(log_in, tmp_path
     steward, file = log_in("steward"), tmp_path / "评审专家.xlsx"
     file.write_bytes(to_xlsx(Generator(timezone.localdate()).experts(8000).rows))
     upload(steward, "涉及个人", file)
-    steward.sees("六盘水市")
+    steward.sees("贵阳市")
     assert has_no_jargon(steward)
     steward.press("继续")
     for column, label, typed in (

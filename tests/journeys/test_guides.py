@@ -44,7 +44,7 @@ def test_a_spreadsheet_becomes_a_release(log_in, tmp_path):
     steward.fill({"数据文件": file})
     figure(steward, "question", "已经公开")
     steward.press("上传并预览")
-    figure(steward, "columns", "六盘水市")
+    figure(steward, "columns", "贵阳市")
     steward.press("继续")
     steward.fill({"大致行数": "8000"})
     steward.press("完成并预览")

@@ -9,7 +9,7 @@ MANIFEST = [
     actions.GRANT,
     topics.GRANTS,
     *views.SECTIONS,
-    MenuItem(40, "grants", _("Grants")),
+    MenuItem(42, "grants", _("Grants")),
     Receiver(schemas.revised, scope.keep_to_known_columns),
     *policies.POLICIES,
 ]

@@ -6,6 +6,7 @@ never whether some cell has a decimal, a leading zero or a rare value.
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
@@ -168,6 +169,13 @@ def sample_of(sheet: Sheet) -> pl.DataFrame:
 
 def propose(sheet: Sheet, lists: Mapping[str, CodeList] = CODE_LISTS) -> list[Column]:
     return [_column(cells, sheet.units[cells.name], lists) for cells in sample_of(sheet)]
+
+
+def among_organizations(column: Column) -> Column:
+    """There an organization's name identifies it, however often it repeats."""
+    if not re.search(_OWN_ORGANIZATION, bare(column.name)) or not column.is_attribute:
+        return column
+    return replace(column, use=Use.CODE, code_list="", looks_identifying=True)
 
 
 def propose_unit(columns: list[Column], *, organizations: bool = False) -> str:

@@ -42,7 +42,9 @@ def _read(draft: Draft, progress: Progress) -> None:
         columns, unit = lists.propose(sheet), ""
     else:
         columns = proposals.propose(sheet, code_lists.on_offer())
-        unit = proposals.propose_unit(columns, organizations=draft.about == About.ORGANIZATIONS)
+        if organizations := draft.about == About.ORGANIZATIONS:
+            columns = [*map(proposals.among_organizations, columns)]
+        unit = proposals.propose_unit(columns, organizations=organizations)
     glance = glances.of(sheet, columns, draft.about)
     with transaction.atomic():
         if locked := staging.locked(UNREAD, draft.id):

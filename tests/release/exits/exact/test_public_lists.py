@@ -111,7 +111,7 @@ def test_whatever_needs_a_budget_refuses_it_and_every_other_page_opens(world):
     assert api.post("/api/v1/publications", asked).json()["code"] == "is_a_list"
     for path in (
         "/",
-        "/catalogue",
+        "/datasets",
         "/datasets/schools",
         "/datasets/schools/exact",
         "/datasets/schools/exact/ask",
