@@ -1,4 +1,3 @@
-import json
 import re
 import shutil
 from types import SimpleNamespace
@@ -7,7 +6,6 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.journeys.steps import decide, first_login
-from tests.journeys.visitor import Visitor
 from tests.processes.installation import installation
 
 # The headless shell takes far less processor time than the whole browser.
@@ -52,12 +50,3 @@ def office(browser, tmp_path_factory):
                 decide(staff["security"], "Grant a staff role")
                 staff[username] = first_login(browser, url, username, password)
             yield SimpleNamespace(url=url, browser=browser, **staff)
-
-
-@pytest.fixture(scope="module")
-def log_in(browser, tmp_path_factory):
-    """To the demo, in Chinese."""
-    with installation(tmp_path_factory.mktemp("guides")) as shuzha, shuzha.serving("demo") as url:
-        demo = json.loads((shuzha.home / "demo.json").read_bytes())
-        users = demo["users"] | {"approver2": demo["second_approver"]}
-        yield lambda role: Visitor(browser, url, "zh-CN").log_in(**users[role])

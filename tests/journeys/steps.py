@@ -3,9 +3,7 @@
 import csv
 import io
 import json
-import os
 import zipfile
-from pathlib import Path
 
 import pyotp
 
@@ -74,9 +72,3 @@ def release(requester, approver, slug, method):
     assert requester.download("CSV") == package.read(for_people)
     rows = list(csv.DictReader(io.StringIO(package.read("data.csv").decode("utf-8-sig"))))
     return json.loads(package.read("label.json")), rows
-
-
-def figure(visitor, name, showing):
-    visitor.sees(showing)
-    if folder := os.environ.get("FIGURES"):
-        visitor.page.screenshot(path=Path(folder, f"{name}.png"))

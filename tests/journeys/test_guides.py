@@ -1,15 +1,33 @@
 """The Chinese guides' steps, on the demo. `FIGURES=docs/guides/figures` draws their figures again."""
 
 import json
+import os
 import re
+from pathlib import Path
 
+import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
 from release.operations.demo.records import Generator, resident_id
 from release.tables.writing import to_xlsx
 from tests.catalogue import ROOT, translations
-from tests.journeys.steps import figure
+from tests.journeys.visitor import Visitor
+from tests.processes.installation import installation
+from tests.release.exits.exact.schools import schools
+
+
+@pytest.fixture(scope="module")
+def log_in(browser, tmp_path_factory):
+    with installation(tmp_path_factory.mktemp("guides")) as shuzha, shuzha.serving("demo") as url:
+        users = json.loads((shuzha.home / "demo.json").read_bytes())["users"]
+        yield lambda role: Visitor(browser, url, "zh-CN").log_in(**users[role])
+
+
+def figure(visitor, name, showing):
+    visitor.sees(showing)
+    if folder := os.environ.get("FIGURES"):
+        visitor.page.screenshot(path=Path(folder, f"{name}.png"))
 
 
 def test_the_guides_quote_the_portals_own_words():
@@ -32,6 +50,19 @@ def test_a_steward_imports_a_registry(log_in, tmp_path):
     figure(steward, "registry", "逐行明细")
     steward.press("确认变更")
     steward.sees("已生效")
+
+
+def test_a_steward_sends_a_public_list(log_in, tmp_path):
+    steward, file = log_in("steward"), tmp_path / "示例高校名单.csv"
+    file.write_text(schools())
+    steward.follow("上传数据集")
+    steward.page.get_by_role("radio", name="已经公开").check()
+    steward.fill({"数据文件": file})
+    steward.press("上传并预览")
+    steward.fill({"公开出处": "示例网站，2025 年 6 月"})
+    figure(steward, "list", "学校标识码")
+    steward.press("提交审批")
+    steward.sees("两名审批员同意后")
 
 
 def test_a_spreadsheet_becomes_a_release(log_in, tmp_path):

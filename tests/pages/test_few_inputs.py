@@ -7,8 +7,9 @@ from django.utils import timezone
 from release.operations.demo.records import Generator
 from release.tables.reading import read_sheet
 from release.tables.writing import to_xlsx
-from tests.journeys.steps import figure
+from tests.release.exits.exact.lists import two_approvers
 from tests.release.exits.exact.schools import schools
+from tests.world import run_jobs
 
 
 def home(steward):
@@ -21,41 +22,47 @@ def has_no_jargon(visitor):
     return not any(word in text for word in ("ε", "δ", "差分隐私", "保护单位"))
 
 
+def send(steward, button):
+    """The page that follows polls until the job is done."""
+    with steward.page.expect_navigation():
+        steward.press(button)
+    run_jobs()
+
+
 def upload(steward, answer, file):
     home(steward)
     steward.follow("上传数据集")
     steward.reach(steward.page.get_by_role("radio", name=answer)).check()
     steward.fill({"数据文件": file})
     assert has_no_jargon(steward)
-    steward.press("上传并预览")
+    send(steward, "上传并预览")
 
 
 @pytest.mark.parametrize(
     "name", ["示例高校名单.csv", "moe_universities_2025.xls"], ids=["generated", "ministry"]
 )
-def test_a_public_list_takes_ten_and_its_next_file_two(log_in, tmp_path, request, name):
+def test_a_public_list_takes_ten_and_its_next_file_two(world, visit, tmp_path, request, name):
     if name.endswith(".xls"):
         file = request.getfixturevalue("shared") / "data/official-files" / name
     else:
         (file := tmp_path / name).write_text(schools(), encoding="gb18030")
-    steward, rows = log_in("steward"), read_sheet(file.read_bytes()).frame
+    steward, rows = visit(world.steward), read_sheet(file.read_bytes()).frame
     upload(steward, "已经公开", file)
     steward.fill({"公开出处": "教育部网站，2025 年 6 月"})
     assert has_no_jargon(steward)
     assert "下限" not in steward.page.locator("main").inner_text()
-    figure(steward, "list", "学校标识码")
-    steward.press("提交审批")
+    send(steward, "提交审批")
     steward.sees("两名审批员同意后")
     assert has_no_jargon(steward)
     assert steward.inputs <= 10
     steward.look()
 
-    for approver in map(log_in, ("approver", "approver2")):
+    for approver in map(visit, two_approvers(world)):
         approver.follow("审批")
         approver.page.get_by_role("row").filter(has_text=file.stem).get_by_role("link").first.click()
         approver.sees(rows["学校名称"][0])
-        approver.press("批准")
-    reader = log_in("person")
+        send(approver, "批准")
+    reader = visit(world.person())
     reader.follow("数据目录")
     reader.follow(file.stem)
     reader.follow("浏览和下载")
@@ -66,10 +73,8 @@ def test_a_public_list_takes_ten_and_its_next_file_two(log_in, tmp_path, request
     )
     (later := tmp_path / "下月.xlsx").write_bytes(to_xlsx(rows.vstack(newcomer)))
     home(steward)
-    tile = steward.page.get_by_role("article").filter(has_text=file.stem)
-    steward.reach(tile.get_by_label("此名单的新文件")).set_input_files(later)
-    steward.look()
-    steward.reach(tile.get_by_role("button", name="更新名单")).click()
+    steward.fill({"此名单的新文件": later})
+    send(steward, "更新名单")
     steward.sees("v2 已原样")
     assert steward.inputs == 2
     reader.page.reload()
@@ -77,8 +82,8 @@ def test_a_public_list_takes_ten_and_its_next_file_two(log_in, tmp_path, request
     reader.look()
 
 
-def test_a_table_of_people_takes_twenty_to_a_requested_bulletin(log_in, tmp_path):
-    steward, file = log_in("steward"), tmp_path / "评审专家.xlsx"
+def test_a_table_of_people_takes_twenty_to_a_requested_bulletin(world, visit, tmp_path):
+    steward, file = visit(world.steward), tmp_path / "评审专家.xlsx"
     file.write_bytes(to_xlsx(Generator(timezone.localdate()).experts(8000).rows))
     upload(steward, "涉及个人", file)
     steward.sees("贵阳市")
@@ -95,7 +100,7 @@ def test_a_table_of_people_takes_twenty_to_a_requested_bulletin(log_in, tmp_path
         )
     steward.fill({"大致行数": "8000"})
     assert has_no_jargon(steward)
-    steward.press("完成并预览")
+    send(steward, "完成并预览")
     steward.press("确认导入")
     steward.follow("申请发布")
     steward.sees("统计数字")
@@ -106,5 +111,4 @@ def test_a_table_of_people_takes_twenty_to_a_requested_bulletin(log_in, tmp_path
     steward.press("提交申请")
     steward.sees("尚未")
     steward.look()
-    print("INPUTS", steward.inputs)
     assert steward.inputs <= 20
