@@ -1,8 +1,10 @@
+from decimal import Decimal
 from unittest.mock import patch
 
 from release.data.datasets.models import Dataset
 from release.exits.publications.models import Ground, Publication
 from release.privacy.evidence import minimum_size
+from release.privacy.registry import METHODS
 from tests.release.exits.publications.test_titles import ROWS, SCHEMA
 from tests.world import fresh, run_jobs
 
@@ -74,3 +76,18 @@ def test_a_standing_publication_says_why_it_stopped(world, visit):
     series = world.series(world.dataset(epsilon="1.5"))
     visit(world.steward, f"/series/{series.id}").sees("预算")
     assert series.state == "stopped"
+
+
+def test_every_method_is_reached_from_a_goal_and_its_accuracy_is_set_without_epsilon(world, visit):
+    world.dataset(rows=ROWS, schema=SCHEMA)
+    steward = visit(world.steward, "/datasets/people/release")
+    assert steward.page.locator("main details a.button").count() == len(METHODS)
+    steward.follow("申请合成数据表")
+    steward.fill({"用途": "规划研究"})
+    steward.press("查看所需预算和质量")
+    steward.sees("剩余预算的 20%")
+    steward.press("节省预算")
+    steward.sees("剩余预算的 10%")
+    steward.press("提交申请")
+    steward.sees("尚未")
+    assert Publication.objects.get().epsilon == Decimal("0.5")

@@ -42,3 +42,14 @@ def test_a_destructive_button_asks_first(webhook_form):
     visitor.agrees = True
     visitor.press("移除地址")
     visitor.sees("已移除")
+
+
+def test_the_menu_is_grouped_and_a_group_closes_on_escape(world, visit):
+    steward = visit(world.steward)
+    menu = steward.page.get_by_role("navigation", name="主菜单")
+    assert menu.locator(".width > *").count() == 5
+    steward.reach(link := menu.get_by_role("link", name="资质名录", include_hidden=True))
+    assert link.is_visible()
+    steward.look()
+    steward.page.keyboard.press("Escape")
+    assert not link.is_visible()
