@@ -14,6 +14,7 @@ from release.tables.writing import to_xlsx
 from tests.catalogue import ROOT, translations
 from tests.journeys.visitor import Visitor
 from tests.processes.installation import installation
+from tests.release.exits.exact.schools import schools
 
 
 @pytest.fixture(scope="module")
@@ -51,27 +52,41 @@ def test_a_steward_imports_a_registry(log_in, tmp_path):
     steward.sees("已生效")
 
 
+def test_a_steward_sends_a_public_list(log_in, tmp_path):
+    steward, file = log_in("steward"), tmp_path / "示例高校名单.csv"
+    file.write_text(schools())
+    steward.follow("上传数据集")
+    steward.page.get_by_role("radio", name="已经公开").check()
+    steward.fill({"数据文件": file})
+    steward.press("上传并预览")
+    steward.fill({"公开出处": "示例网站，2025 年 6 月"})
+    figure(steward, "list", "学校标识码")
+    steward.press("提交审批")
+    steward.sees("两名审批员同意后")
+
+
 def test_a_spreadsheet_becomes_a_release(log_in, tmp_path):
-    steward, approver, file = log_in("steward"), log_in("approver"), tmp_path / "专家.xlsx"
+    steward, approver, file = log_in("steward"), log_in("approver"), tmp_path / "示例专家名单.xlsx"
     experts = Generator(timezone.localdate()).experts(8000).rows["身份证号", "姓名", "市州", "性别", "年龄"]
     file.write_bytes(to_xlsx(experts))
     steward.follow("数据目录")
     steward.follow("上传数据集")
-    steward.fill({"名称": "示例专家名单", "简称": "experts", "大致行数": "8000", "数据文件": file})
+    steward.page.get_by_role("radio", name="涉及个人").check()
+    steward.fill({"数据文件": file})
+    figure(steward, "question", "已经公开")
     steward.press("上传并预览")
-    figure(steward, "columns", "外人可能知晓")
+    figure(steward, "columns", "贵阳市")
     steward.press("继续")
-    age = steward.page.get_by_role("group", name="年龄")
-    age.get_by_label("下限").press_sequentially("18")
-    age.get_by_label("上限").press_sequentially("90")
+    steward.fill({"大致行数": "8000"})
     steward.press("完成并预览")
     steward.press("确认导入")
 
     steward.follow("申请发布")
     figure(steward, "advice", "系统建议")
-    steward.follow("采纳此建议")
-    steward.fill({"用途": "人才规划", "隐私开销 ε": "1"})
+    steward.follow("申请合成数据表")
+    steward.fill({"用途": "人才规划"})
     steward.press("查看所需预算和质量")
+    steward.press("提高精度")
     steward.press("提交申请")
 
     approver.follow("审批")

@@ -7,7 +7,7 @@ import polars as pl
 
 from gateway.jobs.actions import Progress
 from gateway.messages import Message
-from release.data.datasets import links, merging, relinking
+from release.data.datasets import links, lists, merging, relinking
 from release.data.datasets.members import OWNER, Contents, tokens_of
 from release.data.datasets.models import Mode, Version
 from release.data.datasets.permissions import ready_version
@@ -108,6 +108,7 @@ def _read(version: Version, progress: Progress) -> _File:
     conformed = conform(
         sheet, schema, stage(progress, 0.6, 1), consume=True, partial=partial, empty=removed is not None
     )
+    conformed = lists.checked(conformed, schema)
     table, numbers, report = conformed.table, sheet.row_numbers, asdict(conformed.report)
     others = sheet.frame
     # A key that the schema does not allow yet, such as a new year, holds the version and does not fail it.
@@ -118,7 +119,10 @@ def _read(version: Version, progress: Progress) -> _File:
     persons.check_rows_are_people(table, schema, numbers, others)
     if partial:
         persons.check_people_are_stored(table, schema, others)
+    report |= lists.left_out(others, schema)
     report |= {
+        "rows": table.height,
+        "rows_without_key": report["rows"] - table.height,
         "sheet": sheet.name,
         "sheets": sheet.sheets,
         "header_row": sheet.header_row,
@@ -214,7 +218,11 @@ def _carried(version: Version, progress: Progress) -> Intake:
         table, schema, stage(progress, 0.1, 0.8), before.rows.get_column(OWNER, default=None)
     )
     report = current.report | _summary(contents, contents) | {"rows": table.height}
-    report |= {"columns": merging.column_reports(contents, current.report), "rows_of_deleted": 0}
+    report |= {
+        "columns": merging.column_reports(contents, current.report),
+        "rows_of_deleted": 0,
+        "rows_without_key": 0,
+    }
     return Intake(contents, report | {"change": None}, [], by_person=_is_by_person(contents, current))
 
 
