@@ -12,21 +12,18 @@ from release.access.grants.topics import cost_in_words, grade_in_words, traits_o
 from release.access.listings.models import Grade
 from release.exits.publications import labels, quotes
 from release.exits.publications.models import Publication, use_of
-from release.exits.series.actions import quote_for
 from release.exits.series.models import Series
 
 
 def _traits(asked: Publication | Series) -> Traits:
     """It is routed by what it would be charged, and through the organization that its grant went through."""
     if isinstance(asked, Publication):
-        grant, further = asked.grant, asked.versions[1:]
-    elif asked.is_bulletin:
-        grant, further = None, quote_for(asked).further
+        grant, read = asked.grant, [version.dataset for version in asked.versions]
     else:
-        grant = grant_for(asked.holder, asked.dataset, [use_of(asked.method_name, asked.options)])
-        further = []
+        grant, read = None, asked.datasets
+        if not asked.is_bulletin:
+            grant = grant_for(asked.holder, asked.dataset, [use_of(asked.method_name, asked.options)])
     organization = grant and latest_approval(grant).organization
-    read = [asked.dataset, *(version.dataset for version in further)]
     found = [traits_of(each, asked.price.epsilon or None, organization=organization) for each in read]
     # An unknown grade meets every threshold.
     strictest = max(found, key=lambda traits: [*Grade.values, None].index(traits.grade))

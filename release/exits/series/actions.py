@@ -63,6 +63,7 @@ def request(*, actor: User | Partner, purpose: str, pace: str, **question: Any) 
         series = Series.objects.create(
             dataset=quote.version.dataset, purpose=purpose, pace=pace, **quote.terms(actor)
         )
+        series.further.add(*(version.dataset for version in quote.further))
         log.record(actor, "publication.series_requested", series, pace=pace, **quote.plan.cost.to_json())
         approvals.submit(SERIES, series, requester=actor, summary=str(series))
     return series
@@ -87,7 +88,15 @@ def quote_for(series: Series, *, is_next: bool = False) -> quotes.Quote:
         "method": series.method_name,
         "options": _options(series, is_next=is_next),
     }
-    return quotes.quote(actor=applicant(series), cost=series.cost, is_edition=True, **question)
+    quote = quotes.quote(actor=applicant(series), cost=series.cost, is_edition=True, **question)
+    # Such as a table that is no longer public. No chain was chosen for it, and nobody confirmed it.
+    for dataset in {version.dataset for version in quote.further} - {*series.datasets}:
+        message = Message(
+            "“%(name)s” was not among the private datasets that this was requested for. Request it anew.",
+            name=dataset.title,
+        )
+        raise Conflict("terms_changed", message)
+    return quote
 
 
 def editions_left(series: Series) -> int:

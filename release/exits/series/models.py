@@ -1,4 +1,5 @@
 from datetime import timedelta
+from functools import reduce
 from typing import Any
 
 from django.db import models
@@ -42,6 +43,8 @@ class Series(Asking, Held, Priced, DatedModel):
         ENDED = "ended", _("Ended")
 
     dataset = models.ForeignKey(Dataset, models.PROTECT)
+    # Of a bulletin: the other private datasets that it was approved to read.
+    further = models.ManyToManyField(Dataset, related_name="+")
     method_name = models.CharField(max_length=30)
     options = models.JSONField()
     purpose = models.CharField(max_length=500)
@@ -60,10 +63,14 @@ class Series(Asking, Held, Priced, DatedModel):
         return f"{self.title} · {self.method_name}"
 
     @property
+    def datasets(self) -> list[Dataset]:
+        return [self.dataset, *(self.further.order_by("slug") if self.is_bulletin else ())]
+
+    @property
     def price(self) -> Cost:
-        """What an edition of the present version takes from a budget."""
-        version = self.dataset.current
-        return version.priced(Spend(self.cost)).charged if version else self.cost
+        """What an edition of the present versions takes from a budget."""
+        versions = (each.current for each in self.datasets if each.current)
+        return reduce(lambda spend, version: version.priced(spend), versions, Spend(self.cost)).charged
 
     @property
     def cause(self) -> dict[str, Any] | None:

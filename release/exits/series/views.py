@@ -41,7 +41,7 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "options": labels.options_in_words(series.method, series.dataset.schema, series.options),
         "forecast": actions.forecast(series),
         "meaning": guessing(series.cost),
-        "doubled": DOUBLED if series.dataset.current and series.dataset.current.has_public_size else None,
+        "doubled": DOUBLED if series.price != series.cost else None,
         "left": actions.editions_left(series),
         "publications": visible_publications(user).filter(series=series),
         "has_edition": passes(actions.latest_edition, series),

@@ -112,17 +112,23 @@ def _versions(subject: Subject) -> dict[Version, bool]:
     return {version: held[version.id] for version in ready.order_by("number")}
 
 
-def _periods(editions: list[Edition], dataset: Dataset, versions: Collection[Version]) -> list[str]:
-    """After a deletion no version is left to tell by, so it names all that are the dataset's."""
-    stamps = {str(version.id) for version in versions if version.dataset_id == dataset.id}
-    own = (each for each in editions if dataset.slug in each.stamps)
-    return sorted({each.period for each in own if not stamps or each.stamps[dataset.slug] in stamps})
+def _periods(editions: list[Edition], dataset: Dataset, versions: Collection[Version] | None) -> list[str]:
+    """Of all that counted the dataset's rows or looked them up, unless in a version known to lack them.
+
+    After a deletion the versions do not tell, and are None.
+    """
+    read = [each for each in editions if each.public.get(dataset.slug) is False]
+    lacking = set()
+    if read and versions is not None:
+        others = dataset.versions.filter(state=Version.State.READY).exclude(id__in=[v.id for v in versions])
+        lacking = set(map(str, others.values_list("id", flat=True)))
+    return sorted({each.period for each in read if each.stamps.get(dataset.slug) not in lacking})
 
 
 def standing(subject: Subject) -> Exposure:
     numbers: dict[object, list[int]] = {}
-    deleted = Petition.datasets.through.objects.filter(petition__subject=subject.token)
-    own = set(deleted.values_list("dataset", flat=True))
+    petitioned = Petition.datasets.through.objects.filter(petition__subject=subject.token)
+    own = set(deleted := set(petitioned.values_list("dataset", flat=True)))
     versions, editions = _versions(subject), official.published()
     for version, has_own_rows in versions.items():
         numbers.setdefault(version.dataset_id, []).append(version.number or 0)
@@ -133,7 +139,8 @@ def standing(subject: Subject) -> Exposure:
     held, unsearchable = [], []
     for dataset in imported.select_related("current", "population__budget").defer("current__report"):
         if dataset.id in numbers or dataset.id in own:
-            periods = _periods(editions, dataset, versions) if dataset.id in own else []
+            telling = None if dataset.id in deleted else versions
+            periods = _periods(editions, dataset, telling) if dataset.id in own else []
             held.append(Holding(dataset, numbers.get(dataset.id, []), dataset.id in own, periods))
         elif not members.is_searchable(dataset.schema):
             unsearchable.append(dataset)

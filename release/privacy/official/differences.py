@@ -1,6 +1,7 @@
 """Cells that no table shows, but that two tables give by subtraction.
 
-A total less a filtered total is one. So is a district less the park that holds all its firms but one.
+A total less a filtered total is one. So is a district less the park that holds all its firms but one, and
+a total less the several parts that are listed under it.
 """
 
 from collections import defaultdict
@@ -48,6 +49,33 @@ def _subtracted(ends: Ints) -> Flags:
         shown = found if shown is None else shown
 
 
+def _inside(whole: Ints, parts: Ints) -> Ints:
+    """Only those cells of `parts` that are less than one cell of `whole`, and lie within it."""
+    homes = np.zeros(parts.max(initial=0) + 1, np.int64)
+    homes[parts] = whole
+    strays = np.bincount(parts, homes[parts] != whole) > 0
+    fits = ~strays & (homes > 0) & (np.bincount(parts) < np.bincount(whole)[homes])
+    return parts * fits[parts]
+
+
+def _rests(whole: Ints, others: list[Ints]) -> Iterator[Ints]:
+    """What is left of each cell after cells of several other tables that share no row, and 0 elsewhere.
+
+    Each round begins with the tables that the earlier rounds could not subtract in full.
+    """
+    parts = [inside for each in others if (inside := _inside(whole, each)).any()]
+    waiting = list(range(len(parts))) if len(parts) > 1 else []
+    while waiting:
+        taken, times = np.zeros(len(whole), bool), np.zeros(whole.max() + 1, int)
+        for at in dict.fromkeys([*waiting, *range(len(parts))]):
+            free = (np.bincount(parts[at], taken) == 0)[parts[at]] & (parts[at] > 0)
+            taken |= free
+            times[whole[free]] += 1
+            if at in waiting and free.sum() == np.count_nonzero(parts[at]):
+                waiting.remove(at)
+        yield whole * (~taken & (times[whole] > 1))
+
+
 def with_differences(problem: Problem) -> Problem:
     """With further tables that hold those cells, and that are protected but not shown."""
     rows, columns = problem.rows, problem.columns
@@ -60,12 +88,25 @@ def with_differences(problem: Problem) -> Problem:
         return numbers * rows[view[1]].to_numpy()[first_rows] if view[1] else numbers
 
     found: dict[bytes, Ints] = {}
+
+    def note(numbers: Ints) -> None:
+        members = np.flatnonzero(numbers)
+        members = members[np.argsort(numbers[members], kind="stable")]
+        for each in np.split(members, np.flatnonzero(np.diff(numbers[members])) + 1) if len(members) else ():
+            found[each.tobytes()] = each
+
+    filtered: dict[View, list[View]] = defaultdict(list)
     for pair in _pairs(problem.tables):
         firsts, overlaps = distinct(ends := np.column_stack([cells(view) for view in pair]))
-        members = np.flatnonzero(_subtracted(ends[firsts])[overlaps])
-        members = members[np.argsort(overlaps[members], kind="stable")]
-        for each in np.split(members, np.flatnonzero(np.diff(overlaps[members])) + 1) if len(members) else ():
-            found[each.tobytes()] = each
+        note((overlaps + 1) * _subtracted(ends[firsts])[overlaps])
+        for whole, part in (pair, pair[::-1]):
+            if part[1] not in (None, whole[1]):
+                filtered[whole].append(part)
+    for whole, parts in filtered.items():
+        if len({where for _, where in parts}) > 1:
+            # The coarsest first: they leave the least.
+            for rest in _rests(cells(whole), [*map(cells, sorted(parts, key=lambda view: len(view[0])))]):
+                note(rest)
 
     # Cells that share no row go in one table.
     layers: list[NDArray[np.int32]] = []

@@ -7,6 +7,7 @@ import json
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations, islice
 
 import numpy as np
 import polars as pl
@@ -22,6 +23,10 @@ from release.tables.schema import Field, Kind
 
 Hashes = NDArray[np.uint64]
 _SAMPLE = 64
+# Of an edition's marks: so many recur only in the same rows.
+_RECURRING = 0.25
+# Ways of choosing which columns of dates still tell its rows from later ones.
+_MAX_WAYS = 64
 _YEARS = (1800, 2200)
 
 
@@ -80,10 +85,20 @@ def _times(source: sql.Source, table: pl.DataFrame) -> dict[str, pl.Series]:
     }
 
 
-def _within(last: dict[str, float], source: sql.Source, table: pl.DataFrame) -> Flags:
-    times = _times(source, table)
-    tests = ((times[name] <= last[name]).fill_null(True).to_numpy() for name in last.keys() & times.keys())
-    return np.logical_and.reduce([(table["u"] != 0).to_numpy(), *tests])
+def _not_later(edition: Edition, catalogue: sql.Catalogue, tables: sql.Tables) -> list[tuple[str, Flags]]:
+    """For each column of years or dates that has later values now: its table, and the other rows."""
+    found = [
+        (name, (cells <= last[column]).fill_null(True).to_numpy())
+        for name, last in edition.reach.items()
+        if name in catalogue and name in tables
+        for column, cells in _times(catalogue[name], tables[name]).items()
+        if column in last
+    ]
+    return [(name, rows) for name, rows in found if not rows.all()]
+
+
+def _within(name: str, rows: Flags, limits: Iterable[tuple[str, Flags]]) -> Flags:
+    return np.logical_and.reduce([rows, *(flags for table, flags in limits if table == name)])
 
 
 def _mixed(numbers: Hashes) -> Hashes:
@@ -142,6 +157,15 @@ def of(
     )
 
 
+def _recurring(edition: Edition, found: Sequence[Cut]) -> float:
+    kept = np.isin(np.array(edition.sample, np.uint64), _marks(found))
+    return float(kept.mean()) if kept.size else 0
+
+
+def _is_same(edition: Edition, found: Sequence[Cut]) -> bool:
+    return int(_by_unit(found).sum()) == edition.digest
+
+
 def _is_revised(edition: Edition, found: Sequence[Cut]) -> bool:
     """Whether today's rows are those that it counted, a little changed, and not another period's.
 
@@ -151,30 +175,40 @@ def _is_revised(edition: Edition, found: Sequence[Cut]) -> bool:
         name = root.source.name
         if root.source.stamp == edition.stamps[name] or root.used & edition.reach[name].keys():
             return True
-    kept = np.isin(np.array(edition.sample, np.uint64), _marks(found))
-    return bool(kept.size and kept.mean() >= 0.25)
+    return _recurring(edition, found) >= _RECURRING
+
+
+def _as_it_was(edition: Edition, found: Sequence[Cut], limits: Sequence[tuple[str, Flags]]) -> list[Cut]:
+    """Without later rows. A date of filing moves on in the very same rows, so it must not leave them out."""
+    ways = (way for size in range(len(limits), -1, -1) for way in combinations(limits, size))
+    best: list[Cut] = []
+    most = 0.0
+    for way in islice(ways, _MAX_WAYS):
+        tried = [replace(cut, inside=_within(cut.piece.amount.table, cut.inside, way)) for cut in found]
+        if _is_same(edition, tried):
+            return tried
+        share = _recurring(edition, tried)
+        if not best or (share > most and share >= _RECURRING):
+            best, most = tried, share
+    return best
 
 
 def _again(edition: Edition, catalogue: sql.Catalogue, tables: sql.Tables) -> list[Cut]:
-    within = {
-        name: _within(last, catalogue[name], tables[name])
-        for name, last in edition.reach.items()
-        if name in catalogue and name in tables
-    }
-    if not any(each.any() for each in within.values()):
+    limits = _not_later(edition, catalogue, tables)
+    if not (names := edition.reach.keys() & catalogue.keys() & tables.keys()):
         return []
     try:
         found = pieces.of([sql.read(text, catalogue) for text in edition.statements])
     except Invalid as refusal:
+        if not any(_within(name, (tables[name]["u"] != 0).to_numpy(), limits).any() for name in names):
+            return []
         message = Message(
             "The official tables of “%(period)s” can no longer be worked out from these datasets, so new "
             "ones cannot be audited beside them.",
             period=edition.period,
         )
         raise Conflict("cannot_protect", message, details=[refusal.message]) from None
-    return [
-        replace(cut, inside=cut.inside & within[cut.piece.amount.table]) for cut in cuts.of(found, tables)
-    ]
+    return _as_it_was(edition, cuts.of(found, tables), limits)
 
 
 def _rows(found: Iterable[Cut]) -> dict[str, Flags]:
@@ -200,7 +234,7 @@ def known(
     linked, counted = list(new), {}
     while (place := next((at for at, each in waiting.items() if _overlap(each, linked)), None)) is not None:
         edition, found = earlier[place], waiting.pop(place)
-        if int(_by_unit(found).sum()) == edition.digest:
+        if _is_same(edition, found):
             counted[place] = {
                 cut: set(map(tuple, each)) for cut, each in zip(found, edition.hidden, strict=True)
             }

@@ -10,20 +10,23 @@ from gateway.jobs import tasks
 from gateway.roles import Role
 from release.access.grants import actions as grants
 from release.data.datasets import actions as datasets
-from release.data.datasets.models import Dataset
+from release.data.datasets.models import Dataset, Version
 from release.data.uploads import Upload
 from release.exits.bulletins import compiling, drawing
+from release.exits.exact import actions as exact
 from release.exits.publications import actions, delivery
 from release.exits.publications.models import Draw, Publication
 from release.exits.queries.models import Measurement
 from release.exits.series.models import Series
 from release.ledger import reconciling
 from release.ledger.models import Charge
+from release.operations.demo.exact import declare
 from release.tables import manifest
 from tests.accounts.approvals.campus import route, set_chain
 from tests.gateway.helpers import at_once
 from tests.release.exits.bulletins.calls import BY_CITY, CROSSED, asked, free, load, published, request, take
 from tests.release.exits.catalogue.office import listed
+from tests.release.exits.exact.lists import two_approvers
 from tests.release.exits.publications.calls import budget, download, refusal, show, step
 from tests.release.privacy.bulletins.grants import JOINED, bulletin, csv
 from tests.world import fresh, run_jobs
@@ -214,6 +217,38 @@ def test_it_is_run_again_for_the_next_year_by_one_call_or_as_a_standing_publicat
     assert (
         steward.post(f"/api/v1/publications/{first}/rerun", {"year": 2021}).json()["options"]["year"] == 2021
     )
+
+
+@pytest.mark.parametrize("editions", [0, 1])
+def test_a_standing_bulletin_never_comes_to_read_a_dataset_that_was_not_approved(
+    world, projects, steward, approver, editions
+):
+    regions = world.dataset("regions")
+    declaration = declare(regions, ["field"], two_approvers(world))
+    options = bulletin({"rows": ["field"]})
+    options["tables"].append(
+        {"title": "比", "sql": "SELECT COUNT(*) / (SELECT COUNT(field) FROM regions) FROM grant_list"}
+    )
+    id = steward.post("/api/v1/series", asked(options, purpose="公报", pace="yearly")).json()["id"]
+    if editions:
+        (first,) = approver.post(f"/api/v1/series/{id}/approve").json()["editions"]
+        run_jobs()
+        step(approver, first, "publish")
+        add_version(world, projects)
+        Series.objects.update(due_at=Series.objects.get().created_at)
+    exact.revoke(actor=world.approver, declaration=fresh(declaration), reason="不再公开")
+    if editions:
+        tasks.tick()
+        assert Series.objects.get().state == "stopped"
+    else:
+        assert refusal(approver.post(f"/api/v1/series/{id}/approve")) == (409, "terms_changed")
+    assert (Charge.objects.count(), budget(steward, "regions")["spent"]) == (editions, "0")
+
+
+def test_a_standing_bulletin_shows_the_price_that_any_of_its_datasets_doubles(steward, monkeypatch):
+    steward.post("/api/v1/series", asked(BY_CITY, purpose="公报", pace="yearly"))
+    monkeypatch.setattr(Version, "has_public_size", property(lambda each: each.dataset.slug == "leaders"))
+    assert Series.objects.get().price.epsilon == 2
 
 
 def test_after_the_ready_bulletin_analysts_ask_for_nothing_though_the_budget_is_gone(

@@ -2,6 +2,7 @@
 
 import json
 from functools import partial
+from uuid import uuid4
 
 import polars as pl
 import pytest
@@ -206,6 +207,28 @@ def test_the_subject_is_told_and_their_deletion_shows_in_no_total(office, world)
     have_deleted(world, subject)
     assert periods() == [["2025"]]
     assert [office.made(TOTAL, period=each).state for each in ("2025", "again")] == ["failed"] * 2
+
+
+def test_a_subject_is_told_of_tables_that_only_looked_their_row_up(office, world):
+    owners = [SCHEMA["fields"][0], field("sex", "string", enum=["f", "m"])]
+    listed = pl.DataFrame({"owner": OWNERS, "sex": "f"}).write_csv()
+    schema = {"fields": owners, "primaryKey": "owner", "privacy": {"unit": "owner", "maxRows": 1}}
+    world.dataset("owners", rows=listed, schema=schema)
+    link = {"fields": "owner", "reference": {"resource": "owners", "fields": "owner"}}
+    world.dataset("shops", rows=rows(), schema=SCHEMA | {"foreignKeys": [link]})
+    office.published("SELECT sex, SUM(rd) FROM shops JOIN owners USING (owner) GROUP BY sex", dataset="shops")
+    held = world.api(world.person(id_number=OWNERS[5])).get(OWN).json()["datasets"]
+    assert sorted(each["official_periods"] for each in held) == [[], ["2025"], ["2025"]]
+
+
+def test_a_subject_is_told_of_tables_whose_version_is_lost(office, world):
+    subject = world.person(id_number=OWNERS[5])
+    office.published(TOTAL)
+    # As a restore leaves it, from a backup that is older than that version.
+    (record,) = OfficialRecord.objects.all()
+    record.facts["stamps"] = {"firms": str(uuid4())}
+    record.save()
+    assert world.api(subject).get(OWN).json()["datasets"][0]["official_periods"] == ["2025"]
 
 
 def test_tables_that_fail_the_audit_never_reach_review(office, monkeypatch):

@@ -125,6 +125,21 @@ def test_a_filter_that_leaves_out_one_firm_does_not_give_it_away(ask, second):
     assert not leaks(rows, cells, [where(rows, park="in")])
 
 
+@pytest.mark.parametrize("keys", [[], ["district"]])
+def test_a_total_less_several_of_its_parts_does_not_give_away_the_rest(ask, keys):
+    rows = even(industry="d")
+    for row in rows[::5]:
+        row["park"] = "in"
+    parts = [{}, {"park": "in"}, {"industry": "a"}, {"park": "out"}, {"industry": "b"}, {"industry": "c"}]
+    tests = ["".join(f"WHERE {name} = '{value}'" for name, value in part.items()) for part in parts]
+    cells = [
+        cell
+        for part, answer in zip(parts, ask(rows, *(select(keys, rest=each) for each in tests)), strict=True)
+        for cell in cells_of(rows, answer, keys, "v", lambda row, part=part: part.items() <= row.items())
+    ]
+    assert not leaks(rows, cells, [where(rows, industry="d")])
+
+
 def test_two_groupings_that_differ_by_one_firm_do_not_give_it_away(ask):
     rows = even()
     for row in rows[:-1]:

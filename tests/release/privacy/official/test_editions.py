@@ -101,6 +101,18 @@ def test_a_revised_year_stops_only_the_tables_that_touch_it(issue):
         issue(rows, "2025", select(["year"], rest="WHERE year >= 2024"))
 
 
+@pytest.mark.parametrize("restamped", ["a", "abcd"])
+def test_rows_are_still_the_same_when_another_of_their_dates_moves_on(issue, monkeypatch, restamped):
+    filed = firms.field("filed", "integer", minimum=2020, maximum=2030)
+    monkeypatch.setitem(firms.SCHEMA, "fields", [*firms.SCHEMA["fields"], filed])
+    rows, part = even(industry="d"), select([], rest="WHERE year = 2025 AND industry = 'a'")
+    issue([row | {"filed": 2025} for row in rows], "2025", select(["industry"], rest="WHERE year = 2025"))
+    rows = [row | {"filed": 2025 + (row["industry"] in restamped)} for row in rows]
+    with pytest.raises(Conflict, match="“2025” counted have since been changed"):
+        issue(rows[1:], "2026", part)
+    assert issue(rows, "2026", select([], rest="WHERE year = 2025")).answers[0].rows == [[None]]
+
+
 def test_new_figures_in_place_of_the_old_are_a_new_period_but_not_the_same_one(issue):
     issue(firms.generated(0), "2025", TOTAL)
     with pytest.raises(Conflict, match="since been changed"):
