@@ -81,6 +81,11 @@ def _word(name: str, schema: Schema) -> str:
     return f"format:{declared}" if declared else f"name:{schema.unit}"
 
 
+def is_by_name(kind: str) -> bool:
+    """Whether only a column's name says that tables of this kind hold the same subjects."""
+    return kind.startswith("name:")
+
+
 def _unit_column(link: Link, parent: Schema) -> str | None:
     """The child's column that holds the parent's unit, if the key has one."""
     return dict(zip(link.references, link.columns, strict=True)).get(parent.unit or "")

@@ -45,9 +45,10 @@ def admit(*, actor: Asker, quote: Quote) -> None:
     """Before `ask`, outside a transaction. What needs no charge is worked out now, since that may fail."""
     if not quote.is_free:
         pacing.count_question(actor)
-    elif isinstance(quote, SqlQuote) and (quote.is_exact or quote.derived):
-        for table in quote.read.tables if quote.is_exact else ():
-            table.opened.count()  # type: ignore[union-attr]
+    # Public rows come out exactly beside noisy figures too, and as their labels.
+    for opened in filter(None, (table.opened for table in quote.read.tables)):
+        opened.count()
+    if isinstance(quote, SqlQuote) and (quote.is_exact or quote.derived):
         quote.free_answer  # noqa: B018
 
 

@@ -29,9 +29,11 @@ def _erase_answers(version: Version) -> None:
 
 
 def _erase_measurements(version: Version) -> None:
-    named = [id for id, used in Measurement.objects.values_list("id", "uses") if uses.may_name(used, version)]
-    for id in named:
-        Measurement.objects.filter(id=id).delete()
+    """Those that were made together hold each other's labels."""
+    kept = Measurement.objects.values_list("charge", "subject", "uses")
+    named = {(charge, subject) for charge, subject, used in kept if uses.may_name(used, version)}
+    for charge, subject in named:
+        Measurement.objects.filter(charge=charge, subject=subject).delete()
 
 
 def _versions_are_paid_for(**_: object) -> Iterator[Message]:

@@ -18,6 +18,7 @@ from release.access.grants.permissions import grants_on
 from release.data.datasets import links, sizes
 from release.data.datasets.models import Dataset, Version
 from release.privacy import sql
+from release.tables.links import is_by_name
 from release.tables.schema import Schema
 
 Asker = User | Partner
@@ -104,6 +105,7 @@ def sources(versions: Sequence[Version]) -> dict[str, sql.Source]:
             tokens=links.tokens_of,
             stamp=str(version.id),
             official_rows=version.official_rows,
+            numbering=str(version.dataset.population_id) if is_by_name(kinds[slug]) else "",
         )
         for version in versions
     }

@@ -15,6 +15,8 @@ from release.privacy.sql.terms import NULL, Key, Term, Type, call, constant, is_
 Q_PLACES = 4
 # What is taken for the size of a value that has no bounds, such as a ratio.
 _UNBOUNDED = 1e9
+# Any row's value, divided by any radius that follows from this, is finite.
+_LEAST_BOUND = 1e-40
 _SPELLINGS = {
     "mean": "avg",
     "variance": "var_samp",
@@ -144,7 +146,7 @@ def _plain(found: Aggregate, descending: bool) -> Aggregate:
 
 
 def bound(term: Term, degree: int = 1) -> float:
-    return (term.magnitude or 1.0) if term.magnitude < 1e40 else _UNBOUNDED**degree
+    return max(term.magnitude or 1.0, _LEAST_BOUND) if term.magnitude < 1e40 else _UNBOUNDED**degree
 
 
 def exact_sum(term: Term, digits: int, over: str = "", degree: int = 1) -> str:

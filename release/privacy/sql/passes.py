@@ -120,7 +120,11 @@ class Pass:
             inner += [f"{key} AS k{at}_{place}" for place, key in enumerate(dimension.keys)]
             names = enumerate(dimension.labels.columns)
             same = " AND ".join(f"q.k{at}_{place} IS NOT DISTINCT FROM a{at}.{name}" for place, name in names)
-            lookups += f" LEFT JOIN a{at} ON {same}"
+            # By DuckDB's own equality, so that no row can ever meet two labels.
+            once = (
+                f"SELECT {', '.join(dimension.labels.columns)}, MIN(g{at}) AS g{at} FROM a{at} GROUP BY ALL"
+            )
+            lookups += f" LEFT JOIN ({once}) AS a{at} ON {same}"
         codes = [f"g{at}" for at in range(len(self.dimensions))]
         outer, keys = ["u <> 0 AS real", *codes, *["u"] * self._is_sorted], ", ".join(["u", *codes])
         for at, measure in enumerate(self.measures):
@@ -146,8 +150,11 @@ class Pass:
     @property
     def group(self) -> int:
         """How many units one person may be. With no unit named, each row is one."""
-        schemas = [scan.source.schema for scan in self.scans.values() if not scan.source.public_rows]
-        return max(each.max_units if each.unit else max(each.max_rows, each.max_units) for each in schemas)
+        sources = [scan.source for scan in self.scans.values() if not scan.source.public_rows]
+        schemas = [each.schema for each in sources]
+        most = max(each.max_units if each.unit else max(each.max_rows, each.max_units) for each in schemas)
+        # One who leaves a unit that holds another's rows too changes it, which is a removal and an addition.
+        return most * min(len({each.numbering for each in sources}), 2)
 
     @property
     def work(self) -> float:

@@ -34,6 +34,8 @@ class Source:
     # Whether every foreign key finds its row here, as it may not if some are withheld.
     complete: bool = True
     official_rows: int | None = None
+    # Where tables of one kind differ in this, equal units may be different subjects.
+    numbering: str = ""
 
     @property
     def kind(self) -> str:

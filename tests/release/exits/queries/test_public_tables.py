@@ -6,9 +6,11 @@ from gateway import keys
 from gateway.audit.models import Event
 from release.data.datasets import erasure
 from release.exits.exact import actions as declarations
-from release.exits.queries import reading, uses
+from release.exits.exact import serving
+from release.exits.queries import measurements, pacing, reading, uses
 from release.exits.queries.models import Measurement
 from release.ledger.models import Charge
+from release.privacy import sql as engine
 from tests.release.exits.exact import lists
 from tests.release.exits.publications.calls import refusal
 from tests.release.exits.queries import linked
@@ -106,3 +108,29 @@ def test_a_deletion_takes_the_answers_that_may_name_its_subject(world):
     assert api.get(f"{URL}/answers/{plain['id']}").json() == plain
     assert len(api.get(f"{URL}/answers/{exact['id']}").json()["rows"]) == 35
     assert "专家00" not in str([*Measurement.objects.values_list("body")]) + str(ask(api, sql.format("姓名")))
+
+
+def test_a_deletion_takes_labels_from_all_that_was_measured_together(world):
+    lists.declare(world, lists.experts(world))
+    fields = [{"name": "no", "role": "identifier"}, linked.category("field", lists.FIELDS)]
+    world.dataset(
+        "staff", rows="no,field,pay\n1,农业,1\n", schema={"fields": [*fields, linked.whole("pay", 0, 9)]}
+    )
+    sql = "SELECT {0} FROM staff JOIN experts ON field = 领域 GROUP BY {1}"
+    texts = [sql.format("SUM(pay)", "省份"), sql.format("SUM(pay - 5)", "姓名, 省份")]
+    ask(world.api(world.steward), texts[0])
+    read, charge = reading.read(world.steward, texts), Charge.objects.get()
+    plan = engine.plan(read.statements, charge.cost)
+    measurements.keep(charge, read, engine.fit(pacing.measured(charge, plan)))
+    assert "专家00" in str([*Measurement.objects.values_list("body")])
+    erasure.erase({keys.subject_token(lists.PEOPLE[0][0])})
+    assert "专家00" not in str([*Measurement.objects.values_list("body")])
+
+
+def test_public_rows_beside_a_noisy_figure_count_as_an_exact_read(world, hosted, monkeypatch):
+    monkeypatch.setattr(serving, "READS_PER_DAY", 2)
+    api, sql = world.api(world.steward), "SELECT name, (SELECT COUNT(*) FROM people) FROM institutions"
+    assert [ask(api, sql, epsilon)["epsilon"] for epsilon in "10"] == ["1", "0"]
+    assert refusal(post(api, sql, "0")) == (429, "quota_exceeded")
+    assert refusal(post(api, sql, "3")) == (429, "quota_exceeded")
+    assert Charge.objects.count() == 1

@@ -4,6 +4,7 @@ import pytest
 
 from release.access.grants.models import Grant
 from tests.release.exits.publications.calls import budget, refusal
+from tests.release.exits.queries import linked
 from tests.world import SCHEMA
 
 pytestmark = pytest.mark.postgresql
@@ -90,3 +91,17 @@ def test_the_form_offers_the_columns_of_every_grant_and_takes_sql_beside_its_reg
     )
     assert [name for name, _ in page.context["form"].fields["column"].choices] == ["", "age", "field", "pay"]
     assert page.context["quote"].bill.grants == {dataset: second}
+
+
+def test_a_join_of_two_populations_by_a_name_alone_pays_for_a_changed_unit(world):
+    """If number 1 leaves the second, the first's number 1 moves from one cell to another."""
+    schema = {
+        "fields": [{"name": "no", "role": "identifier"}, linked.whole("x", 0, 1)],
+        "primaryKey": "no",
+        "privacy": {"unit": "no"},
+    }
+    for slug, population in (("a", "staff"), ("b", "staff"), ("c", "pupils")):
+        world.dataset(slug, rows=f"no,x\n1,1\n{slug},0\n", schema=schema, population=population)
+    api, sql = world.api(world.steward), "SELECT t.x, COUNT(*) FROM a LEFT JOIN {} t USING (no) GROUP BY 1"
+    same, apart = (linked.quote(api, sql.format(slug), "0.1")["margin"] for slug in "bc")
+    assert apart == pytest.approx(2 * same, rel=0.05)

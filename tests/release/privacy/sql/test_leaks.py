@@ -278,3 +278,21 @@ def test_a_scan_keeps_to_a_cohort_only_if_no_other_row_counts(text, years):
     )
     found = sql.allowed(scan, "year")
     assert (found if found is None else {*found}) == years
+
+
+def test_a_lone_row_is_in_one_cell_where_steps_are_finer_than_doubles():
+    keys = ", ".join(f"ROUND({each}e12 + LEAST(ABS(income), 0) + income / 1e5, 3)" for each in (8.9, 9.0))
+    plan = linked.planned(f"{COUNTED} people GROUP BY {keys}", cost=Cost.parse(1))
+    assert neighbours.assert_private(plan) > 0.99
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "SELECT SUM(IF(age = 60, 1e-320, 0)) FROM people",
+        "SELECT SUM(IF(year = 2022, 1e-320, 0)) FROM projects",
+        "SELECT AVG(IF(age = 60, 5e-324, 0)), STDDEV(age * 1e-160) FROM people",
+    ],
+)
+def test_a_tiny_bound_raises_nothing(text):
+    assert neighbours.assert_private(linked.planned(text, cost=Cost.parse(1))) <= 1
