@@ -246,6 +246,10 @@ class Publication(Asking, Held, Priced, DatedModel):
         return [self.version, *(self.further.order_by("dataset__slug") if self.is_bulletin else ())]
 
     @property
+    def datasets(self) -> list[Dataset]:
+        return [version.dataset for version in self.versions]
+
+    @property
     def recipient(self) -> User | Partner | None:
         if self.recipient_partner:
             return self.recipient_partner.relaying_for(self.end_department)

@@ -18,13 +18,14 @@ from release.exits.series.models import Series
 def _traits(asked: Publication | Series) -> Traits:
     """It is routed by what it would be charged, and through the organization that its grant went through."""
     if isinstance(asked, Publication):
-        grant, read = asked.grant, [version.dataset for version in asked.versions]
+        grant = asked.grant
+    elif asked.is_bulletin:
+        grant = None
     else:
-        grant, read = None, asked.datasets
-        if not asked.is_bulletin:
-            grant = grant_for(asked.holder, asked.dataset, [use_of(asked.method_name, asked.options)])
+        grant = grant_for(asked.holder, asked.dataset, [use_of(asked.method_name, asked.options)])
     organization = grant and latest_approval(grant).organization
-    found = [traits_of(each, asked.price.epsilon or None, organization=organization) for each in read]
+    epsilon = asked.price.epsilon or None
+    found = [traits_of(each, epsilon, organization=organization) for each in asked.datasets]
     # An unknown grade meets every threshold.
     strictest = max(found, key=lambda traits: [*Grade.values, None].index(traits.grade))
     return replace(strictest, in_person=any(traits.in_person for traits in found))
@@ -32,9 +33,10 @@ def _traits(asked: Publication | Series) -> Traits:
 
 def _terms(asked: Publication | Series) -> Facts:
     exact = quotes.OFFICIAL if asked.is_bulletin else quotes.NOT_PRIVATE
+    grades = map(grade_in_words, asked.datasets)
     terms: Facts = [
-        (_("Dataset"), asked.dataset.title),
-        (_("Data grade"), grade_in_words(asked.dataset)),
+        (_("Dataset"), ", ".join(each.title for each in asked.datasets)),
+        (_("Data grade"), ", ".join(dict.fromkeys(str(word) for word in grades if word))),
         (_("Purpose"), asked.purpose),
         (_("Method"), say(asked.method.title)),
         (_("Privacy cost"), cost_in_words(asked.cost) if asked.epsilon else say(exact)),

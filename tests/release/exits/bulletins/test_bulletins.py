@@ -296,6 +296,16 @@ def test_a_request_whose_steward_has_gone_is_shown_but_cannot_be_approved(world,
     assert not Charge.objects.exists()
 
 
+def test_the_approver_is_warned_of_each_population_that_approving_confirms(world, projects, steward):
+    world.dataset("strangers", population="far-away")
+    options = bulletin({}, {"dataset": "strangers"})
+    series = steward.post("/api/v1/series", asked(options, purpose="公报", pace="yearly")).json()["id"]
+    for page in (f"/publications/{request(steward, options).id}", f"/series/{series}"):
+        text = world.portal(world.approver).get(page).text
+        assert "“far-away” gets a lifetime budget" in text
+        assert "Strangers</a>" in text
+
+
 def test_it_is_routed_by_the_highest_grade_among_its_datasets(world, projects, steward):
     listed(world, projects, grade="general")
     listed(world, Dataset.objects.get(slug="leaders"), grade="core")
