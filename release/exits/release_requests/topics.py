@@ -12,22 +12,20 @@ from release.access.grants.topics import cost_in_words, grade_in_words, traits_o
 from release.access.listings.models import Grade
 from release.exits.publications import labels, quotes
 from release.exits.publications.models import Publication, use_of
-from release.exits.series.actions import quote_for
 from release.exits.series.models import Series
 
 
 def _traits(asked: Publication | Series) -> Traits:
     """It is routed by what it would be charged, and through the organization that its grant went through."""
     if isinstance(asked, Publication):
-        grant, further = asked.grant, asked.versions[1:]
+        grant = asked.grant
     elif asked.is_bulletin:
-        grant, further = None, quote_for(asked).further
+        grant = None
     else:
         grant = grant_for(asked.holder, asked.dataset, [use_of(asked.method_name, asked.options)])
-        further = []
     organization = grant and latest_approval(grant).organization
-    read = [asked.dataset, *(version.dataset for version in further)]
-    found = [traits_of(each, asked.price.epsilon or None, organization=organization) for each in read]
+    epsilon = asked.price.epsilon or None
+    found = [traits_of(each, epsilon, organization=organization) for each in asked.datasets]
     # An unknown grade meets every threshold.
     strictest = max(found, key=lambda traits: [*Grade.values, None].index(traits.grade))
     return replace(strictest, in_person=any(traits.in_person for traits in found))
@@ -35,9 +33,10 @@ def _traits(asked: Publication | Series) -> Traits:
 
 def _terms(asked: Publication | Series) -> Facts:
     exact = quotes.OFFICIAL if asked.is_bulletin else quotes.NOT_PRIVATE
+    grades = map(grade_in_words, asked.datasets)
     terms: Facts = [
-        (_("Dataset"), asked.dataset.title),
-        (_("Data grade"), grade_in_words(asked.dataset)),
+        (_("Dataset"), ", ".join(each.title for each in asked.datasets)),
+        (_("Data grade"), ", ".join(dict.fromkeys(str(word) for word in grades if word))),
         (_("Purpose"), asked.purpose),
         (_("Method"), say(asked.method.title)),
         (_("Privacy cost"), cost_in_words(asked.cost) if asked.epsilon else say(exact)),
