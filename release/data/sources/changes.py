@@ -15,20 +15,22 @@ import polars as pl
 from gateway.crypto import sm3
 from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
-from release.data.sources.models import Mode, Source
+from release.data.sources.models import Into, Mode, Source
 from release.data.sources.reading import Reader
 from release.tables.deliveries import Delivery
 
 DELETING = ["d", "del", "delete", "删除"]
 KEEPING = ["i", "a", "u", "insert", "add", "update", "新增", "插入", "修改", "更新"]
-_ROW = ["key", "row"]
+_NOTHING = pl.DataFrame(
+    schema=dict.fromkeys(["key", "stamp", "row"], pl.UInt64) | dict.fromkeys(["newest", "sent"], pl.Boolean)
+)
 
 
 @dataclass(frozen=True)
 class Found:
     delivery: Delivery
     # For each key: hashes of it, its stamp and its row; whether the stamp is the `newest`, and so may be used
-    # again; and whether it was `sent` in this delivery. None for a source that is always read whole.
+    # again; and whether it was `sent` in this delivery. None if rows cannot be told apart.
     seen: pl.DataFrame | None
     # Of all the source's rows, in any order.
     digest: str
@@ -64,8 +66,9 @@ def _without_flags(source: Source, rows: pl.DataFrame) -> pl.DataFrame:
     return rows.drop(source.flag_column) if source.flag_column else rows
 
 
-def _whole(source: Source, rows: pl.DataFrame) -> Delivery:
-    return Delivery(_without_flags(source, rows.filter(~_deletions(source, rows))))
+def _whole(source: Source, rows: pl.DataFrame, seen: pl.DataFrame | None = None) -> Found:
+    kept = _without_flags(source, rows.filter(~_deletions(source, rows)))
+    return Found(Delivery(kept), seen, _digest(kept.hash_rows() if seen is None else seen["row"]))
 
 
 def _order(stamps: pl.Series) -> pl.Series:
@@ -89,12 +92,6 @@ def _latest(source: Source, rows: pl.DataFrame, key: Sequence[str]) -> tuple[pl.
         }
     )
     if source.mode == Mode.CHANGED_AT:
-        if hashes["key"].n_unique() < hashes.height and rows.select(key).is_duplicated().any():
-            message = Message(
-                "Several rows have the same key (%(columns)s). Name key columns that tell them apart.",
-                columns=", ".join(key),
-            )
-            raise Invalid("repeated_key", message, field="key_columns")
         return rows, hashes
     last = hashes.select(pl.col("order") == pl.col("order").max().over("key")).to_series()
     kept = last & hashes["row"].is_first_distinct()
@@ -117,11 +114,6 @@ def _remembered(hashes: pl.DataFrame, sent: pl.Series | bool) -> pl.DataFrame:
     return hashes.select("key", "stamp", "row", newest=newest, sent=sent)
 
 
-def _since(stamps: pl.Series, hashes: pl.DataFrame, wanted: pl.Series) -> str:
-    place = hashes["order"].filter(wanted).arg_min()
-    return "" if place is None else stamps.filter(wanted)[place]
-
-
 def _check_none_lost(owed: pl.DataFrame, present: pl.DataFrame) -> None:
     if not _among(owed, present, ["key"]).all():
         message = Message(
@@ -129,6 +121,27 @@ def _check_none_lost(owed: pl.DataFrame, present: pl.DataFrame) -> None:
             "if there is one. Otherwise have them written again, or load a file and save this source anew."
         )
         raise Conflict("entries_lost", message)
+
+
+def _repeats_a_key(hashes: pl.DataFrame) -> bool:
+    return hashes["key"].n_unique() < hashes.height
+
+
+def _read_recent(
+    source: Source, reader: Reader, key: Sequence[str], seen: pl.DataFrame, taken: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame] | None:
+    """The rows that may have changed, their hashes, and those of all keys. None if all must be read."""
+    order = source.order_column
+    stamps, listed = _latest(source, reader.rows([*dict.fromkeys([*key, order])]), key)
+    if source.mode == Mode.CHANGED_AT and (_repeats_a_key(listed) or not _among(seen, listed, ["key"]).all()):
+        return None
+    wanted = ~_among(listed, taken.filter(~pl.col("newest")), ["key", "stamp"])
+    if (earliest := listed["order"].filter(wanted).arg_min()) is None:
+        return None
+    since = stamps[order].filter(wanted)[earliest]
+    rows, hashes = _latest(source, reader.rows(reader.columns, column=order, since=since), key)
+    # The server may order this column otherwise.
+    return (rows, hashes, listed) if _among(listed.filter(wanted), hashes, ["key", "stamp"]).all() else None
 
 
 def find(
@@ -139,37 +152,30 @@ def find(
     *,
     in_step: bool,
     read_all: bool,
-    may_be_partial: bool = True,
 ) -> Found:
     """`in_step` says that the target holds what was `seen`, but for any delivery that it still owes."""
     if source.mode == Mode.WHOLE or not key:
-        whole = _whole(source, reader.rows(reader.columns))
-        return Found(whole, None, _digest(whole.rows.hash_rows()))
-    is_log, order = source.mode == Mode.EXCHANGE, source.order_column
-    trusted = None if seen is None or not in_step else seen.filter(~pl.col("sent") | (not source.is_owed))
-    since, listed, wanted = "", None, None
-    if trusted is not None and seen is not None and not read_all:
-        stamps, listed = _latest(source, reader.rows([*dict.fromkeys([*key, order])]), key)
-        wanted = ~_among(listed, trusted.filter(~pl.col("newest")), ["key", "stamp"])
-        # A fingerprint cannot name a row that is gone, so then all the others are sent.
-        if is_log or _among(seen, listed, ["key"]).all():
-            since = _since(stamps[order], listed, wanted)
-    rows, hashes = _latest(source, reader.rows(reader.columns, column=order, since=since), key)
-    if since and listed is not None and not _among(listed.filter(wanted), hashes, ["key", "stamp"]).all():
-        # The server orders this column otherwise.
-        since, (rows, hashes) = "", _latest(source, reader.rows(reader.columns), key)
-    present = listed if since and listed is not None else hashes
-    if is_log and seen is not None and source.is_owed:
+        return _whole(source, reader.rows(reader.columns))
+    is_log, in_step = source.mode == Mode.EXCHANGE, in_step and seen is not None
+    seen = _NOTHING if seen is None else seen
+    taken = seen.filter(~pl.col("sent")) if source.is_owed else seen
+    recent = _read_recent(source, reader, key, seen, taken) if in_step and not read_all else None
+    if recent:
+        rows, hashes, present = recent
+    else:
+        rows, hashes = _latest(source, reader.rows(reader.columns), key)
+        present = hashes
+    if source.into == Into.NEW_DATASET or (not recent and _repeats_a_key(hashes)):
+        return _whole(source, rows)
+    if is_log and source.is_owed:
         _check_none_lost(seen.filter("sent"), present)
-    is_gone = not is_log and not since and seen is not None and not _among(seen, hashes, ["key"]).all()
-    if not may_be_partial or (not is_log and (trusted is None or is_gone)):
-        return Found(_whole(source, rows), _remembered(hashes, True), _digest(hashes["row"]))
-    changed = pl.repeat(True, rows.height, eager=True) if trusted is None else ~_among(hashes, trusted, _ROW)
-    remembered = _remembered(hashes, changed)
-    if since and trusted is not None:
-        rest = trusted.join(present, "key", "semi").join(hashes, "key", "anti")
-        remembered = pl.concat([remembered, rest.with_columns(newest=False, sent=False)])
-    rows = rows.filter(changed)
+    # A hash cannot name a row that is gone, so then all the others are sent.
+    if not (is_log or recent or (in_step and _among(seen, hashes, ["key"]).all())):
+        return _whole(source, rows, _remembered(hashes, True))
+    changed = ~_among(hashes, taken, ["key", "row"])
+    rest = taken.join(present, "key", "semi").join(hashes, "key", "anti")
+    remembered = pl.concat([_remembered(hashes, changed), rest.with_columns(newest=False, sent=False)])
+    rows = rows.filter(changed) if in_step else rows
     gone, cells = _deletions(source, rows), _without_flags(source, rows)
     delivery = Delivery(cells.filter(~gone), False, tuple(key), cells.filter(gone))
-    return Found(delivery, remembered, _digest(remembered["row"]), read_all=not since)
+    return Found(delivery, remembered, _digest(remembered["row"]), read_all=not recent)

@@ -164,7 +164,6 @@ def _sync(sync: Sync, progress: jobs.Progress) -> None:
             _seen(source) if source.shape == shape else None,
             in_step=in_step,
             read_all=not source.all_read_at or source.all_read_at + READ_ALL_EVERY <= began,
-            may_be_partial=source.into != Into.NEW_DATASET,
         )
     delivery = found.delivery
     if delivery.whole:

@@ -23,7 +23,7 @@ def enter(business, serial, subject, flag="I", revoked=""):
 
 
 def holders(office):
-    return [subject for subject in (ANN, BO, CAI) if office.ask(subject)["holds"]]
+    return [subject for subject in (ANN, BO, CAI) if office.ask(subject).json()["holds"]]
 
 
 @pytest.mark.parametrize("terms", [{}, BY_STAMP], ids=["whole", "changed_at"])
@@ -56,6 +56,16 @@ def test_a_registry_follows_an_exchange_table(world, business):
     enter(business, 4, CAI)
     assert (sync(source).state, holders(office)) == ("applied", [ANN, CAI])
     assert sync(source).state == "unchanged"
+
+
+def test_a_revocation_applies_though_a_row_is_there_twice(world, business):
+    office = Office(world)
+    enter(business, 1, ANN)
+    enter(business, 2, BO)
+    source = follow(world, "registry", COMMISSIONER, table="people", **BY_STAMP)
+    enter(business, 3, ANN)
+    business.run(f"UPDATE people SET 撤销日期 = '2021-01-01', serial = 4 WHERE 身份证号 = '{BO}'")
+    assert (sync(source).counts["whole"], holders(office)) == (True, [ANN])
 
 
 def test_an_archives_list_follows_a_query(world, business):
