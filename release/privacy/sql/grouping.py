@@ -10,7 +10,7 @@ from gateway.errors import Invalid
 from release.privacy.sql import aggregates, cells, database, dates, logic
 from release.privacy.sql.aggregates import Aggregate
 from release.privacy.sql.measures import Grid, Measure, Statistic
-from release.privacy.sql.refusals import refuse, several_values, too_complex
+from release.privacy.sql.refusals import refuse, several_values, too_complex, unsupported
 from release.privacy.sql.relations import Context, Level, Relation
 from release.privacy.sql.terms import Term, Type, constant, is_linked, typed_null
 
@@ -55,6 +55,9 @@ class Grouping:
         self.outputs = [key.column(self.alias, f"k{place}") for place, key in enumerate(keys)]
         for place, output in enumerate(self.outputs):
             if not all(place in each for each in sets):
+                # It could not be told from the same constant in the list, which no subtotal blanks.
+                if keys[place].is_constant:
+                    raise unsupported(f"ROLLUP ({keys[place].value})")
                 self.outputs[place] = output.or_null()
         self._by_sql = {key.sql: output for key, output in zip(keys, self.outputs, strict=True)}
 

@@ -9,6 +9,11 @@ from tests.release.privacy.sql.oversized import OVERSIZED
 
 # A statement, words of its refusal, and the form that it points to.
 INSTEAD = [
+    (
+        "SELECT 'all' AS k, region, COUNT(*) FROM people GROUP BY ROLLUP (k, region)",
+        "ROLLUP",
+        "SELECT 'all' AS k, region, COUNT(*) FROM people GROUP BY k, ROLLUP (region)",
+    ),
     ("SELECT MAX(income) FROM people", "MAX is one person's value", "SELECT QUANTILE(age, 0.95) FROM people"),
     (
         "SELECT COUNT(DISTINCT CASE WHEN member THEN region END) FROM people",
