@@ -199,6 +199,8 @@ EXAMPLES = {
     "post business-requests": Example({"type": PROJECT}, SIGNED_IN, by="partner", after=_signed_in),
     "post business-requests/{id}/amend": Example({"title": "新"}, SIGNED_IN, by="partner", after=_signed_in),
     "post catalogue/{kind}/{slug}/listings": Example(after=_assessed),
+    "post connections": Example({"host": "db.invalid", "stewards": ["steward"]}),
+    "post sources/{id}/resume": Example(after=_posted("steward", "sources/{source}/pause")),
     "post datasets/{slug}/declarations": Example(
         after=_posted("approver", "declarations/{declaration}/revoke", reason="撤回")
     ),
