@@ -28,7 +28,6 @@ def test_a_steward_links_a_spreadsheet_to_the_people_that_it_is_about(world, vis
     )
     steward = visit(world.steward, "/datasets")
     steward.follow("上传数据集")
-    steward.page.get_by_text("更多选项").click()
     steward.fill({"名称": "项目", "简称": "projects", "大致行数": "500", "数据文件": file})
     with steward.page.expect_navigation():
         steward.press("上传并预览")
@@ -36,7 +35,7 @@ def test_a_steward_links_a_spreadsheet_to_the_people_that_it_is_about(world, vis
     steward.page.reload()
 
     def of(column, label):
-        return steward.page.get_by_role("group", name=column).get_by_label(label)
+        return steward.reach(steward.page.get_by_role("group", name=column).get_by_label(label))
 
     of("项目编号", "属于主键").check()
     of("负责人", "引用的数据集").select_option(label="Experts · 身份证号")

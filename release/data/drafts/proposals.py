@@ -179,15 +179,14 @@ def among_organizations(column: Column) -> Column:
 
 
 def propose_unit(columns: list[Column], *, organizations: bool = False) -> str:
-    """Among people, a credit code is their employer's."""
-    if names := [
-        each.name for each in columns if each.use == (Use.USCC if organizations else Use.RESIDENT_ID)
-    ]:
-        return names[0]
-    heading = _OWN_ORGANIZATION if organizations else _OWN_PERSON
-    return next(
-        (each.name for each in columns if each.is_identifier and re.search(heading, bare(each.name))), ""
-    )
+    """Among people a credit code is their employer's, unless nothing else tells the rows apart."""
+    known = [column for column in columns if column.is_identifier]
+    use, heading = (Use.USCC, _OWN_ORGANIZATION) if organizations else (Use.RESIDENT_ID, _OWN_PERSON)
+    found = [column for column in known if column.use == use]
+    found += [column for column in known if re.search(heading, bare(column.name))]
+    if len(known) == 1 and known[0].use in (Use.RESIDENT_ID, Use.USCC):
+        found += known
+    return found[0].name if found else ""
 
 
 def propose_bounds(column: Column, today: date) -> dict[str, Any]:

@@ -53,6 +53,13 @@ def notes(access: Access) -> list[str]:
         if declaration.ground == Ground.PUBLIC
         else Message("Two approvers agreed that %(dataset)s is not personal data: %(evidence)s", **facts),
     ]
+    if declaration.stands:  # They may not have seen this version.
+        sentences[-1] = Message(
+            "Two approvers agreed that %(dataset)s is a public list, whose later files are served as they "
+            "come: %(evidence)s",
+            dataset=declaration.dataset.title,
+            evidence=declaration.evidence,
+        )
     if access.regions:
         regions = ", ".join(access.regions)
         sentences.append(

@@ -50,8 +50,9 @@ def test_its_declaration_stands_for_new_values_until_it_is_revoked(world):
     reader = world.api(world.person())
     version = update(world, schools(more=NEWCOMER))
     assert reader.get(ROWS, {"所在地": "新市"}).json()["results"][0]["在校生数"] == 9_000_000
+    assert "later files are served as they come" in reader.get(ROWS).json()["notes"][-1]
     for action in ("declaration.carried_on", "exact.rows_read"):
-        assert Event.objects.get(action=action).detail["version"] == str(version.id)
+        assert Event.objects.filter(action=action).first().detail["version"] == str(version.id)
     actions.revoke(actor=world.approver, declaration=Declaration.objects.get(), reason="不再公开")
     update(world, schools(42))
     assert reader.get(ROWS).json()["code"] == "not_declared"
