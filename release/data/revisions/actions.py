@@ -28,7 +28,7 @@ def check_may_revise(actor: User, dataset: Dataset) -> None:
     check_steward(actor, dataset)
     check_not_view(dataset)
     ready_version(dataset)
-    if getattr(dataset.schema, "is_list", False):
+    if dataset.schema.is_list:
         raise Conflict("is_a_list", Message("A public list with other columns is uploaded as a new list."))
 
 

@@ -7,6 +7,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from gateway.web.serializer_forms import Input, SerializerForm
+from release.data.drafts.code_lists import CodeList
 from release.data.drafts.columns import Column, Use
 from release.data.drafts.forms import DomainForm
 from release.data.revisions.api import NewRevision
@@ -16,6 +17,7 @@ from release.tables.limits import MAX_NAME_LENGTH, MAX_ROWS_PER_UNIT
 from release.tables.schema import Field, Role, Schema
 
 Targets = list[tuple[str, str]]
+CodeLists = dict[str, CodeList]
 _AHEAD = {0: _("Up to the present year"), 1: _("Up to next year")}
 
 
@@ -30,9 +32,15 @@ class RevisedColumnForm(DomainForm):
     """`known` is the column as the schema has it, unless it is new."""
 
     def __init__(
-        self, data: Any, column: Column, place: int, targets: Targets, known: Field | None = None
+        self,
+        data: Any,
+        column: Column,
+        place: int,
+        targets: Targets,
+        lists: CodeLists,
+        known: Field | None = None,
     ) -> None:
-        super().__init__(data, column, place)
+        super().__init__(data, column, place, lists)
         self.known = known
         if column.is_identifier or (known and known.spellings):
             self.fields = {"from_rows": self.fields["from_rows"]}
@@ -54,8 +62,10 @@ class RevisedColumnForm(DomainForm):
             )
 
     @classmethod
-    def of(cls, data: Any, field: Field, place: int, targets: Targets) -> "RevisedColumnForm":
-        return cls(data, _column(field), place, targets, field)
+    def of(
+        cls, data: Any, field: Field, place: int, targets: Targets, lists: CodeLists
+    ) -> "RevisedColumnForm":
+        return cls(data, _column(field), place, targets, lists, field)
 
     @property
     def offered(self) -> list[Any]:

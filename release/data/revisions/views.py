@@ -11,6 +11,7 @@ from gateway.web.access import admit
 from gateway.web.forms import refusals_on, succeeded
 from release.data.datasets.models import Dataset, Version
 from release.data.datasets.permissions import dataset_named
+from release.data.drafts.code_lists import on_offer
 from release.data.drafts.columns import Column
 from release.data.drafts.forms import link_targets
 from release.data.revisions import actions
@@ -32,15 +33,18 @@ def _new_columns(request: UserRequest) -> list[tuple[int, Column]]:
 
 
 def _rows(request: UserRequest, dataset: Dataset, added: list[tuple[int, Column]]) -> list[RevisedColumnForm]:
-    posted, schema = request.POST or None, dataset.schema
+    posted, schema, lists = request.POST or None, dataset.schema, on_offer()
     targets = [each for each in link_targets(request.user) if not each[0].startswith(f"{dataset.slug}.")]
     settled = {schema.unit, *(name for link in schema.links for name in link.columns)}
     return [
         *(
-            RevisedColumnForm.of(posted, field, place, [] if field.name in settled else targets)
+            RevisedColumnForm.of(posted, field, place, [] if field.name in settled else targets, lists)
             for place, field in enumerate(schema.in_file)
         ),
-        *(RevisedColumnForm(posted, column, MAX_COLUMNS + number, targets) for number, column in added),
+        *(
+            RevisedColumnForm(posted, column, MAX_COLUMNS + number, targets, lists)
+            for number, column in added
+        ),
     ]
 
 
