@@ -49,6 +49,11 @@ def _is_key(field: Field) -> bool:
     return numbered or not _headed(field, _SHARED_HEADING)
 
 
+def taken_for(field: Field) -> tuple[bool, bool, bool]:
+    """All that this module reads into an identifier's heading."""
+    return is_id_number(field), is_credit_code(field), _is_key(field)
+
+
 def beside_unit(schema: Schema) -> list[Field]:
     """The identifiers that may show a person in several units. None can if the unit is itself a subject."""
     unit = schema.field(schema.unit) if schema.unit else None

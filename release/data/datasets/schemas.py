@@ -12,9 +12,10 @@ from gateway.jobs import actions as jobs
 from gateway.journal import writing
 from release.data.datasets import cohorts, links
 from release.data.datasets.models import IMPORT_JOB, Dataset, Mode, Version
-from release.tables import revising
+from release.privacy.masked import fragments
+from release.tables import persons, revising
 from release.tables.descriptor import describe, parse_schema
-from release.tables.schema import Schema
+from release.tables.schema import Field, Role, Schema
 
 NOTE = "revised"
 # Sent with `dataset` and the schema `before`, under the dataset's lock.
@@ -25,8 +26,21 @@ def of_today(schema: Schema) -> Schema:
     return revising.follow_calendar(schema, timezone.localdate().year)
 
 
+def _taken_for(field: Field) -> object:
+    """With no format, the heading decides who counts as one person, and which numbers are kept back."""
+    if field.role is Role.IDENTIFIER:
+        return persons.taken_for(field), fragments.kind(field)
+    return not field.categories and (persons.is_id_number(field) or fragments.kind(field) == "phone")
+
+
 def check(dataset: Dataset, schema: Schema) -> None:
     revising.check_revision(dataset.schema, schema)
+    for field in dataset.schema.fields:
+        if _taken_for(field) != _taken_for(schema.field(field.name)):
+            raise revising.refuse(
+                "The new name of “%(column)s” would change what kind of personal data it is taken for.",
+                column=field.label,
+            )
     key = links.key_of(dataset.schema)
     if key != links.key_of(schema) and (child := links.first_child(dataset)):
         raise revising.refuse(

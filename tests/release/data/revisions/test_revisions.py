@@ -248,3 +248,25 @@ def test_a_standing_publication_carries_on_without_the_new_column(world, method,
     assert "level" not in stored_tables.get(second.draw.rows).columns
     for page in (f"/publications/{first}", f"/publications/{second.id}"):
         assert world.portal(world.approver).get(page).status_code == 200
+
+
+def test_a_new_name_cannot_change_what_a_column_is_taken_for(world):
+    titles = {"number": "身份证号", "name": "工号", "amount": "手机号"}
+
+    def titled(**changes):
+        fields = [each | {"title": (titles | changes).get(each["name"], "")} for each in GRANTS["fields"]]
+        return GRANTS | {
+            "fields": [{k: v for k, v in each.items() if v and k != "format"} for each in fields]
+        }
+
+    world.dataset(rows=text(FIRST), schema=titled())
+    api = world.api(world.steward)
+    for changes in ({"number": "对象"}, {"name": "单位"}, {"name": "证件号"}, {"amount": "数值"}):
+        assert refusal(propose(api, titled(**changes))) == (400, "invalid_revision"), changes
+    assert propose(api, titled(number="公民身份号码", field="行业")).status_code < 300
+
+
+def test_a_new_identifier_is_in_no_existing_grant(world, dataset):
+    held = world.dataset_grant(world.partner(), dataset)
+    revise(world, dataset, wider({"name": "code", "title": "项目名称", "role": "identifier"}))
+    assert fresh(held).columns == ["year", "field", "amount"]
