@@ -32,3 +32,10 @@ def abound(cells: pl.Series) -> bool:
     text = cells.cast(pl.String).drop_nulls()
     text = text.filter(text != "")
     return bool(text.len()) and telling(text, phones=True).sum() >= _PLAINLY * text.len()
+
+
+def among_figures(cells: pl.Series) -> bool:
+    """Whether a column of numbers has an ID number, which `withheld` could not star out there."""
+    if not cells.dtype.is_numeric():
+        return False
+    return telling(cells.cast(pl.Int64, strict=False).cast(pl.String), phones=False).any()

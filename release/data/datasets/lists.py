@@ -40,7 +40,8 @@ def checked(conformed: Conformed, schema: Schema) -> Conformed:
         return conformed
     for column in conformed.report.columns:
         facts = {"column": schema.label(column.name), "rows": ", ".join(map(str, column.first_rows))}
-        if personal_numbers.abound(conformed.table[column.name]):
+        cells = conformed.table[column.name]
+        if personal_numbers.abound(cells) or personal_numbers.among_figures(cells):
             message = Message(
                 "Column “%(column)s” holds ID or phone numbers, which a public list cannot have. "
                 "Clear them, or upload the file as data about people.",

@@ -72,9 +72,11 @@ def test_a_declaration_that_does_not_stand_lapses_and_no_other_dataset_can_have_
     [
         (schools(more=NEWCOMER.replace("9000000", "约九千")), "unreadable_column"),
         (schools().replace(",\n", ",联系人13800001234\n"), "personal_data"),
+        (schools(more=NEWCOMER.replace("9000000", "520102800101123")), "personal_data"),
+        (schools(more=NEWCOMER.replace("9000000", resident_id(1, 1980)[:17] + "0")), "unreadable_column"),
         (schools().replace("主管部门", "举办者"), "missing_column"),
     ],
-    ids=["text", "phones", "columns"],
+    ids=["text", "phones", "old_id", "id", "columns"],
 )
 def test_a_later_file_that_differs_in_kind_is_refused_and_the_old_one_serves(world, rows, code):
     public_list(world)
