@@ -34,7 +34,7 @@ class DeclarationForm(SerializerForm, serializer=Proposal):
         choices = [(field.name, field.label) for field in offered(schema, phones=True)]
         self.fields["columns"].choices = choices  # type: ignore[attr-defined]
         if schema.is_list:
-            self.initial |= {"ground": Ground.PUBLIC, "columns": [*dict(choices)], "stands": True}
+            self.initial.update(ground=Ground.PUBLIC, columns=[*dict(choices)], stands=True)
             self.fields["ground"].choices = [(Ground.PUBLIC, Ground.PUBLIC.label)]  # type: ignore[attr-defined]
         else:
             del self.fields["stands"]

@@ -64,7 +64,7 @@ class ReleaseForm(SerializerForm, serializer=ReleaseRequest):
             with suppress(Invalid):  # The form says what is wrong with it.
                 epsilon = Cost.parse(self.data.get("epsilon"), 0).epsilon * factor
                 self.data = self.data.copy()  # type: ignore[attr-defined]
-                self.data["epsilon"] = plain(max(epsilon, LEAST_CHARGE))  # type: ignore[index]
+                self.data["epsilon"] = plain(max(epsilon, LEAST_CHARGE))
 
     def add_error(self, field: str | None, error: Any) -> None:
         """A method's refusal names options and methods as programs do. This form knows them by title."""
