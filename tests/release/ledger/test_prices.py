@@ -9,6 +9,7 @@ from accounts.approvals.models import Approval
 from release.access.budgets import actions as spending
 from release.data.datasets import actions as datasets
 from release.data.drafts import actions as drafts
+from release.data.drafts import findings
 from release.data.joins import actions as joins
 from release.ledger import prices, reconciling
 from release.privacy.accounting import Neighbour, Spend, epsilon_of, running_bound
@@ -61,7 +62,7 @@ def test_a_release_and_a_view_pay_double_too(world):
 
 def test_the_editors_search_of_the_same_rows_pays_double_too(world):
     draft = world.draft("field\n" + "农业\n信息\n" * 200, slug="people")
-    drafts.discover(actor=world.steward, draft=draft, names=["field"], cost=Cost.parse("1", "1e-7"))
+    findings.discover(actor=world.steward, draft=draft, names=["field"], cost=Cost.parse("1", "1e-7"))
     run_jobs()
     version = drafts.finish(actor=world.steward, draft=draft)
     run_jobs()

@@ -9,7 +9,7 @@ from release.data import stored_tables
 from release.data.datasets import cohorts, snapshots
 from release.data.datasets.members import OWNER
 from release.data.datasets.models import Dataset, Version
-from release.data.drafts import actions as drafts
+from release.data.drafts import findings
 from release.data.drafts.columns import Use
 from release.data.joins import actions as joins
 from release.ledger.models import Charge
@@ -97,7 +97,7 @@ def test_with_no_unit_a_private_search_does_not_find_what_one_person_repeats(wor
     uses = {"project": Use.SKIP, "number": use, "field": Use.CATEGORY}
     draft.columns, draft.unit = [replace(column, use=uses[column.name]) for column in draft.columns], ""
     draft.save()
-    drafts.discover(actor=world.steward, draft=draft, names=["field"], cost=Cost.parse("1", "1e-7"))
+    findings.discover(actor=world.steward, draft=draft, names=["field"], cost=Cost.parse("1", "1e-7"))
     run_jobs()
     assert draft.findings.get().domains == {"field": {"enum": ["农业", "其他"]}}
 

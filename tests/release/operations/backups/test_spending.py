@@ -16,7 +16,7 @@ from gateway.journal.checks import journal
 from gateway.journal.models import Head, Note
 from release.data.datasets import cohorts, populations
 from release.data.datasets.models import Dataset
-from release.data.drafts import actions as drafts
+from release.data.drafts import findings
 from release.exits.publications.models import Draw
 from release.exits.queries.models import Answer
 from release.exits.surveys import responding
@@ -191,7 +191,9 @@ def test_a_copy_in_which_a_stored_result_is_still_to_be_drawn_is_old(disaster, w
     if work == "publication":
         world.publication(world.dataset(), until="computing")
     else:
-        drafts.discover(actor=world.steward, draft=world.draft(), names=["age"], cost=Cost.parse("1", "1e-7"))
+        findings.discover(
+            actor=world.steward, draft=world.draft(), names=["age"], cost=Cost.parse("1", "1e-7")
+        )
     path = disaster.back_up()
     run_jobs()
     disaster.put_back(path)

@@ -13,7 +13,7 @@ from gateway.audit import chain, chaining, expiry, gaps, log
 from gateway.audit.models import Event
 from gateway.jobs import actions as jobs
 from gateway.jobs.models import Job
-from release.data.drafts import actions as drafts
+from release.data.drafts import findings
 from release.data.drafts.models import Finding
 from release.exits.federation.models import Run
 from release.exits.lookups.models import Receipt
@@ -52,7 +52,7 @@ def test_ledger_results_and_log_must_agree(world, clock, monkeypatch):
     world.publication(dataset, epsilon="0.2")
     world.api(world.steward).post("/api/v1/datasets/people/queries", COUNT)
     draft = world.draft()
-    drafts.discover(actor=world.steward, draft=draft, names=["age"], cost=Cost.parse("1", "1e-7"))
+    findings.discover(actor=world.steward, draft=draft, names=["age"], cost=Cost.parse("1", "1e-7"))
     run_jobs()
     world.registry(REGISTRY)
     world.lookup_grant(partner)

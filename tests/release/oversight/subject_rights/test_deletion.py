@@ -341,3 +341,12 @@ def test_deletions_at_once_neither_undo_each_other_nor_lose_a_file(world):
 
     at_once(*(lambda petition=petition: work(petition) for petition in waiting))
     assert (heights(), holding(*numbers, *keys.subject_tokens(numbers))) == ([32], set())
+
+
+@pytest.mark.slow
+def test_the_editors_sample_values_go_with_a_deletion(world, me):
+    draft = world.draft(as_csv(PEOPLE[4:7]))
+    assert str(PEOPLE[4][3]) in draft.glance["values"]["年龄"]
+    have_deleted(world, me, ["datasets"])
+    draft.refresh_from_db()
+    assert draft.glance["values"] == {}
