@@ -139,13 +139,14 @@ class World:
         )
         return self.verify(membership).organization
 
-    def partner(self, name="示例平台"):
+    def partner(self, name="示例平台", **more):
         partner, self.secrets[name] = partners.create_with_organization(
             actor=self.admin,
             name=name,
             organization_name=f"{name}的单位",
             kind="government",
             credit_code=credit_code(next(self.serials)),
+            **more,
         )
         return partner
 

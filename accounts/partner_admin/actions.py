@@ -52,18 +52,25 @@ def _issue_secret(actor: User, partner: Partner) -> str:
 
 
 @transaction.atomic
-def create(*, actor: User, organization: Organization, name: str) -> tuple[Partner, str]:
+def create(
+    *, actor: User, organization: Organization, name: str, only_pushes: bool = False
+) -> tuple[Partner, str]:
     """Returns the secret too, this once. The partner can reach nothing until a grant is approved."""
     check_manages(actor, organization)
-    partner = Partner(organization=organization, name=name, client_id=f"sz_{secrets.token_hex(10)}")
+    partner = Partner(
+        organization=organization, name=name, only_pushes=only_pushes, client_id=f"sz_{secrets.token_hex(10)}"
+    )
     secret = _issue_secret(actor, partner)
     log.record(actor, "partner.created", partner)
     return partner, secret
 
 
 @transaction.atomic
-def create_with_organization(*, actor: User, name: str, **organization: str) -> tuple[Partner, str]:
-    return create(actor=actor, organization=organizations.enter(actor=actor, **organization), name=name)
+def create_with_organization(
+    *, actor: User, name: str, only_pushes: bool = False, **organization: str
+) -> tuple[Partner, str]:
+    entered = organizations.enter(actor=actor, **organization)
+    return create(actor=actor, organization=entered, name=name, only_pushes=only_pushes)
 
 
 def _lock(actor: User, partner: Partner) -> None:

@@ -26,6 +26,7 @@ class PlatformMark(serializers.Serializer):
 class NewPartner(serializers.Serializer):
     organization = serializers.UUIDField()
     name = serializers.CharField(max_length=120)
+    only_pushes = serializers.BooleanField(default=False, help_text="It can then never read anything.")
 
 
 class Overlap(serializers.Serializer):
@@ -53,6 +54,7 @@ class PartnerShape(serializers.ModelSerializer):
     class Meta:
         model = Partner
         read_only_fields = ["client_id", "name", "organization", "is_active", "relay", "secret_on_hold"]
+        read_only_fields += ["only_pushes"]
         fields = [*read_only_fields, "overlap_ends_at", "networks"]
 
     def get_overlap_ends_at(self, partner: Partner) -> datetime | None:
@@ -97,10 +99,8 @@ class Partners(ManagersEndpoint):
     def post(self) -> Response:
         """Add a system to an organization that you administer."""
         choices, sent = self._organizations(), self.body
-        organization = get_object_or_404(choices, id=sent["organization"])
-        return self.show_secret(
-            *actions.create(actor=self.person, organization=organization, name=sent["name"]), 201
-        )
+        organization = get_object_or_404(choices, id=sent.pop("organization"))
+        return self.show_secret(*actions.create(actor=self.person, organization=organization, **sent), 201)
 
     def _organizations(self) -> QuerySet[Organization]:
         if Role.ADMIN in self.person.roles:

@@ -23,6 +23,12 @@ class LinesField(forms.CharField):
 
 class SystemForm(SerializerForm, serializer=NewPartner):
     name = Input(_("Name of the system"))
+    only_pushes = Input(
+        _("It only pushes rows"),
+        _(
+            "For a system that keeps data here up to date. It can never read anything."
+        ),
+    )
 
 
 class AnyOrganizationsSystemForm(SystemForm, OrganizationForm):

@@ -26,6 +26,7 @@ def _show_secret(request: UserRequest, partner: Partner, secret: str) -> HttpRes
     context = {
         "partner": {"id": str(partner.id), "name": partner.name, "client_id": partner.client_id},
         "organization": partner.organization.name,
+        "only_pushes": partner.only_pushes,
         "on_hold": partner.secret_on_hold,
         "old_secret_ends": moment(partner.overlap_ends_at) if partner.in_overlap else "",
         "secret": secret,

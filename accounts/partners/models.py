@@ -43,6 +43,8 @@ class Partner(DatedModel):
     # Set while a secret that an administrator replaced waits for a second person.
     secret_on_hold = models.BooleanField(default=False)
     is_active = models.BooleanField(default=True)
+    # Fixed when it is added, so that its secret has never read anything and never will.
+    only_pushes = models.BooleanField(default=False)
     relay = models.CharField(max_length=10, choices=Relay, default=Relay.NO)
     # Every token carries it, so a new one ends them all.
     stamp = models.UUIDField(default=uuid.uuid4)
@@ -97,9 +99,18 @@ class Partner(DatedModel):
         return f"{self.name} ({self.end_department})" if self.end_department else self.name
 
 
+def check_may_read(partner: Partner) -> None:
+    if partner.only_pushes:
+        raise Forbidden("only_pushes", Message("This system only pushes rows. It can do nothing else."))
+
+
 def partner_choices() -> list[tuple[str, str]]:
     """For a steward to choose from. Stewards know systems by name, and never see client IDs."""
-    partners = Partner.objects.filter(is_active=True).select_related("organization").order_by("name")
+    partners = (
+        Partner.objects.filter(is_active=True, only_pushes=False)
+        .select_related("organization")
+        .order_by("name")
+    )
     return [(partner.client_id, f"{partner.name} · {partner.organization}") for partner in partners]
 
 

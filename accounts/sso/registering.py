@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.approvals import actions as approvals
 from accounts.approvals.kinds import Facts, Kind
 from accounts.partner_admin.actions import managed_by
-from accounts.partners.models import Partner
+from accounts.partners.models import Partner, check_may_read
 from accounts.people.models import User
 from accounts.sso.models import Permission, Registration, Scope
 from accounts.tokens.models import TokenFamily
@@ -118,6 +118,7 @@ def propose(
 ) -> Registration:
     """It replaces any earlier proposal. What is in force stays so until this is confirmed."""
     require_role(actor, Role.ADMIN)
+    check_may_read(partner)
     _check_url(home_url, "home_url")
     _check_redirects(redirect_uris)
     _check_types(request_types, scopes)

@@ -59,6 +59,7 @@ INSTALLED_APPS = [
     "release.data.archives",
     "release.data.connections",
     "release.data.sources",
+    "release.data.pushes",
     "release.access.listings",
     "release.access.grants",
     "release.access.budgets",

@@ -125,6 +125,8 @@ class Endpoint(APIView):
     filters_by_column = False
     # A list in the body whose items the endpoint judges one by one, unknown fields included.
     itemized = ""
+    # Any other refuses the token of a system that only pushes.
+    takes_pushers = False
 
     def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
         return CheckedRequest(

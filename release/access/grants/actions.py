@@ -13,7 +13,7 @@ from accounts.approvals import actions as approvals
 from accounts.approvals.amendments import check_can_change
 from accounts.approvals.kinds import Changes, Kind
 from accounts.partner_admin import actions as partners
-from accounts.partners.models import Partner, on_behalf_of
+from accounts.partners.models import Partner, check_may_read, on_behalf_of
 from accounts.people.models import User
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid
@@ -55,6 +55,7 @@ def apply(
         if not (isinstance(actor, User) and isinstance(holder, Partner)):
             raise Forbidden("forbidden", Message("You can apply only for yourself or for your own systems."))
         partners.check_manages(actor, holder.organization)
+        check_may_read(holder)
     grant = Grant(kind=kind, expires_on=expires_on, **Grant.by(holder), **stated)
     _submit(actor, grant)
     log.record(actor, "grant.requested", grant, holder=holder.actor_id, resource=str(grant.resource))

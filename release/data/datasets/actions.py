@@ -145,7 +145,13 @@ def create_dataset(
 
 
 def add_version(
-    *, actor: User, dataset: Dataset, upload: Upload, mode: str = Mode.REPLACE, preview: bool = False
+    *,
+    actor: User,
+    dataset: Dataset,
+    upload: Upload,
+    mode: str = Mode.REPLACE,
+    preview: bool = False,
+    is_delivery: bool = False,
 ) -> Version:
     """An upsert also removes the rows that `upload` marks as deleted. See `release.tables.deliveries`."""
     check_steward(actor, dataset)
@@ -154,7 +160,8 @@ def add_version(
         merging.upsert_key(dataset.schema)
     if mode != Mode.REPLACE and not dataset.versions.filter(state=Version.State.IMPORTING).exists():
         ready_version(Dataset.objects.get(id=dataset.id))
-    version = Version(mode=mode, needs_preview=preview, is_delivery=deliveries.is_packed(upload.content))
+    is_delivery = is_delivery or deliveries.is_packed(upload.content)
+    version = Version(mode=mode, needs_preview=preview, is_delivery=is_delivery)
     with staging.receiving(version, upload):
         _begin_import(actor, dataset, version)
     return version

@@ -5,6 +5,7 @@ from typing import Any
 
 import polars as pl
 
+from gateway.errors import Invalid
 from gateway.jobs.actions import Progress
 from gateway.messages import Message
 from release.data.datasets import links, lists, merging, relinking
@@ -14,8 +15,9 @@ from release.data.datasets.permissions import ready_version
 from release.data.suppression.models import Part, Suppression
 from release.tables import fit, headers, persons
 from release.tables.conform import conform, expected_names, parse_columns
+from release.tables.deliveries import DELETED
 from release.tables.linked_rows import Linked, is_among, link_rows
-from release.tables.progress import stage
+from release.tables.progress import stage, unreported
 from release.tables.reading import Sheet, split_deleted
 from release.tables.schema import Schema
 from release.tables.words import fold
@@ -105,6 +107,8 @@ def _read(version: Version, progress: Progress) -> _File:
     if version.mode == Mode.UPSERT:
         sheet, gone = split_deleted(sheet)
         removed = parse_columns(gone, schema, merging.upsert_key(schema)) if gone.frame.height else None
+    elif DELETED in sheet.frame:
+        raise Invalid("invalid_mode", Message("Only an upsert can delete rows."), field="mode")
     conformed = conform(
         sheet, schema, stage(progress, 0.6, 1), consume=True, partial=partial, empty=removed is not None
     )
@@ -132,6 +136,17 @@ def _read(version: Version, progress: Progress) -> _File:
         ],
     }
     return _File(table, numbers, removed, report)
+
+
+def own_misfits(version: Version) -> list[Message]:
+    """Reads and judges its file with no look at any stored row, so its sender may be told the result."""
+    schema, file = version.schema, _read(version, unreported)
+    key = merging.upsert_key(schema) if version.mode == Mode.UPSERT else ()
+    if set(whole_key := key or schema.primary_key) <= set(file.table.columns):
+        link_rows("", replace(schema, primary_key=whole_key, links=()), file.table, file.numbers, {})
+    if version.mode == Mode.REPLACE:
+        return fit.misfits(file.report, schema)
+    return fit.misfits_of_part(file.report, schema, key)
 
 
 def _contents(linked: Linked, progress: Progress) -> tuple[Contents, pl.Series]:

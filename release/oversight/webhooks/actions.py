@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
 from accounts.approvals.kinds import Facts, Kind
-from accounts.partners.models import Partner
+from accounts.partners.models import Partner, check_may_read
 from accounts.people.models import User
 from gateway import addresses
 from gateway.audit import log
@@ -52,6 +52,7 @@ def _decision_for(actor: User | Partner, partner: Partner) -> Kind:
 def register(*, actor: User | Partner, partner: Partner, url: str) -> Webhook:
     """Show its `secret` this once. Nothing is sent until another person allows the address."""
     check_may_manage(actor, partner)
+    check_may_read(partner)
     addresses.check_url(url, loopback=addresses.loopback_allowed())
     Partner.objects.select_for_update(no_key=True).get(id=partner.id)
     registered = Webhook.objects.filter(partner=partner, state__in=Webhook.OPEN).values_list("url", flat=True)

@@ -13,6 +13,8 @@ PEOPLE = OWNER | COLLEAGUE | OTHER_ADMIN | {"stranger"}
 VERIFIED = ADMIN | SECURITY | AUDITOR | APPROVER | STEWARDS | PEOPLE
 USERS = VERIFIED | {"unverified"}
 ANYONE = USERS | PARTNER | {"anonymous"}
+# A system that only pushes. Beyond its own lines, it gets no further than `anonymous`.
+PUSHER = {"pusher"}
 DECIDERS = ADMIN | SECURITY | APPROVER
 TRUSTED = STEWARD | APPROVER
 

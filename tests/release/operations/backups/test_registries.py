@@ -5,8 +5,10 @@ from unittest import mock
 
 import pytest
 
+from release.data.pushes import permits
 from release.data.registries import lost_records, replay
 from release.operations.backups import restoring
+from tests.release.data.pushes.system import given_leave, held
 from tests.release.data.registries.office import ANN, BO, CAI, Office, refusal, table
 from tests.release.operations.backups.disaster import JOURNAL
 from tests.release.oversight.subject_rights.calls import have_deleted
@@ -123,3 +125,15 @@ def test_without_the_journal_a_steward_must_vouch_for_it(disaster, office):
     assert refusal(office.steward.post(url, {"reason": f"已核对 {ANN}"})) == (400, "id_number_in_note")
     assert office.steward.post(url, {"reason": "备份后未导入"}).json()["is_behind"] is False
     assert office.answers(ANN) == "Y"
+
+
+@pytest.mark.slow
+def test_what_a_held_push_revoked_stays_revoked_and_its_leave_stays_ended(disaster, office, world):
+    system = given_leave(world)
+    path = disaster.back_up()
+    assert system.push(held("123"), deleted=[held(ANN)])[1] == "held"
+    permits.end(actor=world.steward, permit=system.permit)
+
+    disaster.restore(path)
+    log_in(office)
+    assert (office.answers(ANN), fresh(system.permit).state) == ("n", "ended")

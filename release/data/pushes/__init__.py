@@ -1,0 +1,1 @@
+"""Business systems that push rows, with a credential that reads nothing."""
