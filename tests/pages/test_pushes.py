@@ -24,7 +24,7 @@ def test_a_system_is_added_given_leave_held_and_stopped(world, visit):
     steward.press("提交审批")
     steward.sees(f"/pushes/registry/{COMMISSIONER}/rows")
     approver = visit(world.approver, "/approvals")
-    approver.page.get_by_role("link", name="选派系统").first.click()
+    approver.follow("许可系统推送数据")
     approver.sees("科技特派员")
     with approver.page.expect_navigation():
         approver.press("批准")
