@@ -54,15 +54,13 @@ def measure(report, business, size):
     report.figure("the first sync", seconds, unit=" s", at_most=round(as_csv, 1))
 
     people = ", ".join(f"'{each}'" for each in rows["身份证号"].gather_every(size // CHANGED))
-    business.run(
-        f"UPDATE projects SET 服务地区 = '遵义', changed = '2026-01-01' WHERE 身份证号 IN ({people})"
-    )
+    business.run(f"UPDATE projects SET 姓名 = '更名', changed = '2026-01-01' WHERE 身份证号 IN ({people})")
     last, seconds = timed(sync, source)
     assert (last.state, synced.changes.first().counts["changed"]) == ("applied", CHANGED)
     report.figure(f"{CHANGED:,} changed rows", seconds, unit=" s", at_most=10)
     report.figure("no change", timed(sync, source)[1], unit=" s")
     business.run(f"DELETE FROM projects WHERE 身份证号 = '{rows['身份证号'][0]}'")
-    report.figure("a row gone without a flag, so all are compared", timed(sync, source)[1], unit=" s")
+    report.figure("a key gone or changed, so all are compared", timed(sync, source)[1], unit=" s")
     assert synced.changes.first().counts["revoked"] == 1
 
 

@@ -131,8 +131,9 @@ def read(
     sheet = upload.read([spelling for column in columns for spelling in _spellings(column)])
     check_size(rows=sheet.frame.height)
     kept, gone = split_deleted(sheet)
-    only_deletes = kept.frame.is_empty() and not gone.frame.is_empty()
-    headings = _match(columns := [validation.ID] if only_deletes else columns, sheet)
+    if kept.frame.is_empty() and not gone.frame.is_empty():  # Deletions need only their ids.
+        columns = [validation.ID]
+    headings = _match(columns, sheet)
     if not may_be_empty:
         check_has_rows(sheet)
     figures = [sheet.frame[headings[c.name]] for c in columns if isinstance(c, Number)]

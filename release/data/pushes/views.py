@@ -43,7 +43,7 @@ class ProposalForm(forms.Form):
             Into.REGISTRY: [(each.slug, str(each)) for each in CredentialType.objects.all()],
             Into.ARCHIVE: [(name, str(each.full_title)) for name, each in SECTIONS.items()],
         }
-        offered = {
+        offered: dict[str, list[tuple[Any, Any]]] = {
             "client_id": [(each.client_id, f"{each} · {each.organization}") for each in permits.pushers()],
             "target": [
                 (into.label, [(f"{into}/{slug}", title) for slug, title in named])
