@@ -25,9 +25,7 @@ class SystemForm(SerializerForm, serializer=NewPartner):
     name = Input(_("Name of the system"))
     only_pushes = Input(
         _("It only pushes rows"),
-        _(
-            "For a system that keeps data here up to date. It can never read anything."
-        ),
+        _("For a system that keeps data here up to date. It can never read anything."),
     )
 
 

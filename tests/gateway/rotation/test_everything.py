@@ -192,6 +192,7 @@ def test_every_column_that_looks_like_an_index_is_rotated_or_known_not_to_be_one
         "partners.Partner.old_secret_digest",
         "archives.Record.digest",
         "federation.Update.digest",
+        "sources.Source.digest",
         "subjects.Proof.code_digest",
     }
     assert {name for name in found if not name.startswith("audit.")} - not_indexes == set(indexed())
