@@ -127,7 +127,7 @@ def read(
     section: Section, upload: Upload, *, may_be_empty: bool = False
 ) -> tuple[list[validation.SentRecord], dict[str, Any]]:
     """The entries, and what was passed over."""
-    columns = validation.columns_of(section)
+    columns: list[Column] = [*validation.columns_of(section)]
     sheet = upload.read([spelling for column in columns for spelling in _spellings(column)])
     check_size(rows=sheet.frame.height)
     kept, gone = split_deleted(sheet)

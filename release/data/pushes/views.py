@@ -50,8 +50,8 @@ class ProposalForm(forms.Form):
                 for into, named in targets.items()
             ],
         }
-        for name, choices in offered.items():
-            self.fields[name].choices = [("", "—"), *choices]  # type: ignore[attr-defined]
+        for name, listed in offered.items():
+            self.fields[name].choices = [("", "—"), *listed]  # type: ignore[attr-defined]
 
 
 def home_section(user: User) -> dict[str, Any] | None:
