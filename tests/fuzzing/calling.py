@@ -10,6 +10,7 @@ from schemathesis.core.failures import FailureGroup
 from schemathesis.specs.openapi import checks
 from schemathesis.transport.serialization import Binary
 
+from accounts.partners.models import Partner
 from accounts.people.models import User
 from tests.fuzzing import hostile
 from tests.fuzzing.effort import EFFORT, drawn, some
@@ -35,6 +36,7 @@ class Api:
         self.document = self.schema.raw_schema
         callers = stage.users | {
             "partner": stage.partner,
+            "pusher": Partner.objects.get(only_pushes=True),
             "chain_head": User.objects.get(username="chain_head"),
         }
         self.tokens = {name: stage.bearer(caller) for name, caller in callers.items()}

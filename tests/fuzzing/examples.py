@@ -246,6 +246,10 @@ EXAMPLES = {
         {"epsilon": "0.5"}, after=_posted("approver", "publications/{submitted}/return", reason="补充")
     ),
     "post publications/{id}/rerun": Example(after=_bulletin),
+    "post pushes/{into}/{target}/files": Example({"mode": "append"}, {"Idempotency-Key": "1"}),
+    "post pushes/{into}/{target}/rows": Example(
+        {"mode": "append", "rows": [{"age": 30, "field": "农业"}]}, {"Idempotency-Key": "1"}
+    ),
     "post datasets/{slug}/bulletin-proposal": Example(
         {"columns": ["field", {"column": "age", "bins": [40]}]}
     ),
