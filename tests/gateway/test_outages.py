@@ -107,7 +107,7 @@ def test_a_wrong_statement_is_no_outage(world, monkeypatch):
     monkeypatch.setattr(
         Dataset.objects, "get_queryset", lambda: connection.cursor().execute("SELECT no_column")
     )
-    answer = api.get("/api/v1/datasets/people")
+    answer = api.get("/api/v1/datasets")
     assert problem(answer) == (500, "server_error")
     assert "Retry-After" not in answer
 

@@ -111,7 +111,9 @@ class RequestForm(SerializerForm, serializer=ReleaseRequest):
     delta = amount_field(_("Privacy cost δ"))
     min_units = forms.IntegerField(label=_("Hide a cell with fewer units than"), min_value=1, max_value=100)
     percent = forms.IntegerField(
-        label=_("Hide a cell whose largest unit could be told within (%)"), min_value=1, max_value=100
+        label=_("Hide a cell whose largest unit could be told within this percentage"),
+        min_value=1,
+        max_value=100,
     )
 
     def __init__(self, data: QueryDict, *, draft: Draft, amended: Publication | None, step: str) -> None:

@@ -11,6 +11,8 @@ from typing import Any
 import xlsxwriter
 from django.utils.translation import gettext
 
+from gateway.messages import Message
+from gateway.translation import say
 from release.exits.bulletins import layout
 from release.exits.bulletins.layout import Cell, Line, Table
 from release.tables import figures
@@ -156,7 +158,7 @@ def _end(cell: Cell, end: str) -> Cell:
 
 def _beside(table: Table) -> Table:
     """With each figure's interval in two further columns."""
-    parts = (gettext("Estimate"), gettext("95% lower"), gettext("95% upper"))
+    parts = (gettext("Estimate"), say(Message("95%% lower")), say(Message("95%% upper")))
 
     def widened(line: Line) -> Line:
         cells = (each for cell in line.cells for each in (cell, _end(cell, "low"), _end(cell, "high")))
@@ -241,8 +243,8 @@ def _table(book: _Book, document: Mapping[str, Any], table: Table, source: str) 
     below = {}
     if table.has_intervals and not is_narrow:
         below = {
-            gettext("Lower end of the 95% interval"): _ends(table, "low", gettext("(lower)")),
-            gettext("Upper end of the 95% interval"): _ends(table, "high", gettext("(upper)")),
+            say(Message("Lower end of the 95%% interval")): _ends(table, "low", gettext("(lower)")),
+            say(Message("Upper end of the 95%% interval")): _ends(table, "high", gettext("(upper)")),
         }
     widths = _widths(replace(shown, lines=tuple(chain(shown.lines, *below.values()))))
     sheet = _Sheet(book, table.name, widths, document["title"])
@@ -256,7 +258,7 @@ def _table(book: _Book, document: Mapping[str, Any], table: Table, source: str) 
     _body(sheet, shown.lines, faint=[place for place in range(len(shown.paths)) if is_narrow and place % 3])
     notes = [warning(document["official"]), *table.notes]
     if below:
-        notes.append(gettext("The 95% intervals are below, in the same columns."))
+        notes.append(say(Message("The 95%% intervals are below, in the same columns.")))
     listed = "\n".join(f"{number}. {note}" for number, note in enumerate(notes, 1))
     sheet.banner(gettext("Notes:") + f"\n{listed}\n{source}", **NOTE)
     for title, lines in below.items():

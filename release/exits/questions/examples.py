@@ -8,6 +8,8 @@ from textwrap import indent
 
 from django.utils.translation import gettext
 
+from gateway.messages import Message
+from gateway.translation import say
 from release.access.grants.scope import narrowed
 from release.exits.queries.tables import Table
 from release.privacy.queries.writing import constant, quoted
@@ -76,7 +78,7 @@ def _alone(table: Table) -> Iterator[Example]:
     if table.is_public:
         yield own.example(gettext("Its first rows"), ["*"], "LIMIT 20")
     for group in own.groups[:1]:
-        share = _named("ROUND(100.0 * COUNT(*) / SUM(COUNT(*)) OVER (), 1)", gettext("Share (%)"))
+        share = _named("ROUND(100.0 * COUNT(*) / SUM(COUNT(*)) OVER (), 1)", say(Message("Share (%%)")))
         title = gettext("Counts and shares by %(group)s") % {"group": group.label}
         yield own.example(title, [own.column(group.name), _count(), share], "GROUP BY 1", "ORDER BY 2 DESC")
     if table.is_public:
