@@ -28,6 +28,10 @@ _ENDS = f"[{CELL_END}{ROW_END}]"
 # Polars would take the last two for patterns.
 _ODD_NAME = re.compile(rf"{_ENDS}|^$|^\^|^\*$")
 _QUERY = re.compile(r"(?:\s|\(|--[^\n]*\n)*(?:select|with)\b[^;]*", re.IGNORECASE)
+# They hold the server's passwords, and what its other users run.
+_SYSTEM_TABLE = re.compile(
+    r"pg_|(?:information_schema|performance_schema|mysql|sys|sys_catalog)\.", re.IGNORECASE
+)
 _READS_FILES = """
     SELECT count(*) FROM pg_catalog.pg_roles WHERE pg_catalog.pg_has_role(oid, 'MEMBER') AND (rolsuper
     OR rolname IN ('pg_read_server_files', 'pg_write_server_files', 'pg_execute_server_program'))"""
@@ -38,6 +42,9 @@ def _relation(table: str, query: str) -> Any:
     if bool(table) == bool(query):
         raise Invalid("invalid_source", Message("Give either a table or a query."), field="table")
     if table:
+        if _SYSTEM_TABLE.match(table):
+            message = Message("“%(name)s” is one of the server's own tables.", name=table)
+            raise Invalid("invalid_source", message, field="table")
         schema, _, name = table.rpartition(".")
         return sa.table(name, schema=schema or None)
     if not _QUERY.fullmatch(query := query.rstrip("; \t\r\n")):

@@ -75,6 +75,9 @@ def test_an_account_that_reaches_files_follows_only_tables(world, server):
     assert refusal(connection, "SELECT * FROM projects") == "account_too_powerful"
     with reading.reader(connection, **ALL) as reader:
         assert reader.rows(["code"]).height == 3
+    for table in ("pg_authid", "pg_catalog.pg_stat_activity", "MySQL.user"):
+        with pytest.raises(Refusal, match="own tables"), reading.reader(connection, **ALL | {"table": table}):
+            pass
 
 
 def test_a_server_that_cannot_prove_its_name_or_lacks_the_database_is_not_read(world, server):
