@@ -42,7 +42,9 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("words", FAULTS)
-def test_a_role_refuses_to_start(record, settings, words):
+def test_a_role_refuses_to_start(record, settings, monkeypatch, words):
+    # Or `serve` would set it, for every process that a later test starts.
+    monkeypatch.setenv("SHUZHA_URL", settings.PUBLIC_URL)
     with pytest.raises(SystemExit, match="worker"):
         call_command("serve", only="worker")
     FAULTS[words](settings)
