@@ -92,8 +92,7 @@ def parse_fields(descriptor: dict[str, Any], *, public: bool = False) -> Schema:
 
 def parse_schema(descriptor: dict[str, Any], *, countable: bool = False) -> Schema:
     """`countable` admits a table of identifiers alone, whose rows can still be joined and counted."""
-    _entries(descriptor)
-    if descriptor.get("privacy") == LIST["privacy"]:
+    if isinstance(descriptor, dict) and descriptor.get("privacy") == LIST["privacy"]:
         return replace(parse_fields(descriptor, public=True), is_list=True)
     schema = parse_fields(descriptor)
     if not schema.attributes and not countable:
