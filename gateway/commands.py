@@ -19,6 +19,11 @@ class Command(BaseCommand):
 
     requires_system_checks: list[str] = []
 
+    @property
+    def needs_ascii(self) -> bool:
+        """JSON is UTF-8, so for any other output it escapes what is not ASCII."""
+        return (getattr(self.stdout, "encoding", None) or "utf-8").lower() != "utf-8"
+
     def tell(self, line: Message | str) -> None:
         """At once, even through a pipe."""
         self.stdout.write(say(line))

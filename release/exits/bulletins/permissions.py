@@ -1,6 +1,6 @@
 from accounts.partners.models import Partner
 from accounts.people.models import User
-from gateway.errors import Conflict, passes
+from gateway.errors import Conflict
 from gateway.messages import Message
 from release.data.datasets.permissions import check_steward
 from release.exits.publications.models import Publication
@@ -17,7 +17,3 @@ def check_may_rerun(actor: User | Partner, publication: Publication) -> None:
     check_steward(actor, publication.dataset)
     if not publication.is_bulletin:
         raise Conflict("not_a_bulletin", Message("Only a bulletin can be run again for another year."))
-
-
-def may_rerun(actor: User | Partner, publication: Publication) -> bool:
-    return publication.draw_id is not None and passes(check_may_rerun, actor, publication)

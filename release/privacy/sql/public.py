@@ -26,9 +26,9 @@ def _rows(source: Source) -> pl.DataFrame:
 
 
 def answer(statement: Statement) -> tuple[list[str], list[list[Any]]]:
-    tables = {
-        name: _rows(each) for each in statement.sources for name in (folded(each.name), each.name.lower())
-    }
+    tables: dict[str, pl.DataFrame] = {}
+    for source in statement.sources:
+        tables |= dict.fromkeys((folded(source.name), source.name.lower()), _rows(source))
     settings = database.SHUT_OFF | {
         "memory_limit": database.MAX_MEMORY,
         "threads": 1,

@@ -49,8 +49,7 @@ class Command(commands.Command):
             found = _attempt(partial(_answers, package, [results[place] for place in batch], cost))
             for at, place in enumerate(batch):
                 results[place] = found[at] if isinstance(found, list) else found
-        unicode = (getattr(self.stdout, "encoding", None) or "utf-8").lower() == "utf-8"
-        lines = (json.dumps(each, ensure_ascii=not unicode) for each in results)
+        lines = (json.dumps(each, ensure_ascii=self.needs_ascii) for each in results)
         self.stdout.write("[" + ",\n ".join(lines) + "]")
 
 

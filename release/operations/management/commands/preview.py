@@ -47,8 +47,7 @@ class Command(commands.Command):
             result["report"] = asdict(conformed.report)
 
         # One row a line: easy to scan, and a large table is never held as Python objects.
-        unicode = (getattr(self.stdout, "encoding", None) or "utf-8").lower() == "utf-8"
-        encode = json.JSONEncoder(ensure_ascii=not unicode, default=str).encode
+        encode = json.JSONEncoder(ensure_ascii=self.needs_ascii, default=str).encode
         self.stdout.write("{")
         for key, value in result.items():
             self.stdout.write(f" {encode(key)}: {encode(value)},")

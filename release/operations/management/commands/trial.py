@@ -59,8 +59,7 @@ class Command(commands.Command):
             "facts": result.facts,
             "notes": [*map(say, (*remarks, *result.notes))],
         }
-        unicode = (getattr(self.stdout, "encoding", None) or "utf-8").lower() == "utf-8"
-        self.stdout.write(json.dumps(summary, indent=1, ensure_ascii=not unicode))
+        self.stdout.write(json.dumps(summary, indent=1, ensure_ascii=self.needs_ascii))
 
 
 def _cost(method: Method, epsilon: str | None, delta: str | None) -> tuple[Cost, list[Message]]:
