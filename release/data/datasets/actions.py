@@ -163,6 +163,8 @@ def add_version(
     is_delivery = is_delivery or deliveries.is_packed(upload.content)
     version = Version(mode=mode, needs_preview=preview, is_delivery=is_delivery)
     with staging.receiving(version, upload):
+        if is_delivery:
+            Dataset.objects.filter(id=dataset.id, is_fed=False).update(is_fed=True)
         _begin_import(actor, dataset, version)
     return version
 

@@ -99,7 +99,9 @@ class VersionShape(serializers.ModelSerializer):
 
 class DatasetShape(serializers.ModelSerializer):
     state = serializers.SerializerMethodField()
-    version = serializers.IntegerField(source="current.number", default=None, allow_null=True)
+    version = serializers.SerializerMethodField(
+        help_text="Once a source or a push has fed it, for its steward and approvers only."
+    )
     schema = serializers.SerializerMethodField()
     population = serializers.CharField(source="population.slug")
     also_in = serializers.SerializerMethodField(help_text="Further populations that bear its charges.")
@@ -124,6 +126,10 @@ class DatasetShape(serializers.ModelSerializer):
             "budget",
             "last_import",
         ]
+
+    def get_version(self, dataset: Dataset) -> int | None:
+        is_told = is_trusted_with(self.context["actor"], dataset) or not dataset.hides_versions
+        return dataset.current.number if dataset.current and is_told else None
 
     def get_schema(self, dataset: Dataset) -> dict[str, Any] | None:
         return dataset.descriptor if may_see_schema(self.context["actor"], dataset) else None

@@ -88,7 +88,8 @@ def _attempt(version: Version, progress: jobs.Progress) -> None:
     schemas.prepare(version)
     progress(0.01)
     taken = intake.take(version, progress)
-    is_unchanged = taken.is_unchanged and not taken.misfits
+    # A new year's bounds are public, so they must not wait for a row to change.
+    is_unchanged = taken.is_unchanged and not taken.misfits and not version.revised
     with_rows = is_unchanged or version.mode != Mode.REPLACE
     if not is_unchanged:
         progress(0.83)

@@ -1,9 +1,11 @@
 import json
 from dataclasses import replace
+from datetime import date
 from functools import cached_property, lru_cache
 from typing import Any
 
 from django.db import models
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from accounts.people.models import User
@@ -41,6 +43,8 @@ class Dataset(DatedModel):
     former = models.JSONField(default=list)
     # Bounds or categories that came from the rows are a release, and wait for a second person.
     schema_on_hold = models.BooleanField(default=False)
+    # Whether a source or a push has ever fed it. It stays so, or later numbers would count the changes.
+    is_fed = models.BooleanField(default=False)
     population = models.ForeignKey(Population, models.PROTECT)
     # The new population that it was given, if its people turned out to be those of a known one.
     named_population = models.ForeignKey(Population, models.SET_NULL, null=True, related_name="+")
@@ -68,6 +72,11 @@ class Dataset(DatedModel):
     def origins(self) -> list["Dataset"]:
         """The imported datasets that its rows come from."""
         return list(self.sources.all()) if self.is_view else [self]
+
+    @property
+    def hides_versions(self) -> bool:
+        """A delivery makes a version only if a row changed, so numbers and dates would tell of the rows."""
+        return any(origin.is_fed and not origin.schema.is_list for origin in self.origins)
 
     @property
     def schema(self) -> Schema:
@@ -148,7 +157,7 @@ class Version(StagedUpload):
     problem = EncryptedField(context="version.problem", null=True)
     overlaps = EncryptedField(context="version.overlaps", null=True)
     created_at = models.DateTimeField(auto_now_add=True)
-    # The only date for requesters: an earlier one would tell them that it was held.
+    # Requesters see no earlier date, which would tell them that it was held.
     ready_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -163,6 +172,28 @@ class Version(StagedUpload):
 
     def __str__(self) -> str:
         return f"v{self.number}"
+
+    @property
+    def public_number(self) -> int | None:
+        return None if self.dataset.hides_versions else self.number
+
+    @property
+    def public_day(self) -> date | None:
+        return None if self.dataset.hides_versions else timezone.localdate(self.ready_at or self.created_at)
+
+    def named(self, title: str, joint: str = " · ") -> str:
+        """`title`, and the number if requesters may know it."""
+        return f"{title}{joint}{self}" if self.public_number else title
+
+    @property
+    def public_title(self) -> str:
+        return self.named(self.dataset.title)
+
+    def describe(self) -> dict[str, Any]:
+        """For an answer or a label."""
+        dataset, day = self.dataset, self.public_day
+        about = {"dataset": dataset.slug, "title": dataset.title}
+        return about | {"version": self.public_number, "date": day and str(day)}
 
     @property
     def schema(self) -> Schema:

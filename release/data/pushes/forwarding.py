@@ -135,7 +135,9 @@ def wake(instance: Any, **_: object) -> None:
 
 
 def on_tick(**_: object) -> None:
-    """For whatever `wake` has missed."""
+    """Pushes have no schedule, so their targets' dates move daily. The rest is for what `wake` has missed."""
+    for permit in PushPermit.objects.filter(state=PushPermit.State.ACTIVE).select_related("steward"):
+        permit.fed.mark_day()
     unsettled = Push.objects.filter(state__in=[State.WAITING, *Push.WITH_TARGET])
     for permit in PushPermit.objects.filter(id__in=unsettled.values("permit")):
         with transaction.atomic():

@@ -59,9 +59,11 @@ def undo(change: Change) -> None:
     staging.close(CHANGES, None, change, "undone")
 
 
-def mark_changed(kind: CredentialType) -> None:
+def mark_changed(kind: CredentialType, *, by_delivery: bool = False) -> None:
+    """Every lookup shows `updated_at`, so it must not tell whether a delivery changed anything."""
     kind.revision += 1
-    kind.updated_at = timezone.now() if kind.changes.filter(state=Change.State.APPLIED).exists() else None
+    if not (by_delivery and kind.updated_at):
+        kind.updated_at = timezone.now() if kind.changes.filter(state=Change.State.APPLIED).exists() else None
     kind.is_behind = lost_records.missing().filter(credential_type=kind).exists()
     kind.save()
 
@@ -109,7 +111,7 @@ def write(
     lost_records.note(change, traced)
     if kind.is_behind:
         lost_records.recover(change, traced)
-    mark_changed(kind)
+    mark_changed(kind, by_delivery=change.is_delivery)
 
 
 def _count(lines: Sequence[Line]) -> dict[str, int]:

@@ -235,6 +235,7 @@ def on_tick(**_: object) -> None:
             if source.state == Source.State.ACTIVE and source.due_at <= now:
                 source.due_at, source.scheduled_on = source.next_after(now), timezone.localdate(now)
                 source.save(update_fields=["due_at", "scheduled_on"])
+                target_of(source).mark_day()
                 if not is_under_way(source):
                     begin(source, is_scheduled=True)
 

@@ -8,6 +8,7 @@ from uuid import UUID
 
 import polars as pl
 from django.urls import reverse
+from django.utils import timezone
 
 from accounts.people.models import User
 from gateway.errors import Invalid, passes
@@ -19,7 +20,7 @@ from release.data.archives.models import Feed, Work
 from release.data.archives.permissions import check_may_feed
 from release.data.archives.sections import section_named
 from release.data.datasets import actions as datasets
-from release.data.datasets import merging
+from release.data.datasets import merging, schemas
 from release.data.datasets.models import Dataset, Version
 from release.data.datasets.permissions import check_not_view, check_steward, dataset_named, ready_version
 from release.data.drafts import actions as drafts
@@ -33,6 +34,7 @@ from release.data.uploads import Upload
 from release.ledger import actions as ledger
 from release.privacy.cost import Cost
 from release.tables.conform import match_columns
+from release.tables.descriptor import describe
 from release.tables.reading import Sheet, sheet_of
 from release.tables.words import fold
 
@@ -97,6 +99,9 @@ class Target(ABC):
     def discard(self, made: UUID) -> None:  # noqa: B027
         """A held delivery, which a later one replaces."""
 
+    def mark_day(self) -> None:  # noqa: B027
+        """Moves any date that it shows to requesters on to today, whatever the rows have done."""
+
 
 class DatasetTarget(Target):
     made_page = "version"
@@ -126,7 +131,9 @@ class DatasetTarget(Target):
         return [found[name] for name in merging.upsert_key(schema)]
 
     def rules(self) -> object:
-        return self.dataset.descriptor["fields"], sorted(Suppression.tokens(Part.DATASETS))
+        return describe(schemas.of_today(self.dataset.schema))["fields"], sorted(
+            Suppression.tokens(Part.DATASETS)
+        )
 
     def mark(self, made: UUID | None = None) -> object:
         ours = Version.objects.filter(id=made, state=Version.State.READY).exists() if made else False
@@ -231,6 +238,10 @@ class RegistryTarget(Target):
 
     def discard(self, made: UUID) -> None:
         registries.discard(actor=self.source.steward, change=Change.objects.get(id=made))
+
+    def mark_day(self) -> None:
+        today = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0)
+        CredentialType.objects.filter(slug=self.source.target, updated_at__lt=today).update(updated_at=today)
 
 
 class ArchiveTarget(Target):

@@ -44,7 +44,7 @@ class Proposal(serializers.Serializer):
 
 class DeclarationShape(serializers.ModelSerializer):
     dataset = serializers.CharField(source="dataset.slug")
-    version = serializers.IntegerField(source="version.number")
+    version = serializers.IntegerField(source="version.public_number", allow_null=True)
     ground = serializers.CharField()
     columns = column_names()
     state = serializers.CharField(

@@ -50,7 +50,7 @@ class Declaration(DatedModel):
         ]
 
     def __str__(self) -> str:
-        return f"{self.dataset} · {self.version}"
+        return self.version.public_title
 
     @property
     def dataset(self) -> Dataset:

@@ -127,7 +127,7 @@ def download(*, access: Access, filters: Filters, format: str, titled: bool = Fa
     dataset, table = access.declaration.dataset, _matching(access, filters)
     if titled:
         table = table.rename(dataset.schema.headings(), strict=False)
-    stem = f"{dataset.slug}-{access.declaration.version}"
+    stem = access.declaration.version.named(dataset.slug, "-")
     content, name = files.write(table, format, stem=stem, notes=notes(access), titled=titled)
     record(
         access, "exact.downloaded", filtered_by=list(filters), format=format, sm3=sm3.digest(content).hex()

@@ -99,7 +99,7 @@ class AdviceShape(ForecastShape):
 
 class PublicationShape(serializers.ModelSerializer):
     dataset = serializers.CharField(source="dataset.slug")
-    version = serializers.IntegerField(source="version.number")
+    version = serializers.IntegerField(source="version.public_number", allow_null=True)
     method = serializers.CharField(source="method_name")
     epsilon = Amount()
     delta = Amount()

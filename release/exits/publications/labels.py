@@ -2,13 +2,11 @@
 
 from typing import Any
 
-from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from gateway.messages import Message
 from gateway.translation import say
-from release.data.datasets.models import Version
 from release.exits.publications.genres import Genre
 from release.exits.publications.models import Draw, Publication
 from release.exits.publications.quotes import meaning_of
@@ -95,11 +93,6 @@ def options_in_words(
     return [(title, words) for title, words in worded if words]
 
 
-def _source(version: Version) -> dict[str, Any]:
-    dataset, day = version.dataset, timezone.localdate(version.ready_at or version.created_at)
-    return {"dataset": dataset.slug, "title": dataset.title, "version": version.number, "date": str(day)}
-
-
 def label(publication: Publication, draw: Draw) -> dict[str, Any]:
     """Of the result, so the same for every publication that shares it. Only `lifetime` moves on."""
     dataset, schema, recipient = publication.dataset, publication.version.schema, publication.recipient
@@ -124,8 +117,8 @@ def label(publication: Publication, draw: Draw) -> dict[str, Any]:
         "result": str(draw.id),
         "dataset": dataset.slug,
         "title": dataset.title,
-        "version": publication.version.number,
-        **({"sources": [*map(_source, versions)]} if genre else {}),
+        "version": publication.version.public_number,
+        **({"sources": [version.describe() for version in versions]} if genre else {}),
         "differential_privacy": not publication.is_exact,
         "unit": schema.unit or "row",
         **guarantee,
@@ -167,9 +160,14 @@ def as_lines(publication: Publication, label: dict[str, Any]) -> list[tuple[str,
             *([(gettext("Recipient"), label["recipient"])] if label["recipient"] else []),
         ]
     sources = [
-        (gettext("Dataset"), f"{each['title']} · v{each['version']} · {each['date']}")
+        (
+            gettext("Dataset"),
+            f"{each['title']} · v{each['version']} · {each['date']}" if each["version"] else each["title"],
+        )
         for each in label.get("sources", ())
-    ] or [(gettext("Dataset"), label["title"]), (gettext("Version"), str(label["version"]))]
+    ] or [(gettext("Dataset"), label["title"])]
+    if label["version"] and "sources" not in label:
+        sources.append((gettext("Version"), str(label["version"])))
     return [
         *sources,
         (gettext("Result"), label["result"]),

@@ -13,7 +13,7 @@ from gateway.audit import log
 from gateway.crypto import sm3
 from gateway.errors import Conflict, Invalid, passes
 from gateway.messages import Message
-from release.exits.queries import bills, measurements, pacing, reading
+from release.exits.queries import bills, measurements, older, pacing, reading
 from release.exits.queries.bills import Bill
 from release.exits.queries.measurements import Derived
 from release.exits.queries.models import Answer, Inquiry, Measurement
@@ -218,16 +218,18 @@ def _older_that_answers(quote: SqlQuote) -> Message | None:
     """Of a statement on one private table, among the last few versions that were measured."""
     table, *others = quote.read.private
     measured = Measurement.objects.filter(serves=True).values("charge__version_id")
-    older = table.dataset.versions.filter(id__in=measured, number__lt=table.version.number).order_by(
-        "-number"
-    )
-    for number in [] if others else older.values_list("number", flat=True)[:_OLDER_TRIED]:
+    earlier = table.dataset.versions.filter(id__in=measured, number__lt=table.version.number)
+    days = older.by_day(table.dataset) if table.dataset.hides_versions else None
+    for number in (
+        [] if others else earlier.order_by("-number").values_list("number", flat=True)[:_OLDER_TRIED]
+    ):
+        called = number if days is None else next((day for day in days if days[day] == number), None)
         read = reading.read(quote.read.actor, [quote.sql], {table.name: number or 0})
-        if measurements.derivations(read.rights, read.statements[0]):
+        if called and measurements.derivations(read.rights, read.statements[0]):
             return Message(
                 "Version %(number)s of “%(name)s” answers this free. Name it in “versions”, or give an ε "
                 "above 0 to measure this version.",
-                number=number,
+                number=called,
                 name=table.name,
             )
     return None
@@ -269,7 +271,7 @@ def of_sql(
     """It charges only for more accuracy than is there. Call it outside a transaction."""
     pacing.count_question(actor, free=True)
     check_one_price(epsilon, within)
-    read = reading.read(actor, [sql], versions)
+    read = reading.read(actor, [sql], older.numbered(actor, versions or {}))
     if not passes(partial(log.check_no_id_number, sql, field="sql")):
         message = Message("The SQL goes into the log, so leave ID numbers out.")
         raise Invalid("invalid_query", message, field="sql")

@@ -76,7 +76,7 @@ def _called(*words: str) -> QuerySet[Dataset]:
     return _ready().alias(word=Replace("slug", Value("-"), Value("_"))).filter(word__in=words)
 
 
-def _named(actor: Asker, words: set[str]) -> list[Dataset]:
+def datasets_named(actor: Asker, words: set[str]) -> list[Dataset]:
     """The words are padded to a power of two, so that few statements are ever prepared."""
     slugs = [word for word in words if word.isascii()] if is_known(actor) else []
     return _called(*slugs, *[""] * (2 ** len(slugs).bit_length() - len(slugs)))
@@ -143,7 +143,7 @@ def read(
     """
     rights, pins = Rights(actor), {sql.folded(name): pin for name, pin in (versions or {}).items()}
     words = {word for text in texts for word in sql.words(text)}
-    pinned = {each: pins.get(sql.folded(each.slug)) for each in _named(actor, words)}
+    pinned = {each: pins.get(sql.folded(each.slug)) for each in datasets_named(actor, words)}
     opened = rights.public(each for each, pin in pinned.items() if public and pin is None)
     usable = [each for each, pin in pinned.items() if (pin is not None if settled else rights.may_ask(each))]
     if len({*usable, *(table.dataset for table in opened)}) > MAX_TABLES:

@@ -6,7 +6,6 @@ from typing import Any
 from uuid import UUID
 
 import polars as pl
-from django.utils import timezone
 from django.utils.translation import gettext
 
 from release.data.datasets.models import Version
@@ -37,15 +36,7 @@ def as_stored(statement: sql.Statement, answer: sql.Answer) -> dict[str, Any]:
 
 
 def describe(versions: Iterable[Version]) -> list[dict[str, Any]]:
-    return [
-        {
-            "dataset": version.dataset.slug,
-            "title": version.dataset.title,
-            "version": version.number,
-            "date": str(timezone.localdate(version.ready_at or version.created_at)),
-        }
-        for version in sorted(versions, key=lambda version: version.dataset.slug)
-    ]
+    return [version.describe() for version in sorted(versions, key=lambda version: version.dataset.slug)]
 
 
 @dataclass(frozen=True)
@@ -120,7 +111,13 @@ def _table(result: Result) -> pl.DataFrame:
 
 
 def _about(result: Result) -> list[tuple[str, str]]:
-    about = [(gettext("Dataset"), "{title} (v{version}, {date})".format(**each)) for each in result.versions]
+    about = [
+        (
+            gettext("Dataset"),
+            "{title} (v{version}, {date})".format(**each) if each["version"] else each["title"],
+        )
+        for each in result.versions
+    ]
     about.append((gettext("Question"), result.sql))
     if result.cost:
         about.append(
@@ -139,5 +136,7 @@ def download(result: Result, format: str) -> tuple[bytes, str]:
         content = to_csv(_table(result))
     else:
         content = workbook(_table(result), _about(result), MAX_XLSX_CELLS, titled=True)
-    stem = [f"{each['dataset']}-v{each['version']}" for each in result.versions[:3]]
+    stem = [
+        each["dataset"] + (f"-v{each['version']}" if each["version"] else "") for each in result.versions[:3]
+    ]
     return content, "-".join([*stem, result.id.hex[:8], *["EXACT-NOT-DP"] * result.exact]) + f".{format}"

@@ -1,4 +1,5 @@
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
 from django import forms
@@ -7,11 +8,22 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from release.data.datasets.models import Version
+from release.exits.queries import older
 from release.exits.queries.forms import PriceForm
 from release.exits.queries.tables import Table
 from release.privacy.sql.text import MAX_LENGTH
 
 OLDEST_OFFERED = 400
+
+
+def _older_choices(table: Table) -> list[tuple[int, str]]:
+    if table.dataset.hides_versions:
+        return [(day, str(date.fromisoformat(str(day)))) for day in older.by_day(table.dataset)][
+            :OLDEST_OFFERED
+        ]
+    earlier = table.dataset.versions.filter(state=Version.State.READY).exclude(id=table.version.id)
+    listed: Any = earlier.order_by("-number").values_list("number", "ready_at")[:OLDEST_OFFERED]
+    return [(number, f"v{number} · {timezone.localdate(ready_at)}") for number, ready_at in listed]
 
 
 class SqlForm(PriceForm):
@@ -27,14 +39,7 @@ class SqlForm(PriceForm):
         super().__init__(*args, **kwargs)
         self._versions: dict[str, str] = {}
         for table in named:
-            older = table.dataset.versions.filter(state=Version.State.READY).exclude(id=table.version.id)
-            choices = [
-                (number, f"v{number} · {timezone.localdate(ready_at)}")
-                for number, ready_at in older.order_by("-number").values_list("number", "ready_at")[
-                    :OLDEST_OFFERED
-                ]
-            ]
-            if choices:
+            if choices := _older_choices(table):
                 self._versions[name := version_field(table.name)] = table.name
                 self.fields[name] = forms.TypedChoiceField(
                     label=gettext("Version of %(title)s") % {"title": table.dataset.title},

@@ -38,15 +38,16 @@ class SqlRequest(serializers.Serializer):
     versions = serializers.DictField(
         child=serializers.IntegerField(min_value=1, max_value=10**9),
         required=False,
-        help_text="By slug, the number of an older version. It answers only what is already paid for.",
+        help_text="By slug, the number of an older version. It answers only what is already paid for. "
+        "Where `version` is null, give the day on which it was paid for, as 20270131.",
     )
 
 
 class SqlVersion(serializers.Serializer):
     dataset = serializers.CharField()
     title = serializers.CharField()
-    version = serializers.IntegerField()
-    date = serializers.DateField()
+    version = serializers.IntegerField(allow_null=True, help_text="Null if a source or a push feeds it.")
+    date = serializers.DateField(allow_null=True)
 
 
 class SqlAnswer(serializers.Serializer):
@@ -99,7 +100,7 @@ class SqlColumn(serializers.Serializer):
 class SqlTable(serializers.Serializer):
     name = serializers.CharField()
     title = serializers.CharField(source="dataset.title")
-    version = serializers.IntegerField(source="version.number")
+    version = serializers.IntegerField(source="version.public_number", allow_null=True)
     public = serializers.BooleanField(source="is_public", help_text="Its rows can be selected, exactly.")
     unit = serializers.CharField(source="schema.unit", allow_null=True)
     columns = SqlColumn(source="schema.fields", many=True)

@@ -82,7 +82,7 @@ def export(request: UserRequest, id: UUID, place: int, format: str) -> HttpRespo
         rows = [[*row, note] for row, note in zip(rows, notes, strict=True)]
     table = headings.table(query, rows, figures)
     about = [
-        (gettext("Dataset"), f"{inquiry.dataset.title} ({inquiry.answer.version})"),
+        (gettext("Dataset"), inquiry.answer.sole_version.public_title),
         (gettext("Question"), say(query.title)),
         (gettext("Differential privacy"), "ε = {epsilon}, δ = {delta}".format(**plan.cost.to_json())),
         *((gettext("How to read it"), say(sentence)) for sentence in plan.sentences),

@@ -60,7 +60,7 @@ def _rows(subject: Subject) -> list[dict[str, Any]]:
         titles = {field.name: field.label for field in version.schema.fields}
         about = {"dataset": slug, "title": version.dataset.title, "columns": titles}
         entry = listed.setdefault((slug, json.dumps(rows)), about | {"versions": [], "rows": rows})
-        entry["versions"].append(version.number)
+        entry["versions"] += filter(None, [version.public_number])
     return list(listed.values())
 
 

@@ -39,6 +39,10 @@ class Holding:
     def in_current(self) -> bool:
         return bool(self.dataset.current and self.dataset.current.number in self.versions)
 
+    @property
+    def public_versions(self) -> list[int]:
+        return [] if self.dataset.hides_versions else self.versions
+
 
 @dataclass(frozen=True)
 class Share:

@@ -52,7 +52,11 @@ class NamedDataset(serializers.Serializer):
 
 class DatasetHolding(serializers.Serializer):
     dataset = NamedDataset()
-    versions = serializers.ListField(child=serializers.IntegerField(), help_text="Empty after a deletion.")
+    versions = serializers.ListField(
+        source="public_versions",
+        child=serializers.IntegerField(),
+        help_text="Empty after a deletion, or if a source or a push feeds it.",
+    )
     in_current = serializers.BooleanField()
     own_rows = serializers.BooleanField(help_text="False if you are only named in rows about others.")
     official_periods = _names("Of the official tables made from this data. Those are exact, not DP.")
