@@ -1,4 +1,9 @@
-"""A DB-API 2.0 client for Shuzha. It needs only Python, so this one file can be copied beside a notebook.
+"""Shuzha's Python client, in one file that can be copied. Only signing needs a library, `cryptography`.
+
+>>> client = Client("https://gateway.example", client_id=ID, client_secret=SECRET, message_key=KEY)
+>>> client.look_up("high-tech-enterprise", PURPOSE, {"type": "uscc", "id": CODE})["holds"]
+
+A `Connection` is a client for DB-API 2.0:
 
 >>> connection = connect("https://gateway.example", username="me", password=getpass(), epsilon="0.1")
 >>> pandas.read_sql("SELECT 市州, COUNT(*) AS 人数 FROM demo_experts GROUP BY 1", connection)
@@ -10,6 +15,7 @@ import builtins
 import datetime
 import json
 import re
+import secrets
 import time
 import uuid
 import warnings
@@ -19,14 +25,17 @@ from decimal import Decimal
 from http.client import HTTPException
 from ipaddress import ip_address
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib import request
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote, urlsplit
+
+if TYPE_CHECKING:
+    from typing import Self
 
 apilevel, threadsafety, paramstyle = "2.0", 1, "qmark"
 Date, Time, Timestamp, Binary = datetime.date, datetime.time, datetime.datetime, bytes
 STRING, NUMBER, DATETIME, BINARY, ROWID = "text", "number", "date", "binary", "identifier"
-TRIES, LONGEST_PAUSE = 4, 60
+LONGEST_PAUSE = 15
 
 
 class Warning(builtins.Warning):
@@ -135,12 +144,79 @@ def _failure(status: int, problem: dict[str, Any]) -> Error:
     return kind(detail, problem.get("code") or problem.get("error", ""), status)
 
 
-class Connection:
+class Signer:
+    """Signs and encrypts one call, and opens its answer. docs/guides/partner.md states the scheme."""
+
+    def __init__(self, message_key: str, encrypt: bool, nonce: str) -> None:
+        try:
+            from cryptography.hazmat.primitives import ciphers, hashes, hmac
+
+            key = bytes.fromhex(message_key)
+        except (ImportError, ValueError) as error:
+            raise InterfaceError(f"Signing takes `cryptography`, and a key in hexadecimal: {error}") from None
+        self._ciphers, self._hashes, self._hmac = ciphers, hashes, hmac
+        self._signing_key, self._cipher_key = self._mac(key, "signing"), self._mac(key, "encryption")[:16]
+        self._encryption, self._nonce, self._signature = "SM4-GCM" if encrypt else "", nonce, ""
+
+    def _mac(self, key: bytes, text: str) -> bytes:
+        state = self._hmac.HMAC(key, self._hashes.SM3())
+        state.update(text.encode())
+        return state.finalize()
+
+    def _sign(self, *lines: str, body: bytes) -> str:
+        digest = self._hashes.Hash(self._hashes.SM3())
+        digest.update(body)
+        text = "\n".join(["SHUZHA1-HMAC-SM3", self._nonce, *lines, digest.finalize().hex()])
+        return self._mac(self._signing_key, text).hex()
+
+    def _cipher(self, iv: bytes) -> Any:
+        return self._ciphers.Cipher(
+            self._ciphers.algorithms.SM4(self._cipher_key), self._ciphers.modes.GCM(iv)
+        )
+
+    def seal(
+        self, method: str, target: str, headers: dict[str, str], body: bytes, now: int, iv: bytes
+    ) -> tuple[dict[str, str], bytes]:
+        if self._encryption and body:
+            cipher = self._cipher(iv).encryptor()
+            cipher.authenticate_additional_data(f"request\n{self._nonce}".encode())
+            body = iv + cipher.update(body) + cipher.finalize() + cipher.tag
+        path, _, query = target.partition("?")
+        lines = [str(now), method, unquote(path), query, headers["Authorization"].removeprefix("Bearer ")]
+        lines += [headers.get("X-End-Department", ""), headers.get("Idempotency-Key", "")]
+        lines += [headers["Content-Type"] if body else "", self._encryption]
+        self._signature = self._sign(*lines, body=body)
+        added = {"Timestamp": str(now), "Nonce": self._nonce, "Signature": self._signature}
+        added["Encryption"] = self._encryption
+        return headers | {f"X-Shuzha-{name}": value for name, value in added.items() if value}, body
+
+    def open(self, status: int, signature: str | None, body: bytes) -> bytes:
+        """A refusal is unsigned if it came before the gateway knew the caller. An answer never is."""
+        if signature is None and status >= 400:
+            return body
+        expected = self._sign(self._signature, str(status), body=body)
+        if not secrets.compare_digest((signature or "").encode(), expected.encode()):
+            raise InterfaceError("The answer does not bear the gateway's signature.", "forged_response")
+        if not (self._encryption and body):
+            return body
+        cipher = self._cipher(body[:12]).decryptor()
+        cipher.authenticate_additional_data(f"response\n{self._nonce}".encode())
+        return cipher.update(body[12:-16]) + cipher.finalize_with_tag(body[-16:])
+
+
+def _object(content: bytes) -> dict[str, Any]:
+    with suppress(ValueError):
+        if isinstance(found := json.loads(content), dict):
+            return found
+    return {}
+
+
+class Client:
     """Logs in as a person (`username`, `password`, `otp`) or as a partner (`client_id`, `client_secret`).
 
-    Each new question costs `epsilon`, or as much as makes its margin `within` that figure. With neither,
-    nothing is spent: only what is public or already paid for is answered.
-    With `intervals`, each column `x` that has noise is followed by `x_low`, `x_high` and `x_noisy`.
+    With its `message_key` a partner signs each call, and encrypts it unless `encrypt` is false.
+    An exchange platform names the `end_department` that it relays for.
+    After an outage or a limit, a call is sent again for up to `patience` seconds.
     """
 
     def __init__(
@@ -153,20 +229,23 @@ class Connection:
         organization: str | None = None,
         client_id: str = "",
         client_secret: str = "",
-        epsilon: Decimal | float | str | None = None,
-        within: float | None = None,
-        delta: Decimal | float | str = "0",
-        intervals: bool = False,
+        message_key: str = "",
+        encrypt: bool = True,
+        end_department: str = "",
         language: str = "zh-hans",
         timeout: float = 300,
+        patience: float = 60,
     ) -> None:
         if not _is_safe(url):
-            raise InterfaceError("The gateway's address must be https, or http on this machine.")
+            raise InterfaceError(
+                "The gateway's address must be https, or http on this machine.", "unsafe_url"
+            )
         if bool(username) == bool(client_id):
             raise InterfaceError("Give either a username and password, or a client id and secret.")
-        self.epsilon, self.within, self.delta, self.intervals = epsilon, within, delta, intervals
-        self._root, self._timeout, self.closed = f"{url.rstrip('/')}/api/v1/", timeout, False
+        self._root, self._timeout, self._patience = f"{url.rstrip('/')}/api/v1/", timeout, patience
+        self._message_key, self._encrypt, self.closed = message_key, encrypt, False
         self._headers = {"Accept-Language": language, "Content-Type": "application/json"}
+        self._headers |= {"X-End-Department": end_department} if end_department else {}
         # It has no handler for redirects, which would take the token elsewhere.
         self._opener = request.OpenerDirector()
         for handler in (request.ProxyHandler(), request.HTTPHandler(), request.HTTPSHandler()):
@@ -179,48 +258,128 @@ class Connection:
             self._entry = "auth/login", person
         self._log_in()
 
-    def _send(self, path: str, body: Any, **headers: str) -> tuple[dict[str, Any], int, str]:
-        data = None if body is None else json.dumps(body).encode()
-        sent = request.Request(self._root + path, data, self._headers | headers)  # noqa: S310
+    def _send(self, path: str, body: bytes | None, headers: dict[str, str]) -> tuple[bytes, int, str]:
+        method, headers, signer = "GET" if body is None else "POST", self._headers | headers, None
+        target = quote(path, safe="/?&=%+,:")
+        if self._message_key and "Authorization" in headers:
+            signer = Signer(self._message_key, self._encrypt, secrets.token_hex(16))
+            now, iv = int(time.time()), secrets.token_bytes(12)
+            headers, body = signer.seal(method, target, headers, body or b"", now, iv)
+        sent = request.Request(self._root + target, body or None, headers, method=method)  # noqa: S310
         try:
             with self._opener.open(sent, timeout=self._timeout) as response:
-                status, pause, content = response.status, response.getheader("Retry-After"), response.read()
+                status, content = response.status, response.read()
         except (OSError, HTTPException) as error:
-            return {"detail": f"The gateway cannot be reached: {error}", "code": "unreachable"}, 503, ""
-        with suppress(ValueError):
-            if isinstance(answer := json.loads(content), dict):
-                return answer, status, pause or ""
-        if status < 500:
-            raise InterfaceError(f"{self._root} does not answer as a gateway does (HTTP {status}).")
-        return {}, status, ""
+            problem = {"detail": f"The gateway cannot be reached: {error}", "code": "unreachable"}
+            return json.dumps(problem).encode(), 503, ""
+        if signer:
+            content = signer.open(status, response.getheader("X-Shuzha-Signature"), content)
+        return content, status, response.getheader("Retry-After", "")
+
+    def _persist(self, path: str, body: bytes | None, headers: dict[str, str], patience: float) -> bytes:
+        give_up_at, backoff = time.monotonic() + patience, 0.25
+        while True:
+            content, status, asked = self._send(path, body, headers)
+            if status < 300:
+                return content
+            problem, pause = _object(content), int(asked) if asked.isdecimal() else backoff
+            # A proxy that sends a call twice gets the second refused as a replay.
+            passing = status in (429, 502, 503, 504) or problem.get("code") == "replayed_request"
+            if not passing or time.monotonic() + pause > give_up_at:
+                raise _failure(status, problem)
+            time.sleep(pause)
+            backoff = min(2 * backoff, LONGEST_PAUSE)
+
+    def _read(self, content: bytes) -> dict[str, Any]:
+        if content and not (answer := _object(content)):
+            raise InterfaceError(f"{self._root} does not answer as a gateway does.")
+        return answer if content else {}
 
     def _log_in(self) -> None:
-        """Never repeated: a one-time code and a refresh token each work once."""
-        tokens, status, _ = self._send(*self._entry)
-        if status != 200:
-            raise _failure(status, tokens)
-        self._token = tokens["access_token"]
+        """A person's is never repeated: a one-time code and a refresh token each work once."""
+        path, body = self._entry
+        patience = self._patience if path == "oauth/token" else 0
+        tokens = self._read(self._persist(path, json.dumps(body).encode(), {}, patience))
+        self._token = tokens.get("access_token", "")
         if "refresh_token" in tokens:
             self._entry = "auth/refresh", {"refresh_token": tokens["refresh_token"]}
 
-    def call(self, path: str, body: Any = None) -> dict[str, Any]:
-        """Any JSON call of the API; a POST if there is a body. Sent again, it is not charged again."""
+    def _authorized(self, path: str, body: bytes | None, headers: dict[str, str]) -> bytes:
         if self.closed:
             raise InterfaceError("The connection is closed.")
-        key, renewed = {"Idempotency-Key": str(uuid.uuid4())}, False
-        for attempt in range(1, TRIES + 1):
-            answer, status, asked = self._send(path, body, Authorization=f"Bearer {self._token}", **key)
-            pause = int(asked) if asked.isdecimal() else 0.25 * 2**attempt
-            if status < 300:
-                return answer
-            if status == 401 and not renewed:
-                self._log_in()
-                renewed = True
-            elif status in (429, 502, 503, 504) and pause <= LONGEST_PAUSE and attempt < TRIES:
-                time.sleep(pause)
-            else:
-                break
-        raise _failure(status, answer)
+        headers = {"Idempotency-Key": str(uuid.uuid4())} | headers
+
+        def send() -> bytes:
+            bearer = {"Authorization": f"Bearer {self._token}"}
+            return self._persist(path, body, headers | bearer, self._patience)
+
+        try:
+            return send()
+        except Error as error:
+            if error.code != "invalid_token":
+                raise
+        self._log_in()
+        return send()
+
+    def call(self, path: str, body: Any = None) -> dict[str, Any]:
+        """Any JSON call of the API; a POST if there is a body. Sent again, it is not charged again."""
+        return self._read(self._authorized(path, None if body is None else json.dumps(body).encode(), {}))
+
+    def download(self, path: str) -> bytes:
+        return self._authorized(path, None, {})
+
+    def upload(self, path: str, name: str, content: bytes, **fields: str) -> dict[str, Any]:
+        """Sends a file under `name`, as the form's `file`."""
+        boundary, body = secrets.token_hex(16), b""
+        parts = [(f'name="{key}"', value.encode()) for key, value in fields.items()]
+        for names, value in [*parts, (f"name=\"file\"; filename*=UTF-8''{quote(name)}", content)]:
+            body += (
+                f"--{boundary}\r\nContent-Disposition: form-data; {names}\r\n\r\n".encode() + value + b"\r\n"
+            )
+        kind = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
+        return self._read(self._authorized(path, body + f"--{boundary}--\r\n".encode(), kind))
+
+    def look_up(self, credential: str, purpose: str, subject: dict[str, str], **more: Any) -> dict[str, Any]:
+        """`holds` is the answer. Store its `receipt` with the decision that rests on it."""
+        return self.call(
+            "lookups", {"credential": credential, "purpose": purpose, "subject": subject, **more}
+        )
+
+    def check_receipt(self, receipt: str, subject: dict[str, str] | None = None) -> dict[str, Any]:
+        """What that lookup was told and, with a subject, whether it was about them."""
+        return self.call("receipts/check", {"receipt": receipt} | ({"subject": subject} if subject else {}))
+
+    def close(self) -> None:
+        if not self.closed:
+            self.closed = True
+            self._send("auth/revoke", json.dumps({"token": self._token}).encode(), {})
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Connection(Client):
+    """Each new question costs `epsilon`, or as much as makes its margin `within` that figure.
+
+    With neither, nothing is spent: only what is public or already paid for is answered.
+    With `intervals`, each column `x` that has noise is followed by `x_low`, `x_high` and `x_noisy`.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        epsilon: Decimal | float | str | None = None,
+        within: float | None = None,
+        delta: Decimal | float | str = "0",
+        intervals: bool = False,
+        **login: Any,
+    ) -> None:
+        super().__init__(url, **login)
+        self.epsilon, self.within, self.delta, self.intervals = epsilon, within, delta, intervals
 
     def cursor(self, **terms: Any) -> Cursor:
         """`epsilon`, `within`, `delta` and `intervals` override the connection's.
@@ -233,18 +392,6 @@ class Connection:
         """Nothing is ever written, and a charge cannot be taken back."""
 
     rollback = commit
-
-    def close(self) -> None:
-        if not self.closed:
-            self.closed = True
-            with suppress(Error):
-                self._send("auth/revoke", {"token": self._token})
-
-    def __enter__(self) -> Connection:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
 
 connect = Connection

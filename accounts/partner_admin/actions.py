@@ -14,14 +14,15 @@ from accounts.approvals.kinds import Kind
 from accounts.membership import actions as organizations
 from accounts.organizations.models import Organization, OrgRole
 from accounts.organizations.permissions import organizations_of, roles_in
-from accounts.partners.models import Partner
+from accounts.partners.models import MessageSeed, Partner
 from accounts.partners.networks import check_address, parse_networks
 from accounts.people.models import User
 from gateway.audit import log
 from gateway.crypto import sm3
-from gateway.errors import Conflict, Forbidden, Invalid, Unauthenticated
+from gateway.errors import Conflict, Forbidden, Invalid, Unauthenticated, blaming
 from gateway.messages import Message
 from gateway.roles import Role
+from gateway.web.envelopes import Protection
 from gateway.workflow import lock, require
 
 MAX_OVERLAP_HOURS = 30 * 24
@@ -48,7 +49,13 @@ def _issue_secret(actor: User, partner: Partner) -> str:
     partner.secret_serial += 1
     partner.save()
     partner.secret_holders.add(actor)
+    MessageSeed.objects.get_or_create(partner=partner, defaults={"secret": secrets.token_hex(32)})
     return secret
+
+
+def message_key_of(partner: Partner, secret: str) -> str:
+    """To be shown beside a secret that has just been issued."""
+    return partner.message_key(sm3.hex_digest(secret)).hex()
 
 
 @transaction.atomic
@@ -171,6 +178,22 @@ def set_networks(*, actor: User, partner: Partner, networks: Iterable[str]) -> N
     partner.allowed_networks = parse_networks(networks)
     partner.save(update_fields=["allowed_networks"])
     log.record(actor, "partner.networks_set", partner, networks=partner.allowed_networks)
+
+
+@transaction.atomic
+def set_protection(*, actor: User, partner: Partner, protection: str) -> None:
+    _lock(actor, partner)
+    # Otherwise an organization could undo what an administrator requires of it.
+    if Protection.values.index(protection) < Protection.values.index(partner.protection):
+        if Role.ADMIN not in actor.roles:
+            message = Message("Only a system administrator can ask less of a system's calls.")
+            raise Forbidden("role_required", message, field="protection")
+    elif protection != Protection.NONE:
+        with blaming("protection"):
+            partner.message_key(partner.secret_digest)
+    partner.protection = protection
+    partner.save(update_fields=["protection"])
+    log.record(actor, "partner.protection_set", partner, protection=protection)
 
 
 def invalid_client() -> Unauthenticated:

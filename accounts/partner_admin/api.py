@@ -17,6 +17,7 @@ from gateway.messages import Message
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN
 from gateway.web.api import Endpoint, Paged, operation
+from gateway.web.envelopes import Protection
 
 
 class PlatformMark(serializers.Serializer):
@@ -45,6 +46,10 @@ class AllowedNetworks(serializers.Serializer):
     )
 
 
+class RequiredProtection(serializers.Serializer):
+    protection = serializers.ChoiceField(Protection.choices, help_text="The least that each call must have.")
+
+
 class PartnerShape(serializers.ModelSerializer):
     networks = serializers.ListField(child=serializers.CharField(), source="allowed_networks", read_only=True)
     overlap_ends_at = serializers.SerializerMethodField(
@@ -54,7 +59,7 @@ class PartnerShape(serializers.ModelSerializer):
     class Meta:
         model = Partner
         read_only_fields = ["client_id", "name", "organization", "is_active", "relay", "secret_on_hold"]
-        read_only_fields += ["only_pushes"]
+        read_only_fields += ["only_pushes", "protection"]
         fields = [*read_only_fields, "overlap_ends_at", "networks"]
 
     def get_overlap_ends_at(self, partner: Partner) -> datetime | None:
@@ -63,9 +68,13 @@ class PartnerShape(serializers.ModelSerializer):
 
 class PartnerWithSecret(PartnerShape):
     client_secret = serializers.SerializerMethodField(help_text="Shown only once.")
+    message_key = serializers.SerializerMethodField(help_text="For signing and encrypting. Shown only once.")
 
     class Meta(PartnerShape.Meta):
-        fields = [*PartnerShape.Meta.fields, "client_secret"]
+        fields = [*PartnerShape.Meta.fields, "client_secret", "message_key"]
+
+    def get_message_key(self, partner: Partner) -> str:
+        return actions.message_key_of(partner, self.context["secret"])
 
     def get_client_secret(self, partner: Partner) -> str:
         return self.context["secret"]
@@ -139,6 +148,15 @@ class Networks(ManagersEndpoint):
         """Replace the list of addresses from which the system may call."""
         partner = self.partner(client_id)
         actions.set_networks(actor=self.person, partner=partner, **self.body)
+        return partner
+
+
+class Protect(ManagersEndpoint):
+    @operation(LOGGED_IN, body=RequiredProtection, response=PartnerShape)
+    def post(self, client_id: str) -> object:
+        """Require signed or encrypted calls. Only a system administrator can ask less than before."""
+        partner = self.partner(client_id)
+        actions.set_protection(actor=self.person, partner=partner, **self.body)
         return partner
 
 

@@ -4,7 +4,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from accounts.membership.forms import OrganizationForm
-from accounts.partner_admin.api import NewPartner, Overlap
+from accounts.partner_admin.api import NewPartner, Overlap, RequiredProtection
 from gateway.web.serializer_forms import Input, SerializerForm
 
 
@@ -38,6 +38,14 @@ class OverlapForm(SerializerForm, serializer=Overlap):
         _("Hours for which the old secret still works"),
         _("Time to put the new one in place. If the old one has leaked, enter 0."),
         initial=24,
+    )
+
+
+class ProtectionForm(SerializerForm, serializer=RequiredProtection):
+    protection = Input(
+        _("Each call must have"),
+        _("Try signed calls before you require them. Only a system administrator can ask less again."),
+        widget=forms.RadioSelect,
     )
 
 

@@ -10,7 +10,13 @@ from django.views.decorators.http import require_POST
 from accounts.organizations.models import OrgRole
 from accounts.organizations.permissions import organizations_of
 from accounts.partner_admin import actions, platforms
-from accounts.partner_admin.forms import AnyOrganizationsSystemForm, NetworksForm, OverlapForm, SystemForm
+from accounts.partner_admin.forms import (
+    AnyOrganizationsSystemForm,
+    NetworksForm,
+    OverlapForm,
+    ProtectionForm,
+    SystemForm,
+)
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from accounts.requests import UserRequest
@@ -30,6 +36,7 @@ def _show_secret(request: UserRequest, partner: Partner, secret: str) -> HttpRes
         "on_hold": partner.secret_on_hold,
         "old_secret_ends": moment(partner.overlap_ends_at) if partner.in_overlap else "",
         "secret": secret,
+        "message_key": actions.message_key_of(partner, secret),
     }
     return show_secret(request, "partner_admin/secret.html", context)
 
@@ -95,6 +102,15 @@ def networks(request: UserRequest, id: UUID) -> HttpResponse:
             partner.id,
         )
     return form_page(request, form, title=_("Allowed addresses"), submit=_("Save"), intro=partner.name)
+
+
+@admit(LOGGED_IN)
+def protection(request: UserRequest, id: UUID) -> HttpResponse:
+    partner = _managed(request, id)
+    form = bind(request, ProtectionForm, initial={"protection": partner.protection})
+    if submitted(form, actions.set_protection, actor=request.user, partner=partner):
+        return succeeded(request, _("Saved. It applies from the next call."), "partner", partner.id)
+    return form_page(request, form, title=_("Signing and encryption"), submit=_("Save"), intro=partner.name)
 
 
 @admit(LOGGED_IN)

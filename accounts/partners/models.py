@@ -8,9 +8,12 @@ from django.utils import timezone
 from accounts.organizations.models import Organization
 from accounts.people.models import User
 from gateway import identifiers
-from gateway.errors import Forbidden, blaming
+from gateway.crypto import sm3
+from gateway.errors import Conflict, Forbidden, blaming
+from gateway.fields import EncryptedField
 from gateway.messages import Message
 from gateway.models import DatedModel
+from gateway.web.envelopes import Protection
 
 
 class Partner(DatedModel):
@@ -25,6 +28,8 @@ class Partner(DatedModel):
     roles: frozenset[str] = frozenset()
     # The credit code of the department whose call it is relaying, if it is an exchange platform.
     end_department = ""
+    # Which of its secrets bought the token that it is calling with.
+    token_serial = 0
 
     organization = models.ForeignKey(Organization, models.PROTECT)
     name = models.CharField(max_length=120)
@@ -46,6 +51,7 @@ class Partner(DatedModel):
     # Fixed when it is added, so that its secret has never read anything and never will.
     only_pushes = models.BooleanField(default=False)
     relay = models.CharField(max_length=10, choices=Relay, default=Relay.NO)
+    protection = models.CharField(max_length=10, choices=Protection, default=Protection.NONE)
     # Every token carries it, so a new one ends them all.
     stamp = models.UUIDField(default=uuid.uuid4)
 
@@ -86,6 +92,14 @@ class Partner(DatedModel):
         old = {self.secret_serial - 1: self.old_secret_digest} if self.in_overlap else {}
         return old if self.secret_on_hold else old | {self.secret_serial: self.secret_digest}
 
+    def message_key(self, secret_digest: str = "") -> bytes:
+        """What calls are signed and encrypted with. Each secret has its own, and neither tells the other."""
+        digest = secret_digest or self.working_secrets[self.token_serial]
+        if not (seed := MessageSeed.objects.filter(partner_id=self.id).first()):
+            message = Message("This system has no message key yet. Rotate its secret to be shown one.")
+            raise Conflict("no_message_key", message)
+        return sm3.hmac(bytes.fromhex(seed.secret), digest.encode())
+
     @property
     def is_platform(self) -> bool:
         return self.relay == self.Relay.CONFIRMED
@@ -97,6 +111,16 @@ class Partner(DatedModel):
     @property
     def actor_name(self) -> str:
         return f"{self.name} ({self.end_department})" if self.end_department else self.name
+
+
+class MessageSeed(models.Model):
+    """It never changes, so a secret that a restore replays gets its message key back without the journal."""
+
+    partner = models.OneToOneField(Partner, models.CASCADE, primary_key=True)
+    secret = EncryptedField(context="message_seed.secret")
+
+    def __str__(self) -> str:
+        return str(self.partner)
 
 
 def check_may_read(partner: Partner) -> None:

@@ -134,7 +134,10 @@ def read(text: str, *kinds: str) -> Token:
 
 
 def holder_of(access_token: str) -> User | Partner:
-    return read(access_token, codec.ACCESS).family.holder
+    family = read(access_token, codec.ACCESS).family
+    if family.partner:
+        family.partner.token_serial = family.secret_serial or 0
+    return family.holder
 
 
 def _renew(token: Token, *, action: str = "") -> dict[str, Any]:

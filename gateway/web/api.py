@@ -17,6 +17,7 @@ from rest_framework.response import Response
 from rest_framework.utils.urls import replace_query_param
 from rest_framework.views import APIView
 
+from gateway.web import envelopes
 from gateway.web.access import admit, gate_of
 from gateway.web.bodies import JSONParser, check_framing
 from gateway.web.duties import Duty
@@ -127,6 +128,7 @@ class Endpoint(APIView):
     itemized = ""
     # Any other refuses the token of a system that only pushes.
     takes_pushers = False
+    envelope: envelopes.Envelope | None = None
 
     def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
         return CheckedRequest(
@@ -139,7 +141,14 @@ class Endpoint(APIView):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
+        self.envelope = envelopes.open_request(cast(CheckedRequest, request))
         self.check_sent(request)
+
+    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
+        response = super().finalize_response(request, response, *args, **kwargs)
+        if self.envelope:
+            self.envelope.close(response)
+        return response
 
     def check_sent(self, request: Request) -> None:
         declared = self.operation.declared

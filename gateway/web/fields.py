@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from io import BytesIO
 from itertools import islice
 from typing import Any
 
@@ -100,6 +101,18 @@ class CheckedRequest(Request):
     """The body is checked as it is first read, so that an endpoint can turn a caller away before that."""
 
     check: Callable[[Any], None] | None = None
+    # The body of a signed call, once it has been verified and decrypted.
+    opened: bytes | None = None
+
+    @property
+    def body(self) -> bytes:
+        return super().__getattr__("body") if self.opened is None else self.opened
+
+    @property
+    def stream(self) -> Any:
+        if self.opened is None:
+            return super().stream
+        return BytesIO(self.opened) if self.opened else None
 
     @property
     def data(self) -> Any:

@@ -82,6 +82,11 @@ def tally(key: str, *, per: timedelta, kept: timedelta) -> None:
     _count(f"{key}:{ends.timestamp():.0f}", 1, ends - per + kept)
 
 
+def is_first(key: str, until: datetime) -> bool:
+    """Whether nobody has asked about this key before. It is remembered at least until then."""
+    return _count(key, 1, until, flush=False) == 1
+
+
 def take(key: str, limit: Limit, *, on_excess: OnExcess | None = None) -> None:
     """`on_excess` is told the code once a window, so that a flood is logged and does not flood the log."""
     window = _Window(key, limit, _now())

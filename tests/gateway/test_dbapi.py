@@ -56,7 +56,7 @@ def test_what_cannot_be_bound_safely_is_refused(text, parameters):
 
 @pytest.mark.parametrize("url", ["http://gateway.example", "file:///tmp", "localhost", "https://a:port"])
 def test_a_password_is_not_sent_in_clear_text(url, monkeypatch):
-    monkeypatch.delattr(dbapi.Connection, "_send")
+    monkeypatch.delattr(dbapi.Client, "_send")
     with pytest.raises(dbapi.InterfaceError, match="https"):
         dbapi.connect(url, username="a", password="b")
 

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 from django.utils import timezone
 
+from accounts.partner_admin.actions import message_key_of
 from release.operations.demo.records import Generator
 from release.operations.demo.seeding import PURPOSE
 from release.tables.writing import to_csv
@@ -22,4 +23,5 @@ def gateway(live_server, world, monkeypatch):
     world.registry(table(f"{ANN},2020-01-01"))
     world.lookup_grant(partner, purpose=PURPOSE, discloses=["validity"])
     credentials = {"client_id": partner.client_id, "client_secret": world.secrets[partner.name]}
+    credentials["message_key"] = message_key_of(partner, credentials["client_secret"])
     return SimpleNamespace(url=live_server.url, partner=partner, credentials=credentials, subject=ANN)

@@ -1,6 +1,5 @@
 """The commands of docs/reference/api/partners.md and its example programs, run as they stand."""
 
-import ast
 import json
 import os
 import re
@@ -9,34 +8,23 @@ import socket
 import subprocess
 import sys
 from datetime import timedelta
-from pathlib import Path
 from unittest import mock
 
 import pytest
 from django.utils import timezone
 
 from release.oversight.webhooks import actions, delivering
+from tests.partners.programs import JAVA, needs_java, printed
 from tests.processes.installation import ROOT, eventually
 from tests.release.oversight.webhooks.helpers import allowed, deliver
 from tests.world import fresh
 
 pytestmark = pytest.mark.slow
 GUIDE = (ROOT / "docs/reference/api/partners.md").read_text()
-BOUNCY_CASTLE = Path("/usr/share/java/bcprov.jar")
-JAVA = ["java", "-Dfile.encoding=UTF-8", "-XX:TieredStopAtLevel=1", "-cp", str(BOUNCY_CASTLE)]
-needs_java = pytest.mark.skipif(
-    not (shutil.which("javac") and BOUNCY_CASTLE.exists()), reason="needs a JDK and Bouncy Castle"
-)
 
 
 def program(name):
     return [*([sys.executable] if name.endswith(".py") else JAVA), str(ROOT / "docs/examples" / name)]
-
-
-def printed(command, folder, **variables):
-    done = subprocess.run(command, cwd=folder, env=os.environ | variables, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout.splitlines()
 
 
 @pytest.mark.skipif(not (shutil.which("curl") and shutil.which("jq")), reason="needs curl and jq")
@@ -51,18 +39,6 @@ def test_curl_prints_what_the_comments_say(gateway, tmp_path):
     promised = re.findall(r" # (.+)", script)
     assert len(promised) > 5
     assert printed(["bash", "-euo", "pipefail", "-c", script], tmp_path, DEMO="demo.json") == promised
-
-
-@pytest.mark.parametrize(
-    ("name", "read"),
-    [("partner.py", ast.literal_eval), pytest.param("Partner.java", json.loads, marks=needs_java)],
-)
-def test_a_client(gateway, tmp_path, name, read):
-    variables = {key.upper(): value for key, value in gateway.credentials.items()}
-    variables |= {"API": f"{gateway.url}/api/v1", "SUBJECT_ID": gateway.subject}
-    lookup, batch, query = map(read, printed(program(name), tmp_path, **variables))
-    assert (lookup["holds"], batch["results"][0]["answer"]["holds"]) == (True, True)
-    assert (query["epsilon"], query["rows"][0]["性别"]) == ("0.1", "男")
 
 
 @pytest.mark.parametrize("name", ["receiver.py", pytest.param("Receiver.java", marks=needs_java)])

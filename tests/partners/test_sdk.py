@@ -53,7 +53,9 @@ def test_a_generated_client_gets_a_token_looks_up_and_asks(gateway, sdk, world):
     look_up, terms = sdk("api.lookups.post_lookups").sync, {"credential": COMMISSIONER, "purpose": PURPOSE}
     subject = {"type": "resident_id", "id": gateway.subject}
     question = models.QuestionRequest.from_dict(terms | {"subject": subject})
-    with log_in(**gateway.credentials) as client:
+    with log_in(
+        client_id=gateway.partner.client_id, client_secret=gateway.credentials["client_secret"]
+    ) as client:
         answer = look_up(client=client, body=question)
         assert (answer.holds, answer.records[0].valid_from) == (True, date(2020, 1, 1))
         (listed,) = sdk("api.receipts.get_receipts").sync(client=client).results

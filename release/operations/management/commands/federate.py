@@ -80,6 +80,7 @@ class Command(commands.Command):
             options["gateway"],
             options["client_id"],
             secret,
+            message_key=os.environ.get("SHUZHA_MESSAGE_KEY", ""),
             patience=options.get("patience", 0),
             language=get_language() or "en",
         )
