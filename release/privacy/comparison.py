@@ -18,6 +18,9 @@ from release.privacy.wording import percent
 from release.tables.schema import Field
 
 _BINS = 12
+# Bins follow the true values instead of the bounds, if one would hold more than this share of enough of them.
+_CROWDED, _LEAST_TO_FIT = 0.6, 100
+_FITTED = (0.15, 0.35, 0.55, 0.75, 0.9, 0.97, 0.995)
 # Relations are judged on an even spread of rows and pairs, and on a column's commonest groups.
 _PAIR_ROWS = 100_000
 _PAIRS = 500
@@ -30,6 +33,8 @@ class _Column:
     labels: list[str | None]
     true: Floats
     released: Floats
+    # Of values drawn evenly from the whole domain.
+    random: Floats
     true_groups: NDArray[np.int16]
     released_groups: NDArray[np.int16]
 
@@ -43,7 +48,7 @@ class _Column:
 
     @property
     def random_distance(self) -> float:
-        return _distance(self.true, np.full(len(self.true), 1 / len(self.true)))
+        return _distance(self.true, self.random)
 
     def chance(self, size: int) -> float:
         """The distance that a fresh sample of the true rows would show."""
@@ -103,28 +108,51 @@ def _distance(first: Floats, second: Floats) -> float:
     return float(np.abs(first - second).sum() / 2)
 
 
-def _bins(field: Field) -> tuple[Floats, list[str]]:
-    """Offsets at which bins of a round length start, and their labels."""
+def _bins(field: Field, true: Floats) -> tuple[Floats, list[str], bool]:
+    """Offsets at which bins start, their labels, and whether they are all of one round length."""
     width, whole = domain.width(field), domain.is_whole(field)
     if width == 0 or (whole and width < _BINS):
         starts = np.arange(width + 1)
-        return starts, [domain.show(field, start) for start in starts]
-    starts = domain.round_starts(field, width / _BINS)
+        return starts, [domain.show(field, start) for start in starts], True
+    starts, present = domain.round_starts(field, width / _BINS), true[~np.isnan(true)]
+    fullest = np.bincount(np.searchsorted(starts, present, side="right"), minlength=1).max()
+    crowded = present.size >= _LEAST_TO_FIT and fullest > _CROWDED * present.size and np.ptp(present) > 0
+    if crowded:
+        starts = _fitted_starts(field, present)
     ends = np.append(starts[1:] - whole, width)
     shown = [
         (domain.show(field, start), domain.show(field, end)) for start, end in zip(starts, ends, strict=True)
     ]
-    return starts, [first if first == last else f"{first} ~ {last}" for first, last in shown]
+    return starts, [first if first == last else f"{first} ~ {last}" for first, last in shown], not crowded
+
+
+def _fitted_starts(field: Field, present: Floats) -> Floats:
+    """Round values near the true quantiles, for a column that loose bounds or a long tail put in one bin."""
+    low, whole = domain.bounds(field)[0], domain.is_whole(field)
+    # Many amounts are mostly zero. The others are what there is to compare.
+    above = present[present > present.min()]
+    cuts = np.quantile(above, _FITTED, method="lower")
+    if above.size < 0.9 * present.size:
+        cuts = np.append(above.min(), cuts)
+    cuts, starts = np.unique(cuts), [0.0]
+    for cut, gap in zip(cuts, np.diff(cuts, prepend=present.min()), strict=True):
+        step = domain.round_length(max(gap / 4, 1 if whole else 1e-300))
+        starts.append(float(f"{math.floor((cut + low) / step + 1e-9) * step:.15g}") - low)
+    return np.unique(np.clip(starts, 0, domain.width(field)))
 
 
 def _count(true: pl.Series, released: pl.Series, field: Field) -> _Column:
     labels: list[str | None]
+    lengths = None
     if domain.is_numeric(field):
-        starts, names = _bins(field)
+        sides = domain.to_offsets(true, field), domain.to_offsets(released, field)
+        starts, names, even = _bins(field, sides[0])
+        if not even:
+            lengths = np.append(np.diff(starts, append=domain.width(field) + domain.is_whole(field)), 0)
         labels = [*names, None]
         codes = [
             np.where(np.isnan(offsets), len(starts), np.searchsorted(starts, offsets, side="right") - 1)
-            for offsets in (domain.to_offsets(true, field), domain.to_offsets(released, field))
+            for offsets in sides
         ]
     else:
         labels = [*field.categories, None]
@@ -133,7 +161,8 @@ def _count(true: pl.Series, released: pl.Series, field: Field) -> _Column:
     group = np.minimum(np.argsort(np.argsort(-shares[0])), _PAIR_GROUPS - 1).astype(np.int16)
     groups = [group[side[_spread(len(side), _PAIR_ROWS)]] for side in codes]
     shown = len(labels) - (field.required and not shares[0][-1] and not shares[1][-1])
-    return _Column(field, labels[:shown], shares[0][:shown], shares[1][:shown], groups[0], groups[1])
+    random = np.full(shown, 1 / shown) if lengths is None else lengths[:shown] / lengths.sum()
+    return _Column(field, labels[:shown], shares[0][:shown], shares[1][:shown], random, groups[0], groups[1])
 
 
 def _spread(size: int, most: int) -> NDArray[np.intp]:

@@ -21,3 +21,10 @@ def figure(value: float) -> str:
     if 0 < abs(value) < 1e-6:
         return f"{value:.1e}"
     return np.format_float_positional(value, precision=2, fractional=False, trim="-")
+
+
+def amount(value: float) -> str:
+    """Three significant digits, and every digit before the point."""
+    if abs(value) >= 100:
+        return f"{value:,.0f}"
+    return f"{value:z.3g}"

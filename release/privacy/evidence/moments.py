@@ -1,6 +1,7 @@
 """Spreads, means and correlations. Shares of groups miss these when a few values lie far out."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +9,9 @@ import polars as pl
 
 from release.privacy import domain
 from release.privacy.domain import Floats
+from release.privacy.evidence.faults import LEAST_ROWS
 from release.tables.schema import Field
 
-# Below this, chance alone moves a spread by as much as would be called bad.
-_LEAST_ROWS = 30
 _BAD_RATIO = 2.0
 _BAD_SHIFT = 0.5
 _BAD_CORRELATION = 0.3
@@ -50,7 +50,7 @@ def spreads(true: pl.DataFrame, released: pl.DataFrame, fields: list[Field]) -> 
     found = []
     for field in filter(domain.is_numeric, fields):
         before, after = (domain.to_offsets(side[field.name].drop_nulls(), field) for side in (true, released))
-        if min(before.size, after.size) < _LEAST_ROWS or before.min() == before.max():
+        if min(before.size, after.size) < LEAST_ROWS or before.min() == before.max():
             continue
         ratio = float(after.std() / before.std())
         # No private release can keep a spread that is the work of two or three people.
@@ -88,12 +88,17 @@ def _numbers(true: pl.Series, released: pl.Series, field: Field) -> tuple[Floats
     return (before == commonest).astype(float), (after == commonest).astype(float)
 
 
-def _pearson(columns: tuple[Floats, ...]) -> Floats:
-    """A blank stands at its column's mean, and a constant column correlates with nothing."""
+def _pearson(columns: Sequence[Floats]) -> Floats:
+    scaled = standardized(columns)
+    return scaled @ scaled.T
+
+
+def standardized(columns: Sequence[Floats]) -> Floats:
+    """Centred, and of length 1. A blank stands at its column's mean, and a constant column is all 0."""
     scaled = np.zeros((len(columns), columns[0].size))
     for row, values in zip(scaled, columns, strict=True):
         present = values[~np.isnan(values)]
         if present.size and present.min() < present.max():
             centred = np.nan_to_num(values - present.mean())
             row[:] = centred / (np.linalg.norm(centred) or 1)
-    return scaled @ scaled.T
+    return scaled

@@ -155,8 +155,9 @@ def test_a_wrong_spread_is_noticed_where_the_shares_look_right():
     true, released = frame(schema, grant=values), frame(schema, grant=np.append(values[20:], [9e5] * 20))
     assert compare(true, released, schema.fields)["quality"] == "good"
     report = assess(true, released, make_plan("laplace", schema), lambda rows: released)
-    assert (report["quality"], report["verdict"]["advice"]) == ("fair", "caution")
-    assert "The spread of “grant”" in text([report["verdict"]["sentence"]])
+    assert (report["quality"], report["verdict"]["advice"]) == ("poor", "reject")
+    assert "The total of “grant”" in text([report["verdict"]["sentence"]])
+    assert "The spread of “grant”" in text(report["sentences"])
 
 
 def test_lost_relations_show_in_correlations_pairs_and_the_model():
