@@ -7,6 +7,7 @@ up to the cost.
 
 import itertools
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -55,11 +56,21 @@ def rounds_for(price: Price, varying: int, size: float) -> int:
     return min(max(round(wanted), 1), varying * (varying - 1), _MOST_ROUNDS)
 
 
-def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> SyntheticPlan:
-    return planning.plan(schema, cost, options, rounds_for)
+def plan(
+    schema: Schema, cost: Cost, options: Mapping[str, Any], part: Fraction = Fraction(1)
+) -> SyntheticPlan:
+    """With a `part` below 1, it spends that much of the cost, in the kind of noise that the cost implies."""
+    return planning.plan(schema, cost, options, rounds_for, part)
 
 
-def draw(table: pl.DataFrame, plan: SyntheticPlan, accountant: Accountant, progress: Progress) -> Result:
+def draw(
+    table: pl.DataFrame,
+    plan: SyntheticPlan,
+    accountant: Accountant,
+    progress: Progress,
+    size: int | None = None,
+) -> Result:
+    """Draws `size` rows, or else as many as there seem to be."""
     curator = Curator(rows.truncate(table, plan.schema, plan.columns), plan, accountant)
     random = np.random.default_rng()
     found = margins.measure(curator, plan)
@@ -84,7 +95,7 @@ def draw(table: pl.DataFrame, plan: SyntheticPlan, accountant: Accountant, progr
 
     # Columns with many bins go first: the later a column, the more groups it is balanced in.
     order = sorted(range(len(plan.columns)), key=lambda column: -found.binnings[column].sizes[0])
-    released = drawing.draw(plan, found, model, dict.fromkeys(order), random)
+    released = drawing.draw(plan, found, model, dict.fromkeys(order), random, size)
     progress(1)
     return label.result(released, plan, accountant, found, tables)
 

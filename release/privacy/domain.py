@@ -73,13 +73,21 @@ def to_offsets(column: pl.Series, field: Field) -> Floats:
     return np.clip(values - bounds(field)[0], 0, width(field))
 
 
+def places(field: Field) -> int:
+    """The decimal places of a made-up value. Undeclared, digits below 10⁻⁸ of the range are clutter."""
+    if is_whole(field):
+        return 0
+    if field.decimals is not None:
+        return field.decimals
+    return max(8 - math.floor(math.log10(width(field) or 1)), 2)
+
+
 def from_offsets(offsets: Floats, field: Field) -> pl.Series:
     low, high = bounds(field)
     values = np.clip(offsets + low, low, high)
     if not is_whole(field):
-        # Digits below a hundred-millionth of the range are clutter.
-        places = max(8 - math.floor(math.log10(high - low or 1)), 2)
-        return pl.Series(field.name, np.clip(values.round(min(places, 30)), low, high), nan_to_null=True)
+        rounded = values.round(min(places(field), 30))
+        return pl.Series(field.name, np.clip(rounded, low, high), nan_to_null=True)
     return pl.Series(field.name, np.rint(values), nan_to_null=True).cast(pl.Int64).cast(field.dtype)
 
 

@@ -12,6 +12,7 @@ from release.tables.fields import as_key, describe_field, invalid_schema, parse_
 from release.tables.impossible import describe_impossible, parse_impossible
 from release.tables.keys import describe_keys, parse_keys
 from release.tables.misspelled_keys import check_keys
+from release.tables.order import check_order
 from release.tables.schema import Field, Link, Role, Schema
 from release.tables.words import fold
 
@@ -87,6 +88,7 @@ def parse_fields(descriptor: dict[str, Any], *, public: bool = False) -> Schema:
     fields = tuple(parse_field(entry, number, public=public) for number, entry in enumerate(entries, 1))
     missing_values = parse_missing_values(descriptor.get("missingValues", [""]))
     _check_fields(fields, missing_values)
+    check_order(fields)
     return Schema(fields, missing_values=missing_values, primary_key=primary_key, links=links)
 
 
@@ -122,8 +124,11 @@ def describe(schema: Schema) -> dict[str, Any]:
         "lookedUp": schema.looked_up or None,
     }
     privacy = {key: value for key, value in privacy.items() if value is not None}
+    # A part of a schema may have lost the column that another is not below.
+    names = {field.name for field in schema.fields}
+    fields = [each if each.not_below in names else replace(each, not_below="") for each in schema.fields]
     return {
-        "fields": [describe_field(field) for field in schema.fields],
+        "fields": [describe_field(field) for field in fields],
         "missingValues": list(schema.missing_values),
         **describe_keys(schema),
     } | (LIST if schema.is_list else {"privacy": privacy} if privacy else {})

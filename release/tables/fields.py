@@ -26,6 +26,7 @@ _BOOLEANS = {"false": ["0", "no", "n", "f", "否"], "true": ["1", "yes", "y", "t
 _IDENTIFIER_FORMATS = (identifiers.RESIDENT_ID, identifiers.USCC)
 CONTACT_FORMATS = ("name", "phone", "email")
 _MOST_YEARS_AHEAD = 10
+MAX_DECIMALS = 10
 _STRING_FORMATS = ("default", "uri", "uuid", "binary")
 
 
@@ -55,7 +56,8 @@ def parse_field(entry: Any, number: int, *, public: bool = False) -> Field:
             limit=limits.MAX_NAME_LENGTH,
         )
     try:
-        return _with_calendar(_parse_named(name, entry, public), entry.get("yearsAhead"))
+        field = _with_calendar(_parse_named(name, entry, public), entry.get("yearsAhead"))
+        return _with_floor(_with_decimals(field, entry.get("decimals")), entry.get("notBelow"))
     except Invalid as error:
         raise invalid_schema("Field “%(field)s”: %(cause)s", field=name, cause=error.message) from None
 
@@ -86,8 +88,9 @@ def describe_field(field: Field) -> dict[str, Any]:
             if bound is not None:
                 constraints[key] = _spell_date(bound, field.format) if isinstance(bound, date) else bound
     entry |= {"title": field.title, "missingValues": list(field.missing_values), "constraints": constraints}
-    ahead = {} if field.years_ahead is None else {"yearsAhead": field.years_ahead}
-    return {key: value for key, value in entry.items() if value} | ahead
+    counts = {"yearsAhead": field.years_ahead, "decimals": field.decimals}
+    given = {key: value for key, value in (entry | {"notBelow": field.not_below}).items() if value}
+    return given | {key: count for key, count in counts.items() if count is not None}
 
 
 def _spell_date(day: date, pattern: str) -> str:
@@ -143,6 +146,28 @@ def _with_calendar(field: Field, ahead: Any) -> Field:
             limit=_MOST_YEARS_AHEAD,
         )
     return replace(field, years_ahead=ahead)
+
+
+def _with_decimals(field: Field, places: Any) -> Field:
+    if places is None:
+        return field
+    if type(places) is not int or not 0 <= places <= MAX_DECIMALS or field.kind is not Kind.NUMBER:
+        raise invalid_schema(
+            "“decimals” is a whole number from 0 to %(limit)s, for the type “number”.", limit=MAX_DECIMALS
+        )
+    if any(isinstance(end, float) and round(end, places) != end for end in (field.minimum, field.maximum)):
+        raise invalid_schema(
+            "Its bounds have more decimal places than the %(places)s declared.", places=places
+        )
+    return replace(field, decimals=places)
+
+
+def _with_floor(field: Field, name: Any) -> Field:
+    if name is None:
+        return field
+    if not isinstance(name, str) or len(name) > limits.MAX_NAME_LENGTH:
+        raise invalid_schema("“notBelow” is the name of another column.")
+    return replace(field, not_below=name)
 
 
 def _has_bounds(constraints: dict[str, Any]) -> bool:

@@ -10,7 +10,7 @@ from release.tables.fields import invalid_schema
 _READ = {
     "": "fields missingValues privacy primaryKey foreignKeys",
     "fields": "name title type role format identifierFormat decimalChar missingValues trueValues falseValues "
-    "categories constraints yearsAhead",
+    "categories constraints yearsAhead decimals notBelow",
     "constraints": "required minimum maximum enum",
 }
 # Standard keys that are not read, and must not be taken for misspellings of those above.

@@ -98,6 +98,16 @@ def _calendar(field: Field) -> Message:
     )
 
 
+def _floor(field: Field, schema: Schema) -> Message:
+    if not field.not_below:
+        return Message("“%(column)s” will no longer keep an order with another column.", column=field.label)
+    return Message(
+        "In made-up rows, “%(column)s” will never be below “%(other)s”.",
+        column=field.label,
+        other=schema.label(field.not_below),
+    )
+
+
 def _changed(old: Field, new: Field) -> Iterator[Message]:
     column, known = old.label, set(old.categories)
     if (old.minimum, old.maximum) != (new.minimum, new.maximum):
@@ -116,6 +126,8 @@ def _changed(old: Field, new: Field) -> Iterator[Message]:
         yield Message("“%(column)s” will be called “%(title)s”.", column=column, title=new.label)
     if old.required != new.required:
         yield Message("“%(column)s” may be blank in releases.", column=column)
+    if old.decimals != new.decimals:
+        yield Message("Made-up values of “%(column)s” will have other decimal places.", column=column)
     spelled = [(f.format, f.decimal_comma, f.missing_values, f.spellings, f.year) for f in (old, new)]
     if spelled[0] != spelled[1]:
         yield Message("Later files may write “%(column)s” in another way.", column=column)
@@ -130,6 +142,8 @@ def differences(old: Schema, new: Schema) -> list[Message]:
         said += _changed(was, field) if was else [_added(field)]
         if field.years_ahead != (was.years_ahead if was else None):
             said.append(_calendar(field))
+        if field.not_below != (was.not_below if was else ""):
+            said.append(_floor(field, new))
     if old.max_rows != new.max_rows:
         message = Message(
             "Rows used of each person or organization: at most %(after)s, and not %(before)s. "

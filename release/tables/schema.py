@@ -47,6 +47,9 @@ class Field:
     year: bool = field(default=False, compare=False, kw_only=True)
     # If set, its maximum rises to this many years after the present one, as versions arrive.
     years_ahead: int | None = field(default=None, compare=False, repr=False, kw_only=True)
+    # What made-up values keep: a number's decimal places, and the column that it is never below.
+    decimals: int | None = field(default=None, compare=False, repr=False, kw_only=True)
+    not_below: str = field(default="", compare=False, repr=False, kw_only=True)
     # The rest says how files spell the values. A release does not depend on it.
     format: str = ""  # An identifier's kind, or a date's pattern.
     decimal_comma: bool = False

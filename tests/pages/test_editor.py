@@ -39,3 +39,24 @@ def test_a_steward_loses_nothing_typed_sees_a_forecast_and_is_asked_before_disca
     with page.expect_navigation():
         steward.press("放弃")
     assert (len(steward.asked), Draft.objects.get().state, Dataset.objects.count()) == (2, "discarded", 0)
+
+
+def test_a_steward_declares_decimal_places_and_an_order(world, visit):
+    rows = "已拨经费,总经费\n" + "".join(f"{n}.25,{n}.5\n" for n in range(40))
+    steward = visit(world.steward, f"/drafts/{world.draft(rows).id}/values")
+
+    def of(column, label):
+        return steward.reach(steward.page.get_by_role("group", name=column).get_by_label(label))
+
+    for column, other in (("已拨经费", "总经费"), ("总经费", "已拨经费")):
+        for label, value in (("下限", "0"), ("上限", "500"), ("小数位数", "2")):
+            of(column, label).fill(value)
+        of(column, "不小于").select_option(label=other)
+    steward.press("完成并预览")
+    steward.sees("又回到它自己")
+    of("已拨经费", "不小于").select_option("")
+    with steward.page.expect_navigation():
+        steward.press("完成并预览")
+    run_jobs()
+    fields = Dataset.objects.get().schema.fields
+    assert [(each.decimals, each.not_below) for each in fields] == [(2, ""), (2, "已拨经费")]

@@ -61,6 +61,8 @@ class Column:
     key: bool = False
     # The dataset and column that it refers to, as `slug.column`.
     link: str = ""
+    decimals: int | None = None
+    not_below: str = ""
 
     @property
     def heading(self) -> str:
@@ -82,6 +84,17 @@ class Column:
     def is_identifier(self) -> bool:
         return self.use != Use.SKIP and not self.is_attribute
 
+    @property
+    def shape(self) -> dict[str, Any]:
+        """What made-up values keep, as far as its present use allows."""
+        return {
+            "decimals": self.decimals if self.use == Use.NUMBER else None,
+            "notBelow": self.not_below or None if self.is_comparable(self) else None,
+        }
+
+    def is_comparable(self, other: "Column") -> bool:
+        return any({self.use, other.use} <= uses for uses in ({Use.INTEGER, Use.NUMBER}, {Use.DATE}))
+
     def with_domain(self, domain: dict[str, Any], source: str) -> Self:
         return replace(self, domain=domain, source=source if domain else "")
 
@@ -98,4 +111,5 @@ class Column:
             "type": "string" if self.use == Use.CATEGORY else self.use,
             "role": "quasi" if self.quasi else "sensitive",
             "constraints": {"required": self.required, **self.domain},
+            **{key: value for key, value in self.shape.items() if value is not None},
         }

@@ -1,7 +1,7 @@
 """The editor's pages: what each column is, then what values it can take. A public list has one."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +21,7 @@ from release.data.drafts.code_lists import CODE_LISTS, CodeList
 from release.data.drafts.columns import Column, Source, Use
 from release.data.drafts.models import Draft
 from release.tables.amounts import unit_of
-from release.tables.fields import parse_field
+from release.tables.fields import MAX_DECIMALS, parse_field
 from release.tables.limits import MAX_NAME_LENGTH, MAX_ROWS_PER_UNIT
 
 
@@ -145,7 +145,12 @@ class DomainForm(ColumnForm):
     from_rows = forms.BooleanField(label=_("Take from the rows"), required=False)
 
     def __init__(
-        self, data: Any, column: Column, place: int, code_lists: Mapping[str, CodeList] = CODE_LISTS
+        self,
+        data: Any,
+        column: Column,
+        place: int,
+        code_lists: Mapping[str, CodeList] = CODE_LISTS,
+        others: Sequence[Column] = (),
     ) -> None:
         self.code_lists = code_lists
         super().__init__(data, column, place)
@@ -164,12 +169,23 @@ class DomainForm(ColumnForm):
             else:
                 number = forms.IntegerField if column.use == Use.INTEGER else forms.FloatField
                 self.fields[name] = number(label=label, required=False)
+        if column.use == Use.NUMBER:
+            self.fields["decimals"] = forms.IntegerField(
+                label=_("Decimal places"), min_value=0, max_value=MAX_DECIMALS, required=False
+            )
+        alike = [each for each in others if each.name != column.name and column.is_comparable(each)]
+        if alike:
+            self.fields["not_below"] = forms.ChoiceField(
+                label=_("Never earlier than") if column.use == Use.DATE else _("Never less than"),
+                choices=[("", "—"), *((each.name, each.label) for each in alike)],
+                required=False,
+            )
 
     def _initial(self) -> dict[str, Any]:
         column = self.column
         # What the editor offers is only written into the boxes. It counts once the steward saves it.
         domain = column.domain or self.offer
-        return domain | {"enum": "\n".join(domain.get("enum", ())), "from_rows": column.from_rows}
+        return vars(column) | {"code_list": ""} | domain | {"enum": "\n".join(domain.get("enum", ()))}
 
     @property
     def offer(self) -> dict[str, Any]:
@@ -227,7 +243,12 @@ class DomainForm(ColumnForm):
         column = self.column if domain == self.column.domain else self.column.with_domain(domain, source)
         # Once the steward has seen the offer, an empty box stays empty.
         self.entered = replace(
-            column, code_list="", offers_bounds=False, from_rows=self.cleaned_data["from_rows"]
+            column,
+            code_list="",
+            offers_bounds=False,
+            from_rows=self.cleaned_data["from_rows"],
+            decimals=self.cleaned_data.get("decimals"),
+            not_below=self.cleaned_data.get("not_below", ""),
         )
         if domain and not self.errors:
             if len(domain) == 1 and self.column.use != Use.CATEGORY:

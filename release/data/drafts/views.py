@@ -130,11 +130,11 @@ def domains(request: UserRequest, id: UUID) -> HttpResponse:
     draft = get_object_or_404(Draft, id=id, steward=request.user)
     if draft.is_list:
         return redirect("draft", id)
-    offered = code_lists.on_offer()
+    offered, columns = code_lists.on_offer(), draft.columns
     sent = request.POST or (request.GET if "epsilon" in request.GET else None)
     rows = [
-        DomainForm(sent, each, place, offered)
-        for place, each in enumerate(draft.columns)
+        DomainForm(sent, each, place, offered, columns)
+        for place, each in enumerate(columns)
         if each.is_attribute
     ]
     form = FromRowsForm(sent, draft)

@@ -34,10 +34,12 @@ def _extended(base: Schema, added: list[Field], prefix: str, heading: str, max_r
     """The base's attributes and unit, then the added columns, prefixed where a name or title is taken."""
     kept = [field for field in base.fields if field.role is not Role.IDENTIFIER or field.name == base.unit]
     names, labels = {fold(field.name) for field in kept}, {fold(field.label) for field in kept}
+    called = {each.name: f"{prefix}.{each.name}" if fold(each.name) in names else each.name for each in added}
     renamed = [
         replace(
             field,
-            name=f"{prefix}.{field.name}" if fold(field.name) in names else field.name,
+            name=called[field.name],
+            not_below=called.get(field.not_below, ""),
             title=f"{heading}.{field.label}" if fold(field.label) in names | labels else field.title,
         )
         for field in added

@@ -62,9 +62,11 @@ def _check_measures(fields: Sequence[Field]) -> None:
 
 def _widest(fields: Sequence[Field]) -> Field:
     _check_measures(fields)
-    first = fields[0]
+    first, places = fields[0], [field.decimals for field in fields if field.decimals is not None]
     return replace(
         first,
+        decimals=max(places) if len(places) == len(fields) else None,
+        not_below=first.not_below if all(field.not_below == first.not_below for field in fields) else "",
         role=Role.SENSITIVE if any(field.role is Role.SENSITIVE for field in fields) else Role.QUASI,
         required=all(field.required for field in fields),
         minimum=min((field.minimum for field in fields if field.minimum is not None), default=None),

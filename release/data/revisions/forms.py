@@ -21,11 +21,14 @@ CodeLists = dict[str, CodeList]
 _AHEAD = {0: _("Up to the present year"), 1: _("Up to next year")}
 
 
-def _column(field: Field) -> Column:
+def column_of(field: Field) -> Column:
     if field.role is Role.IDENTIFIER:
         return Column(field.name, Use.CODE, field.title)
     bounds = {"minimum": field.minimum, "maximum": field.maximum}
-    return Column(field.name, field.kind, field.title, domain={} if field.categories else bounds)
+    domain = {} if field.categories else bounds
+    return Column(
+        field.name, field.kind, field.title, domain=domain, decimals=field.decimals, not_below=field.not_below
+    )
 
 
 class RevisedColumnForm(DomainForm):
@@ -38,9 +41,10 @@ class RevisedColumnForm(DomainForm):
         place: int,
         targets: Targets,
         lists: CodeLists,
+        others: list[Column],
         known: Field | None = None,
     ) -> None:
-        super().__init__(data, column, place, lists)
+        super().__init__(data, column, place, lists, others)
         self.known = known
         if column.is_identifier or (known and known.spellings):
             self.fields = {"from_rows": self.fields["from_rows"]}
@@ -60,12 +64,6 @@ class RevisedColumnForm(DomainForm):
             self.fields["link"] = forms.ChoiceField(
                 label=_("Refers to"), choices=[("", "—"), *targets], required=False
             )
-
-    @classmethod
-    def of(
-        cls, data: Any, field: Field, place: int, targets: Targets, lists: CodeLists
-    ) -> "RevisedColumnForm":
-        return cls(data, _column(field), place, targets, lists, field)
 
     @property
     def offered(self) -> list[Any]:
@@ -90,7 +88,7 @@ class RevisedColumnForm(DomainForm):
                 listed[other] = listed.pop(other)
             domain["enum"] = list(listed)
         entry["constraints"] = entry.get("constraints", {}) | domain
-        return entry | {"yearsAhead": self.cleaned_data.get("years_ahead")}
+        return entry | self.entered.shape | {"yearsAhead": self.cleaned_data.get("years_ahead")}
 
 
 class NewColumnForm(forms.Form):

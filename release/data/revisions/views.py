@@ -15,7 +15,7 @@ from release.data.drafts.code_lists import on_offer
 from release.data.drafts.columns import Column
 from release.data.drafts.forms import link_targets
 from release.data.revisions import actions
-from release.data.revisions.forms import NewColumnForm, RevisedColumnForm, RevisionForm
+from release.data.revisions.forms import NewColumnForm, RevisedColumnForm, RevisionForm, column_of
 from release.tables.limits import MAX_COLUMNS
 
 SENT = _("An approver has been asked. A file that is held will be imported once the revision is applied.")
@@ -36,13 +36,16 @@ def _rows(request: UserRequest, dataset: Dataset, added: list[tuple[int, Column]
     posted, schema, lists = request.POST or None, dataset.schema, on_offer()
     targets = [each for each in link_targets(request.user) if not each[0].startswith(f"{dataset.slug}.")]
     settled = {schema.unit, *(name for link in schema.links for name in link.columns)}
+    columns = [*map(column_of, schema.in_file), *(column for _number, column in added)]
     return [
         *(
-            RevisedColumnForm.of(posted, field, place, [] if field.name in settled else targets, lists)
+            RevisedColumnForm(
+                posted, columns[place], place, [] if field.name in settled else targets, lists, columns, field
+            )
             for place, field in enumerate(schema.in_file)
         ),
         *(
-            RevisedColumnForm(posted, column, MAX_COLUMNS + number, targets, lists)
+            RevisedColumnForm(posted, column, MAX_COLUMNS + number, targets, lists, columns)
             for number, column in added
         ),
     ]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
+from release.privacy import ordering
 from release.privacy.domain import Ints
 from release.privacy.synthetic.balancing import balanced, even_throws
 from release.privacy.synthetic.bins import Binning, View
@@ -24,24 +25,41 @@ Network = Mapping[int, Sequence[int] | None]
 
 
 def draw(
-    plan: SyntheticPlan, found: Margins, model: Mixture, network: Network, random: np.random.Generator
+    plan: SyntheticPlan,
+    found: Margins,
+    model: Mixture,
+    network: Network,
+    random: np.random.Generator,
+    size: int | None = None,
 ) -> pl.DataFrame:
-    points = _points(found, model, network, found.size, random)
+    size = found.size if size is None else size
+    points = _in_order(plan, found, _points(found, model, network, size, random))
     broken = np.flatnonzero(plan.rules.broken(list(points)))
     for _ in range(_REDRAWS):
         if broken.size:
-            points[:, broken] = _points(found, model, network, broken.size, random)
+            points[:, broken] = _in_order(plan, found, _points(found, model, network, broken.size, random))
             broken = broken[plan.rules.broken(list(points[:, broken]))]
     # The model holds little else, so the rest copy other drawn rows, or the row that the plan found.
-    if 0 < broken.size < found.size:
-        points[:, broken] = points[:, random.choice(np.delete(np.arange(found.size), broken), broken.size)]
+    if 0 < broken.size < size:
+        points[:, broken] = points[:, random.choice(np.delete(np.arange(size), broken), broken.size)]
     else:
         for column, point in plan.possible_row.items():
             points[column, broken] = point
-    order = random.permutation(found.size)
+    order = random.permutation(size)
     return pl.DataFrame(
         [lattice.decode(each[order]) for lattice, each in zip(plan.lattices, points, strict=True)]
     )
+
+
+def _in_order(plan: SyntheticPlan, found: Margins, points: Ints) -> Ints:
+    lattices = {column: plan.lattices[column] for pair in found.orders for column in pair}
+    drawn = pl.DataFrame([lattice.decode(points[column]) for column, lattice in lattices.items()])
+    mended = ordering.mend(
+        drawn, [(plan.columns[lower], plan.columns[upper]) for lower, upper in found.orders]
+    )
+    for column, lattice in lattices.items():
+        points[column] = lattice.encode(mended[lattice.field.name])
+    return points
 
 
 def _points(found: Margins, model: Mixture, network: Network, size: int, random: np.random.Generator) -> Ints:

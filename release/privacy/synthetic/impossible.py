@@ -1,4 +1,4 @@
-"""The schema's impossible combinations, over the columns of one release."""
+"""The schema's impossible combinations and its order between columns, over the columns of one release."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from release.privacy import choosing
+from release.privacy import choosing, ordering
 from release.privacy.domain import Ints
 from release.privacy.synthetic.lattice import Lattice
 from release.tables.schema import Condition, Schema
@@ -21,6 +21,8 @@ Rule = dict[int, Condition]
 class Rules:
     lattices: tuple[Lattice, ...]
     rules: tuple[Rule, ...]
+    # A column, and one that is never below it.
+    orders: tuple[tuple[int, int], ...] = ()
 
     def conditions(self, column: int) -> list[Condition]:
         return [rule[column] for rule in self.rules if column in rule]
@@ -43,11 +45,13 @@ class Rules:
         return kinds
 
     def broken(self, points: Sequence[Ints]) -> NDArray[np.bool_]:
-        """Which rows hold an impossible combination."""
+        """Which rows hold an impossible combination, or values out of order."""
         broken = np.zeros(len(points[0]), dtype=np.bool_)
         for rule in self.rules:
             met = [self.lattices[column].meets(each, points[column]) for column, each in rule.items()]
             broken |= np.all(met, axis=0)
+        for lower, upper in self.orders:
+            broken |= self.lattices[lower].values(points[lower]) > self.lattices[upper].values(points[upper])
         return broken
 
 
@@ -61,20 +65,25 @@ def rules_of(schema: Schema, lattices: tuple[Lattice, ...]) -> Rules:
             for combination in schema.impossible
             if all(condition.column in position for condition in combination)
         ),
+        tuple(
+            (position[lower.name], position[upper.name])
+            for lower, upper in ordering.pairs(schema, [lattice.field for lattice in lattices])
+        ),
     )
 
 
 def possible_row(rules: Rules) -> dict[int, int]:
     """Points for the columns that rules name, which together break none. Refuses if it finds none."""
-    columns = sorted({column for rule in rules.rules for column in rule})
-    options = {column: _options(rules, column) for column in columns}
+    ordered = {column for pair in rules.orders for column in pair}
+    columns = sorted(ordered.union(*rules.rules))
+    options = {column: _options(rules, column, ordered) for column in columns}
     # The rules, as bits, that are settled once this column has its point.
     ending = {
         column: sum(1 << bit for bit, rule in enumerate(rules.rules) if max(rule) == column)
         for column in columns
     }
     stack: list[tuple[tuple[int, ...], int]] = [((), (1 << len(rules.rules)) - 1)]
-    seen: set[tuple[int, int]] = set()
+    seen: set[tuple[int, ...]] = set()
     while stack and len(seen) < _MAX_SEARCH_STEPS:
         points, threats = stack.pop()
         if len(points) == len(columns):
@@ -82,8 +91,10 @@ def possible_row(rules: Rules) -> dict[int, int]:
         column = columns[len(points)]
         for escapes, point in options[column]:
             left = threats & ~escapes
-            if not left & ending[column] and (column, left) not in seen:
-                seen.add((column, left))
+            row = dict(zip(columns, (*points, point), strict=False))
+            state = column, left, *(row[each] for each in row if each in ordered)
+            if not left & ending[column] and state not in seen and _in_order(rules, row):
+                seen.add(state)
                 stack.append(((*points, point), left))
     raise choosing.refuse(
         "No row could be found that avoids all the impossible combinations of these columns: %(names)s. "
@@ -92,13 +103,29 @@ def possible_row(rules: Rules) -> dict[int, int]:
     )
 
 
-def _options(rules: Rules, column: int) -> list[tuple[int, int]]:
-    """For each set of rules that a point escapes, as bits, one such point. The best come last."""
+def _in_order(rules: Rules, row: dict[int, int]) -> bool:
+    return not any(
+        rules.lattices[lower].values(row[lower]) > rules.lattices[upper].values(row[upper])
+        for lower, upper in rules.orders
+        if lower in row and upper in row
+    )
+
+
+def _options(rules: Rules, column: int, ordered: set[int]) -> list[tuple[int, int]]:
+    """For each set of rules that a point escapes, as bits, one such point. The best come last.
+
+    A column in an order keeps every point at which it, or a column below it, may have to start.
+    """
     lattice, points = rules.lattices[column], rules.cuts(column)
+    for lower in (lower for lower, upper in rules.orders if upper == column):
+        starts = rules.lattices[lower].values(rules.cuts(lower)[:-1])
+        points = np.union1d(points, [lattice.first_from(start) for start in starts])
     points = points[:-1] if lattice.field.required else points
     escapes = np.zeros(len(points), dtype=object)
     for bit, rule in enumerate(rules.rules):
         if column in rule:
             escapes[~lattice.meets(rule[column], points)] += 1 << bit
-    found = dict(zip(escapes.tolist(), points.tolist(), strict=True))
-    return sorted(found.items(), key=lambda option: option[0].bit_count())
+    found = list(zip(escapes.tolist(), points.tolist(), strict=True))
+    return sorted(
+        found[::-1] if column in ordered else dict(found).items(), key=lambda option: option[0].bit_count()
+    )

@@ -1,7 +1,7 @@
 """Every column as whole numbers, by the schema alone: a category's position, a day, or a decimal's digits."""
 
 import math
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -48,22 +48,25 @@ class Lattice:
     def decode(self, points: Ints) -> pl.Series:
         if not self.ordered:
             return domain.from_codes(points, self.field)
-        values = np.where(points == self.missing, np.nan, self._values(points))
-        column = pl.Series(self.field.name, values, nan_to_null=True)
+        column = pl.Series(self.field.name, self.values(points), nan_to_null=True)
         return column.cast(pl.Int64).cast(self.field.dtype) if domain.is_whole(self.field) else column
 
-    def _values(self, points: Ints | int) -> Floats:
-        return np.clip(points / 10.0**self.places, *domain.bounds(self.field))
+    def values(self, points: Ints | int) -> Floats:
+        """Dates count in days, and a blank is NaN."""
+        within = np.clip(points / 10.0**self.places, *domain.bounds(self.field))
+        return np.where(points == self.missing, np.nan, within)
+
+    def first_from(self, value: float) -> int:
+        """The first point that is not below `value`, or else `missing`."""
+        points = range(self.low, self.missing)
+        return self.low + bisect_left(points, value, key=lambda point: float(self.values(point)))
 
     def span(self, condition: Condition) -> tuple[int, int]:
         """The first point that decodes to a value in the range, and one past the last."""
         least = self.field.minimum if condition.minimum is None else condition.minimum
         most = self.field.maximum if condition.maximum is None else condition.maximum
         start, stop = domain.bounds(replace(self.field, minimum=least, maximum=most))
-        points = range(self.low, self.missing)
-        first = bisect_left(points, start, key=lambda point: float(self._values(point)))
-        past = bisect_right(points, stop, key=lambda point: float(self._values(point)))
-        return self.low + first, self.low + past
+        return self.first_from(start), self.first_from(math.nextafter(stop, math.inf))
 
     def meets(self, condition: Condition, points: Ints) -> NDArray[np.bool_]:
         if self.ordered:
@@ -77,9 +80,6 @@ def lattice_of(field: Field) -> Lattice:
     if not domain.is_numeric(field):
         return Lattice(field, 0, len(field.categories) - 1)
     low, high = domain.bounds(field)
-    places = 0
-    if not domain.is_whole(field):
-        # A hundred-millionth of the range or cents, whichever is finer, as far as a double is exact.
-        wanted = max(8 - math.floor(math.log10(high - low or 1)), 2)
-        places = min(wanted, 15 - math.ceil(math.log10(max(abs(low), abs(high), 1e-200))), 200)
+    # As far as a double is exact.
+    places = min(domain.places(field), 15 - math.ceil(math.log10(max(abs(low), abs(high), 1e-200))), 200)
     return Lattice(field, round(low * 10.0**places), round(high * 10.0**places), places)

@@ -27,6 +27,8 @@ class Margins:
     signal: float
     binnings: tuple[Binning, ...]
     measurements: tuple[Measurement, ...]
+    # A column, and one that is never below it: as declared, or as found.
+    orders: tuple[tuple[int, int], ...] = ()
 
     @property
     def varying(self) -> list[int]:
@@ -105,4 +107,5 @@ def measure(curator: Curator, plan: SyntheticPlan) -> Margins:
         signal(plan.price, size, len(found)),
         tuple(binnings),
         tuple(measurements),
+        plan.rules.orders,
     )

@@ -41,11 +41,16 @@ TableCount = Callable[[Price, int, float], int]
 
 @dataclass(frozen=True)
 class SyntheticPlan(Plan):
+    part: Fraction
     count_share: Fraction
     lattices: tuple[Lattice, ...]
     weights: tuple[float, ...]
     rules: Rules
     possible_row: dict[int, int]
+
+    @property
+    def price(self) -> Price:
+        return super().price.part(self.part)
 
     @property
     def demands(self) -> list[Fraction]:
@@ -76,7 +81,9 @@ def histogram_share(price: Price, varying: int, size: float) -> float:
     return min(max(_HISTOGRAM_SHARE, 4.3 / signal(price, size, varying) ** 0.5), 0.8)
 
 
-def plan(schema: Schema, cost: Cost, options: Mapping[str, Any], tables: TableCount) -> SyntheticPlan:
+def plan(
+    schema: Schema, cost: Cost, options: Mapping[str, Any], tables: TableCount, part: Fraction = Fraction(1)
+) -> SyntheticPlan:
     asked = choosing.given(options, OPTIONS)
     columns = choosing.columns(schema, asked.get("columns"))
     if len(columns) > MAX_COLUMNS:
@@ -89,7 +96,9 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any], tables: TableCo
     lattices = tuple(map(lattice_of, columns))
     rules = impossible.rules_of(schema, lattices)
     varying = sum(not lattice.constant for lattice in lattices)
-    price = _quieter(schema, cost, varying, tables)
+    price = (
+        _quieter(schema, cost, varying, tables) if part == 1 else Price.of(cost, schema.max_rows).part(part)
+    )
     count_share = rows.count_epsilon(schema, Fraction(cost.epsilon)) / Fraction(cost.epsilon)
     if price.concentrated:
         count_share = max(count_share**2, count_share / 5)
@@ -99,6 +108,7 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any], tables: TableCo
         columns=columns,
         options={"columns": [field.name for field in columns], "weights": weights},
         forecast=forecast.forecast(schema, cost, price, lattices),
+        part=part,
         count_share=count_share if varying else Fraction(1),
         lattices=lattices,
         weights=tuple(weights.values()),
