@@ -112,7 +112,7 @@ def narrowed(schema: Schema, grants: list[Grant]) -> Schema:
 
 def keep_to_known_columns(dataset: Dataset, before: Schema, **_: object) -> None:
     """A grant of all the columns, or a request for one, is of those that there were."""
-    # An empty list would mean all of them. A new identifier counts, since a declaration can serve it.
-    known = [field.name for field in before.attributes or before.fields]
+    # Identifiers count, old and new, since a declaration can serve them.
+    known = [field.name for field in before.fields]
     if len(dataset.schema.fields) > len(before.fields):
         Grant.objects.filter(dataset=dataset, kind=Grant.Kind.SHARE, columns=[]).update(columns=known)

@@ -118,10 +118,10 @@ def _in_order(asked: Sequence[str], declared: Sequence[str]) -> list[str]:
 
 
 def _settle_columns(grant: Grant, dataset: Dataset) -> None:
-    """Identifiers leave only in a roster."""
-    names = [
-        field.name for field in (dataset.schema.fields if grant.is_roster else dataset.schema.attributes)
-    ]
+    """Only a roster asks for identifiers. A request for all columns keeps those that a revision listed."""
+    had = Grant.objects.filter(id=grant.id).values_list("columns", flat=True).first() or []
+    schema = dataset.schema
+    names = [f.name for f in schema.fields if grant.is_roster or f in schema.attributes or f.name in had]
     if (unknown := _first_unknown(grant.columns, names)) is not None:
         message = Message("The dataset has no column “%(name)s” that this grant could cover.", name=unknown)
         raise Invalid("unknown_column", message, field="columns")

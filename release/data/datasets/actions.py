@@ -11,6 +11,7 @@ from django.db.models import Max, ProtectedError, Q
 from django.dispatch import Signal
 from django.utils import timezone
 
+from accounts.approvals import actions as approvals
 from accounts.people.models import User
 from gateway.audit import log
 from gateway.errors import Conflict, Forbidden, Invalid
@@ -217,12 +218,14 @@ def close(actor: User | None, version: Version, step: str, **detail: Any) -> Non
     version.report = version.overlaps = None
     version.snapshot = version.identities = ""
     staging.close(VERSIONS, actor, version, step, **detail)
+    approvals.withdraw(version)
     version.shards.all().delete()
 
 
-def read_again(version: Version) -> None:
+def read_again(version: Version, revised: dict[str, Any] | None = None) -> None:
     """For one that waits, and still has its file. The caller holds its lock."""
-    version.report = version.overlaps = version.revised = None
+    approvals.withdraw(version)
+    version.report, version.overlaps, version.revised = None, None, revised
     version.snapshot = version.identities = ""
     version.shards.all().delete()
     VERSIONS.take(None, version, "read_again")
@@ -245,6 +248,15 @@ def accept(*, actor: User, version: Version, row_is_a_person: bool = False) -> V
             Message("Confirm that nobody has more than one row, or name the unit in the schema."),
             field="row_is_a_person",
         )
+    if version.is_held and version.dataset.schema.is_list:
+        message = Message("A public list's held file needs two approvers. Send it to them.")
+        raise Conflict("needs_approvers", message)
+    put_in_use(actor, version)
+    return version
+
+
+def put_in_use(actor: User, version: Version) -> None:
+    """For a preview that has been accepted. The caller holds its lock."""
     lock(version.dataset)
     if version.is_held:
         version.is_accepted = True
@@ -255,7 +267,6 @@ def accept(*, actor: User, version: Version, row_is_a_person: bool = False) -> V
         read_again(version)
     else:
         make_current(actor, version)
-    return version
 
 
 @transaction.atomic

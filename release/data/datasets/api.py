@@ -90,7 +90,9 @@ class VersionShape(serializers.ModelSerializer):
             return None
         skipped = [{"row": row["row"], "reason": say(row["reason"])} for row in version.report["skipped"]]
         return {
-            name: value for name, value in version.report.items() if name not in ("sample", "misfits")
+            name: value
+            for name, value in version.report.items()
+            if name not in ("sample", "is_picked", "misfits", "cautions")
         } | {"skipped": skipped}
 
     def get_error(self, version: Version) -> dict[str, Any] | None:

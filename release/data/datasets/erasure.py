@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from django.db import transaction
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from django.dispatch import Signal
 
 from gateway import workflow
@@ -17,6 +17,7 @@ from release.data.datasets import cache, members, snapshots, upload_erasure
 from release.data.datasets.models import Dataset, Division, Mode, Version
 from release.data.suppression import files
 from release.data.suppression.erasure import DeletedSubject
+from release.data.suppression.models import Part, Suppression
 from release.tables.conform import expected_names, match_columns
 
 # Sent with `token` and `datasets`, before the subject's rows leave them.
@@ -40,6 +41,8 @@ def _version_without(tokens: set[str], version: Version) -> files.Changes:
         return {}
     snapshot, identities = snapshots.write(version, after)
     changes: files.Changes = {"snapshot": snapshot, "identities": identities}
+    if version.schema.is_list:  # Its file has no number to search for, and its sample may be of any rows.
+        return changes | {"upload": "", "report": version.report | {"sample": None}}
     if version.report and (sample := version.report["sample"]):
         # A merged version's sample is of its file's rows, wherever those now stand.
         kept = [
@@ -136,12 +139,26 @@ def _upload_without(subject: DeletedSubject, version: Version) -> files.Changes:
     return upload_erasure.without(version, subject, owner=owner, expected=expected)
 
 
+def of_lists() -> QuerySet[Version]:
+    """Those that have rows."""
+    versions = Version.objects.filter(dataset__descriptor__privacy__list=True).exclude(snapshot="")
+    return versions.select_related("dataset")
+
+
+def erase_from_lists() -> None:
+    """They have no index, so each is read, for everything that has been deleted."""
+    tokens = Suppression.tokens(Part.DATASETS)
+    for version in of_lists():
+        _erase_from_version(version, tokens)
+    cache.forget_deleted()
+
+
 def _erase(tokens: set[str], rewrite_upload: Callable[[Version], files.Changes]) -> None:
     for version in Version.objects.filter(state=Version.State.PREVIEW).exclude(upload=""):
         files.replace(version, Version.FILES, rewrite_upload)
     for token in tokens:
         _erase_rows(token)
-    cache.forget_deleted()
+    erase_from_lists()
 
 
 def erase(tokens: set[str]) -> None:

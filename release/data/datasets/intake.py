@@ -123,7 +123,7 @@ def _read(version: Version, progress: Progress) -> _File:
     persons.check_rows_are_people(table, schema, numbers, others)
     if partial:
         persons.check_people_are_stored(table, schema, others)
-    report |= lists.left_out(others, schema)
+    report |= lists.left_out(others, version)
     report |= {
         "rows": table.height,
         "rows_without_key": report["rows"] - table.height,
@@ -244,4 +244,10 @@ def _carried(version: Version, progress: Progress) -> Intake:
 def take(version: Version, progress: Progress) -> Intake:
     """`progress` gets as far as 0.8."""
     ways = {Mode.REPLACE: _replaced, Mode.REVISE: _carried}
-    return ways.get(Mode(version.mode), _merged)(version, progress)
+    taken = ways.get(Mode(version.mode), _merged)(version, progress)
+    if not version.schema.is_list or taken.is_unchanged:
+        return taken
+    current = version.dataset.current
+    before = merging.stored(current, current.schema).rows if current else pl.DataFrame()
+    reasons, report = lists.screened(version, taken.contents.rows, before, taken.report)
+    return replace(taken, report=report, misfits=[*taken.misfits, *reasons])

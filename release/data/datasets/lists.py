@@ -1,19 +1,30 @@
 """Public lists: datasets that are served as they are, and have no budget to spend."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from decimal import Decimal
+from typing import Any
 
 import polars as pl
 
 from gateway.errors import Invalid
 from gateway.messages import Message
+from release.data.datasets import list_tokens
+from release.data.datasets.models import Mode, Version
+from release.data.suppression.models import Part, Suppression
 from release.privacy.cost import Cost
 from release.privacy.masked import fragments
 from release.tables import fit, personal_numbers, persons
 from release.tables.conform import Conformed
+from release.tables.headers import UNNAMED
 from release.tables.schema import Field, Kind, Schema
+from release.tables.screening import Finding, screen
 
 NO_BUDGET = Cost(Decimal(0))
+# Of each finding, and in all.
+_ROWS_SHOWN, _MOST_SHOWN = 10, 50
+# Longer figures, and those with a leading zero, are codes.
+_WHOLE = r"-?(0|[1-9][0-9]{0,8})"
 
 
 def population_of(slug: str) -> str:
@@ -27,15 +38,32 @@ def is_personal(cells: pl.Series) -> bool:
     return persons.is_id_number(field) or fragments.kind(field) == "phone" or personal_numbers.abound(cells)
 
 
-def left_out(others: pl.DataFrame, schema: Schema) -> dict[str, list[str]]:
+def _type_of(cells: pl.Series) -> str:
+    if cells.str.contains(f"^{_WHOLE}$").all():
+        return "integer"
+    if cells.str.contains(rf"^{_WHOLE}(\.[0-9]{{1,6}})?$").all():
+        return "number"
+    is_date = cells.str.contains(r"^[12][0-9]{3}-[0-9]{2}-[0-9]{2}$").all()
+    return "date" if is_date and not cells.str.to_date("%Y-%m-%d", strict=False).has_nulls() else "string"
+
+
+def left_out(others: pl.DataFrame, version: Version) -> dict[str, Any]:
     """For the report, which tells the approvers. `others` are the columns that the schema does not name."""
-    return (
-        {"personal_columns": [cells.name for cells in others if is_personal(cells)]} if schema.is_list else {}
-    )
+    if not version.schema.is_list:
+        return {}
+    personal, new = [cells.name for cells in others if is_personal(cells)], {}
+    # Once its steward has chosen among them, it has a schema of its own.
+    if (current := version.dataset.current) and version.mode == Mode.REPLACE and not version.revised:
+        declined = [] if version.needs_preview else current.report["ignored_columns"]
+        for cells in others:
+            filled = cells.filter(cells != "")
+            if len(filled) and cells.name not in (*personal, *declined) and not UNNAMED.fullmatch(cells.name):
+                new[cells.name] = _type_of(filled)
+    return {"personal_columns": personal, "new_columns": new}
 
 
 def checked(conformed: Conformed, schema: Schema) -> Conformed:
-    """A later file is served with no further look, so it must be exact and hold nobody's numbers."""
+    """A later file may be served with no further look, so it must be exact and hold nobody's numbers."""
     if not schema.is_list:
         return conformed
     for column in conformed.report.columns:
@@ -57,3 +85,48 @@ def checked(conformed: Conformed, schema: Schema) -> Conformed:
             raise Invalid("unreadable_column", message, field="file")
     stray_withheld = [personal_numbers.withheld(cells, phones=True) for cells in conformed.table]
     return replace(conformed, table=pl.DataFrame(stray_withheld))
+
+
+def _since(
+    version: Version, table: pl.DataFrame, before: pl.DataFrame, report: dict[str, Any]
+) -> Iterator[Finding]:
+    if (current := version.dataset.current) is None:
+        return
+    named = list_tokens.naming(version.dataset.slug, table, Suppression.tokens(Part.DATASETS))
+    if named.any() and (rows := named & list_tokens.are_new(table, before)).any():
+        said = Message(
+            "New or changed rows with the name of someone who had theirs removed from this list: %(count)s. "
+            "Only a namesake's may stay.",
+            count=f"{rows.sum():,}",
+        )
+        yield Finding(said, rows)
+    if names := [
+        name for name in report["personal_columns"] if name not in current.report["personal_columns"]
+    ]:
+        said = Message(
+            "New columns of ID or phone numbers, which are not stored: %(columns)s. "
+            "This may be an internal copy.",
+            columns=", ".join(names),
+        )
+        yield Finding(said)
+    if names := list(report["new_columns"]):
+        yield Finding(
+            Message("Columns that the list does not have yet: %(columns)s.", columns=", ".join(names))
+        )
+
+
+def screened(
+    version: Version, table: pl.DataFrame, before: pl.DataFrame, report: dict[str, Any]
+) -> tuple[list[Message], dict[str, Any]]:
+    """Why approvers should see it, and its report with the rows to look at in the place of the first ones."""
+    findings = [*screen(table, before, version.schema), *_since(version, table, before, report)]
+    reasons = [finding.reason for finding in findings]
+    if places := [each.rows.arg_true().head(_ROWS_SHOWN) for each in findings if each.rows is not None]:
+        picked = table[pl.concat(places).unique().sort().head(_MOST_SHOWN)]
+        # A first file's approvers have seen no other row of it.
+        picked = picked if before.width else pl.concat([picked, table.head(_ROWS_SHOWN)])
+        report = report | {
+            "sample": picked.unique(maintain_order=True).cast(pl.String).rows(),
+            "is_picked": True,
+        }
+    return reasons, report | ({} if before.width else {"cautions": [each.to_json() for each in reasons]})

@@ -11,6 +11,7 @@ from django.db import transaction
 from gateway import keys
 from gateway.workflow import lock
 from release.data import stored_tables
+from release.data.datasets import list_tokens
 from release.data.datasets.models import Shard, Version
 from release.tables import persons
 from release.tables.linked_rows import either
@@ -90,6 +91,8 @@ class Contents:
 
     def about(self, tokens: Collection[str]) -> pl.Series:
         """For each row, whether it is one of these subjects' own."""
+        if self.schema.is_list:
+            return list_tokens.about(self.rows, tokens)
         theirs = pl.repeat(False, self.rows.height, eager=True)
         for cells in self.rows:
             if cells.name in (self.schema.unit, OWNER):

@@ -67,10 +67,12 @@ def begin(dataset: Dataset, descriptor: dict[str, Any]) -> Version:
 def prepare(version: Version) -> None:
     """Settles which schema it is about to be read under."""
     dataset = version.dataset
-    version.schema_number = dataset.schema_number
+    is_stale, version.schema_number = version.schema_number != dataset.schema_number, dataset.schema_number
     if version.mode == Mode.REVISE:
         version.revised = describe(of_today(version.schema))
         check(dataset, version.schema)
+    elif dataset.schema.is_list:  # It keeps the columns that its steward has added, unless another file has.
+        version.revised = None if is_stale else version.revised
     else:
         today = of_today(dataset.schema)
         version.revised = None if today == dataset.schema else describe(replace(today, approximate_rows=None))

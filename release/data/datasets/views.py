@@ -41,18 +41,21 @@ from release.ledger.models import Population
 def new_version(request: UserRequest, slug: str) -> HttpResponse:
     found = dataset_named(request.user, slug)
     check_steward(request.user, found)
-    form = bind(request, VersionForm, dataset=found)
+    form, adds_columns = bind(request, VersionForm, dataset=found), "columns" in request.GET
     if form.is_valid():
         with refusals_on(form):
             sent = form.cleaned_data
             upload, mode = take_upload(sent), sent.get("mode") or Mode.REPLACE
+            preview = adds_columns or not found.schema.is_list
             version = actions.add_version(
-                actor=request.user, dataset=found, upload=upload, mode=mode, preview=not found.schema.is_list
+                actor=request.user, dataset=found, upload=upload, mode=mode, preview=preview
             )
             return redirect("version", version.id)
     intro = _("The file has the same columns as before. A new version does not reset the budget.")
     submit = _("Upload and preview")
-    if found.schema.is_list:
+    if adds_columns:
+        intro = _("Upload the whole list with its further columns. Next you choose which of them to add.")
+    elif found.schema.is_list:
         intro, submit = _("The file has the same columns as before."), _("Update the list")
     return form_page(request, form, title=_("Upload a new version"), submit=submit, intro=intro)
 
@@ -78,6 +81,8 @@ def version(request: UserRequest, id: UUID) -> HttpResponse:
             elif "discard" in request.POST:
                 actions.discard(actor=user, version=found)
             return redirect("dataset", found.dataset.slug)
+    if found.is_held and found.dataset.schema.is_list:
+        return redirect("list_file", id)
     schema, of_file = found.schema, (report or {}).get("change") or report or {}
     columns = [each | {"title": schema.label(each["name"])} for each in of_file.get("columns", [])]
     draft = getattr(found, "draft", None)

@@ -29,7 +29,7 @@ def check_may_revise(actor: User, dataset: Dataset) -> None:
     check_not_view(dataset)
     ready_version(dataset)
     if dataset.schema.is_list:
-        raise Conflict("is_a_list", Message("A public list with other columns is uploaded as a new list."))
+        raise Conflict("is_a_list", Message("A public list gains columns from a file that has them."))
 
 
 def _check(dataset: Dataset, schema: Schema) -> None:

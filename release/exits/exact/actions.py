@@ -113,8 +113,12 @@ def follow_version(dataset: Dataset, **_: object) -> None:
     # An approver who holds it is waiting for the dataset, and will find that it has lapsed.
     locked = Declaration.objects.select_for_update(skip_locked=latest.state == State.PROPOSED)
     if declaration := locked.filter(id=latest.id, state__in=Declaration.OPEN).first():
+        known = {field.name for field in declaration.version.schema.fields}
         declaration.version = version = ready_version(dataset)
-        WORKFLOW.take(None, declaration, "carried_on", dataset=dataset.slug, version=version.id)
+        # A list gains a column only with a file that two approvers have passed.
+        declaration.columns += [field.name for field in version.schema.fields if field.name not in known]
+        facts = {"dataset": dataset.slug, "version": version.id, "columns": declaration.columns}
+        WORKFLOW.take(None, declaration, "carried_on", **facts)
 
 
 def decisions(declaration: Declaration) -> list[Approval]:

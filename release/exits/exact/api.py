@@ -14,8 +14,9 @@ from gateway.roles import Role
 from gateway.web.access import LOGGED_IN
 from gateway.web.api import Endpoint, Paged, PageQuery, operation
 from gateway.web.files import MEDIA_TYPES, attachment
+from release.data.datasets.api import VersionShape
 from release.data.datasets.permissions import dataset_named
-from release.exits.exact import actions, files, serving
+from release.exits.exact import actions, files, list_files, serving
 from release.exits.exact.models import Declaration, Ground
 from release.exits.exact.permissions import access_to, visible_declarations
 from release.exits.publications.downloads import Rows
@@ -40,6 +41,15 @@ class Proposal(serializers.Serializer):
 
     def validate_ground(self, ground: str) -> str:
         return serializers.ChoiceField(Ground.choices).run_validation(ground)
+
+
+class HeldFile(serializers.Serializer):
+    columns = column_names(
+        required=False, help_text="Those of the report's `new_columns` that the list gains."
+    )
+    reason = serializers.CharField(
+        max_length=1000, required=False, allow_blank=True, help_text="Where this file was published."
+    )
 
 
 class DeclarationShape(serializers.ModelSerializer):
@@ -124,6 +134,14 @@ class Revoke(Endpoint):
         declaration = get_object_or_404(visible_declarations(self.actor), id=id)
         actions.revoke(actor=self.actor, declaration=declaration, **self.body)
         return declaration
+
+
+class SendFile(Endpoint):
+    @operation(Role.STEWARD, body=HeldFile, response=VersionShape)
+    def post(self, slug: str, id: UUID) -> object:
+        """Send a public list's held file to two approvers, or on without its new columns."""
+        version = get_object_or_404(dataset_named(self.actor, slug).versions, id=id)
+        return list_files.send(actor=self.actor, version=version, **self.body)
 
 
 class DeclaredRows(Endpoint):

@@ -7,6 +7,7 @@ ACTIONS = {
     "declaration.proposed": _("Exact sharing proposed"),
     "declaration.approved": _("Exact sharing agreed"),
     "declaration.carried_on": _("Exact sharing carried on to a new version"),
+    "declaration.file_sent": _("A public list's held file sent on"),
     "declaration.revoked": _("Exact sharing revoked"),
     "exact.rows_read": _("Exact rows read"),
     "exact.downloaded": _("Exact rows downloaded"),
@@ -20,4 +21,4 @@ DETAILS = {
     "grants": _("Grants"),
 }
 VALUES = {"declaration:ground": Ground.choices}
-OBJECTS = {"declaration": _("Exact sharing")}
+OBJECTS = {"declaration": _("Exact sharing"), "namedrow": _("Row of a public list")}

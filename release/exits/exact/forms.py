@@ -5,7 +5,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from gateway.web.serializer_forms import Input, SerializerForm
-from release.exits.exact.api import Proposal
+from release.exits.exact.api import HeldFile, Proposal
 from release.exits.exact.columns import offered
 from release.exits.exact.models import Ground
 from release.exits.exact.permissions import Access
@@ -38,6 +38,23 @@ class DeclarationForm(SerializerForm, serializer=Proposal):
             self.fields["ground"].choices = [(Ground.PUBLIC, Ground.PUBLIC.label)]  # type: ignore[attr-defined]
         else:
             del self.fields["stands"]
+
+
+class HeldFileForm(SerializerForm, serializer=HeldFile):
+    columns = forms.MultipleChoiceField(
+        label=_("Columns to add"),
+        help_text=_("Tick only those that were published too."),
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+    )
+    reason = Input(_("Where it was published"), rows=2, required=True)
+
+    def __init__(self, *args: Any, offered: list[str], is_asked: bool, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["columns"].choices = [(name, name) for name in offered]  # type: ignore[attr-defined]
+        self.fields["columns"].required = not is_asked
+        if not offered:
+            del self.fields["columns"]
 
 
 def _readable(access: Access) -> Schema:

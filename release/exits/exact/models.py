@@ -4,6 +4,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.approvals.models import Approval
 from gateway.fields import EncryptedField
 from gateway.models import DatedModel
+from release.access.subjects.models import Petition
 from release.data.datasets.models import Dataset, Version
 from release.tables.schema import Field
 
@@ -71,3 +72,22 @@ class Declaration(DatedModel):
     @property
     def status_title(self) -> str:
         return str(_("Lapsed with a new version")) if self.is_lapsed else self.get_state_display()
+
+
+class NamedRow(DatedModel):
+    """A row of a public list that has the name of someone whose deletion was approved."""
+
+    petition = models.ForeignKey(Petition, models.PROTECT, related_name="+")
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="+")
+    # Keyed tokens. See `release.data.datasets.list_tokens`.
+    row = models.CharField(max_length=32)
+    name = models.CharField(max_length=32)
+    is_theirs = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["petition", "dataset", "row"], name="a_named_row_is_asked_once")
+        ]
+
+    def __str__(self) -> str:
+        return str(self.dataset)

@@ -16,9 +16,10 @@ from gateway.web.access import LOGGED_IN, admit
 from gateway.web.files import attachment
 from gateway.web.forms import bind, form_page, page, refusals_on
 from release.data.datasets.actions import read_report
-from release.data.datasets.permissions import check_steward, dataset_named
-from release.exits.exact import actions, files, serving
-from release.exits.exact.forms import DeclarationForm, ExactQueryForm, RowsForm
+from release.data.datasets.models import Version
+from release.data.datasets.permissions import check_steward, dataset_named, is_steward_of, visible_datasets
+from release.exits.exact import actions, files, list_files, serving
+from release.exits.exact.forms import DeclarationForm, ExactQueryForm, HeldFileForm, RowsForm
 from release.exits.exact.models import Declaration
 from release.exits.exact.permissions import access_to, check_may_revoke, visible_declarations
 from release.exits.publications.downloads import Rows
@@ -75,6 +76,39 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         context["report"] = read_report(actor=user, version=declaration.version)
         context["columns"] = [{"title": field.label} for field in declaration.dataset.schema.fields]
     return render(request, "exact/declaration.html", context)
+
+
+@admit(Role.STEWARD, Role.APPROVER)
+def list_file(request: UserRequest, id: UUID) -> HttpResponse:
+    user = request.user
+    version = get_object_or_404(Version, id=id, dataset__in=visible_datasets(user))
+    if not (version.is_held and version.dataset.schema.is_list):
+        return redirect("version", id)
+    report, decisions = read_report(actor=user, version=version), list_files.decisions(version)
+    is_asked, form = list_files.needs_approvers(version), bind(request, ReasonForm)
+    if not decisions and "without" not in request.POST:
+        form = bind(request, HeldFileForm, offered=list(list_files.offered(version)), is_asked=is_asked)
+    if form.is_valid():
+        with refusals_on(form):
+            if request.POST.keys().isdisjoint({"approve", "reject"}):
+                list_files.send(actor=user, version=version, **form.cleaned_data)
+                return redirect("version", id)
+            decide = approvals.approve if "approve" in request.POST else approvals.reject
+            approval = approvals.pending(list_files.FIRST, version)
+            decide(actor=user, approval=approval, reason=form.cleaned_data["reason"])
+            return redirect("version", id)
+    context = {
+        "version": version,
+        "dataset": version.dataset,
+        "report": report,
+        "columns": [{"title": field.label} for field in version.schema.fields],
+        "decisions": decisions,
+        "is_steward": is_steward_of(user, version.dataset),
+        "may_decide": decisions and passes(approvals.check_may_decide, user, decisions[-1]),
+        "may_skip": not is_asked,
+        "form": form,
+    }
+    return render(request, "exact/list_file.html", context)
 
 
 @admit(LOGGED_IN)

@@ -12,7 +12,7 @@ from gateway.jobs.models import Job
 from release.access.subjects.models import Petition
 from release.data.suppression import files
 from release.data.suppression.erasure import DeletedSubject, erasers
-from release.oversight.subject_rights import requests
+from release.oversight.subject_rights import list_rows, requests
 
 PAUSE_AFTER_FAILURE = timedelta(hours=1)
 
@@ -47,6 +47,9 @@ def _run(petition_id: UUID, progress: jobs.Progress) -> None:
         _erase(petition)
     except files.Busy:
         return
+    list_rows.ask(petition)
+    if list_rows.are_undecided(petition):
+        return
     with transaction.atomic():
         if locked := under_way().select_for_update().filter(id=petition_id).first():
             requests.close(None, locked, Petition.State.DONE)
@@ -60,7 +63,7 @@ def _give_up(petition_id: UUID) -> None:
 
 def resume(**_: object) -> None:
     """Run by the scheduler, for deletions that waited for an import or were interrupted."""
-    for petition_id in under_way().values_list("id", flat=True):
+    for petition_id in [each.id for each in under_way() if not list_rows.are_undecided(each)]:
         last = Job.objects.filter(kind=ERASE.name, target_id=petition_id).latest("created_at")
         rested = last.state == Job.State.FAILED and last.created_at + PAUSE_AFTER_FAILURE <= timezone.now()
         if last.state == Job.State.DONE or rested:

@@ -7,12 +7,13 @@ from gateway.policies import lapsing
 from gateway.web.navigation import MenuItem
 from release.access.subjects import permissions as subjects
 from release.access.subjects.models import Proof
-from release.oversight.subject_rights import deletion, policies, proofs, requests, staff, views
+from release.oversight.subject_rights import deletion, list_rows, policies, proofs, requests, staff, views
 
 MANIFEST = [
     *requests.KINDS.values(),
     Receiver(approvals.decided, requests.keep_reason),
     deletion.ERASE,
+    *list_rows.MANIFEST,
     Receiver(ticking, deletion.resume),
     lapsing(Proof, kept=proofs.KEPT),
     MenuItem(5, "subjects", _("My data"), subjects.has_subjects),

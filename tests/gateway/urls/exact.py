@@ -21,6 +21,8 @@ TABLE = {
     "/datasets/experts/declare": page(STEWARD),
     "/declarations/{declaration}": allow(get=VERIFIED, post=VERIFIED),
     "/declarations/{proposal}": page(STEWARD | OVERSEERS),
+    "/list-files/{version}": page(TRUSTED),
+    "/api/v1/datasets/people/versions/{version}/send": allow(post=STEWARD),
     "/datasets/experts/exact": page(VERIFIED),
     "/datasets/experts/exact/ask": page(VERIFIED),
     "/api/v1/datasets/experts/declarations": allow(get=KNOWN, post=STEWARD, body=PROPOSAL),

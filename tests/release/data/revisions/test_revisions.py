@@ -6,14 +6,18 @@ from django.utils import timezone
 
 from accounts.approvals.models import Approval
 from gateway.jobs import tasks
+from release.access.grants import actions as grants
 from release.data import stored_tables
 from release.data.datasets import actions, cohorts, snapshots
 from release.data.joins.actions import create_view
 from release.data.uploads import Upload
+from release.exits.exact.models import Declaration
+from release.exits.exact.permissions import access_to
 from release.exits.publications import labels
 from release.exits.publications.models import Publication
 from release.exits.series.models import Series
 from release.ledger.models import Charge
+from tests.gateway.helpers import decide
 from tests.release.data.datasets.changes import (
     API,
     COLUMNS,
@@ -26,6 +30,7 @@ from tests.release.data.datasets.changes import (
     text,
     wider,
 )
+from tests.release.exits.exact.lists import declare
 from tests.release.exits.publications.calls import file, refusal, step
 from tests.world import fresh, run_jobs
 
@@ -269,4 +274,17 @@ def test_a_new_name_cannot_change_what_a_column_is_taken_for(world):
 def test_a_new_identifier_is_in_no_existing_grant(world, dataset):
     held = world.dataset_grant(world.partner(), dataset)
     revise(world, dataset, wider({"name": "code", "title": "项目名称", "role": "identifier"}))
-    assert fresh(held).columns == ["year", "field", "amount"]
+    assert fresh(held).columns == ["number", "name", "year", "field", "amount"]
+
+
+def test_a_grant_of_all_columns_keeps_the_identifiers_that_it_had(world, dataset):
+    holder = world.person()
+    world.dataset_grant(holder, dataset)
+    asked = world.dataset_grant(other := world.person("other"), dataset, approved=False)
+    revise(world, dataset, wider({"name": "code", "title": "项目名称", "role": "identifier"}))
+    declare(world, dataset, ["name", "field", "code"])
+    Declaration.objects.update(ground="non_personal")
+    assert access_to(holder, fresh(dataset)).columns == ["name", "field"]
+    decide(world, world.approver, asked, "return", reason="写明用途")
+    grants.amend(actor=other, grant=asked, purpose="另一用途")
+    assert "name" in fresh(asked).columns

@@ -43,3 +43,9 @@ def public_list(world, rows=None, **changed):
     ListPage(world, rows or schools()).send(**changed)
     agree(world)
     return Dataset.objects.get(slug="schools")
+
+
+def update(world, rows, query=""):
+    world.portal(world.steward).post(f"/datasets/schools/upload{query}", {"file": file(rows)})
+    run_jobs()
+    return Dataset.objects.get(slug="schools").versions.first()

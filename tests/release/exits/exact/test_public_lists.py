@@ -10,18 +10,11 @@ from release.ledger.actions import known_populations
 from release.operations.demo.records import resident_id
 from tests.release.data.drafts.test_editor import Editor
 from tests.release.exits.exact import lists
-from tests.release.exits.exact.schools import ListPage, public_list, schools
-from tests.release.exits.publications.calls import file
-from tests.world import SCHEMA, run_jobs
+from tests.release.exits.exact.schools import ListPage, public_list, schools, update
+from tests.world import SCHEMA
 
 ROWS = "/api/v1/datasets/schools/exact/rows"
 NEWCOMER = "41,新建学院,4152019999,新部门,新市,职业本科,9000000,\n"
-
-
-def update(world, rows):
-    world.portal(world.steward).post("/datasets/schools/upload", {"file": file(rows)})
-    run_jobs()
-    return Dataset.objects.get(slug="schools").versions.first()
 
 
 def test_it_is_served_whole_once_two_approvers_have_seen_it_and_agreed(world):

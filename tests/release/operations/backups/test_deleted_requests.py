@@ -3,7 +3,11 @@
 import pytest
 
 from release.access.subjects.models import Petition
+from release.data.datasets import snapshots
+from release.exits.exact.models import NamedRow
+from tests.release.exits.exact.schools import public_list
 from tests.release.oversight.subject_rights.calls import ALL, ME, OWN, have_deleted
+from tests.world import fresh
 
 
 @pytest.mark.slow
@@ -21,3 +25,12 @@ def test_a_request_that_was_open_in_the_backup(disaster, world, deleted_before):
 
     disaster.restore(path)
     assert Petition.objects.values_list("state", "details").get(id=id) == ("withdrawn", "")
+
+
+def test_a_row_that_was_removed_from_a_public_list_is_removed_again(disaster, world):
+    dataset, person = public_list(world, "姓名,单位\n示例甲,一院\n示例乙,二院\n"), world.person()
+    before = disaster.back_up()
+    have_deleted(world, person)
+    world.approve(NamedRow.objects.get(), world.approver)
+    disaster.restore(before)
+    assert snapshots.contents(fresh(dataset).current).rows.rows() == [("示例乙", "二院")]
