@@ -5,7 +5,6 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from accounts.organizations.models import Organization
@@ -18,7 +17,8 @@ from accounts.tokens.models import TokenFamily
 from gateway.audit import log
 from gateway.errors import Forbidden, Unauthenticated
 from gateway.messages import Message
-from gateway.statements import Prepared
+from gateway.prepared import Prepared, Row
+from gateway.sharing import Shared
 
 ISSUED_TO_PARTNERS = (codec.ACCESS, codec.SIGN_IN, codec.SIGN_IN_REFRESH)
 
@@ -102,14 +102,18 @@ def log_in_partner(*, partner: Partner, secret_serial: int) -> dict[str, Any]:
     return _tokens(family)
 
 
-@Prepared
-def _families(id: uuid.UUID) -> QuerySet[TokenFamily]:
-    return TokenFamily.objects.select_related("user", "partner", "audience").filter(id=id)
+_families = Prepared(
+    TokenFamily, lambda id: TokenFamily.objects.filter(id=id), related=["user", "partner", "audience"]
+)
+# Calls that arrive together with one token share a query, and each makes instances of its own from it.
+_family_rows: Shared[str, None, list[Row]] = Shared(
+    lambda id, calls: [_families.rows(uuid.UUID(id))] * len(calls)
+)
 
 
 def _live(text: str, *kinds: str) -> Token:
     kind, claims = codec.decode(text, *kinds)
-    found = _families(uuid.UUID(claims["sid"]))
+    found = _families.instances(_family_rows(claims["sid"], None))
     if not (found and found[0].is_live):
         raise codec.invalid_token()
     return Token(found[0], kind, claims)

@@ -1,4 +1,5 @@
 from datetime import datetime
+from uuid import uuid4
 
 import pytest
 from django.db import connection
@@ -50,16 +51,29 @@ def test_the_limit_is_exact_across_connections(monkeypatch):
     assert sum(thread.count(0) for thread in waits) == 17
 
 
-def passed(calls, per_minute, per_day):
+class Marks(list):
+    """Each call that passes leaves a counter of its own."""
+
+    SQL = """marked AS (
+        INSERT INTO web_counter SELECT unnest(%s::text[]), 0, now() LIMIT (TABLE passed)
+    )"""
+
+    def values(self):
+        return [list(self)]
+
+    def write(self, calls):
+        Counter.objects.bulk_create(Counter(key=key, expires_at=EVENING) for key in self[:calls])
+
+
+def passed(calls, per_minute, per_day, on_excess=lambda code: None):
     limits = [
         rates.Limit(per_minute, rates.MINUTE, "minute", Message("Too often.")),
         rates.Limit(per_day, rates.DAY, "day", Message("Too often.")),
     ]
-    try:
-        with rates.allowance("grant", limits, calls, on_excess=lambda code: None) as (allowed, _):
-            return allowed
-    except TooOften:
-        return 0
+    marks = Marks(uuid4().hex for _ in range(calls))
+    allowed, _ = rates.spend("grant", limits, marks, on_excess=on_excess)
+    assert set(Counter.objects.filter(key__in=marks).values_list("key", flat=True)) == set(marks[:allowed])
+    return allowed
 
 
 @pytest.mark.race
@@ -70,17 +84,17 @@ def test_calls_that_one_limit_refuses_use_none_of_the_next(monkeypatch):
         assert sum(at_once(*[lambda: passed(1, 17, 40) + passed(5, 17, 40)] * 4)) == expected
 
 
-@pytest.mark.race
-@pytest.mark.django_db(transaction=True)
-def test_an_allowance_holds_no_lock_while_it_is_used():
-    limits = [rates.Limit(9, rates.DAY, "day", Message("Too often."))]
-    with rates.allowance("grant", limits, 5, on_excess=print):
-        assert at_once(lambda: passed(3, 9, 9)) == [3]
+def test_a_caller_that_will_wait_uses_up_nothing_by_being_refused(db, monkeypatch):
+    set_clock(monkeypatch, EVENING)
+    told = []
+    assert [passed(5, 3, 9, on_excess=None) for _ in range(3)] == [3, 0, 0]
+    assert [passed(5, 4, 9, on_excess=told.append) for _ in range(2)] == [1, 0]
+    assert told == ["minute"]
 
 
 @pytest.mark.postgresql(only=True)  # Only PostgreSQL can put off a flush.
 def test_counting_leaves_the_transaction_around_it_durable(db):
     with connection.cursor() as cursor:
         cursor.execute("SET LOCAL synchronous_commit = on")
-        assert passed(1, 1, 1) == 1
+        assert rates.is_first("nonce", EVENING)
         assert cursor.execute("SHOW synchronous_commit").fetchone() == ("on",)

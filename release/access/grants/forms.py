@@ -90,6 +90,11 @@ class LookupGrantForm(TermsForm, serializer=Application):
     discloses = Input(_("Also disclose"), _("By default the answer is yes or no, and nothing else."))
     per_minute = Input(_("Lookups a minute"), initial=DEFAULT_PER_MINUTE, required=True)
     per_day = Input(_("Lookups a day"), initial=DEFAULT_PER_DAY, required=True)
+    certificates_per_day = Input(
+        _("Of those, by certificate number"),
+        _("Only if you ask for such answers. Certificate numbers are easy to guess, so ask for few."),
+        initial=terms.DEFAULT_CERTIFICATES,
+    )
 
 
 def columns_field(fields: list[Field], **options: Any) -> forms.MultipleChoiceField:

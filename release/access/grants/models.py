@@ -25,6 +25,8 @@ class Disclosure(models.TextChoices):
     NUMBER = "number", _("Certificate number")
     NAME = "name", _("Holder's name")
     SCOPE = "scope", _("Place or field of the appointment")
+    NAME_CHECK = "name_check", _("Whether a name sent with the number is the holder's")
+    BY_CERTIFICATE = "by_certificate", _("Answers by certificate number, without the holder's own number")
 
 
 class Basis(models.TextChoices):
@@ -113,6 +115,8 @@ class Grant(Held, DatedModel):
     discloses = models.JSONField(default=list)
     per_minute = models.PositiveIntegerField(default=0)
     per_day = models.PositiveIntegerField(default=0)
+    # How many of those may go by certificate number. Such numbers run in order, so anyone can count them off.
+    certificates_per_day = models.PositiveIntegerField(default=0)
 
     dataset = models.ForeignKey(Dataset, models.PROTECT, null=True)
     budget = models.OneToOneField(Budget, models.PROTECT, null=True)

@@ -16,8 +16,8 @@ from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.errors import Forbidden
 from gateway.messages import Message
+from gateway.prepared import Prepared
 from gateway.roles import Role, require_role
-from gateway.statements import Prepared
 from gateway.workflow import require
 from release.access.grants.models import Grant, Held, SharingMethod, holder_stopped
 from release.access.listings.terms import check_shared
@@ -70,9 +70,13 @@ def _shares(day: date, dataset_id: UUID, whose: Q) -> QuerySet[Grant]:
     return _in_force(day, whose).filter(dataset=dataset_id, kind=Grant.Kind.SHARE).select_related("budget")
 
 
-_shares_of_user = Prepared(lambda day, dataset, user: _shares(day, dataset, Q(user=user)))
+_shares_of_user = Prepared(
+    Grant, lambda day, dataset, user: _shares(day, dataset, Q(user=user)), related=["budget"]
+)
 _shares_of_partner = Prepared(
-    lambda day, dataset, partner, end: _shares(day, dataset, Q(partner=partner, end_department=end))
+    Grant,
+    lambda day, dataset, partner, end: _shares(day, dataset, Q(partner=partner, end_department=end)),
+    related=["budget"],
 )
 
 

@@ -41,6 +41,9 @@ class AllTerms(Terms):
     discloses = serializers.ListField(child=serializers.ChoiceField(Disclosure.choices), required=False)
     per_minute = serializers.IntegerField(min_value=1, max_value=MAX_RATE, required=False)
     per_day = serializers.IntegerField(min_value=1, max_value=MAX_RATE, required=False)
+    certificates_per_day = serializers.IntegerField(
+        min_value=0, max_value=MAX_RATE, required=False, help_text="With `by_certificate`. 200 by default."
+    )
     epsilon = Amount(required=False, help_text="The share of the budget. 0 reaches only what is free.")
     delta = Amount(required=False)
     columns = _names("Empty for all.")
@@ -115,7 +118,7 @@ class GrantShape(serializers.ModelSerializer):
             *("purpose", "basis_kind", "basis", "scenario", "use_scope", "sharing_method", "head_agreed"),
             *("starts_on", "expires_on", "platform_number", "missing"),
             *("sharing_class", "submitted_on", "due_on", "due_is_estimate", "overdue"),
-            *("credential", "discloses", "per_minute", "per_day"),
+            *("credential", "discloses", "per_minute", "per_day", "certificates_per_day"),
             *("dataset", "roster", "columns", "region_column", "regions", "budget", "history"),
         ]
 

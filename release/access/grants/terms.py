@@ -11,7 +11,7 @@ from accounts.people.models import User
 from gateway.errors import Forbidden, Invalid
 from gateway.messages import Message
 from gateway.web.templatetags.portal import amount
-from release.access.grants.models import Grant
+from release.access.grants.models import Disclosure, Grant
 from release.data.datasets.models import Dataset
 from release.data.datasets.permissions import may_see_schema
 from release.ledger.actions import SHARE_TOO_LARGE
@@ -19,13 +19,14 @@ from release.privacy.cost import Cost
 from release.tables.schema import Field, Kind
 
 DEFAULT_PER_MINUTE, DEFAULT_PER_DAY, MAX_RATE = 120, 10_000, 100_000_000
+DEFAULT_CERTIFICATES = 200
 
 # The terms that an applicant states, and may amend, by the kind of grant.
 COMMON = (
     *("purpose", "basis_kind", "basis", "scenario", "use_scope", "sharing_method", "head_agreed"),
     *("starts_on", "expires_on", "platform_number", "end_department_name"),
 )
-OF_LOOKUPS = ("discloses", "per_minute", "per_day")
+OF_LOOKUPS = ("discloses", "per_minute", "per_day", "certificates_per_day")
 OF_SHARES = ("columns", "region_column", "regions", "epsilon", "delta")
 AMENDABLE: dict[str, tuple[str, ...]] = {
     Grant.Kind.LOOKUP: COMMON + OF_LOOKUPS,
@@ -79,6 +80,10 @@ def settle(actor: User | Partner, grant: Grant) -> None:
         message = Message("Only an application that an exchange platform relays has an end department.")
         raise Invalid("invalid", message, field="end_department_name")
     grant.discloses = sorted(set(grant.discloses))
+    asked = grant.certificates_per_day or DEFAULT_CERTIFICATES
+    grant.certificates_per_day = (
+        min(asked, grant.per_day) if Disclosure.BY_CERTIFICATE in grant.discloses else 0
+    )
     if grant.dataset and (grant.columns or grant.region_column or grant.regions):
         # Otherwise the refusals below would tell what is in a schema that nobody has released.
         if not may_see_schema(actor, grant.dataset):

@@ -52,6 +52,7 @@ def _extent(grant: Grant) -> Facts:
             (_("Discloses"), " / ".join(map(str, told))),
             (_("Lookups a minute"), grant.per_minute),
             (_("Lookups a day"), grant.per_day),
+            (_("Of those, by certificate number"), grant.certificates_per_day or ""),
         ]
     regions = ", ".join(grant.regions)
     share = cost_in_words(grant.budget.cost) if grant.budget else ""

@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from gateway.errors import Conflict, Forbidden
 from gateway.messages import Message
-from gateway.statements import Prepared
+from gateway.prepared import Prepared
 from release.access.listings.models import Assessment, Listing, Resource, SharingClass, about
 
 
@@ -36,8 +36,8 @@ def is_not_shared() -> Q:
 
 
 _FORBIDDING = {
-    "dataset": Prepared(lambda id: not_shared_by(dataset=id)),
-    "credential_type": Prepared(lambda id: not_shared_by(credential_type=id)),
+    "dataset": Prepared(Listing, lambda id: not_shared_by(dataset=id)),
+    "credential_type": Prepared(Listing, lambda id: not_shared_by(credential_type=id)),
 }
 
 

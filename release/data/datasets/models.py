@@ -12,7 +12,7 @@ from accounts.people.models import User
 from gateway.fields import EncryptedField
 from gateway.messages import Message
 from gateway.models import DatedModel, UUIDModel
-from gateway.statements import Prepared
+from gateway.prepared import Rows
 from gateway.workflow import Transition, Workflow
 from release.data.staging import StagedUpload
 from release.ledger.models import Budget, Population
@@ -258,7 +258,7 @@ class Version(StagedUpload):
         return replace(spend, neighbour=Neighbour.REPLACED) if self.has_public_size else spend
 
 
-_sized = Prepared(lambda id: Version.objects.filter(id=id, size_is_public=True).only("id"))
+_sized = Rows(lambda id: Version.objects.filter(id=id, size_is_public=True), "id")
 State = Version.State
 _NOT_WAITING = Message("This import is not waiting for confirmation.")
 VERSIONS = Workflow(

@@ -4,8 +4,8 @@ from django.db.models import Q, QuerySet
 
 from gateway.errors import Conflict, Forbidden, NotFound
 from gateway.messages import Message
+from gateway.prepared import Prepared
 from gateway.roles import Actor, Role
-from gateway.statements import Prepared
 from release.data.datasets.models import Dataset, Version
 
 
@@ -34,16 +34,13 @@ def is_known(actor: Any) -> bool:
     return getattr(actor, "is_verified", True)
 
 
-def _with_budgets() -> QuerySet[Dataset]:
-    return Dataset.objects.select_related("budget", "population__budget", "current", "steward")
-
-
-_by_slug = Prepared(lambda slug: _with_budgets().filter(slug=slug))
+_RELATED = ("budget", "population__budget", "current", "steward")
+_by_slug = Prepared(Dataset, lambda slug: Dataset.objects.filter(slug=slug), related=_RELATED)
 
 
 def visible_datasets(actor: Any) -> QuerySet[Dataset]:
     """Listings hold public facts only, but not even those go to an account that nobody has checked."""
-    datasets = _with_budgets()
+    datasets = Dataset.objects.select_related(*_RELATED)
     if not is_known(actor):
         return datasets.none()
     listed = Q(current__isnull=False)

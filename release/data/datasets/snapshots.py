@@ -4,13 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Collection
 from functools import partial
 from typing import Any, TypeVar
-from uuid import UUID
 
 import polars as pl
-from django.db.models import QuerySet
 
 from accounts.approvals.models import Approval
-from gateway.statements import Prepared
+from gateway.prepared import Prepared
 from release.data import stored_tables
 from release.data.datasets import cache, cohorts, links, members
 from release.data.datasets.members import OWNER, Contents
@@ -68,9 +66,12 @@ def _approved(approval: Approval) -> Any:
     return approval.kind.model._default_manager.get(pk=approval.target_id)
 
 
-@Prepared
-def _version(id: UUID) -> QuerySet[Version]:
-    return Version.objects.select_related("dataset").defer("report", "problem", "overlaps").filter(id=id)
+_version = Prepared(
+    Version,
+    lambda id: Version.objects.filter(id=id),
+    related=["dataset"],
+    defer=["report", "problem", "overlaps"],
+)
 
 
 def versions_of(permit: Charge | Approval) -> list[Version]:

@@ -12,7 +12,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from accounts.people.models import User
-from gateway import keys, statements, vault, workflow
+from gateway import database, keys, prepared, vault, workflow
 from gateway.audit import log
 from gateway.errors import Invalid, Refusal
 from gateway.jobs import actions as jobs
@@ -21,7 +21,7 @@ from release.data import staging
 from release.data.registries import holds, lost_records, reports
 from release.data.registries.differences import WRITTEN, Comparison, Line, Outcome, batches, compare
 from release.data.registries.models import CHANGES, Change, Credential, CredentialType
-from release.data.registries.records import Record
+from release.data.registries.records import Record, number_indexes
 from release.data.registries.sheets import Registry, read_registry
 from release.data.suppression.models import Part, Suppression
 from release.tables.progress import unreported
@@ -30,7 +30,7 @@ DELETED = Message(
     "This subject has had their data deleted. Only they can allow registries to list them again."
 )
 _COLUMNS = (
-    *("subject_index", "particulars", "valid_from", "valid_until", "revoked_on"),
+    *("subject_index", "number_index", "particulars", "valid_from", "valid_until", "revoked_on"),
     *("credential_type_id", "added_by_id"),
 )
 
@@ -70,24 +70,29 @@ def mark_changed(kind: CredentialType, *, by_delivery: bool = False) -> None:
 
 def _encrypted(change: Change, lines: Sequence[Line], progress: jobs.Progress) -> list[tuple[Any, ...]]:
     """The values for _COLUMNS. Making them is the slow part, and needs no lock."""
-    kind, db = change.credential_type, statements.database()
+    kind, db = change.credential_type, prepared.database()
     field: Any = Credential._meta.get_field
     records = [line.new for line in lines if line.new and line.outcome in WRITTEN]
     owners = kind.id, str(field("added_by").get_db_prep_save(change.id, db))
-    encrypt, day = field("particulars").get_prep_value, cache(db.ops.adapt_datefield_value)
+    encrypt, day = (
+        field("particulars").get_prep_value,
+        cache(lambda day: field("valid_from").get_db_prep_save(day, db)),
+    )
     rows: list[tuple[Any, ...]] = []
     for batch in batches(records):
         indexes = keys.indexes(kind.subject_type, (record.subject for record in batch))
+        numbers = number_indexes([record.number for record in batch])
         rows += [
             (
                 index,
+                number,
                 encrypt(new.particulars),
                 day(new.valid_from),
                 day(new.valid_until),
                 day(new.revoked_on),
                 *owners,
             )
-            for new, index in zip(batch, indexes, strict=True)
+            for new, index, number in zip(batch, indexes, numbers, strict=True)
         ]
         progress(len(rows) / len(records))
     return rows
@@ -104,7 +109,7 @@ def write(
     for ids in batches([line.old_id for line in lines if line.old_id and line.outcome in WRITTEN]):
         Credential.objects.filter(id__in=ids).update(retired_by=change)
     rows = _encrypted(change, lines, unreported) if encrypted is None else encrypted
-    statements.load(Credential, _COLUMNS, rows)
+    database.load(Credential._meta.db_table, _COLUMNS, rows)
     change.revision, change.counts = kind.revision + 1, _count(lines)
     staging.close(CHANGES, None, change, "applied")
     traced = traced or lost_records.traces(lines)

@@ -1,4 +1,5 @@
 from datetime import date
+from typing import Any
 
 from django.db import models
 from django.utils.translation import get_language
@@ -117,11 +118,19 @@ CHANGES = Workflow(
 )
 
 
+def holds_on(record: Any, day: date) -> bool:
+    """For a `Credential`, or anything else with its dates."""
+    started, ended = record.valid_from <= day, record.valid_until is not None and record.valid_until < day
+    return started and not ended and not (record.revoked_on is not None and record.revoked_on <= day)
+
+
 class Credential(models.Model):
     """One appointment or certificate. Rows are retired and added, never edited, so a change can be undone."""
 
     credential_type = models.ForeignKey(CredentialType, models.PROTECT, db_index=False)
     subject_index = models.CharField(max_length=40)
+    # Null if it has no certificate number.
+    number_index = models.CharField(max_length=40, null=True)  # noqa: DJ001
     # The subject's id, name, certificate number and scope, and `years` if its row gave a term for an end.
     particulars = EncryptedField(context="credential.particulars")
     valid_from = models.DateField()
@@ -141,6 +150,11 @@ class Credential(models.Model):
                 condition=models.Q(retired_by__isnull=False),
                 name="retired_credentials",
             ),
+            models.Index(
+                fields=["number_index"],
+                condition=models.Q(number_index__isnull=False),
+                name="numbered_credentials",
+            ),
         ]
         constraints = [
             models.CheckConstraint(
@@ -153,8 +167,7 @@ class Credential(models.Model):
         return f"{self.credential_type} {self.valid_from}"
 
     def holds_on(self, day: date) -> bool:
-        started, ended = self.valid_from <= day, self.valid_until is not None and self.valid_until < day
-        return started and not ended and not (self.revoked_on is not None and self.revoked_on <= day)
+        return holds_on(self, day)
 
 
 class LostRecord(models.Model):

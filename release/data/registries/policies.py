@@ -46,7 +46,7 @@ POLICIES = [
     ),
     Expiry("reports", _("Import reports"), Change, "reports", _reports, importing.drop_report),
     Folder(Change.FOLDER, Change),
-    KeyedColumns(Credential, ["subject_index"]),
+    KeyedColumns(Credential, ["subject_index", "number_index"]),
     Exempt(CredentialType, erasure=Why.NO_SUBJECT),
     Exempt(Admission, erasure="It says only that a credit code is well formed."),
     Exempt(CredentialType, Credential, LostRecord, Admission, retention=Why.IN_USE),

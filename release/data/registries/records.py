@@ -11,7 +11,7 @@ from django.db.models import QuerySet
 from gateway import identifiers, keys
 from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
-from gateway.statements import Prepared
+from gateway.prepared import Among, Rows
 from release.data.registries.models import Credential, CredentialType
 
 EARLIEST, LATEST = date(1949, 1, 1), date(2200, 1, 1)
@@ -19,6 +19,8 @@ MAX_TEXT = 200
 DATES = ("valid_from", "valid_until", "revoked_on")
 # An end that says "never", as a blank one does not.
 FOREVER = date.max
+# In place of a subject's type, where a record is found by its certificate number.
+CERTIFICATE = "certificate"
 
 
 class Record(NamedTuple):
@@ -74,24 +76,36 @@ def current(kind: CredentialType | int) -> QuerySet[Credential]:
 def held_by(kind: CredentialType, subject: str) -> QuerySet[Credential]:
     """`subject` is normalized."""
     (indexes,) = keys.index_forms(kind.subject_type, [subject])
-    return _under(kind, *indexes)
-
-
-def _under(kind: CredentialType | int, *indexes: str) -> QuerySet[Credential]:
     return current(kind).filter(subject_index__in=indexes).order_by("valid_from")
 
 
-_whole = Prepared(_under)
-_dates_only = Prepared(lambda *values: _under(*values).defer("particulars", "added_by", "retired_by"))
+def number_indexes(numbers: list[str]) -> list[str | None]:
+    """What is stored beside records with these certificate numbers, some of which may be blank."""
+    indexes = iter(keys.indexes(CERTIFICATE, filter(None, numbers)))
+    return [next(indexes) if number else None for number in numbers]
 
 
-def held_by_each(kind: CredentialType, subjects: list[str], *, particulars: bool) -> list[list[Credential]]:
-    """`held_by` for up to a batch of lookups, in one query. Most of its work is decrypting particulars."""
-    forms = keys.index_forms(kind.subject_type, subjects)
-    held: dict[tuple[str, ...], list[Credential]] = {indexes: [] for indexes in forms}
-    by_index = {index: rows for indexes, rows in held.items() for index in indexes}
-    for row in (_whole if particulars else _dates_only)(kind.id, *by_index) if subjects else ():
-        by_index[row.subject_index].append(row)
+@cache
+def _finder(column: str, *more: str) -> Rows:
+    def build(kind: int, indexes: str) -> QuerySet[Credential]:
+        found = current(kind).filter(Among(column, indexes), **{f"{column}__isnull": False})
+        return found.order_by("valid_from")
+
+    return Rows(build, column, *DATES, *more)
+
+
+def found_by(kind: CredentialType, type: str, numbers: list[str], *, particulars: bool) -> list[list[Record]]:
+    """The records of each subject, or of each `CERTIFICATE`, in one query. The numbers are normalized.
+
+    Without `particulars`, whose decryption is most of the work, a record has only its dates.
+    """
+    forms = keys.index_forms(type, numbers)
+    held: dict[tuple[str, ...], list[Record]] = {indexes: [] for indexes in forms}
+    by_index = {index: records for indexes, records in held.items() for index in indexes}
+    find = _finder("number_index" if type == CERTIFICATE else "subject_index", *["particulars"] * particulars)
+    for index, start, end, revoked, *texts in find(kind.id, Among.listed(list(by_index))) if numbers else ():
+        known = texts[0] if texts else {"subject": ""}
+        by_index[index].append(Record(valid_from=start, valid_until=end, revoked_on=revoked, **known))
     return [held[indexes] for indexes in forms]
 
 
@@ -122,7 +136,7 @@ def plain_number(text: str) -> str:
     return "".join(unicodedata.normalize("NFKC", text).split()).upper()
 
 
-def _number(kind: CredentialType, text: str) -> str:
+def normal_number(kind: CredentialType, text: str) -> str:
     number = plain_number(text)
     if number and kind.number_mask and not _mask_pattern(kind.number_mask).fullmatch(number):
         raise _refuse_field(
@@ -147,7 +161,7 @@ def normalized(kind: CredentialType, record: Record) -> Record:
             "revoked_on", "The revocation date is before 1949. Leave it blank if there is none."
         )
     revoked_on = None if record.revoked_on == FOREVER else record.revoked_on
-    subject, number = normal_subject(kind, record.subject), _number(kind, record.number)
+    subject, number = normal_subject(kind, record.subject), normal_number(kind, record.number)
     return Record(
         subject, record.valid_from, record.valid_until, revoked_on, record.name, number, record.scope
     )

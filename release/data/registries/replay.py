@@ -108,7 +108,7 @@ class _Registry:
             own = {"credential_type": self.kind}
             if old := self.retired.get(trace.mark):
                 dates = dict(zip(DATES, lost_records.days_of(trace.dates), strict=True))
-                kept = {"subject_index": old.subject_index, "particulars": old.particulars}
+                kept = {name: getattr(old, name) for name in ("subject_index", "number_index", "particulars")}
                 made.append((trace, Credential(added_by=change, **own, **kept, **dates)))
             else:
                 lost.append(LostRecord(written_by=change, subject=trace.subject, dates=trace.dates, **own))

@@ -1,7 +1,6 @@
 """Who sees a declaration, and how much of its data each caller may read."""
 
 from dataclasses import dataclass
-from uuid import UUID
 
 import polars as pl
 from django.db.models import Q, QuerySet
@@ -10,8 +9,8 @@ from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.errors import Conflict, Forbidden
 from gateway.messages import Message
+from gateway.prepared import Prepared
 from gateway.roles import Role
-from gateway.statements import Prepared
 from release.access.grants import scope
 from release.access.grants.models import Grant
 from release.access.grants.permissions import in_force
@@ -67,10 +66,11 @@ class Access:
         return table.filter(pl.any_horizontal(pl.lit(in_region(table, grant)) for grant in self.grants))
 
 
-@Prepared
-def _in_force_for(version_id: UUID) -> QuerySet[Declaration]:
-    found = Declaration.objects.filter(version=version_id, state=Declaration.State.ACTIVE)
-    return found.select_related("version__dataset", "approval")
+_in_force_for = Prepared(
+    Declaration,
+    lambda id: Declaration.objects.filter(version=id, state=Declaration.State.ACTIVE),
+    related=["version__dataset", "approval"],
+)
 
 
 def declaration_in_force(dataset: Dataset) -> Declaration:

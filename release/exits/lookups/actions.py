@@ -1,71 +1,45 @@
 """The exact path: does this one subject hold this credential on this day?"""
 
-from contextlib import AbstractContextManager, suppress
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from datetime import date
-from typing import Any
+from math import ceil
+from typing import Any, cast
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway import keys
 from gateway.audit import log
-from gateway.errors import Forbidden, Invalid, Refusal, TooOften
+from gateway.errors import Conflict, Forbidden, Invalid, Refusal, TooOften
 from gateway.messages import Message
-from gateway.statements import Prepared
+from gateway.sharing import Shared
 from gateway.web import rates
-from release.access.grants.models import Basis, Disclosure, Grant
-from release.access.grants.permissions import in_force_on, may_use_grants
-from release.access.listings.terms import check_shared, not_shared_by
+from release.access.grants.models import Basis, Grant
 from release.access.subjects.consents import consenting
 from release.data.registries import records
 from release.data.registries.actions import credential_type_named
-from release.data.registries.models import Credential, CredentialType
-from release.exits.lookups import receipts
-from release.tables.words import fold
+from release.data.registries.models import CredentialType
+from release.data.registries.records import CERTIFICATE, Record
+from release.exits.lookups import questions, receipts
+from release.exits.lookups.entries import Entries
+from release.exits.lookups.permissions import ZONE, grant_for, today
+from release.exits.lookups.questions import Answer, Question
 
 MAX_BATCH = 100
 # How many refusals for want of a grant the log takes from one caller.
 REFUSALS_A_MINUTE, REFUSALS_A_DAY = 20, 500
-Answer = dict[str, Any]
+# How much of a minute's and a day's lookups a bulk job may fill. The rest is kept for live ones.
+BULK_SHARE = 0.8
 NO_CONSENT = Message("This grant rests on consent, and there is none from this subject for this purpose.")
-_ZONE = timezone.get_default_timezone()
-# The disclosures that are encrypted in a record's particulars.
-_TEXTS = frozenset({Disclosure.NAME.value, Disclosure.NUMBER.value, Disclosure.SCOPE.value})
-# What is read of a grant, here and by `consenting`.
-_TERMS = (
-    *("user", "partner", "end_department", "purpose", "basis_kind", "discloses", "per_minute", "per_day"),
-    *("dataset", "columns", "region_column"),
-)
-_ABOUT_REGISTRY = ("slug", "subject_type", "updated_at", "is_behind")
-
-
-@Prepared
-def _grants(partner_id: UUID, end_department: str, slug: str, today: date) -> QuerySet[Grant]:
-    """The newest first: it was applied for to change the terms of the one before."""
-    held = in_force_on(today).filter(partner=partner_id, end_department=end_department)
-    return (
-        held.filter(credential_type__slug=slug)
-        .annotate(is_not_shared=Exists(not_shared_by(credential_type=OuterRef("credential_type"))))
-        .select_related("credential_type")
-        .only(*_TERMS, *(f"credential_type__{name}" for name in _ABOUT_REGISTRY))
-        .order_by("-created_at")
-    )
-
-
-def _choose(grants: list[Any], purpose: str) -> Grant:
-    if not grants:
-        raise Forbidden("no_grant", Message("You have no grant in force for this credential."))
-    if grants[0].is_not_shared:
-        check_shared(grants[0].credential_type)
-    for grant in grants:
-        if fold(grant.purpose) == fold(purpose):
-            return grant
-    message = Message("Your grant for this credential is for another purpose.")
-    raise Forbidden("purpose_not_granted", message, field="purpose")
+Result = Answer | Refusal
+# A subject's token and their records, or None where they gave no consent.
+Found = tuple[str, list[Record] | None]
 
 
 def _log_refusal(
@@ -73,103 +47,159 @@ def _log_refusal(
 ) -> None:
     """Past either limit the caller is still told why, and one entry says that the log takes no more."""
     message = Message("Too many lookups were refused.")
-    limits = [
-        rates.Limit(per_minute, rates.MINUTE, "refusals_a_minute", message),
-        rates.Limit(per_day, rates.DAY, "refusals_a_day", message),
-    ]
 
     def on_excess(code: str) -> None:
         log.record(actor, "lookup.refusals_unlogged", target, code=code)
 
-    with suppress(TooOften), rates.allowance(key, limits, 1, on_excess=on_excess):
+    with suppress(TooOften):
+        rates.take(
+            key, rates.Limit(per_minute, rates.MINUTE, "refusals_a_minute", message), on_excess=on_excess
+        )
+        rates.take(key, rates.Limit(per_day, rates.DAY, "refusals_a_day", message), on_excess=on_excess)
         log.record(actor, "lookup.refused", target, **facts)
 
 
-def _grant(actor: User | Partner, credential: str, purpose: str, today: date) -> tuple[Grant, CredentialType]:
-    grants: list[Any] = []
-    if isinstance(actor, Partner) and may_use_grants(actor):
-        grants = _grants(actor.id, actor.end_department, credential.lower(), today)
-    kind = grants[0].credential_type if grants else credential_type_named(credential)
+@contextmanager
+def logging_refusal(actor: User | Partner, credential: str) -> Iterator[None]:
+    """Around the search for a grant, and outside any transaction that the refusal would undo."""
     try:
-        return _choose(grants, purpose), kind
+        yield
     except Forbidden as refusal:
+        kind = credential_type_named(credential)
         # Not by end department, which the caller names at will.
         limits = actor.actor_id, REFUSALS_A_MINUTE, REFUSALS_A_DAY
         _log_refusal(actor, kind, *limits, credential=kind.slug, code=refusal.code)
         raise
 
 
-def _allowance(
-    actor: User | Partner, grant: Grant, lookups: int
-) -> AbstractContextManager[tuple[int, TooOften | None]]:
-    too_fast = Message("This grant allows %(limit)s lookups a minute.", limit=grant.per_minute)
-    too_many = Message("This grant allows %(limit)s lookups a day.", limit=grant.per_day)
-    limits = [
-        rates.Limit(grant.per_minute, rates.MINUTE, "rate_limited", too_fast),
-        rates.Limit(grant.per_day, rates.DAY, "quota_exceeded", too_many),
-    ]
-    return rates.allowance(
-        str(grant.id),
-        limits,
-        lookups,
-        on_excess=lambda code: log.record(actor, "lookup.refused", grant, code=code),
-    )
+class Desk:
+    """Answers under a grant that has just been read. `bulk` is the id of the job that asks, if one does."""
 
+    def __init__(self, actor: Partner, grant: Grant, bulk: UUID | None = None) -> None:
+        self.actor, self.grant, self.bulk = actor, grant, bulk
+        self.kind, self.extras = cast(CredentialType, grant.credential_type), questions.Extras(grant)
+        records.check_answers(self.kind)
 
-def _extras(grant: Grant, on_file: list[Credential], held: list[Credential]) -> dict[str, Any]:
-    """Particulars are those of records that hold: a lapsed one tells nothing."""
-    texts = sorted(_TEXTS.intersection(grant.discloses))
-    dates = ["valid_from", "valid_until"] if Disclosure.VALIDITY in grant.discloses else []
-    extras: dict[str, Any] = {"known": bool(on_file)} if Disclosure.KNOWN in grant.discloses else {}
-    if texts or dates:
-        extras["records"] = [
-            {name: row.particulars[name] for name in texts} | {name: getattr(row, name) for name in dates}
-            for row in held
+    def answer(self, asked: Sequence[Question]) -> list[Result]:
+        """What single lookups would get in turn. If a row cannot be logged, nothing is counted or sent."""
+        results: dict[int, Result] = {}
+        by_type: dict[str, dict[int, Question]] = {}
+        for place, question in enumerate(asked):
+            try:
+                sound = questions.checked(self.grant, self.kind, question)
+                by_type.setdefault(sound.type, {})[place] = sound
+            except (Invalid, Forbidden) as refusal:
+                results[place] = refusal
+        faults = list(results.values())
+        with transaction.atomic() if len(by_type) > 1 else nullcontext():
+            for type, alike in sorted(by_type.items()):
+                results.update(zip(alike, self._answer_alike(type, list(alike.values())), strict=True))
+        ordered = [results[place] for place in range(len(asked))]
+        if faults:
+            self._log_faults(faults)
+        return ordered
+
+    def _log_faults(self, faults: list[Any]) -> None:
+        """Many of these are a sign of guessing. More may be logged than answers, so the alert sees it."""
+        grant = self.grant
+        limits = str(grant.id), grant.per_minute + REFUSALS_A_MINUTE, grant.per_day + REFUSALS_A_DAY
+        codes = Counter(each.code if isinstance(each, Forbidden) else "malformed" for each in faults)
+        for code, count in codes.items():
+            _log_refusal(self.actor, grant, *limits, credential=self.kind.slug, code=code, count=count)
+
+    def _limits(self, type: str) -> list[rates.Limit]:
+        grant = self.grant
+        too_fast = Message("This grant allows %(limit)s lookups a minute.", limit=grant.per_minute)
+        too_many = Message("This grant allows %(limit)s lookups a day.", limit=grant.per_day)
+        limits = [
+            rates.Limit(grant.per_minute, rates.MINUTE, "rate_limited", too_fast),
+            rates.Limit(grant.per_day, rates.DAY, "quota_exceeded", too_many),
         ]
-    return extras
+        if type == CERTIFICATE:
+            most = grant.certificates_per_day
+            message = Message("This grant allows %(limit)s lookups a day by certificate number.", limit=most)
+            limits.append(rates.Limit(most, rates.DAY, "certificate_quota_exceeded", message))
+        return (
+            [replace(each, calls=ceil(each.calls * BULK_SHARE)) for each in limits] if self.bulk else limits
+        )
+
+    def _agreed(self, tokens: list[str]) -> set[str]:
+        return set(consenting(self.grant, among=tokens) if self.grant.basis_kind == Basis.CONSENT else tokens)
+
+    def _of_subjects(self, asked: list[Question]) -> list[Found]:
+        """Without consent the registry is not read, so holders and strangers look the same."""
+        tokens = keys.subject_tokens([each.id for each in asked])
+        agreed = self._agreed(tokens)
+        numbers = [each.id for each, token in zip(asked, tokens, strict=True) if token in agreed]
+        whole = not questions.TEXTS.isdisjoint(self.extras.fields) or any(each.name for each in asked)
+        found = iter(records.found_by(self.kind, self.kind.subject_type, numbers, particulars=whole))
+        return [(token, next(found) if token in agreed else None) for token in tokens]
+
+    def _of_certificates(self, asked: list[Question]) -> list[Found]:
+        """Each is logged under its holder, who then sees it, or else under the certificate number's token."""
+        found = records.found_by(self.kind, CERTIFICATE, [each.id for each in asked], particulars=True)
+        subjects = list({record.subject for on_file in found for record in on_file})
+        tokens = dict(zip(subjects, keys.subject_tokens(subjects), strict=True))
+        agreed, results = self._agreed(list(tokens.values())), list[Found]()
+        for question, on_file in zip(asked, found, strict=True):
+            told = [record for record in on_file if tokens[record.subject] in agreed]
+            holders = {record.subject for record in questions.named(question, told) or told or on_file}
+            token = tokens[holders.pop()] if len(holders) == 1 else receipts.certificate_token(question.id)
+            results.append((token, told if told or self.grant.basis_kind != Basis.CONSENT else None))
+        return results
+
+    def _judge(self, question: Question, on_file: list[Record] | None) -> tuple[Result, dict[str, Any]]:
+        """What the caller is told, but for the parts that all answers share, and what the log keeps."""
+        number = {"request_number": question.request_number} if question.request_number else {}
+        detail: dict[str, Any] = {"credential": self.kind.slug, **number}
+        if self.bulk:
+            detail["bulk"] = str(self.bulk)
+        if question.type == CERTIFICATE:
+            detail["certificate"] = receipts.certificate_token(question.id)
+        if on_file is None:
+            return Forbidden("consent_required", NO_CONSENT), detail | {"code": "consent_required"}
+        own = questions.named(question, on_file)
+        try:
+            held = questions.holding(question, on_file, own)
+        except Conflict as refusal:
+            return refusal, detail | {"code": refusal.code}
+        said = {"holds": bool(held), "as_of": question.as_of.isoformat()}
+        detail.update(said, purpose=self.grant.purpose, disclosed=self.extras.disclosed + question.ways)
+        return {**said, **number, **self.extras(own, held)}, detail
+
+    def _answer_alike(self, type: str, asked: list[Question]) -> list[Result]:
+        found = self._of_certificates(asked) if type == CERTIFICATE else self._of_subjects(asked)
+        results, lines = [], []
+        for question, (token, on_file) in zip(asked, found, strict=True):
+            result, detail = self._judge(question, on_file)
+            results.append(result)
+            lines.append((token, detail))
+        entries = Entries(self.actor, self.grant, lines)
+        on_excess = None if self.bulk else self._log_excess
+        allowed, spent = rates.spend(str(self.grant.id), self._limits(type), entries, on_excess=on_excess)
+        updated_at = timezone.localtime(self.kind.updated_at, ZONE).isoformat()
+        for result, receipt in zip(results, entries.receipts, strict=True):
+            if isinstance(result, dict):
+                result.update(registry_updated_at=updated_at, receipt=receipt)
+        return results[:allowed] + [spent] * (len(asked) - allowed) if spent else results
+
+    def _log_excess(self, code: str) -> None:
+        log.record(self.actor, "lookup.refused", self.grant, code=code)
 
 
-def _number(kind: CredentialType, subject: dict[str, Any]) -> str:
-    if subject["type"] != kind.subject_type:
-        message = Message("This credential's subjects are of type %(type)s.", type=kind.subject_type)
-        raise Invalid("wrong_subject_type", message, field="subject")
-    return records.normal_subject(kind, subject["id"])
+def _answer(asker: tuple[Any, str, str, str], asked: list[Question]) -> list[Result]:
+    """`asker` is all that the lookups must have in common: caller, credential, purpose and address."""
+    actor, credential, purpose, _ = asker
+    return Desk(actor, grant_for(actor, credential, purpose)).answer(asked)
 
 
-def _log_malformed(actor: User | Partner, grant: Grant, kind: CredentialType, count: int) -> None:
-    """Many of these are a sign of guessing. More may be logged than answers, so the alert sees it."""
-    limits = str(grant.id), grant.per_minute + REFUSALS_A_MINUTE, grant.per_day + REFUSALS_A_DAY
-    _log_refusal(actor, grant, *limits, credential=kind.slug, code="malformed", count=count)
+# Lookups that reach a process together are answered as one batch, and so share its statements and its commit.
+_answer_together = Shared(_answer)
 
 
-def _answer(
-    actor: User | Partner, grant: Grant, kind: CredentialType, asked: list[tuple[str, date]]
-) -> list[Answer | Refusal]:
-    """`asked` holds normalized numbers, each with its day. If a row cannot be logged, nothing is sent.
-
-    The registry is not read without consent, so holders, strangers and those who withdrew look the same.
-    """
-    numbers = [number for number, _ in asked]
-    tokens = keys.subject_tokens(numbers)
-    agreed = set(consenting(grant, among=tokens) if grant.basis_kind == Basis.CONSENT else tokens)
-    allowed = [number for number, token in zip(numbers, tokens, strict=True) if token in agreed]
-    found = iter(records.held_by_each(kind, allowed, particulars=not _TEXTS.isdisjoint(grant.discloses)))
-    terms = {"credential": kind.slug, "purpose": grant.purpose, "disclosed": grant.discloses}
-    about = {"registry_updated_at": timezone.localtime(kind.updated_at, _ZONE).isoformat()}
-    results: list[Answer | Refusal] = []
-    for (_, day), token in zip(asked, tokens, strict=True):
-        if token not in agreed:
-            refusal = Forbidden("consent_required", NO_CONSENT)
-            log.record(actor, "lookup.refused", grant, subject=token, credential=kind.slug, code=refusal.code)
-            results.append(refusal)
-            continue
-        on_file = next(found)
-        held = [row for row in on_file if row.holds_on(day)]
-        said: Answer = {"holds": bool(held), "as_of": day.isoformat()}
-        answer = said | about | _extras(grant, on_file, held)
-        event = log.entry(actor, "lookup.answered", grant, subject=token, **terms, **said)
-        results.append(answer | {"receipt": receipts.issue(grant, event)})
-    return results
+def _question(subject: dict[str, Any], day: date, request_number: str) -> Question:
+    own = subject.get("as_of") or day, subject.get("name", ""), subject.get("request_number", request_number)
+    return Question(subject["type"], subject["id"], *own)
 
 
 def look_up(
@@ -179,17 +209,11 @@ def look_up(
     subject: dict[str, Any],
     purpose: str,
     as_of: date | None = None,
+    request_number: str = "",
 ) -> Answer:
-    today = timezone.localdate(timezone=_ZONE)
-    grant, kind = _grant(actor, credential, purpose, today)
-    try:
-        number = _number(kind, subject)
-    except Invalid:
-        _log_malformed(actor, grant, kind, 1)
-        raise
-    records.check_answers(kind)
-    with _allowance(actor, grant, 1):
-        (result,) = _answer(actor, grant, kind, [(number, subject.get("as_of") or as_of or today)])
+    question = _question(subject, as_of or today(), request_number)
+    with logging_refusal(actor, credential):
+        result = _answer_together((actor, credential, purpose, log.client_address.get()), question)
     if isinstance(result, Refusal):
         raise result
     return result
@@ -202,22 +226,14 @@ def look_up_each(
     subjects: dict[int, dict[str, Any]],
     purpose: str,
     as_of: date | None = None,
-) -> dict[int, Answer | Refusal]:
-    """What single lookups would get in turn, under the same keys. A subject may have its own `as_of`."""
-    today = timezone.localdate(timezone=_ZONE)
-    grant, kind = _grant(actor, credential, purpose, today)
-    records.check_answers(kind)
-    results: dict[int, Answer | Refusal] = {}
-    asked = {}
-    for index, subject in subjects.items():
-        try:
-            asked[index] = _number(kind, subject), subject.get("as_of") or as_of or today
-        except Invalid as refusal:
-            results[index] = refusal
-    if results:
-        _log_malformed(actor, grant, kind, len(results))
-    with _allowance(actor, grant, len(asked)) as (allowed, spent), transaction.atomic():
-        answers = _answer(actor, grant, kind, list(asked.values())[:allowed])
-    if spent:
-        answers += [spent] * (len(asked) - allowed)
-    return results | dict(zip(asked, answers, strict=True))
+    request_number: str = "",
+) -> dict[int, Result]:
+    """Under the same keys. Raises if a limit leaves room for none."""
+    day = as_of or today()
+    asked = [_question(subject, day, request_number) for subject in subjects.values()]
+    with logging_refusal(actor, credential):
+        results = _answer((actor, credential, purpose, ""), asked)
+    sound = [result for result in results if not isinstance(result, Invalid)]
+    if sound and all(isinstance(result, TooOften) for result in sound):
+        raise cast(TooOften, sound[0])
+    return dict(zip(subjects, results, strict=True))

@@ -8,22 +8,26 @@ from rest_framework import serializers
 from rest_framework.response import Response
 
 from gateway.errors import Refusal, TooOften
+from gateway.messages import Message
 from gateway.translation import say
 from gateway.web.access import LOGGED_IN
 from gateway.web.api import Endpoint, Paged, operation
 from gateway.web.failures import field_errors
 from gateway.web.fields import check_fields
 from release.data.registries.models import SubjectType
+from release.data.registries.records import CERTIFICATE, MAX_TEXT
 from release.exits.lookups import actions, receipts
-from release.exits.lookups.models import Receipt
+from release.exits.lookups.models import MAX_REQUEST_NUMBER, Receipt
+
+_TYPES = [*SubjectType.values, CERTIFICATE]
 
 
 class Subject(serializers.Serializer):
     # The usual message quotes the value, which is the number if the two fields are swapped.
     type = serializers.ChoiceField(
-        SubjectType.values, error_messages={"invalid_choice": _("Use resident_id, uscc or code.")}
+        _TYPES, error_messages={"invalid_choice": _("Use resident_id, uscc, code or certificate.")}
     )
-    id = serializers.CharField(max_length=100)
+    id = serializers.CharField(max_length=MAX_TEXT)
 
     def to_internal_value(self, data: dict) -> dict:
         if isinstance(data, dict) and isinstance(data.get("id"), int | float):
@@ -33,7 +37,11 @@ class Subject(serializers.Serializer):
         return super().to_internal_value(data)
 
 
-class Asking(serializers.Serializer):
+def _request_number(help_text: str) -> serializers.CharField:
+    return serializers.CharField(max_length=MAX_REQUEST_NUMBER, required=False, help_text=help_text)
+
+
+class Granted(serializers.Serializer):
     credential = serializers.CharField(max_length=80)
     purpose = serializers.CharField(max_length=200, help_text="The purpose named in your grant.")
     as_of = serializers.DateField(
@@ -41,17 +49,27 @@ class Asking(serializers.Serializer):
     )
 
 
+class Asking(Granted):
+    request_number = _request_number("Your own, kept in the receipt and the log. No ID number.")
+
+
 class BatchSubject(Subject):
+    name = serializers.CharField(
+        max_length=MAX_TEXT, required=False, help_text="With `name_check`: only a record in this name holds."
+    )
     as_of = serializers.DateField(required=False, allow_null=True, help_text="The request's by default.")
+    request_number = _request_number("The request's by default.")
 
 
 class Question(Asking):
     subject = BatchSubject()
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        own, general = attrs["subject"].get("as_of"), attrs.get("as_of")
-        if own and general and own != general:
-            raise serializers.ValidationError({"as_of": _("The subject has another as_of. Send one.")})
+        for name in ("as_of", "request_number"):
+            own, general = attrs["subject"].get(name), attrs.get(name)
+            if own and general and own != general:
+                message = Message("The subject has another %(name)s. Send one.", name=name)
+                raise serializers.ValidationError({name: say(message)})
         return attrs
 
 
@@ -79,6 +97,7 @@ class Answer(serializers.Serializer):
     as_of = serializers.DateField()
     registry_updated_at = serializers.DateTimeField()
     receipt = serializers.CharField()
+    request_number = serializers.CharField(required=False, help_text="If you sent one.")
     known = serializers.BooleanField(required=False, help_text="Only if the grant allows.")
     records = HeldRecord(many=True, required=False, help_text="Only the fields that the grant allows.")
 
@@ -113,6 +132,9 @@ class ReceiptShape(serializers.Serializer):
     answered_at = serializers.DateTimeField()
     asked_by = serializers.CharField()
     end_department = serializers.CharField(allow_null=True, help_text="For whom a platform relayed it.")
+    request_number = serializers.CharField(allow_null=True)
+    name_checked = serializers.BooleanField(help_text="Whether the answer also depended on a name.")
+    by_certificate = serializers.BooleanField()
 
     def to_representation(self, item: Receipt | dict) -> dict:
         return super().to_representation(receipts.facts(item) if isinstance(item, Receipt) else item)
@@ -124,6 +146,7 @@ class ReceiptFacts(ReceiptShape):
 
 class ReceiptFilter(serializers.Serializer):
     credential = serializers.CharField(max_length=80, required=False)
+    request_number = _request_number("As the lookup sent it.")
     since = serializers.DateField(required=False, help_text="The first day on which it was answered.")
     until = serializers.DateField(required=False, help_text="The last.")
 

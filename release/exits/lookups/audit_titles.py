@@ -9,7 +9,14 @@ ACTIONS = {
     "lookup.receipt_checked": _("Receipt checked"),
     "lookup.receipts_listed": _("Receipts listed"),
 }
-DETAILS = {"holds": _("Holds it"), "as_of": _("As of"), "disclosed": _("Also disclosed")}
+DETAILS = {
+    "holds": _("Holds it"),
+    "as_of": _("As of"),
+    "disclosed": _("Also disclosed"),
+    "request_number": _("Caller's request number"),
+    "lookup:certificate": _("Token of the certificate number"),
+    "lookup:bulk": _("Bulk lookup"),
+}
 VALUES = {
     "disclosed": Disclosure.choices,
     "code": {
@@ -17,5 +24,10 @@ VALUES = {
         "purpose_not_granted": _("The purpose is not the granted one"),
         "consent_required": _("The person has not consented"),
         "malformed": _("The number is malformed"),
+        "name_check_not_granted": _("The grant allows no check of a name"),
+        "by_certificate_not_granted": _("The grant allows no lookup by certificate number"),
+        "certificate_quota_exceeded": _("The day's lookups by certificate number are used up"),
+        "certificate_ambiguous": _("Several subjects have that certificate number"),
+        "name_not_on_file": _("The record has no name to check"),
     },
 }

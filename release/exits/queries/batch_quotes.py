@@ -4,13 +4,10 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
-from uuid import UUID
-
-from django.db.models import QuerySet
 
 from gateway.errors import Invalid
 from gateway.messages import Message
-from gateway.statements import Prepared
+from gateway.prepared import Prepared
 from release.access.grants.scope import Use
 from release.data.datasets.cohorts import reach_of
 from release.data.datasets.models import Dataset, Version
@@ -92,9 +89,9 @@ def read_plan(
     return batches.plan(source, batch, cost), order
 
 
-@Prepared
-def _unpinned(version_id: UUID) -> QuerySet[Answer]:
-    return Answer.objects.filter(version=version_id, pins={}, tables__isnull=False).defer("tables")
+_unpinned = Prepared(
+    Answer, lambda id: Answer.objects.filter(version=id, pins={}, tables__isnull=False), defer=["tables"]
+)
 
 
 def _of_earlier_release(version: Version, plan: batches.Plan, asked: Mapping[str, Any]) -> Answer | None:

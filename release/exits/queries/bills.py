@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from gateway.messages import Message
+from gateway.prepared import Prepared
 from gateway.roles import Actor
-from gateway.statements import Prepared
 from release.access.grants import scope
 from release.access.grants.models import Grant
 from release.access.grants.permissions import budgets_for
@@ -22,7 +22,7 @@ from release.privacy import cohorts, sql
 from release.privacy.accounting import Reach, Spend
 
 _with_budgets = Prepared(
-    lambda id: Dataset.objects.select_related("budget", "population__budget").filter(id=id)
+    Dataset, lambda id: Dataset.objects.filter(id=id), related=["budget", "population__budget"]
 )
 
 

@@ -9,7 +9,7 @@ from django.db.models.functions import Replace
 
 from gateway.errors import Invalid
 from gateway.messages import Message
-from gateway.statements import Prepared
+from gateway.prepared import Among, Prepared
 from release.data.datasets.models import Dataset, Version
 from release.data.datasets.permissions import is_known, ready_version
 from release.exits.queries import uses
@@ -71,15 +71,16 @@ def _ready() -> QuerySet[Dataset]:
     return datasets.defer(*(f"current__{name}" for name in _UNREAD)).order_by("slug")
 
 
-@Prepared
-def _called(*words: str) -> QuerySet[Dataset]:
-    return _ready().alias(word=Replace("slug", Value("-"), Value("_"))).filter(word__in=words)
+_called = Prepared(
+    Dataset,
+    lambda words: _ready().filter(Among(Replace("slug", Value("-"), Value("_")), words)),
+    related=["current"],
+    defer=[f"current__{name}" for name in _UNREAD],
+)
 
 
 def datasets_named(actor: Asker, words: set[str]) -> list[Dataset]:
-    """The words are padded to a power of two, so that few statements are ever prepared."""
-    slugs = [word for word in words if word.isascii()] if is_known(actor) else []
-    return _called(*slugs, *[""] * (2 ** len(slugs).bit_length() - len(slugs)))
+    return _called(Among.listed([word for word in words if word.isascii()] if is_known(actor) else []))
 
 
 def _version(dataset: Dataset, pin: int | Version | None) -> Version:

@@ -13,7 +13,7 @@ from django.apps import apps
 from django.db import connection
 from django.db.backends.base.base import BaseDatabaseWrapper
 
-from gateway import statements
+from gateway.database import insert_rows
 
 BATCH = 500
 
@@ -135,4 +135,4 @@ def load(table: Table, batch: bytes) -> None:
         if read := readers.get(kind):
             for row in rows:
                 row[place] = None if row[place] is None else read(row[place])
-    statements.insert_rows(table.name, list(table.columns), rows)
+    insert_rows(table.name, list(table.columns), rows)

@@ -23,6 +23,8 @@ KINDS = {
     "registry.record_read": "staff",
     "archive.opened": "archive",
 }
+# A lookup that the record was not fit to answer.
+UNANSWERED = "unanswered"
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ def events(subject: Subject) -> QuerySet[Event]:
 
 def _line(event: Event, grant: Grant | None, titles: dict[str, str]) -> Line:
     kind, detail = KINDS[event.action], event.detail
+    if kind == "refused" and detail["code"] != "consent_required":
+        kind = UNANSWERED
     if kind == "archive":
         title, purpose = ARCHIVES[detail["archive"]].title, Purpose(detail["purpose"]).label
         return Line(event.at, kind, str(title), gettext("A data steward"), None, purpose=str(purpose))

@@ -104,7 +104,9 @@ class SubjectOverview(serializers.Serializer):
 
 class SubjectDisclosure(serializers.Serializer):
     at = serializers.DateTimeField()
-    kind = serializers.CharField(help_text=f"One of: {', '.join(disclosures.KINDS.values())}.")
+    kind = serializers.CharField(
+        help_text=f"One of: {', '.join([*disclosures.KINDS.values(), disclosures.UNANSWERED])}."
+    )
     about = serializers.CharField(help_text="The title of the credential, dataset or archive.")
     recipient = serializers.CharField()
     organization = _text("The recipient's.")

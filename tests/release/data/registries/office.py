@@ -55,10 +55,10 @@ def clock_at(moment):
 
 @contextmanager
 def failing_to_write(value):
-    """The database refuses any INSERT that holds a text which begins so."""
+    """The database refuses any write that holds this text."""
 
     def refuse(execute, sql, params, *more):
-        if "INSERT" in sql and any(str(param).startswith(value) for param in params):
+        if ("INSERT" in sql or "EXECUTE" in sql) and value in str(params):
             raise DatabaseError("refused")
         return execute(sql, params, *more)
 

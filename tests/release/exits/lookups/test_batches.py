@@ -127,14 +127,18 @@ def test_a_limit_holds_across_batches_at_once(world):
     assert len(answered) == Receipt.objects.count() == 10
 
 
-def test_a_full_batch_reads_the_registry_once(office):
-    partner = office.partner
+def test_a_full_batch_takes_no_more_statements_than_one_lookup(office):
+    partner, question = office.partner, office.question(ANN)
+    with CaptureQueriesContext(connection) as for_one:
+        partner.post("/api/v1/lookups", question)
+    expected = len(for_one)
     with CaptureQueriesContext(connection) as queries:
         response = partner.post(URL, batch(*[person(ANN), person(BO)] * 50))
     assert outcomes(response) == [True, False] * 50
-    assert sum('credentials_credential"' in query["sql"] for query in queries) == 1
+    assert len(queries) == expected
 
 
+@pytest.mark.django_db(transaction=True)
 def test_nothing_leaves_or_counts_if_one_item_cannot_be_audited(world):
     partner = Office(world, per_day=2).partner
     partner.raise_request_exception = False

@@ -102,7 +102,7 @@ def test_a_subjects_own_date_is_honoured_and_any_other_field_refused(loaded):
     answer = loaded.ask(ANN, subject=subject).json()
     assert (answer["holds"], answer["as_of"]) == (False, "1999-01-01")
     assert refusal(loaded.ask(ANN, subject=subject, as_of="2024-01-01")) == (400, "invalid")
-    assert "subject.name" in loaded.ask(ANN, subject=subject | {"name": "张三"}).text
+    assert "subject.phone" in loaded.ask(ANN, subject=subject | {"phone": "1"}).text
 
 
 def test_refused_lookups_cannot_fill_the_log(loaded, world, monkeypatch):
@@ -224,9 +224,9 @@ def test_a_lookup_takes_few_statements_and_no_session(loaded):
     with CaptureQueriesContext(connection) as queries:
         response = partner.post("/api/v1/lookups", question)
     assert response.json()["holds"] is True
-    # Token, grant, two counters, records; then audit row and receipt, which PostgreSQL takes together.
+    # Token, grant, records; then two counters, audit row and receipt, which PostgreSQL takes together.
     # SQLite writes a counter and reads it in two.
-    assert len(queries) == (6 if connection.vendor == "postgresql" else 9)
+    assert len(queries) == (4 if connection.vendor == "postgresql" else 9)
     assert not hasattr(response.wsgi_request, "session")
     too_long = question | {"purpose": "长" * 201}
     said = [
