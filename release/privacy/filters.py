@@ -27,10 +27,10 @@ _SIGNS = {">=": "gte", "<=": "lte", ">": "gt", "<": "lt"}
 _TESTS = {"gte": operator.ge, "lte": operator.le, "gt": operator.gt, "lt": operator.lt}
 
 
-def parse(schema: Schema, value: Any) -> Where:
-    """The filter in its one spelling; empty when every row passes."""
+def parse(schema: Schema, *values: Any) -> Where:
+    """What passes all these filters, in its one spelling; empty when every row passes."""
     asked: dict[str, list[Any]] = {}
-    for name, condition in _pairs(schema, value):
+    for name, condition in (pair for value in values for pair in _pairs(schema, value)):
         asked.setdefault(_field(schema, name).name, []).append(condition)
     found = {
         field.name: _condition(field, asked[field.name]) for field in schema.fields if field.name in asked

@@ -34,6 +34,7 @@ class OptionKind(StrEnum):
     COLUMN = "column"  # One name.
     CHOICE = "choice"  # One of the option's `choices`.
     FILTER = "filter"  # Conditions on columns, as `filters` reads them.
+    TEXT = "text"  # The method reads it. Only for one that has its own form.
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from gateway.errors import Invalid
 from gateway.messages import Message
-from release.privacy import adaptive, bayes, counts, federated, laplace, lda, masked, pca, rules
+from release.privacy import adaptive, bayes, counts, federated, laplace, lda, masked, pca, regression, rules
 from release.privacy.filtered import with_filter
 from release.privacy.learning import learners
 from release.privacy.local import rehearsal
@@ -13,8 +13,9 @@ METHODS: dict[str, Method] = {
     method.name: with_filter(method)
     for method in (*(module.METHOD for module in _MODULES), *learners.ALL, masked.METHOD)
 }
-# For `shuzha trial` alone: in real use the gateway never holds these methods' rows.
-REHEARSALS = {method.name: method for method in (federated.METHOD, rehearsal.METHOD)}
+# For `shuzha trial` alone: in real use the gateway never holds the rows of the first two, and the last is a
+# question.
+REHEARSALS = {method.name: method for method in (federated.METHOD, rehearsal.METHOD, regression.METHOD)}
 
 
 def get_method(name: str) -> Method:

@@ -37,6 +37,7 @@ OPTIONS = {
     "linear": {"label": "income", "steps": 3},
     "rules": {"columns": "field,funded"},
     "federated": {"label": "funded", "parties": "field", "rounds": 1},
+    "regression": {"formula": "income ~ log(age) * field + joined + funded"},
 }
 ALL = METHODS | REHEARSALS
 # Their promises are of other kinds, which test_records.py and test_local.py audit.

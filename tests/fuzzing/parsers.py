@@ -46,6 +46,10 @@ COST = Cost.parse(1, "1e-9")
 URL = "https://idp.example"
 ATTEMPT = Attempt("", "", "/", nonce="once")
 WHERE = {"age": {"gte": 30, "lt": 60}, "field": ["x", "y"], "day": {"gt": "2021-01-01"}, "pay": 1.5}
+FORMULA = {
+    "formula": "funded ~ log(age + 1) * C(field, 'y') + (day > '2021-01-01')",
+    "coefficients": "field[x]=1",
+}
 # By name: the parser, and its samples. One kind is given text or bytes, and the other any JSON.
 OF_TEXT, OF_JSON = {}, {}
 
@@ -122,7 +126,8 @@ def _options_of(name, method):
     by_kind = {"columns": ["age", "field", "funded"], "weights": {"age": 2}, "integer": 2, "column": "funded"}
     every = {o.name: o.choices[0][0] if o.choices else by_kind.get(o.kind, WHERE) for o in method.options}
     every |= {"parties": "field"} if "parties" in every else {"label": "age"} if name == "linear" else {}
-    needed = {key: every[key] for key in ("label", "parties") if key in every}
+    every |= FORMULA if name == "regression" else {}
+    needed = {key: every[key] for key in ("label", "parties", "formula") if key in every}
     OF_JSON[f"options of {name}"] = plan, [needed | {key: value} for key, value in every.items()]
 
 
