@@ -26,6 +26,9 @@ PASSWORD_HASHERS = ["tests.hashers.QuickHasher"]
 STAFF_NEED_SECOND_FACTOR = False
 # Lowered by the test of that limit.
 QUESTIONS_A_MINUTE = 1_000_000
+# Lowered by the tests of those limits. No worker runs beside the others to write their files.
+REQUESTS_AT_ONCE = 1000
+QUICK_FILE_SECONDS = 1000
 # Or every new client would index all the static files. Real processes do index them.
 WHITENOISE_AUTOREFRESH = True
 # No test cuts the power.

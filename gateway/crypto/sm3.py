@@ -7,8 +7,13 @@ from cryptography.hazmat.primitives.hmac import HMAC
 from cryptography.hazmat.primitives.kdf.pbkdf2 import PBKDF2HMAC
 
 
+def begin() -> hashes.Hash:
+    """For a message that comes in pieces."""
+    return hashes.Hash(hashes.SM3())
+
+
 def digest(message: bytes) -> bytes:
-    state = hashes.Hash(hashes.SM3())
+    state = begin()
     state.update(message)
     return state.finalize()
 

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from enum import StrEnum
 from uuid import UUID
 
 from django.conf import settings
@@ -45,8 +46,23 @@ WORKFLOW = Workflow(
         "claimed": Transition(UNFINISHED, Job.State.RUNNING, logged=False),
         "done": Transition([Job.State.RUNNING], Job.State.DONE, logged=False),
         "failed": Transition(UNFINISHED, Job.State.FAILED, logged=False),
+        "stopped": Transition(UNFINISHED, Job.State.STOPPED, logged=False),
     },
 )
+
+
+class Lane(StrEnum):
+    """Each has a queue and processes of its own, so that no long job waits for one of another lane."""
+
+    LONG = "long"
+    # And deletions.
+    IMPORTS = "imports"
+    # Those that callers wait to download.
+    FILES = "files"
+
+    @property
+    def queue(self) -> str:
+        return f"{settings.CELERY_TASK_DEFAULT_QUEUE}-{self}"
 
 
 @dataclass(frozen=True)
@@ -60,6 +76,9 @@ class Kind:
     refuse: Callable[[UUID, Refusal], None] | None = None
     # Called in its place by a restore, for a kind that otherwise gives up in its own time.
     abandon: Callable[[UUID], None] | None = None
+    lane: Lane = Lane.LONG
+    # Called once a long job that was stopped has been killed, to remove what it left.
+    clear: Callable[[UUID], None] | None = None
 
 
 KINDS = manifests.by_name(Kind)
@@ -77,6 +96,12 @@ def schedule(kind: str, target_id: UUID, at: datetime) -> None:
         transaction.on_commit(lambda: _send(job.id, kind, at))
 
 
+def stop(target_id: UUID) -> None:
+    """Its long jobs never run again, and one that is running is killed within a second of the commit."""
+    long = [name for name, kind in KINDS.items() if kind.long]
+    WORKFLOW.update(Job.objects.filter(target_id=target_id, kind__in=long), "stopped")
+
+
 def percent_done(target_id: UUID) -> int:
     """0 once retention has removed the job."""
     latest = Job.objects.filter(target_id=target_id).order_by("created_at").last()
@@ -92,7 +117,9 @@ def abandon(job: Job) -> None:
 
 
 def _send(job_id: UUID, kind: str, at: datetime | None = None) -> bool:
-    task = "run" if kind in KINDS and not KINDS[kind].long else "run_long"
+    task, queue = "run_long", (KINDS[kind].lane if kind in KINDS else Lane.LONG).queue
+    if kind in KINDS and not KINDS[kind].long:
+        task, queue = "run", settings.CELERY_TASK_DEFAULT_QUEUE
     try:
         with app.connection_for_write() as broker:
             broker.ensure_connection(max_retries=0)
@@ -100,6 +127,7 @@ def _send(job_id: UUID, kind: str, at: datetime | None = None) -> bool:
                 f"gateway.jobs.tasks.{task}",
                 [str(job_id)],
                 eta=at,
+                queue=queue,
                 connection=broker,
                 retry=False,
                 confirm_timeout=5,
@@ -219,6 +247,14 @@ def run_when_due(job_id: UUID) -> None:
     run(job_id)
 
 
+def _is_stopped(job: Job) -> bool:
+    try:
+        return Job.objects.filter(id=job.id, state=Job.State.STOPPED).exists()
+    except (DatabaseError, InterfaceError):
+        connection.close()
+        return False
+
+
 def run_within_limits(job_id: UUID) -> None:
     """In a process of its own. One that dies otherwise than by a limit runs again when its lease ends."""
     if not (job := _claim(job_id)):
@@ -226,7 +262,10 @@ def run_within_limits(job_id: UUID) -> None:
     try:
         child = limits.Child(lambda: _work(job))
         with _heartbeat(_attempt(job)):
-            child.wait(seconds=settings.JOB_SECONDS, mib=None if job.problem else settings.JOB_MIB)
+            mib = None if job.problem else settings.JOB_MIB
+            child.wait(seconds=settings.JOB_SECONDS, mib=mib, stop_if=lambda: _is_stopped(job))
+        if _is_stopped(job) and (clear := KINDS[job.kind].clear):
+            clear(job.target_id)
     except TooLarge as refusal:
         logger.error("Job %s (%s) is over a limit. %s", job.id, job.kind, refusal)
         job.problem = refusal.to_json()

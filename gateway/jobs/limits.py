@@ -22,6 +22,7 @@ from gateway.messages import Message
 logger = logging.getLogger(__name__)
 PR_SET_PDEATHSIG = 1
 LOOK_EVERY_SECONDS = 0.05
+ASK_EVERY_SECONDS = 0.5
 
 
 def _live(work: Callable[[], None], parent: int) -> NoReturn:
@@ -56,9 +57,9 @@ class Child:
         pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
-    def wait(self, *, seconds: int, mib: int | None = None) -> None:
+    def wait(self, *, seconds: int, mib: int | None = None, stop_if: Callable[[], bool] = bool) -> None:
         """Raises TooLarge if it went over a limit. Either way the child is gone."""
-        deadline = time.monotonic() + seconds
+        deadline, ask_at = time.monotonic() + seconds, time.monotonic() + ASK_EVERY_SECONDS
         try:
             while not (ended := os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)):
                 if mib and self._resident_mib() > mib:
@@ -75,6 +76,10 @@ class Child:
                         seconds=seconds,
                     )
                     raise TooLarge("time_limit", message)
+                if time.monotonic() > ask_at:
+                    if stop_if():
+                        return
+                    ask_at = time.monotonic() + ASK_EVERY_SECONDS
                 time.sleep(LOOK_EVERY_SECONDS)
             if ended.si_code != os.CLD_EXITED:
                 logger.warning("A job's process was killed by signal %s.", ended.si_status)

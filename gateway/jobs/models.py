@@ -10,6 +10,8 @@ class Job(DatedModel):
         RUNNING = "running"
         DONE = "done"
         FAILED = "failed"
+        # Nobody waits for it any longer.
+        STOPPED = "stopped"
 
     kind = models.CharField(max_length=40)
     target_id = models.UUIDField(db_index=True)

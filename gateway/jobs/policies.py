@@ -25,7 +25,7 @@ def _abandon(replay: Replay) -> None:
 
 
 def _finished(cutoff: datetime) -> QuerySet[Job]:
-    return Job.objects.filter(state__in=[Job.State.DONE, Job.State.FAILED], created_at__lt=cutoff)
+    return Job.objects.exclude(state__in=actions.UNFINISHED).filter(created_at__lt=cutoff)
 
 
 FINISHED = Expiry("jobs", _("Finished jobs"), Job, "jobs", _finished)

@@ -1,4 +1,4 @@
-"""What workers run. Only `run_long` is on the long queue; the time limits free a process that is stuck."""
+"""What workers run. Only `run_long` is sent down the lanes; the time limits free a process that is stuck."""
 
 from uuid import UUID
 

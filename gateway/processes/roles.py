@@ -11,6 +11,7 @@ from django.db import DatabaseError, connections
 from django.utils import translation
 
 from gateway.errors import Conflict, Refusal
+from gateway.jobs.actions import Lane
 from gateway.messages import Message
 from gateway.setup.actions import check_fit_to_serve
 from gateway.translation import say
@@ -33,7 +34,7 @@ def command(role: str, listener: socket.socket | None) -> list[str]:
         return [*celery, "beat", f"--schedule={settings.HOME / 'schedule'}"]
     queue, at_once = {
         "worker": (settings.CELERY_TASK_DEFAULT_QUEUE, settings.QUICK_JOBS_AT_ONCE),
-        "long-worker": (settings.LONG_QUEUE, settings.LONG_JOBS_AT_ONCE),
+        "long-worker": (",".join(lane.queue for lane in Lane), settings.LONG_JOBS_AT_ONCE),
     }[role]
     return [
         *(*celery, "worker", f"--queues={queue}", f"--concurrency={at_once}", f"--hostname={role}@%h"),

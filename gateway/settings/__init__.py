@@ -29,6 +29,7 @@ INSTALLED_APPS = [
     "gateway.audit",
     "gateway.web",
     "gateway.jobs",
+    "gateway.downloads",
     "gateway.journal",
     "gateway.setup",
     "gateway.processes",

@@ -10,8 +10,17 @@ from gateway.settings.keys import KEY_RING_ID
 
 WEB_PROCESSES = whole("SHUZHA_WEB_PROCESSES", 2, 1, 256)
 WEB_THREADS = whole("SHUZHA_WEB_THREADS", 4, 1, 64)
+# What the lookup processes answer. deploy/nginx/shuzha.conf has the same list.
+LOOKUP_PATHS = frozenset(
+    f"/api/v1/{path}" for path in ("lookups", "lookups/batch", "oauth/token", "receipts/check")
+)
+REQUESTS_AT_ONCE = whole("SHUZHA_REQUESTS_AT_ONCE", 4, 1, 1000)
+# A file that takes longer to write is left to a worker.
+QUICK_FILE_SECONDS = 0.2
 QUICK_JOBS_AT_ONCE = whole("SHUZHA_QUICK_JOBS", 4, 2, 64)
 LONG_JOBS_AT_ONCE = whole("SHUZHA_LONG_JOBS", 2, 1, 64)
+IMPORT_JOBS_AT_ONCE = whole("SHUZHA_IMPORT_JOBS", 2, 1, 64)
+FILE_JOBS_AT_ONCE = whole("SHUZHA_FILE_JOBS", 2, 1, 64)
 JOB_LEASE = timedelta(seconds=whole("SHUZHA_JOB_LEASE_SECONDS", 30, 1, 3600))
 JOB_SECONDS = whole("SHUZHA_JOB_SECONDS", 6 * 3600, 1, 30 * 24 * 3600)
 JOB_MIB = whole("SHUZHA_JOB_MIB", 6144, 1, 2**22)
@@ -51,7 +60,6 @@ CELERY_BROKER_CHANNEL_ERROR_RETRY = True
 # Installations that share a broker must not take each other's messages.
 CELERY_TASK_DEFAULT_QUEUE = f"shuzha-{KEY_RING_ID}"
 LONG_QUEUE = f"{CELERY_TASK_DEFAULT_QUEUE}-long"
-CELERY_TASK_ROUTES = {"gateway.jobs.tasks.run_long": {"queue": LONG_QUEUE}}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False

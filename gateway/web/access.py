@@ -18,6 +18,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from gateway.errors import Forbidden, Refusal, TooLarge, Unauthenticated
 from gateway.messages import Message
 from gateway.roles import require_role
+from gateway.web import callers
 from gateway.web.duties import Duty, DutyOwed
 from gateway.web.failures import respond
 
@@ -35,6 +36,8 @@ class Gate:
     def check(self, request: HttpRequest, caller: Any) -> None:
         self.check_caller(caller)
         self._check_size(request)
+        if ANYONE not in self.admits and request.path not in settings.LOOKUP_PATHS:
+            callers.take_turn(request, caller, uploading=self.uploads and request.method == "POST")
 
     def check_caller(self, caller: Any) -> None:
         if not self.admits:

@@ -1,11 +1,16 @@
 from datetime import timedelta
 
+from django.core.signals import request_finished
+
+from gateway.manifests import Receiver
 from gateway.policies import Exempt, KeyedColumns, Why, deleted_by_restore, lapsing
+from gateway.web import callers
 from gateway.web.models import Counter, StoredResponse
 
 IDEMPOTENCY_KEYS_KEPT = timedelta(days=7)
 
 MANIFEST = [
+    Receiver(request_finished, callers.end_turn),
     lapsing(Counter, kept=timedelta(hours=1)),
     lapsing(StoredResponse),
     lapsing(StoredResponse, "created_at", IDEMPOTENCY_KEYS_KEPT),

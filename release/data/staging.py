@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from gateway import vault
 from gateway.errors import Refusal
-from gateway.jobs.actions import Kind
+from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.models import UUIDModel
 from gateway.roles import Actor
@@ -79,6 +79,8 @@ def close(workflow: Workflow, actor: Actor | None, row: StagedUpload, step: str,
     """Takes a step after which the upload goes, with any other file that the row no longer names."""
     row.upload = ""
     workflow.take(actor, row, step, **detail)
+    if actor:  # Otherwise it is the job itself that takes the step.
+        jobs.stop(row.id)
     vault.keep_only(row.folder, *row.files)
 
 
@@ -92,7 +94,7 @@ def job(
     work: Callable[[Row, Progress], None],
     fail: Callable[[Row, Refusal], None],
     broken: Refusal = BROKEN,
-) -> Kind:
+) -> jobs.Kind:
     """A job for a row that is still among `waiting`. `fail` gets it locked, with its `problem` set.
 
     That is the refusal that `work` raised, a limit that it went over, or else `broken`.
@@ -111,4 +113,13 @@ def job(
             except Refusal as refusal:
                 refuse(id, refusal)
 
-    return Kind(name, run, give_up=refuse, refuse=refuse)
+    if not issubclass(waiting.model, StagedUpload):
+        return jobs.Kind(name, run, give_up=refuse, refuse=refuse)
+
+    @transaction.atomic
+    def clear(id: uuid.UUID) -> None:
+        model: Any = waiting.model
+        row = locked(model.objects.all(), id)
+        vault.keep_only(model(id=id).folder, *(row.files if row else ()))
+
+    return jobs.Kind(name, run, give_up=refuse, refuse=refuse, lane=jobs.Lane.IMPORTS, clear=clear)

@@ -17,6 +17,9 @@ from gateway.jobs import actions as jobs
 from gateway.jobs import tasks
 from gateway.jobs.app import app
 from gateway.jobs.models import Job
+from release.data.datasets.actions import IMPORT_JOB
+from release.exits.publications import drawing
+from release.oversight.subject_rights.requests import ERASE_JOB
 from tests.processes.watching import children
 from tests.world import fresh
 
@@ -117,8 +120,7 @@ def test_an_outage_uses_up_no_attempts_for_a_day(job_that, monkeypatch, error, s
 def test_only_letters_notices_rounds_and_deliveries_share_the_schedules_queue(monkeypatch, settings):
     queues = {}
 
-    def route(task, arguments, **_):
-        queue = app.amqp.router.route({}, task)["queue"].name
+    def route(task, arguments, queue, **_):
         queues.setdefault(queue, set()).add(Job.objects.get(id=arguments[0]).kind)
 
     monkeypatch.setattr(app, "send_task", route)
@@ -132,10 +134,11 @@ def test_only_letters_notices_rounds_and_deliveries_share_the_schedules_queue(mo
         "federation.advance",
         "publication.deliver",
     }
-    assert queues == {
-        settings.CELERY_TASK_DEFAULT_QUEUE: quick,
-        settings.LONG_QUEUE: set(jobs.KINDS) - quick,
-    }
+    assert quick <= queues.pop(settings.CELERY_TASK_DEFAULT_QUEUE)
+    assert {"registry.check", "registry.apply", IMPORT_JOB, ERASE_JOB} <= queues.pop(jobs.Lane.IMPORTS.queue)
+    assert "download.build" in queues.pop(jobs.Lane.FILES.queue)
+    assert drawing.DRAW.name in queues.pop(jobs.Lane.LONG.queue)
+    assert not queues
 
 
 @pytest.mark.parametrize(("task", "name"), [(tasks.tick, "ticking"), (tasks.tidy, "tidying")])
@@ -160,3 +163,9 @@ def test_a_failing_receiver_does_not_stop_the_others(monkeypatch, task, name):
 def test_a_wrong_setting_is_named(read_settings, subject, name, value):
     with pytest.raises(ImproperlyConfigured, match=name):
         read_settings(subject, **{name: value})
+
+
+@pytest.mark.slow
+def test_a_job_that_is_stopped_is_killed_and_never_runs_again(job_that, told):
+    job = job_that(lambda: (jobs.stop(job.target_id), hang_in_native_code()))
+    assert (deliver(deliver(job)).state, fresh(job).attempts, told.read_text()) == ("stopped", 1, "")

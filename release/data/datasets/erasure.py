@@ -10,6 +10,7 @@ from django.db.models import Model, QuerySet
 from django.dispatch import Signal
 
 from gateway import workflow
+from gateway.downloads import building
 from gateway.errors import Refusal
 from gateway.manifests import declared
 from release.data import stored_tables
@@ -151,6 +152,7 @@ def erase_from_lists() -> None:
     for version in of_lists():
         _erase_from_version(version, tokens)
     cache.forget_deleted()
+    building.forget_outdated()
 
 
 def _erase(tokens: set[str], rewrite_upload: Callable[[Version], files.Changes]) -> None:

@@ -146,4 +146,4 @@ def on_tick(**_: object) -> None:
 
 
 CHECK = jobs.Kind("push.check", _check, give_up=_refuse, refuse=_refuse)
-FORWARD = jobs.Kind(FORWARD_JOB, _forward, give_up=_give_up, refuse=_give_up)
+FORWARD = jobs.Kind(FORWARD_JOB, _forward, give_up=_give_up, refuse=_give_up, lane=jobs.Lane.IMPORTS)

@@ -11,6 +11,7 @@ from accounts.approvals.kinds import Kind
 from accounts.approvals.models import Approval
 from accounts.people.models import User
 from gateway.audit import log
+from gateway.downloads import building
 from gateway.errors import Conflict, Invalid, passes
 from gateway.messages import Message
 from gateway.roles import Role
@@ -150,6 +151,7 @@ def revoke(*, actor: User, declaration: Declaration, reason: str) -> None:
     approvals.withdraw(declaration)
     declaration.reason = reason
     WORKFLOW.take(actor, declaration, "revoked")
+    building.forget(declaration.id)
 
 
 FIRST = Kind(

@@ -1,7 +1,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter
@@ -13,7 +13,7 @@ from accounts.approvals.serializers import Reason
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN
 from gateway.web.api import Endpoint, Paged, PageQuery, operation
-from gateway.web.files import MEDIA_TYPES, attachment
+from gateway.web.files import MEDIA_TYPES, streamed
 from release.data.datasets.api import VersionShape
 from release.data.datasets.permissions import dataset_named
 from release.exits.exact import actions, files, list_files, serving
@@ -162,8 +162,8 @@ class DeclaredFile(Endpoint):
     @operation(
         LOGGED_IN, response=FILES, parameters=[OpenApiParameter("format", enum=files.FORMATS, default="csv")]
     )
-    def get(self, slug: str) -> HttpResponse:
+    def get(self, slug: str) -> HttpResponseBase:
         """The declared columns as a file, with the same filters as the rows."""
         access = access_to(self.actor, dataset_named(self.actor, slug))
         format = self.request.query_params.get("format", "csv")
-        return attachment(*serving.download(access=access, filters=self.filters("format"), format=format))
+        return streamed(*serving.download(access=access, filters=self.filters("format"), format=format))

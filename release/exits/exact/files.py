@@ -10,16 +10,19 @@ from release.exits.publications.downloads import workbook
 from release.tables import writing
 
 FORMATS = ("csv", "xlsx", "parquet")
-# Written while the caller waits, at about 100,000 cells a second, and public data is open to every account.
+# The caller waits while it is written, and public data is open to every account.
 MAX_XLSX_CELLS = 500_000
+
+
+def name_for(format: str, *, stem: str, titled: bool) -> str:
+    return f"{stem}-{gettext('Not differential privacy') if titled else 'EXACT-NOT-DP'}.{format}"
 
 
 def write(
     table: pl.DataFrame, format: str, *, stem: str, notes: Sequence[str], titled: bool = False
 ) -> tuple[bytes, str]:
     """The file and its name, worded for people if `titled`. A CSV file has only its name for the label."""
-    warning = gettext("Not differential privacy")
-    name = f"{stem}-{warning if titled else 'EXACT-NOT-DP'}.{format}"
+    warning, name = gettext("Not differential privacy"), name_for(format, stem=stem, titled=titled)
     if format == "csv":
         return writing.to_csv(table), name
     if format == "parquet":

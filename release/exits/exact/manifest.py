@@ -7,7 +7,7 @@ from release.data.datasets import actions as datasets
 from release.data.datasets.policies import SNAPSHOTS
 from release.data.drafts import actions as drafts
 from release.data.drafts.code_lists import Supplier
-from release.exits.exact import actions, list_files, lists, tables
+from release.exits.exact import actions, list_files, lists, serving, tables
 from release.exits.exact.models import Declaration
 from release.exits.queries.tables import Opener
 
@@ -16,6 +16,7 @@ MANIFEST = [
     actions.SECOND,
     list_files.FIRST,
     list_files.SECOND,
+    serving.FILE,
     Opener(tables.opened),
     Supplier(lists.code_lists),
     Receiver(datasets.imported, actions.follow_version),

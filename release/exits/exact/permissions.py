@@ -1,5 +1,6 @@
 """Who sees a declaration, and how much of its data each caller may read."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -44,6 +45,12 @@ def in_region(table: pl.DataFrame, grant: Grant) -> pl.Series:
     return table[grant.region_column].cast(pl.String).is_in(grant.regions).fill_null(False)
 
 
+def in_regions(table: pl.DataFrame, grants: Sequence[Grant]) -> pl.DataFrame:
+    if not (grants and all(grant.region_column for grant in grants)):
+        return table
+    return table.filter(pl.any_horizontal(pl.lit(in_region(table, grant)) for grant in grants))
+
+
 @dataclass(frozen=True)
 class Access:
     """`grants` is empty for a reader who needs none. Otherwise each of them covers all of `columns`."""
@@ -61,9 +68,7 @@ class Access:
         return list(dict.fromkeys(region for grant in self.grants for region in grant.regions))
 
     def narrow(self, table: pl.DataFrame) -> pl.DataFrame:
-        if not self.regions:
-            return table
-        return table.filter(pl.any_horizontal(pl.lit(in_region(table, grant)) for grant in self.grants))
+        return in_regions(table, self.grants)
 
 
 _in_force_for = Prepared(

@@ -1,30 +1,33 @@
 """Handing over declared data. Nothing is charged; each read is counted, and logged before it is returned."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from threading import Lock
 from typing import Any
 
 import polars as pl
-from cachetools import LRUCache, cached
 
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.audit import log
-from gateway.crypto import sm3
+from gateway.downloads import building
+from gateway.downloads.actions import fetch
 from gateway.errors import Conflict, Forbidden, Invalid
 from gateway.messages import Message
 from gateway.translation import say
 from gateway.web import rates
+from gateway.web.files import Content
+from release.access.grants.models import Grant
 from release.access.grants.scope import Use
+from release.data.datasets import cache
 from release.data.datasets.models import Dataset
 from release.data.datasets.snapshots import read_declared
 from release.exits.exact import columns, files
 from release.exits.exact.models import Declaration, Ground
-from release.exits.exact.permissions import Access, access_for, access_to
-from release.exits.publications.downloads import Filters, check_format, row_condition
+from release.exits.exact.permissions import Access, access_for, access_to, in_regions
+from release.exits.publications.downloads import Filters, check_format, row_condition, writing_seconds
 from release.privacy import queries
 from release.privacy.queries import batches, exact, shaping
 from release.tables import limits
@@ -85,11 +88,14 @@ def _read(declaration: Declaration, identifiers: Sequence[str] = ()) -> pl.DataF
     return read_declared(declaration.approval, identifiers)  # type: ignore[arg-type]
 
 
-@cached(LRUCache(2), key=lambda declaration, names: (declaration.version.snapshot, *names), lock=Lock())
 def as_served(declaration: Declaration, names: Sequence[str]) -> pl.DataFrame:
     """Kept, or every page would check each cell and sort each row again."""
-    table = columns.shown(_read(declaration, names), names, phones=True)
-    return table[columns.order(table)]
+
+    def load() -> pl.DataFrame:
+        table = columns.shown(_read(declaration, names), names, phones=True)
+        return table[columns.order(table)]
+
+    return cache.remembered((declaration.version.snapshot, ("served", tuple(names))), load)
 
 
 def record(access: Access, action: str, **detail: Any) -> None:
@@ -106,14 +112,19 @@ def record(access: Access, action: str, **detail: Any) -> None:
     )
 
 
-def _matching(access: Access, filters: Filters) -> pl.DataFrame:
-    schema = access.declaration.version.schema
-    types = {name: schema.field(name).dtype for name in access.columns}
+def _filtered(
+    declaration: Declaration, names: list[str], grants: Sequence[Grant], filters: Filters
+) -> pl.DataFrame:
+    types = {name: declaration.version.schema.field(name).dtype for name in names}
     conditions = [row_condition(types, key, texts) for key, texts in filters.items()]
-    count_against(access)
     # Numbers are withheld before the filter, which could otherwise be used to guess them.
-    table = access.narrow(as_served(access.declaration, access.columns))
+    table = in_regions(as_served(declaration, names), grants)
     return table.filter(conditions) if conditions else table
+
+
+def _matching(access: Access, filters: Filters) -> pl.DataFrame:
+    count_against(access)
+    return _filtered(access.declaration, access.columns, access.grants, filters)
 
 
 def rows(*, access: Access, filters: Filters) -> pl.DataFrame:
@@ -122,17 +133,40 @@ def rows(*, access: Access, filters: Filters) -> pl.DataFrame:
     return table
 
 
-def download(*, access: Access, filters: Filters, format: str, titled: bool = False) -> tuple[bytes, str]:
-    check_format(format, files.FORMATS)
-    dataset, table = access.declaration.dataset, _matching(access, filters)
+def _build(
+    *, id: str, names: list[str], regions: list[Any], filters: Filters, titled: bool, **written: Any
+) -> bytes:
+    declaration = Declaration.objects.get(id=id)
+    grants = [Grant(region_column=column, regions=codes) for column, codes in regions]
+    table = _filtered(declaration, names, grants, filters)
     if titled:
-        table = table.rename(dataset.schema.headings(), strict=False)
-    stem = access.declaration.version.named(dataset.slug, "-")
-    content, name = files.write(table, format, stem=stem, notes=notes(access), titled=titled)
-    record(
-        access, "exact.downloaded", filtered_by=list(filters), format=format, sm3=sm3.digest(content).hex()
+        table = table.rename(declaration.dataset.schema.headings(), strict=False)
+    return files.write(table, stem="", titled=titled, **written)[0]
+
+
+FILE = building.Builder("exact", _build)
+
+
+def download(*, access: Access, filters: Filters, format: str, titled: bool = False) -> tuple[Content, str]:
+    check_format(format, files.FORMATS)
+    declaration, cells = access.declaration, math.prod(_matching(access, filters).shape)
+    regions = [(grant.region_column, grant.regions) for grant in access.grants if access.regions]
+    rows = {"id": str(declaration.id), "names": access.columns, "regions": regions, "filters": dict(filters)}
+    content = fetch(
+        actor=access.reader,
+        builder=FILE,
+        recipe=rows | {"format": format, "titled": titled, "notes": notes(access)},
+        seconds=writing_seconds(cells, format),
+        owner_id=declaration.id,
+        source=declaration.version.snapshot,
+        depends_on=declaration.dataset.schema.headings(),
     )
-    return content, name
+    # The declaration or a grant may have been revoked during the wait.
+    if access_to(access.reader, declaration.dataset) != access:
+        raise building.outdated()
+    record(access, "exact.downloaded", filtered_by=list(filters), format=format, sm3=content.sm3)
+    stem = f"{declaration.dataset.slug}-{declaration.version}"
+    return content, files.name_for(format, stem=stem, titled=titled)
 
 
 @dataclass(frozen=True)

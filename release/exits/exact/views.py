@@ -13,7 +13,7 @@ from gateway.errors import passes
 from gateway.roles import Role
 from gateway.translation import say
 from gateway.web.access import LOGGED_IN, admit
-from gateway.web.files import attachment
+from gateway.web.files import attachment, streamed
 from gateway.web.forms import bind, form_page, page, refusals_on
 from release.data.datasets.actions import read_report
 from release.data.datasets.models import Version
@@ -121,7 +121,7 @@ def rows(request: UserRequest, slug: str) -> HttpResponse:
         with refusals_on(form):
             if format := request.GET.get("format"):
                 asked: dict[str, Any] = {"format": format, "titled": format != "parquet"}
-                return attachment(*serving.download(access=access, filters=form.filters, **asked))
+                return streamed(*serving.download(access=access, filters=form.filters, **asked))
             table = serving.rows(access=access, filters=form.filters)
             context |= {
                 "columns": [*map(dataset.schema.label, table.columns)],

@@ -1,7 +1,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter
@@ -16,7 +16,7 @@ from gateway.rotation import status
 from gateway.translation import say
 from gateway.web.access import ANYONE, LOGGED_IN
 from gateway.web.api import AnonymousEndpoint, Endpoint, Paged, PageQuery, operation
-from gateway.web.files import FILE, attachment
+from gateway.web.files import FILE, streamed
 from gateway.web.idempotency import KEY_HEADER, idempotent
 from release.data.datasets.permissions import dataset_named, is_trusted_with
 from release.exits.publications import actions, downloads, labels, pacing, quotes
@@ -146,10 +146,10 @@ FORMAT = OpenApiParameter("format", str, enum=list(downloads.EXTENSIONS), defaul
 
 
 class PublicationEndpoint(Endpoint):
-    def download(self, publication: Publication) -> HttpResponse:
+    def download(self, publication: Publication) -> HttpResponseBase:
         format, filters = self.request.query_params.get("format", "csv"), self.filters("format")
         file = downloads.download(actor=self.actor, publication=publication, format=format, filters=filters)
-        response = attachment(*file)
+        response = streamed(*file)
         response["Link"] = f'</api/v1/publications/{publication.id}>; rel="describedby"'
         return response
 
@@ -253,7 +253,7 @@ class Download(PublicationEndpoint):
     filters_by_column = True
 
     @operation(LOGGED_IN, parameters=[FORMAT], response=FILE)
-    def get(self, id: UUID) -> HttpResponse:
+    def get(self, id: UUID) -> HttpResponseBase:
         """The published file, free, with the filters of `rows`. A CSV's label is at its Link header."""
         return self.download(self.find(id))
 

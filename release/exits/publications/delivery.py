@@ -64,3 +64,26 @@ def _run(draw_id: UUID, progress: jobs.Progress) -> None:
 
 
 DELIVER = jobs.Kind("publication.deliver", run=_run, give_up=fail, long=False)
+
+
+@transaction.atomic
+def _stop(draw_id: UUID, progress: jobs.Progress) -> None:
+    """The same happens whether or not its work is over, which a repeat of the question would otherwise tell.
+
+    Nothing of it was ever shown, so that repeat is a new draw under a new charge. This one's charge stands.
+    """
+    draw = Draw.objects.select_for_update().defer("comparison").get(id=draw_id)
+    if draw.state == Draw.State.COMPUTING and not draw.publications.filter(state=State.COMPUTING).exists():
+        fail(draw_id)
+        Draw.objects.filter(id=draw_id).update(due_at=timezone.now())
+        jobs.stop(draw_id)
+
+
+STOP = jobs.Kind("publication.stop", run=_stop, give_up=lambda draw_id: None, long=False)
+
+
+def stop_if_withdrawn(publication: Publication, **_: object) -> None:
+    """By a job, because a delivery locks the draw before its publications."""
+    drawing = Draw.objects.filter(publications=publication, state=Draw.State.COMPUTING)
+    if publication.state == State.WITHDRAWN and (draw_id := drawing.values_list("id", flat=True).first()):
+        jobs.enqueue(STOP.name, draw_id)

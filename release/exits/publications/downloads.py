@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
-from functools import lru_cache
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -16,11 +16,14 @@ from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway import vault
 from gateway.audit import log
-from gateway.crypto import sm3
+from gateway.downloads import building
+from gateway.downloads.actions import fetch
 from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
 from gateway.translation import say
+from gateway.web.files import Content
 from release.data import stored_tables
+from release.data.datasets import cache
 from release.exits.publications import labels, naming, packages
 from release.exits.publications.models import Draw, Publication, State
 from release.exits.publications.permissions import check_may_download
@@ -29,12 +32,9 @@ from release.tables import writing
 # By `column` or `column__gte` and the like. Several values mean any of them; a blank one means missing.
 Filters = Mapping[str, Sequence[str]]
 EXTENSIONS = {"csv": "csv", "xlsx": "xlsx", "parquet": "parquet", "json": "json", "package": "zip"}
-# Written while the caller waits, a cell at a time.
+# A workbook is built in memory, a cell at a time.
 MAX_XLSX_CELLS = 5_000_000
 _COMPARISONS = {"eq": pl.Expr.eq, "gte": pl.Expr.ge, "lte": pl.Expr.le, "gt": pl.Expr.gt, "lt": pl.Expr.lt}
-
-# Paging would otherwise decrypt the whole result for every page. A stored result never changes.
-_recent_rows = lru_cache(maxsize=2)(stored_tables.get)
 
 
 def released_draw(actor: User | Partner, publication: Publication) -> Draw:
@@ -91,7 +91,8 @@ class Rows:
 
 
 def _matching(draw: Draw, filters: Filters) -> pl.DataFrame:
-    table = _recent_rows(draw.rows)
+    # Paging would otherwise decrypt the whole result for every page.
+    table = cache.remembered((draw.rows, "result"), partial(stored_tables.get, draw.rows))
     conditions = [row_condition(table.schema, key, texts) for key, texts in filters.items()]
     return table.filter(conditions) if conditions else table
 
@@ -113,6 +114,10 @@ def check_format(format: str, formats: Collection[str]) -> None:
     if format not in formats:
         message = Message("The format must be one of: %(formats)s.", formats=", ".join(formats))
         raise Invalid("unknown_format", message, field="format")
+
+
+def writing_seconds(cells: int, format: str) -> float:
+    return cells / (100_000 if format == "xlsx" else 5_000_000)
 
 
 def workbook(table: pl.DataFrame, about: list[tuple[str, str]], most_cells: int, *, titled: bool) -> bytes:
@@ -153,6 +158,25 @@ def _content(publication: Publication, draw: Draw, format: str, filters: Filters
     return workbook(table, labels.as_lines(publication, label), MAX_XLSX_CELLS, titled=titled)
 
 
+def _build(*, id: str, format: str, filters: Filters, titled: bool) -> bytes:
+    publication = Publication.objects.get(id=id)
+    return _content(publication, Draw.objects.get(publications=publication), format, filters, titled)
+
+
+FILE = building.Builder("publication", _build)
+
+
+def forget_withdrawn(publication: Publication, **_: object) -> None:
+    if publication.state == State.WITHDRAWN:
+        building.forget(publication.id)
+
+
+def _cells(publication: Publication, draw: Draw, filters: Filters) -> int:
+    if filters:
+        return math.prod(_matching(draw, filters).shape)
+    return draw.row_count * len(publication.version.schema.fields)
+
+
 def _stem(publication: Publication, titled: bool) -> str:
     dataset = publication.dataset
     parts = [dataset.slug, publication.method_name, "NOT-DP"]
@@ -169,13 +193,22 @@ def download(
     format: str,
     filters: Filters | None = None,
     titled: bool = False,
-) -> tuple[bytes, str]:
+) -> tuple[Content, str]:
     """The file and its name. If `titled`, a CSV or workbook is worded for people and not for programs."""
     draw, filters = released_draw(actor, publication), filters or {}
     check_format(format, EXTENSIONS)
-    content = _content(publication, draw, format, filters, titled)
-    digest = sm3.digest(content).hex()
-    log.record(
-        actor, "publication.downloaded", publication, format=format, sm3=digest, filtered_by=list(filters)
+    content = fetch(
+        actor=actor,
+        builder=FILE,
+        recipe={"id": str(publication.id), "format": format, "filters": dict(filters), "titled": titled},
+        seconds=writing_seconds(_cells(publication, draw, filters), format),
+        owner_id=publication.id,
+        source=draw.rows,
+        depends_on=labels.label(publication, draw),
     )
+    # It may have been withdrawn during the wait, or the grant revoked.
+    publication.refresh_from_db(fields=["state"])
+    released_draw(actor, publication)
+    detail = {"format": format, "sm3": content.sm3, "filtered_by": list(filters)}
+    log.record(actor, "publication.downloaded", publication, **detail)
     return content, f"{_stem(publication, titled)}-{publication.id.hex[:8]}.{EXTENSIONS[format]}"

@@ -109,15 +109,19 @@ def finish(draw: Draw, publication: Publication, evidence: Callable[[], dict[str
 def job(name: str, work: Callable[[Draw, Publication, Progress], None]) -> Kind:
     """`work` calls `store`, unless an earlier attempt has, and then `finish` or `delivery.hold`."""
 
+    def clear(draw_id: UUID) -> None:
+        """An attempt may have died with its files written, after the folder was cleared."""
+        draw = Draw.objects.get(id=draw_id)
+        vault.keep_only(draw.folder, draw.rows, draw.package)
+
     def run(draw_id: UUID, progress: Progress) -> None:
         draw = Draw.objects.get(id=draw_id)
         if draw.is_at_work:
             work(draw, draw.publications.earliest("created_at"), progress)
         else:
-            # An earlier attempt may have died with its files written, after a deletion cleared the folder.
-            vault.keep_only(draw.folder, draw.rows, draw.package)
+            clear(draw_id)
 
-    return Kind(name, run=run, give_up=delivery.hold, abandon=delivery.fail)
+    return Kind(name, run=run, give_up=delivery.hold, abandon=delivery.fail, clear=clear)
 
 
 def _work(draw: Draw, publication: Publication, progress: Progress) -> None:

@@ -1,4 +1,6 @@
-from release.exits.publications import actions, delivery, drawing, policies
+from gateway.manifests import Receiver
+from release.exits.publications import actions, delivery, downloads, drawing, policies
+from release.exits.publications.states import stepped
 
 MANIFEST = [
     actions.SPEND,
@@ -9,5 +11,9 @@ MANIFEST = [
     actions.REVIEW,
     drawing.DRAW,
     delivery.DELIVER,
+    delivery.STOP,
+    downloads.FILE,
+    Receiver(stepped, delivery.stop_if_withdrawn),
+    Receiver(stepped, downloads.forget_withdrawn),
     *policies.POLICIES,
 ]

@@ -3,7 +3,7 @@ from typing import Any
 from uuid import UUID
 
 from django.forms import Form
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from accounts.approvals import actions as approvals
@@ -13,7 +13,7 @@ from accounts.requests import UserRequest
 from gateway import keys
 from gateway.errors import Refusal, passes
 from gateway.web.access import LOGGED_IN, admit
-from gateway.web.files import attachment
+from gateway.web.files import streamed
 from gateway.web.forms import PAGE_SIZE, bind, refusals_on, submitted
 from release.data.datasets.permissions import is_trusted_with
 from release.exits.publications import actions, charts, downloads, labels, naming, pacing, quotes, reviews
@@ -138,15 +138,15 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
 
 
 @admit(LOGGED_IN)
-def download(request: UserRequest, id: UUID, format: str) -> HttpResponse:
+def download(request: UserRequest, id: UUID, format: str) -> HttpResponseBase:
     publication = get_object_or_404(visible_publications(request.user), id=id)
-    return attachment(
+    return streamed(
         *downloads.download(actor=request.user, publication=publication, format=format, titled=True)
     )
 
 
 @admit(LOGGED_IN)
-def rows(request: UserRequest, id: UUID) -> HttpResponse:
+def rows(request: UserRequest, id: UUID) -> HttpResponseBase:
     """Published rows by class, at no cost."""
     publication = get_object_or_404(visible_publications(request.user), id=id)
     downloads.released_draw(request.user, publication)
@@ -161,7 +161,7 @@ def rows(request: UserRequest, id: UUID) -> HttpResponse:
         }
         with refusals_on(form):
             if "format" in request.GET:
-                return attachment(*downloads.download(format=request.GET["format"], titled=True, **asked))
+                return streamed(*downloads.download(format=request.GET["format"], titled=True, **asked))
             found = downloads.rows(**asked).table
             context |= {"count": found.height, "sample": reviews.as_sample(publication, found, PAGE_SIZE)}
     return render(request, "publications/rows.html", context)

@@ -1,34 +1,36 @@
 """A search of the log as a file."""
 
 import json
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterable, Iterator
+from datetime import date, datetime
 from functools import partial
 from typing import Any
 
 import polars as pl
 from django.db.models import QuerySet
-from django.http import Http404, StreamingHttpResponse
-from django.utils import timezone, translation
-from django.utils.http import content_disposition_header
+from django.http import Http404, HttpResponseBase
+from django.utils import timezone
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 from gateway.audit import actions, log
 from gateway.audit.models import Event
 from gateway.audit.wording import Wording
+from gateway.downloads.actions import fetch
+from gateway.downloads.building import Builder
 from gateway.errors import Invalid
 from gateway.messages import Message
 from gateway.roles import Actor, Role, require_role
-from gateway.web.files import MEDIA_TYPES
+from gateway.web.files import streamed
 from release.oversight.auditing.api import AuditEvent
 from release.tables.writing import to_csv, to_xlsx
 
-# A workbook is built whole in memory; CSV is sent as it is read.
+# A workbook is built whole in memory; CSV is stored as it is read.
 MOST_ROWS = {"csv": 200_000, "xlsx": 10_000}
 # Excel counts 32,767 UTF-16 units, and a rare character takes two.
 EXCEL_CELL = 16_000
 CHUNK = 2000
+ROWS_A_SECOND = 2500
 COLUMNS = ("id", *AuditEvent.Meta.fields)
 WORDED = (
     _("Entry number"),
@@ -66,16 +68,14 @@ def _in_words(wording: Wording, event: Event) -> list[Any]:
     ]
 
 
-def _tables(events: QuerySet[Event], language: str | None) -> Iterator[pl.DataFrame]:
-    """At least one, for the header. With no language, the entries are as they are stored."""
+def _tables(events: QuerySet[Event], worded: bool) -> Iterator[pl.DataFrame]:
+    """At least one, for the header. Unless `worded`, the entries are as they are stored."""
     rest = events = events.order_by("-id")
-    cells = partial(_in_words, Wording()) if language else _as_stored
+    cells = partial(_in_words, Wording()) if worded else _as_stored
     while True:
         found = list(rest[:CHUNK])
-        # A CSV file is worded after its request has ended.
-        with translation.override(language):
-            rows = [[str(cell) if cell else None for cell in cells(event)] for event in found]
-            headings = [*map(str, WORDED if language else COLUMNS)]
+        rows = [[str(cell) if cell else None for cell in cells(event)] for event in found]
+        headings = [*map(str, WORDED if worded else COLUMNS)]
         yield pl.DataFrame(rows, dict.fromkeys(headings, pl.String), orient="row")
         if len(found) < CHUNK:
             return
@@ -104,13 +104,23 @@ def _xlsx(tables: Iterator[pl.DataFrame]) -> list[bytes]:
     return [to_xlsx(table)]
 
 
-def export(*, actor: Actor, format: str, worded: bool = False, **filters: Any) -> StreamingHttpResponse:
+def _build(*, format: str, worded: bool, newest: int, search: dict[str, str]) -> Iterable[bytes]:
+    days = {name: date.fromisoformat(search[name]) for name in ("since", "until") if name in search}
+    filters: dict[str, Any] = {**search, **days}
+    tables = _tables(actions.matching(**filters)[0].filter(id__lte=newest), worded)
+    return _csv(tables) if format == "csv" else _xlsx(tables)
+
+
+FILE = Builder("audit", _build)
+
+
+def export(*, actor: Actor, format: str, worded: bool = False, **filters: Any) -> HttpResponseBase:
     """Refuses a search that is too large, so that no file is silently short."""
     require_role(actor, Role.AUDITOR)
     if format not in MOST_ROWS:
         raise Http404
     events, searched = actions.matching(**filters)
-    newest = Event.objects.order_by("id").values_list("id", flat=True).last() or 0
+    newest = events.order_by("id").values_list("id", flat=True).last() or 0
     events = events.filter(id__lte=newest)
     if (count := events[: MOST_ROWS[format] + 1].count()) > MOST_ROWS[format]:
         message = Message(
@@ -118,9 +128,8 @@ def export(*, actor: Actor, format: str, worded: bool = False, **filters: Any) -
             limit=f"{MOST_ROWS[format]:,}",
         )
         raise Invalid("too_many_rows", message)
-    tables = _tables(events, translation.get_language() if worded else None)
-    content = _csv(tables) if format == "csv" else _xlsx(tables)
+    search = {name: str(value) for name, value in filters.items() if value}
+    recipe = {"format": format, "worded": worded, "newest": newest, "search": search}
+    content = fetch(actor=actor, builder=FILE, recipe=recipe, seconds=count / ROWS_A_SECOND, depends_on=count)
     log.record(actor, "audit.exported", format=format, rows=count, **searched)
-    name = f"audit-{timezone.localtime():%Y%m%d-%H%M%S}.{format}"
-    headers = {"Content-Disposition": content_disposition_header(True, name)}
-    return StreamingHttpResponse(content, MEDIA_TYPES[format], headers=headers)
+    return streamed(content, f"audit-{timezone.localtime():%Y%m%d-%H%M%S}.{format}")

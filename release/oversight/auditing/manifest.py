@@ -5,11 +5,12 @@ from gateway.audit.actions import OrganizationFilter
 from gateway.manifests import Receiver, tidying
 from gateway.web.navigation import MenuItem
 from release.oversight import verifying
-from release.oversight.auditing import alert_views, organizations, views
+from release.oversight.auditing import alert_views, exporting, organizations, views
 
 MANIFEST = [
     verifying.VERIFY,
     Receiver(tidying, verifying.schedule),
+    exporting.FILE,
     alert_views.SECTION,
     alert_views.MENU,
     Section(25, "auditing/digest_section.html", views.digest_section),

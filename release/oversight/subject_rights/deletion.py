@@ -70,4 +70,4 @@ def resume(**_: object) -> None:
             jobs.enqueue(ERASE.name, petition_id)
 
 
-ERASE = jobs.Kind(requests.ERASE_JOB, run=_run, give_up=_give_up)
+ERASE = jobs.Kind(requests.ERASE_JOB, run=_run, give_up=_give_up, lane=jobs.Lane.IMPORTS)

@@ -255,3 +255,19 @@ def test_matrices_are_multiplied_on_the_one_core_that_a_deadline_allows_for():
     )
     unset = {name: value for name, value in os.environ.items() if name != "OPENBLAS_NUM_THREADS"}
     assert subprocess.check_output([sys.executable, "-c", script], env=unset, text=True) == "1\n"
+
+
+@pytest.mark.parametrize("is_worked_out", [False, True])
+def test_a_withdrawn_draw_stops_alike_whether_or_not_its_work_is_over(world, clock, is_worked_out):
+    dataset, api = world.dataset(), world.api(world.steward)
+    first, second = (world.publication(dataset, until="computing") for _ in range(2))
+    if is_worked_out:
+        work(first)
+    for publication, state in ((first, "computing"), (second, "failed")):
+        assert step(api, publication.id, "withdraw", "不再需要").status_code == 200
+        jobs.run(Job.objects.get(kind=delivery.STOP.name, state="queued").id)
+        assert Draw.objects.get().state == state
+    draw = Draw.objects.get()
+    assert (draw.due_at, draw.rows, budget(api)["spent"]) == (clock.now, "", "1")
+    assert Job.objects.get(kind=drawing.DRAW.name).state == ("done" if is_worked_out else "stopped")
+    assert (world.publication(dataset).draw != draw, budget(api)["spent"]) == (True, "2")

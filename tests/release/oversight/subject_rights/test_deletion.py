@@ -1,6 +1,7 @@
 import io
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 
 import polars as pl
 import pytest
@@ -32,6 +33,7 @@ from release.tables.reading import read_sheet
 from tests.gateway.helpers import at_once, problem, set_clock
 from tests.processes.installation import eventually
 from tests.release.exits.exact.lists import PEOPLE, SCHEMA, as_csv, declare, experts
+from tests.release.exits.publications.test_large_files import leave_to_a_worker, parts
 from tests.release.oversight.subject_rights.calls import (
     ME,
     MY_NAME,
@@ -350,3 +352,15 @@ def test_the_editors_sample_values_go_with_a_deletion(world, me):
     have_deleted(world, me, ["datasets"])
     draft.refresh_from_db()
     assert draft.glance["values"] == {}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_deletion_reaches_the_files_kept_for_downloading(world, me, settings, monkeypatch):
+    declare(world, experts(world))
+    leave_to_a_worker(settings, monkeypatch)
+    download = partial(world.api(world.partner()).get, "/api/v1/datasets/experts/exact/download")
+    assert MY_NAME.encode() in download().getvalue()
+    assert parts(settings)
+    have_deleted(world, me)
+    assert not parts(settings)
+    assert MY_NAME.encode() not in download().getvalue()
