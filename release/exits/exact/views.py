@@ -17,7 +17,13 @@ from gateway.web.files import attachment, streamed
 from gateway.web.forms import bind, form_page, page, refusals_on
 from release.data.datasets.actions import read_report
 from release.data.datasets.models import Version
-from release.data.datasets.permissions import check_steward, dataset_named, is_steward_of, visible_datasets
+from release.data.datasets.permissions import (
+    check_steward,
+    check_trusted,
+    dataset_named,
+    is_steward_of,
+    visible_datasets,
+)
 from release.exits.exact import actions, files, list_files, serving
 from release.exits.exact.forms import DeclarationForm, ExactQueryForm, HeldFileForm, RowsForm
 from release.exits.exact.models import Declaration
@@ -82,6 +88,7 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
 def list_file(request: UserRequest, id: UUID) -> HttpResponse:
     user = request.user
     version = get_object_or_404(Version, id=id, dataset__in=visible_datasets(user))
+    check_trusted(user, version.dataset)
     if not (version.is_held and version.dataset.schema.is_list):
         return redirect("version", id)
     report, decisions = read_report(actor=user, version=version), list_files.decisions(version)
