@@ -6,6 +6,7 @@ from datetime import date
 
 from gateway.errors import Invalid
 from gateway.messages import Message
+from release.tables import persons
 from release.tables.amounts import unit_of
 from release.tables.fields import identifier_format
 from release.tables.fit import bound_text
@@ -48,13 +49,24 @@ def _check_field(old: Field, new: Field) -> None:
         raise refuse("The new name of “%(column)s” must state the same unit of measure.", column=column)
 
 
+def may_drop(schema: Schema, field: Field) -> bool:
+    tells_people = field.role is Role.IDENTIFIER and any(persons.taken_for(field))
+    return not (tells_people or field.name == schema.unit or field in schema.keys)
+
+
 def check_revision(old: Schema, new: Schema) -> None:
+    if not new.attributes:
+        raise refuse("The schema has only identifiers, so nothing could be released.")
     if (old.unit, old.unit_link, old.looked_up) != (new.unit, new.unit_link, new.looked_up):
         raise refuse("A revision cannot change whose each row is. That takes a new dataset.")
     now = {field.name: field for field in new.fields}
     for field in old.fields:
         if field.name not in now:
-            raise refuse("A revision cannot remove the column “%(column)s”.", column=field.label)
+            if not may_drop(old, field):
+                raise refuse(
+                    "“%(column)s” tells rows or people apart, so it cannot be dropped.", column=field.label
+                )
+            continue
         _check_field(field, now[field.name])
         if now[field.name].required and not field.required:
             raise refuse(
@@ -80,6 +92,14 @@ def _added(field: Field) -> Message:
             values=", ".join(field.categories),
         )
     return Message("New column “%(column)s”, from %(low)s to %(high)s.", column=field.label, **_span(field))
+
+
+def _dropped(field: Field) -> Message:
+    return Message(
+        "“%(column)s” is dropped for good. A standing publication that names it stops, and a grant that is "
+        "limited to some of its values covers nothing more.",
+        column=field.label,
+    )
 
 
 def _calendar(field: Field) -> Message:
@@ -144,6 +164,8 @@ def differences(old: Schema, new: Schema) -> list[Message]:
             said.append(_calendar(field))
         if field.not_below != (was.not_below if was else ""):
             said.append(_floor(field, new))
+    kept = {field.name for field in new.fields}
+    said += [_dropped(field) for field in old.fields if field.name not in kept]
     if old.max_rows != new.max_rows:
         message = Message(
             "Rows used of each person or organization: at most %(after)s, and not %(before)s. "

@@ -23,6 +23,7 @@ def test_a_held_file_leads_to_the_editor_and_is_imported_once_an_approver_agrees
     part("年度").get_by_role("spinbutton", name="上限").fill("2026")
     part("年度").get_by_label("上限随日历更新").select_option(label="到当年为止")
     part("领域").get_by_label("公共代码表").select_option("high_tech_fields")
+    part("金额").get_by_label("永久删除这一列").check()
     steward.fill({"文件中的列名": "是否结题"})
     steward.press("添加一列")
     steward.fill({"理由": "2026 年度申报指南"})
@@ -34,8 +35,9 @@ def test_a_held_file_leads_to_the_editor_and_is_imported_once_an_approver_agrees
     steward.sees("已提请审批")
 
     approver = visit(world.approver, f"/approvals/{Approval.objects.get(kind_name='schema_revision').id}")
-    for said in ("“领域”新增类别：电子信息", "新增列“是否结题”", "随日历"):
+    for said in ("“领域”新增类别：电子信息", "新增列“是否结题”", "随日历", "“金额”将被永久删除"):
         approver.sees(said)
     approver.press("批准")
     run_jobs()
-    assert stored(dataset, [*COLUMNS, "是否结题"]) == sorted([*((*row, None) for row in FIRST), new])
+    kept = sorted([*((*row[:4], None) for row in FIRST), (*new[:4], "是")])
+    assert stored(dataset, [*COLUMNS[:4], "是否结题"]) == kept

@@ -10,6 +10,7 @@ MANIFEST = [
     topics.GRANTS,
     *views.SECTIONS,
     MenuItem(42, "grants", _("Grants")),
-    Receiver(schemas.revised, scope.keep_to_known_columns),
+    Receiver(schemas.widening, scope.lock_grants_of_all_columns),
+    Receiver(schemas.widened, scope.keep_to_known_columns),
     *policies.POLICIES,
 ]

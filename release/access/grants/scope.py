@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from django.db.models import QuerySet
+
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.errors import Forbidden
@@ -110,9 +112,17 @@ def narrowed(schema: Schema, grants: list[Grant]) -> Schema:
     return replace(schema, fields=tuple(f for f in schema.fields if f.name in covered), impossible=())
 
 
+def _of_all_columns(dataset: Dataset) -> QuerySet[Grant]:
+    return Grant.objects.filter(dataset=dataset, kind=Grant.Kind.SHARE, columns=[])
+
+
+def lock_grants_of_all_columns(dataset: Dataset, **_: object) -> None:
+    """Before the dataset, as whoever approves one does."""
+    list(_of_all_columns(dataset).select_for_update(no_key=True).order_by("id").values_list("id"))
+
+
 def keep_to_known_columns(dataset: Dataset, before: Schema, **_: object) -> None:
     """A grant of all the columns, or a request for one, is of those that there were."""
     # Identifiers count, old and new, since a declaration can serve them.
     known = [field.name for field in before.fields]
-    if len(dataset.schema.fields) > len(before.fields):
-        Grant.objects.filter(dataset=dataset, kind=Grant.Kind.SHARE, columns=[]).update(columns=known)
+    _of_all_columns(dataset).update(columns=known)

@@ -46,9 +46,14 @@ def _numbers(division: Division, schema: Schema) -> dict[int, int]:
 
 
 def check_kept(dataset: Dataset, schema: Schema) -> None:
-    if (division := current(dataset)) and set(_names(division, dataset.schema)) - set(
-        _names(division, schema)
-    ):
+    if (division := current(dataset)) is None:
+        return
+    if division.group.field.name not in (field.name for field in schema.fields):
+        raise revising.refuse(
+            "“%(column)s” divides the rows into cohorts. End that division before you drop it.",
+            column=division.group.field.label,
+        )
+    if set(_names(division, dataset.schema)) - set(_names(division, schema)):
         raise revising.refuse(
             "These bounds would cut “%(column)s” into other cohorts. End the division into cohorts first.",
             column=division.group.field.label,

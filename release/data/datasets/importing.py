@@ -102,6 +102,7 @@ def _attempt(version: Version, progress: jobs.Progress) -> None:
     with staging.storing(VERSIONS, version, "read") as locked:
         if locked is None:
             return
+        schemas.announce(version)
         lock(locked.dataset)
         if _footing(locked.dataset, with_rows=with_rows) != _footing(dataset, with_rows=with_rows):
             raise _Outrun

@@ -40,7 +40,8 @@ def stored(version: Version, schema: Schema) -> Contents:
             for cells, f in columns
         ]
 
-    rows = rows.with_columns(widened(rows, schema.attributes))
+    dropped = {field.name for field in version.schema.attributes} - {field.name for field in schema.fields}
+    rows = rows.with_columns(widened(rows, schema.attributes)).drop(dropped)
     return Contents(schema, rows, pl.DataFrame(widened(identities, schema.identifiers)))
 
 
@@ -51,7 +52,8 @@ def changed_since(version: Version, now: Contents) -> pl.DataFrame | None:
     before = first and numbered.filter(number__lt=first.number).last()
     if not (before and before.snapshot):
         return None
-    names = [field.name for field in before.schema.in_file]
+    kept = {field.name for field in now.schema.fields}
+    names = [field.name for field in before.schema.in_file if field.name in kept]
     both = pl.concat(each.table.select(names) for each in (stored(before, now.schema), now))
     key = upsert_key(now.schema)
     return both.filter(both.is_unique()).select(key) if set(key) <= set(names) else None

@@ -86,6 +86,15 @@ class Dataset(DatedModel):
         return self._read[1]
 
     @property
+    def schema_with_dropped(self) -> Schema:
+        """For putting into words what was asked for under an earlier one."""
+        fields = {field.name: field for field in self.schema.fields}
+        for descriptor in reversed(self.former):
+            if any(entry["name"] not in fields for entry in descriptor["fields"]):
+                fields |= {f.name: f for f in _parsed(json.dumps(descriptor)).fields if f.name not in fields}
+        return replace(self.schema, fields=tuple(fields.values()))
+
+    @property
     def schema_number(self) -> int:
         return len(self.former)
 
@@ -347,4 +356,4 @@ class Division(UUIDModel):
 
     @cached_property
     def group(self) -> Group:
-        return cohorts.parse(self.dataset.schema, self.grouping)
+        return cohorts.parse(self.dataset.schema_with_dropped, self.grouping)

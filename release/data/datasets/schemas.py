@@ -18,8 +18,10 @@ from release.tables.descriptor import describe, parse_schema
 from release.tables.schema import Field, Role, Schema
 
 NOTE = "revised"
-# Sent with `dataset` and the schema `before`, under the dataset's lock.
-revised = Signal()
+# Sent with `dataset` before its lock is taken for a version that adds columns, for locks that come first.
+widening = Signal()
+# Sent with `dataset` and the schema `before`, under the dataset's lock, once it has new columns.
+widened = Signal()
 
 
 def of_today(schema: Schema) -> Schema:
@@ -35,8 +37,13 @@ def _taken_for(field: Field) -> object:
 
 def check(dataset: Dataset, schema: Schema) -> None:
     revising.check_revision(dataset.schema, schema)
-    for field in dataset.schema.fields:
-        if _taken_for(field) != _taken_for(schema.field(field.name)):
+    present, named = dataset.schema.fields, {field.name: field for field in schema.fields}
+    for field in dataset.schema_with_dropped.fields:
+        if field.name in named and field not in present:  # Grants that listed the old one would cover it.
+            raise revising.refuse(
+                "“%(column)s” was dropped. Give the new column another name.", column=field.name
+            )
+        if field.name in named and _taken_for(field) != _taken_for(named[field.name]):
             raise revising.refuse(
                 "The new name of “%(column)s” would change what kind of personal data it is taken for.",
                 column=field.label,
@@ -78,6 +85,16 @@ def prepare(version: Version) -> None:
         version.revised = None if today == dataset.schema else describe(replace(today, approximate_rows=None))
 
 
+def _adds_columns(before: Schema, after: Schema) -> bool:
+    return bool({field.name for field in after.fields} - {field.name for field in before.fields})
+
+
+def announce(version: Version) -> None:
+    """In the transaction that will `adopt` its schema, before the dataset is locked."""
+    if version.revised and _adds_columns(version.dataset.schema, version.schema):
+        widening.send(sender=None, dataset=version.dataset)
+
+
 def adopt(version: Version, dataset: Dataset) -> bool:
     """Gives the locked dataset the schema that `version` brings. Returns whether that is another one."""
     if not version.revised:
@@ -90,7 +107,8 @@ def adopt(version: Version, dataset: Dataset) -> bool:
         dataset.former, dataset.descriptor = [*dataset.former, dataset.descriptor], describe(after)
         dataset.save(update_fields=["former", "descriptor"])
         cohorts.follow_schema(dataset, before)
-        revised.send(sender=None, dataset=dataset, before=before)
+        if _adds_columns(before, after):
+            widened.send(sender=None, dataset=dataset, before=before)
         log.record(None, "dataset.revised", dataset, version=version.id)
         if version.mode == Mode.REVISE:
             writing.note(NOTE, dataset=dataset.id, descriptor=dataset.descriptor)

@@ -16,6 +16,7 @@ from release.data.datasets.importing import IMPORTING, fail
 from release.data.datasets.members import OWNER
 from release.data.datasets.models import VERSIONS, Dataset, Version
 from release.data.datasets.permissions import check_not_list, check_not_view, check_steward, ready_version
+from release.data.datasets.schemas import announce
 from release.data.joins import stacking
 from release.data.joins.models import Join
 from release.data.joins.recipes import CodeTable, key_field, unit_join, unit_join_schema
@@ -102,7 +103,11 @@ def _as_joined(version: Version, view: Dataset) -> Schema:
     if not version.schema_number:
         return schema
     then = version.dataset.versions.filter(ready_at__lte=view.created_at).latest("number").schema
-    names = [field.name for field in then.fields]
+    kept = {field.name for field in schema.fields}
+    return _with_only(schema, [field.name for field in then.fields if field.name in kept])
+
+
+def _with_only(schema: Schema, names: list[str]) -> Schema:
     fields = [*map(schema.field, names), *(field for field in schema.identifiers if field.name not in names)]
     impossible = (each for each in schema.impossible if all(part.column in names for part in each))
     return replace(schema, fields=tuple(fields), impossible=tuple(impossible), primary_key=(), links=())
@@ -116,7 +121,13 @@ def _followed(view: Dataset, sources: dict[str, Schema]) -> Schema:
         )
     if join.other:
         return unit_join_schema(base, others[0], join.other.slug, join.other.title)
-    return CodeTable(**join.code_table).schema(base)  # type: ignore[arg-type]
+    table = CodeTable(**join.code_table)  # type: ignore[arg-type]
+    if table.on not in (field.name for field in base.fields):
+        message = Message(
+            "“%(column)s” was dropped, so this view keeps the rows that it has.", column=table.on
+        )
+        raise Invalid("invalid_join", message)
+    return table.schema(base)
 
 
 def _build(version: Version, progress: jobs.Progress) -> None:
@@ -125,6 +136,12 @@ def _build(version: Version, progress: jobs.Progress) -> None:
     sources = [ready_version(source) for source in origins]
     schemas = {source.dataset.slug: _as_joined(source, view) for source in sources}
     if any(source.schema_number for source in sources):
+        if join.stacked:  # A column that one of them has dropped leaves the stack.
+            common = set.intersection(*({field.name for field in each.fields} for each in schemas.values()))
+            schemas = {
+                slug: _with_only(each, [field.name for field in each.fields if field.name in common])
+                for slug, each in schemas.items()
+            }
         version.revised = describe(replace(_followed(view, schemas), approximate_rows=None))
 
     def combine(whole: list[pl.DataFrame]) -> pl.DataFrame:
@@ -143,6 +160,7 @@ def _build(version: Version, progress: jobs.Progress) -> None:
     with staging.storing(VERSIONS, version, "read") as locked:
         if locked:
             locked.snapshot, locked.revised = snapshot, version.revised
+            announce(locked)
             datasets.make_current(None, locked)
 
 

@@ -43,6 +43,7 @@ class RevisedColumnForm(DomainForm):
         lists: CodeLists,
         others: list[Column],
         known: Field | None = None,
+        may_drop: bool = False,
     ) -> None:
         super().__init__(data, column, place, lists, others)
         self.known = known
@@ -64,6 +65,8 @@ class RevisedColumnForm(DomainForm):
             self.fields["link"] = forms.ChoiceField(
                 label=_("Refers to"), choices=[("", "—"), *targets], required=False
             )
+        if may_drop:
+            self.fields["drop"] = forms.BooleanField(label=_("Drop this column for good"), required=False)
 
     @property
     def offered(self) -> list[Any]:
@@ -122,7 +125,11 @@ class RevisionForm(SerializerForm, serializer=NewRevision):
         after, sent = deepcopy(before), self.cleaned_data
         entries = {entry["name"]: entry for entry in after["fields"]}
         entries |= {row.column.name: row.entry() for row in rows if row.known}
-        after["fields"] = [*entries.values(), *(row.entry() for row in rows if not row.known)]
+        dropped = {row.column.name for row in rows if row.cleaned_data.get("drop")}
+        kept = (entry for name, entry in entries.items() if name not in dropped)
+        after["fields"] = [*kept, *(row.entry() for row in rows if not row.known)]
+        if dropped and (rules := after.get("privacy", {}).get("impossible")):
+            after["privacy"]["impossible"] = [rule for rule in rules if dropped.isdisjoint(rule)]
         linked = ((row.column.name, row.cleaned_data.get("link")) for row in rows)
         new_links = [Column(name, "", link=link).foreign_key() for name, link in linked if link]
         after["foreignKeys"] = [*after.get("foreignKeys", []), *new_links]

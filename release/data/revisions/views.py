@@ -17,6 +17,7 @@ from release.data.drafts.forms import link_targets
 from release.data.revisions import actions
 from release.data.revisions.forms import NewColumnForm, RevisedColumnForm, RevisionForm, column_of
 from release.tables.limits import MAX_COLUMNS
+from release.tables.revising import may_drop
 
 SENT = _("An approver has been asked. A file that is held will be imported once the revision is applied.")
 
@@ -40,7 +41,14 @@ def _rows(request: UserRequest, dataset: Dataset, added: list[tuple[int, Column]
     return [
         *(
             RevisedColumnForm(
-                posted, columns[place], place, [] if field.name in settled else targets, lists, columns, field
+                posted,
+                columns[place],
+                place,
+                [] if field.name in settled else targets,
+                lists,
+                columns,
+                field,
+                may_drop(schema, field),
             )
             for place, field in enumerate(schema.in_file)
         ),

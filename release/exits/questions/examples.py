@@ -47,7 +47,7 @@ class _Writer:
             self.conditions.append(f"{self.column(grant.region_column)} IN ({regions})")
 
     def column(self, name: str) -> str:
-        return self.prefix + quoted(self.names[name])
+        return self.prefix + quoted(self.names.get(name, name))
 
     def example(self, title: str, items: Sequence[str], *clauses: str) -> Example:
         lines = [f"SELECT {', '.join(items)}", f"FROM {self.table.name}", *_where(self.conditions), *clauses]

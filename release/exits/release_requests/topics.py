@@ -41,7 +41,7 @@ def _terms(asked: Publication | Series) -> Facts:
         (_("Method"), say(asked.method.title)),
         (_("Privacy cost"), cost_in_words(asked.cost) if asked.epsilon else say(exact)),
         (_("Charge to the budget"), cost_in_words(asked.price) if asked.price != asked.cost else ""),
-        *labels.options_in_words(asked.method, asked.dataset.schema, asked.options),
+        *labels.options_in_words(asked.method, asked.dataset.schema_with_dropped, asked.options),
     ]
     if isinstance(asked, Series):
         return [*terms, (_("Repeat for each new version"), asked.get_pace_display())]

@@ -120,7 +120,8 @@ class Search(RosterEndpoint):
         # Its count would tell of people who are on no page, and so are not told.
         if (asked["page"] - 1) * asked["page_size"] >= max(len(matches), 1):
             raise Http404
-        return labelled(self.paged(matches), columns=roster.grant.columns, notes=disclosure.notes(roster))
+        names = [field.name for field in roster.fields]
+        return labelled(self.paged(matches), columns=names, notes=disclosure.notes(roster))
 
 
 class Download(RosterEndpoint):

@@ -107,7 +107,7 @@ def _count_against(actor: User | Partner, roster: Roster) -> None:
 def search(*, actor: User | Partner, roster: Roster, where: Any = None) -> Matches:
     check_may_read(actor, roster)
     schema = roster.dataset.schema
-    names = columns.chosen(schema, roster.grant.columns, phones=False)
+    names = columns.chosen(schema, [field.name for field in roster.fields], phones=False)
     # Any column may be blank in real rows, so a filter may ask for that.
     schema = replace(schema, fields=tuple(replace(field, required=False) for field in schema.fields))
     asked = conditions.parse(schema, where)

@@ -30,7 +30,7 @@ class Roster(UUIDModel):
 
     @property
     def fields(self) -> list[Field]:
-        return [self.dataset.schema.field(name) for name in self.grant.columns]
+        return [field for field in self.dataset.schema.fields if field.name in self.grant.columns]
 
 
 class Outdated(models.Model):

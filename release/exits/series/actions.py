@@ -110,9 +110,10 @@ def editions_left(series: Series) -> int:
 
 def forecast(series: Series) -> Forecast:
     method = series.method
-    if isinstance(method, Method):
-        return quotes.forecast_for(method, method.plan(series.dataset.schema, series.cost, series.options))
     try:
+        if isinstance(method, Method):
+            plan = method.plan(series.dataset.schema, series.cost, series.options)
+            return quotes.forecast_for(method, plan)
         return quote_for(series).forecast
     except Refusal:
         return Forecast(Quality.UNKNOWN, ())

@@ -38,7 +38,7 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "series": series,
         "dataset": series.dataset,
         "concerned": is_concerned(user, series),
-        "options": labels.options_in_words(series.method, series.dataset.schema, series.options),
+        "options": labels.options_in_words(series.method, series.dataset.schema_with_dropped, series.options),
         "forecast": actions.forecast(series),
         "meaning": guessing(series.cost),
         "doubled": DOUBLED if series.price != series.cost else None,

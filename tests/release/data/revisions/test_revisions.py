@@ -92,7 +92,8 @@ def test_what_a_revision_cannot_do(world, dataset):
         "cannot be required": wider(field={"required": True}),
         "whose each row is": wider(privacy={"unit": "name"}),
         "anything public": wider(LEVEL, privacy={"public": True}),
-        "remove the column": GRANTS | {"fields": GRANTS["fields"][:-1]},
+        "cannot be dropped": GRANTS
+        | {"fields": [*GRANTS["fields"][:2], *GRANTS["fields"][3:]], "primaryKey": ["number"]},
         "the role of “姓名”": with_field(
             "name", role="quasi", format="default", constraints={"enum": ["示例1"]}
         ),

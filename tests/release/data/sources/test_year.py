@@ -7,13 +7,13 @@ import pytest
 from django.utils import timezone
 
 from release.data.sources import reading
-from tests.release.data.datasets.changes import revise, wider
-from tests.release.data.sources.business import SCHEMA, dataset, follow, on_server, stored
+from tests.release.data.datasets.changes import revise, stored, wider
+from tests.release.data.sources.business import SCHEMA, dataset, follow, on_server
 from tests.world import fresh
 
 pytestmark = pytest.mark.slow
 # Days of the year that begins on 1 July 2027. The schema's last year is 2027.
-NEW_CATEGORY, DROPPED, RESTORED, DIES, NEW_YEAR = 40, 90, 93, 130, 184
+NEW_CATEGORY, DIES, NEW_YEAR, DROPPED, REVISED = 40, 130, 184, 250, 252
 BUSY = {*range(0, 365, 30), NEW_CATEGORY, NEW_CATEGORY + 1, DROPPED + 1, DIES, NEW_YEAR, NEW_YEAR + 1}
 
 
@@ -22,12 +22,21 @@ def work(business, day, random):
     today, codes = timezone.localdate(), business.run("SELECT code FROM projects ORDER BY code")
     stamp = today - timedelta(random.choice([0, 0, 0, 45]))
     field = "航天" if day >= NEW_CATEGORY else "信息"
+    amount = f"{day}, " if day < DROPPED else ""
     for n in range(3):
-        business.run(f"INSERT INTO projects VALUES ('D{day}-{n}', {today.year}, '{field}', {day}, '{stamp}')")
+        business.run(
+            f"INSERT INTO projects VALUES ('D{day}-{n}', {today.year}, '{field}', {amount}'{stamp}')"
+        )
     (corrected,), (gone,) = random.sample(codes, 2)
     business.run(f"UPDATE projects SET year = year - 1, changed = '{stamp}' WHERE code = '{corrected}'")
     if day % 120 == 0:
         business.run(f"DELETE FROM projects WHERE code = '{gone}'")
+
+
+def in_source(business, schema):
+    return sorted(
+        business.run(f"SELECT {', '.join(field['name'] for field in schema['fields'])} FROM projects")
+    )
 
 
 def dying(business, patch):
@@ -51,12 +60,11 @@ def test_a_year_loses_and_doubles_nothing(world, clock):
         business.connect(world)
         business.projects()
         projects, source = dataset(world), follow(world, mode="changed_at", order_column="changed")
-        random, schema, served, troubles = Random(16), SCHEMA, business.rows(), {}
+        random, schema, served, troubles = Random(16), SCHEMA, in_source(business, SCHEMA), {}
         for day in range(365):
             clock.ahead += timedelta(days=1)
-            if day in (DROPPED, RESTORED):
-                names = "amount TO sum" if day == DROPPED else "sum TO amount"
-                business.run(f"ALTER TABLE projects RENAME {names}")
+            if day == DROPPED:
+                business.run("ALTER TABLE projects DROP amount")
             if day in BUSY:
                 work(business, day, random)
             with pytest.MonkeyPatch.context() as patch:
@@ -66,20 +74,22 @@ def test_a_year_loses_and_doubles_nothing(world, clock):
             if trouble := fresh(source).trouble:
                 troubles[day] = trouble, (source.syncs.first().problem or {}).get("code")
             if trouble or day in BUSY or day - 1 in troubles:
-                served = served if trouble else business.rows()
-                assert stored(projects) == served, day
+                served = served if trouble else in_source(business, schema)
+                assert stored(projects, [field["name"] for field in schema["fields"]]) == served, day
             if day == NEW_CATEGORY + 1:
                 revise(
                     world, projects, schema := wider(schema=schema, field={"enum": ["农业", "信息", "航天"]})
                 )
             if day == NEW_YEAR + 1:
-                revise(world, projects, wider(schema=schema, year={"maximum": 2028}))
-        assert stored(projects) == business.rows()
+                revise(world, projects, schema := wider(schema=schema, year={"maximum": 2028}))
+            if day == REVISED:
+                revise(world, projects, schema := schema | {"fields": schema["fields"][:-1]})
+        assert stored(projects, ["code", "year", "field"]) == in_source(business, schema)
     assert troubles == {
         **dict.fromkeys([NEW_CATEGORY, NEW_CATEGORY + 1, NEW_YEAR, NEW_YEAR + 1], ("held", None)),
-        **dict.fromkeys(range(DROPPED, RESTORED), ("failed", "missing_column")),
+        **dict.fromkeys(range(DROPPED, REVISED + 1), ("failed", "missing_column")),
         DIES: ("failed", "source_failed"),
     }
     assert source.syncs.filter(is_scheduled=True).count() == 365
-    # The file, the first sync, two revisions, and at most one for each day of work.
-    assert fresh(projects).current.number <= 4 + len(BUSY)
+    # The file, the first sync, three revisions, and at most one for each day of work.
+    assert fresh(projects).current.number <= 5 + len(BUSY)
