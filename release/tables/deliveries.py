@@ -29,6 +29,8 @@ class Delivery:
     key: tuple[str, ...] = ()
     # Only their key is sure to be filled in.
     deleted: pl.DataFrame | None = None
+    # For a registry: the rows are all that their subjects have, and `deleted` names those who have none.
+    by_subject: bool = False
 
     def pack(self) -> bytes:
         frame = self.rows

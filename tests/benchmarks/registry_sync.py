@@ -59,9 +59,13 @@ def measure(report, business, size):
     assert (last.state, synced.changes.first().counts["changed"]) == ("applied", CHANGED)
     report.figure(f"{CHANGED:,} changed rows", seconds, unit=" s", at_most=10)
     report.figure("no change", timed(sync, source)[1], unit=" s")
-    business.run(f"DELETE FROM projects WHERE 身份证号 = '{rows['身份证号'][0]}'")
-    report.figure("a key gone or changed, so all are compared", timed(sync, source)[1], unit=" s")
-    assert synced.changes.first().counts["revoked"] == 1
+    business.run(f"UPDATE projects SET 起始日期 = '2020-02-01' WHERE 身份证号 IN ({people})")
+    last, seconds = timed(sync, source)
+    assert (last.state, synced.changes.first().counts["changed"]) == ("applied", CHANGED)
+    report.figure(f"{CHANGED:,} rows whose key changed", seconds, unit=" s", at_most=10)
+    business.run(f"DELETE FROM projects WHERE 身份证号 IN ({people})")
+    report.figure(f"{CHANGED:,} rows gone", timed(sync, source)[1], unit=" s", at_most=10)
+    assert synced.changes.first().counts["revoked"] == CHANGED
 
 
 def main(folder):

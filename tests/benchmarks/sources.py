@@ -1,7 +1,7 @@
 """Following a table on real servers, beside importing it as CSV: from the steward's act to the new version.
 
 The jobs run in this process, so neither side pays for HTTP or a queue. SHUZHA_BENCH_SOURCE_ROWS chooses a
-size other than 1,000,000.
+size other than 1,000,000. SHUZHA_BENCH_PROCESSOR=1 counts the gateway's processor seconds.
 """
 
 import json
@@ -22,6 +22,7 @@ from tests.benchmarks.datasets import SCHEMA, resident_ids, write_table
 from tests.processes.installation import installation
 
 SIZE = int(os.environ.get("SHUZHA_BENCH_SOURCE_ROWS", "1000000"))
+CLOCK = time.process_time if os.environ.get("SHUZHA_BENCH_PROCESSOR") else time.perf_counter
 CHANGED, BATCH = 1_000, 10_000
 TYPES = {"年收入": "numeric(12, 2)", "参保月数": "int", "登记日期": "date", "更新日期": "date"}
 
@@ -66,8 +67,8 @@ def load(business, rows):
 
 
 def timed(work, *args, **more):
-    start = time.perf_counter()
-    return work(*args, **more), time.perf_counter() - start
+    start = CLOCK()
+    return work(*args, **more), CLOCK() - start
 
 
 def measure(folder, way):

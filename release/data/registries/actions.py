@@ -62,9 +62,11 @@ def begin_import(
     return change
 
 
-def deliver(*, actor: User, kind: CredentialType, upload: Upload, whole: bool) -> Change:
+def deliver(
+    *, actor: User, kind: CredentialType, upload: Upload, whole: bool, by_subject: bool = False
+) -> Change:
     """Rows from a source or a push, for which `actor` answers. They wait only if `holds` finds a reason."""
-    mode = Change.Mode.REPLACE if whole else Change.Mode.MERGE
+    mode = Change.Mode.REPLACE if whole else Change.Mode.SUBJECTS if by_subject else Change.Mode.MERGE
     return begin_import(actor=actor, kind=kind, upload=upload, mode=mode, is_delivery=True)
 
 

@@ -266,12 +266,12 @@ def _outlasts(old: Record, revoked: Record) -> bool:
 
 
 def _no_longer_listed(
-    kind: CredentialType, lines: list[Line], unsettled: Iterable[Record | Mention], today: date
+    among: Iterable[int], lines: list[Line], unsettled: Iterable[Record | Mention], today: date
 ) -> Iterator[Line]:
     """But for any that an `unsettled` row may stand for, going by its subject, number or name."""
     matched = {line.old_id for line in lines}
     doubts = {text for each in unsettled for text in (each.subject, each.number, each.name) if text}
-    rest = [id for id in current(kind).values_list("id", flat=True).iterator() if id not in matched]
+    rest = [id for id in among if id not in matched]
     for ids in batches(rest):
         for id, _author, old in _stored(Credential.objects.filter(id__in=ids)):
             if in_force_from(old, today) and doubts.isdisjoint((old.subject, old.number, old.name)):
@@ -284,6 +284,7 @@ def compare(
     *,
     replacing: bool,
     today: date,
+    by_subject: bool = False,
     is_delivery: bool = False,
     unchanged: Collection[int] = (),
     choices: Mapping[int, str] = NO_CHOICES,
@@ -291,11 +292,13 @@ def compare(
 ) -> Comparison:
     """Replacing revokes, from today, what the file no longer lists. Answers about the past stay true.
 
+    `by_subject` keeps that to the subjects that the file names, in a row or a deletion.
     A merge trusts an earlier comparison for subjects whose rows are all among `unchanged`.
     """
     rows, undated = registry.rows, registry.undated
     lines: list[Line] = []
     confirms: set[UUID] = set()
+    of_named: list[int] = []
     listed: dict[str, list[tuple[int, Record]]] = defaultdict(list)
     for row, record in rows.items():
         if isinstance(record, Record):
@@ -304,7 +307,9 @@ def compare(
             lines.append(Line(row, Outcome.ERROR, note=record))
     gone: dict[str, dict[int, Mention]] = {}
     for row, mention in registry.gone.items():
-        if is_delivery or row not in rows:
+        if by_subject and row not in rows:
+            listed.setdefault(mention.subject, [])
+        elif is_delivery or row not in rows:
             gone.setdefault(mention.subject, {})[row] = mention
             listed.setdefault(mention.subject, [])
     if unchanged and not replacing and not gone:
@@ -317,6 +322,7 @@ def compare(
         authors: dict[int | None, UUID] = {}
         for id, author, old in find(subjects):
             held[old.subject][id], authors[id] = old, author
+        of_named += [id for own in held.values() for id in own] if by_subject else []
         found: list[Line] = []
         for subject in subjects:
             records, own = dict(listed.pop(subject)), held[subject]
@@ -329,11 +335,12 @@ def compare(
             found += _compare_subject(terms, records, gone.get(subject, _NONE_GONE), own)
         confirms |= {authors[line.old_id] for line in found if line.outcome is Outcome.UNCHANGED}
         lines += found
-        progress(min(1, len(lines) / (len(rows) + len(gone))))
+        progress(min(1, len(lines) / (len(rows) + len(registry.gone))))
     # A row with an error or an overlap may be the very one that seems to be missing.
     unsettled = [line.row for line in lines if line.outcome in (Outcome.ERROR, Outcome.OVERLAPPING)]
     if replacing and (is_delivery or not unsettled):
         told = [rows.get(row, registry.gone.get(row)) for row in unsettled if row]
         doubts = [*registry.faulty, *(each for each in told if isinstance(each, Record | Mention))]
-        lines += list(_no_longer_listed(kind, lines, doubts, today))
+        among = of_named if by_subject else current(kind).values_list("id", flat=True).iterator()
+        lines += list(_no_longer_listed(among, lines, doubts, today))
     return Comparison(lines, confirms)

@@ -170,7 +170,8 @@ def _compare(
     lines, confirms = compare(
         kind,
         registry,
-        replacing=change.mode == Change.Mode.REPLACE,
+        replacing=change.mode in (Change.Mode.REPLACE, Change.Mode.SUBJECTS),
+        by_subject=change.mode == Change.Mode.SUBJECTS,
         today=timezone.localdate(),
         is_delivery=change.is_delivery,
         unchanged=unchanged,

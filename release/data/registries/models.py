@@ -50,6 +50,8 @@ class Change(StagedUpload):
     class Mode(models.TextChoices):
         MERGE = "merge", _("Merge")
         REPLACE = "replace", _("Replace")
+        # Its rows are all that their subjects have. One that is marked as deleted names a subject with none.
+        SUBJECTS = "subjects", _("Replace some holders' records")
         CORRECTION = "correction", _("Correction")
         REVOCATIONS = "revocations", _("Revocations from a held import")
         REPLAY = "replay", _("Repeated after a restore")

@@ -2,8 +2,6 @@
 
 A remembered "last time" would miss a row that commits late under an earlier one. So each sync reads the key
 and the stamp of every row, and fetches rows from the earliest stamp that it has not seen with its key.
-
-Polars may hash otherwise in another release. Everything then looks new, and is sent once more.
 """
 
 import io
@@ -15,22 +13,26 @@ import polars as pl
 from gateway.crypto import sm3
 from gateway.errors import Conflict, Invalid
 from gateway.messages import Message
+from release.data.sources.holders import Holders
 from release.data.sources.models import Into, Mode, Source
 from release.data.sources.reading import Reader
 from release.tables.deliveries import Delivery
 
+# Polars may hash otherwise in another release. Everything then looks new, and is sent once more.
+FORMAT = 2, pl.__version__
 DELETING = ["d", "del", "delete", "删除"]
 KEEPING = ["i", "a", "u", "insert", "add", "update", "新增", "插入", "修改", "更新"]
 _NOTHING = pl.DataFrame(
-    schema=dict.fromkeys(["key", "stamp", "row"], pl.UInt64) | dict.fromkeys(["newest", "sent"], pl.Boolean)
+    schema=dict.fromkeys(["key", "stamp", "row"], pl.UInt64)
+    | {"holder": pl.String, "newest": pl.Boolean, "sent": pl.Boolean}
 )
 
 
 @dataclass(frozen=True)
 class Found:
     delivery: Delivery
-    # For each key: hashes of it, its stamp and its row; whether the stamp is the `newest`, and so may be used
-    # again; and whether it was `sent` in this delivery. None if rows cannot be told apart.
+    # For each key: hashes of it, its stamp and its row; in a registry, its `holder`; whether the stamp is the
+    # `newest`, and so may be used again; and whether it was `sent` in this delivery. None if there is no key.
     seen: pl.DataFrame | None
     # Of all the source's rows, in any order.
     digest: str
@@ -39,7 +41,7 @@ class Found:
 
 def to_bytes(seen: pl.DataFrame) -> bytes:
     stored = io.BytesIO()
-    seen.write_ipc(stored)
+    seen.write_ipc(stored, compression="lz4")
     return stored.getvalue()
 
 
@@ -111,7 +113,35 @@ def _among(hashes: pl.DataFrame, others: pl.DataFrame, on: list[str]) -> pl.Seri
 
 def _remembered(hashes: pl.DataFrame, sent: pl.Series | bool) -> pl.DataFrame:
     newest = (pl.col("order") == pl.col("order").max()).fill_null(True)
-    return hashes.select("key", "stamp", "row", newest=newest, sent=sent)
+    return hashes.select("key", "stamp", "row", "holder", newest=newest, sent=sent)
+
+
+def _with_holders(
+    hashes: pl.DataFrame, rows: pl.DataFrame, seen: pl.DataFrame, holders: Holders | None
+) -> pl.DataFrame:
+    if holders is None:
+        return hashes.with_columns(holder=pl.lit(None, pl.String))
+    hashes = hashes.join(seen.select("key", "holder"), "key", "left", maintain_order="left")
+    new = hashes["holder"].is_null()
+    return hashes.with_columns(hashes["holder"].scatter(new.arg_true(), holders.indexes(rows.filter(new))))
+
+
+def _by_subject(
+    source: Source, rows: pl.DataFrame, hashes: pl.DataFrame, seen: pl.DataFrame, holders: Holders
+) -> Found | None:
+    """All the rows of those who have gained, lost or changed one. None if all must be sent."""
+    both = ["key", "row"]
+    touched = pl.concat(
+        [hashes.join(seen, both, "anti")["holder"], seen.join(hashes, both, "anti")["holder"]]
+    )
+    theirs = hashes["holder"].is_in(touched.implode())
+    stays = theirs & ~_deletions(source, rows)
+    cells = _without_flags(source, rows.filter(stays))
+    left = touched.filter(~touched.is_in(hashes["holder"].filter(stays).implode())).unique()
+    if (deleted := holders.as_deleted(left, cells)) is None:
+        return None
+    delivery = Delivery(cells, False, deleted=deleted, by_subject=True)
+    return Found(delivery, _remembered(hashes, theirs), _digest(hashes["row"]))
 
 
 def _check_none_lost(owed: pl.DataFrame, present: pl.DataFrame) -> None:
@@ -150,6 +180,7 @@ def find(
     key: Sequence[str],
     seen: pl.DataFrame | None,
     *,
+    holders: Holders | None,
     in_step: bool,
     read_all: bool,
 ) -> Found:
@@ -169,9 +200,15 @@ def find(
         return _whole(source, rows)
     if is_log and source.is_owed:
         _check_none_lost(seen.filter("sent"), present)
-    # A hash cannot name a row that is gone, so then all the others are sent.
+    hashes = _with_holders(hashes, rows, seen, holders)
+    # A hash cannot name a row that is gone, so then all its holder's others are sent, or else all the others.
     if not (is_log or recent or (in_step and _among(seen, hashes, ["key"]).all())):
-        return _whole(source, rows, _remembered(hashes, True))
+        some = (
+            _by_subject(source, rows, hashes, seen, holders)
+            if holders and in_step and not source.is_owed
+            else None
+        )
+        return some or _whole(source, rows, _remembered(hashes, True))
     changed = ~_among(hashes, taken, ["key", "row"])
     rest = taken.join(present, "key", "semi").join(hashes, "key", "anti")
     remembered = pl.concat([_remembered(hashes, changed), rest.with_columns(newest=False, sent=False)])

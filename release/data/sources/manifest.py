@@ -19,7 +19,7 @@ MANIFEST = [
     Folder(Source.FOLDER, Source),
     Rule(Source, ("state",), only=lambda source: source.state != Source.State.ACTIVE),
     lapsing(Sync, "created_at", timedelta(days=400)),
-    Exempt(Source, erasure="It keeps only hashes, to tell what changed in rows that its target then checks."),
+    Exempt(Source, erasure="It keeps only hashes and keyed indexes, to tell which rows have changed."),
     Exempt(Source, retention=Why.IN_USE),
     Exempt(Sync, replay=Why.NO_RIGHT, erasure=Why.NO_SUBJECT, retention=Why.TIDIED),
     Exempt(Source, Sync, reconciliation=Why.NO_RESULT),

@@ -141,10 +141,13 @@ def _hand_over(sync: Sync, found: changes.Found, shape: str, mark: str, upload: 
         if target.outcome(held.made)[0] == State.HELD:  # Otherwise it is being taken, before this one.
             target.discard(held.made)
     if upload:
-        sync.made, source.is_owed = target.deliver(upload, whole=delivery.whole), True
+        sync.made, source.is_owed = (
+            target.deliver(upload, whole=delivery.whole, by_subject=delivery.by_subject),
+            True,
+        )
         _close(sync, State.DESCRIBING if source.into == Into.NEW_DATASET else State.APPLYING)
         log.record(None, "source.delivered", source)
-        if delivery.whole:  # Until it is taken, changes have nothing to build on.
+        if delivery.whole or delivery.by_subject:  # Until it is taken, changes have nothing to build on.
             source.mark = ""
 
 
@@ -155,13 +158,14 @@ def _sync(sync: Sync, progress: jobs.Progress) -> None:
     mark, before = _digest(target.mark()), (source.seen, source.mark, source.is_owed)
     with reader_of(source, settings.SOURCE_SECONDS) as reader:
         key = key_of(source, target, reader.columns)
-        shape = _digest(key, reader.columns, target.rules(), pl.__version__)
+        shape = _digest(key, reader.columns, target.rules(), changes.FORMAT)
         in_step = (source.shape, source.mark) == (shape, mark)
         found = changes.find(
             source,
             reader,
             key,
             _seen(source) if source.shape == shape else None,
+            holders=target.holders(key),
             in_step=in_step,
             read_all=not source.all_read_at or source.all_read_at + READ_ALL_EVERY <= began,
         )

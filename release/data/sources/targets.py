@@ -11,6 +11,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from accounts.people.models import User
+from gateway import keys
+from gateway.crypto.keyring import Purpose
 from gateway.errors import Invalid, passes
 from gateway.messages import Message
 from gateway.roles import Role, require_role
@@ -28,6 +30,7 @@ from release.data.drafts.models import Draft
 from release.data.registries import actions as registries
 from release.data.registries import sheets as registry_sheets
 from release.data.registries.models import Change, CredentialType
+from release.data.sources.holders import Holders
 from release.data.sources.models import Into, Mode, Source, Sync
 from release.data.suppression.models import Part, Suppression
 from release.data.uploads import Upload
@@ -82,6 +85,10 @@ class Target(ABC):
     @abstractmethod
     def _key(self, sheet: Sheet) -> list[str]: ...
 
+    def holders(self, key: list[str]) -> Holders | None:
+        """If it can take all the rows of some subjects, in place of all the rows."""
+        return None
+
     def rules(self) -> object:
         """What decides how it takes a row. When that changes, rows that have not are sent again."""
         return None
@@ -91,7 +98,7 @@ class Target(ABC):
         return None
 
     @abstractmethod
-    def deliver(self, upload: Upload, *, whole: bool) -> UUID: ...
+    def deliver(self, upload: Upload, *, whole: bool, by_subject: bool = False) -> UUID: ...
 
     @abstractmethod
     def outcome(self, made: UUID) -> Outcome: ...
@@ -139,7 +146,7 @@ class DatasetTarget(Target):
         ours = Version.objects.filter(id=made, state=Version.State.READY).exists() if made else False
         return made if ours else self.dataset.current_id
 
-    def deliver(self, upload: Upload, *, whole: bool) -> UUID:
+    def deliver(self, upload: Upload, *, whole: bool, by_subject: bool = False) -> UUID:
         mode = "replace" if whole else "upsert"
         return datasets.add_version(
             actor=self.source.steward, dataset=self.dataset, upload=upload, mode=mode
@@ -175,7 +182,7 @@ class NewDatasetTarget(Target):
     def _key(self, sheet: Sheet) -> list[str]:
         return []
 
-    def deliver(self, upload: Upload, *, whole: bool) -> UUID:
+    def deliver(self, upload: Upload, *, whole: bool, by_subject: bool = False) -> UUID:
         source, total = self.source, Cost.parse(*NEW_BUDGET)
         return drafts.begin(
             actor=source.steward,
@@ -223,15 +230,20 @@ class RegistryTarget(Target):
             found[name] for name in ("subject", "number", "scope", "valid_from", "period") if name in found
         ]
 
+    def holders(self, key: list[str]) -> Holders | None:
+        return Holders(self.kind, key[0]) if self.source.mode == Mode.CHANGED_AT else None
+
     def rules(self) -> object:
-        return sorted(Suppression.tokens(Part.REGISTRIES))
+        return sorted(Suppression.tokens(Part.REGISTRIES)), keys.ring().current(Purpose.INDEX).id
 
     def mark(self, made: UUID | None = None) -> object:
         ours = Change.objects.filter(id=made, state=Change.State.APPLIED).first() if made else None
         return (ours or self.kind).revision
 
-    def deliver(self, upload: Upload, *, whole: bool) -> UUID:
-        return registries.deliver(actor=self.source.steward, kind=self.kind, upload=upload, whole=whole).id
+    def deliver(self, upload: Upload, *, whole: bool, by_subject: bool = False) -> UUID:
+        return registries.deliver(
+            actor=self.source.steward, kind=self.kind, upload=upload, whole=whole, by_subject=by_subject
+        ).id
 
     def outcome(self, made: UUID) -> Outcome:
         return _outcome(Change.objects.filter(id=made).first())
@@ -269,7 +281,7 @@ class ArchiveTarget(Target):
         listed = feeds.filter(source__partner=None, source__name=fold(self.source.name))
         return made or listed.values_list("id", flat=True).first()
 
-    def deliver(self, upload: Upload, *, whole: bool) -> UUID:
+    def deliver(self, upload: Upload, *, whole: bool, by_subject: bool = False) -> UUID:
         source = self.source
         return feeding.deliver(
             actor=source.steward,

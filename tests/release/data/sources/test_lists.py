@@ -5,6 +5,8 @@ import pytest
 from gateway import keys
 from gateway.errors import Refusal
 from release.data.archives.models import Record
+from release.data.registries import actions as registries
+from release.data.registries.records import current
 from release.data.suppression.models import Part, Suppression
 from tests.release.data.archives.office import ME, PROJECTS
 from tests.release.data.registries.office import ANN, BO, CAI, Office
@@ -80,3 +82,36 @@ def test_an_archives_list_follows_a_query(world, business):
     business.run("DELETE FROM projects WHERE amount = 2")
     sync(source)
     assert sorted(each.values["funding"] for each in Record.objects.all()) == [0, *range(3, 20), 500]
+
+
+@pytest.mark.parametrize(
+    ("edit", "sent"),
+    [
+        (f"DELETE FROM people WHERE 身份证号 = '{BO}'", (0, 1)),
+        ("DELETE FROM people WHERE 证书编号 = 'second'", (1, 0)),
+        (f"UPDATE people SET 起始日期 = '2020-02-01' WHERE 身份证号 = '{BO}'", (1, 0)),
+        (f"UPDATE people SET 起始日期 = '有误' WHERE 身份证号 = '{BO}'", (1, 0)),
+        (f"UPDATE people SET 身份证号 = '有误' WHERE 身份证号 = '{BO}'", (1, 1)),
+        ("UPDATE people SET 证书编号 = 'third' WHERE 证书编号 = 'second'", (2, 0)),
+        (f"DELETE FROM people WHERE 身份证号 <> '{CAI}'", (0, 2)),
+    ],
+    ids=["holder", "one of two", "start", "faulty start", "faulty number", "certificate", "most"],
+)
+def test_a_key_that_vanishes_sends_its_holders_rows_and_acts_as_all_rows_would(world, business, edit, sent):
+    for serial, subject in enumerate((ANN, BO, CAI)):
+        enter(business, serial, subject)
+    business.run(f"INSERT INTO people VALUES ('{ANN}', 'second', '2021-01-01', '', 'I', 0)")
+    kinds = [
+        registries.create_type(actor=world.steward, slug=slug, title=slug, subject_type="resident_id")
+        for slug in ("some", "all")
+    ]
+    some = follow(world, "registry", "some", table="people", **BY_STAMP)
+    every = follow(world, "registry", "all", table="people")
+    business.run(edit)
+    for counts in ({"whole": False, "rows": sent[0], "deleted": sent[1]}, None):
+        last = sync(some)
+        assert counts in (None, last.counts)
+        assert last.state == sync(every).state
+        columns = ("subject_index", "valid_from", "revoked_on", "particulars")
+        ours, theirs = (sorted(map(str, current(kind).values_list(*columns))) for kind in kinds)
+        assert ours == theirs
