@@ -67,5 +67,5 @@ def unpack(data: bytes) -> pl.DataFrame:
     long = cells.select(pl.any_horizontal(pl.all().str.len_bytes() > limits.MAX_CELL_LENGTH)).to_series()
     for row in long.arg_true():
         if max(map(len, cells.row(row))) > limits.MAX_CELL_LENGTH:
-            raise limits.cell_too_long(row + 2)
+            raise limits.cell_too_long(row + 1)
     return cells

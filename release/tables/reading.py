@@ -123,8 +123,8 @@ def read_sheet(
 
 
 def sheet_of(cells: pl.DataFrame) -> Sheet:
-    """For text whose columns are known. Its rows are numbered as if under a header."""
-    numbers = pl.int_range(2, cells.height + 2, eager=True).alias("row")
+    """For text whose columns are known. Its rows are numbered from 1, as in a list."""
+    numbers = pl.int_range(1, cells.height + 1, eager=True).alias("row")
     units = stated_units({name: split_heading(name)[1] for name in cells.columns}, [], [], ())
     return Sheet(cells, numbers, [], None, [], 1, ",", units)
 

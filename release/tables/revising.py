@@ -96,8 +96,8 @@ def _added(field: Field) -> Message:
 
 def _dropped(field: Field) -> Message:
     return Message(
-        "“%(column)s” is dropped for good. A standing publication that names it stops, and a grant that is "
-        "limited to some of its values covers nothing more.",
+        "“%(column)s” is dropped for good. A standing publication that cannot do without it stops, and a "
+        "grant that is limited to some of its values covers nothing more.",
         column=field.label,
     )
 

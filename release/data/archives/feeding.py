@@ -25,12 +25,15 @@ from release.data.archives.permissions import check_may_feed
 from release.data.archives.sections import Section
 from release.data.archives.validation import SentRecord
 from release.data.uploads import Upload
-from release.tables.deliveries import is_mass_loss
+from release.tables.deliveries import is_mass_loss, is_packed
 from release.tables.words import fold
 
 MAX_RECORDS = 1_000
 MAX_SOURCE_NAME = 60
 _COMPARED = 200
+_FAULTY = Message(
+    "Some rows have faults. Correct the source, or apply the others: a faulty row's record stays as it is."
+)
 OUTCOMES = ("added", "changed", "unchanged", "removed", "absent", "withheld")
 
 
@@ -219,29 +222,41 @@ def _apply(feed: Feed, wanted: dict[str, Record | None]) -> None:
     WORK.take(feed.sender, feed, "fed", section=feed.section_name, source=feed.source_id, **feed.counts)
 
 
-def _hold(feed: Feed, lost: int, held: int) -> None:
-    message = Message(
+def _mass_loss(lost: int, held: int) -> Message:
+    return Message(
         "Nothing was applied: %(lost)s of the list's %(held)s records are missing from these rows. "
         "Confirm that they are to be removed.",
         lost=f"{lost:,}",
         held=f"{held:,}",
     )
+
+
+def _hold(feed: Feed, why: list[Message]) -> None:
     drop_held(source=feed.source_id, section_name=feed.section_name)
-    feed.problem = Conflict("held", message).to_json()
+    feed.problem = Conflict("held", why[0], details=why[1:]).to_json()
     WORK.take(None, feed, "feed_held", section=feed.section_name)
 
 
 def _read_file(feed: Feed, progress: jobs.Progress) -> None:
-    sent, reading = sheets.read(feed.section, feed.as_upload(), may_be_empty=feed.is_whole)
+    upload, why, doubted = feed.as_upload(), list[Message](), list[str]()
+    try:
+        sent, reading = sheets.read(feed.section, upload, may_be_empty=feed.is_whole)
+    except validation.FaultyRows as faulty:
+        if not is_packed(upload.content):  # Whoever has a file can correct it.
+            raise
+        sent, reading, why = faulty.sound, {}, [_FAULTY, *faulty.details]
+        doubted = locks.digests("key", ([feed.source_id, feed.section_name, id] for id in faulty.ids))
     wanted = _records(feed, sent)
     progress(0.5)
     with staging.storing(WORK, feed, "fed") as locked:
         if not locked:
             return
         held = set(locked.listed.values_list("key", flat=True)) if locked.is_whole else set()
-        missing = held - wanted.keys()
-        if is_mass_loss(len(missing), len(held)) and not locked.is_confirmed:
-            _hold(locked, len(missing), len(held))
+        missing = held - {*wanted, *doubted}
+        if is_mass_loss(len(missing), len(held)):
+            why.insert(0, _mass_loss(len(missing), len(held)))
+        if why and not locked.is_confirmed:
+            _hold(locked, why)
         else:
             locked.reading, locked.upload = reading, ""
             _apply(locked, wanted | dict.fromkeys(missing))

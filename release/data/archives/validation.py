@@ -52,6 +52,13 @@ def columns_of(section: Section) -> list[Column]:
     return [ID, subject, *section.columns, ACTION]
 
 
+class FaultyRows(Invalid):
+    """For a caller that can go on without them: the `sound` entries, and the `ids` of the others."""
+
+    sound: list[SentRecord]
+    ids: list[str]
+
+
 def check_all(
     section: Section, rows: Iterable[tuple[int, Mapping[str, Any]]], headings: Mapping[str, str], field: str
 ) -> list[SentRecord]:
@@ -59,6 +66,7 @@ def check_all(
     columns = columns_of(section)
     known = {column.name for column in columns}
     entries, faults, bad_rows = [], [], 0
+    bad_ids = []
     first_seen: dict[Value, int] = {}
     for number, sent in rows:
         values, causes = _check(columns, sent)
@@ -71,6 +79,7 @@ def check_all(
             entries.append(SentRecord(str(values.pop("id")), str(values.pop("subject", "")), values))
             continue
         bad_rows += 1
+        bad_ids += [str(values["id"])] if "id" in values else []
         if bad_rows <= MAX_NAMED:
             faults += [
                 Message(
@@ -85,7 +94,9 @@ def check_all(
         message = Message("Nothing was applied. Rows with faults: %(count)s.", count=bad_rows)
         if bad_rows > MAX_NAMED:
             faults.append(Message("Only the first %(limit)s faulty rows are named.", limit=MAX_NAMED))
-        raise Invalid("invalid_rows", message, field=field, details=faults)
+        faulty = FaultyRows("invalid_rows", message, field=field, details=faults)
+        faulty.sound, faulty.ids = entries, bad_ids
+        raise faulty
     return entries
 
 

@@ -2,10 +2,11 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from datetime import datetime
 from functools import cached_property, reduce
+from itertools import islice
 from operator import add
 from typing import Any
 
@@ -91,12 +92,20 @@ def _out_of_time(seconds: int) -> Refusal:
     return TooLarge("time_limit", message)
 
 
+def _check_size(rows: int, columns: int, size: float) -> None:
+    if rows > limits.MAX_ROWS or rows * columns > limits.MAX_CELLS or size > limits.MAX_UPLOAD_BYTES:
+        message = Message("The source is over the limits of a file. Follow fewer rows or columns.")
+        raise TooLarge("source_too_large", message)
+
+
 class Reader:
     def __init__(self, line: sa.Connection, relation: Any, family: str, seconds: int) -> None:
         self.line, self.relation, self.seconds = line, relation, seconds
         self.deadline = time.monotonic() + seconds
         # Oracle's own text depends on the session's locale, and ends at 4,000 bytes.
         self.joins_cells = family in ("postgresql", "mysql")
+        # Faster still, and the server writes the next rows while these are parsed.
+        self.copies = line.dialect.driver == "psycopg"
 
     @cached_property
     def columns(self) -> list[str]:
@@ -112,6 +121,10 @@ class Reader:
 
     def _select(self, names: Sequence[str]) -> Any:
         columns: list[Any] = [sa.column(name) for name in names]
+        if self.copies:
+            # With a first cell, no row is an empty line. With a parameter, the driver always undoes `%%`.
+            texts = (sa.cast(column, sa.Text) for column in columns)
+            return sa.select(sa.literal(0), *texts).select_from(self.relation)
         if not self.joins_cells:
             return sa.select(*columns).select_from(self.relation)
         cells = [sa.func.coalesce(sa.cast(column, sa.Text), "") for column in columns]
@@ -133,6 +146,24 @@ class Reader:
             frame = pl.DataFrame(texts, dict.fromkeys(names, pl.String), orient="row")
         return frame.select(pl.all().str.strip_chars())
 
+    def _fetched(
+        self, statement: Any, names: Sequence[str], each: int
+    ) -> Generator[pl.DataFrame, None, None]:
+        result = self.line.execute(statement, execution_options={"yield_per": each})
+        for batch in (result.scalars() if self.joins_cells else result).partitions(each):
+            yield self._frame(batch, names)
+
+    def _copied(self, statement: Any, names: Sequence[str], each: int) -> Generator[pl.DataFrame, None, None]:
+        compiled, cursor = statement.compile(self.line), self.line.connection.cursor()
+        with cursor.copy(f"COPY ({compiled}) TO STDOUT (FORMAT csv)", compiled.params) as copy:
+            lines = iter(copy)
+            while text := b"".join(islice(lines, each)):
+                schema = dict.fromkeys([DELETED, *names], pl.String)
+                cells = pl.read_csv(text, has_header=False, schema=schema).drop(DELETED).fill_null("")
+                if CELL_END.encode() in text or ROW_END.encode() in text:
+                    cells = cells.select(pl.all().str.replace_all(_ENDS, " "))
+                yield cells.select(pl.all().str.strip_chars())
+
     def _bound(self, text: str) -> Any:
         """Untyped, so that the server reads it as it would a literal for that column."""
         is_moment = not self.joins_cells and self.line.dialect.name != "sqlite" and text[4:5] == "-"
@@ -147,19 +178,13 @@ class Reader:
         frames, count, size = [pl.DataFrame(schema=dict.fromkeys(names, pl.String))], 0, 0.0
         # In batches of about the same number of cells, however wide the table is.
         each = min(BATCH, 10 * BATCH // len(names))
-        result = self.line.execute(statement, execution_options={"yield_per": each})
-        for batch in (result.scalars() if self.joins_cells else result).partitions(each):
-            frames.append(self._frame(batch, names))
-            count, size = count + len(batch), size + frames[-1].estimated_size()
-            if (
-                count > limits.MAX_ROWS
-                or count * len(names) > limits.MAX_CELLS
-                or size > limits.MAX_UPLOAD_BYTES
-            ):
-                message = Message("The source is over the limits of a file. Follow fewer rows or columns.")
-                raise TooLarge("source_too_large", message)
-            if time.monotonic() > self.deadline:
-                raise _out_of_time(self.seconds)
+        with closing((self._copied if self.copies else self._fetched)(statement, names, each)) as batches:
+            for batch in batches:
+                frames.append(batch)
+                count, size = count + batch.height, size + batch.estimated_size()
+                _check_size(count, len(names), size)
+                if time.monotonic() > self.deadline:
+                    raise _out_of_time(self.seconds)
         return pl.concat(frames)
 
 

@@ -23,7 +23,7 @@ from release.exits.publications.models import Publication, State
 from release.exits.publications.permissions import check_may_withdraw
 from release.exits.series.models import INTERVALS, Pace, Series
 from release.ledger import actions as ledger
-from release.privacy.method import Forecast, Method, Quality
+from release.privacy.method import Forecast, Method, OptionKind, Quality
 
 logger = logging.getLogger(__name__)
 OUT_OF_BUDGET = Message(
@@ -69,11 +69,23 @@ def request(*, actor: User | Partner, purpose: str, pace: str, **question: Any) 
     return series
 
 
+def _without_dropped(series: Series) -> dict[str, Any]:
+    """Its editions go on with the columns that are left. With none, an empty list would mean all."""
+    options, kept = dict(series.options), {field.name for field in series.dataset.schema.fields}
+    for option in series.method.options if isinstance(series.method, Method) else ():
+        value = options.get(option.name)
+        if value and option.kind is OptionKind.COLUMNS:
+            options[option.name] = [name for name in value if name in kept] or value
+        elif value and option.kind is OptionKind.WEIGHTS:
+            options[option.name] = {name: weight for name, weight in value.items() if name in kept}
+    return options
+
+
 def _options(series: Series, *, is_next: bool) -> dict[str, Any]:
     """A bulletin's year moves on: with each yearly edition, or else with the calendar."""
     last = series.editions.order_by("created_at").last() if series.is_bulletin else None
     if last is None:
-        return dict(series.options)
+        return dict(series.options) if series.is_bulletin else _without_dropped(series)
     passed = timezone.localdate().year - timezone.localdate(last.created_at).year
     return moved_on(last.options, (1 if series.pace == Pace.YEARLY else passed) if is_next else 0)
 
@@ -112,7 +124,7 @@ def forecast(series: Series) -> Forecast:
     method = series.method
     try:
         if isinstance(method, Method):
-            plan = method.plan(series.dataset.schema, series.cost, series.options)
+            plan = method.plan(series.dataset.schema, series.cost, _without_dropped(series))
             return quotes.forecast_for(method, plan)
         return quote_for(series).forecast
     except Refusal:

@@ -18,7 +18,8 @@ from tests.release.data.datasets.changes import API, GRANTS, grant, revise, send
 from tests.release.data.revisions.test_revisions import BY_FIELD, LEVEL
 from tests.world import fresh, run_jobs
 
-ROWS = 600
+# Enough that no release is settled by its noisy size.
+ROWS = 3000
 
 
 def without(*names, schema=GRANTS):
@@ -67,14 +68,17 @@ def test_old_answers_stay_and_no_grant_widens(world, dataset):
     pages = {
         whole: [f"/answers/{batch['id']}", f"/sql/{answer['id']}", f"/publications/{made.id}"],
         regional: ["/sql", "/datasets/people", "/datasets/people/ask", f"/grants/{limited.id}"],
-        world.approver: [f"/approvals/{each.id}" for each in Approval.objects.all()],
+        world.approver: [
+            f"/publications/{made.id}",
+            f"/approvals/{Approval.objects.get(kind_name='schema_revision').id}",
+        ],
     }
     for user, paths in pages.items():
         portal = world.portal(user)
         assert [path for path in paths if portal.get(path, follow=True).status_code != 200] == []
 
 
-def test_only_a_series_that_names_it_stops(world, dataset):
+def test_only_a_series_that_filters_on_it_stops(world, dataset):
     plain = world.series(dataset)
     terms = {"method": "laplace", "cost": Cost.parse("0.5"), "options": {"where": {"field": "农业"}}}
     naming = standing.request(actor=world.steward, dataset=dataset, purpose="研究", pace="daily", **terms)
@@ -89,7 +93,7 @@ def test_only_a_series_that_names_it_stops(world, dataset):
         ("active", 2),
         ("stopped", 1),
     ]
-    assert world.portal(world.steward).get(f"/series/{naming.id}").status_code == 200
+    assert "has no column" in world.portal(world.steward).get(f"/series/{naming.id}").text
 
 
 def test_views_follow_unless_they_are_joined_on_it(world, dataset):

@@ -1,6 +1,7 @@
 """Registries and archives."""
 
 import pytest
+from django.urls import reverse
 
 from gateway import keys
 from gateway.errors import Refusal
@@ -10,7 +11,7 @@ from release.data.registries.records import current
 from release.data.suppression.models import Part, Suppression
 from tests.release.data.archives.office import ME, PROJECTS
 from tests.release.data.registries.office import ANN, BO, CAI, Office
-from tests.release.data.sources.business import follow, sync
+from tests.release.data.sources.business import finish, follow, sync
 from tests.world import COMMISSIONER
 
 COLUMNS = "身份证号 text, 证书编号 text, 起始日期 text, 撤销日期 text, op text, serial int"
@@ -115,3 +116,17 @@ def test_a_key_that_vanishes_sends_its_holders_rows_and_acts_as_all_rows_would(w
         columns = ("subject_index", "valid_from", "revoked_on", "particulars")
         ours, theirs = (sorted(map(str, current(kind).values_list(*columns))) for kind in kinds)
         assert ours == theirs
+
+
+def test_an_archives_faulty_row_holds_the_sync_and_keeps_its_record(world, business):
+    query = f"""SELECT code AS 记录编号, '{ME}' AS 身份证号, year AS 年度, '刺梨保鲜' AS 项目名称,
+        '省部级' AS 级别, '主持' AS 本人角色, '在研' AS 状态, amount AS "经费（万元）" FROM projects"""
+    source, api = follow(world, "archive", PROJECTS, name="项目台账", query=query), world.api(world.steward)
+    business.run("UPDATE projects SET year = 3, amount = 900 WHERE amount = 1")
+    business.run("UPDATE projects SET amount = 500 WHERE amount = 2")
+    held = sync(source)
+    assert (held.state, source.trouble, sync(source).made) == ("held", "held", held.made)
+    assert "Row 2, 年度" in world.portal(world.steward).get(reverse("archive_feed", args=[held.made])).text
+    assert api.post(f"/api/v1/archives/feeds/{held.made}/confirm").status_code == 202
+    assert (finish(source).state, sync(source).state) == ("applied", "unchanged")
+    assert sorted(each.values["funding"] for each in Record.objects.all()) == [0, 1, *range(3, 20), 500]

@@ -32,6 +32,8 @@ def test_cells_come_as_text_from_one_snapshot(world, server):
     assert read(connection, odd).to_dicts() == [
         {"占比%": '甲:x%, "乙"', "b": "", "c": "1.50", "d": "2026-02-03", "e": "a b"}
     ]
+    lines = read(connection, "SELECT 'a\r\n\"b\",' AS x UNION ALL SELECT NULL UNION ALL SELECT '#'")
+    assert lines["x"].to_list() == ['a\r\n"b",', "", "#"]
     with reading.reader(connection, **ALL) as reader:
         before = reader.rows(reader.columns)
         server.run("DELETE FROM projects WHERE amount = 0", "UPDATE projects SET amount = 9")

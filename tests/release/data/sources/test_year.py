@@ -1,12 +1,12 @@
 """A year of daily syncs from a real server, on a moved clock."""
 
+from contextlib import contextmanager, nullcontext
 from datetime import date, timedelta
 from random import Random
 
 import pytest
 from django.utils import timezone
 
-from release.data.sources import reading
 from tests.release.data.datasets.changes import revise, stored, wider
 from tests.release.data.sources.business import SCHEMA, dataset, follow, on_server
 from tests.world import fresh
@@ -39,18 +39,15 @@ def in_source(business, schema):
     )
 
 
-def dying(business, patch):
-    """The server ends the gateway's session after the first rows."""
-    frame = reading.Reader._frame
-
-    def then_die(reader, batch, names):
-        if len(names) > 2:
-            sessions = f"pg_stat_activity WHERE usename = '{business.url.database}'"
-            business.run(f"SELECT pg_terminate_backend(pid, 1000) FROM {sessions}")
-        return frame(reader, batch, names)
-
-    patch.setattr(reading, "BATCH", 2)
-    patch.setattr(reading.Reader, "_frame", then_die)
+@contextmanager
+def dying(business):
+    """The server ends the gateway's session when it comes to the newest rows."""
+    dies = f"CASE WHEN amount = {DIES} THEN pg_terminate_backend(pg_backend_pid()) ELSE true END"
+    business.run(
+        "ALTER TABLE projects RENAME TO kept", f"CREATE VIEW projects AS SELECT * FROM kept WHERE {dies}"
+    )
+    yield
+    business.run("DROP VIEW projects", "ALTER TABLE kept RENAME TO projects")
 
 
 def test_a_year_loses_and_doubles_nothing(world, clock):
@@ -67,9 +64,7 @@ def test_a_year_loses_and_doubles_nothing(world, clock):
                 business.run("ALTER TABLE projects DROP amount")
             if day in BUSY:
                 work(business, day, random)
-            with pytest.MonkeyPatch.context() as patch:
-                if day == DIES:
-                    dying(business, patch)
+            with dying(business) if day == DIES else nullcontext():
                 clock.run(days=0)
             if trouble := fresh(source).trouble:
                 troubles[day] = trouble, (source.syncs.first().problem or {}).get("code")
