@@ -2,7 +2,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("credentials", "0004_deliveries")]
+    dependencies = [("credentials", "0005_lookups_by_certificate")]
 
     operations = [
         migrations.AlterField(
