@@ -5,7 +5,7 @@ from tests.gateway.rotation.steps import activate, announce, left, run
 from tests.release.data.registries.office import ANN, BO, CAI, Office
 from tests.release.data.sources.business import follow, on_server, sync
 from tests.release.data.sources.test_lists import BY_STAMP, enter, holders
-from tests.world import COMMISSIONER, fresh
+from tests.world import COMMISSIONER, fresh, run_jobs
 
 
 @pytest.mark.slow
@@ -16,7 +16,7 @@ def test_a_source_logs_in_and_keeps_its_place_once_the_old_keys_are_gone(world, 
             enter(business, serial, subject)
         source = follow(world, "registry", COMMISSIONER, query="SELECT * FROM people", **BY_STAMP)
         activate(announce())
-        run("rotate")
+        run_jobs()
         assert left().keys().isdisjoint({"files", "fields", "index"})
         run("retire", "files", "fields", "index")
         run("export", tmp_path / "offline.json")
