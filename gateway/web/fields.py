@@ -106,7 +106,7 @@ class CheckedRequest(Request):
 
     @property
     def body(self) -> bytes:
-        return super().__getattr__("body") if self.opened is None else self.opened
+        return self._request.body if self.opened is None else self.opened
 
     @property
     def stream(self) -> Any:
