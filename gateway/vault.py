@@ -43,6 +43,12 @@ def staged(folder: str, content: bytes) -> Iterator[str]:
         raise
 
 
+def discard(name: str) -> None:
+    """Once the transaction has committed. A blank name is of no file."""
+    if name:
+        transaction.on_commit(lambda: default_storage.delete(name), robust=True)
+
+
 def keep_only(folder: str, *names: str) -> None:
     """Clears out the rest, such as what a killed worker left, once the transaction has committed."""
 

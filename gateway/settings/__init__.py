@@ -71,6 +71,7 @@ INSTALLED_APPS = [
     "release.exits.exact",
     "release.exits.questions",
     "release.exits.series",
+    "release.exits.deliveries",
     "release.exits.bulletins",
     "release.exits.release_requests",
     "release.exits.rosters",

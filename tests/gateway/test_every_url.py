@@ -49,6 +49,7 @@ AREAS = [
         "identity",
         "archives",
         "sources",
+        "deliveries",
         "pushes",
         "subjects",
         "surveys",

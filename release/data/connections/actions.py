@@ -41,6 +41,7 @@ LABELS = {
     "username": _("Database account"),
     "password": _("Database password"),
     "encryption": _("Encryption in transit"),
+    "takes_deliveries": _("Approved deliveries may be written to it"),
     "stewards": _("Stewards who may use it"),
 }
 
@@ -133,6 +134,8 @@ def _confirm(actor: User, connection: Connection) -> None:
 def _term(connection: Connection, name: str) -> str:
     if name == "stewards":
         return ", ".join(sorted(user.username for user in connection.stewards.all()))
+    if name == "takes_deliveries":
+        return str(_("Yes") if connection.takes_deliveries else _("No"))
     display = getattr(connection, f"get_{name}_display", None)
     return str(display() if display else getattr(connection, name))
 
@@ -155,7 +158,8 @@ CONNECTION = Kind(
     title=_("Confirm a database connection"),
     advice=_(
         "These stewards can bring in whatever this account can read. Check the address with the database's "
-        "owner, and that the account can only read, and only what is meant to be shared."
+        "owner, and that the account can read only what is meant to be shared, and write only to tables of "
+        "deliveries."
     ),
     role=Role.SECURITY,
     model=Connection,

@@ -19,6 +19,7 @@ class NewConnection(serializers.Serializer):
     username = serializers.CharField(max_length=128)
     password = serializers.CharField(max_length=500, allow_blank=True, trim_whitespace=False, default="")
     encryption = serializers.ChoiceField(Encryption.choices, default=Encryption.VERIFIED)
+    takes_deliveries = serializers.BooleanField(default=False, help_text="Whether it may be written to.")
     stewards = serializers.ListField(
         child=serializers.CharField(max_length=150), allow_empty=False, max_length=100, help_text="Usernames."
     )
@@ -38,7 +39,7 @@ class OfferedConnection(serializers.ModelSerializer):
 
     class Meta:
         model = Connection
-        fields = ["slug", "title", "product"]
+        fields = ["slug", "title", "product", "takes_deliveries"]
 
 
 class Connections(Endpoint):

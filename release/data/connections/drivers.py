@@ -124,7 +124,7 @@ def _mysql(connection: Connection, ip: str, seconds: int) -> Any:
     return line
 
 
-def _engine(connection: Connection, ip: str, seconds: int) -> sa.Engine:
+def _engine(connection: Connection, ip: str, seconds: int, writing: bool) -> sa.Engine:
     driver, options = DRIVERS[connection.product], dict[str, Any]()
     url = sa.URL.create(
         driver.name, connection.username, connection.password, ip, connection.port, connection.database
@@ -138,7 +138,8 @@ def _engine(connection: Connection, ip: str, seconds: int) -> sa.Engine:
     elif connection.product == Product.DAMENG:
         url = url._replace(database=None).update_query_dict({"schema": connection.database})
     else:
-        url = sa.URL.create("sqlite", database=demo_file().as_uri(), query={"mode": "ro", "uri": "true"})
+        query = {"mode": "rw" if writing else "ro", "uri": "true"}
+        url = sa.URL.create("sqlite", database=demo_file().as_uri(), query=query)
     return sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True, **options)
 
 
@@ -149,7 +150,7 @@ def reason(error: Exception, connection: Connection) -> str:
     return (text.replace(connection.password, "••••") if connection.password else text)[:300]
 
 
-def _connect(connection: Connection, seconds: int) -> sa.Connection:
+def _connect(connection: Connection, seconds: int, writing: bool) -> sa.Connection:
     try:
         is_file = connection.product == Product.DEMO
         ips = [] if is_file else http_client.resolve(connection.host, connection.port)
@@ -157,8 +158,8 @@ def _connect(connection: Connection, seconds: int) -> sa.Connection:
             addresses.check_host(ip, loopback=addresses.loopback_allowed())
         for ip in ips[:-1]:
             with suppress(OSError, SQLAlchemyError):
-                return _engine(connection, ip, seconds).connect()
-        return _engine(connection, ips[-1] if ips else "", seconds).connect()
+                return _engine(connection, ip, seconds, writing).connect()
+        return _engine(connection, ips[-1] if ips else "", seconds, writing).connect()
     except (OSError, SQLAlchemyError) as error:
         message = Message("The database could not be reached: %(reason)s", reason=reason(error, connection))
         raise Conflict("database_unreachable", message, field="connection") from None
@@ -171,12 +172,12 @@ def _is_a_gateways(line: sa.Connection) -> bool:
 
 
 @contextmanager
-def opened(connection: Connection, *, seconds: int) -> Iterator[sa.Connection]:
+def opened(connection: Connection, *, seconds: int, writing: bool = False) -> Iterator[sa.Connection]:
     """With no transaction begun. What the caller does not commit is undone."""
     if connection.state != Connection.State.ACTIVE:
         raise Conflict("connection_not_in_force", Message("This connection is not in force."))
     check(connection)
-    line = _connect(connection, seconds)
+    line = _connect(connection, seconds, writing)
     raw: Any = line.connection.dbapi_connection
     try:
         if DRIVERS[connection.product].family == "postgresql" and _is_a_gateways(line):

@@ -42,6 +42,8 @@ class Connection(DatedModel):
     username = models.CharField(max_length=128)
     password = EncryptedField(context="connection.password", default=str)
     encryption = models.CharField(max_length=12, choices=Encryption, default=Encryption.VERIFIED)
+    # Whether approved deliveries may be written through it. Sources only ever read.
+    takes_deliveries = models.BooleanField(default=False)
     # Those to whom it is offered.
     stewards = models.ManyToManyField(User, related_name="+")
     state = models.CharField(max_length=10, choices=State, default=State.PROPOSED)
@@ -58,3 +60,7 @@ class Connection(DatedModel):
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def place(self) -> tuple[object, ...]:
+        return self.product, self.host, self.port, self.database

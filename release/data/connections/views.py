@@ -34,6 +34,9 @@ class ConnectionForm(SerializerForm, serializer=NewConnection):
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
     )
     encryption = Input(LABELS["encryption"])
+    takes_deliveries = Input(
+        LABELS["takes_deliveries"], _("For a front database. Its account must then be able to insert rows.")
+    )
     stewards = forms.MultipleChoiceField(label=LABELS["stewards"], widget=forms.CheckboxSelectMultiple)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

@@ -43,6 +43,7 @@ def follow(
         product=Product.DEMO,
         database=demo_file().name,
         encryption=Encryption.NONE,
+        takes_deliveries=True,
         stewards=[steward.username],
     )
     approvals.approve(actor=security, approval=approvals.pending(connections.CONNECTION, connection))
