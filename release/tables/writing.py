@@ -1,10 +1,11 @@
 """A table as a file to download. Everything is built in memory."""
 
 import io
+import itertools
 import json
 import re
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Any
@@ -16,11 +17,14 @@ from gateway.errors import Invalid
 from gateway.messages import Message
 from release.tables import formulas
 from release.tables.fields import describe_field
+from release.tables.keys import describe_keys
 from release.tables.schema import Field, Kind, Schema
 
 DOCUMENT_PATH = "result.json"
 EXCEL_ROWS = 1_048_576
 _EXCEL_DIGITS = 15
+# Excel allows 31 characters, and a number may be added.
+_SHEET_TITLE = 28
 _EXCEL_FIRST_DAY = date(1900, 3, 1)
 
 
@@ -44,31 +48,50 @@ def to_parquet(table: pl.DataFrame, metadata: dict[str, str] | None = None) -> b
 def to_xlsx(
     table: pl.DataFrame, about: Sequence[tuple[str, str]] = (), sheets: tuple[str, str] = ("data", "about")
 ) -> bytes:
-    if table.height >= EXCEL_ROWS:
+    return to_workbook([(sheets[0], table)], about, sheets[1])
+
+
+def to_workbook(
+    tables: Sequence[tuple[str, pl.DataFrame]], about: Sequence[tuple[str, str]], about_title: str
+) -> bytes:
+    """A sheet for each table, under its title as far as Excel allows."""
+    if any(table.height >= EXCEL_ROWS for _, table in tables):
         message = Message(
             "The table has more rows than the %(limit)s that Excel can hold. Download it as CSV or Parquet.",
             limit=f"{EXCEL_ROWS - 1:,}",
         )
         raise Invalid("too_many_rows", message, field="format")
+    titles = (re.sub(r"[][:*?/\\']", "-", title)[:_SHEET_TITLE] for title, _ in tables)
     out = io.BytesIO()
     with xlsxwriter.Workbook(out, {"in_memory": True, "default_date_format": "yyyy-mm-dd"}) as book:
         bold = book.add_format({"bold": True})
-        sheet = book.add_worksheet(sheets[0])
-        sheet.freeze_panes(1, 0)
-        for index, column in enumerate(table.iter_columns()):
-            sheet.set_column(index, index, min(40, max(12, len(column.name.encode()) + 2)))
-            write_text(sheet, 0, index, column.name, bold)
-            for row, value in enumerate(_finite(column), 1):
-                if value is not None:
-                    _write_cell(sheet, row, index, value)
+        for title, (_, table) in zip(_distinct(titles, about_title), tables, strict=True):
+            sheet = book.add_worksheet(title)
+            sheet.freeze_panes(1, 0)
+            for index, column in enumerate(table.iter_columns()):
+                sheet.set_column(index, index, min(40, max(12, len(column.name.encode()) + 2)))
+                write_text(sheet, 0, index, column.name, bold)
+                for row, value in enumerate(_finite(column), 1):
+                    if value is not None:
+                        _write_cell(sheet, row, index, value)
         if about:
-            sheet = book.add_worksheet(sheets[1])
+            sheet = book.add_worksheet(about_title)
             sheet.set_column(0, 0, 28)
             sheet.set_column(1, 1, 100, book.add_format({"text_wrap": True}))
             for row, (key, text) in enumerate(about):
                 write_text(sheet, row, 0, key, bold)
                 write_text(sheet, row, 1, text)
     return out.getvalue()
+
+
+def _distinct(names: Iterable[str], *reserved: str) -> Iterator[str]:
+    """Numbered where they would clash, in any case."""
+    taken = set(map(str.casefold, reserved))
+    for name in names:
+        numbered = (f"{name}-{number}" for number in itertools.count(2))
+        free = next(each for each in itertools.chain([name], numbered) if each.casefold() not in taken)
+        taken.add(free.casefold())
+        yield free
 
 
 def to_package(
@@ -89,34 +112,56 @@ def to_package(
     for key, extra in extras.items():
         slug = _slug(key.removesuffix(".csv"))
         resources[f"{slug}-{len(resources)}" if slug in resources else slug] = (extra, {})
-    descriptor = {
-        "profile": "tabular-data-package",
-        "name": _slug(name),
-        "title": title,
-        "privacy": label,
-        "resources": [_resource(slug, *parts) for slug, parts in resources.items()],
+    described = [_resource(slug, *parts) for slug, parts in resources.items()]
+    tables = {f"{slug}.csv": frame for slug, (frame, _) in resources.items()} | dict(copies or {})
+    members = {
+        "datapackage.json": _descriptor(name, title, label, described),
+        **{path: to_csv(frame) for path, frame in tables.items()},
+        **(files or {}),
+        **({} if document is None else {DOCUMENT_PATH: to_json(document)}),
     }
+    return zipped(members | about(label, readme))
+
+
+def linked_files(
+    name: str,
+    title: str,
+    tables: Mapping[str, tuple[Schema, pl.DataFrame]],
+    public: Collection[str],
+    label: dict[str, Any],
+) -> dict[str, bytes]:
+    """A data package of tables with their keys, by path."""
+    stems = _distinct(re.sub(r"[^\w-]+", "-", each)[:60] for each in tables)
+    described, files = [], {}
+    for stem, (table, (schema, rows)) in zip(stems, tables.items(), strict=True):
+        resource = _resource(stem, rows, {field.name: field for field in schema.fields}) | {"name": table}
+        privacy = {"unit": schema.unit, "maxRows": schema.max_rows} if schema.unit else {}
+        resource["schema"] |= describe_keys(schema) | {
+            "privacy": {"public": True} if table in public else privacy
+        }
+        described.append(resource)
+        files[resource["path"]] = to_csv(rows)
+    return {"datapackage.json": _descriptor(name, title, label, described)} | files
+
+
+def about(label: dict[str, Any], readme: str) -> dict[str, bytes]:
+    return {"label.json": _json(label), "README.txt": readme.encode()}
+
+
+def zipped(files: Mapping[str, bytes]) -> bytes:
     out = io.BytesIO()
     with zipfile.ZipFile(out, "w") as archive:
-
-        def add(path: str, content: bytes) -> None:
+        for path, content in files.items():
             # With no timestamp, the same release is always the same bytes.
             member = zipfile.ZipInfo(path)
             member.external_attr = 0o644 << 16
             archive.writestr(member, content, zipfile.ZIP_DEFLATED, compresslevel=3)
-
-        add("datapackage.json", _json(descriptor))
-        for slug, (frame, _) in resources.items():
-            add(f"{slug}.csv", to_csv(frame))
-        for path, frame in (copies or {}).items():
-            add(path, to_csv(frame))
-        for path, content in (files or {}).items():
-            add(path, content)
-        if document is not None:
-            add(DOCUMENT_PATH, to_json(document))
-        add("label.json", _json(label))
-        add("README.txt", readme.encode())
     return out.getvalue()
+
+
+def _descriptor(name: str, title: str, label: dict[str, Any], resources: list[dict[str, Any]]) -> bytes:
+    heading = {"profile": "tabular-data-package", "name": _slug(name), "title": title}
+    return _json(heading | {"privacy": label, "resources": resources})
 
 
 def _is_text(column: pl.Series) -> bool:

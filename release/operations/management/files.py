@@ -1,6 +1,9 @@
 """Files that the commands without a database read and write."""
 
+import json
 import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
@@ -51,3 +54,36 @@ def write(out: Path, data: bytes) -> None:
         draft = Path(folder, out.name)
         draft.write_bytes(data)
         draft.replace(out)
+
+
+def check_folder(out: Path) -> None:
+    """It must be new, or empty, or hold nothing but the package of an earlier trial."""
+    if out.parent.is_dir() and (not out.exists() or (out.is_dir() and set(out.iterdir()) <= _earlier(out))):
+        return
+    problem = Message(
+        "--out must name a .zip file, or a new or empty folder, in a folder that exists, not “%(path)s”.",
+        path=out,
+    )
+    raise Invalid("invalid_destination", problem, field="out")
+
+
+def _earlier(folder: Path) -> set[Path]:
+    descriptor = folder / "datapackage.json"
+    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+        package = json.loads(read(descriptor, limits.MAX_UPLOAD_BYTES))
+        if "forecast" in package["privacy"]:
+            return {descriptor, *(folder / each["path"] for each in package["resources"])}
+    return set()
+
+
+def write_folder(out: Path, contents: Mapping[str, bytes]) -> None:
+    """Every file is whole before any takes its place."""
+    check_folder(out)
+    with tempfile.TemporaryDirectory(dir=out.resolve().parent, prefix=".trial-") as folder:
+        for name, data in contents.items():
+            Path(folder, name).write_bytes(data)
+        out.mkdir(exist_ok=True)
+        for earlier in out.iterdir():
+            earlier.unlink()
+        for name in contents:
+            Path(folder, name).replace(out / name)

@@ -1,0 +1,138 @@
+"""Deals made-up children to made-up parents, so that the measured relations hold. No true row comes here.
+
+Children swap seats by the Metropolis rule. Each cell of each relation has a pull, which grows while the cell
+is short of its target. Swaps change neither table, so each stays as accurate as its own model made it.
+"""
+
+import numpy as np
+import polars as pl
+
+from release.privacy.domain import Floats, Ints
+from release.privacy.linked.measuring import Targets
+from release.privacy.linked.relations import WHOLE, Cross, Likeness, Seats
+
+# How fast a pull grows, and how hard the present shortfall pulls by itself. The second damps the first.
+_GROWTH, _DAMPING = 0.35, 2.0
+_STRONGEST = 30.0
+
+
+def sweeps_for(rows: float) -> int:
+    return int(min(max(2e7 / max(rows, 1), 60), 300))
+
+
+class _Pull:
+    def __init__(self, codes: Ints, target: Floats) -> None:
+        self.codes, self.target = codes, target
+        self._grown = np.zeros_like(target)
+
+    def _pulls(self, counts: Floats, wanted: Floats) -> Floats:
+        shortfall = np.clip(np.log((wanted + 0.5) / (counts + 0.5)), -1, 1)
+        self._grown = np.clip(self._grown + _GROWTH * shortfall, -_STRONGEST, _STRONGEST)
+        return self._grown + _DAMPING * shortfall
+
+    def gains(self, seated: Ints, seats: Ints, others: Ints) -> Floats:
+        """For each of `seats`, what it gains by taking the child in the matching seat of `others`."""
+        raise NotImplementedError
+
+
+class _CrossPull(_Pull):
+    def __init__(self, cross: Cross, target: Floats, above: Ints, below: Ints, seats: Seats) -> None:
+        super().__init__(below, target)
+        self._cross, self._above, self._weights = cross, above, seats.weights / WHOLE
+
+    def gains(self, seated: Ints, seats: Ints, others: Ints) -> Floats:
+        codes = self.codes[seated]
+        counts = self._cross.tally(self._above, codes, self._weights)
+        # Swaps cannot change the margins, so the target takes them on and keeps its odds ratios.
+        for axis in (0, 1) * 3:
+            self.target *= (counts.sum(axis, keepdims=True) + 1e-9) / (
+                self.target.sum(axis, keepdims=True) + 1e-9
+            )
+        pulls = self._pulls(counts, self.target).ravel()
+        rows = self._above[seats] * counts.shape[1]
+        return pulls[rows + codes[others]] - pulls[rows + codes[seats]]
+
+
+class _LikenessPull(_Pull):
+    def __init__(self, likeness: Likeness, target: Floats, codes: Ints, seats: Seats) -> None:
+        super().__init__(codes, target)
+        self._likeness, self._seats = likeness, seats
+        self._weights = (seats.pair_weights / WHOLE).astype(np.float32)
+        # An only child counts with the first family, at no weight.
+        self._families = np.zeros(len(codes), dtype=np.int64)
+        self._families[seats.with_siblings] = seats.families
+        self._parts = np.zeros(len(codes))
+        self._parts[seats.with_siblings] = 1 / (seats.sizes[seats.families] - 1)
+
+    def gains(self, seated: Ints, seats: Ints, others: Ints) -> Floats:
+        codes, groups = self.codes[seated], self._likeness.groups.size
+        members = self._seats.members(codes, groups).astype(np.float32)
+        counts = np.maximum(self._likeness.tally(members, self._weights), 0)
+        pulls = self._pulls(counts, self.target * counts.sum()).astype(np.float32)[self._likeness.cells]
+        toward, pulls = (members @ pulls).ravel(), pulls.ravel()
+        old, new, family = codes[seats], codes[others], self._families[seats] * groups
+        # The child who leaves is no sibling of the one who comes, nor of itself.
+        gain = (
+            toward[family + new]
+            - pulls[old * groups + new]
+            - toward[family + old]
+            + pulls[old * (groups + 1)]
+        )
+        return gain * self._parts[seats]
+
+
+def deal(
+    above: pl.DataFrame, below: pl.DataFrame, seats: Seats, targets: Targets, random: np.random.Generator
+) -> Ints:
+    """For each seat, the row of `below` that takes it."""
+    alike = [
+        _LikenessPull(likeness, shares, likeness.groups.codes(below[likeness.column]), seats)
+        for likeness, shares in targets.likenesses
+    ]
+    pulls: list[_Pull] = [
+        _CrossPull(
+            cross,
+            table.copy(),
+            cross.rows.codes(above[cross.above]),
+            cross.columns.codes(below[cross.below]),
+            seats,
+        )
+        for cross, table in targets.crosses
+    ]
+    pulls += alike
+    size = below.height
+    seated, sweeps = np.arange(size), sweeps_for(size) if pulls else 0
+    for sweep in range(sweeps):
+        order = random.permutation(size)
+        if sweep % 3:
+            # Where one column already fits closely, only a swap of children alike in it can mend the others.
+            for pull in random.permutation(len(pulls))[: sweep % 3]:
+                order = order[np.argsort(pulls[pull].codes[seated[order]].astype(np.int8), kind="stable")]
+        pairs = order[: size // 2 * 2].reshape(-1, 2)
+        # Siblings who move at once each count on the other to stay, so fewer move toward the end.
+        pairs = pairs[random.random(len(pairs)) < min(0.7, 0.1 + 4 * (1 - sweep / sweeps))]
+        pairs = pairs[seats.parents[pairs[:, 0]] != seats.parents[pairs[:, 1]]]
+        moving, others = pairs.ravel(), pairs[:, ::-1].ravel()
+        gains = (
+            np.sum([pull.gains(seated, moving, others) for pull in pulls], axis=0).reshape(-1, 2).sum(axis=1)
+        )
+        swapped = pairs[gains > random.logistic(size=len(pairs))]
+        seated[swapped] = seated[swapped[:, ::-1]]
+    return seated
+
+
+def constant(targets: Targets) -> list[str]:
+    """The columns in which siblings were found never to differ, such as a person's sex in a panel."""
+    return [each.column for each, shares in targets.likenesses if each.groups.exact and shares[0] == 1]
+
+
+def agreeing(column: pl.Series, parents: Ints, random: np.random.Generator) -> pl.Series:
+    """Each family takes its commonest value. Ties fall at random, so that no value is favoured."""
+    cells = pl.DataFrame({"value": column, "family": parents, "luck": random.random(len(column))})
+    votes = pl.len().over("family", "value") + pl.col("luck")
+    ranked = cells.with_columns(votes=votes)
+    return (
+        ranked.select(pl.col("value").get(pl.col("votes").arg_max()).over("family"))
+        .to_series()
+        .alias(column.name)
+    )

@@ -1,0 +1,136 @@
+"""Linked tables against the untouched truth: children for each parent, relations between tables, likeness."""
+
+import itertools
+import json
+import shutil
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+import polars as pl
+
+from release.privacy.linked import families
+from tests.benchmarks.report import RUNS, SHARED
+from tests.release.privacy.linked import packages
+
+
+def _distance(first, second):
+    """Total variation between two frames' rows."""
+    shares = [
+        each.group_by(pl.all()).len("n").with_columns(pl.col("n") / each.height) for each in (first, second)
+    ]
+    both = shares[0].join(shares[1], first.columns, "full", nulls_equal=True)
+    return (both["n"].fill_null(0) - both["n_right"].fill_null(0)).abs().sum() / 2
+
+
+def _coarse(true, made):
+    """Both frames, with numbers in the true fifths and categories cut to the true top 11 and the rest."""
+
+    def cut(name):
+        column = pl.col(name)
+        if true[name].dtype.is_numeric():
+            edges = sorted({true[name].quantile(share) for share in (0.2, 0.4, 0.6, 0.8)})
+            return pl.sum_horizontal(column > edge for edge in edges).alias(name)
+        top = true[name].cast(pl.String).value_counts(sort=True)[name].head(11).to_list()
+        return pl.when(column.cast(pl.String).is_in(top)).then(column.cast(pl.String)).alias(name)
+
+    return [each.select(map(cut, true.columns)) for each in (true, made)]
+
+
+def _likeness(cells, parents):
+    """Between neighbouring siblings after a shuffle: the correlation of ranks, or Cohen's κ."""
+    order = np.lexsort((np.random.default_rng(0).random(len(parents)), parents))
+    pairs = np.flatnonzero(np.diff(parents[order]) == 0)
+    ranks = cells.rank().fill_null(0).to_numpy()[order]
+    first, second = ranks[pairs], ranks[pairs + 1]
+    if cells.dtype.is_numeric():
+        return np.corrcoef(first, second)[0, 1]
+    chance = ((np.unique(first, return_counts=True)[1] / len(first)) ** 2).sum()
+    return ((first == second).mean() - chance) / (1 - chance)
+
+
+def measure(path, epsilon):
+    """For each child table, its figures. `shuffled` ones are of the true rows dealt to parents at random."""
+    start = time.process_time()
+    resources, plan, release = packages.released(path, epsilon)
+    seconds, nodes = time.process_time() - start, plan.nodes
+    tables = {
+        node.name: families.with_unit(resources[node.name].rows, node.schema.unit) for node in plan.tables
+    }
+    made = families.released_with_units(nodes, {name: rows for name, (_, rows) in release.tables.items()})
+    sides, found = [families.gather(nodes, each) for each in (tables, made)], {}
+    for node in nodes[1:]:
+        count = next(each for each in nodes if each.name == node.parent).counts[node.name].name
+        true, made = _coarse(
+            *(families.lineage(nodes, side, node.name).drop(families.UNIT) for side in sides)
+        )
+        own = [families.qualified(node, name) for name in node.features]
+        across = [list(pair) for pair in itertools.product(own, sorted(set(true.columns) - set(own)))]
+        shuffled = true.with_columns(true[own].sample(fraction=1, shuffle=True, seed=0))
+        rows = [side[node.name] for side in sides]
+        likeness = np.array(
+            [[_likeness(each.frame[name], each.parents) for each in rows] for name in node.features]
+            if node.schema.max_rows > 1
+            else [[0, 0]]
+        )
+        within = itertools.combinations(own, min(len(own), 2))
+        found[node.name] = (
+            _distance(*(side[node.parent].frame[[count]] for side in sides)),
+            abs(made.height / true.height - 1),
+            np.mean([_distance(true[list(pair)], made[list(pair)]) for pair in within]),
+            np.mean([_distance(true[pair], made[pair]) for pair in across]),
+            np.mean([_distance(true[pair], shuffled[pair]) for pair in across]),
+            abs(likeness[:, 0] - likeness[:, 1]).mean(),
+            abs(likeness[:, 0]).mean(),
+            seconds,
+        )
+    return found
+
+
+def _packages(folder, report):
+    paths = {
+        "researchers": packages.write(folder / "researchers", packages.researchers(20_000)),
+        "patents": packages.write(folder / "patents", packages.patents(10_000)),
+    }
+    if not SHARED.is_dir():
+        report.line("The shared data is missing, so only generated packages are measured.")
+        return paths
+    (panel := folder / "panel").mkdir()
+    for name in ("health_panel.csv", "health_panel.schema.json"):
+        shutil.copy(SHARED / "data/tables" / name, panel)
+    resource = {"name": "health_panel", "path": "health_panel.csv", "schema": "health_panel.schema.json"}
+    (panel / "datapackage.json").write_text(json.dumps({"resources": [resource]}))
+    return (
+        {name: SHARED / "data/linked" / name for name in ("nsfc", "firms")} | {"health_panel": panel} | paths
+    )
+
+
+def tables(report, names=(), epsilons=(1,), runs=RUNS):
+    report.heading(f"linked: δ 0, medians of {runs}")
+    row = ("{:<26}{:>4}" + "{:>9}" * 8).format
+    report.line(
+        row(
+            "child table",
+            "ε",
+            "children",
+            "rows",
+            "within",
+            "across",
+            "shuffled",
+            "likeness",
+            "true",
+            "seconds",
+        )
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        for (name, path), epsilon in itertools.product(_packages(Path(folder), report).items(), epsilons):
+            if names and name not in names:
+                continue
+            found = [measure(path, epsilon) for _ in range(runs)]
+            for table in found[0]:
+                figures = [*map(median, zip(*(each[table] for each in found), strict=True))]
+                report.line(row(f"{name}/{table}", epsilon, *(f"{each:.3f}" for each in figures)))
+                if (name, epsilon) == ("nsfc", 1):
+                    report.figure("nsfc: projects a person, total variation", figures[0], at_most=0.05)
