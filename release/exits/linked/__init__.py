@@ -1,0 +1,1 @@
+"""Several linked datasets, released as one package of synthetic tables."""

@@ -1,0 +1,57 @@
+"""The job that draws linked tables. The workflow of publications stores one result and delivers it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from gateway.jobs.actions import Progress
+from release.data import stored_tables
+from release.data.datasets.snapshots import read_linked
+from release.exits.linked import quotes, sources
+from release.exits.publications import drawing, parts
+from release.exits.publications.models import Draw, Publication
+from release.exits.queries import bills
+from release.ledger.models import Charge
+from release.privacy import linked
+from release.privacy.accountant import Accountant
+from release.privacy.evidence import minimum_size
+from release.privacy.linked import reviewing
+from release.privacy.method import Result, Size
+from release.tables.progress import stage
+
+
+def _true(charge: Charge, plan: linked.LinkedPlan) -> dict[str, pl.DataFrame]:
+    tables = {}
+    for version, (rows, units) in read_linked(charge).items():
+        node = plan.node(version.dataset.slug)
+        tables[node.name] = sources.with_public_keys(linked.with_unit(rows, node.schema.unit, units), node)
+    return tables
+
+
+def _evidence(draw: Draw, true: Mapping[str, pl.DataFrame], plan: linked.LinkedPlan) -> dict[str, Any]:
+    size = Size(**draw.size)
+    if minimum_size.looks_too_small(size, plan) or minimum_size.is_too_small(true[plan.tables[0].name], plan):
+        return minimum_size.withheld()
+    stored = stored_tables.get(draw.rows)
+    released = {node.name: parts.unpacked(stored, draw, node.name) for node in plan.tables}
+    return reviewing.review(true, released, plan)
+
+
+def _work(draw: Draw, publication: Publication, progress: Progress) -> None:
+    charge, versions = draw.charge, publication.versions
+    assert charge
+    public = sources.as_read(sources.public_tables(publication.holder, versions), publication.reads)
+    plan = quotes.planned(versions, public, charge.cost, publication.options)
+    true = _true(charge, plan)
+    if not draw.rows:
+        release = linked.draw(true, quotes.with_room(plan), Accountant.of(charge.spend), stage(progress, 0, 0.6))
+        rows = parts.packed({name: table for name, (_, table) in release.tables.items()})
+        notes = (*release.notes, *bills.notes_on(versions, None))
+        result = Result(rows, facts=release.facts, notes=notes, size=release.size, tables=release.tables)
+        draw = drawing.store(draw, publication, result)
+    drawing.finish(draw, publication, lambda: _evidence(draw, true, replace(plan, most_rows=None)))
+
+
+DRAW = drawing.job(quotes.LinkedQuote.JOB, _work)

@@ -1,0 +1,3 @@
+from release.exits.linked import drawing, genre
+
+MANIFEST = [genre.LINKED, drawing.DRAW]
