@@ -73,6 +73,7 @@ INSTALLED_APPS = [
     "release.exits.series",
     "release.exits.deliveries",
     "release.exits.bulletins",
+    "release.exits.linked",
     "release.exits.release_requests",
     "release.exits.rosters",
     "release.exits.surveys",

@@ -100,9 +100,19 @@ def seconds(method_name: str, plan: Plan, rows: float) -> float:
     run, plan = _SECONDS[method_name], plan.narrowed
     if get_method(method_name).aggregate:
         return run(plan, rows)
-    rehearsed, width = min(rows / 2, MAX_REHEARSED_ROWS), _width(plan)
-    evidence = 0.1 + 0.02 * width + rehearsed * (3e-5 + 8e-6 * min(width, 20))
-    return run(plan, rows) + run(plan, rehearsed) + evidence + 1e-6 * rows * width
+    return (
+        run(plan, rows) + run(plan, min(rows / 2, MAX_REHEARSED_ROWS)) + evidence_seconds(_width(plan), rows)
+    )
+
+
+def run_seconds(method_name: str, plan: Plan, rows: float) -> float:
+    return _SECONDS[method_name](plan, rows)
+
+
+def evidence_seconds(width: int, rows: float) -> float:
+    """To pack a table of rows and judge it, besides the rehearsal's run."""
+    rehearsed = min(rows / 2, MAX_REHEARSED_ROWS)
+    return 0.1 + 0.02 * width + rehearsed * (3e-5 + 8e-6 * min(width, 20)) + 1e-6 * rows * width
 
 
 def bytes_per_row(method_name: str, plan: Any) -> int:

@@ -25,7 +25,7 @@ from release.exits.bulletins.drafts import USUAL_COST, Draft, digest
 from release.exits.bulletins.forms import RequestForm, StartForm
 from release.exits.bulletins.table_forms import PivotForm, SqlForm, TableForm
 from release.exits.publications import actions as publications
-from release.exits.publications.genres import GENRES
+from release.exits.publications.genres import BULLETINS
 from release.exits.publications.models import Publication
 from release.exits.publications.permissions import check_may_amend, visible_publications
 from release.exits.publications.quotes import read_cost
@@ -53,7 +53,7 @@ def _opened(request: UserRequest, id: UUID) -> tuple[Dataset, Draft | None, Publ
     """The dataset, its draft, and the request that the draft would change."""
     user, draft, amended = request.user, Draft.kept(request, id), None
     if not (dataset := visible_datasets(user).filter(id=id).first()):
-        amended = get_object_or_404(visible_publications(user), id=id, method_name__in=GENRES)
+        amended = get_object_or_404(visible_publications(user), id=id, method_name__in=BULLETINS)
         check_may_amend(user, amended)
         publications.check_can_amend(amended)
         dataset, draft = amended.dataset, draft or Draft.like(amended)

@@ -16,7 +16,7 @@ from release.data.datasets.permissions import check_steward, visible_datasets
 from release.exits.bulletins import actions
 from release.exits.bulletins.builder import SENT
 from release.exits.bulletins.drafts import Draft
-from release.exits.publications.genres import GENRES
+from release.exits.publications.genres import BULLETINS
 from release.exits.publications.permissions import visible_publications
 from release.exits.series.models import Pace
 from release.exits.series.permissions import visible_series
@@ -30,8 +30,8 @@ def index(request: UserRequest) -> HttpResponse:
     user = request.user
     own = visible_datasets(user).filter(steward=user).exclude(current=None)
     context = {
-        "publications": page(request, visible_publications(user).filter(method_name__in=GENRES)),
-        "all_series": visible_series(user).filter(method_name__in=GENRES)[:20],
+        "publications": page(request, visible_publications(user).filter(method_name__in=BULLETINS)),
+        "all_series": visible_series(user).filter(method_name__in=BULLETINS)[:20],
         "datasets": own if Role.STEWARD in user.roles else None,
     }
     return render(request, "bulletins/index.html", context)
@@ -42,7 +42,7 @@ def index(request: UserRequest) -> HttpResponse:
 def again(request: UserRequest, id: UUID) -> HttpResponse:
     """Requests it for the next year as it stands, or opens it as a draft."""
     user, step = request.user, request.POST.get("step")
-    publication = get_object_or_404(visible_publications(user), id=id, method_name__in=GENRES)
+    publication = get_object_or_404(visible_publications(user), id=id, method_name__in=BULLETINS)
     check_steward(user, publication.dataset)
     if step in ("draft", "standing"):
         Draft.like(publication, pace=Pace.YEARLY if step == "standing" else "").keep(

@@ -18,7 +18,7 @@ from release.privacy import linked
 from release.privacy.accountant import Accountant
 from release.privacy.evidence import minimum_size
 from release.privacy.linked import reviewing
-from release.privacy.method import Result, Size
+from release.privacy.method import Size
 from release.tables.progress import stage
 
 
@@ -46,10 +46,12 @@ def _work(draw: Draw, publication: Publication, progress: Progress) -> None:
     plan = quotes.planned(versions, public, charge.cost, publication.options)
     true = _true(charge, plan)
     if not draw.rows:
-        release = linked.draw(true, quotes.with_room(plan), Accountant.of(charge.spend), stage(progress, 0, 0.6))
+        release = linked.draw(
+            true, quotes.with_room(plan), Accountant.of(charge.spend), stage(progress, 0, 0.6)
+        )
         rows = parts.packed({name: table for name, (_, table) in release.tables.items()})
         notes = (*release.notes, *bills.notes_on(versions, None))
-        result = Result(rows, facts=release.facts, notes=notes, size=release.size, tables=release.tables)
+        result = parts.Parts(rows, facts=release.facts, notes=notes, size=release.size, tables=release.tables)
         draw = drawing.store(draw, publication, result)
     drawing.finish(draw, publication, lambda: _evidence(draw, true, replace(plan, most_rows=None)))
 

@@ -26,7 +26,9 @@ class TableFields:
                 self.fields[f"columns-{dataset.slug}"] = _boxes(label, columns)
 
     def initial(self, options: dict[str, Any]) -> dict[str, Any]:
-        return {"tables": options["tables"]} | {f"columns-{slug}": names for slug, names in options["columns"].items()}
+        return {"tables": options["tables"]} | {
+            f"columns-{slug}": names for slug, names in options["columns"].items()
+        }
 
     def options(self, cleaned: dict[str, Any]) -> dict[str, Any]:
         tables = [self._first.slug, *cleaned.get("tables", ())]

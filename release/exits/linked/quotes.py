@@ -60,7 +60,8 @@ class LinkedQuote(Quote):
     def reads(self) -> list[dict[str, Any]]:
         """As `queries.uses` spells them."""
         private = [
-            {"dataset": str(each.dataset_id), "columns": self._columns(each), "where": {}} for each in self.versions
+            {"dataset": str(each.dataset_id), "columns": self._columns(each), "where": {}}
+            for each in self.versions
         ]
         return private + [
             {
@@ -129,7 +130,9 @@ class LinkedQuote(Quote):
 
 
 def with_room(plan: linked.LinkedPlan) -> linked.LinkedPlan:
-    return replace(plan, most_rows=int(settings.JOB_MIB * 2**20 * pacing.WORKING_SHARE / effort.bytes_per_row(plan)))
+    return replace(
+        plan, most_rows=int(settings.JOB_MIB * 2**20 * pacing.WORKING_SHARE / effort.bytes_per_row(plan))
+    )
 
 
 def _named(actor: User | Partner, dataset: Dataset, options: Mapping[str, Any]) -> list[Version]:

@@ -66,8 +66,8 @@ def as_read(public: Mapping[str, Opened], reads: Iterable[dict[str, Any]]) -> di
 def sources(versions: Sequence[Version], public: Mapping[str, Opened]) -> dict[str, linked.Source]:
     found = {each.dataset.slug: linked.Source(each.dataset.schema, each.dataset.title) for each in versions}
     for slug, opened in public.items():
-        schema = opened.source.schema
-        rows = opened.rows().select(pl.nth(opened.rows().columns.index(field.name)) for field in schema.fields)
+        schema, served = opened.source.schema, opened.rows()
+        rows = pl.DataFrame(served[field.name] for field in schema.fields)
         found[slug] = linked.Source(schema, opened.version.dataset.title, rows)
     return found
 
@@ -80,5 +80,7 @@ def with_public_keys(rows: pl.DataFrame, node: linked.Node) -> pl.DataFrame:
                 keys = lookup.rows[reference].cast(pl.String)
                 tokens = links.tokens_of(keys, field)
                 first = tokens.is_first_distinct()
-                rows = rows.with_columns(rows[name].replace_strict(tokens.filter(first), keys.filter(first), default=None))
+                rows = rows.with_columns(
+                    rows[name].replace_strict(tokens.filter(first), keys.filter(first), default=None)
+                )
     return rows

@@ -32,7 +32,9 @@ from release.tables.manifest import fingerprint, to_pem
 
 class ReleaseQuestion(serializers.Serializer):
     dataset = serializers.CharField(max_length=80)
-    method = serializers.CharField(max_length=30, help_text=", ".join([*METHODS, "bulletin", "official"]))
+    method = serializers.CharField(
+        max_length=30, help_text=", ".join([*METHODS, "linked", "bulletin", "official"])
+    )
     epsilon = Amount(default="", allow_null=True, help_text="Left out for `masked` and `official`.")
     delta = Amount(default="0")
     options = serializers.DictField(default=dict)
@@ -277,7 +279,10 @@ class Rows(PublicationEndpoint):
 
     @operation(LOGGED_IN, response=Paged(serializers.DictField, "Row"))
     def get(self, id: UUID) -> Response:
-        """The published rows, free. Filter by `column=value`, or `column__gte`, `__lte`, `__gt`, `__lt`."""
+        """The published rows, free. Filter by `column=value`, or `column__gte`, `__lte`, `__gt`, `__lt`.
+
+        Of linked tables, choose one by `table=slug`.
+        """
         filters = self.filters(*PageQuery().fields)
         return self.paged(downloads.rows(actor=self.actor, publication=self.find(id), filters=filters))
 

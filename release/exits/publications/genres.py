@@ -1,4 +1,4 @@
-"""Bulletins go through this workflow, but a higher app plans and computes them. It declares a `Genre`."""
+"""Bulletins and linked tables go through this workflow, but a higher app plans and computes each `Genre`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,13 +6,13 @@ from typing import Any
 
 from gateway import manifests
 from gateway.messages import Message
-from release.privacy.method import Method
+from release.privacy.method import Method, Option
 from release.privacy.registry import METHODS, get_method
 
 
 @dataclass(frozen=True, kw_only=True)
 class Genre:
-    """It stands where other releases have a `Method`. Its options have a `title`, and may have a `year`."""
+    """It stands where other releases have a `Method`. A `year` among its options moves on in a series."""
 
     name: str
     title: Message
@@ -24,14 +24,17 @@ class Genre:
     # From its options: the title, and the lines that sum them up.
     headline: Callable[[dict[str, Any]], str]
     in_words: Callable[[dict[str, Any]], list[tuple[str, str]]]
-    # From its result and the lines of its label.
-    workbook: Callable[[dict[str, Any], list[tuple[str, str]]], bytes]
+    # From a bulletin's result and the lines of its label.
+    workbook: Callable[[dict[str, Any], list[tuple[str, str]]], bytes] | None = None
     not_protected: tuple[Message, ...] = ()
     document: str = "bulletin"
     aggregate: bool = True
+    # Its own form asks for them.
+    options: tuple[Option, ...] = ()
 
 
 GENRES = manifests.by_name(Genre)
+BULLETINS = ("bulletin", "official")
 
 
 def method_named(name: str) -> Method | Genre:

@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from gateway.messages import Message
 from gateway.translation import say
+from release.exits.publications import parts
 from release.exits.publications.genres import Genre
 from release.exits.publications.models import Draw, Publication
 from release.exits.publications.quotes import meaning_of
@@ -126,7 +127,7 @@ def label(publication: Publication, draw: Draw) -> dict[str, Any]:
         "method": publication.method_name,
         "method_title": say(publication.method.title),
         "options": publication.options,
-        "rows": draw.row_count,
+        "rows": parts.made_up_rows(draw) or draw.row_count,
         "error_bounds": draw.facts,
         "notes": [say(note) for note in draw.notes],
         "not_protected": [*map(say, limits)],

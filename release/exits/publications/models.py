@@ -17,7 +17,7 @@ from gateway.models import DatedModel, UUIDModel
 from release.access.grants.models import Grant, Held
 from release.access.grants.scope import Use
 from release.data.datasets.models import Dataset, Version
-from release.exits.publications.genres import GENRES, Genre, method_named
+from release.exits.publications.genres import BULLETINS, GENRES, Genre, method_named
 from release.ledger.models import Charge, Priced
 from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
@@ -160,7 +160,7 @@ class Asking:
 
     @property
     def is_bulletin(self) -> bool:
-        return self.method_name in GENRES
+        return self.method_name in BULLETINS
 
     @property
     def title(self) -> str:
@@ -179,7 +179,7 @@ class Publication(Asking, Held, Priced, DatedModel):
 
     kind = models.CharField(max_length=10, choices=Kind)
     version = models.ForeignKey(Version, models.PROTECT)
-    # Of a bulletin: the other private tables that it reads, and what its readers' grants must cover.
+    # Of a genre: the other private tables that it reads, and what its readers' grants must cover.
     further = models.ManyToManyField(Version, related_name="+")
     reads = models.JSONField(default=list)
     # None when the dataset's steward asks.
@@ -243,7 +243,7 @@ class Publication(Asking, Held, Priced, DatedModel):
 
     @property
     def versions(self) -> list[Version]:
-        return [self.version, *(self.further.order_by("dataset__slug") if self.is_bulletin else ())]
+        return [self.version, *(self.further.order_by("dataset__slug") if self.genre else ())]
 
     @property
     def datasets(self) -> list[Dataset]:

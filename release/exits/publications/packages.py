@@ -10,7 +10,7 @@ from django.utils import translation
 
 from gateway import keys, vault
 from gateway.crypto.keyring import Purpose
-from release.exits.publications import labels, naming
+from release.exits.publications import labels, naming, parts
 from release.exits.publications.models import Draw, Publication
 from release.privacy.method import Result
 from release.tables import manifest, writing
@@ -41,7 +41,14 @@ def _chinese_copies(publication: Publication, result: Result) -> dict[str, pl.Da
     }
 
 
-def _legend(publication: Publication, table: pl.DataFrame) -> list[tuple[str, str]]:
+def _legend(publication: Publication, draw: Draw, table: pl.DataFrame) -> list[tuple[str, str]]:
+    if parts.of(draw):
+        columns = [(name, column) for name, part in parts.of(draw).items() for column in part["columns"]]
+        return [
+            (f"{name}.csv · {each['name']}", each["title"])
+            for name, each in columns
+            if each["name"] != each["title"]
+        ]
     titles = naming.result(table.clear(), publication.method, publication.version.schema).columns
     return [
         (f"data.csv · {name}", title)
@@ -51,7 +58,7 @@ def _legend(publication: Publication, table: pl.DataFrame) -> list[tuple[str, st
 
 
 def _workbook(publication: Publication, draw: Draw, result: Result) -> dict[str, bytes]:
-    if not (publication.genre and result.document):
+    if not (publication.genre and publication.genre.workbook and result.document):
         return {}
     with translation.override(publication.options["language"]):
         about = labels.as_lines(publication, labels.label(publication, draw))
@@ -63,18 +70,25 @@ def build(publication: Publication, draw: Draw, result: Result) -> bytes:
     for language in ("zh-hans", "en"):
         with translation.override(language):
             worded[language] = labels.label(publication, draw)
-            lines = labels.as_lines(publication, worded[language]) + _legend(publication, result.rows)
+            lines = labels.as_lines(publication, worded[language]) + _legend(publication, draw, result.rows)
             readme += [f"{title}: {text}\n" for title, text in lines] + ["\n"]
-    package = writing.to_package(
-        name=publication.dataset.slug,
-        title=publication.title,
-        table=result.rows,
-        schema=publication.version.schema,
-        extras=result.extras,
-        label=worded["zh-hans"] | {"english": {key: worded["en"][key] for key in labels.SENTENCES}},
-        readme="".join(readme),
-        document=result.document,
-        copies=_chinese_copies(publication, result),
-        files=_workbook(publication, draw, result),
-    )
+    name, title = publication.dataset.slug, publication.title
+    label = worded["zh-hans"] | {"english": {key: worded["en"][key] for key in labels.SENTENCES}}
+    if isinstance(result, parts.Parts):
+        public = [each for each, part in parts.of(draw).items() if part["public"]]
+        files = writing.linked_files(name, title, result.tables, public, label)
+        package = writing.zipped(files | writing.about(label, "".join(readme)))
+    else:
+        package = writing.to_package(
+            name=name,
+            title=title,
+            table=result.rows,
+            schema=publication.version.schema,
+            extras=result.extras,
+            label=label,
+            readme="".join(readme),
+            document=result.document,
+            copies=_chinese_copies(publication, result),
+            files=_workbook(publication, draw, result),
+        )
     return manifest.sign(package, keys.ring().current(Purpose.SIGNING).secret)

@@ -1,6 +1,7 @@
 """A result of several tables. They are stored as one, and the fact `parts` says what each of them is."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
@@ -8,15 +9,27 @@ import polars as pl
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.exits.publications.models import Draw
-from release.tables.schema import Field, Kind
+from release.privacy.method import Result
+from release.tables.schema import Field, Kind, Schema
 
 # The filter that chooses a table.
 TABLE = "table"
 
 
+@dataclass(frozen=True, kw_only=True)
+class Parts(Result):
+    """`rows` are its `tables`, as `packed` gives them."""
+
+    tables: Mapping[str, tuple[Schema, pl.DataFrame]]
+
+
 def of(draw: Draw) -> dict[str, dict[str, Any]]:
     """By name, in their order. Empty for a result of one table."""
     return {part["name"]: part for part in draw.facts.get("parts", ())}
+
+
+def made_up_rows(draw: Draw) -> int:
+    return sum(part["rows"] for part in of(draw).values() if not part["public"])
 
 
 def packed(tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:

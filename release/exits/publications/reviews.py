@@ -12,7 +12,7 @@ from gateway.messages import Message
 from gateway.translation import say
 from gateway.workflow import require
 from release.data import stored_tables
-from release.exits.publications import naming, packages
+from release.exits.publications import naming, packages, parts
 from release.exits.publications.models import Draw, Publication, State
 from release.exits.publications.permissions import is_trusted_with_all
 
@@ -43,8 +43,13 @@ def _worded(stored: Any) -> Any:
     return say(stored) if "template" in stored else {key: _worded(value) for key, value in stored.items()}
 
 
-def as_sample(publication: Publication, table: pl.DataFrame, size: int = SAMPLE_ROWS) -> dict[str, Any]:
-    shown = naming.result(table.head(size), publication.method, publication.version.schema)
+def as_sample(
+    publication: Publication, table: pl.DataFrame, size: int = SAMPLE_ROWS, part: str = ""
+) -> dict[str, Any]:
+    if part and publication.draw:
+        shown = parts.headed(table.head(size), publication.draw, part)
+    else:
+        shown = naming.result(table.head(size), publication.method, publication.version.schema)
     return {"columns": shown.columns, "rows": shown.cast(pl.String).rows()}
 
 
@@ -52,6 +57,16 @@ def sample(*, actor: User, publication: Publication) -> dict[str, Any]:
     """The first released rows, so that nobody signs for a file unseen."""
     check_may_review(actor, publication)
     return as_sample(publication, stored_tables.get(publication.draw.rows))  # type: ignore[union-attr]
+
+
+def samples(*, actor: User, publication: Publication, draw: Draw) -> list[tuple[str, dict[str, Any]]]:
+    """The same for each of several tables, with its title."""
+    check_may_review(actor, publication)
+    stored = stored_tables.get(draw.rows)
+    return [
+        (part["title"], as_sample(publication, parts.unpacked(stored, draw, name), SAMPLE_ROWS // 2, name))
+        for name, part in parts.of(draw).items()
+    ]
 
 
 def document(*, actor: User, publication: Publication) -> dict[str, Any]:

@@ -16,7 +16,17 @@ from gateway.web.access import LOGGED_IN, admit
 from gateway.web.files import streamed
 from gateway.web.forms import PAGE_SIZE, bind, refusals_on, submitted
 from release.data.datasets.permissions import is_trusted_with
-from release.exits.publications import actions, charts, downloads, labels, naming, pacing, quotes, reviews
+from release.exits.publications import (
+    actions,
+    charts,
+    downloads,
+    labels,
+    naming,
+    pacing,
+    parts,
+    quotes,
+    reviews,
+)
 from release.exits.publications.filter_fields import FilterForm
 from release.exits.publications.forms import GroundForm, WithdrawalForm
 from release.exits.publications.models import Draw, Publication, State
@@ -42,14 +52,31 @@ def _options(publication: Publication) -> list[tuple[str, str]]:
     return labels.options_in_words(publication.method, publication.version.schema, publication.options)
 
 
+def _charts(report: dict[str, Any]) -> list[dict[str, Any]]:
+    return [*map(charts.chart, report.get("columns", []))]
+
+
+def _review_of_parts(
+    user: User, publication: Publication, draw: Draw, comparison: dict[str, Any]
+) -> dict[str, Any]:
+    reports = [{"comparison": each, "charts": _charts(each)} for each in comparison.get("tables", ())]
+    return {
+        "reports": reports + [{"comparison": each, "is_join": True} for each in comparison.get("joins", ())],
+        "samples": reviews.samples(actor=user, publication=publication, draw=draw),
+    }
+
+
 def _review(user: User, publication: Publication, draw: Draw) -> dict[str, Any]:
     comparison = reviews.read_comparison(actor=user, publication=publication)
     nodes = draw.facts.get("network")
-    return {
+    if parts.of(draw):
+        rows = _review_of_parts(user, publication, draw, comparison or {})
+    else:
+        rows = {"sample": reviews.sample(actor=user, publication=publication)}
+    return rows | {
         "comparison": comparison,
-        "charts": [*map(charts.chart, comparison.get("columns", []))] if comparison else [],
+        "charts": _charts(comparison or {}),
         "network": charts.network(nodes, publication.version.schema) if nodes else None,
-        "sample": reviews.sample(actor=user, publication=publication),
         "turned_down": actions.turned_down(publication),
         "reviewing": True,
     }
@@ -149,19 +176,32 @@ def download(request: UserRequest, id: UUID, format: str) -> HttpResponseBase:
 def rows(request: UserRequest, id: UUID) -> HttpResponseBase:
     """Published rows by class, at no cost."""
     publication = get_object_or_404(visible_publications(request.user), id=id)
-    downloads.released_draw(request.user, publication)
-    columns = () if publication.is_bulletin else publication.plan.columns
-    form = FilterForm(request.GET, naming.fields(columns, publication.method))
-    context: dict[str, Any] = {"publication": publication, "form": form}
+    draw = downloads.released_draw(request.user, publication)
+    part = request.GET.get(parts.TABLE, next(iter(parts.of(draw)))) if parts.of(draw) else ""
+    chosen = {parts.TABLE: [part]} if parts.of(draw) else {}
+    if chosen:
+        fields = parts.fields(downloads.matching(draw, chosen), draw, part)
+    else:
+        fields = naming.fields(() if publication.genre else publication.plan.columns, publication.method)
+    form = FilterForm(request.GET, fields)
+    context: dict[str, Any] = {
+        "publication": publication,
+        "form": form,
+        "parts": parts.of(draw),
+        "part": part,
+    }
     if form.is_valid():
         asked: dict[str, Any] = {
             "actor": request.user,
             "publication": publication,
-            "filters": form.filter.filters(form.cleaned_data),
+            "filters": form.filter.filters(form.cleaned_data) | chosen,
         }
         with refusals_on(form):
             if "format" in request.GET:
                 return streamed(*downloads.download(format=request.GET["format"], titled=True, **asked))
             found = downloads.rows(**asked).table
-            context |= {"count": found.height, "sample": reviews.as_sample(publication, found, PAGE_SIZE)}
+            context |= {
+                "count": found.height,
+                "sample": reviews.as_sample(publication, found, PAGE_SIZE, part),
+            }
     return render(request, "publications/rows.html", context)

@@ -9,8 +9,10 @@ from gateway.errors import Invalid
 from gateway.translation import say
 from gateway.web.serializer_forms import Input, SerializerForm
 from release.data.datasets.forms import amount_field
+from release.exits.linked.forms import TableFields
 from release.exits.publications.api import ReleaseRequest
 from release.exits.publications.filter_fields import FilterFields
+from release.exits.publications.genres import Genre
 from release.exits.series.models import Pace
 from release.privacy.cost import LEAST_CHARGE, Cost, plain
 from release.privacy.method import Method, Option, OptionKind
@@ -42,7 +44,7 @@ class ReleaseForm(SerializerForm, serializer=ReleaseRequest):
     recipient = Input(_("Recipient"), _("A username or a partner's client id. Leave it blank for yourself."))
 
     def __init__(
-        self, *args: Any, method: Method, schema: Schema, names_recipient: bool, **kwargs: Any
+        self, *args: Any, method: Method | Genre, schema: Schema, names_recipient: bool, **kwargs: Any
     ) -> None:
         super().__init__(*args, **kwargs)
         self.method, self.schema, self.filter = method, schema, FilterFields(schema.attributes)
@@ -78,7 +80,7 @@ class ReleaseForm(SerializerForm, serializer=ReleaseRequest):
 
     def _offered(self) -> dict[str, str]:
         """Real rows may also carry those identifiers that can be masked."""
-        if not self.method.exact:
+        if isinstance(self.method, Genre) or not self.method.exact:
             return self.columns
         names = self.method.plan(self.schema, Cost(Decimal(0)), {"l": 1}).options["columns"]
         return {name: self.schema.label(name) for name in names}
@@ -137,3 +139,17 @@ class ReleaseForm(SerializerForm, serializer=ReleaseRequest):
     @property
     def options(self) -> dict[str, Any]:
         return {option.name: self._value(option) for option in self.method.options}
+
+
+class LinkedForm(ReleaseForm):
+    def __init__(self, *args: Any, method: Genre, tables: TableFields, **kwargs: Any) -> None:
+        super().__init__(*args, method=method, schema=Schema(()), names_recipient=False, **kwargs)
+        self.tables = tables
+        self.fields.update(tables.fields)
+
+    def start_from(self, options: dict[str, Any]) -> None:
+        self.initial.update(self.tables.initial(options))
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.tables.options(self.cleaned_data)

@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals.kinds import Facts, Topic, Traits
 from gateway.translation import say
-from release.access.grants.permissions import latest_approval
+from release.access.grants.permissions import authority_over, latest_approval
 from release.access.grants.scope import grant_for
 from release.access.grants.topics import cost_in_words, grade_in_words, traits_of
 from release.access.listings.models import Grade
@@ -19,8 +19,8 @@ def _traits(asked: Publication | Series) -> Traits:
     """It is routed by what it would be charged, and through the organization that its grant went through."""
     if isinstance(asked, Publication):
         grant = asked.grant
-    elif asked.is_bulletin:
-        grant = None
+    elif asked.genre:
+        grant = None if asked.is_bulletin else authority_over(asked.holder, asked.dataset)
     else:
         grant = grant_for(asked.holder, asked.dataset, [use_of(asked.method_name, asked.options)])
     organization = grant and latest_approval(grant).organization

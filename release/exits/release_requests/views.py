@@ -16,12 +16,16 @@ from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, refusals_on
 from release.access.grants.permissions import authority_over, budgets_for
 from release.access.grants.scope import offered
+from release.data.datasets.models import Dataset
 from release.data.datasets.permissions import dataset_named, is_steward_of, ready_version
+from release.exits.linked import sources
+from release.exits.linked.forms import TableFields
+from release.exits.linked.genre import LINKED
 from release.exits.publications import actions, labels, quotes
 from release.exits.publications.models import Publication, State
 from release.exits.publications.permissions import check_may_amend, visible_publications
 from release.exits.release_requests import goals
-from release.exits.release_requests.forms import ReleaseForm
+from release.exits.release_requests.forms import LinkedForm, ReleaseForm
 from release.exits.series import actions as series_actions
 from release.ledger import prices
 from release.ledger.refusal_log import noting_refusal
@@ -43,6 +47,7 @@ def choose_method(request: UserRequest, slug: str) -> HttpResponse:
         "is_steward": is_steward_of(user, dataset),
         "goals": goals.GOALS,
         "advice": advice,
+        "linked_from": sources.head_of(user, dataset),
         "publications": published[:5],
     }
     if advice.method and advice.cost:
@@ -51,6 +56,21 @@ def choose_method(request: UserRequest, slug: str) -> HttpResponse:
         share = prices.as_share(budgets_for(dataset, authority_over(user, dataset)), spend)
         context |= {"advised": advised, "advised_goal": goals.goal_of(advised), "advised_share": [share]}
     return render(request, "release_requests/methods.html", context)
+
+
+def _form(
+    request: UserRequest, dataset: Dataset, method_name: str, initial: dict[str, Any], *, is_new: bool
+) -> ReleaseForm:
+    user = request.user
+    if method_name == LINKED.name:
+        tables = TableFields([(each, offered(user, each).schema) for each in sources.family(user, dataset)])
+        return bind(request, LinkedForm, initial=initial, method=LINKED, tables=tables)
+    offer = offered(user, dataset)
+    shape = {"schema": offer.schema, "names_recipient": is_new and not offer.grants}
+    form = bind(request, ReleaseForm, initial=initial, method=get_method(method_name), **shape)
+    if is_new:
+        form.filter.start_within(offer.start)
+    return form
 
 
 def _send(user: User, sent: dict[str, Any], question: dict[str, Any]) -> HttpResponse:
@@ -62,15 +82,14 @@ def _send(user: User, sent: dict[str, Any], question: dict[str, Any]) -> HttpRes
 
 @admit(LOGGED_IN)
 def new(request: UserRequest, slug: str, method_name: str) -> HttpResponse:
-    user, dataset, method = request.user, dataset_named(request.user, slug), get_method(method_name)
+    user, dataset = request.user, dataset_named(request.user, slug)
     advice = quotes.advice(actor=user, dataset=dataset)
     advised = (advice.cost.to_json() if advice.cost else {}) | (
         advice.options if advice.method == method_name else {}
     )
-    offer = offered(user, dataset)
-    shape = {"method": method, "schema": offer.schema, "names_recipient": not offer.grants}
-    form = bind(request, ReleaseForm, initial=advised, **shape)
-    form.filter.start_within(offer.start)
+    # The advised ε is for one table alone.
+    form = _form(request, dataset, method_name, {} if method_name == LINKED.name else advised, is_new=True)
+    method = form.method
     context: dict[str, Any] = {"dataset": dataset, "method": method, "form": form}
     if form.is_valid():
         sent = form.cleaned_data
@@ -105,9 +124,8 @@ def amend(request: UserRequest, id: UUID) -> HttpResponse:
     if publication.is_bulletin:
         return redirect("bulletin_draft", id)
     dataset, method = publication.dataset, publication.method
-    schema = offered(user, dataset).schema
     initial = {"purpose": publication.purpose, **publication.cost.to_json()}
-    form = bind(request, ReleaseForm, initial=initial, method=method, schema=schema, names_recipient=False)
+    form = _form(request, dataset, publication.method_name, initial, is_new=False)
     form.start_from(publication.options)
     form.fields.pop("pace", None)
     form.fields.update(NoteForm().fields)

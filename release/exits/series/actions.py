@@ -206,7 +206,7 @@ def _advance(series: Series) -> None:
                 _issue(None, series)
         except Refusal as refusal:
             (_wait if refusal.code == ledger.HELD_BACK else _stop)(series, refusal)
-    elif not series.is_bulletin:  # Planning one is too much work to repeat twice a minute.
+    elif not series.genre:  # Planning one is too much work to repeat twice a minute.
         _look_ahead(series)
 
 

@@ -64,7 +64,7 @@ class Series(Asking, Held, Priced, DatedModel):
 
     @property
     def datasets(self) -> list[Dataset]:
-        return [self.dataset, *(self.further.order_by("slug") if self.is_bulletin else ())]
+        return [self.dataset, *(self.further.order_by("slug") if self.genre else ())]
 
     @property
     def price(self) -> Cost:

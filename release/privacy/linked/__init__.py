@@ -3,7 +3,7 @@
 from gateway.messages import Message
 from release.privacy.linked.drawing import Release, draw
 from release.privacy.linked.families import with_unit
-from release.privacy.linked.layout import Source
+from release.privacy.linked.layout import Node, Source
 from release.privacy.linked.planning import LinkedPlan, plan
 from release.privacy.linked.rehearsal import rehearse, sources_of
 
@@ -11,6 +11,7 @@ __all__ = [
     "NAME",
     "TITLE",
     "LinkedPlan",
+    "Node",
     "Release",
     "Source",
     "draw",

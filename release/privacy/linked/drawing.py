@@ -71,15 +71,16 @@ def draw(
         "rho_split" if price.concentrated else "epsilon_split": {
             step: rounded(amount) for step, amount in drawing.split.items()
         },
-        "parts": {
-            name: {
+        "parts": [
+            {
+                "name": name,
                 "title": plan.sources[name].title,
                 "public": name in plan.public,
                 "rows": rows.height,
-                "columns": schema.headings(),
+                "columns": [{"name": column, "title": title} for column, title in schema.headings().items()],
             }
             for name, (schema, rows) in released.items()
-        },
+        ],
         "relations": drawing.relations,
     }
     size = drawing.sizes[0]
@@ -108,8 +109,7 @@ class _Drawing:
             self.made[node.name] = Rows(frame, np.zeros(frame.height, dtype=np.int64))
             return
         above = self.made[node.parent]
-        counts = above.frame[
-            next(n for n in self._plan.nodes if n.name == node.parent).counts[node.name].name
+        counts = above.frame[self._plan.node(node.parent).counts[node.name].name].name
         ]
         replace(self._plan, most_rows=self._plan.most_rows or MAX_RELEASED_ROWS).check_room(counts.sum())
         parents = np.repeat(np.arange(len(counts)), counts.to_numpy())
@@ -194,16 +194,12 @@ class _Drawing:
         dealt = below[dealing.deal(above, below, seats, targets, self._random)]
         if model := self._plan.models.get(step):
             # The last few siblings who differ are made to agree, where that breaks no rule of the schema.
-            own = {field.name for field in model.columns} - self._keyed(step[0])
+            own = {field.name for field in model.columns} - {k.field.name for k in self._plan.node(step[0]).lookups}
             for name in own.intersection(dealing.constant(targets)):
                 agreed = dealt.with_columns(dealing.agreeing(dealt[name], seats.parents, self._random))
                 broken = model.rules.broken([each.encode(agreed[each.field.name]) for each in model.lattices])
                 dealt = dealt.with_columns(dealt[name].zip_with(pl.Series(broken), agreed[name]))
         return dealt
-
-    def _keyed(self, name: str) -> set[str]:
-        node = next(each for each in self._plan.nodes if each.name == name)
-        return {lookup.field.name for lookup in node.lookups}
 
 
 def _turns(units: Ints) -> Ints:

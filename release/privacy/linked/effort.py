@@ -29,11 +29,18 @@ def seconds(plan: LinkedPlan, rows: Mapping[str, float]) -> float:
     parts = (min(0.5, MAX_REHEARSED_ROWS / max(rows[node.name], 1)) for node in leaves)
     runs = [rows, *({name: size * part for name, size in rows.items()} for part in parts)]
     return (
-        sum(effort.run_seconds(adaptive.NAME, model, run[name]) for (name, _), model in plan.models.items() for run in runs)
+        sum(
+            effort.run_seconds(adaptive.NAME, model, run[name])
+            for (name, _), model in plan.models.items()
+            for run in runs
+        )
         + sum(_dealing(plan, run) for run in runs)
         + sum(effort.reading_seconds(node.schema, 3 * rows[node.name]) for node in plan.tables)
         + sum(effort.evidence_seconds(len(node.features) + 1, rows[node.name]) for node in plan.nodes)
-        + sum(effort.evidence_seconds(sum(len(n.features) for n in plan.nodes), rows[node.name]) for node in leaves)
+        + sum(
+            effort.evidence_seconds(sum(len(n.features) for n in plan.nodes), rows[node.name])
+            for node in leaves
+        )
     )
 
 

@@ -57,7 +57,7 @@ def _table(node: Node, columns: Mapping[str, tuple[Field, pl.Series]]) -> Table:
         field, column = columns[name]
         own = node.schema.field(name)
         required = field.required and (own.required or name in (*node.serials, *node.inherited))
-        fields.append(replace(field, name=name, title=own.title, required=required))
+        fields.append(replace(field, name=name, title=own.title, required=required, not_below=own.not_below))
         cells.append(column.alias(name))
     unit = node.schema.unit if node.schema.unit in node.released else None
     schema = Schema(

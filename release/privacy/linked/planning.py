@@ -49,6 +49,9 @@ class LinkedPlan(Plan):
     def price(self) -> Price:
         return Price.of(self.cost)
 
+    def node(self, name: str) -> Node:
+        return next(node for node in self.nodes if node.name == name)
+
     @property
     def tables(self) -> list[Node]:
         return [node for node in self.nodes if node.name != layout.UNITS]

@@ -64,7 +64,9 @@ def _gathered(plan: LinkedPlan, released: Mapping[str, pl.DataFrame]) -> Found:
 
 def _fields(node: Node) -> list[Field]:
     """With numbers of children in bands, since their bounds are often too loose to bin by."""
-    traits = [replace(each, name=name, title=each.label) for k in node.lookups for name, each in k.traits.items()]
+    traits = [
+        replace(each, name=name, title=each.label) for k in node.lookups for name, each in k.traits.items()
+    ]
     return [
         Field(field.name, Kind.CATEGORY, required=True, categories=_bands(field), title=field.title)
         if field in node.counts.values()
@@ -84,7 +86,9 @@ def _banded(found: Found, nodes: Sequence[Node]) -> Found:
         return labels.gather(np.minimum(places, len(labels) - 1))
 
     return {
-        node.name: replace(rows, frame=rows.frame.with_columns(bands(rows, each) for each in node.counts.values()))
+        node.name: replace(
+            rows, frame=rows.frame.with_columns(bands(rows, each) for each in node.counts.values())
+        )
         for node in nodes
         for rows in [found[node.name]]
     }
@@ -109,7 +113,9 @@ def _path(plan: LinkedPlan, node: Node) -> str:
     return " + ".join(each.title for each in _above(plan, node) if each.name != UNITS)
 
 
-def _join(plan: LinkedPlan, node: Node, true: Mapping[str, pl.DataFrame], sides: Sequence[Found]) -> dict[str, Any]:
+def _join(
+    plan: LinkedPlan, node: Node, true: Mapping[str, pl.DataFrame], sides: Sequence[Found]
+) -> dict[str, Any]:
     """A table beside its ancestors. That is all that an attacker has of one row, so the attacks are made here."""
     fields = [
         replace(field, name=families.qualified(each, field.name), title=field.label, not_below="")
@@ -122,7 +128,9 @@ def _join(plan: LinkedPlan, node: Node, true: Mapping[str, pl.DataFrame], sides:
 
     flat = Plan(_schema(fields, node), plan.cost, tuple(fields), {}, plan.forecast)
     rehearse = partial(_rehearsed, plan, true)
-    return assess(joined(sides[0]), joined(sides[1]).drop(UNIT), flat, lambda rows: joined(rehearse(rows)).drop(UNIT))
+    return assess(
+        joined(sides[0]), joined(sides[1]).drop(UNIT), flat, lambda rows: joined(rehearse(rows)).drop(UNIT)
+    )
 
 
 def _rehearsed(plan: LinkedPlan, true: Mapping[str, pl.DataFrame], members: pl.DataFrame) -> Found:
@@ -151,14 +159,21 @@ def _link(plan: LinkedPlan, node: Node, sides: Sequence[Found]) -> dict[str, Any
     parent = plan.node(str(node.parent))
     counts = [side[parent.name].frame[parent.counts[node.name].name].to_numpy() for side in sides]
     # Past 10, counts within a third of each other are taken as one, or chance alone would part them.
-    cells = [np.where(each < 10, each, 2 + np.log(np.maximum(each, 1)) // 0.28).astype(np.int64) for each in counts]
+    cells = [
+        np.where(each < 10, each, 2 + np.log(np.maximum(each, 1)) // 0.28).astype(np.int64) for each in counts
+    ]
     true, released = (np.bincount(each, minlength=80) / max(len(each), 1) for each in cells)
 
     def both(figure: Any) -> dict[str, Any]:
-        return dict(zip(("true", "released"), (figure(each) if len(each) else 0 for each in counts), strict=True))
+        return dict(
+            zip(("true", "released"), (figure(each) if len(each) else 0 for each in counts), strict=True)
+        )
 
     alike = [
-        [field.label, *(likeness(side[node.name].frame[field.name], side[node.name].parents) for side in sides)]
+        [
+            field.label,
+            *(likeness(side[node.name].frame[field.name], side[node.name].parents) for side in sides),
+        ]
         for field in node.drawn
     ]
     return {
@@ -188,7 +203,9 @@ def _warnings(link: dict[str, Any]) -> list[Message]:
         )
     if unlike := [each["column"] for each in link["likeness"] if each["off"]]:
         warnings.append(
-            Message("Rows of one parent are not as alike as the true ones in: %(names)s.", names=", ".join(unlike))
+            Message(
+                "Rows of one parent are not as alike as the true ones in: %(names)s.", names=", ".join(unlike)
+            )
         )
     return warnings
 
@@ -217,6 +234,8 @@ def _verdict(
         return "caution", Message("Publish only with a warning. %(fault)s", fault=faults[0])
     for _, report in joins:
         if report["quality"] != Quality.GOOD:
-            return "caution", Message("Each table is close to the true one, but figures from their join are rough.")
+            return "caution", Message(
+                "Each table is close to the true one, but figures from their join are rough."
+            )
     verdict = min((report["verdict"] for _, report in joins), key=lambda each: each["advice"] == "publish")
     return verdict["advice"], Message.from_json(verdict["sentence"])
