@@ -210,6 +210,9 @@ def _json(document: dict[str, Any]) -> bytes:
 
 def _resource(slug: str, table: pl.DataFrame, fields: dict[str, Field]) -> dict[str, Any]:
     entries = [_entry(_finite(column), fields.get(column.name)) for column in table.iter_columns()]
+    for entry in entries:
+        if entry.get("notBelow") not in table.columns:
+            entry.pop("notBelow", None)
     for entry, name in zip(entries, formulas.guard_all(table.columns), strict=True):
         entry["name"] = name
     resource = {

@@ -40,8 +40,7 @@ def _evidence(draw: Draw, true: Mapping[str, pl.DataFrame], plan: linked.LinkedP
 
 
 def _work(draw: Draw, publication: Publication, progress: Progress) -> None:
-    charge, versions = draw.charge, publication.versions
-    assert charge
+    charge, versions = Charge.objects.get(draw=draw), publication.versions
     public = sources.as_read(sources.public_tables(publication.holder, versions), publication.reads)
     plan = quotes.planned(versions, public, charge.cost, publication.options)
     true = _true(charge, plan)

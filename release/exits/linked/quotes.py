@@ -76,7 +76,7 @@ class LinkedQuote(Quote):
 
     @property
     def question(self) -> str:
-        private = [[str(each.id), each.dataset.schema.max_rows] for each in self.versions]
+        private = [[str(each.id), each.schema.max_rows] for each in self.versions]
         public = [self.public[slug].source.stamp for slug in self.plan.public]
         return sm3.hex_digest(json.dumps([super().question, private, public]))
 
@@ -123,8 +123,8 @@ class LinkedQuote(Quote):
         with_room(self.plan).check_room(max(self._rows.values()))
         if self.allowed.total_seconds() > settings.JOB_SECONDS:
             message = Message(
-                "These tables would pass the time that a job may take here. Choose fewer tables or columns, or "
-                "ask the operator to raise the limits on jobs."
+                "These tables would pass the time that a job may take here. Choose fewer tables or columns, "
+                "or ask the operator to raise the limits on jobs."
             )
             raise TooLarge("release_too_large", message, field="options")
 

@@ -64,7 +64,7 @@ def as_read(public: Mapping[str, Opened], reads: Iterable[dict[str, Any]]) -> di
 
 
 def sources(versions: Sequence[Version], public: Mapping[str, Opened]) -> dict[str, linked.Source]:
-    found = {each.dataset.slug: linked.Source(each.dataset.schema, each.dataset.title) for each in versions}
+    found = {each.dataset.slug: linked.Source(each.schema, each.dataset.title) for each in versions}
     for slug, opened in public.items():
         schema, served = opened.source.schema, opened.rows()
         rows = pl.DataFrame(served[field.name] for field in schema.fields)

@@ -24,7 +24,7 @@ from gateway.translation import say
 from gateway.web.files import Content
 from release.data import stored_tables
 from release.data.datasets import cache
-from release.exits.publications import labels, naming, packages
+from release.exits.publications import labels, naming, packages, parts
 from release.exits.publications.models import Draw, Publication, State
 from release.exits.publications.permissions import check_may_download
 from release.tables import writing
@@ -90,15 +90,18 @@ class Rows:
         return self.table[span].to_dicts()
 
 
-def _matching(draw: Draw, filters: Filters) -> pl.DataFrame:
+def matching(draw: Draw, filters: Filters) -> pl.DataFrame:
     # Paging would otherwise decrypt the whole result for every page.
     table = cache.remembered((draw.rows, "result"), partial(stored_tables.get, draw.rows))
+    if parts.of(draw):
+        table = parts.unpacked(table, draw, parts.chosen(draw, filters))
+        filters = {key: texts for key, texts in filters.items() if key != parts.TABLE}
     conditions = [row_condition(table.schema, key, texts) for key, texts in filters.items()]
     return table.filter(conditions) if conditions else table
 
 
 def rows(*, actor: User | Partner, publication: Publication, filters: Filters) -> Rows:
-    table = _matching(released_draw(actor, publication), filters)
+    table = matching(released_draw(actor, publication), filters)
     log.record(actor, "publication.downloaded_rows", publication, filtered_by=list(filters))
     return Rows(table)
 
@@ -120,15 +123,28 @@ def writing_seconds(cells: int, format: str) -> float:
     return cells / (100_000 if format == "xlsx" else 5_000_000)
 
 
-def workbook(table: pl.DataFrame, about: list[tuple[str, str]], most_cells: int, *, titled: bool) -> bytes:
-    if table.height * table.width > most_cells:
+def _check_cells(cells: int, most_cells: int) -> None:
+    if cells > most_cells:
         message = Message(
             "A workbook is offered for up to %(limit)s cells. Download this release as CSV or Parquet.",
             limit=f"{most_cells:,}",
         )
         raise Invalid("too_many_cells", message, field="format")
+
+
+def workbook(table: pl.DataFrame, about: list[tuple[str, str]], most_cells: int, *, titled: bool) -> bytes:
+    _check_cells(table.height * table.width, most_cells)
     sheets = (gettext("Result"), gettext("Privacy label")) if titled else ("data", "about")
     return writing.to_xlsx(table, about, sheets)
+
+
+def _workbook_of_parts(draw: Draw, about: list[tuple[str, str]], titled: bool) -> bytes:
+    _check_cells(parts.cells(draw), MAX_XLSX_CELLS)
+    sheets = []
+    for name, part in parts.of(draw).items():
+        table = matching(draw, {parts.TABLE: [name]})
+        sheets.append((part["title"], parts.headed(table, draw, name)) if titled else (name, table))
+    return writing.to_workbook(sheets, about, gettext("Privacy label") if titled else "about")
 
 
 def _content(publication: Publication, draw: Draw, format: str, filters: Filters, titled: bool) -> bytes:
@@ -145,13 +161,20 @@ def _content(publication: Publication, draw: Draw, format: str, filters: Filters
             message = Message("A package is signed whole. Download filtered rows as CSV, XLSX or Parquet.")
             raise Invalid("invalid_filter", message, field="format")
         return vault.get(draw.package)
-    table, label = _matching(draw, filters), labels.label(publication, draw)
+    label = labels.label(publication, draw)
     if format == "xlsx" and publication.genre and not filters:
-        result = packages.read_document(draw)
-        return publication.genre.workbook(result, labels.as_lines(publication, label))
+        about, lay_out = labels.as_lines(publication, label), publication.genre.workbook
+        return (
+            lay_out(packages.read_document(draw), about)
+            if lay_out
+            else _workbook_of_parts(draw, about, titled)
+        )
+    table = matching(draw, filters)
     if format == "parquet":
         return writing.to_parquet(table, {"privacy": json.dumps(label, ensure_ascii=False)})
-    if titled:
+    if titled and parts.of(draw):
+        table = parts.headed(table, draw, parts.chosen(draw, filters))
+    elif titled:
         table = naming.result(table, publication.method, publication.version.schema)
     if format == "csv":
         return writing.to_csv(table)
@@ -173,17 +196,19 @@ def forget_withdrawn(publication: Publication, **_: object) -> None:
 
 def _cells(publication: Publication, draw: Draw, filters: Filters) -> int:
     if filters:
-        return math.prod(_matching(draw, filters).shape)
-    return draw.row_count * len(publication.version.schema.fields)
+        return math.prod(matching(draw, filters).shape)
+    return parts.cells(draw) or draw.row_count * len(publication.version.schema.fields)
 
 
-def _stem(publication: Publication, titled: bool) -> str:
-    dataset = publication.dataset
-    parts = [dataset.slug, publication.method_name, "NOT-DP"]
+def _stem(publication: Publication, draw: Draw, filters: Filters, titled: bool) -> str:
+    slug, title = publication.dataset.slug, publication.title
+    if filters and parts.of(draw):
+        title = parts.of(draw)[slug := parts.chosen(draw, filters)]["title"]
+    words = [slug, publication.method_name, "NOT-DP"]
     if titled:
-        title = re.sub(r"\W+", "-", publication.title)[:50]
-        parts = [title, say(publication.method.title), gettext("Not differential privacy")]
-    return "-".join(parts if publication.is_exact else parts[:2])
+        title = re.sub(r"\W+", "-", title)[:50]
+        words = [title, say(publication.method.title), gettext("Not differential privacy")]
+    return "-".join(words if publication.is_exact else words[:2])
 
 
 def download(
@@ -197,6 +222,8 @@ def download(
     """The file and its name. If `titled`, a CSV or workbook is worded for people and not for programs."""
     draw, filters = released_draw(actor, publication), filters or {}
     check_format(format, EXTENSIONS)
+    if parts.of(draw) and format in ("csv", "parquet"):
+        parts.chosen(draw, filters)
     content = fetch(
         actor=actor,
         builder=FILE,
@@ -211,4 +238,5 @@ def download(
     released_draw(actor, publication)
     detail = {"format": format, "sm3": content.sm3, "filtered_by": list(filters)}
     log.record(actor, "publication.downloaded", publication, **detail)
-    return content, f"{_stem(publication, titled)}-{publication.id.hex[:8]}.{EXTENSIONS[format]}"
+    stem = _stem(publication, draw, filters, titled)
+    return content, f"{stem}-{publication.id.hex[:8]}.{EXTENSIONS[format]}"

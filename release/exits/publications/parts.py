@@ -32,6 +32,10 @@ def made_up_rows(draw: Draw) -> int:
     return sum(part["rows"] for part in of(draw).values() if not part["public"])
 
 
+def cells(draw: Draw) -> int:
+    return sum(part["rows"] * len(part["columns"]) for part in of(draw).values())
+
+
 def packed(tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
     """Side by side, the shorter ones padded. Each one's height is among the facts."""
     tallest = max(table.height for table in tables.values())

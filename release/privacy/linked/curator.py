@@ -1,7 +1,7 @@
 """The only holder of true links. Whatever leaves it has been noised and charged.
 
-A unit adds at most `WHOLE` to a tally, in all its cells together. That bounds its move in either norm, and the
-move of a tally's distance from any public one.
+A unit adds at most `WHOLE` to a tally, in all its cells together. That bounds its move in either norm, and
+the move of a tally's distance from any public one.
 """
 
 from collections.abc import Sequence

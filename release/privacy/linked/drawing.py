@@ -1,4 +1,4 @@
-"""Linked tables from the top down. The engine draws each table, and its rows are then dealt to its parent's."""
+"""Linked tables from the top down: the engine draws each table, whose rows are then dealt to parents."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -109,8 +109,7 @@ class _Drawing:
             self.made[node.name] = Rows(frame, np.zeros(frame.height, dtype=np.int64))
             return
         above = self.made[node.parent]
-        counts = above.frame[self._plan.node(node.parent).counts[node.name].name].name
-        ]
+        counts = above.frame[self._plan.node(node.parent).counts[node.name].name]
         replace(self._plan, most_rows=self._plan.most_rows or MAX_RELEASED_ROWS).check_room(counts.sum())
         parents = np.repeat(np.arange(len(counts)), counts.to_numpy())
         # A grandchild's limit is for the whole unit, whichever children it is spread over.
@@ -194,7 +193,9 @@ class _Drawing:
         dealt = below[dealing.deal(above, below, seats, targets, self._random)]
         if model := self._plan.models.get(step):
             # The last few siblings who differ are made to agree, where that breaks no rule of the schema.
-            own = {field.name for field in model.columns} - {k.field.name for k in self._plan.node(step[0]).lookups}
+            own = {field.name for field in model.columns} - {
+                k.field.name for k in self._plan.node(step[0]).lookups
+            }
             for name in own.intersection(dealing.constant(targets)):
                 agreed = dealt.with_columns(dealing.agreeing(dealt[name], seats.parents, self._random))
                 broken = model.rules.broken([each.encode(agreed[each.field.name]) for each in model.lattices])

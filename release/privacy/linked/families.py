@@ -18,7 +18,7 @@ _KEY, _PLACE = "shuzha:key", "shuzha:place"
 
 @dataclass(frozen=True)
 class Rows:
-    """`frame` has `UNIT`, as numbers from 0, and the node's features. `parents` are places in its parent's."""
+    """`frame` has `UNIT`, as numbers from 0, and the node's features. `parents` are places of rows."""
 
     frame: pl.DataFrame
     parents: Ints

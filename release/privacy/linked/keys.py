@@ -40,8 +40,7 @@ def tables(plan: LinkedPlan, made: Mapping[str, Rows]) -> dict[str, Table]:
     found.pop(UNITS, None)
     for name in plan.public:
         schema, public = plan.sources[name].schema, plan.sources[name].rows
-        assert public is not None
-        found[name] = Schema(schema.fields, primary_key=schema.primary_key), public
+        found[name] = Schema(schema.fields, primary_key=schema.primary_key), pl.DataFrame(public)
     return found
 
 

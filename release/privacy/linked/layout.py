@@ -246,7 +246,7 @@ def _lookup(schema: Schema, link: Link, public: Source | None) -> Lookup | None:
     described = [
         each
         for each in public.schema.attributes
-        if each.name not in link.references and 1 < public.rows[each.name].n_unique()
+        if each.name not in link.references and public.rows[each.name].n_unique() > 1
     ]
     described.sort(key=lambda each: each.kind is Kind.TEXT)
     traits = {f"shuzha:{field.name}:{each.name}": each for each in described[:_MOST_TRAITS]}

@@ -35,11 +35,11 @@ class Targets:
     measured: list[tuple[tuple[str, ...], float]]
 
 
-def crosses_for(price: Price, units: float, above: int, below: int) -> int:
+def crosses_for(price: Price, units: float, pairs: int) -> int:
     """How many of the pairs of columns to measure. More are each measured worse."""
     signal = units / price.deviation()
     wanted = (signal / 40) ** (0.6 if price.concentrated else 0.45)
-    return min(max(round(wanted), 1), above * below, MOST_CROSSES)
+    return min(max(round(wanted), 1), pairs, MOST_CROSSES)
 
 
 def measure(
@@ -58,7 +58,7 @@ def measure(
     pairs = [(first, second) for first in sides[0] for second in sides[1]]
     pairs = [pairs[each] for each in random.permutation(len(pairs))[:_MOST_CANDIDATES]]
     alike = sides[1][:MOST_LIKENESSES] if len(seats.sizes) else []
-    rounds = crosses_for(price, units, len(pairs), 1)
+    rounds = crosses_for(price, units, len(pairs))
     targets = Targets([], [], [])
     if not rounds + len(alike):
         return targets

@@ -1,7 +1,7 @@
 """What is counted between rows: a parent's column against its child's, and how alike siblings are.
 
-Each unit has a weight of at most `WHOLE` in a tally, spread over its rows or its pairs of siblings. So a tally
-needs no limit on rows, and one function serves for true and made-up rows alike.
+Each unit has a weight of at most `WHOLE` in a tally, spread over its rows or its pairs of siblings. So a
+tally needs no limit on rows, and one function serves for true and made-up rows alike.
 """
 
 from dataclasses import dataclass

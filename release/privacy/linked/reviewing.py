@@ -116,7 +116,7 @@ def _path(plan: LinkedPlan, node: Node) -> str:
 def _join(
     plan: LinkedPlan, node: Node, true: Mapping[str, pl.DataFrame], sides: Sequence[Found]
 ) -> dict[str, Any]:
-    """A table beside its ancestors. That is all that an attacker has of one row, so the attacks are made here."""
+    """A table beside its ancestors. That is the most that one row shows, so the attacks are made here."""
     fields = [
         replace(field, name=families.qualified(each, field.name), title=field.label, not_below="")
         for each in _above(plan, node)
@@ -142,7 +142,7 @@ def _rehearsed(plan: LinkedPlan, true: Mapping[str, pl.DataFrame], members: pl.D
 
 
 def likeness(cells: pl.Series, parents: Ints) -> float | None:
-    """Of siblings, paired at random: the correlation of their ranks, or Cohen's κ. None if it cannot be told."""
+    """Of siblings paired at random: the correlation of their ranks, or Cohen's κ. None if too few."""
     order = np.lexsort((np.random.default_rng(0).random(len(parents)), parents))
     pairs = np.flatnonzero(np.diff(parents[order]) == 0)
     ranks = cells.rank().fill_null(0).to_numpy()[order]

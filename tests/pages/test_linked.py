@@ -1,0 +1,51 @@
+"""Asking for linked tables, reviewing them and taking them away, in Chinese."""
+
+import io
+
+from python_calamine import CalamineWorkbook
+
+from release.exits.publications.models import Publication
+from release.privacy.linked import dealing
+from tests.release.exits.linked.office import load
+from tests.world import run_jobs
+
+
+def test_people_leave_with_their_grants(world, visit, monkeypatch):
+    monkeypatch.setattr(dealing, "sweeps_for", lambda rows: 40)
+    load(world, 1000)
+    steward = visit(world.steward, "/datasets/grants/release")
+    steward.follow("申请关联表")
+    steward.fill({"用途": "人才项目研究", "Papers": False, "年龄": False})
+    steward.press("查看代价和质量")
+    steward.sees("真实键值")
+    for _ in range(3):
+        steward.press("更准确")
+    steward.look()
+    steward.press("提交申请")
+    publication = Publication.objects.get()
+    assert publication.options["columns"] == {"people": ["所", "rank"], "grants": ["field", "amount"]}
+
+    steward.follow("修改申请")
+    assert not steward.field("Papers").is_checked()
+
+    approver = visit(world.approver, f"/publications/{publication.id}")
+    approver.press("批准并扣减 ε 8")
+    run_jobs()
+    approver.page.reload()
+    approver.sees("每条主记录下的行数")
+    approver.look()
+    approver.page.get_by_text("关联后的表及攻击测试").click()
+    approver.look()
+    approver.press("发布")
+
+    steward = visit(world.steward, f"/publications/{publication.id}")
+    steward.look()
+    book = CalamineWorkbook.from_filelike(io.BytesIO(steward.download("XLSX（每表一个工作表）")))
+    assert book.sheet_names == ["People", "Grants", "Institutes", "隐私标签"]
+    assert "经费（万元）" in steward.download("CSV Grants").decode()
+    steward.follow("筛选行 People")
+    steward.follow("Grants")
+    steward.fill({"经费（万元），至少": "100"})
+    steward.press("显示")
+    steward.sees("S0")
+    steward.look()

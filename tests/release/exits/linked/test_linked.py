@@ -1,0 +1,133 @@
+import io
+import json
+import zipfile
+
+import polars as pl
+import pytest
+from python_calamine import CalamineWorkbook
+
+from release.exits.exact import actions as exact
+from release.exits.exact.models import Declaration
+from release.exits.publications.models import Draw, Publication
+from release.ledger import reconciling
+from release.ledger.models import Charge
+from release.privacy.linked import dealing
+from release.tables import manifest
+from release.tables.packages import read_package
+from tests.release.exits.bulletins.calls import take
+from tests.release.exits.linked.office import load
+from tests.release.exits.publications.calls import ask, budget, download, refusal, show
+from tests.world import fresh
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(autouse=True)
+def few_sweeps(monkeypatch):
+    monkeypatch.setattr(dealing, "sweeps_for", lambda rows: 5)
+
+
+def request(api, epsilon="5", **more):
+    response = ask(api, epsilon, method="linked", **more)
+    assert response.status_code == 201, response.json()
+    return Publication.objects.get(id=response.json()["id"])
+
+
+def test_one_charge_takes_linked_datasets_from_the_request_to_files_that_join(world, tmp_path):
+    load(world, coded=True)
+    steward, approver = world.api(world.steward), world.api(world.approver)
+    publication = request(steward, "8")
+    assert publication.options["tables"] == ["people", "grants", "papers"]
+    take(approver, publication, "approve")
+    (charge,) = Charge.objects.all()
+    assert len(charge.version_ids) == 3
+    assert [budget(steward, slug)["spent"] for slug in ("people", "papers", "institutes")] == [
+        "8",
+        "8",
+        "0",
+    ]
+
+    report = approver.get(f"/api/v1/publications/{publication.id}/review").json()
+    assert [link["table"] for link in report["links"]] == ["grants", "papers"]
+    assert [each["table"] for each in report["tables"]] == ["people", "grants", "papers"]
+    assert report["joins"][0]["attacks"]
+    # True rows found their institutes, though snapshots hold only tokens for them.
+    region = next(column for column in report["tables"][0]["columns"] if column["title"] == "地区")
+    assert region["distance"] < 0.2
+    assert region["bins"][-1]["label"] is not None
+    assert "links" in world.portal(world.approver).get(f"/publications/{publication.id}").text
+    take(approver, publication, "publish")
+
+    package = download(steward, publication.id, "package").getvalue()
+    manifest.verify(package)
+    zipfile.ZipFile(io.BytesIO(package)).extractall(tmp_path)
+    # Reading it checks every primary and foreign key.
+    tables = {name: each.rows for name, each in read_package(tmp_path / "datapackage.json").items()}
+    assert tables["people"]["所"].is_in(tables["institutes"]["所"].implode()).all()
+    label = json.loads((tmp_path / "label.json").read_text())
+    assert label["rows"] == sum(tables[name].height for name in ("people", "grants", "papers"))
+
+    book = CalamineWorkbook.from_filelike(io.BytesIO(download(steward, publication.id, "xlsx").getvalue()))
+    assert book.sheet_names == ["people", "grants", "papers", "institutes", "about"]
+    assert book.get_sheet_by_name("papers", load_merged_cells=False).height == tables["papers"].height + 1
+    address = f"/api/v1/publications/{publication.id}"
+    rows = steward.get(f"{address}/rows", {"table": "grants", "field": "a"}).json()
+    assert rows["count"] == (tables["grants"]["field"] == "a").sum()
+    assert (
+        pl.read_csv(steward.get(f"{address}/download", {"table": "people"}).getvalue()).height
+        == tables["people"].height
+    )
+    for asked in (download(steward, publication.id), steward.get(f"{address}/rows", {"table": "nothing"})):
+        assert refusal(asked) == (400, "invalid_filter")
+
+    again = take(approver, request(steward, "8", options={"tables": "papers,grants"}), "approve")
+    assert (again.draw_id, again.paid, Draw.objects.count()) == (fresh(publication).draw_id, False, 1)
+    assert not [*reconciling.results(), *reconciling.budgets()]
+
+
+def test_every_table_needs_a_grant_to_ask_and_to_read(world):
+    datasets = load(world, 60, ("institutes", "people", "grants"))
+    analyst, reader = world.person("analyst"), world.person("reader")
+    api, approver = world.api(analyst), world.api(world.approver)
+    both = {"tables": ["people", "grants"]}
+    for holder in (analyst, reader):
+        world.dataset_grant(holder, datasets["people"], "9")
+    assert ask(api, method="linked", options=both).status_code in (403, 404)
+    world.dataset_grant(analyst, datasets["grants"], "9", columns=["field"])
+    assert refusal(ask(api, method="linked", options=both)) == (403, "outside_grant")
+
+    publication = request(api, options=both | {"columns": {"grants": ["field"]}})
+    take(approver, take(approver, publication, "approve"), "publish")
+    assert len(Charge.objects.get().budgets.all()) == 5
+    rows = api.get(f"/api/v1/publications/{publication.id}/rows", {"table": "grants"}).json()["results"]
+    assert set(rows[0]) == {"grant", "person", "field"}
+    assert download(world.api(reader), publication.id, "package").status_code == 404
+    world.dataset_grant(reader, datasets["grants"])
+    assert download(world.api(reader), publication.id, "package").status_code == 200
+
+
+def test_a_public_table_that_is_closed_stops_leaving_with_the_release(world):
+    datasets = load(world, 60, ("institutes", "people", "grants"))
+    analyst = world.person("analyst")
+    for dataset in datasets.values():
+        world.dataset_grant(analyst, dataset, "9")
+    api, approver = world.api(analyst), world.api(world.approver)
+    publication = take(approver, take(approver, request(api), "approve"), "publish")
+    assert "institutes" in [
+        part["name"] for part in show(api, publication.id)["label"]["error_bounds"]["parts"]
+    ]
+    exact.revoke(actor=world.approver, declaration=Declaration.objects.get(), reason="公示期已满")
+    assert refusal(download(api, publication.id, "package")) == (403, "outside_grant")
+
+
+def test_what_is_no_tree_of_tables_is_refused(world):
+    load(world, 20)
+    for dataset, options in [
+        ("people", {"tables": ["papers"]}),
+        ("grants", {"tables": ["people"]}),
+        ("people", {"tables": 3}),
+        ("people", {"columns": {"grants": ["person"]}}),
+        ("people", {"where": "age>30"}),
+    ]:
+        response = ask(world.api(world.steward), method="linked", dataset=dataset, options=options)
+        assert refusal(response) == (400, "invalid_options"), options
