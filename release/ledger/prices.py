@@ -1,13 +1,14 @@
 """What a charge would do to its budgets, in words."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 from gateway.messages import Message
 from release.ledger.actions import available
 from release.ledger.models import Budget
 from release.ledger.refusals import DOUBLED, shortfall
 from release.privacy.accounting import Neighbour, Spend
-from release.privacy.cost import plain
+from release.privacy.cost import LEAST_CHARGE, Cost, plain
 
 FREE = Message("This very question has been answered before. You get the same result, at no cost.")
 
@@ -29,6 +30,11 @@ def as_share(budgets: Sequence[Budget], spend: Spend) -> Message:
     return Message(
         "This takes %(share)s of the budget that remains.", share=f"{100 * share_of(budgets, spend):.3g}%"
     )
+
+
+def rescaled(epsilon: object, way: str) -> str:
+    """What the buttons for more accuracy (`up`) and for less cost make of an ε."""
+    return plain(max(Cost.parse(epsilon, 0).epsilon * Decimal(2 if way == "up" else "0.5"), LEAST_CHARGE))
 
 
 def _price(budgets: Sequence[Budget], spend: Spend) -> Message:

@@ -70,11 +70,10 @@ def warning(schema: Schema, cost: Cost, columns: Sequence[str] | None = None) ->
     if size >= needed:
         return None
     return Message(
-        "With about %(size)s rows and ε %(epsilon)s, no method is likely to give better rows than drawing "
+        "With about %(size)s rows and at this cost, no method is likely to give better rows than drawing "
         "each column on its own: relations between the columns would be lost in noise. That changes at about "
         "%(needed)s rows. Choose fewer columns, or release “%(tables)s” instead.",
         size=f"{size:,}",
-        epsilon=plain(cost.epsilon),
         needed=_about(needed),
         tables=counts.TITLE,
     )

@@ -152,7 +152,7 @@ def _forecast(schema: Schema, margins: Sequence[float], sizes: Sequence[int]) ->
             )
         )
     if quality is not Quality.GOOD:
-        sentences.append(Message("Fewer tables, fewer groups or a larger ε would make the counts clearer."))
+        sentences.append(Message("Fewer tables, fewer groups or more budget would make the counts clearer."))
     return Forecast(quality, tuple(sentences))
 
 

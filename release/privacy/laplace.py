@@ -211,7 +211,7 @@ def _forecast(schema: Schema, cells: tuple[Cell, ...]) -> Forecast:
         sentences = [
             Message(
                 "Rows will stay close to the true records, so most analyses will work. For the same reason, "
-                "this ε gives the people in them little protection."
+                "they give the people in them little protection."
             )
         ]
     elif damage <= 0.25:
@@ -226,15 +226,15 @@ def _forecast(schema: Schema, cells: tuple[Cell, ...]) -> Forecast:
         quality = Quality.POOR
         sentences = [
             Message(
-                "At this ε, noise on each record leaves rows that are close to random. Do not count them or "
-                "study relations in them."
+                "At this cost, noise on each record leaves rows that are close to random. Do not count them "
+                "or study relations in them."
             )
             if damage > 0.6
             else Message(
                 "Noise will distort the rows badly. Counts and relations taken from them will mislead."
             ),
             Message(
-                "The method “adaptive” gives far better rows at the same ε. If you need only a "
+                "The method “adaptive” gives far better rows at the same cost. If you need only a "
                 "few shares or means, release just those columns and use the estimates that come with them."
             ),
         ]

@@ -54,6 +54,15 @@ class Forecast:
     quality: Quality
     sentences: tuple[Message, ...]
 
+    @property
+    def on_delta(self) -> list[Message]:
+        """For those who set δ themselves. Pages put them beside the formal guarantee."""
+        return [each for each in self.sentences if "δ" in each.template]
+
+    @property
+    def in_plain_words(self) -> list[Message]:
+        return [each for each in self.sentences if each not in self.on_delta]
+
     def without_delta(self, asked: Cost) -> "Forecast":
         unused = Message("This method has no use for δ, so none is charged.")
         return Forecast(self.quality, (*self.sentences, unused)) if asked.delta else self

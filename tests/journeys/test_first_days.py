@@ -127,7 +127,7 @@ def test_a_member_of_the_public_registers_applies_and_downloads(office, tmp_path
     assert (label["epsilon"], label["method"], label["rows"]) == ("1", "laplace", len(rows))
     assert person.page.get_by_text("True data", exact=True).count() == 0
     person.follow("Catalogue")
-    person.sees("86.9% of ε 10 left")
+    person.sees("86.9% of the budget is left")
 
     office.steward.follow("Catalogue")
     office.steward.follow("experts")

@@ -1,5 +1,7 @@
 """How many inputs a steward's usual tasks take, from their home page. Every click and filled field counts."""
 
+import re
+
 import polars as pl
 import pytest
 from django.utils import timezone
@@ -8,7 +10,7 @@ from release.operations.demo.records import Generator
 from release.tables.reading import read_sheet
 from release.tables.writing import to_xlsx
 from tests.release.exits.exact.lists import two_approvers
-from tests.release.exits.exact.schools import schools
+from tests.release.exits.exact.schools import public_list, schools, wider
 from tests.world import run_jobs
 
 
@@ -102,13 +104,40 @@ def test_a_table_of_people_takes_twenty_to_a_requested_bulletin(world, visit, tm
     assert has_no_jargon(steward)
     send(steward, "完成并预览")
     steward.press("确认导入")
+    steward.sees("数据集已就绪")
+    assert has_no_jargon(steward)
     steward.follow("申请发布")
     steward.sees("统计数字")
     assert has_no_jargon(steward)
     steward.follow("编制统计公报")
+    assert has_no_jargon(steward)
     steward.press("继续")
     steward.fill({"用途": "年度报告"})
+    assert has_no_jargon(steward)
     steward.press("提交申请")
     steward.sees("尚未")
     steward.look()
+    assert has_no_jargon(steward)
     assert steward.inputs <= 20
+    # Under the default budget, Laplace noise would take 38%.
+    assert float(re.search(r"剩余预算的 ([\d.]+)%", steward.page.inner_text("main"))[1]) < 5
+
+
+def test_a_list_gains_a_column_from_a_file_that_two_approvers_pass(world, visit, tmp_path):
+    public_list(world)
+    (file := tmp_path / "下月.csv").write_text(wider().replace("民办", "联系 li@example.cn"))
+    steward = visit(world.steward)
+    steward.fill({"此名单的新文件": file})
+    send(steward, "更新名单")
+    steward.sees("1 处电子邮箱")
+    steward.fill({"建校年份": True, "公开出处": "教育部网站，2025 年 7 月"})
+    send(steward, "提交审批")
+    steward.sees("“建校年份”是新添加的列")
+    assert has_no_jargon(steward)
+    for approver in map(visit, two_approvers(world)):
+        approver.follow("审批")
+        approver.page.get_by_role("row").filter(has_text="新文件审批").get_by_role("link").first.click()
+        approver.sees("li@example.cn")
+        send(approver, "批准")
+    approver.follow("浏览和下载")
+    approver.sees("1950")

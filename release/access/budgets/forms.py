@@ -10,7 +10,12 @@ from release.tables.schema import Kind, Schema
 
 
 class RaiseForm(SerializerForm, serializer=RaiseRequest):
-    epsilon = amount_field(_("Privacy budget ε"))
+    advanced = ("delta",)
+
+    epsilon = amount_field(
+        _("Privacy budget ε"),
+        help_text=_("The new total, not the increase. More budget buys more results, or better ones."),
+    )
     delta = amount_field(_("Privacy budget δ"))
     reason = Input(_("Reason"), rows=2)
 

@@ -1,6 +1,7 @@
 """A population's spending, from the ledger alone."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
@@ -85,6 +86,13 @@ def _spenders(whole: Budget) -> list[Spender]:
             so_far.share + float(load / whole.capacity),
         )
     return sorted(spenders.values(), key=lambda spender: -spender.share)
+
+
+def with_shares(charges: Iterable[Charge], whole: Budget) -> None:
+    """Gives each its `share` of the budget."""
+    loads = dict(whole.entries.filter(charge__in=list(charges)).values_list("charge", "amount"))
+    for charge in charges:
+        charge.share = float(loads[charge.id] / whole.capacity)  # type: ignore[attr-defined]
 
 
 def statement(*, actor: Actor, dataset: Dataset) -> Statement:

@@ -30,10 +30,12 @@ def budget_statement(request: UserRequest, slug: str) -> HttpResponse:
             return succeeded(
                 request, _("The raise now waits for an approver."), "budget_statement", dataset.slug
             )
+    charges = page(request, dataset.population.budget.charges.all())
+    statements.with_shares(charges, dataset.population.budget)
     context = {
         "dataset": dataset,
         "statement": statement,
-        "charges": page(request, dataset.population.budget.charges.all()),
+        "charges": charges,
         "proposals": Approval.objects.filter(
             Q(target_id__in=dataset.raise_set.values("id"))
             | Q(target_id__in=dataset.horizon_set.values("id"))

@@ -10,7 +10,9 @@ from django.conf import settings
 from gateway.errors import Invalid
 from gateway.messages import Message
 from release.data.drafts.models import Draft
+from release.ledger import prices
 from release.privacy import discovery
+from release.privacy.accounting import Spend
 from release.privacy.cost import Cost, plain
 from release.privacy.discovery import DiscoveryPlan
 from release.tables.amounts import unit_of
@@ -59,8 +61,8 @@ def check_promising(search: DiscoveryPlan, rows: int | None) -> None:
         return
     if enough := _enough_epsilon(search, rows):
         message = Message(
-            "With about %(rows)s rows, this search would be likely to find nothing. "
-            "It needs ε %(epsilon)s or more. Or tick fewer columns, or type their values.",
+            "With about %(rows)s rows, this search would be likely to find nothing. It needs "
+            "ε %(epsilon)s or more, under “More options”. Or tick fewer columns, or type their values.",
             rows=f"{rows:,}",
             epsilon=plain(enough),
         )
@@ -93,6 +95,7 @@ def forecast(
                     people=f"{needed:,}",
                 )
             )
+        said.append(prices.as_share(draft.budgets, Spend(search.cost)))
         check_promising(search, rows)
     except Invalid as refusal:
         said.append(refusal.message)

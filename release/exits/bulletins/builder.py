@@ -1,5 +1,6 @@
 """The steward's pages: start a draft, shape its tables while watching their accuracy, and send it."""
 
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -12,7 +13,7 @@ from django.utils.translation import gettext_lazy as _
 
 from accounts.approvals import actions as approvals
 from accounts.requests import UserRequest
-from gateway.errors import Conflict, Refusal
+from gateway.errors import Conflict, Invalid, Refusal
 from gateway.messages import Message
 from gateway.roles import Role
 from gateway.translation import say
@@ -30,6 +31,7 @@ from release.exits.publications.models import Publication
 from release.exits.publications.permissions import check_may_amend, visible_publications
 from release.exits.publications.quotes import read_cost
 from release.exits.series import actions as series
+from release.ledger import prices
 from release.ledger.refusal_log import noting_refusal
 from release.privacy.bulletins import spec
 
@@ -68,11 +70,15 @@ def _question(dataset: Dataset, draft: Draft) -> dict[str, Any]:
 
 
 def _rearranged(draft: Draft, id: UUID, step: str) -> str:
-    """Takes a step on the list of tables, and returns the address to go on to."""
+    """Takes a step on the price or the list of tables, and returns the address to go on to."""
     verb, _, typed = step.partition(" ")
     here, tables = reverse("bulletin_draft", args=[id]), draft.tables
     if verb in ("pivot", "sql"):
         return reverse("new_bulletin_table", args=[id, verb])
+    if verb == "scale":
+        with suppress(Invalid):  # The form says what is wrong with it.
+            draft.epsilon = prices.rescaled(draft.epsilon, typed)
+        return here
     number = next((at for at in range(1, len(tables) + 1) if str(at) == typed), 0)
     if number and verb == "edit":
         return reverse("bulletin_table", args=[id, number])

@@ -53,7 +53,8 @@ def _store(
 def _private(
     draw: Draw, publication: Publication, compiled: Compiled, charge: Charge, progress: Progress
 ) -> None:
-    plan, tables = quotes.planned(compiled, charge.cost), pacing.prepared(charge)
+    # A charge has a δ only if it paid for Gaussian noise.
+    plan, tables = quotes.planned(compiled, charge.cost, gaussian=True), pacing.prepared(charge)
     if not draw.rows:
         fitted = sql.fit(sql.measure(tables, plan, charge.spend))
         progress(0.5)

@@ -31,7 +31,8 @@ _RULES = ("min_units", "percent")
 def _kind() -> forms.ChoiceField:
     kinds = {
         PRIVATE: _(
-            "Differential privacy: figures carry noise and spend budget. It suits thousands of people."
+            "Approximate figures: each has a small random error, which protects those counted. They "
+            "spend budget, and suit thousands of people."
         ),
         OFFICIAL: _(
             "Official tables: exact figures, with the cells that would expose a unit hidden. It suits a few "
@@ -49,7 +50,8 @@ class StartForm(forms.Form):
                 "The yearly bulletin: up to 20 tables of counts and amounts, with shares and growth."
             ),
             "ready": _(
-                "All tables of up to three columns. Analysts can then ask about those columns for nothing."
+                "All tables of up to three columns. With approximate figures, questions that those answer "
+                "are then free."
             ),
             "blank": _("No tables: add your own, by picking rows and columns or from SQL."),
         },
@@ -98,7 +100,7 @@ class RequestForm(SerializerForm, serializer=ReleaseRequest):
     )
     pace = forms.ChoiceField(
         label=_("Repeat for each new version"),
-        help_text=_("A standing publication spends its ε again for every edition."),
+        help_text=_("A standing publication spends as much again for every edition."),
         choices=[("", _("No, release once")), *reversed(Pace.choices)],
         required=False,
     )

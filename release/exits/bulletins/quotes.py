@@ -212,8 +212,9 @@ class OfficialQuote(BulletinQuote):
         return Message("It spends no budget. It needs two approvers, and then a review of what is hidden.")
 
 
-def planned(compiled: Compiled, cost: Cost) -> sql.Plan:
-    return sql.plan(compiled.read.statements, cost, [table.weight for table in compiled.bulletin.tables])
+def planned(compiled: Compiled, cost: Cost, *, gaussian: bool) -> sql.Plan:
+    weights = [table.weight for table in compiled.bulletin.tables]
+    return sql.plan(compiled.read.statements, cost, weights, gaussian=gaussian)
 
 
 def quote(
@@ -256,7 +257,8 @@ def quote(
     else:
         if options["official"]:
             raise refuse("“official” holds the settings of official tables, which these are not.")
-        plan = planned(compiled, cost)
+        # Such a budget counts Laplace noise at about ten times what it does Gaussian noise of the same ε.
+        plan = planned(compiled, cost, gaussian=any(budget.in_rho for budget in dataset.budgets))
         found = PrivateQuote(planned=plan, is_edition=is_edition, **terms(plan.cost))
     if publication is None:
         found.check_room()

@@ -16,7 +16,9 @@ from release.tables.schema import Kind, Schema
 
 
 class DeclarationForm(SerializerForm, serializer=Proposal):
-    ground = forms.ChoiceField(label=_("Why it needs no noise"), choices=Ground, widget=forms.RadioSelect)
+    ground = forms.ChoiceField(
+        label=_("Why it can be served as it is"), choices=Ground, widget=forms.RadioSelect
+    )
     evidence = Input(
         _("Evidence"),
         _("Where and when it was published, or why it is about nobody. Every reader sees this."),

@@ -14,12 +14,11 @@ from release.exits.publications.api import ReleaseRequest
 from release.exits.publications.filter_fields import FilterFields
 from release.exits.publications.genres import Genre
 from release.exits.series.models import Pace
-from release.privacy.cost import LEAST_CHARGE, Cost, plain
+from release.ledger import prices
+from release.privacy.cost import Cost
 from release.privacy.method import Method, Option, OptionKind
 from release.privacy.registry import METHODS
 from release.tables.schema import Schema
-
-_FACTORS = {"up": Decimal(2), "down": Decimal("0.5")}
 
 
 class ReleaseForm(SerializerForm, serializer=ReleaseRequest):
@@ -37,7 +36,7 @@ class ReleaseForm(SerializerForm, serializer=ReleaseRequest):
 
     pace = forms.ChoiceField(
         label=_("Repeat for each new version"),
-        help_text=_("A standing publication spends its ε again for every edition."),
+        help_text=_("A standing publication spends as much again for every edition."),
         choices=[("", _("No, release once")), *Pace.choices],
         required=False,
     )
@@ -62,11 +61,11 @@ class ReleaseForm(SerializerForm, serializer=ReleaseRequest):
 
     def _rescale(self) -> None:
         """Its buttons for more accuracy or less cost change the ε that it shows."""
-        if factor := _FACTORS.get(self.data.get("scale", "")):
+        if way := self.data.get("scale"):
             with suppress(Invalid):  # The form says what is wrong with it.
-                epsilon = Cost.parse(self.data.get("epsilon"), 0).epsilon * factor
+                epsilon = prices.rescaled(self.data.get("epsilon"), way)
                 self.data = self.data.copy()  # type: ignore[attr-defined]
-                self.data["epsilon"] = plain(max(epsilon, LEAST_CHARGE))
+                self.data["epsilon"] = epsilon
 
     def add_error(self, field: str | None, error: Any) -> None:
         """A method's refusal names options and methods as programs do. This form knows them by title."""

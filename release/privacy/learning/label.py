@@ -47,7 +47,7 @@ def forecast(
     ]
     quality = Quality.of(noise, size / _GOOD, size / _FAIR) if size else Quality.UNKNOWN
     if quality in (Quality.FAIR, Quality.POOR):
-        sentences.append(Message("Fewer columns or a larger ε would make the model more accurate."))
+        sentences.append(Message("Fewer columns or more budget would make the model more accurate."))
     if not cost.delta:
         sentences.append(
             Message("Gradient perturbation with a small δ such as 1e-9 is usually more accurate.")

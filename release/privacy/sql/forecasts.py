@@ -230,8 +230,14 @@ class Plan(Layout):
                 answers.answer(statement, self._usual)
 
 
-def plan(statements: Sequence[Statement], cost: Cost, weights: Sequence[float] | None = None) -> Plan:
-    layout = planning.lay_out(statements, cost, weights)
+def plan(
+    statements: Sequence[Statement],
+    cost: Cost,
+    weights: Sequence[float] | None = None,
+    *,
+    gaussian: bool = False,
+) -> Plan:
+    layout = planning.lay_out(statements, cost, weights, gaussian=gaussian)
     found = Plan(layout.statements, layout.cost, layout.blocks)
     found.rehearse()
     return found

@@ -223,8 +223,14 @@ def _check(layout: Layout) -> None:
         raise Invalid("invalid_epsilon", message, field="epsilon")
 
 
-def lay_out(statements: Sequence[Statement], cost: Cost, weights: Sequence[float] | None = None) -> Layout:
-    """The noise is Gaussian if δ is allowed and that narrows the intervals."""
+def lay_out(
+    statements: Sequence[Statement],
+    cost: Cost,
+    weights: Sequence[float] | None = None,
+    *,
+    gaussian: bool = False,
+) -> Layout:
+    """The noise is Gaussian if δ is allowed, and that narrows the intervals or is asked for."""
     if not 1 <= len(statements) <= MAX_STATEMENTS:
         raise refuse("Ask from 1 to %(limit)s questions at a time.", limit=MAX_STATEMENTS)
     weights = weights or [1] * len(statements)
@@ -234,7 +240,7 @@ def lay_out(statements: Sequence[Statement], cost: Cost, weights: Sequence[float
     if not weighed:
         return Layout(tuple(statements), Cost(cost.epsilon * 0), ())
     gathered = families.gather(list(weighed))
-    costs = [Cost(cost.epsilon), *([cost] if cost.delta else [])]
+    costs = [cost] if gaussian or not cost.delta else [Cost(cost.epsilon), cost]
     found = {each: _blocks(gathered, weighed, Price.of(each)) for each in costs}
     best = min(found, key=lambda each: _error(found[each]))
     _check(layout := Layout(tuple(statements), best, tuple(found[best])))

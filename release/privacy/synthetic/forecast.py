@@ -37,7 +37,7 @@ def forecast(schema: Schema, cost: Cost, price: Price, lattices: Sequence[Lattic
     if quality is not Quality.GOOD:
         sentences.append(
             Message(
-                "At this ε, a fair result takes about %(fair)s rows and a good one about %(good)s. Fewer "
+                "At this cost, a fair result takes about %(fair)s rows and a good one about %(good)s. Fewer "
                 "columns need fewer rows.",
                 fair=f"{fair:,}",
                 good=f"{good:,}",
@@ -76,7 +76,7 @@ def _verdict(quality: Quality, size: str, *, related: bool) -> Message:
         )
     return Message(
         "With about %(rows)s rows, expect a result no better than columns drawn independently of each other, "
-        "and rough shares even in those. Choose fewer columns or a larger ε, or ask for a few noisy tables.",
+        "and rough shares even in those. Choose fewer columns or more budget, or ask for a few noisy tables.",
         rows=size,
     )
 

@@ -4,9 +4,10 @@ from typing import Any
 import numpy as np
 from django import template
 
+from accounts.approvals.models import Approval
 from accounts.people.models import User
 from gateway.errors import why_not
-from release.data.datasets.models import Dataset
+from release.data.datasets.models import Dataset, Version
 from release.data.datasets.permissions import is_steward_of
 from release.exits.exact.models import Declaration
 from release.exits.exact.permissions import access_to, visible_declarations
@@ -25,6 +26,11 @@ def exact_sharing(user: User, dataset: Dataset) -> dict[str, Any]:
         "refusal": why_not(access_to, user, dataset) if status == Declaration.State.ACTIVE else None,
         "may_declare": may_declare and status not in Declaration.OPEN,
     }
+
+
+@register.filter
+def rejection(version: Version) -> Approval | None:
+    return Approval.objects.filter(target_id=version.id, state=Approval.State.REJECTED).first()
 
 
 @register.filter

@@ -17,6 +17,12 @@ def schools(count=40, more=""):
     return f"示例高等学校名单\n{HEADER}\n{''.join(rows)}{more}"
 
 
+def wider():
+    title, _header, *rows = schools().splitlines()
+    lines = (f"{row},{1950 + n},内部意见{n}" for n, row in enumerate(rows))
+    return "\n".join([title, f"{HEADER},建校年份,评语", *lines])
+
+
 class ListPage:
     def __init__(self, world, rows):
         self.portal = world.portal(world.steward)

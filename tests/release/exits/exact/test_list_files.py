@@ -8,7 +8,7 @@ from release.exits.exact.models import Declaration, NamedRow
 from release.operations.demo.records import credit_code
 from tests.gateway.helpers import decide
 from tests.release.exits.exact.lists import two_approvers
-from tests.release.exits.exact.schools import HEADER, ListPage, public_list, schools, update
+from tests.release.exits.exact.schools import ListPage, public_list, schools, update, wider
 from tests.release.oversight.subject_rights.calls import have_deleted
 from tests.world import fresh, run_jobs
 
@@ -22,12 +22,6 @@ def act(world, version, step, **body):
 
 def served(world):
     return world.api(world.steward).get(ROWS).json()
-
-
-def wider():
-    title, _header, *rows = schools().splitlines()
-    lines = (f"{row},{1950 + n},内部意见{n}" for n, row in enumerate(rows))
-    return "\n".join([title, f"{HEADER},建校年份,评语", *lines])
 
 
 def test_a_file_that_looks_different_is_served_only_once_two_approvers_have_seen_why(world):
@@ -52,6 +46,7 @@ def test_one_that_is_not_passed_loses_its_rows_and_waits_for_nobody(world, end):
     act(world, version := update(world, WITH_EMAIL), "send", reason="教育部网站")
     if end == "rejected":
         world.portal(world.approver).post(f"/list-files/{version.id}", {"reject": "", "reason": "未公开"})
+        assert "未公开" in world.portal(world.steward).get(f"/list-files/{version.id}", follow=True).text
     elif end == "discarded":
         act(world, version, "discard")
     else:
