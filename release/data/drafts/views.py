@@ -146,6 +146,7 @@ def domains(request: UserRequest, id: UUID) -> HttpResponse:
     size = form.cleaned_data.get("approximate_rows") if form.is_valid() else draft.approximate_rows
     context = {
         "forecast": searches.forecast(draft, ticked, form["epsilon"].value(), form["delta"].value(), size),
+        "left": ledger.available(draft.budgets).epsilon,
         "is_searching": bool(
             ticked
             or form.errors.keys() - {"approximate_rows"}

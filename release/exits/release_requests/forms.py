@@ -20,6 +20,9 @@ from release.privacy.method import Method, Option, OptionKind
 from release.privacy.registry import METHODS
 from release.tables.schema import Schema
 
+# Options that have sound defaults.
+_TUNING = (OptionKind.WEIGHTS, OptionKind.CHOICE, OptionKind.INTEGER)
+
 
 class ReleaseForm(SerializerForm, serializer=ReleaseRequest):
     """Built from the method's own options, so a new method needs no new page."""
@@ -55,7 +58,8 @@ class ReleaseForm(SerializerForm, serializer=ReleaseRequest):
         for option in method.options:
             fields = self._fields_for(option)
             self.fields.update(fields)
-            self.advanced += list(fields) if option.kind is OptionKind.WEIGHTS else []
+            is_tuning = option.kind in _TUNING and not method.exact
+            self.advanced += list(fields) if is_tuning else []
         self.advanced = [name for name in self.advanced if name in self.fields]
         self._rescale()
 

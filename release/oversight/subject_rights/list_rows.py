@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from accounts.approvals import actions as approvals
 from accounts.approvals.kinds import Facts, Kind
 from accounts.approvals.models import Approval
+from accounts.organizations.permissions import organizations_of
 from accounts.people.models import User
 from gateway.jobs import actions as jobs
 from gateway.journal.rules import Rule, Values
@@ -57,6 +58,10 @@ def _facts(named: NamedRow) -> Facts:
     petition = named.petition
     return [
         (_("Who asks for deletion"), petition.identity and petition.identity["name"]),
+        (
+            _("Their organizations"),
+            ", ".join(each.full_name for each in organizations_of(petition.requester)),
+        ),
         (_("What the subject says"), petition.details),
         (_("Public list"), named.dataset.title),
         *_cells(named),
