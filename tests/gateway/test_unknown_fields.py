@@ -26,7 +26,7 @@ def test_only_oauth_turns_the_check_off():
     assert own == {"ClientEndpoint"}
 
 
-@pytest.mark.parametrize("name", ["as_off", "name"])
+@pytest.mark.parametrize("name", ["as_off", "phone"])
 def test_a_field_inside_another(world, name):
     world.registry(REGISTRY)
     world.lookup_grant(partner := world.partner())

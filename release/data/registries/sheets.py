@@ -139,8 +139,8 @@ def _readings(heading: str) -> list[str]:
     return readings
 
 
-def match_columns(kind: CredentialType, sheet: Sheet, dated: bool) -> dict[str, str]:
-    wanted = headings(kind)
+def find_columns(wanted: dict[str, list[str]], sheet: Sheet) -> dict[str, str]:
+    """For each field that the sheet has under one of its `wanted` headings, the heading."""
     meanings = {_plain(name): field for field, names in wanted.items() for name in names}
     preference = list(meanings)
     found: dict[str, list[tuple[int, str]]] = {}
@@ -153,12 +153,22 @@ def match_columns(kind: CredentialType, sheet: Sheet, dated: bool) -> dict[str, 
             names = ", ".join(heading for _, heading in rivals)
             message = Message("These columns mean the same: %(columns)s. Keep one.", columns=names)
             raise bad_file("repeated_column", message)
-    for field in ["subject"] if dated or "period" in found else ["subject", "valid_from"]:
-        if field not in found:
-            names = ", ".join(suggested(wanted[field]))
-            message = Message("The file needs a column headed one of: %(names)s.", names=names)
-            raise bad_file("missing_column", message)
     return {field: min(found[field])[1] for field in wanted if field in found}
+
+
+def check_has_column(wanted: dict[str, list[str]], columns: dict[str, str], field: str) -> None:
+    if field not in columns:
+        names = ", ".join(suggested(wanted[field]))
+        message = Message("The file needs a column headed one of: %(names)s.", names=names)
+        raise bad_file("missing_column", message)
+
+
+def match_columns(kind: CredentialType, sheet: Sheet, dated: bool) -> dict[str, str]:
+    wanted = headings(kind)
+    columns = find_columns(wanted, sheet)
+    for field in ["subject"] if dated or "period" in columns else ["subject", "valid_from"]:
+        check_has_column(wanted, columns, field)
+    return columns
 
 
 def _said_to_have_ended(sheet: Sheet, columns: dict[str, str]) -> dict[int, Message]:

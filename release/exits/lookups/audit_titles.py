@@ -8,7 +8,12 @@ ACTIONS = {
     "lookup.refused": _("Lookup refused"),
     "lookup.receipt_checked": _("Receipt checked"),
     "lookup.receipts_listed": _("Receipts listed"),
+    "lookup.bulk_started": _("Bulk lookup started"),
+    "lookup.bulk_stopped": _("Bulk lookup stopped"),
+    "lookup.bulk_failed": _("Bulk lookup failed"),
+    "lookup.bulk_downloaded": _("Answers of a bulk lookup downloaded"),
 }
+OBJECTS = {"bulklookup": _("Bulk lookup")}
 DETAILS = {
     "holds": _("Holds it"),
     "as_of": _("As of"),
@@ -29,5 +34,6 @@ VALUES = {
         "certificate_quota_exceeded": _("The day's lookups by certificate number are used up"),
         "certificate_ambiguous": _("Several subjects have that certificate number"),
         "name_not_on_file": _("The record has no name to check"),
+        "cancelled": _("Cancelled by the caller"),
     },
 }

@@ -1,6 +1,9 @@
-from release.exits.lookups import policies, views
+from release.exits.lookups import bulk, policies, views
 
 MANIFEST = [
+    bulk.READ,
+    bulk.ANSWER,
+    bulk.WRITE,
     views.SECTION,
     *policies.POLICIES,
 ]

@@ -1,12 +1,15 @@
 from collections.abc import Iterator
+from datetime import datetime
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils.translation import gettext_lazy as _
 
 from gateway.audit.models import MAX_ID, Event
+from gateway.jobs.policies import idle
 from gateway.messages import Message
-from gateway.policies import Comparison, Exempt, Why
-from release.exits.lookups import receipts
-from release.exits.lookups.models import Receipt
+from gateway.policies import Comparison, Exempt, Expiry, Folder, Why
+from release.exits.lookups import bulk, receipts
+from release.exits.lookups.models import BulkLookup, BulkPart, Receipt
 from release.ledger.reconciling import CHUNK
 
 
@@ -26,7 +29,21 @@ def _compare(after_id: int, last_id: int | None) -> Iterator[Message]:
         after_id = ids[-1]
 
 
+def _old_answers(cutoff: datetime) -> QuerySet[BulkLookup]:
+    return BulkLookup.objects.filter(idle(cutoff)).exclude(answers="")
+
+
 POLICIES = [
+    Expiry("bulk-answers", _("Answers of bulk lookups"), BulkLookup, "uploads", _old_answers, bulk.expire),
+    Folder(BulkLookup.FOLDER, BulkLookup),
+    Exempt(
+        BulkLookup,
+        BulkPart,
+        replay="A restore fails the unfinished, and a file is handed over only under a grant in force.",
+        erasure="It is the partner's own list with what the partner was told, and soon expires.",
+        reconciliation=Why.NO_RESULT,
+    ),
+    Exempt(BulkPart, retention=Why.TIDIED),
     Comparison(Message("Receipt"), _compare, [Receipt]),
     Exempt(Receipt, replay=Why.NO_RIGHT, erasure=Why.RECORD, retention="It goes with its entry in the log."),
 ]

@@ -11,31 +11,40 @@ from gateway import keys
 from gateway.roles import Role
 from gateway.web.access import LOGGED_IN, admit
 from gateway.web.forms import bind, page, refusals_on
+from gateway.web.serializer_forms import Input, SerializerForm
 from release.access.subjects.consents import resting_on_consent, taking_consent
 from release.data.registries import actions, lost_records, records
 from release.data.registries.forms import SubjectForm
 from release.data.registries.models import CredentialType
 from release.data.registries.reports import FIELD_TITLES
-from release.exits.lookups import receipts
+from release.exits.lookups import bulk, receipts
+from release.exits.lookups.api import ReceiptFilter
 
 
 class ReceiptForm(forms.Form):
     receipt = forms.CharField(label=_("Receipt"), max_length=200)
     subject = forms.CharField(
         label=FIELD_TITLES["subject"],
-        help_text=_("To learn whether the lookup was about them."),
+        help_text=_(
+            "To learn whether the lookup was about them. If it went by certificate number, give that."
+        ),
         max_length=100,
         required=False,
         widget=forms.TextInput({"autocomplete": "off"}),
     )
 
 
+class SearchForm(SerializerForm, serializer=ReceiptFilter):
+    request_number = Input(_("Caller's request number"))
+
+
 @admit(LOGGED_IN)
 def index(request: UserRequest) -> HttpResponse:
-    found = page(request, receipts.search(actor=request.user))
+    form = SearchForm(request.GET)
+    found = page(request, receipts.search(actor=request.user, **form.cleaned_data if form.is_valid() else {}))
     kinds = {kind.slug: kind for kind in CredentialType.objects.all()}
     rows = [row | {"kind": kinds[row["credential"]]} for row in map(receipts.facts, found)]
-    return render(request, "lookups/receipts.html", {"receipts": found, "rows": rows})
+    return render(request, "lookups/receipts.html", {"receipts": found, "rows": rows, "form": form})
 
 
 @admit(LOGGED_IN)
@@ -53,7 +62,9 @@ def check(request: UserRequest) -> HttpResponse:
 
 
 SECTION = Section(
-    72, "lookups/receipts_section.html", lambda user: {} if receipts.kept_by(user).exists() else None
+    72,
+    "lookups/receipts_section.html",
+    lambda user: {} if receipts.kept_by(user).exists() or bulk.grants_of(user).exists() else None,
 )
 
 

@@ -1,4 +1,5 @@
 from release.data.registries import admitted_codes
+from release.exits.lookups.models import BulkLookup
 from release.oversight.webhooks import actions as webhooks
 from tests.gateway.urls.callers import (
     ADMIN,
@@ -27,6 +28,14 @@ TABLE = {
     "/receipts": page(USERS),
     "/api/v1/receipts/check": allow(post=PARTNER | AUDITOR, body={"receipt": "{receipt}"}),
     "/audit/receipt": page(USERS),
+    "/api/v1/bulk-lookups": allow(get=USERS | PARTNER, post=USERS | PARTNER),
+    "/api/v1/bulk-lookups/{bulk}": allow(get=OWNER),
+    "/api/v1/bulk-lookups/{bulk}/cancel": allow(post=OWNER),
+    "/api/v1/bulk-lookups/{bulk}/download": allow(get=OWNER),
+    "/bulk-lookups": page(USERS),
+    "/bulk-lookups/{bulk}": allow(get=OWNER),
+    "/bulk-lookups/{bulk}/cancel": allow(post=OWNER),
+    "/bulk-lookups/{bulk}/download": allow(get=OWNER),
     "/api/v1/imports/{change}/choices": allow(post=STEWARDS),
     "/api/v1/imports/{change}/reopen": allow(post=STEWARDS),
     "/api/v1/registries/{registry}/complete": allow(post=STEWARDS),
@@ -54,6 +63,9 @@ def objects(world, made):
     webhook = world.approve(webhooks.register(actor=owner, partner=made["system"], url=ADDRESS), world.admin)
     return {
         "webhook": webhook,
+        "bulk": BulkLookup.objects.create(
+            grant=made["application"], holder_stamp=owner.stamp, as_of="2024-01-01", format="csv"
+        ),
         "delivery": webhooks.send_test(actor=owner, webhook=webhook),
         "admission": admitted_codes.admit(
             actor=world.steward, code="91520100MA6D0000A0", evidence="营业执照"
