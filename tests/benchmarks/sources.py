@@ -43,10 +43,11 @@ def syncs(report):
         if not (seconds := measured(product)):
             report.line(f"skipped: no {product} server")
             continue
-        first, changed, unchanged = seconds
+        first, changed, unchanged, gone = seconds
         report.figure(f"{product}: the first sync", first, unit=" s", at_most=round(as_csv, 1))
         report.figure(f"{product}: {CHANGED:,} changed rows", changed, unit=" s", at_most=15)
         report.figure(f"{product}: no change", unchanged, unit=" s")
+        report.figure(f"{product}: {CHANGED:,} rows gone, so all are sent", gone, unit=" s", at_most=15)
 
 
 def table(folder, size):
@@ -96,7 +97,9 @@ def measure(folder, way):
             last, changed = timed(sync, source)
             assert (last.state, last.counts["rows"]) == ("applied", CHANGED)
             seconds = [first, changed, timed(sync, source)[1]]
-    assert fresh(dataset).current.report["rows"] == SIZE
+            business.run(f"DELETE FROM projects WHERE 身份证号 IN ({people})")
+            seconds.append(timed(sync, source)[1])
+    assert fresh(dataset).current.report["rows"] == SIZE - (0 if way == "csv" else CHANGED)
     return seconds
 
 
