@@ -38,4 +38,4 @@ def test_a_grant_is_approved_while_a_revision_is_applied(world, monkeypatch, tra
     monkeypatch.setattr(importing.overlaps, "compare_unsaved", then_store)
     at_once(lambda: world.approve(grant, approver), run_jobs)
     assert fresh(dataset).current.number == 2
-    assert (fresh(grant).state, fresh(grant).columns) == ("active", ["year", "field", "amount"])
+    assert (fresh(grant).state, fresh(grant).columns) == ("active", changes.COLUMNS)

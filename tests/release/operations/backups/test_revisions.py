@@ -21,4 +21,4 @@ def test_revisions_stand(disaster, world, backed_up):
     versions = fresh(dataset).versions.order_by("number")
     assert [version.schema for version in versions] == [dataset.schema, *schemas]
     assert stored(dataset, [*COLUMNS, "level"]) == sorted((*row, None) for row in FIRST)
-    assert fresh(grant).columns == ["year", "field", "amount"]
+    assert fresh(grant).columns == ["number", "name", "year", "field", "amount"]
