@@ -53,16 +53,23 @@ services:
     networks: [front]
     depends_on:
       web: {condition: service_healthy}
+      lookups: {condition: service_healthy}
     healthcheck:
       test: [CMD, nc, -z, 127.0.0.1, "443"]
 
   web:
     <<: *shuzha
     command: [serve, --only, web, --host, 0.0.0.0, --port, "8000"]
-    healthcheck:
+    healthcheck: &ready
       test: [CMD, python, -c, "import http.client as h; c = h.HTTPConnection('127.0.0.1:8000'); c.request('GET', '/readyz'); exit(c.getresponse().status != 200)"]
       interval: 10s
       start_period: 60s
+
+  lookups:
+    <<: *shuzha
+    command: [serve, --only, lookups, --host, 0.0.0.0, --port, "8000"]
+    healthcheck: *ready
+    cpu_shares: 10240 # Ten times the default.
 
   worker:
     <<: *shuzha
@@ -83,6 +90,7 @@ services:
     # A failed statement would otherwise be logged with its values.
     command: [postgres, -c, log_min_error_statement=panic, -c, log_error_verbosity=terse, -c, shared_buffers=1GB, -c, max_wal_size=4GB]
     shm_size: 1g
+    cpu_shares: 10240 # Every lookup waits for it.
     stop_grace_period: 60s
     environment:
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set it in .env}

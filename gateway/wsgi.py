@@ -1,16 +1,17 @@
+"""For any other WSGI server than that of `shuzha serve`."""
+
 import gc
 import os
 
-from django.core.wsgi import get_wsgi_application
+import django
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "gateway.settings")
-_django = get_wsgi_application()
+django.setup(set_prefix=False)
 
 # These need the settings and the models.
-from gateway.processes.roles import exit_unless_fit  # noqa: E402
-from gateway.web.bodies import measuring_chunks  # noqa: E402
+from gateway.processes import pools, roles  # noqa: E402
 
-exit_unless_fit()
-application = measuring_chunks(_django)
+roles.exit_unless_fit()
+application = pools.application()
 # A collection that walked all that has been imported would make an answer miss its deadline.
 gc.freeze()

@@ -25,13 +25,21 @@ LOOK_EVERY_SECONDS = 0.05
 ASK_EVERY_SECONDS = 0.5
 
 
+def signal_if_orphaned(number: signal.Signals) -> None:
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, number)
+
+
+def give_way(niceness: int) -> None:
+    os.nice(max(0, niceness - os.nice(0)))
+
+
 def _live(work: Callable[[], None], parent: int) -> NoReturn:
     try:
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+        signal_if_orphaned(signal.SIGKILL)
         # A service manager signals every process. Ending this one is for the parent.
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, signal.SIG_IGN)
-        os.nice(settings.JOB_NICENESS)
+        give_way(settings.JOB_NICENESS)
         with suppress(OSError):  # If the machine runs out of memory, this goes first.
             Path("/proc/self/oom_score_adj").write_text("1000")
         if os.getppid() == parent:

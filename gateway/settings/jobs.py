@@ -9,7 +9,9 @@ from gateway.settings.environment import HOME, env, whole
 from gateway.settings.keys import KEY_RING_ID
 
 WEB_PROCESSES = whole("SHUZHA_WEB_PROCESSES", 2, 1, 256)
-WEB_THREADS = whole("SHUZHA_WEB_THREADS", 4, 1, 64)
+WEB_THREADS = whole("SHUZHA_WEB_THREADS", 8, 1, 64)
+LOOKUP_PROCESSES = whole("SHUZHA_LOOKUP_PROCESSES", 2, 1, 256)
+LOOKUP_THREADS = whole("SHUZHA_LOOKUP_THREADS", 8, 1, 64)
 # What the lookup processes answer. deploy/nginx/shuzha.conf has the same list.
 LOOKUP_PATHS = frozenset(
     f"/api/v1/{path}" for path in ("lookups", "lookups/batch", "oauth/token", "receipts/check")
@@ -24,7 +26,7 @@ FILE_JOBS_AT_ONCE = whole("SHUZHA_FILE_JOBS", 2, 1, 64)
 JOB_LEASE = timedelta(seconds=whole("SHUZHA_JOB_LEASE_SECONDS", 30, 1, 3600))
 JOB_SECONDS = whole("SHUZHA_JOB_SECONDS", 6 * 3600, 1, 30 * 24 * 3600)
 JOB_MIB = whole("SHUZHA_JOB_MIB", 6144, 1, 2**22)
-JOB_NICENESS = whole("SHUZHA_JOB_NICENESS", 10, 0, 19)
+JOB_NICENESS = whole("SHUZHA_JOB_NICENESS", 15, 0, 19)
 SOURCE_SECONDS = whole("SHUZHA_SOURCE_SECONDS", 1800, 1, 24 * 3600)
 DEADLINE_PERCENT = whole("SHUZHA_DEADLINE_PERCENT", 100, 100, 10_000)
 QUESTIONS_A_MINUTE = whole("SHUZHA_QUESTIONS_A_MINUTE", 120, 1, 1_000_000)

@@ -18,8 +18,13 @@ CONTENT_POLICY = (
 if not re.fullmatch(r"https?://([\w.-]+|\[[0-9A-Fa-f:]+\])(:\d{1,5})?", PUBLIC_URL):
     raise ImproperlyConfigured("SHUZHA_URL must look like https://host or https://host:port, with no path.")
 
+
+def allowed_hosts(url: str) -> list[str]:
+    return [split_domain_port(urlsplit(url).netloc)[0], "127.0.0.1", "localhost"]
+
+
 BEHIND_TLS_PROXY = PUBLIC_URL.startswith("https:")
-ALLOWED_HOSTS = [split_domain_port(urlsplit(PUBLIC_URL).netloc)[0], "127.0.0.1", "localhost"]
+ALLOWED_HOSTS = allowed_hosts(PUBLIC_URL)
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = BEHIND_TLS_PROXY
 CSRF_COOKIE_HTTPONLY = True

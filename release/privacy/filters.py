@@ -8,8 +8,9 @@ import json
 import math
 import operator
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import date
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -83,7 +84,8 @@ def _clause(schema: Schema, match: re.Match[str] | None) -> tuple[str, Any]:
     if sign != "=":
         return field.name, {_SIGNS[sign]: rest.strip()}
     items = [item.strip() for item in ([rest] if rest.strip() in field.categories else rest.split("|"))]
-    return field.name, [None if item in {"", "null"} - set(field.categories) else item for item in items]
+    blanks = {"", "null"} - set(field.categories)
+    return field.name, [None if item in blanks else item for item in items]
 
 
 def _field(schema: Schema, name: Any) -> Field:
@@ -156,7 +158,9 @@ def _listed(field: Field, condition: Any) -> set[Any]:
         raise choosing.refuse(
             "Column “%(name)s” is required, so it is never missing in a release.", name=field.label
         )
-    read = _exact_number if domain.is_numeric(field) else _category
+    read: Callable[[Field, Any], Any] = _exact_number
+    if not domain.is_numeric(field):
+        read = partial(_category, dict(field.spellings) | {name: name for name in field.categories})
     return {None if value is None else read(field, value) for value in values}
 
 
@@ -167,10 +171,9 @@ def _shown(value: Any) -> str:
     return str(value) if plain else "…"
 
 
-def _category(field: Field, value: Any) -> str:
+def _category(known: Mapping[str, str], field: Field, value: Any) -> str:
     text = _shown(value)
-    category = text if text in field.categories else dict(field.spellings).get(text)
-    if category is None:
+    if (category := known.get(text)) is None:
         raise choosing.refuse(
             "Column “%(name)s” has no category “%(value)s”.", name=field.label, value=text[:100]
         )

@@ -60,10 +60,23 @@ def compose_services(folder):
 
 
 def unit_arguments(role, **variables):
-    unit = (DEPLOY / "systemd/shuzha@.service").read_text()
-    defaults = dict(pair.split("=") for pair in re.search(r"^Environment=(.*)", unit, re.M)[1].split())
-    line = re.search(rf"^ExecStart={INSTALLED} (.*)", unit, re.M)[1].replace("%i", role)
+    files = [DEPLOY / "systemd/shuzha@.service", *DEPLOY.glob(f"systemd/shuzha@{role}.service.d/*")]
+    unit = "".join(file.read_text() for file in files)
+    defaults = dict(
+        pair.split("=") for pair in " ".join(re.findall(r"^Environment=(.*)", unit, re.M)).split()
+    )
+    line = re.findall(rf"^ExecStart={INSTALLED} (.*)", unit, re.M)[-1].replace("%i", role)
     return shlex.split(re.sub(r"\$\{(\w+)\}", lambda name: str((defaults | variables)[name[1]]), line))
+
+
+def upstreams(web_ports, lookups_port):
+    text = (DEPLOY / "nginx/upstream.conf").read_text()
+    changes = {
+        "server 127.0.0.1:8000;": "".join(f"server 127.0.0.1:{port};" for port in web_ports),
+        "server 127.0.0.1:8000 backup;": "".join(f"server 127.0.0.1:{port} backup;" for port in web_ports),
+        "server 127.0.0.1:8001;": f"server 127.0.0.1:{lookups_port};",
+    }
+    return replaced(text, changes)
 
 
 def dockerfile_stages():

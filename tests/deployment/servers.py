@@ -39,6 +39,7 @@ class _Noting(BaseHTTPRequestHandler):
         )
         self.send_response_only(200)
         self.send_header("Content-Length", "0")
+        self.send_header("Connection", "close")
         self.send_header("X-Request-ID", f"answer-{len(self.server.heard)}")
         self.end_headers()
 

@@ -18,12 +18,13 @@ from django.db import connection
 from kombu import Connection
 
 from gateway.installation.models import Installation as Record
+from gateway.jobs.actions import Lane
 from gateway.jobs.models import Job
 from release.ledger.models import Charge
-from tests.deployment.files import DEPLOY, compose_services, replaced, run, unit_arguments
+from tests.deployment.files import compose_services, replaced, run, unit_arguments, upstreams
 from tests.deployment.servers import Process, Proxy, compose_redis, free_ports
 from tests.processes.installation import ROOT, Installation, eventually, installation
-from tests.processes.watching import all_gone, arguments, descendants
+from tests.processes.watching import all_gone, children, descendants
 from tests.world import COMMISSIONER, PURPOSE, SCHEMA, fresh
 
 pytestmark = [pytest.mark.postgresql(only=True), pytest.mark.slow]
@@ -40,17 +41,15 @@ def broker(services, folder, settings):
         yield url
     finally:
         with Connection(url) as rabbit:
-            for queue in (settings.CELERY_TASK_DEFAULT_QUEUE, settings.LONG_QUEUE):
+            for queue in (settings.CELERY_TASK_DEFAULT_QUEUE, *(lane.queue for lane in Lane)):
                 rabbit.default_channel.queue_delete(queue)
                 rabbit.default_channel.exchange_delete(queue)
 
 
 class Cluster:
     def __init__(self, stack, folder, storage, settings):
-        self.services, self.ports = compose_services(folder), free_ports(2)
-        servers = "".join(f"server 127.0.0.1:{port};" for port in self.ports)
-        upstream = replaced((DEPLOY / "nginx/upstream.conf").read_text(), {"server 127.0.0.1:8000;": servers})
-        self.proxy = Proxy(folder, upstream)
+        self.services, (*self.ports, self.lookups_port) = compose_services(folder), free_ports(3)
+        self.proxy = Proxy(folder, upstreams(self.ports, self.lookups_port))
         database = urlsplit(os.environ["DATABASE_URL"])._replace(path=f"/{connection.settings_dict['NAME']}")
         shared = Installation(folder).env | storage
         shared |= {
@@ -63,6 +62,7 @@ class Cluster:
         commands = {role: self.services[role]["command"] for role in ("web", "worker", "scheduler")}
         commands["web"] = replaced(" ".join(commands["web"]), self._moved("0.0.0.0")).split()
         commands["web-2"] = unit_arguments("web", WEB_PORT=self.ports[1])
+        commands["lookups"] = unit_arguments("lookups", LOOKUPS_PORT=self.lookups_port)
         commands["long-worker"] = unit_arguments("long-worker")
         self.processes, self.homes = {}, [folder / name for name in commands]
         for home, command in zip(self.homes, commands.values(), strict=True):
@@ -167,15 +167,15 @@ def test_upload_release_download_and_look_up_through_the_proxy(storage, world, s
         steward, approver, partner = (
             cluster.caller(world.api(who)) for who in (world.steward, world.approver, system)
         )
-        for name, port in zip(("web", "web-2"), cluster.ports, strict=True):
-            process = cluster.processes[name]
-            process.until(lambda pid=process.pid: "gunicorn" in arguments(pid))
+        for port in (*cluster.ports, cluster.lookups_port):
             cluster.until(lambda port=port: cluster.web_is_healthy(port))
         untouched = [spool.stat().st_mtime_ns for spool in cluster.proxy.spools]
         check_the_front(cluster)
 
         # While long jobs cannot move, the scheduler and the quick ones do.
-        os.killpg(cluster.processes["long-worker"].pid, signal.SIGSTOP)
+        cluster.until(lambda: len(children(cluster.processes["long-worker"].pid)) == len(Lane))
+        for lane in (lanes := children(cluster.processes["long-worker"].pid)):
+            os.killpg(lane, signal.SIGSTOP)
         rows = "age,field,unused\n" + "".join(f"{25 + n % 40},农业,{'x' * 1000}\n" for n in range(3000))
         files = {"file": ("people.csv", rows), "schema": ("schema.json", json.dumps(SCHEMA))}
         terms = {"slug": "people", "title": "People", "epsilon": "5", "delta": "0"}
@@ -186,7 +186,8 @@ def test_upload_release_download_and_look_up_through_the_proxy(storage, world, s
         )
         cluster.until(lambda: fresh(unsent).state == "done")
         assert fresh(long).state == "queued"
-        os.killpg(cluster.processes["long-worker"].pid, signal.SIGCONT)
+        for lane in lanes:
+            os.killpg(lane, signal.SIGCONT)
         cluster.reaches(steward, "datasets/people", "ready")
 
         question = {"dataset": "people", "method": "laplace", "epsilon": "1", "purpose": "研究"}
@@ -210,20 +211,22 @@ def test_upload_release_download_and_look_up_through_the_proxy(storage, world, s
         }
 
         # Either machine answers alone, and SIGTERM ends each role with all its children.
-        for name in ("web", "web-2", "long-worker", "worker", "scheduler"):
-            if name.startswith("web"):
+        for name in ("lookups", "web", "web-2", "long-worker", "worker", "scheduler"):
+            if name.startswith(("lookups", "web")):
                 assert [partner("POST", "lookups", json=lookup)["holds"] for _ in range(2)] == [True, True]
             process = cluster.processes.pop(name)
-            children = descendants(process.pid)
+            started = descendants(process.pid)
             process.terminate()
             assert process.wait(120) == 0
-            eventually(lambda children=children: all_gone(children))
+            eventually(lambda started=started: all_gone(started))
             assert "Traceback" not in process.log.read_text()
         check_headers(cluster.get("/reset/a-secret-token"), 503)
         assert not cluster.web_is_healthy(cluster.ports[0])
 
         logs = cluster.proxy.logs()
-        assert all(f'"upstream":"127.0.0.1:{port}"' in logs for port in cluster.ports)
+        assert all(
+            f'"upstream":"127.0.0.1:{port}"' in logs for port in (*cluster.ports, cluster.lookups_port)
+        )
         assert "a-secret-token" not in logs
         assert [spool.stat().st_mtime_ns for spool in cluster.proxy.spools] == untouched
     assert default_storage.listdir("")[0]

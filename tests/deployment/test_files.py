@@ -24,6 +24,7 @@ from tests.deployment.files import (
     run,
     succeed,
     unit_arguments,
+    upstreams,
 )
 from tests.deployment.servers import Proxy, compose_redis, listening_post
 from tests.processes.installation import eventually
@@ -97,7 +98,7 @@ def test_nginx_accepts_the_proxys_files(tmp_path, upstream):
 
 def test_the_proxy_passes_on_no_unfinished_body_that_anyone_may_send(tmp_path, settings):
     with listening_post() as post, ExitStack() as stack:
-        proxy = Proxy(tmp_path, f"upstream shuzha {{ server 127.0.0.1:{post.server_port}; }}")
+        proxy = Proxy(tmp_path, upstreams([post.server_port], post.server_port))
         stack.enter_context(proxy.running())
         trust = ssl.create_default_context(cafile=proxy.certificate)
 
@@ -113,9 +114,29 @@ def test_the_proxy_passes_on_no_unfinished_body_that_anyone_may_send(tmp_path, s
         eventually(lambda: f'"request_id":"{answers[0].headers["X-Request-ID"]}"' in proxy.logs())
 
 
+def test_the_proxy_sends_lookups_to_their_own_processes_while_those_are_up(tmp_path, settings):
+    with listening_post() as web, ExitStack() as stack, ExitStack() as while_up:
+        lookups = while_up.enter_context(listening_post())
+        proxy = Proxy(tmp_path, upstreams([web.server_port], lookups.server_port))
+        stack.enter_context(proxy.running())
+        trust = ssl.create_default_context(cafile=proxy.certificate)
+
+        def send(path):
+            with closing(HTTPSConnection("127.0.0.1", proxy.port, context=trust)) as caller:
+                caller.request("POST", path, b"x")
+                assert caller.getresponse().headers["Keep-Alive"] == "timeout=70"
+
+        for path in (*settings.LOOKUP_PATHS, "/api/v1/auth/login"):
+            send(path)
+        assert {each.path for each in lookups.heard} == settings.LOOKUP_PATHS
+        while_up.close()
+        send("/api/v1/lookups")
+        assert [each.path for each in web.heard] == ["/api/v1/auth/login", "/api/v1/lookups"]
+
+
 def test_systemd_accepts_the_units_and_finds_them_confined(tmp_path):
     analyze, units = program("systemd-analyze"), shutil.copytree(DEPLOY / "systemd", tmp_path / "units")
-    for unit in units.glob("*.service"):
+    for unit in [*units.glob("*.service"), *units.glob("*.d/*")]:
         unit.write_text(unit.read_text().replace(INSTALLED, sys.executable))
     services = [*(f"shuzha@{role}.service" for role in roles.NAMES), "shuzha-backup.service"]
     done = run(
@@ -143,7 +164,7 @@ def test_the_installer_refuses_a_damaged_or_foreign_bundle_and_installs_nothing(
 
 def test_an_ipv6_caller_is_known_by_its_own_address(tmp_path):
     with listening_post() as post:
-        proxy = Proxy(tmp_path, f"upstream shuzha {{ server 127.0.0.1:{post.server_port}; }}")
+        proxy = Proxy(tmp_path, upstreams([post.server_port], post.server_port))
         trust = ssl.create_default_context(cafile=proxy.certificate)
         with proxy.running(), closing(HTTPSConnection("::1", proxy.port, context=trust)) as caller:
             caller.request("HEAD", "/")

@@ -92,7 +92,7 @@ def test_a_job_known_to_be_over_a_limit_is_not_run_again_after_a_crash(job_that,
 
 def test_a_long_job_has_its_own_process_at_a_lower_priority(job_that, told):
     assert deliver(job_that(lambda: told.write_text(f"{os.getppid()} {os.nice(0)}"))).state == "done"
-    assert told.read_text() == f"{os.getpid()} {min(os.nice(0) + 10, 19)}"
+    assert told.read_text() == f"{os.getpid()} {max(os.nice(0), 15)}"
 
 
 def test_a_job_whose_process_is_killed_is_retried_and_at_last_given_up(job_that, told, monkeypatch):

@@ -1,6 +1,5 @@
 """What a process refuses to start with."""
 
-import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -22,7 +21,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture
 def record(db, settings, monkeypatch):
-    monkeypatch.setattr(roles, "become", lambda role, listener: sys.exit(role))
+    monkeypatch.setattr(roles, "processes", lambda listener, only: sys.exit(only))
     monkeypatch.setenv("LC_ALL", "C")
     return Record.objects.create(id=1, key_ring_id=settings.KEY_RING_ID)
 
@@ -58,12 +57,9 @@ def test_init_leaves_a_later_versions_database_alone(record, settings):
         call_command("init")
 
 
-def test_only_the_demos_own_children_serve_its_data(record, monkeypatch, capfd):
+def test_no_other_server_serves_the_demos_data(record, monkeypatch, capfd):
     Record.objects.update(is_demo=True)
     monkeypatch.setattr(roles.connections, "close_all", lambda: None)
-    monkeypatch.setenv(roles.DEMO_PARENT, str(os.getppid()))
-    roles.exit_unless_fit()
-    monkeypatch.setenv(roles.DEMO_PARENT, str(os.getpid()))
     with pytest.raises(SystemExit):
         roles.exit_unless_fit()
     assert "holds the demo" in capfd.readouterr().err

@@ -90,7 +90,7 @@ def _drop_queue(url, key_file):
     if key_file.exists():
         queue = f"shuzha-{KeyRing.load(key_file).id}"
         with redis.Redis.from_url(url) as broker:
-            for name in (queue, f"{queue}-long"):
+            for name in (queue, *(f"{queue}-{lane}" for lane in ("long", "imports", "files"))):
                 broker.delete(name, f"_kombu.binding.{name}")
 
 

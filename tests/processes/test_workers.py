@@ -70,24 +70,20 @@ def test_a_killed_worker_is_retried_under_the_same_charge(world, site, token, se
         assert call(url, f"publications/{publication.id}/approve", {}, token)[0] == 200
         job = eventually(Job.objects.filter(state="running").first)
         eventually(lambda: fresh(job).overdue_at > job.overdue_at)  # Its heartbeat.
-        started = descendants(site.server.pid)
-        (worker,) = (
-            pid for pid in children(site.server.pid) if f"--queues={settings.LONG_QUEUE}" in arguments(pid)
-        )
-        os.killpg(worker, signal.SIGKILL)
-        assert site.server.wait(120) == 1
-    assert "The long-worker process has stopped" in site.log.read_text()
-    eventually(lambda: all_gone(started))
-    charge, draw = Charge.objects.get(), Draw.objects.get()
-    assert (draw.state, draw.rows) == ("computing", "")
-
-    snapshot.unlink()
-    shutil.move(kept, snapshot)
-    folder = settings.MEDIA_ROOT / draw.folder
-    folder.mkdir(parents=True)
-    (folder / "half-written").write_bytes(b"SZ")
-    with site.serving("serve"):
+        charge, draw = Charge.objects.get(), Draw.objects.get()
+        assert (draw.state, draw.rows) == ("computing", "")
+        (worker,) = (pid for pid in children(site.server.pid) if "long-worker@" in arguments(pid)[0])
+        started = descendants(worker)
+        os.killpg(worker, signal.SIGSTOP)
+        shutil.move(kept, snapshot)
+        folder = settings.MEDIA_ROOT / draw.folder
+        folder.mkdir(parents=True)
+        (folder / "half-written").write_bytes(b"SZ")
+        os.kill(worker, signal.SIGKILL)
+        eventually(lambda: all_gone(started))
+        assert call(url, f"publications/{publication.id}", token=token)[0] == 200
         eventually(lambda: fresh(publication).state != "computing")
+    assert "The long-worker process has stopped" in site.log.read_text()
     draw = fresh(draw)
     assert (fresh(publication).state, Charge.objects.get(), draw.charge) == ("review", charge, charge)
     assert fresh(job).attempts == job.attempts + 1

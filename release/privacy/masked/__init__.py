@@ -88,10 +88,11 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> MaskedPlan:
     sensitive = tuple(field for field in chosen if field.role is Role.SENSITIVE)
     for field in sensitive:
         _check_diversity(field, diversity)
+    generalized = {field.name for field in quasi}
     draft = MaskedPlan(
         schema=schema,
         cost=cost,
-        columns=tuple(_output(field, generalized=field in quasi) for field in chosen),
+        columns=tuple(_output(field, generalized=field.name in generalized) for field in chosen),
         options={"columns": [field.name for field in chosen], "k": k, "l": diversity},
         forecast=Forecast(Quality.UNKNOWN, ()),
         k=k,
@@ -162,7 +163,8 @@ def draw(
 ) -> Result:
     """`table` holds the true identifiers. `pseudonyms` is called once, with each released unit once."""
     # An exact value cannot be made up, so a row that lacks a required one stays behind.
-    exact = [field.name for field in plan.sensitive if field.required and field not in plan.quasi]
+    generalized = {field.name for field in plan.quasi}
+    exact = [field.name for field in plan.sensitive if field.required and field.name not in generalized]
     table = table.drop_nulls(exact) if exact else table
     table = table[noise.permutation(table.height)]
     groups = _starting_groups(table, plan)

@@ -12,6 +12,10 @@ from numpy.typing import NDArray
 
 from release.privacy.domain import Floats, Ints
 
+# A group stays whole once this many axes in a row had no safe cut. Each try checks every demand, so trying
+# all the axes of a very wide table would take the square of its columns.
+MOST_TRIES = 32
+
 
 @dataclass(frozen=True)
 class Axis:
@@ -49,33 +53,51 @@ def partition(groups: Ints, axes: Sequence[Axis], demands: Sequence[Demand], k: 
     keys = np.array([axis.keys for axis in axes])
     places = np.array([axis.places for axis in axes], dtype=np.float32)
     fixed = np.array([axis.fixed_width or 0 for axis in axes])
+    span = keys.max() + 2
     rows = np.argsort(groups, kind="stable")
     sizes = np.diff(run_starts(groups[rows]), append=rows.size)
     # An axis with no safe cut in a group has none in any part of that group.
     spent = np.zeros((sizes.size, len(axes)), dtype=bool)
-    numbered = 0
+    widths, tries, numbered = np.zeros(spent.shape), np.zeros_like(sizes), 0
     while rows.size:
-        widths = np.where(spent, 0, _widths(places, rows, sizes, fixed))
-        is_open = (widths.max(axis=1) > 0) & (sizes >= 2 * k)
+        if (is_new := tries == 0).any():
+            new_rows = rows[np.repeat(is_new, sizes)]
+            widths[is_new] = _widths(places, new_rows, sizes[is_new], fixed)
+            if len(axes) > MOST_TRIES:
+                spent[is_new] |= _lopsided(keys, new_rows, sizes[is_new], k)
+        widths[spent] = 0
+        is_open = (widths.max(axis=1) > 0) & (sizes >= 2 * k) & (tries < MOST_TRIES)
         classes[rows] = numbered + np.repeat(np.arange(sizes.size), sizes)
         numbered += sizes.size
         rows, sizes, spent = rows[np.repeat(is_open, sizes)], sizes[is_open], spent[is_open]
         if not rows.size:
             break
-        chosen = widths[is_open].argmax(axis=1)
+        widths, tries = widths[is_open], tries[is_open]
+        chosen = widths.argmax(axis=1)
         group = np.repeat(np.arange(sizes.size), sizes)
-        key = group * (keys.max() + 2) + keys[chosen[group], rows] + 1
+        key = group * span + keys[chosen[group], rows] + 1
         if fixed[chosen].any():
             # Values too rare to be shown gather at the start, so that no cut is wasted among them.
             rare = pl.Series(key).to_frame("key").select(pl.len().over("key") < k).to_series().to_numpy()
-            key = np.where(rare & (fixed[chosen] > 0)[group], group * (keys.max() + 2), key)
+            key = np.where(rare & (fixed[chosen] > 0)[group], group * span, key)
         order = np.argsort(key)
         rows = rows[order]
         left = _cuts(key[order], rows, group, sizes, demands)
         spent[left == 0, chosen[left == 0]] = True
         halves = np.column_stack([left, sizes - left]).ravel()
-        sizes, spent = halves[halves > 0], np.repeat(spent, 2, axis=0)[halves > 0]
+        parent = np.flatnonzero(halves) // 2
+        sizes, spent, widths = halves[halves > 0], spent[parent], widths[parent]
+        tries = np.where(left == 0, tries + 1, 0)[parent]
     return classes
+
+
+def _lopsided(keys: Ints, rows: Ints, sizes: Ints, k: int) -> NDArray[np.bool_]:
+    """For each group and axis, whether no cut leaves k rows on both sides. No try is wasted on those."""
+    ends = np.cumsum(sizes)
+    low, high = np.minimum(ends - sizes + k, ends) - 1, np.maximum(ends - k, 0)
+    offsets = np.repeat(np.arange(sizes.size), sizes) * (keys.max() + 2)
+    ordered = (np.sort(offsets + axis[rows]) for axis in keys)
+    return np.column_stack([each[low] >= each[high] for each in ordered])
 
 
 def _widths(places: NDArray[np.float32], rows: Ints, sizes: Ints, fixed: Floats) -> Floats:

@@ -3,8 +3,9 @@ import json
 import os
 import shutil
 import sys
+import time
 from argparse import ArgumentParser
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
@@ -18,9 +19,13 @@ from gateway import commands, keys
 from gateway.errors import Conflict
 from gateway.journal.models import Head
 from gateway.messages import Message
-from gateway.processes.services import Services, port_number
-from gateway.setup.actions import DEMO_MARK, prepare
+from gateway.processes import roles
+from gateway.processes.services import Services
+from gateway.setup import migrating
+from gateway.setup.actions import DEMO_MARK, check_fit_to_serve, prepare
 from release.operations.demo.seeding import Seeder
+
+HOST = "127.0.0.1"
 
 
 class Command(commands.Command):
@@ -28,15 +33,17 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--home", type=Path, default=Path(os.environ.get("SHUZHA_HOME") or ".demo"))
-        parser.add_argument("--port", type=port_number, default=8000)
+        parser.add_argument("--port", type=roles.port_number, default=8000)
 
     def handle(self, *args: Any, **options: Any) -> None:
         home = options["home"].expanduser().resolve()
         _refuse_outside_storage()
         if home != settings.HOME:
             _start_again(home, options["port"])
+        was_behind = not settings.KEY_FILE.exists() or migrating.is_behind()
         prepare(demo=True)
-        if keys.ring().id != settings.KEY_RING_ID:
+        # A migration may have computed, and then no fork of this process could.
+        if was_behind or keys.ring().id != settings.KEY_RING_ID:
             _start_again(home, options["port"])
         with _only_demo_in(home):
             self._run(home, options["port"])
@@ -49,12 +56,16 @@ class Command(commands.Command):
         if not seeded:
             kept.unlink(missing_ok=True)
             _clear_unfinished_seeding()
-        with Services(host="127.0.0.1", port=port, demo=True) as services:
+        check_fit_to_serve(demo=True)
+        listener = roles.listen(HOST, port)
+        port = listener.getsockname()[1]
+        roles.default_public_address(HOST, port)
+        with Services(roles.processes(listener)) as services:
             if not seeded:
                 self.tell(gettext("Generating the demo's records…"))
-                _write(kept, Seeder(services.wait_until).seed())
-            services.wait_until(services.is_healthy)
-            demo = {"url": services.url, **json.loads(kept.read_bytes())}
+                services.apart("seeding", lambda: _write(kept, Seeder(_wait_until).seed()))
+            services.wait_until(lambda: roles.is_healthy(HOST, port))
+            demo = {"url": roles.url(HOST, port), **json.loads(kept.read_bytes())}
             _write(announced, demo)
             self.tell(gettext("Shuzha is running at %(url)s") % demo)
             for login in [*demo["users"].values(), demo["second_approver"], *demo["university"].values()]:
@@ -63,6 +74,11 @@ class Command(commands.Command):
                 gettext("The partner's secret and sample lookups are in %(file)s") % {"file": announced}
             )
             services.run_until_stopped()
+
+
+def _wait_until(done: Callable[[], bool]) -> None:
+    while not done():
+        time.sleep(0.05)
 
 
 @contextmanager

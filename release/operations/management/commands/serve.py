@@ -1,11 +1,12 @@
 from argparse import ArgumentParser
-from typing import Any, NoReturn
+from typing import Any
 
 from django.utils.translation import gettext
 
 from gateway import commands
 from gateway.processes import roles
-from gateway.processes.services import Services, port_number
+from gateway.processes.services import Services
+from gateway.setup import migrating
 from gateway.setup.actions import check_fit_to_serve, check_initialized, prepare
 
 
@@ -14,30 +15,29 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1")
-        parser.add_argument("--port", type=port_number, default=8000)
+        parser.add_argument("--port", type=roles.port_number, default=8000)
         parser.add_argument(
-            "--only", choices=roles.NAMES, help="Become this one process. It applies no migrations."
+            "--only", choices=roles.NAMES, help="Run this one role. It applies no migrations."
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if options["only"]:
-            check_fit_to_serve()
-            self._become(options["only"], options["host"], options["port"])
-        check_initialized()
-        prepare(demo=False)
+        only, host, port = options["only"], options["host"], options["port"]
+        if not only:
+            check_initialized()
+            was_behind = migrating.is_behind()
+            prepare(demo=False)
+            if was_behind:
+                roles.start_afresh()
         check_fit_to_serve()
-        with Services(host=options["host"], port=options["port"]) as services:
-            services.wait_until(services.is_healthy)
-            self._announce(services.url)
-            services.run_until_stopped()
-
-    def _become(self, role: str, host: str, port: int) -> NoReturn:
-        listener = roles.listen(host, port) if role == "web" else None
-        if listener:
-            port = listener.getsockname()[1]
-            self._announce(roles.url(host, port))
+        listener = roles.listen(host, port) if only in (None, *roles.LISTENING) else None
+        port = listener.getsockname()[1] if listener else port
         roles.default_public_address(host, port)
-        roles.become(role, listener)
+        with Services(roles.processes(listener, only), is_patient=bool(only)) as services:
+            if not only:
+                services.wait_until(lambda: roles.is_healthy(host, port))
+            if listener:
+                self._announce(roles.url(host, port))
+            services.run_until_stopped()
 
     def _announce(self, url: str) -> None:
         self.tell(gettext("Shuzha is running at %(url)s") % {"url": url})
