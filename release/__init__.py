@@ -15,3 +15,6 @@ if platform.machine() == "x86_64" and platform.system() == "Linux":
 # A deadline allows for one core. On a busy machine OpenBLAS's threads spin while they wait for each other,
 # which takes several times as long.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+# With one arena in Polars' allocator, any thread can make it return the memory that others have freed.
+os.environ.setdefault("_RJEM_MALLOC_CONF", "narenas:1")

@@ -87,7 +87,7 @@ class Worker(base.Worker):
             return Connection(*self.listener.accept())
         except (BlockingIOError, ConnectionAbortedError):
             return None
-        except OSError:  # Out of descriptors, until some expire.
+        except OSError:  # The server is stopping, or is out of descriptors until some expire.
             time.sleep(0.1)
             return None
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
 import polars as pl
@@ -160,18 +159,8 @@ def _reach(dataset: Dataset, reached_in: Callable[[Division], Iterable[list[int]
     return Reach(str(division.id), sorted(numbers[code] for code in reached), division.limit)
 
 
-@lru_cache(maxsize=8)
-def _counted(division_id: str, version: Version, _snapshot: str) -> pl.Series:
-    """It may be out of date only by lacking members, never by having more than were paid for."""
-    division = Division.objects.get(id=division_id)
-    rows, *people = _placed(division, version)
-    return cohorts.counted(rows, _members(division, rows), *people)
-
-
-def forget_cached() -> None:
-    _counted.cache_clear()
-
-
 def paid_for(reach: Reach, version: Version) -> pl.Series:
     """For each row of the snapshot, whether a charge on these cohorts pays for it."""
-    return _counted(reach.division, version, version.snapshot).is_in(reach.cohorts).fill_null(False)
+    division = Division.objects.get(id=reach.division)
+    rows, *people = _placed(division, version)
+    return cohorts.counted(rows, _members(division, rows), *people).is_in(reach.cohorts).fill_null(False)

@@ -230,6 +230,8 @@ def enter_domains(
 def close(actor: User | None, draft: Draft, step: str) -> None:
     draft.typed = draft.glance = None
     staging.close(DRAFTS, actor, draft, step)
+    for finding_id in draft.findings.filter(domains=None).values_list("id", flat=True):
+        jobs.stop(finding_id)
 
 
 def drop(draft: Draft) -> None:

@@ -67,19 +67,21 @@ DELIVER = jobs.Kind("publication.deliver", run=_run, give_up=fail, long=False)
 
 
 @transaction.atomic
-def _stop(draw_id: UUID, progress: jobs.Progress) -> None:
+def stop_if_unwanted(draw_id: UUID, progress: jobs.Progress) -> None:
     """The same happens whether or not its work is over, which a repeat of the question would otherwise tell.
 
     Nothing of it was ever shown, so that repeat is a new draw under a new charge. This one's charge stands.
     """
     draw = Draw.objects.select_for_update().defer("comparison").get(id=draw_id)
-    if draw.state == Draw.State.COMPUTING and not draw.publications.filter(state=State.COMPUTING).exists():
+    if draw.publications.filter(state=State.COMPUTING).exists():
+        return
+    if draw.state == Draw.State.COMPUTING:
         fail(draw_id)
         Draw.objects.filter(id=draw_id).update(due_at=timezone.now())
-        jobs.stop(draw_id)
+    jobs.stop(draw_id)
 
 
-STOP = jobs.Kind("publication.stop", run=_stop, give_up=lambda draw_id: None, long=False)
+STOP = jobs.Kind("publication.stop", run=stop_if_unwanted, give_up=lambda draw_id: None, long=False)
 
 
 def stop_if_withdrawn(publication: Publication, **_: object) -> None:

@@ -115,6 +115,7 @@ def job(name: str, work: Callable[[Draw, Publication, Progress], None]) -> Kind:
         vault.keep_only(draw.folder, draw.rows, draw.package)
 
     def run(draw_id: UUID, progress: Progress) -> None:
+        delivery.stop_if_unwanted(draw_id, progress)
         draw = Draw.objects.get(id=draw_id)
         if draw.is_at_work:
             work(draw, draw.publications.earliest("created_at"), progress)

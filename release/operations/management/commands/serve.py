@@ -1,3 +1,4 @@
+import socket
 from argparse import ArgumentParser
 from typing import Any
 
@@ -37,7 +38,11 @@ class Command(commands.Command):
                 services.wait_until(lambda: roles.is_healthy(host, port))
             if listener:
                 self._announce(roles.url(host, port))
-            services.run_until_stopped()
+            try:
+                services.run_until_stopped()
+            finally:
+                if listener:  # While the work in hand ends, a proxy is refused and tries another machine.
+                    listener.shutdown(socket.SHUT_RD)
 
     def _announce(self, url: str) -> None:
         self.tell(gettext("Shuzha is running at %(url)s") % {"url": url})
