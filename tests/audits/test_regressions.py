@@ -31,10 +31,10 @@ class Booking(Accountant):
         self.prices.append(price.amount)
 
 
-def assert_spent(formula, cost, schema=SCHEMA):
+def assert_spent(formula, cost, schema=SCHEMA, shift=0, nearly=0.95):
     random = np.random.default_rng(0)
     x = random.normal(size=600)
-    table = frame(schema, person=np.arange(600) // 2, x=x, y=x + random.normal(size=600))
+    table = frame(schema, person=np.arange(600) // 2, x=x, y=shift + x + random.normal(size=600))
     plan = regression.plan(regression.parse(schema, formula), cost)
 
     def run(rows):
@@ -48,16 +48,26 @@ def assert_spent(formula, cost, schema=SCHEMA):
     for each, loss, price in zip(found.draws, found.losses.max(axis=0), prices, strict=True):
         # A logistic curvature cannot pass the top rung, and a weight on two rungs is shorter than on one.
         is_shared = cost.delta and plan.model.is_logistic and "_cut" in each.callers
-        assert_spends(loss * group, price, nearly=0.5 if is_shared else 0.95)
+        assert_spends(loss * group, price, nearly=nearly / 2 if is_shared else nearly)
     assert_spends(sum(prices), charge_of(cost), nearly=0.999)
+    return found.draws
 
 
-@pytest.mark.parametrize(
-    "cost", [Cost.parse(40), Cost.parse(40, "1e-6"), Cost.parse(2)], ids=["pure", "concentrated", "small"]
-)
+@pytest.mark.parametrize("delta", [0, "1e-6"])
 @pytest.mark.parametrize("formula", ["y ~ x", "(y > 0) ~ x"])
-def test_every_draw_is_held_to_its_price(formula, cost):
-    assert_spent(formula, cost)
+def test_every_draw_is_held_to_its_price(formula, delta):
+    assert_spent(formula, Cost.parse(40, delta))
+
+
+@pytest.mark.parametrize("formula", ["y ~ x", "(y > 0) ~ x"])
+def test_where_noise_hides_every_column(formula):
+    """The frame is then a guess, in which other people would be the worst."""
+    assert_spent(formula, Cost.parse(2), nearly=0)
+
+
+def test_the_finer_histogram_of_a_column_far_from_zero():
+    draws = assert_spent("y ~ x", Cost.parse(40), shift=300_000)
+    assert sum("start" in each.callers for each in draws) == 2
 
 
 @pytest.mark.parametrize("delta", [0, "1e-6"])

@@ -48,6 +48,7 @@ AREAS = [
         "entrance",
         "identity",
         "archives",
+        "regressions",
         "sources",
         "deliveries",
         "pushes",

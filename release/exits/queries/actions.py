@@ -17,14 +17,26 @@ from gateway.workflow import require
 from release.access.grants.scope import grant_for
 from release.data.datasets.permissions import is_trusted_with
 from release.data.datasets.snapshots import read_rows
-from release.exits.queries import batch_quotes, measurements, pacing, quotes, reading, results, uses
+from release.exits.queries import (
+    batch_quotes,
+    measurements,
+    pacing,
+    quotes,
+    reading,
+    regression_quotes,
+    results,
+    uses,
+)
 from release.exits.queries.models import Answer, Inquiry, Measurement
 from release.exits.queries.quotes import Quote, SqlQuote
 from release.exits.queries.reading import Reading
+from release.exits.queries.regression_results import Checked
 from release.exits.queries.results import Result
 from release.exits.queries.tables import Asker, Rights
-from release.privacy import sql
+from release.privacy import regression, sql
+from release.privacy.accountant import Accountant
 from release.privacy.queries import batches
+from release.privacy.regression import findings
 
 
 def _gone() -> Conflict:
@@ -42,6 +54,14 @@ def visible_inquiries(actor: Asker) -> QuerySet[Inquiry]:
     return inquiries.filter(seen)
 
 
+def visible_batches(actor: Asker) -> QuerySet[Inquiry]:
+    return visible_inquiries(actor).filter(sql__isnull=True, regression__isnull=True)
+
+
+def visible_regressions(actor: Asker) -> QuerySet[Inquiry]:
+    return visible_inquiries(actor).filter(regression__isnull=False)
+
+
 def admit(*, actor: Asker, quote: Quote) -> None:
     """Before `ask`, outside a transaction. What needs no charge is worked out now, since that may fail."""
     if not quote.is_free:
@@ -49,8 +69,7 @@ def admit(*, actor: Asker, quote: Quote) -> None:
     # Public rows come out exactly beside noisy figures too, and as their labels.
     for opened in filter(None, (table.opened for table in quote.read.tables)):
         opened.count()
-    if isinstance(quote, SqlQuote) and (quote.is_exact or quote.derived):
-        quote.free_answer  # noqa: B018
+    quote.work_out()
 
 
 def _answer_to(actor: Asker, quote: Quote) -> tuple[Answer, bool]:
@@ -136,11 +155,22 @@ def _draw_statement(actor: Asker, inquiry: Inquiry) -> list[Any]:
     return [results.as_stored(statement, sql.answer(statement, _measurements(answer, read, plan)))]
 
 
+def _draw_regression(answer: Answer) -> list[Any]:
+    plan, charge, name = regression_quotes.plan_of(answer), answer.payment, answer.sole_version.dataset.slug
+    found = pacing.paced(
+        charge, plan.seconds, lambda tables: regression.draw(tables[name], plan, Accountant.of(charge.spend))
+    )
+    return findings.coefficients(plan.model, found)
+
+
 def settle(*, actor: Asker, inquiry: Inquiry) -> None:
     answer = inquiry.answer
     if not answer.is_undrawn:
         return
-    tables = _draw_statement(actor, inquiry) if inquiry.sql else _draw_batch(actor, answer)
+    if inquiry.regression:
+        tables = _draw_regression(answer)
+    else:
+        tables = _draw_statement(actor, inquiry) if inquiry.sql else _draw_batch(actor, answer)
     if Answer.objects.filter(id=answer.id, tables__isnull=True).update(tables=tables):
         answer.tables = tables
     else:
@@ -162,6 +192,14 @@ def read(*, actor: Asker, inquiry: Inquiry) -> list[dict[str, Any]]:
     tables = _tables(actor, inquiry)
     log.record(actor, "query.answered", inquiry, answer=inquiry.answer_id)
     return [tables[place] for place in inquiry.order]
+
+
+def read_regression(*, actor: Asker, inquiry: Inquiry) -> Checked:
+    """If the reader's grants cover it now."""
+    uses.check(Rights(actor), inquiry.answer.uses)
+    checked = Checked.of(inquiry, _tables(actor, inquiry))
+    log.record(actor, "query.answered", inquiry, answer=inquiry.answer_id)
+    return checked
 
 
 def _worked_out(actor: Asker, inquiry: Inquiry) -> SqlQuote:

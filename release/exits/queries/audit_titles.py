@@ -30,6 +30,7 @@ DETAILS = {
     "is_null": _("Is blank"),
     "bins": _("Edges of the groups"),
     "sql": _("SQL"),
+    "formula": _("Formula"),
     "datasets": _("Datasets"),
     "answer": _("Answer id"),
     "charged": _("Budget was charged"),

@@ -16,7 +16,7 @@ from release.privacy.queries import batches
 
 
 class Answer(UUIDModel):
-    """The one answer to one statement, or one batch of queries. Everyone who asks the same shares it.
+    """The one answer to one statement, batch of queries or regression. All who ask the same share it.
 
     One with no charge is exact, or follows from measurements. It is worked out again whenever it is read.
     """
@@ -29,8 +29,8 @@ class Answer(UUIDModel):
     # Empty for a statement, whose text each inquiry has.
     specs = models.JSONField(default=list)
     official_rows = models.PositiveBigIntegerField(null=True)
-    # For each query, its `columns` and `rows`. Null between the charge and the first result.
-    # Empty once a deletion has taken it away.
+    # For each query, its `columns` and `rows`; or each coefficient of a regression.
+    # Null between the charge and the first result. Empty once a deletion has taken it away.
     tables = models.JSONField(null=True)
     # Of a statement: what it reads, as `Reading.uses` gives it, and the sentences that go with it.
     uses = models.JSONField(default=list)
@@ -78,6 +78,8 @@ class Inquiry(Held, DatedModel):
     order = models.JSONField(default=list)
     # In their own spelling, which nobody who shares the answer sees. None for a batch.
     sql = EncryptedField(context="inquiry.sql", null=True)
+    # Of a regression: its `formula` as typed, the `publication` that they explored, and their `findings`.
+    regression = EncryptedField(context="inquiry.regression", null=True)
     # A digest of the statement and of the price or accuracy that they named.
     terms = models.CharField(max_length=64, blank=True, default="", db_index=True)
     paid = models.BooleanField()

@@ -5,8 +5,9 @@ the work was done. A repeat that comes sooner finds no answer, and waits for a d
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import polars as pl
 from django.conf import settings
@@ -29,6 +30,7 @@ from release.privacy import sql
 from release.tables import persons
 
 Tables = dict[str, pl.DataFrame]
+Drawn = TypeVar("Drawn")
 
 # The least to spare, for other threads; and, before a snapshot is in memory, for the file store.
 PAUSE_SECONDS, FETCH_SECONDS = 0.02, 0.1
@@ -118,16 +120,20 @@ class _Paid:
             cache.keep(self._key(version), (table, self.deletions), size)
 
 
-def measured(charge: Charge, plan: sql.Plan) -> list[sql.Noisy]:
-    """Returns, or raises, at the deadline."""
+def paced(charge: Charge, seconds: float, work: Callable[[Tables], Drawn]) -> Drawn:
+    """Returns, or raises, at the deadline. `work` takes `seconds` at worst, on an idle machine."""
     check_committed(charge)
     paid = _Paid(charge, versions_of(charge), _deletions())
-    held, allowed = paid.recall(), max(SAFETY * plan.seconds, plan.seconds + PAUSE_SECONDS)
+    held, allowed = paid.recall(), max(SAFETY * seconds, seconds + PAUSE_SECONDS)
     if held is None:
         allowed += _allowed_to_load(paid.versions, by_cohort=bool(charge.reach))
     with deadlines.kept_to(deadlines.allowed(allowed), "answer"):
         tables = held or prepared(charge)
-        noisy = sql.measure(tables, plan, charge.spend)
+        noisy = work(tables)
     if held is None:
         paid.keep(tables)
     return noisy
+
+
+def measured(charge: Charge, plan: sql.Plan) -> list[sql.Noisy]:
+    return paced(charge, plan.seconds, lambda tables: sql.measure(tables, plan, charge.spend))

@@ -57,7 +57,7 @@ def check_one_price(epsilon: object, within: float | None) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Quote:
-    """Of a statement or of a batch. It is all that `actions.ask` needs."""
+    """Of a statement, a batch or a regression. It is all that `actions.ask` needs."""
 
     read: Reading
     # The same for all who may share one answer.
@@ -88,6 +88,9 @@ class Quote:
     def check_affordable(self) -> None:
         if self.bill and not self.stored:
             self.bill.check_affordable()
+
+    def work_out(self) -> None:
+        """Whatever needs no charge, since that may fail or take a while."""
 
     def for_answer(self) -> dict[str, Any]:
         """The further fields of a new `Answer`."""
@@ -173,6 +176,10 @@ class SqlQuote(Quote):
             )
             said.insert(0, advice)
         return list({str(each): each for each in said if each not in (_FOLLOWS, _INTERVALS)}.values())
+
+    def work_out(self) -> None:
+        if self.is_exact or self.derived:
+            self.free_answer  # noqa: B018
 
     def for_answer(self) -> dict[str, Any]:
         if self.bill is None:

@@ -167,7 +167,7 @@ class QueryEndpoint(Endpoint):
         }
 
     def inquiry(self, id: UUID) -> Inquiry:
-        return get_object_or_404(actions.visible_inquiries(self.actor), id=id, sql__isnull=True)
+        return get_object_or_404(actions.visible_batches(self.actor), id=id)
 
     def answer(self, inquiry: Inquiry) -> Response:
         tables = actions.read(actor=self.actor, inquiry=inquiry)

@@ -7,17 +7,15 @@ from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 from rest_framework.response import Response
 
-from gateway.errors import Refusal
 from gateway.translation import say
 from gateway.web.access import LOGGED_IN
 from gateway.web.api import Endpoint, Paged, operation
 from gateway.web.files import FILE, attachment
-from gateway.web.idempotency import KEY_HEADER, idempotent
+from gateway.web.idempotency import KEY_HEADER
 from release.exits.queries import actions, quotes, reading, results
 from release.exits.queries.models import Inquiry
-from release.exits.queries.quotes import SqlQuote
 from release.exits.queries.results import Result
-from release.ledger.refusal_log import noting_refusal
+from release.exits.questions.paying import Paying
 from release.ledger.serializers import Amount, Balances
 
 
@@ -127,35 +125,13 @@ class SqlEndpoint(Endpoint):
         return actions.read_result(actor=self.actor, inquiry=get_object_or_404(self.inquiries, id=id))
 
 
-class Ask(SqlEndpoint):
-    # None when an Idempotency-Key has replayed an earlier call's id.
-    made: Inquiry | None = None
-
-    @idempotent
-    def _pay(self, quote: SqlQuote | Refusal) -> Response:
-        if isinstance(quote, Refusal):
-            raise quote
-        self.made = actions.ask(actor=self.actor, quote=quote)
-        return Response({"id": self.made.id})
-
-    def _quote(self) -> SqlQuote | Refusal:
-        """Outside the key's transaction. A call that is sent again gets its first answer, not a refusal."""
-        try:
-            quote = quotes.of_sql(actor=self.actor, **self.body)
-            actions.admit(actor=self.actor, quote=quote)
-        except Refusal as refusal:
-            return refusal
-        return quote
-
+class Ask(SqlEndpoint, Paying):
     @operation(LOGGED_IN, body=SqlRequest, response=SqlAnswer, parameters=[KEY_HEADER])
     def post(self) -> Response:
         """Ask in SQL. It spends only if you want more accuracy than follows from what is paid for."""
-        with noting_refusal(self.actor):
-            id = self._pay(self._quote()).data["id"]
+        id = self.pay(lambda: quotes.of_sql(actor=self.actor, **self.body))
         if self.made is None:
             return Response(self.result(id).to_json())
-        if self.made.paid:
-            actions.settle(actor=self.actor, inquiry=self.made)
         return Response(actions.read_result(actor=self.actor, inquiry=self.made).to_json())
 
 

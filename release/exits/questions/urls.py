@@ -1,6 +1,6 @@
 from django.urls import path
 
-from release.exits.questions import api, sql_api, sql_views, views
+from release.exits.questions import api, regression_api, regression_views, sql_api, sql_views, views
 
 endpoints = [
     path("datasets/<slug:slug>/queries", api.Ask.as_view()),
@@ -15,6 +15,11 @@ endpoints = [
     path("sql/answers", sql_api.History.as_view()),
     path("sql/answers/<uuid:id>", sql_api.OneAnswer.as_view()),
     path("sql/answers/<uuid:id>/download", sql_api.Download.as_view()),
+    path("datasets/<slug:slug>/regressions", regression_api.Ask.as_view()),
+    path("datasets/<slug:slug>/regressions/quote", regression_api.Quote.as_view()),
+    path("regressions", regression_api.History.as_view()),
+    path("regressions/<uuid:id>", regression_api.OneAnswer.as_view()),
+    path("regressions/<uuid:id>/download", regression_api.Download.as_view()),
 ]
 pages = [
     path("sql", sql_views.editor, name="sql"),
@@ -24,4 +29,7 @@ pages = [
     path("datasets/<slug:slug>/ask", views.ask, name="ask"),
     path("answers/<uuid:id>", views.answer, name="answer"),
     path("answers/<uuid:id>/<int:place>/<slug:format>", views.export, name="export_answer"),
+    path("datasets/<slug:slug>/regress", regression_views.ask, name="regress"),
+    path("regressions/<uuid:id>", regression_views.answer, name="regression"),
+    path("regressions/<uuid:id>/<slug:format>", regression_views.download, name="regression_download"),
 ]

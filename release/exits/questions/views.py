@@ -2,12 +2,10 @@ from itertools import zip_longest
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext
 
-from accounts.people.models import User
 from accounts.requests import UserRequest
 from gateway.translation import say
 from gateway.web.access import LOGGED_IN, admit
@@ -19,14 +17,9 @@ from release.exits.exact import serving
 from release.exits.exact.views import answer_page
 from release.exits.queries import actions, batch_quotes, headings
 from release.exits.queries.forms import QueryForm
-from release.exits.queries.models import Inquiry
 from release.ledger.refusal_log import noting_refusal
 from release.privacy.advisor import guessing
 from release.tables.writing import to_csv, to_xlsx
-
-
-def _batches(user: User) -> QuerySet[Inquiry]:
-    return actions.visible_inquiries(user).filter(sql__isnull=True)
 
 
 @admit(LOGGED_IN)
@@ -35,7 +28,7 @@ def ask(request: UserRequest, slug: str) -> HttpResponse:
     offer = offered(user, dataset)
     form = bind(request, QueryForm, schema=offer.schema)
     form.filter.start_within(offer.start)
-    earlier = _batches(user).filter(answer__version__dataset=dataset).defer("answer__tables")
+    earlier = actions.visible_batches(user).filter(answer__version__dataset=dataset).defer("answer__tables")
     context: dict[str, Any] = {"dataset": dataset, "form": form, "page": page(request, earlier)}
     if form.is_valid():
         with refusals_on(form), noting_refusal(user):
@@ -54,7 +47,7 @@ def ask(request: UserRequest, slug: str) -> HttpResponse:
 @admit(LOGGED_IN)
 def answer(request: UserRequest, id: UUID) -> HttpResponse:
     user = request.user
-    inquiry = get_object_or_404(_batches(user), id=id)
+    inquiry = get_object_or_404(actions.visible_batches(user), id=id)
     tables, trusted = actions.read(actor=user, inquiry=inquiry), is_steward_of(user, inquiry.dataset)
     losses = actions.read_losses(actor=user, inquiry=inquiry) if trusted else [None] * len(tables)
     charts = [
@@ -67,7 +60,7 @@ def answer(request: UserRequest, id: UUID) -> HttpResponse:
 
 @admit(LOGGED_IN)
 def export(request: UserRequest, id: UUID, place: int, format: str) -> HttpResponse:
-    inquiry = get_object_or_404(_batches(request.user), id=id)
+    inquiry = get_object_or_404(actions.visible_batches(request.user), id=id)
     if place >= len(inquiry.order) or format not in ("csv", "xlsx"):
         raise Http404
     stored, plan = actions.read(actor=request.user, inquiry=inquiry)[place], inquiry.answer.plan

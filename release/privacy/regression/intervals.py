@@ -12,9 +12,10 @@ from release.privacy.domain import Floats
 
 NORMAL = float(-special.ndtri(RISK / 2))
 # The part of what was cut off that is taken to pull one coefficient one way, as a standard deviation.
-_ALIGNED = 0.65
-# The same, of the square of the last step's move in the log-odds. Newton's step leaves half of that at most.
-_BEND = 0.25
+# It grows by up to 1 with the share that was cut off, since a long tail is one-sided and hard to foresee.
+_ALIGNED, _GROWTH = 0.5, 20
+# A logistic step misses by about this part of itself, for each 1 by which it moves the log-odds.
+_BEND = 0.5
 # A coefficient is not told if more of its noise than this comes from directions that are too weak to see.
 _MOST_WEAK = 0.5
 # Beside the count of units, curvature under this is rounding.
@@ -59,6 +60,12 @@ def weak_level(values: Floats, deviation: float) -> float:
         level = deviation * (1.5 * math.sqrt(count) + 1.5)
         count = max(int((values < level).sum()), 1)
     return level
+
+
+def swing(frame: Floats, curvature: Floats, step: Floats) -> float:
+    """How far a step moves the log-odds: their root mean square, with rows weighed as in the curvature."""
+    intercept = np.linalg.lstsq(frame, np.eye(len(step))[0], rcond=1e-300)[0]
+    return math.sqrt(abs(step @ curvature @ step) / max(intercept @ curvature @ intercept, 1e-9))
 
 
 @dataclass(frozen=True)
@@ -112,7 +119,8 @@ class LastStep:
         (inverse, weak), size = self._inverses, len(self.start)
         step, spreads = inverse @ self.score, self._spreads(squares, price)
         noise = self.score_price.reach() * self.score_cut.radius / NORMAL
-        cut_off = _ALIGNED * self.score_cut.lost / math.sqrt(self.stretch)
+        aligned = _ALIGNED + min(_GROWTH * self.score_cut.loss, 1)
+        cut_off = aligned * self.score_cut.lost / math.sqrt(self.stretch)
         # An error in the curvature counts as far as the step should have gone, which noise also blurs.
         reach = step @ step + (noise**2 + cut_off**2) * np.sum(inverse**2)
         misjudged = self._curvature_noise**2 + (self.curvature_cut.lost / size / self.stretch**2) ** 2 / size
@@ -120,8 +128,8 @@ class LastStep:
         moves = self.frame @ step
         variances += (moves * self.curvature_cut.loss) ** 2
         if self.is_logistic:
-            bend = step @ self.curvature @ step / self.units
-            variances += (self._gains * self.units * bend * _BEND) ** 2
+            bend = _BEND * swing(self.frame, np.linalg.inv(inverse), step)
+            variances += bend**2 * (moves**2 + (self._gains * self.units) ** 2 * (step @ step) / size / 2)
         is_told = np.sum((self.frame @ weak) ** 2, axis=1) <= _MOST_WEAK * self._gains**2
         found = self.start + moves, NORMAL * np.sqrt(variances), NORMAL * self._gains * np.sqrt(spreads)
         return Estimates(*np.where(is_told & np.isfinite(found).all(axis=0), found, np.nan))

@@ -12,24 +12,25 @@ from release.privacy import noise
 from release.privacy.accountant import Accountant, Mechanism, Price
 from release.privacy.domain import Floats
 from release.privacy.regression import units
-from release.privacy.regression.intervals import Cut, Estimates, LastStep, weak_level
+from release.privacy.regression.intervals import Cut, Estimates, LastStep, swing, weak_level
 from release.privacy.regression.start import Start, start
 from release.privacy.regression.terms import Model, Shape
 from release.privacy.regression.units import Units
 from release.privacy.sql import radius
 
-_START = Fraction(7, 100)
 _EARLY = {"radius": 2.5, "score": 4.5, "curvature": 3}
 _LAST = {"radius": 10, "score": 42, "curvature radius": 3, "curvature": 12, "spread": 3}
 # The top of the ladder of radii, in a frame where a usual unit is near 1.
 _LARGEST = 2.0**12
 # A tail is taken to end this many times past the last rung that noise alone would reach with this chance.
-_TAIL, _CHANCE = 8, 1e-4
+_TAIL, _LAST_TAIL, _CHANCE = 8, 64, 1e-4
 # Much of what a radius cuts off cancels out, so noise counts this many times beside it.
 _EARLY_NOISE, _LAST_NOISE, _CURVATURE_NOISE = 4, 1.5, 2
 # An early step may stretch the frame by this much in the mean square, and move the log-odds by this much.
-_MOST_STRETCH, _MOST_MOVE = 16, 1.5
-MOST_STEPS = {False: 3, True: 7}
+_MOST_STRETCH, _MOST_MOVE = 16, 2
+# A step that moves them by more than this has not arrived, and another follows while this much is left.
+_ARRIVED, _LEAST_LAST = 0.5, Fraction(35, 100)
+MOST_STEPS = {False: 3, True: 8}
 
 
 def plenty(model: Model, count: float, price: Price) -> float:
@@ -43,8 +44,8 @@ def _schedule(model: Model, count: float, price: Price) -> tuple[int, Fraction, 
     More units afford more steps for less, and leave more for the last score.
     """
     doublings = int(math.log2(max(plenty(model, count, price) / 50, 1)))
-    steps = 2 + doublings if model.is_logistic else 1 + (doublings > 0)
-    share = max((40 if model.is_logistic else 24) - 4 * doublings, 10)
+    steps = 3 + doublings // 2 if model.is_logistic else 1 + (doublings > 0)
+    share = max((32 if model.is_logistic else 24) - 4 * doublings, 10)
     last = _LAST | {name: _LAST[name] / (1 + min(doublings, 4) / 3) for name in _LAST if "curvature" in name}
     return min(steps, MOST_STEPS[model.is_logistic] - 1), Fraction(share, 100), last
 
@@ -56,13 +57,13 @@ def _divided(price: Price, weights: Mapping[str, float], accountant: Accountant)
     }
 
 
-def _cut(lengths: Floats, mechanism: Mechanism, harm: float, usual: float) -> Cut:
+def _cut(lengths: Floats, mechanism: Mechanism, harm: float, usual: float, tail: int = _TAIL) -> Cut:
     """The SQL engine's choice of a radius. It is the `usual` one if noise hides every unit."""
     rungs = radius.ladder(_LARGEST, whole=False)
     counts = mechanism.add_noise(radius.histogram(lengths, None, rungs), radius.BOUND) / radius.STEPS
     if not (clear := rungs[counts > mechanism.reach(_CHANCE)]).size:
         return Cut(usual)
-    found = radius.choose(counts, rungs, min(_TAIL * clear[-1], _LARGEST), mechanism, harm, math.inf)
+    found = radius.choose(counts, rungs, min(tail * clear[-1], _LARGEST), mechanism, harm, math.inf)
     seen, kept = np.where(counts > mechanism.reach(10 * _CHANCE), counts, 0), np.minimum(rungs, found.length)
     loss = math.sqrt(np.mean(np.square(found.losses or 0)))
     return Cut(found.length, float(clear[-1]), loss, float(seen @ kept), float(seen @ kept**2))
@@ -77,10 +78,12 @@ class _Descent:
         self.design, self.outcome = model.design(rows.values)
         self.coefficients, self.frame = np.zeros(len(model.columns)), first.frame
         # Residuals are counted in this.
-        self.scale = 1.0 if self.is_event else first.deviation or 1.0
+        self.scale = 1.0 if self.is_event else first.deviation
         self.coefficients[0] = first.mean
         # A usual row's weight in the curvature.
         self.slope = 1.0
+        # How far the last step moved the log-odds.
+        self.swing = 0.0
         if model.is_logistic:
             share = min(max(first.mean, 0.005), 0.995)
             self.coefficients[0], self.slope = special.logit(share), share - share**2
@@ -119,11 +122,12 @@ class _Descent:
         signs, is_strong = (pull / deviation) ** 2, values > least
         shared = 1 - 1 / max(signs[is_strong].mean(), 1) if is_strong.any() else 0
         trust = np.maximum(1 - 6 / signs.clip(6), shared * is_strong)
-        move = self.scale * self.frame @ axes @ (trust * pull / values.clip(least))
+        step = axes @ (trust * pull / values.clip(least))
         if self.is_logistic:
-            size = np.linalg.norm(np.concatenate([self.first.usual, self.first.ballast]) @ move)
-            move *= _MOST_MOVE / max(size, _MOST_MOVE)
-        self.coefficients = self.coefficients + move
+            self.swing = swing(self.frame, (axes * values.clip(least)) @ axes.T, step)
+            rare = np.linalg.norm(self.first.ballast @ self.frame @ step)
+            step *= _MOST_MOVE / max(self.swing, rare, _MOST_MOVE)
+        self.coefficients = self.coefficients + self.scale * self.frame @ step
 
     def approach(self, pay: dict[str, Mechanism]) -> None:
         """A unit has one weight in both sums, so that a step cannot overshoot for what was scaled down."""
@@ -159,7 +163,8 @@ class _Descent:
         usual, size = self._usual(score), len(self.coefficients)
         stretch = self._stretch(score)
         event, harm = self._of_an_event(score), curvature.deviation() * usual[1] * _CURVATURE_NOISE
-        cut = _cut(lengths, pay["radius"], score.deviation() * math.sqrt(stretch) * _LAST_NOISE, usual[0])
+        noise_harm = score.deviation() * math.sqrt(stretch) * _LAST_NOISE
+        cut = _cut(lengths, pay["radius"], noise_harm, usual[0], 2 * _TAIL if self.is_event else _LAST_TAIL)
         cut = replace(cut, radius=max(cut.radius, event))
         wide = _cut(widths, pay["curvature radius"], harm, usual[1])
         weights = units.shrinkage(lengths, cut.radius)
@@ -182,19 +187,21 @@ class _Descent:
         influences *= units.shrinkage(np.linalg.norm(influences, axis=1), step.spread_radius)[:, None]
         squares = units.noisy_squares(influences, step.spread_radius, pay["spread"])
         # A fit rests on the rows with the rarer outcome. If they cannot be seen, nor can what they lose.
-        is_seen = (
-            cut.longest_seen > event / 3 and wide.longest_seen and (self.is_event or self.first.deviation)
-        )
+        is_seen = cut.longest_seen > event / 3 and wide.longest_seen and self.first.is_seen
         return step.estimates(squares, pay["spread"]) if is_seen else Estimates.unknown(size)
 
 
 def descend(model: Model, rows: Units, price: Price, accountant: Accountant) -> Estimates:
     # A warning would be a log line that depends on the rows.
     with np.errstate(all="ignore"):
-        first = start(model, rows, accountant.at(price.part(_START), "start"))
+        first = start(model, rows, price, accountant)
         descent, (steps, share, last) = _Descent(model, rows, first), _schedule(model, first.units, price)
         # An event's score has a known length, so its radius needs no search.
         early = {name: part for name, part in _EARLY.items() if name != "radius" or not descent.is_event}
-        for _ in range(steps):
-            descent.approach(_divided(price.part(share / steps), early, accountant))
-        return descent.finish(_divided(price.part(1 - _START - share), last, accountant))
+        left, each = 1 - first.share, share / steps
+        for taken in range(MOST_STEPS[model.is_logistic] - 1):
+            if taken >= steps and (descent.swing < _ARRIVED or left - each < _LEAST_LAST):
+                break
+            descent.approach(_divided(price.part(each), early, accountant))
+            left -= each
+        return descent.finish(_divided(price.part(left), last, accountant))

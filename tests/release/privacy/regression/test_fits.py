@@ -9,8 +9,9 @@ from release.privacy import regression, sql
 from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
 from release.privacy.regression import findings
+from release.tables.schema import Schema
 from tests.release.privacy.regression import samples
-from tests.release.privacy.tables import MIXED, mixed_table, release
+from tests.release.privacy.tables import MIXED, frame, mixed_table, number, release
 
 TABLE, SCHEMA = samples.grants(2500)
 
@@ -58,6 +59,14 @@ def test_intervals_hold_the_ordinary_coefficients_and_are_of_use(formula, delta)
     true, found = ordinary(formula), [fit(formula, 1, delta) for _ in range(16)]
     assert sum(abs(each.values[1] - true.values[1]) <= each.margins[1] for each in found) >= 8
     assert np.nanmedian([each.margins[1] for each in found]) < 6 * true.margins[1]
+
+
+def test_columns_that_fill_a_sliver_of_their_bounds_are_found():
+    random, schema = np.random.default_rng(0), Schema((number("y", 0, 1000), number("x", -1e4, 1e4)))
+    x = random.normal(3000, 60, 8000)
+    table = frame(schema, x=x, y=400 + 0.05 * x + random.normal(0, 3, 8000))
+    found = [fit("y ~ x", 2, table=table, schema=schema) for _ in range(5)]
+    assert np.median([each.values[1] for each in found]) == pytest.approx(0.05, abs=0.005)
 
 
 def test_an_empty_or_collinear_term_is_not_told_and_the_others_are():
