@@ -1,20 +1,27 @@
 """A release of made-up or noised rows points to the check of a finding on the true ones."""
 
 from gateway.messages import Message
-from release.exits.publications.models import Publication
+from release.exits.publications import parts
+from release.exits.publications.models import Draw, Publication
 from release.privacy.method import Method
 
 
 def can_be_explored(publication: Publication) -> bool:
+    """Whether it is one table like the dataset's, to which the gateway can fit a finding itself."""
     method = publication.method
     return isinstance(method, Method) and not (method.exact or method.aggregate)
 
 
-def notes(publication: Publication) -> list[Message]:
+def address(publication: Publication, draw: Draw) -> str | None:
+    is_of_rows = can_be_explored(publication) or parts.made_up_rows(draw)
+    return f"/api/v1/datasets/{publication.dataset.slug}/regressions" if is_of_rows else None
+
+
+def notes(publication: Publication, draw: Draw) -> list[Message]:
     warning = Message(
         "Tests and regressions on these rows find false effects, and miss true ones. Before you rely on a "
         "finding, check it on the true rows: press “Check a regression” on this release's page, or call "
-        "POST /api/v1/datasets/%(slug)s/regressions.",
-        slug=publication.dataset.slug,
+        "POST %(address)s.",
+        address=(found := address(publication, draw)),
     )
-    return [warning] if can_be_explored(publication) else []
+    return [warning] if found else []

@@ -7,7 +7,7 @@ from django.utils.translation import gettext_lazy as _
 
 from gateway.messages import Message
 from gateway.translation import say
-from release.exits.publications import parts
+from release.exits.publications import checking, parts
 from release.exits.publications.genres import Genre
 from release.exits.publications.models import Draw, Publication
 from release.exits.publications.quotes import meaning_of
@@ -129,7 +129,8 @@ def label(publication: Publication, draw: Draw) -> dict[str, Any]:
         "options": publication.options,
         "rows": parts.made_up_rows(draw) or draw.row_count,
         "error_bounds": draw.facts,
-        "notes": [say(note) for note in draw.notes],
+        "notes": [say(note) for note in (*draw.notes, *checking.notes(publication, draw))],
+        "check_regressions_at": checking.address(publication, draw),
         "not_protected": [*map(say, limits)],
     }
 

@@ -16,7 +16,7 @@ from release.ledger.models import Charge
 from release.privacy import regression
 from release.tables.reading import read_sheet
 from tests.gateway.helpers import at_once
-from tests.release.exits.publications.calls import refusal, upload_version
+from tests.release.exits.publications.calls import refusal, show, upload_version
 from tests.release.exits.queries.linked import category, csv, granted, spent, whole
 from tests.world import run_jobs
 
@@ -119,7 +119,14 @@ def test_what_is_wrong_is_refused_before_any_charge(world, dataset, steward):
     narrow = world.publication(dataset, options={"columns": "hours,age"})
     waiting = world.publication(dataset, epsilon="2", until="review")
     tables = world.publication(dataset, method="tables")
-    before = spent(dataset.budget)
+    before, warned = (
+        spent(dataset.budget),
+        [str(show(steward, each.id)["label"]) for each in (narrow, tables)],
+    )
+    assert [("false effects" in label, f"POST {URL}" in label) for label in warned] == [
+        (True, True),
+        (False, False),
+    ]
     for sent, refused in (
         ({"formula": "hours ~ no"}, (400, "invalid_formula")),
         ({"model": "probit"}, (400, "invalid_formula")),
@@ -150,7 +157,7 @@ def test_a_grant_must_cover_it_and_its_share_pays(world, dataset):
         409,
         "budget_exhausted",
     )
-    grants.revoke(actor=world.approver, grant=grant, reason="到期")
+    grants.end(actor=world.approver, grant=grant, reason="到期")
     assert api.get(f"/api/v1/regressions/{answer['id']}").status_code == 403
 
 
