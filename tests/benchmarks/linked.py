@@ -11,7 +11,7 @@ from statistics import median
 import numpy as np
 import polars as pl
 
-from release.privacy.linked import families
+from release.privacy.linked import families, reviewing
 from tests.benchmarks.report import RUNS, SHARED
 from tests.release.privacy.linked import packages
 
@@ -39,18 +39,6 @@ def _coarse(true, made):
     return [each.select(map(cut, true.columns)) for each in (true, made)]
 
 
-def _likeness(cells, parents):
-    """Between neighbouring siblings after a shuffle: the correlation of ranks, or Cohen's κ."""
-    order = np.lexsort((np.random.default_rng(0).random(len(parents)), parents))
-    pairs = np.flatnonzero(np.diff(parents[order]) == 0)
-    ranks = cells.rank().fill_null(0).to_numpy()[order]
-    first, second = ranks[pairs], ranks[pairs + 1]
-    if cells.dtype.is_numeric():
-        return np.corrcoef(first, second)[0, 1]
-    chance = ((np.unique(first, return_counts=True)[1] / len(first)) ** 2).sum()
-    return ((first == second).mean() - chance) / (1 - chance)
-
-
 def measure(path, epsilon):
     """For each child table, its figures. `shuffled` ones are of the true rows dealt to parents at random."""
     start = time.process_time()
@@ -71,7 +59,10 @@ def measure(path, epsilon):
         shuffled = true.with_columns(true[own].sample(fraction=1, shuffle=True, seed=0))
         rows = [side[node.name] for side in sides]
         likeness = np.array(
-            [[_likeness(each.frame[name], each.parents) for each in rows] for name in node.features]
+            [
+                [reviewing.likeness(each.frame[name], each.parents) or 0 for each in rows]
+                for name in node.features
+            ]
             if node.schema.max_rows > 1
             else [[0, 0]]
         )

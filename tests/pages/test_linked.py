@@ -4,6 +4,7 @@ import io
 
 from python_calamine import CalamineWorkbook
 
+from release.exits.publications import actions
 from release.exits.publications.models import Publication
 from release.privacy.linked import dealing
 from tests.release.exits.linked.office import load
@@ -16,17 +17,22 @@ def test_people_leave_with_their_grants(world, visit, monkeypatch):
     steward = visit(world.steward, "/datasets/grants/release")
     steward.follow("申请关联表")
     steward.fill({"用途": "人才项目研究", "Papers": False, "年龄": False})
-    steward.press("查看代价和质量")
+    steward.press("查看所需预算和质量")
     steward.sees("真实键值")
     for _ in range(3):
-        steward.press("更准确")
+        steward.press("提高精度")
     steward.look()
     steward.press("提交申请")
     publication = Publication.objects.get()
     assert publication.options["columns"] == {"people": ["所", "rank"], "grants": ["field", "amount"]}
 
+    actions.send_back(actor=world.approver, publication=publication, reason="请加上年龄")
+    steward.page.reload()
     steward.follow("修改申请")
     assert not steward.field("Papers").is_checked()
+    steward.fill({"年龄": True})
+    steward.press("查看所需预算和质量")
+    steward.press("提交申请")
 
     approver = visit(world.approver, f"/publications/{publication.id}")
     approver.press("批准并扣减 ε 8")
@@ -43,9 +49,9 @@ def test_people_leave_with_their_grants(world, visit, monkeypatch):
     book = CalamineWorkbook.from_filelike(io.BytesIO(steward.download("XLSX（每表一个工作表）")))
     assert book.sheet_names == ["People", "Grants", "Institutes", "隐私标签"]
     assert "经费（万元）" in steward.download("CSV Grants").decode()
-    steward.follow("筛选行 People")
+    steward.follow("筛选数据行 People")
     steward.follow("Grants")
-    steward.fill({"经费（万元），至少": "100"})
+    steward.fill({"经费（万元）（不低于）": "100"})
     steward.press("显示")
     steward.sees("S0")
     steward.look()

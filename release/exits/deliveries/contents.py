@@ -20,6 +20,7 @@ from release.exits.deliveries.models import FrontDelivery
 from release.exits.exact import serving
 from release.exits.exact.models import Ground
 from release.exits.exact.permissions import declaration_in_force
+from release.exits.publications import parts
 from release.exits.publications.models import Publication, State
 from release.exits.series.actions import latest_edition
 
@@ -60,6 +61,11 @@ def _of_publication(publication: Publication) -> Content:
         )
     if publication.state != State.PUBLISHED or publication.draw is None:
         raise Conflict("not_published", Message("Only what is published can be delivered."))
+    if parts.of(publication.draw):
+        message = Message(
+            "Linked tables leave together, as a package or a workbook. A delivery fills one table."
+        )
+        raise Conflict("not_deliverable", message)
     for dataset in publication.datasets:
         check_shared(dataset)
     url = settings.PUBLIC_URL + reverse("publication", args=[publication.id])

@@ -4,6 +4,9 @@ Children swap seats by the Metropolis rule. Each cell of each relation has a pul
 is short of its target. Swaps change neither table, so each stays as accurate as its own model made it.
 """
 
+from collections.abc import Sequence
+from functools import reduce
+
 import numpy as np
 import polars as pl
 
@@ -14,6 +17,8 @@ from release.privacy.linked.relations import WHOLE, Cross, Likeness, Seats
 # How fast a pull grows, and how hard the present shortfall pulls by itself. The second damps the first.
 _GROWTH, _DAMPING = 0.35, 2.0
 _STRONGEST = 30.0
+# Swaps loosen a family far faster than they gather one, so likeness above this is first reached by sorting.
+_CLOSE = 0.35
 
 
 def sweeps_for(rows: float) -> int:
@@ -38,18 +43,18 @@ class _Pull:
 class _CrossPull(_Pull):
     def __init__(self, cross: Cross, target: Floats, above: Ints, below: Ints, seats: Seats) -> None:
         super().__init__(below, target)
-        self._cross, self._above, self._weights = cross, above, seats.weights / WHOLE
+        self._cross, self.above, self._weights = cross, above, seats.weights / WHOLE
 
     def gains(self, seated: Ints, seats: Ints, others: Ints) -> Floats:
         codes = self.codes[seated]
-        counts = self._cross.tally(self._above, codes, self._weights)
+        counts = self._cross.tally(self.above, codes, self._weights)
         # Swaps cannot change the margins, so the target takes them on and keeps its odds ratios.
         for axis in (0, 1) * 3:
             self.target *= (counts.sum(axis, keepdims=True) + 1e-9) / (
                 self.target.sum(axis, keepdims=True) + 1e-9
             )
         pulls = self._pulls(counts, self.target).ravel()
-        rows = self._above[seats] * counts.shape[1]
+        rows = self.above[seats] * counts.shape[1]
         return pulls[rows + codes[others]] - pulls[rows + codes[seats]]
 
 
@@ -85,40 +90,73 @@ def deal(
     above: pl.DataFrame, below: pl.DataFrame, seats: Seats, targets: Targets, random: np.random.Generator
 ) -> Ints:
     """For each seat, the row of `below` that takes it."""
-    alike = [
-        _LikenessPull(likeness, shares, likeness.groups.codes(below[likeness.column]), seats)
-        for likeness, shares in targets.likenesses
-    ]
-    pulls: list[_Pull] = [
+    crosses = [
         _CrossPull(
-            cross,
+            each,
             table.copy(),
-            cross.rows.codes(above[cross.above]),
-            cross.columns.codes(below[cross.below]),
+            each.rows.codes(above[each.above]),
+            each.columns.codes(below[each.below]),
             seats,
         )
-        for cross, table in targets.crosses
+        for each, table in targets.crosses
     ]
-    pulls += alike
-    size = below.height
+    likenesses = [
+        _LikenessPull(each, shares, each.groups.codes(below[each.column]), seats)
+        for each, shares in targets.likenesses
+    ]
+    pulls, size = [*crosses, *likenesses], below.height
+    kinds = _kinds(below, targets)
     seated, sweeps = np.arange(size), sweeps_for(size) if pulls else 0
     for sweep in range(sweeps):
+        if kinds and sweep == sweeps // 4:
+            seated = _gathered(seated, kinds[-1], crosses, seats, random)
         order = random.permutation(size)
         if sweep % 3:
-            # Where one column already fits closely, only a swap of children alike in it can mend the others.
-            for pull in random.permutation(len(pulls))[: sweep % 3]:
-                order = order[np.argsort(pulls[pull].codes[seated[order]].astype(np.int8), kind="stable")]
+            # Where some columns already fit closely, only a swap of children alike in them can mend the rest.
+            alike = kinds if kinds and sweep > sweeps // 4 else [pull.codes for pull in pulls]
+            order = order[np.argsort(alike[random.integers(len(alike))][seated[order]], kind="stable")]
         pairs = order[: size // 2 * 2].reshape(-1, 2)
         # Siblings who move at once each count on the other to stay, so fewer move toward the end.
         pairs = pairs[random.random(len(pairs)) < min(0.7, 0.1 + 4 * (1 - sweep / sweeps))]
         pairs = pairs[seats.parents[pairs[:, 0]] != seats.parents[pairs[:, 1]]]
         moving, others = pairs.ravel(), pairs[:, ::-1].ravel()
-        gains = (
-            np.sum([pull.gains(seated, moving, others) for pull in pulls], axis=0).reshape(-1, 2).sum(axis=1)
-        )
-        swapped = pairs[gains > random.logistic(size=len(pairs))]
+        gains = np.sum([pull.gains(seated, moving, others) for pull in pulls], axis=0)
+        swapped = pairs[gains[::2] + gains[1::2] > random.logistic(size=len(pairs))]
         seated[swapped] = seated[swapped[:, ::-1]]
     return seated
+
+
+def _kinds(below: pl.DataFrame, targets: Targets) -> list[Ints]:
+    """Ever finer kinds of children, by the columns in which siblings are closest. Numbers count twice."""
+    keys = []
+    for likeness, shares in targets.likenesses:
+        if (strength := likeness.strength(shares)) > _CLOSE:
+            codes = likeness.groups.codes(below[likeness.column])
+            if likeness.groups.ordered and shares[0] < 1 and likeness.groups.size > 8:
+                keys += [(strength, codes * 6 // likeness.groups.size), (strength**3, codes)]
+            else:
+                keys.append((strength, codes))
+    kinds = [np.zeros(below.height, dtype=np.int64)]
+    for _, codes in sorted(keys, key=lambda key: -key[0]):
+        kinds.append(_within(kinds[-1], codes))
+    return kinds[1:]
+
+
+def _within(coarse: Ints, codes: Ints) -> Ints:
+    """Numbers each pair. The order turns back at each step of `coarse`, so that neighbours stay alike."""
+    size = codes.max(initial=0) + 1
+    return np.unique(coarse * size + np.where(coarse % 2, size - 1 - codes, codes), return_inverse=True)[1]
+
+
+def _gathered(
+    seated: Ints, kinds: Ints, crosses: Sequence[_CrossPull], seats: Seats, random: np.random.Generator
+) -> Ints:
+    """Families filled in order of kind. Children move only among like parents, so the tables stay."""
+    strata = reduce(_within, (each.above for each in crosses), np.zeros_like(seated))
+    turns = random.permutation(seats.parents.max() + 1)[seats.parents]
+    gathered = np.empty_like(seated)
+    gathered[np.lexsort((turns, strata))] = seated[np.lexsort((kinds[seated], strata))]
+    return gathered
 
 
 def constant(targets: Targets) -> list[str]:

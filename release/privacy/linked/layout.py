@@ -61,6 +61,8 @@ class Node:
     counts: Mapping[str, Field]
     # Its key's columns that are numbered afresh.
     serials: tuple[str, ...]
+    # From the top down.
+    ancestors: tuple[str, ...] = ()
 
     @property
     def together(self) -> tuple[Field, ...]:
@@ -86,11 +88,12 @@ class Node:
     @property
     def links(self) -> list[Link]:
         """Those that hold in the release."""
-        to_unit = self.link and self.schema.unit_link
         kept = [self.link, *(lookup.link for lookup in self.lookups)]
-        if to_unit and to_unit.columns == (self.schema.unit,):
-            kept.append(to_unit)
-        return [link for link in self.schema.links if link in kept]
+        return [
+            link
+            for link in self.schema.links
+            if link in kept or (link.table in self.ancestors and link.columns == (self.schema.unit,))
+        ]
 
     @property
     def distinct(self) -> list[str]:
@@ -147,7 +150,8 @@ def tree(sources: Mapping[str, Source], chosen: Mapping[str, Sequence[Field]]) -
         link = links[name]
         children = {child: each for child, each in links.items() if each and each.table == name}
         parent = link.table if link else UNITS if several else None
-        nodes.append(_node(name, sources, chosen[name], parent, link, children))
+        above = next(((*each.ancestors, each.name) for each in nodes if each.name == parent), ())
+        nodes.append(replace(_node(name, sources, chosen[name], parent, link, children), ancestors=above))
     if not any(node.columns or node.lookups for node in nodes):
         raise choosing.refuse("Choose at least one column to release.")
     return tuple(nodes)

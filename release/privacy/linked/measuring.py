@@ -126,8 +126,7 @@ def _dependence(cross: Cross, counts: Floats, deviation: float) -> Floats | None
 
 def _pair_shares(likeness: Likeness, shares: Floats, deviation: float, never_same: bool) -> Floats | None:
     """Shrunk toward those of strangers. None if siblings are no more alike than noise would make them."""
-    groups = likeness.groups.shares
-    chance = np.bincount(likeness.cells.ravel(), np.outer(groups, groups).ravel())
+    chance = likeness.chance
     possible = chance > 0
     gaps = (shares - chance - (shares[possible].sum() - 1) / possible.sum()) * possible
     trust = 1 - deviation**2 * possible.sum() / max((gaps**2).sum(), 1e-18)
@@ -135,6 +134,6 @@ def _pair_shares(likeness: Likeness, shares: Floats, deviation: float, never_sam
         return None
     wanted = np.maximum(chance + max(trust, 0) * gaps, 0)
     # What strangers often show and siblings no more than noise does, siblings never show.
-    wanted[(shares < 2 * deviation) & (chance > 5 * deviation)] = 0
+    wanted[(shares < 1.5 * deviation) & (chance > 5 * deviation)] = 0
     wanted[0] *= not never_same
     return wanted / wanted.sum() if wanted.any() else None

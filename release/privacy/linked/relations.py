@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from release.privacy.domain import Ints
+from release.privacy.domain import Floats, Ints
 from release.privacy.linked.groups import Grouping
 
 WHOLE = 2**30
 # How far apart two siblings' values may be, as shares of all rows that lie between them.
-_DISTANCES = (0.08, 0.2, 0.45)
+_DISTANCES = (0.08, 0.2, 0.38, 0.6)
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,17 @@ class Likeness:
             # Two rare categories may be the same or not.
             cells[-1, -1] = 2
         return np.unique(cells, return_inverse=True)[1].reshape(cells.shape)
+
+    @cached_property
+    def chance(self) -> Floats:
+        """The share of each cell among strangers."""
+        shares = self.groups.shares
+        return np.bincount(self.cells.ravel(), np.outer(shares, shares).ravel()).astype(np.float64)
+
+    def strength(self, shares: Floats) -> float:
+        """From 0 for strangers to 1 for siblings who never differ, if pairs fall in the cells by `shares`."""
+        apart = np.arange(len(shares)) if self.groups.ordered else np.arange(len(shares)) == 1
+        return 1 - float(shares @ apart) / max(float(self.chance @ apart), 1e-9)
 
     def tally(self, members: NDArray[Any], weights: NDArray[Any]) -> NDArray[Any]:
         weighted = members * weights[:, None]

@@ -105,8 +105,7 @@ def _table(node: Node, sides: Sequence[Found]) -> dict[str, Any]:
 
 
 def _above(plan: LinkedPlan, node: Node) -> list[Node]:
-    """The node, after its ancestors."""
-    return [*(_above(plan, plan.node(node.parent)) if node.parent is not None else ()), node]
+    return [*map(plan.node, node.ancestors), node]
 
 
 def _path(plan: LinkedPlan, node: Node) -> str:

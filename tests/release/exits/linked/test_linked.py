@@ -6,6 +6,9 @@ import polars as pl
 import pytest
 from python_calamine import CalamineWorkbook
 
+from gateway.errors import Conflict
+from release.exits.deliveries import contents
+from release.exits.deliveries.models import FrontDelivery
 from release.exits.exact import actions as exact
 from release.exits.exact.models import Declaration
 from release.exits.publications.models import Draw, Publication
@@ -79,6 +82,9 @@ def test_one_charge_takes_linked_datasets_from_the_request_to_files_that_join(wo
     )
     for asked in (download(steward, publication.id), steward.get(f"{address}/rows", {"table": "nothing"})):
         assert refusal(asked) == (400, "invalid_filter")
+
+    with pytest.raises(Conflict, match="together"):
+        contents.served(FrontDelivery(publication=fresh(publication)))
 
     again = take(approver, request(steward, "8", options={"tables": "papers,grants"}), "approve")
     assert (again.draw_id, again.paid, Draw.objects.count()) == (fresh(publication).draw_id, False, 1)

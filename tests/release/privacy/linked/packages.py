@@ -31,8 +31,9 @@ def write(folder, tables):
     folder.mkdir(exist_ok=True)
     resources = []
     for name, (schema, columns) in tables.items():
-        pl.DataFrame(columns).write_csv(folder / f"{name}.csv")
-        resources.append({"name": name, "path": f"{name}.csv", "schema": schema})
+        path = f"{len(resources)}.csv"
+        pl.DataFrame(columns).write_csv(folder / path)
+        resources.append({"name": name, "path": path, "schema": schema})
     (folder / "datapackage.json").write_text(json.dumps({"name": "test", "resources": resources}))
     return folder / "datapackage.json"
 
