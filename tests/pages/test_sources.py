@@ -40,7 +40,7 @@ def test_from_a_new_connection_to_a_dataset_that_follows_it(world, visit):
         with steward.page.expect_navigation():
             steward.press("立即同步")
         run_jobs()
-        steward.sees("上次同步失败")
+        steward.sees("数据源缺少数据集中的列：amount")
         steward.follow("修订表结构")
         steward.sees("永久删除这一列")
         steward.page.go_back()

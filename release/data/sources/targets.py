@@ -132,7 +132,17 @@ class DatasetTarget(Target):
 
     def _key(self, sheet: Sheet) -> list[str]:
         schema = self.dataset.schema
-        found = match_columns(sheet, replace(schema, fields=schema.in_file))
+        try:
+            found = match_columns(sheet, replace(schema, fields=schema.in_file))
+        except Invalid as refusal:
+            if refusal.code != "missing_column":
+                raise
+            message = Message(  # In place of advice about sheets and headers.
+                "The source lacks columns that the dataset has: %(columns)s. "
+                "Name them with AS in a query, or drop them in a revision.",
+                columns=", ".join(each.to_json()["values"]["column"] for each in refusal.details),
+            )
+            raise Invalid(refusal.code, message) from None
         if self.source.mode != Mode.EXCHANGE and not passes(merging.upsert_key, schema):
             return []
         return [found[name] for name in merging.upsert_key(schema)]
