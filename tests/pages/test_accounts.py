@@ -62,8 +62,16 @@ def test_a_new_partners_secret_lasts_and_its_application_is_for_it(world, visit)
     world.secrets["新系统"] = lasting(visitor, "#client-secret")
     partner = Partner.objects.get(name="新系统")
     assert world.api(partner).get("/api/v1/me").status_code == 200
+    assert visitor.page.inner_text("#message-key") == partner.message_key(partner.secret_digest).hex()
     visitor.follow("申请核验授权")
     expect(visitor.page.locator("[name=holder]")).to_have_value(str(partner.id))
+
+    visitor.page.goto(f"/partners/{partner.id}")
+    visitor.follow("更改要求")
+    visitor.fill({"签名并加密": True})
+    visitor.press("保存")
+    visitor.sees("从下一次调用起生效")
+    assert world.api(partner).get("/api/v1/me").json()["code"] == "signature_required"
 
 
 def test_enrolling_and_the_login_code_survive_a_double_click(world, visit):

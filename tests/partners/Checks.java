@@ -38,6 +38,11 @@ public class Checks {
             System.getenv("CLIENT_SECRET"), System.getenv("MESSAGE_KEY"));
         client.call("auth/logout", ShuzhaClient.object());
         System.out.println(client.call("catalogue?q=专家", null));
+        Map<String, String> terms = new HashMap<>();
+        terms.put("credential", "sci-tech-commissioner");
+        terms.put("purpose", "政策申报资格核验");
+        byte[] file = ("身份证号\n" + System.getenv("SUBJECT_ID")).getBytes(UTF_8);
+        System.out.println(client.upload("bulk-lookups", "名单 1.csv", file, terms));
         try {
             client.download("datasets/nothing/dummy");
         } catch (ShuzhaClient.Refusal refusal) {

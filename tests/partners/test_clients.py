@@ -1,5 +1,6 @@
 """Both clients, against a server that takes only encrypted calls, and sheds the first of each kind."""
 
+import csv
 import json
 import shutil
 import sys
@@ -14,6 +15,8 @@ from gateway.messages import Message
 from gateway.web.api import Endpoint
 from release.ledger.models import Charge
 from tests.partners.programs import EXAMPLES, JARS, JAVA, VECTORS, needs_java, printed
+from tests.world import run_jobs
+from release.operations.demo.seeding import PURPOSE
 
 pytestmark = pytest.mark.slow
 
@@ -49,6 +52,15 @@ def test_python(variables, tmp_path):
     check_example(*map(json.loads, lines))
 
 
+def test_a_file_goes_encrypted_both_ways(variables, gateway):
+    with dbapi.Client(gateway.url, **gateway.credentials) as client:
+        terms = {"credential": "sci-tech-commissioner", "purpose": PURPOSE}
+        job = client.upload("bulk-lookups", "名单 1.csv", f"身份证号\n{gateway.subject}\n".encode(), **terms)
+        run_jobs()
+        (row,) = csv.DictReader(client.download(f"bulk-lookups/{job['id']}/download").decode().splitlines())
+        assert (row["holds"], client.check_receipt(row["receipt"])["holds"]) == ("true", True)
+
+
 @needs_java
 def test_java(variables, tmp_path):
     sources = [
@@ -59,10 +71,12 @@ def test_java(variables, tmp_path):
     javac = ["javac", "-J-XX:TieredStopAtLevel=1", "--release", "8", "-encoding", "UTF-8", "-cp", JARS]
     printed([*javac, "-d", ".", *sources], tmp_path)
     lines = printed([*JAVA, "Checks", EXAMPLES / "signing-vectors.json"], tmp_path, **variables)
-    lookup, receipt, query, *vectors, after_logout, refused = map(json.loads, lines)
+    lookup, receipt, query, *vectors, after_logout, job, refused = map(json.loads, lines)
     check_example(lookup, receipt, query)
     assert vectors == [
         [case["request"]["sent"], case["request"]["signature"], case["response"]["body"], "forged_response"]
         for case in VECTORS["cases"]
     ]
+    run_jobs()
+    assert BulkLookup.objects.get(id=job["id"]).state == "done"
     assert (after_logout["results"][0]["slug"], refused["code"]) == ("demo-experts", "unknown_dataset")

@@ -1,4 +1,4 @@
-"""The commands of docs/reference/api/partners.md and its example programs, run as they stand."""
+"""The commands of docs/guides/partner.md and its example programs, run as they stand."""
 
 import json
 import os
@@ -20,7 +20,7 @@ from tests.release.oversight.webhooks.helpers import allowed, deliver
 from tests.world import fresh
 
 pytestmark = pytest.mark.slow
-GUIDE = (ROOT / "docs/reference/api/partners.md").read_text()
+GUIDE = (ROOT / "docs/guides/partner.md").read_text()
 
 
 def program(name):
