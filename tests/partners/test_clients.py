@@ -13,10 +13,11 @@ from gateway import dbapi
 from gateway.errors import TooOften
 from gateway.messages import Message
 from gateway.web.api import Endpoint
+from release.exits.lookups.models import BulkLookup
 from release.ledger.models import Charge
+from release.operations.demo.seeding import PURPOSE
 from tests.partners.programs import EXAMPLES, JARS, JAVA, VECTORS, needs_java, printed
 from tests.world import run_jobs
-from release.operations.demo.seeding import PURPOSE
 
 pytestmark = pytest.mark.slow
 
