@@ -23,7 +23,7 @@ SIGNATURE, TIMESTAMP = "X-Shuzha-Signature", "X-Shuzha-Timestamp"
 NONCE, ENCRYPTION = "X-Shuzha-Nonce", "X-Shuzha-Encryption"
 SKEW_SECONDS = 300
 _FORMS = {SIGNATURE: r"[0-9A-Fa-f]{64}", TIMESTAMP: r"[0-9]{1,11}", NONCE: r"[0-9A-Za-z_-]{16,64}"}
-_SENT = tuple("HTTP_" + name.upper().replace("-", "_") for name in (*_FORMS, ENCRYPTION))
+SENT = tuple("HTTP_" + name.upper().replace("-", "_") for name in (*_FORMS, ENCRYPTION))
 
 
 class Protection(models.TextChoices):
@@ -95,16 +95,19 @@ def _signed_lines(request: CheckedRequest, has_body: bool) -> list[str]:
     ]
 
 
+def is_required_of(caller: object) -> bool:
+    return getattr(caller, "protection", Protection.NONE) != Protection.NONE
+
+
 def open_request(request: CheckedRequest) -> Envelope | None:
     """Call it once the size has been checked, and outside a transaction, which could free the nonce."""
     caller: Any = request.user
-    required = getattr(caller, "protection", Protection.NONE)
-    if required == Protection.NONE and not any(name in request.META for name in _SENT):
+    if not is_required_of(caller) and not any(name in request.META for name in SENT):
         return None
     if not hasattr(caller, "message_key"):
         raise Invalid("cannot_sign", Message("Only a call with a partner system's own token is signed."))
     headers = request.headers
-    _check_headers(headers, required)
+    _check_headers(headers, caller.protection)
     exchange = Exchange(caller.message_key(), headers[NONCE])
     body = stream.read() if (stream := request.stream) else b""
     try:

@@ -187,17 +187,17 @@ class Desk:
         log.record(self.actor, "lookup.refused", self.grant, code=code)
 
 
-def _answer(asker: tuple[Any, str, str, str], asked: list[Question]) -> list[Result]:
+def answer(asker: tuple[Any, str, str, str], asked: list[Question]) -> list[Result]:
     """`asker` is all that the lookups must have in common: caller, credential, purpose and address."""
     actor, credential, purpose, _ = asker
     return Desk(actor, grant_for(actor, credential, purpose)).answer(asked)
 
 
 # Lookups that reach a process together are answered as one batch, and so share its statements and its commit.
-_answer_together = Shared(_answer)
+_answer_together = Shared(answer)
 
 
-def _question(subject: dict[str, Any], day: date, request_number: str) -> Question:
+def to_question(subject: dict[str, Any], day: date, request_number: str) -> Question:
     own = subject.get("as_of") or day, subject.get("name", ""), subject.get("request_number", request_number)
     return Question(subject["type"], subject["id"], *own)
 
@@ -211,9 +211,9 @@ def look_up(
     as_of: date | None = None,
     request_number: str = "",
 ) -> Answer:
-    question = _question(subject, as_of or today(), request_number)
+    asked = to_question(subject, as_of or today(), request_number)
     with logging_refusal(actor, credential):
-        result = _answer_together((actor, credential, purpose, log.client_address.get()), question)
+        result = _answer_together((actor, credential, purpose, log.client_address.get()), asked)
     if isinstance(result, Refusal):
         raise result
     return result
@@ -230,9 +230,9 @@ def look_up_each(
 ) -> dict[int, Result]:
     """Under the same keys. Raises if a limit leaves room for none."""
     day = as_of or today()
-    asked = [_question(subject, day, request_number) for subject in subjects.values()]
+    asked = [to_question(subject, day, request_number) for subject in subjects.values()]
     with logging_refusal(actor, credential):
-        results = _answer((actor, credential, purpose, ""), asked)
+        results = answer((actor, credential, purpose, ""), asked)
     sound = [result for result in results if not isinstance(result, Invalid)]
     if sound and all(isinstance(result, TooOften) for result in sound):
         raise cast(TooOften, sound[0])

@@ -1,10 +1,12 @@
 import re
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
+from django.http import HttpRequest, HttpResponseBase
 from django.utils.translation import get_language
 from django.utils.translation import gettext_lazy as _
 from rest_framework import serializers
+from rest_framework.fields import empty
 from rest_framework.response import Response
 
 from gateway.errors import Refusal, TooOften
@@ -16,7 +18,7 @@ from gateway.web.failures import field_errors
 from gateway.web.fields import check_fields
 from release.data.registries.models import SubjectType
 from release.data.registries.records import CERTIFICATE, MAX_TEXT
-from release.exits.lookups import actions, receipts
+from release.exits.lookups import actions, express, receipts
 from release.exits.lookups.models import MAX_REQUEST_NUMBER, Receipt
 
 _TYPES = [*SubjectType.values, CERTIFICATE]
@@ -59,6 +61,23 @@ class BatchSubject(Subject):
     )
     as_of = serializers.DateField(required=False, allow_null=True, help_text="The request's by default.")
     request_number = _request_number("The request's by default.")
+
+    @cached_property
+    def _longest(self) -> dict[str, int]:
+        return {name: getattr(field, "max_length", None) or 0 for name, field in self.fields.items()}
+
+    def is_plain(self, data: Any) -> bool:
+        """Whether validation would give it back as it is. That takes as long as the rest of its lookup."""
+        if not (type(data) is dict and "id" in data and data.get("type") in _TYPES):
+            return False
+        return all(
+            name == "type"
+            or (type(text) is str and 0 < len(text) <= self._longest.get(name, 0) and text == text.strip())
+            for name, text in data.items()
+        )
+
+    def run_validation(self, data: Any = empty) -> Any:
+        return data if self.is_plain(data) else super().run_validation(data)
 
 
 class Question(Asking):
@@ -158,6 +177,13 @@ def _reader(language: str) -> Question:
 
 
 class Lookups(Endpoint):
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        return express.answer(request, self._validated) or super().dispatch(request, *args, **kwargs)
+
+    def _validated(self, sent: Any) -> dict[str, Any]:
+        self.operation.declared.check_body(sent, itemized="")
+        return _reader(get_language()).run_validation(sent)
+
     @operation(LOGGED_IN, body=Question, response=Answer)
     def post(self) -> Response:
         """Whether one subject holds a credential on a day. Exact and audited; not under DP."""
@@ -186,6 +212,9 @@ class BatchLookups(Endpoint):
         """Many subjects, each counted, audited and given a receipt like a single lookup."""
         sent, shape, subjects, items = self.body, BatchSubject(), {}, {}
         for index, subject in enumerate(sent.pop("subjects")):
+            if shape.is_plain(subject):
+                subjects[index] = subject
+                continue
             try:
                 check_fields(shape, subject)
                 subjects[index] = shape.run_validation(subject)
