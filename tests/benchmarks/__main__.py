@@ -62,6 +62,7 @@ BENCHMARKS = {
     "federated": federated.training,
     "rules": rules.itemsets,
     "official": official.tables,
+    "lookups": registry.lookups,
     "registry": registry.credentials,
     "isolation": isolation.lookups_under_load,
     "registry-sync": registry_sync.syncs,

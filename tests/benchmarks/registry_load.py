@@ -18,9 +18,9 @@ from tests.processes.installation import eventually
 CREDENTIAL, PURPOSE = "sci-tech-commissioner", "资格核验"
 REGISTRY, SPARE = "credentials_credential", "spare_registry"
 JSON = {"Content-Type": "application/json"}
-SECONDS, ROUNDS, CONNECTIONS = int(os.environ.get("SHUZHA_BENCH_SECONDS", "5")), 7, 16
+SECONDS, ROUNDS, CONNECTIONS = int(os.environ.get("SHUZHA_BENCH_SECONDS", "3")), 7, 16
 # More than either side can ask in a second. Each run asks about subjects of its own, while they last.
-SUBJECTS_A_SECOND = 2_000
+SUBJECTS_A_SECOND = 4_000
 
 
 def question(number):
@@ -106,11 +106,11 @@ class Race(ExitStack):
         self.callback(server.terminate)
         return f"http://127.0.0.1:{listener.getsockname()[1]}/lookups"
 
-    def wrk(self, url, bodies, seconds):
+    def wrk(self, url, bodies, seconds, *, connections=CONNECTIONS, each=1):
         """Requests a second, the 99th percentile of milliseconds, and the answers."""
         sent, received = self.folder / "requests", self.folder / "answers"
-        sent.write_text("\n".join(islice(bodies, seconds * SUBJECTS_A_SECOND)))
-        command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}", "--timeout=30"]
+        sent.write_text("\n".join(islice(bodies, seconds * SUBJECTS_A_SECOND * min(each, 10) // each)))
+        command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}", "--timeout=30"]
         command += [f"-H{name}: {value}" for name, value in (self.headers | JSON).items()]
         command += ["-s", Path(__file__).with_name("post.lua"), url, "--", sent, received]
         summary = json.loads(subprocess.check_output(command).splitlines()[-1])
@@ -119,14 +119,19 @@ class Race(ExitStack):
         assert all(line.startswith("200 ") for line in lines), max(lines)
         return len(lines) / summary["seconds"], summary["p99"], [json.loads(line[4:]) for line in lines]
 
+    def sealed(self, url, bodies, **options):
+        """As `wrk`, but the rate is of subjects, and takes in the time to seal their audit rows."""
+        seconds_to_seal()
+        rate, slow, told = self.wrk(url, bodies, SECONDS, **options)
+        return len(told) * options.get("each", 1) / (len(told) / rate + seconds_to_seal()), slow, told
+
     def _round(self, lane, rival):
         self.wrk(self.url, lane.questions, 1)  # The table has changed, and so the plans are made anew.
         seconds_to_seal()
         lane.bare.append(self.wrk(rival, lane.indexes, SECONDS))
-        rate, slow, told = self.wrk(self.url, lane.questions, SECONDS)
-        lane.ours.append((len(told) / (len(told) / rate + seconds_to_seal()), slow, told))
+        lane.ours.append(self.sealed(self.url, lane.questions))
 
-    def run(self, report, expected):
+    def run(self, report, expected, rounds=ROUNDS):
         """For the registry and then the spare table, the median rates of lookups and of the bare view.
 
         The tables take turns as the registry, since a machine's speed drifts by more than they differ.
@@ -138,7 +143,8 @@ class Race(ExitStack):
         lanes = [Lane(size, answers) for size, answers in expected.items()]
         for _ in range(2):  # The first time warms them up.
             rival = max(self.rivals, key=lambda url: self.wrk(url, lanes[0].indexes, 1)[0])
-        for lane in lanes * ROUNDS:
+        for lane in lanes * rounds:
             self._round(lane, rival)
-            swap_tables()
+            if len(lanes) > 1:
+                swap_tables()
         return [lane.sum_up(report) for lane in lanes]

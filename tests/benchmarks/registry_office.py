@@ -170,21 +170,26 @@ def subjects(size, added):
     return dict(zip(resident_ids(people), holds.tolist(), strict=True))
 
 
-def main(folder):
-    size, total = map(int, os.environ.get("SHUZHA_BENCH_CREDENTIALS", "1000000,10000000").split(","))
-    report, shuzha, steward = Report(), Installation(folder), requests.Session()
-    token, client = set_up()
+@contextmanager
+def serving(shuzha):
+    """Yields the API's address, the steward's session and the partner's headers."""
+    steward, (token, client) = requests.Session(), set_up()
     steward.headers["Authorization"] = f"Bearer {token}"
     with shuzha.serving() as url:
-        api = f"{url}/api/v1"
-        sent = {"grant_type": "client_credentials"}
+        api, sent = f"{url}/api/v1", {"grant_type": "client_credentials"}
         token = requests.post(f"{api}/oauth/token", sent, auth=client, timeout=60).json()["access_token"]
-        partner = {"Authorization": f"Bearer {token}"}
+        yield api, steward, {"Authorization": f"Bearer {token}"}
+
+
+def main(folder):
+    size, total = map(int, os.environ.get("SHUZHA_BENCH_CREDENTIALS", "1000000,10000000").split(","))
+    report, shuzha = Report(), Installation(folder)
+    with serving(shuzha) as (api, steward, partner):
         imports(report, shuzha, api, steward, partner, size)
         expected = {size: subjects(size, np.arange(0)), total: subjects(size, fill(size, total))}
         with registry_load.Race(folder, f"{api}/lookups", partner) as race:
             (ours, bare), (more, _) = race.run(report, expected)
-        report.figure("share of the bare view's rate", ours / bare, at_least=0.5)
+        report.figure("share of the bare view's rate", ours / bare, at_least=1)
         report.figure(f"rate at {total:,} over that at {size:,}", more / ours, at_least=0.8)
     (folder / "missed.json").write_text(json.dumps(report.missed))
 

@@ -16,8 +16,13 @@ MAX_REQUEST_NUMBER = 64
 class Receipt(models.Model):
     """Kept as it was issued: one made afresh from its audit row would vouch for any change to the row."""
 
-    event = models.OneToOneField(Event, models.CASCADE, primary_key=True, related_name="receipt")
-    partner = models.ForeignKey(Partner, models.PROTECT, related_name="+", db_index=False)
+    # Checking these keys would be a third of the database's work for a lookup. Verification checks the first.
+    event = models.OneToOneField(
+        Event, models.CASCADE, primary_key=True, related_name="receipt", db_constraint=False
+    )
+    partner = models.ForeignKey(
+        Partner, models.PROTECT, related_name="+", db_index=False, db_constraint=False
+    )
     end_department = models.CharField(max_length=18, blank=True)
     text = models.CharField(max_length=80)
     # The caller's own, if it sent one. The audit row holds it too; this copy is for searching.
