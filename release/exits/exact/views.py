@@ -92,7 +92,8 @@ def list_file(request: UserRequest, id: UUID) -> HttpResponse:
     if not (version.is_held and version.dataset.schema.is_list):
         return redirect("version", id)
     report, decisions = read_report(actor=user, version=version), list_files.decisions(version)
-    is_asked, form = list_files.needs_approvers(version), bind(request, ReasonForm)
+    is_asked = list_files.needs_approvers(version)
+    form: Any = bind(request, ReasonForm)
     if not decisions and "without" not in request.POST:
         form = bind(request, HeldFileForm, offered=list(list_files.offered(version)), is_asked=is_asked)
     if form.is_valid():
