@@ -26,7 +26,7 @@ STEPS = {
 
 
 def package(size=240):
-    """People in public towns, their visits, and the visits' notes. Few rows hold a `b`, and those together."""
+    """People in public towns, their visits, and notes on those. The few rows with a `b` go together."""
     random = np.random.default_rng(0)
     rare = random.random(size) < 0.2
     visitor = np.repeat(np.arange(size), random.integers(0, 3, size) + 2 * rare)

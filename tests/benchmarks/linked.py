@@ -39,8 +39,26 @@ def _coarse(true, made):
     return [each.select(map(cut, true.columns)) for each in (true, made)]
 
 
+def _kept(true, made, pairs):
+    """The share of the true dependence in those pairs of columns. Rows dealt at random keep none."""
+
+    def dependence(rows, pair):
+        cells = rows.select(pl.nth(rows.columns.index(name)).cast(pl.String).fill_null("") for name in pair)
+        both = cells.group_by(pl.all()).len("both")
+        first, second = (cells.group_by(name).len(f"n{side}") for side, name in enumerate(pair))
+        table = first.join(second, how="cross").join(both, pair, "left").fill_null(0)
+        return {(a, b): (n - i * j / rows.height) / rows.height for a, i, b, j, n in table.rows()}
+
+    missed = strength = 0
+    for pair in pairs:
+        before, after = dependence(true, pair), dependence(made, pair)
+        missed += sum((before.get(cell, 0) - after.get(cell, 0)) ** 2 for cell in before | after)
+        strength += sum(gap**2 for gap in before.values())
+    return 1 - missed / strength
+
+
 def measure(path, epsilon):
-    """For each child table, its figures. `shuffled` ones are of the true rows dealt to parents at random."""
+    """For each child table, its figures: see `tables`."""
     start = time.process_time()
     resources, plan, release = packages.released(path, epsilon)
     seconds, nodes = time.process_time() - start, plan.nodes
@@ -56,7 +74,6 @@ def measure(path, epsilon):
         )
         own = [families.qualified(node, name) for name in node.features]
         across = [list(pair) for pair in itertools.product(own, sorted(set(true.columns) - set(own)))]
-        shuffled = true.with_columns(true[own].sample(fraction=1, shuffle=True, seed=0))
         rows = [side[node.name] for side in sides]
         likeness = np.array(
             [
@@ -72,7 +89,7 @@ def measure(path, epsilon):
             abs(made.height / true.height - 1),
             np.mean([_distance(true[list(pair)], made[list(pair)]) for pair in within]),
             np.mean([_distance(true[pair], made[pair]) for pair in across]),
-            np.mean([_distance(true[pair], shuffled[pair]) for pair in across]),
+            _kept(true, made, across),
             abs(likeness[:, 0] - likeness[:, 1]).mean(),
             abs(likeness[:, 0]).mean(),
             seconds,
@@ -99,6 +116,10 @@ def _packages(folder, report):
 
 
 def tables(report, names=(), epsilons=(1,), runs=RUNS):
+    """Total variation of children a parent; the error in the number of rows; mean total variation of pairs of
+    columns within the table and across its link; the share of dependence across it that is kept; and the mean
+    error in siblings' likeness, beside its true mean size.
+    """
     report.heading(f"linked: δ 0, medians of {runs}")
     row = ("{:<26}{:>4}" + "{:>9}" * 8).format
     report.line(
@@ -109,7 +130,7 @@ def tables(report, names=(), epsilons=(1,), runs=RUNS):
             "rows",
             "within",
             "across",
-            "shuffled",
+            "kept",
             "likeness",
             "true",
             "seconds",

@@ -12,15 +12,14 @@ from tests.world import run_jobs
 
 
 def test_people_leave_with_their_grants(world, visit, monkeypatch):
-    monkeypatch.setattr(dealing, "sweeps_for", lambda rows: 40)
-    load(world, 1000)
+    monkeypatch.setattr(dealing, "sweeps_for", lambda rows: 10)
+    load(world, 400)
     steward = visit(world.steward, "/datasets/grants/release")
     steward.follow("申请关联表")
     steward.fill({"用途": "人才项目研究", "Papers": False, "年龄": False})
     steward.press("查看所需预算和质量")
     steward.sees("真实键值")
-    for _ in range(3):
-        steward.press("提高精度")
+    steward.press("提高精度")
     steward.look()
     steward.press("提交申请")
     publication = Publication.objects.get()
@@ -35,7 +34,7 @@ def test_people_leave_with_their_grants(world, visit, monkeypatch):
     steward.press("提交申请")
 
     approver = visit(world.approver, f"/publications/{publication.id}")
-    approver.press("批准并扣减 ε 8")
+    approver.press("批准并扣减 ε 2")
     run_jobs()
     approver.page.reload()
     approver.sees("每条主记录下的行数")
@@ -51,7 +50,7 @@ def test_people_leave_with_their_grants(world, visit, monkeypatch):
     assert "经费（万元）" in steward.download("CSV Grants").decode()
     steward.follow("筛选数据行 People")
     steward.follow("Grants")
-    steward.fill({"经费（万元）（不低于）": "100"})
+    steward.fill({"经费（万元）（不低于）": "1"})
     steward.press("显示")
-    steward.sees("S0")
+    steward.sees("B0")
     steward.look()

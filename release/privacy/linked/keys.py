@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from string import ascii_uppercase
 
 import polars as pl
 
@@ -16,11 +17,11 @@ Table = tuple[Schema, pl.DataFrame]
 def tables(plan: LinkedPlan, made: Mapping[str, Rows]) -> dict[str, Table]:
     """The private tables, parents first, and then the public ones that they refer to."""
     found: dict[str, Table] = {}
-    for node in plan.nodes:
+    for letter, node in zip(ascii_uppercase, plan.nodes, strict=False):
         rows = made[node.name]
         columns = {field.name: (field, rows.frame[field.name]) for field in node.columns}
         for name in node.serials:
-            columns[name] = _serial(node.schema.field(name), rows.frame.height)
+            columns[name] = _serial(node.schema.field(name), letter, rows.frame.height)
         if node.schema.unit in node.inherited:
             schema, units = found[plan.nodes[0].name]
             unit = str(plan.nodes[0].schema.unit)
@@ -44,10 +45,10 @@ def tables(plan: LinkedPlan, made: Mapping[str, Rows]) -> dict[str, Table]:
     return found
 
 
-def _serial(field: Field, size: int) -> tuple[Field, pl.Series]:
-    """S000001 and so on, which nobody takes for a real number."""
+def _serial(field: Field, letter: str, size: int) -> tuple[Field, pl.Series]:
+    """A000001 and so on. Each table has its letter, so that a join on the wrong keys finds nothing."""
     numbers = pl.int_range(1, size + 1, eager=True).cast(pl.String).str.zfill(max(len(str(size)), 6))
-    return Field(field.name, Kind.TEXT, Role.IDENTIFIER, required=True), "S" + numbers
+    return Field(field.name, Kind.TEXT, Role.IDENTIFIER, required=True), letter + numbers
 
 
 def _table(node: Node, columns: Mapping[str, tuple[Field, pl.Series]]) -> Table:

@@ -7,7 +7,9 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from gateway.errors import Invalid
-from release.privacy import linked
+from release.privacy import linked, noise
+from release.privacy.accountant import Accountant
+from release.privacy.cost import Cost
 from release.privacy.linked import dealing, reviewing
 from release.tables.packages import read_package
 from release.tables.writing import linked_files
@@ -182,6 +184,23 @@ def test_keys_join_whatever_the_shape_and_the_noise(shape, epsilon, tmp_path, fe
     else:
         assert epsilon == "0.2"
     assert any("is not kept" in str(note) for note in release.notes) == (shape == "a link to the same table")
+
+
+def test_no_true_rows_and_blank_ones_take_the_path_of_any_others(tmp_path, few_sweeps, monkeypatch):
+    """Noise alone makes up the people here, and then the links of nobody are measured."""
+    monkeypatch.setattr(
+        noise, "laplace", lambda values, sensitivity, epsilon: np.asarray(values) + 9 * sensitivity
+    )
+    resources = read_package(write(tmp_path, researchers(20, most=3)))
+    plan = linked.plan(linked.sources_of(resources), Cost.parse(500), {"tables": "people,grants"})
+    for rows in (0, 3):
+        tables = {}
+        for node in plan.tables:
+            table = resources[node.name].rows.head(rows)
+            blank = (pl.lit(None, each.dtype).alias(each.name) for each in node.schema.attributes)
+            tables[node.name] = linked.with_unit(table.with_columns(blank), "person")
+        release = linked.draw(tables, plan, Accountant(plan.price))
+        assert {"links", "likeness"} <= release.facts["epsilon_split"].keys()
 
 
 def test_made_up_rows_never_refer_to_real_people(tmp_path, few_sweeps):
