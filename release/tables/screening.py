@@ -78,7 +78,7 @@ def _personal(cells: pl.Series, before: pl.Series, label: str) -> Iterator[Findi
     """Values that the version in use has were agreed to."""
     text, was = (each.cast(pl.String).str.normalize("NFKC") for each in (cells, before))
     starred = text.eq_missing(WITHHELD)
-    if (more := starred.sum() - was.eq_missing(WITHHELD).sum()) > 0:
+    if (more := int(starred.sum()) - int(was.eq_missing(WITHHELD).sum())) > 0:
         said = Message(
             "New cells of “%(column)s” with an ID or phone number, which are stored as ***: %(count)s. "
             "This may be an internal copy.",
