@@ -1,7 +1,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
@@ -120,7 +120,7 @@ def list_file(request: UserRequest, id: UUID) -> HttpResponse:
 
 
 @admit(LOGGED_IN)
-def rows(request: UserRequest, slug: str) -> HttpResponse:
+def rows(request: UserRequest, slug: str) -> HttpResponseBase:
     dataset = dataset_named(request.user, slug)
     access = access_to(request.user, dataset)
     form = RowsForm(request.GET, access)
