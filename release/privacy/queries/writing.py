@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # No keyword has a Chinese character in it.
 _BARE = re.compile(r"(?!\d)[A-Za-z0-9_]*[\u4e00-\u9fff][A-Za-z0-9_\u4e00-\u9fff]*")
+_LONG_LIST = 100
 _SIGNS = {"gte": ">=", "gt": ">", "lte": "<=", "lt": "<"}
 _CYCLES = {
     "quarter_of_year": "QUARTER({})",
@@ -44,6 +45,10 @@ def _test(field: Field, condition: Any) -> str:
     if not values or len(values) == len(field.categories):
         return f"{name} IS NOT NULL" if values else f"{name} IS NULL"
     test = f"{name} = {values[0]}" if len(values) == 1 else f"{name} IN ({', '.join(values)})"
+    # The engine takes time for each value, so a long list is written as what it leaves out if that is less.
+    if len(values) > _LONG_LIST and 2 * len(values) > len(field.categories) > 0:
+        kept = set(listed)
+        test = f"{name} NOT IN ({', '.join(constant(each) for each in field.categories if each not in kept)})"
     return f"({test} OR {name} IS NULL)" if None in listed else test
 
 

@@ -126,6 +126,8 @@ def statements(text: str) -> list[str]:
 
 def spelled(text: object, tables: Collection[str], headings: Iterable[str]) -> str:
     """With plain punctuation, and quotes around the names that people write bare but SQL cannot."""
+    if type(text) is Generated:
+        return str(_checked(text))
     plain, known = respelled(_checked(text), headings), set(map(folded, tables))
     for before, token in reversed(list(itertools.pairwise(_tokens(plain)))):
         name = _HYPHENATED.match(plain, token.start) or re.compile(r"\w+").match(plain, token.start)

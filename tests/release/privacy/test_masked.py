@@ -2,7 +2,9 @@ import json
 from collections import Counter
 from dataclasses import replace
 from datetime import date
+from importlib import import_module
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -226,3 +228,22 @@ def test_a_person_with_many_rows_is_not_given_away_by_standing_first():
     table = small(rows + [("many", "张三", 1.0, "a", 5, "p")] * 200)
     places = [mask(table, SMALL)["s"].index_of(5) for _ in range(12)]
     assert max(places) > 20
+
+
+def test_a_wide_table_takes_no_more_tries_and_many_uncuttable_columns_hide_no_good_one(monkeypatch):
+    partition = import_module("release.privacy.masked.partition")
+    cuts, tries = partition._cuts, []
+    monkeypatch.setattr(partition, "_cuts", lambda *args: tries.append(1) or cuts(*args))
+    rows, random = np.arange(40), np.random.default_rng(1)
+
+    def classes(keys, *demands):
+        axes = [partition.Axis(each, each / each.std()) for each in keys]
+        return np.unique(partition.partition(rows * 0, axes, [partition.Demand(rows, 5), *demands], 5)).size
+
+    assert classes([(rows == n % 40).astype(int) for n in range(100)] + [rows]) == 8
+    tries.clear()
+    lone = partition.Demand((rows == 0).astype(int), 2)
+    assert (classes([random.permutation(40) for _ in range(300)], lone), len(tries)) == (
+        1,
+        partition.MOST_TRIES,
+    )

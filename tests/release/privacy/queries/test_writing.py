@@ -3,7 +3,9 @@
 import pytest
 
 from release.privacy import queries
-from tests.release.privacy.tables import MIXED
+from release.tables.schema import Schema
+from tests.release.privacy.queries.asking import ask
+from tests.release.privacy.tables import MIXED, category, frame
 
 
 @pytest.mark.parametrize(
@@ -28,3 +30,13 @@ from tests.release.privacy.tables import MIXED
 )
 def test_a_query_reads_as_a_person_would_write_it(spec, text):
     assert " ".join(queries.parse(MIXED, spec).to_sql("my-data").split()) == text
+
+
+@pytest.mark.parametrize("blank", [[], [None]])
+def test_a_long_list_is_written_as_what_it_leaves_out_and_means_the_same(blank):
+    names = [f"c{n}" for n in range(150)]
+    schema, where = Schema((category("g", names, required=False),)), {"g": names[2:] + blank}
+    assert "NOT IN ('c0', 'c1')" in queries.parse(schema, {"statistic": "count", "where": where}).to_sql("t")
+    groups = ask(frame(schema, g=[*names, None]), schema, "count", where=where, group_by=["g"])
+    assert groups["g"].to_list() == where["g"]
+    assert groups["value"].round().to_list() == [1] * len(where["g"])
