@@ -115,13 +115,15 @@ def draw(table: pl.DataFrame, plan: LdaPlan, accountant: Accountant, progress: P
     progress(0.05)
 
     curator = ClassCurator(unlabelled, unlabelled.encode(truncated), shape, each, whole, size, labels)
-    fitted = fitting.private_model(curator, encoding)
+    curator, histograms = pipeline.count_columns(curator, truncated)
+    each, encoding = curator.budget, encoding.refitted(curator.encoding.columns)
+    fitted = fitting.private_model(curator, encoding, histograms)
     axes = model.discriminant_axes(encoding, fitted, plan.components)
     progress(0.25)
 
     records = rows.resize(truncated, size)
     result = pipeline.rebuild(
-        plan, whole, records, (encoding, fitted, axes), shape, label.axes_note, progress, plan.label
+        plan, curator, records, (encoding, fitted, axes), label.axes_note, progress, plan.label
     )
     error = shape.class_error(each, size)
     facts = {

@@ -27,7 +27,7 @@ class ClassShape(Shape):
         numbers = self.numbers
         return super().bounds | {
             "classes": 1,
-            "class_means": 0.85 * numbers + 2,
+            "class_means": max(0.85 * numbers + 2, self.with_tail),
             "class_flags": self.flagged,
             "scatter": 0.2 * numbers**2 + numbers + 3,
         }
@@ -41,6 +41,7 @@ class ClassShape(Shape):
         weights = {
             "classes": 0.05,
             "histograms": 0.14,
+            "tails": 0.6 * budget.TAILS_WEIGHT * (self.amounts > 0),
             "means": 0.015 * numeric,
             "variances": 0.035 * numeric,
             "class_means": 0.42 * self.numbers / (self.numbers + 2 * self.flagged),
@@ -72,7 +73,7 @@ class ClassShape(Shape):
 
 def shape_of(others: Sequence[Field], label: Field) -> ClassShape:
     shape = Shape.of(others)
-    return ClassShape(shape.columns, shape.numbers, shape.flagged, domain.choices(label))
+    return ClassShape(shape.columns, shape.numbers, shape.flagged, shape.amounts, domain.choices(label))
 
 
 def divide(schema: Schema, shape: ClassShape, epsilon: Fraction, components: int) -> dict[str, Fraction]:

@@ -10,11 +10,10 @@ from release.privacy.pca.encoding import Encoding
 from release.privacy.pca.model import TINY, Margins, Model, Noisy
 
 
-def private_model(curator: ClassCurator, encoding: Encoding) -> Model:
+def private_model(curator: ClassCurator, encoding: Encoding, histograms: list[Noisy]) -> Model:
     """`encoding` is the curator's, and then the label."""
     label, numbers = encoding.columns[-1], slice(encoding.numbers)
     counts = curator.classes(label.missing + 1)
-    histograms = curator.histograms()
     spreads = pipeline.spreads(curator, histograms)
     alone = model.margins(encoding, [*histograms, counts], spreads)
     correlation = np.zeros((encoding.size, encoding.size))

@@ -17,7 +17,7 @@ from release.privacy.cost import Cost
 from release.privacy.method import Method, Option, OptionKind, Result
 from release.privacy.pca import budget, label, measure, model, pipeline
 from release.privacy.pca.encoding import Encoding
-from release.privacy.pca.model import Model
+from release.privacy.pca.model import Model, Noisy
 from release.privacy.pca.pipeline import AxesPlan
 from release.tables.progress import Progress
 from release.tables.schema import Schema
@@ -68,18 +68,19 @@ def draw(table: pl.DataFrame, plan: AxesPlan, accountant: Accountant, progress: 
     encoding = Encoding(plan.columns, shape.bins(each["histograms"], size))
     progress(0.05)
 
-    fitted = _private_model(measure.Curator(encoding, encoding.encode(truncated), shape, each, whole, size))
+    curator = measure.Curator(encoding, encoding.encode(truncated), shape, each, whole, size)
+    curator, histograms = pipeline.count_columns(curator, truncated)
+    encoding, fitted = curator.encoding, _private_model(curator, histograms)
     axes = model.principal_axes(encoding, fitted, plan.components)
     progress(0.25)
 
     records = rows.resize(truncated, size)
-    return pipeline.rebuild(plan, whole, records, (encoding, fitted, axes), shape, label.axes_note, progress)
+    return pipeline.rebuild(plan, curator, records, (encoding, fitted, axes), label.axes_note, progress)
 
 
-def _private_model(curator: measure.Curator) -> Model:
+def _private_model(curator: measure.Curator, histograms: list[Noisy]) -> Model:
     """Each step centres and scales by the noisy results of those before it."""
     encoding, steps = curator.encoding, curator.budget
-    histograms = curator.histograms()
     alone = model.margins(encoding, histograms, pipeline.spreads(curator, histograms))
     centre, scale = alone.mean[: encoding.numbers], alone.deviation[: encoding.numbers]
     observed, error = model.observe(

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from fractions import Fraction
 from typing import Self
 
 from release.privacy import domain, noise, rows
-from release.privacy.pca.encoding import MAX_BINS, MIN_BINS
+from release.privacy.pca.encoding import MAX_BINS, MIN_BINS, pivot
 from release.tables.schema import Field, Schema
 
 # Stands in for the size when the schema declares none.
@@ -15,6 +15,7 @@ ASSUMED_ROWS = 10_000
 # Each costs one draw of noise for every row.
 MAX_COMPONENTS = 50
 PAIR_STEPS = ("number_pairs", "mixed_pairs", "category_pairs")
+TAILS_WEIGHT = 0.25
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,21 @@ class Shape:
     numbers: int
     # Columns that raise a flag: categories, and numbers that may be missing.
     flagged: int
+    # Numbers that may turn out to have a long tail.
+    amounts: int
+    _: KW_ONLY
+    # How many deviations out such a tail was found to hold much of its total.
+    reach: float = 0
 
     @classmethod
     def of(cls, fields: Sequence[Field]) -> Self:
         flagged = sum(not domain.is_numeric(field) or not field.required for field in fields)
-        return cls(len(fields), sum(map(domain.is_numeric, fields)), flagged)
+        return cls(len(fields), sum(map(domain.is_numeric, fields)), flagged, sum(pivot(field) is not None for field in fields))
+
+    @property
+    def with_tail(self) -> float:
+        """The sum of the sizes of a row's numbers, if one is far out in its tail."""
+        return 0.8 * (self.numbers - 1) + self.reach
 
     @property
     def bounds(self) -> dict[str, float]:
@@ -38,10 +49,11 @@ class Shape:
         numbers, flagged = self.numbers, self.flagged
         return {
             "histograms": self.columns,
+            "tails": self.amounts,
             "means": 1.5 * numbers + 3,
             "variances": 2.5 * numbers + 8,
             "number_pairs": 0.45 * numbers**2 + 1.5 * numbers + 3,
-            "mixed_pairs": flagged * (1.1 * numbers + 1.5),
+            "mixed_pairs": flagged * max(1.1 * numbers + 1.5, self.with_tail),
             "category_pairs": math.comb(flagged, 2),
         }
 
@@ -55,6 +67,7 @@ class Shape:
         }
         numeric = self.numbers / self.columns
         weights = {"histograms": 0.3, "means": 0.04 * numeric, "variances": 0.12 * numeric}
+        weights["tails"] = TAILS_WEIGHT * (self.amounts > 0)
         weights |= {step: 0.54 * count / sum(pairs.values()) for step, count in pairs.items() if count}
         return {step: weight for step, weight in weights.items() if weight}
 
@@ -103,6 +116,15 @@ def divide(
         records = Fraction(0)
     records = max(records, rest * least)
     return {"count": count, **noise.split(rest - records, shape.weights), "records": records}
+
+
+def hand_on(split: dict[str, Fraction], steps: Sequence[str], to: Sequence[str]) -> dict[str, Fraction]:
+    """`split` without `steps`, which noisy results have made needless. Those named in `to` share their ε."""
+    spare = sum(split.get(step, 0) for step in steps)
+    if not (heirs := [step for step in to if step in split]):
+        return split
+    growth = 1 + Fraction(spare) / sum(split[step] for step in heirs)
+    return {step: part * (growth if step in heirs else 1) for step, part in split.items() if step not in steps}
 
 
 def record_radius(epsilon: Fraction, components: int) -> float:

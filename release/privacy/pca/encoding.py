@@ -1,10 +1,11 @@
-"""Columns as levels to count and as features to correlate. The layout comes from public facts alone.
+"""Columns as levels to count and as features to correlate. The layout never depends on a true row.
 
-A number or date is one feature, from 0 to 1 over its bounds. Each category, and each "is missing", is a
-flag of 0 or 1. Numbers come first among the features, then flags.
+A number or date is one feature, from 0 to 1 over its bounds, or over the scale that `tails` finds for it.
+Each category, and each "is missing", is a flag of 0 or 1. Numbers come first among the features, then flags.
 """
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,15 +26,29 @@ def feature_count(field: Field) -> int:
     return 1 + (not field.required) if domain.is_numeric(field) else domain.choices(field)
 
 
+def _zero(field: Field) -> float | None:
+    """The offset of zero, or of a bound close to it."""
+    low, width = domain.bounds(field)[0], domain.width(field)
+    if field.kind is Kind.DATE or not -9 * width / 8 <= low <= width / 8:
+        return None
+    return min(max(-low, 0), width)
+
+
+def pivot(field: Field) -> float | None:
+    """For a column that may turn out to be a long-tailed amount, the offset that its values grow from."""
+    if not domain.is_numeric(field) or domain.width(field) * 10.0 ** domain.places(field) < 2 * MIN_BINS:
+        return None
+    return _zero(field)
+
+
 def bin_starts(field: Field, bins: int) -> Floats:
     """Even bins, and finer ones where real values crowd: at and around zero, and at the upper bound."""
-    low, width, whole = domain.bounds(field)[0], domain.width(field), domain.is_whole(field)
+    width, whole = domain.width(field), domain.is_whole(field)
     if width == 0 or (whole and width < max(bins, 2 * MIN_BINS)):
         return np.arange(width + 1)
     bins = min(bins, _MAX_WIDE_BINS)
     starts = np.append(domain.round_starts(field, width / (1.4 * bins)), width)
-    if field.kind is not Kind.DATE and -9 * width / 8 <= low <= width / 8:
-        zero = min(max(-low, 0), width)
+    if (zero := _zero(field)) is not None:
         near = width / bins / 2.0 ** np.arange(1, 2 + bins // 5)
         after = zero + 1 if whole else np.nextafter(zero, np.inf)
         starts = np.concatenate([starts, [zero, after], zero - near, zero + near])
@@ -41,14 +56,51 @@ def bin_starts(field: Field, bins: int) -> Floats:
 
 
 @dataclass(frozen=True)
+class Scale:
+    """Takes the offsets from `low` to `high` to a feature from 0 to 1.
+
+    With a `knee`, it is linear within that distance of `zero` and logarithmic beyond. A long tail is then
+    about bell-shaped, so clipping takes little of it, and groups differ by a factor as real amounts do.
+    """
+
+    low: float
+    high: float
+    zero: float = 0
+    knee: float | None = None
+
+    def _bent(self, offsets: Floats) -> Floats:
+        return np.arcsinh((offsets - self.zero) / self.knee) if self.knee else offsets
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """Where the scale starts, and its length, before it is brought to 0 and 1."""
+        first, last = self._bent(np.array([self.low, self.high])).tolist()
+        return first, last - first or 1.0
+
+    def places(self, offsets: Floats) -> Floats:
+        first, length = self.extent
+        return (self._bent(offsets) - first) / length
+
+    def offsets(self, places: Floats) -> Floats:
+        first, length = self.extent
+        bent = first + length * places.clip(0, 1)
+        return self.zero + self.knee * np.sinh(bent) if self.knee else bent
+
+
+@dataclass(frozen=True)
 class Column:
     """Its levels are its bins or categories, then missing."""
 
     field: Field
-    # The first offset of each bin. The last bin is the upper bound alone. Empty for a category.
+    # The first offset of each bin. The last bin is the scale's end alone. Empty for a category.
     starts: Floats
     number: int | None
     flags: range
+    scale: Scale
+
+    @property
+    def is_long(self) -> bool:
+        return self.scale.knee is not None
 
     @property
     def missing(self) -> int:
@@ -61,18 +113,18 @@ class Column:
         return np.append(before, self.starts[-1])
 
     @property
-    def span(self) -> float:
-        return domain.width(self.field) or 1.0
+    def middles(self) -> Floats:
+        return self.scale.places((self.starts + self.ends) / 2)
 
     @property
-    def middles(self) -> Floats:
-        return (self.starts + self.ends) / (2 * self.span)
+    def lengths(self) -> Floats:
+        return self.scale.places(self.ends) - self.scale.places(self.starts)
 
     @property
     def inner_variances(self) -> Floats:
         """Of values spread evenly within each bin."""
-        lengths = (self.ends - self.starts) / self.span
-        return lengths * (lengths + 2 * domain.is_whole(self.field) / self.span) / 12
+        step = self.lengths / np.maximum(self.ends - self.starts, 1) * domain.is_whole(self.field)
+        return self.lengths * (self.lengths + 2 * step) / 12
 
     @property
     def features(self) -> list[int]:
@@ -105,10 +157,20 @@ class Encoding:
             numeric = domain.is_numeric(field)
             flags = range(flag, flag + feature_count(field) - numeric)
             starts = bin_starts(field, bins) if numeric else np.empty(0)
-            self.columns.append(Column(field, starts, number if numeric else None, flags))
+            scale = Scale(0, domain.width(field) if numeric else 1)
+            self.columns.append(Column(field, starts, number if numeric else None, flags, scale))
             number, flag = number + numeric, flags.stop
         self.size = flag
-        self.flagged = [column for column in self.columns if column.flags]
+
+    def refitted(self, columns: Iterable[Column]) -> "Encoding":
+        """With these in place of the columns of the same fields."""
+        other, by_name = copy.copy(self), {column.field.name: column for column in columns}
+        other.columns = [by_name.get(column.field.name, column) for column in self.columns]
+        return other
+
+    @property
+    def flagged(self) -> list[Column]:
+        return [column for column in self.columns if column.flags]
 
     @property
     def owners(self) -> Ints:
@@ -132,9 +194,9 @@ class Encoding:
                 levels[:, position] = domain.to_codes(values, column.field)
                 continue
             offsets = domain.to_offsets(values, column.field)
-            found = np.searchsorted(column.starts, offsets, side="right") - 1
+            found = np.searchsorted(column.starts, offsets, side="right").clip(1) - 1
             levels[:, position] = np.where(np.isnan(offsets), column.missing, found)
-            numbers[:, column.number] = offsets / column.span
+            numbers[:, column.number] = column.scale.places(offsets).clip(0, 1)
         return Encoded(levels, numbers)
 
     def flags(self, levels: NDArray[np.int16]) -> NDArray[np.bool_]:

@@ -198,23 +198,31 @@ def axis_names(axes: Axes) -> list[str]:
 
 
 def axes_table(encoding: Encoding, axes: Axes) -> pl.DataFrame:
-    """A coordinate is the sum over these rows of loading · (feature - centre) / scale."""
+    """A coordinate is the sum over these rows of loading · (feature - centre) / scale.
+
+    The feature of a long-tailed amount is asinh((value - origin) / knee).
+    """
     records = []
     weights = encoding.weights
     for column in encoding.columns:
         field = column.field
+        bend: tuple[float | None, float | None] = None, None
         described: list[tuple[str, str | None, float, float]] = [
             ("category", name, 0, 1) for name in field.categories
         ]
         if column.number is not None:
-            described = [("value", None, domain.bounds(field)[0], column.span)]
+            first, length = column.scale.extent
+            described = [("value", None, domain.bounds(field)[0] + first, length)]
+            if column.is_long:
+                described = [("asinh", None, first, length)]
+                bend = domain.bounds(field)[0] + column.scale.zero, column.scale.knee
         described.append(("missing", None, 0, 1))
         for feature, (kind, category, low, span) in zip(column.features, described, strict=False):
             centre, scale = low + span * axes.mean[feature], span / weights[feature]
             loadings = [rounded(loading, 9) for loading in axes.vectors[feature]]
-            records.append((field.name, kind, category, float(centre), float(scale), *loadings))
+            records.append((field.name, kind, category, float(centre), float(scale), *loadings, *(bend if kind == "asinh" else (None, None))))
     schema = pl.Schema(
         dict.fromkeys(("column", "feature", "category"), pl.String())
-        | dict.fromkeys(("centre", "scale", *axis_names(axes)), pl.Float64())
+        | dict.fromkeys(("centre", "scale", *axis_names(axes), "origin", "knee"), pl.Float64())
     )
     return pl.DataFrame(records, schema=schema, orient="row")

@@ -24,6 +24,8 @@ from release.tables.schema import Field
 
 # Steps of the grid in one standard deviation.
 GRID = 1024
+# And in the weight of one row.
+_WEIGHT = 2**16
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,22 @@ class Curator:
             np.bincount(self.data.levels[:, position], minlength=column.missing + 1)
             for position, column in enumerate(self.encoding.columns)
         ]
-        noisy = self.average("histograms", np.concatenate(counts), len(counts), unit=1)
+        return self._counted("histograms", counts, 1)
+
+    def tails(self, offsets: list[Floats], ladders: list[Floats]) -> list[Noisy]:
+        """In each of some columns, a row shares a weight of 1 between two rungs, or adds it to the blanks."""
+        counts = []
+        for values, rungs in zip(offsets, ladders, strict=True):
+            present = values[~np.isnan(values)]
+            below = np.searchsorted(rungs, present, side="right").clip(1, len(rungs) - 1) - 1
+            above = np.rint((present - rungs[below]) / np.diff(rungs)[below] * _WEIGHT).clip(0, _WEIGHT)
+            # Whole numbers, whose sums doubles hold exactly.
+            shared = np.bincount(below, _WEIGHT - above, len(rungs)) + np.bincount(below + 1, above, len(rungs))
+            counts.append(np.append(shared.astype(np.int64), _WEIGHT * (len(values) - len(present))))
+        return self._counted("tails", counts, _WEIGHT)
+
+    def _counted(self, step: str, counts: list[Ints], unit: int) -> list[Noisy]:
+        noisy = self.average(step, np.concatenate(counts), unit * len(counts), unit=unit)
         parts = np.split(noisy.value, np.cumsum([len(part) for part in counts])[:-1])
         return [Noisy(part, noisy.error) for part in parts]
 

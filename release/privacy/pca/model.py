@@ -120,8 +120,7 @@ def safe_scale(column: Column, histogram: Noisy, spread: Spread, bound: float, e
     variance = max(spread.variance + spread.variance_error / 4, TINY**2)
     squares = (column.middles - spread.mean) ** 2
     # One far bin may be a fluke, unless it is at the upper bound, where clamped values gather.
-    halves = (column.ends - column.starts) / (2 * column.span)
-    far = np.maximum(np.sqrt(squares) - halves, 0) ** 2 / variance
+    far = np.maximum(np.sqrt(squares) - column.lengths / 2, 0) ** 2 / variance
     kurtosis = _firm(histogram) @ np.append(np.minimum(far[:-2], 40), far[-2:]) ** 2
     accepted = float(np.clip(0.02 * np.sqrt(kurtosis), 0.03, 0.2))
     return np.sqrt(max(variance, min(squares.max() / (0.7 * bound), variance * accepted / max(error, TINY))))
@@ -151,12 +150,13 @@ def _sharpen(column: Column, found: Floats, spread: Spread) -> tuple[Column, Flo
     deviation = max(np.sqrt(spread.variance), TINY)
     if found @ column.inner_variances < 0.2 * deviation**2:
         return column, found
-    cuts = np.clip((spread.mean + deviation * np.linspace(-3, 3, 13)) * column.span, 0, column.starts[-1])
+    cuts = column.scale.offsets(spread.mean + deviation * np.linspace(-3, 3, 13))
+    cuts = cuts.clip(column.starts[0], column.starts[-1])
     finer = replace(
         column, starts=np.union1d(column.starts, cuts.round() if is_whole(column.field) else cuts)
     )
     parents = np.searchsorted(column.starts, finer.starts, side="right") - 1
-    lengths = (finer.ends - finer.starts + is_whole(column.field)) / column.span
+    lengths = (finer.ends - finer.starts + is_whole(column.field)) / column.scale.extent[1]
     mass = lengths * np.exp(-(((finer.middles - spread.mean) / deviation) ** 2) / 2) + 1e-300
     return finer, found[parents] * (mass / np.bincount(parents, mass)[parents])
 
@@ -184,9 +184,11 @@ def margins(encoding: Encoding, histograms: list[Noisy], spreads: list[Spread]) 
         missing = 0 if column.field.required else found[-1]
         present = _normalized(found[:-1])
         if (number := column.number) is not None:
-            spread = spreads[number]
-            column, present = _sharpen(column, present, spread)
-            present = _reconcile(column, present, histogram.error / max(1 - found[-1], TINY), spread)
+            # Clipped sums know less of a long tail than its ladder does.
+            spread = rough_spread(column, histogram) if column.is_long else spreads[number]
+            if not column.is_long:
+                column, present = _sharpen(column, present, spread)
+                present = _reconcile(column, present, histogram.error / max(1 - found[-1], TINY), spread)
             mean[number], variance[number] = spread.mean, spread.variance * (1 - missing)
         found = present if column.field.required else np.append(present * (1 - missing), missing)
         raised = found[list(column.flagged)]

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from gateway.messages import Message
-from release.privacy import choosing, rows
-from release.privacy.accountant import Mechanism
+from release.privacy import choosing, domain, noise, ordering, rows
 from release.privacy.method import Plan, Result, Size
-from release.privacy.pca import budget, label, measure, model
+from release.privacy.pca import budget, label, measure, model, tails
 from release.privacy.pca.encoding import Encoding, feature_count
 from release.privacy.pca.model import Axes, Model, Noisy
 from release.privacy.pca.synthesis import Synthesis
@@ -20,6 +20,9 @@ from release.tables.progress import Progress
 from release.tables.schema import Field, Schema
 
 MAX_FEATURES = 600
+_SPREAD_STEPS = ("means", "variances")
+
+AnyCurator = TypeVar("AnyCurator", bound=measure.Curator)
 
 
 @dataclass(frozen=True)
@@ -46,13 +49,38 @@ def for_one_row(split: dict[str, Fraction], schema: Schema) -> dict[str, Fractio
     return {step: epsilon / schema.max_rows for step, epsilon in split.items()}
 
 
+def count_columns(curator: AnyCurator, table: pl.DataFrame) -> tuple[AnyCurator, list[Noisy]]:
+    """Each column's histogram, and a curator that holds the crowded amounts on scales of their own.
+
+    Which steps follow, and at what ε, is decided from noisy counts. The parts add up to the same on any path.
+    """
+    histograms, columns = curator.histograms(), list(curator.encoding.columns)
+    crowded = [at for at, column in enumerate(columns) if tails.is_crowded(column, histograms[at])]
+    later = [step for step in curator.budget if step not in ("count", "classes", "histograms", "tails", "label")]
+    if not crowded:
+        return replace(curator, budget=budget.hand_on(curator.budget, ["tails"], later)), histograms
+    fields = [columns[at].field for at in crowded]
+    density = tails.density(noise.laplace_deviation(len(crowded), curator.budget["tails"]) / max(curator.size, 1))
+    ladders = [tails.ladder(field, density) for field in fields]
+    counted = curator.tails([domain.to_offsets(table[field.name], field) for field in fields], ladders)
+    for at, rungs, counts in zip(crowded, ladders, counted, strict=True):
+        if found := tails.refit(columns[at], rungs, counts, density, curator.size):
+            columns[at], histograms[at] = found
+    encoding, split = curator.encoding.refitted(columns), curator.budget
+    reaches = [tails.reach(*pair) for pair in zip(columns, histograms, strict=True) if pair[0].is_long]
+    if len(reaches) == encoding.numbers:
+        split = budget.hand_on(split, _SPREAD_STEPS, [step for step in later if step not in _SPREAD_STEPS])
+    shape = replace(curator.shape, reach=max(reaches, default=0))
+    return replace(curator, encoding=encoding, data=encoding.encode(table), shape=shape, budget=split), histograms
+
+
 def spreads(curator: measure.Curator, histograms: list[Noisy]) -> list[model.Spread]:
     """Noise on a variance grows with the scale it is taken at. Under loose bounds, close in by rounds."""
-    if not curator.encoding.numbers:
-        return []
     pairs = zip(curator.encoding.columns, histograms, strict=True)
     numeric = [(column, histogram) for column, histogram in pairs if column.number is not None]
     found = [model.rough_spread(*pair) for pair in numeric]
+    if "means" not in curator.budget:
+        return found
     coarse = any(spread.is_coarse for spread in found)
     rounds = min(max(int(0.1 / curator.limit("variances")[1]), 1), 3) if coarse else 1
     curator = replace(curator, budget={step: epsilon / rounds for step, epsilon in curator.budget.items()})
@@ -72,17 +100,16 @@ def spreads(curator: measure.Curator, histograms: list[Noisy]) -> list[model.Spr
 
 def rebuild(
     plan: AxesPlan,
-    whole: Mechanism,
+    curator: measure.Curator,
     records: pl.DataFrame,
     fitted: tuple[Encoding, Model, Axes],
-    shape: budget.Shape,
     axes_note: Callable[[Axes], Message],
     progress: Progress,
     class_column: Field | None = None,
 ) -> Result:
     """Noises the place of each resized record on the axes, and its class, and draws the rows from those."""
     encoding, private, axes = fitted
-    each, size = for_one_row(plan.split, plan.schema), records.height
+    each, shape, whole, size = curator.budget, curator.shape, curator.whole, records.height
     radius = np.sqrt(axes.variances).sum() * budget.record_radius(each["records"], plan.components)
     mechanism = whole.with_per_row(each["records"])
     coordinates = measure.coordinates(encoding, encoding.encode(records), axes, radius, mechanism)
@@ -91,6 +118,7 @@ def rebuild(
 
     synthesis = Synthesis(encoding, private, axes, coordinates, classes)
     released = synthesis.rows().select(field.name for field in plan.columns)
+    released = ordering.mend(released, ordering.pairs(plan.schema, plan.columns))
     progress(1)
 
     count_margin = rows.count_margin(plan.schema, plan.split["count"])
@@ -103,7 +131,7 @@ def rebuild(
             "coordinates": pl.DataFrame(dict(zip(label.axis_names(axes), coordinates.value.T, strict=True))),
         },
         facts={
-            "epsilon_split": {step: rounded(epsilon) for step, epsilon in plan.split.items()},
+            "epsilon_split": {step: rounded(epsilon * plan.schema.max_rows) for step, epsilon in each.items()},
             "row_count_margin": count_margin,
             "components": plan.components,
             "explained_variance": rounded(axes.explained.sum(), 3),

@@ -164,7 +164,8 @@ class Synthesis:
             for step in steps:
                 drawn, filled = self._extend(step, known, filled, part)
                 levels[step.column.field.name][part] = step.levels[drawn]
-        return pl.DataFrame([self._decode(column, levels[column.field.name]) for column in self.columns])
+        columns = zip(self.columns, self.model.margins.shares, strict=True)
+        return pl.DataFrame([self._decode(column, shares, levels[column.field.name]) for column, shares in columns])
 
     def _workspace(self, standardized: Singles) -> tuple[Singles, int]:
         known = np.empty((len(standardized) + self.encoding.size, standardized.shape[1]), dtype=np.float32)
@@ -219,15 +220,31 @@ class Synthesis:
         is_label = self.labels is not None and column.field == self.labels.field
         return not is_label, column.number is not None, len(column.flags)
 
-    def _decode(self, column: Column, levels: NDArray[np.int16]) -> pl.Series:
+    def _decode(self, column: Column, shares: Floats, levels: NDArray[np.int16]) -> pl.Series:
         if column.number is None:
             return domain.from_codes(levels, column.field)
-        lengths = column.ends - column.starts + domain.is_whole(column.field)
-        inside = np.append(lengths, 0)[levels] * self.random.random(len(levels))
-        offsets = np.append(column.starts, np.nan)[levels]
-        offsets += np.floor(inside) if domain.is_whole(column.field) else inside
+        offsets = _within(column, levels, self.random.random(len(levels)))
         if self.model_part < 1:
             moved = self.coordinates.value @ (self.signal * self.axes.patterns[column.number])
-            rebuilt = (self.axes.mean[column.number] + moved) * column.span
-            offsets = rebuilt + np.sqrt(self.model_part) * (offsets - rebuilt)
+            rebuilt = self.axes.mean[column.number] + moved
+            places = rebuilt + np.sqrt(self.model_part) * (column.scale.places(offsets) - rebuilt)
+            offsets = column.scale.offsets(places)
+        if column.is_long:
+            offsets = self._at_quantiles(column, shares[: column.missing], offsets)
         return domain.from_offsets(offsets, column.field)
+
+    def _at_quantiles(self, column: Column, shares: Floats, offsets: Floats) -> Floats:
+        """Evenly spaced quantiles in the order of `offsets`, so that no lucky draw can move the total."""
+        present = self.random.permutation(np.flatnonzero(~np.isnan(offsets)))
+        ranks = (np.arange(present.size) + 0.5) / max(present.size, 1) * shares.sum()
+        bins = np.searchsorted(shares.cumsum(), ranks).clip(0, len(shares) - 1)
+        inside = 1 - (shares.cumsum()[bins] - ranks) / np.maximum(shares[bins], 1e-300)
+        offsets[present[np.argsort(offsets[present], kind="stable")]] = _within(column, bins, inside)
+        return offsets
+
+
+def _within(column: Column, levels: NDArray, inside: Floats) -> Floats:
+    """The offsets that lie so far through their bins. NaN for the level of blanks."""
+    whole = domain.is_whole(column.field)
+    steps = np.append(column.ends - column.starts + whole, 0)[levels] * inside.clip(0, 1 - 1e-12)
+    return np.append(column.starts, np.nan)[levels] + (np.floor(steps) if whole else steps)
