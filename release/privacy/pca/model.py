@@ -238,6 +238,13 @@ def observe(
     return observed, error
 
 
+def plausible(alone: Margins, numbers: int) -> Floats:
+    """The scale of each correlation. A rare flag has only a slight one, unless its rows are all extreme."""
+    scale = np.ones((len(alone.mean),) * 2)
+    scale[:numbers, numbers:] = np.minimum(4 * alone.deviation[numbers:], 1)
+    return scale
+
+
 def shrink_by_kind(observed: Floats, error: Floats, kinds: NDArray, measured: NDArray[np.bool_]) -> Floats:
     """The measured entries, each shrunk along with those of its own kind. The rest are 0."""
     correlation = np.zeros_like(observed)
@@ -251,9 +258,9 @@ def assemble(encoding: Encoding, alone: Margins, observed: Floats, error: Floats
     owners = encoding.owners
     across = np.triu(owners[:, None] != owners)
     kinds = np.add.outer(*[(np.arange(encoding.size) >= encoding.numbers).astype(int)] * 2)
-    return complete(
-        encoding, alone, shrink_by_kind(observed, error, kinds, across), np.where(across, error, 0)
-    )
+    scale = plausible(alone, encoding.numbers)
+    correlation = scale * shrink_by_kind(observed / scale, error / scale, kinds, across)
+    return complete(encoding, alone, correlation, np.where(across, error, 0))
 
 
 def complete(encoding: Encoding, alone: Margins, correlation: Floats, error: Floats) -> Model:

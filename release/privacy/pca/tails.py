@@ -151,10 +151,11 @@ def refit(
     kept = np.flatnonzero((shares.cumsum() > faint) & (shares[::-1].cumsum()[::-1] > faint))
     kept = np.arange(kept[0], min(kept[-1] + 2, len(shares)))
     starts, shares = fine.starts[kept], shares[kept] / shares[kept].sum()
-    # Logarithmic past the median size of the values that are not zero.
+    # Logarithmic past the median size. Among many zeros the knee moves up the tail, or the feature would tell
+    # little but who has any.
     sizes = np.abs(starts - zero) * (starts != after)
     order = np.argsort(sizes)[np.sort(sizes) > 0]
-    ranks = shares[order].cumsum()
+    ranks = (shares * sizes ** (2 * shares[sizes == 0].sum()))[order].cumsum()
     knee = sizes[order[np.searchsorted(ranks, ranks[-1] / 2)]] if order.size else domain.width(field)
     fitted = replace(column, starts=starts, scale=Scale(starts[0], starts[-1], zero, float(knee)))
     return fitted, Noisy(np.append(shares * (1 - missing), missing), TINY)
