@@ -13,6 +13,7 @@ from release.privacy import adaptive, binning, choosing, counts, domain
 from release.privacy.accountant import Price
 from release.privacy.cost import LEAST_CHARGE, Cost, plain
 from release.privacy.method import Plan, Quality
+from release.privacy.pca.encoding import pivot
 from release.privacy.wording import percent
 from release.tables.schema import Field, Schema
 
@@ -21,6 +22,10 @@ _BREAK_EVEN = 16
 _NEEDED = {Quality.GOOD: 60, Quality.FAIR: 30}
 # Relations among more than a few columns take many steps, which cost more without a δ.
 _WITHOUT_DELTA = 1.5
+# An amount's total rests on its largest hundredth, which must stand ten deviations clear of a count's noise.
+_FOR_TOTALS = 1000
+# Bounds from zero that are this wide are likely those of money, with a long tail.
+_WIDE = 500
 
 _ROUND = tuple(factor * Decimal(10) ** power for power in range(-3, 1) for factor in (1, 2, 5))
 # Below this, the saving is too slight to be worth any accuracy.
@@ -138,14 +143,28 @@ def _groups(fields: Sequence[Field]) -> dict[str, int]:
     return {name: sizes[name] for name in sorted(sizes, key=sizes.__getitem__) if sizes[name] > 1}
 
 
-def _noise(schema: Schema, cost: Cost, groups: Sequence[int]) -> float:
-    """The deviation of a count when every column gets one table, times the groups of an average column."""
-    deviation = math.sqrt(2) * len(groups) / float(cost.epsilon)
+def _amounts(fields: Sequence[Field]) -> list[str]:
+    return [field.name for field in fields if pivot(field) is not None and domain.width(field) >= _WIDE]
+
+
+def _deviation(schema: Schema, cost: Cost, columns: int) -> float:
+    """Of a count, when every column gets one table."""
+    deviation = math.sqrt(2) * columns / float(cost.epsilon)
     if cost.delta:
-        deviation = min(deviation, Price.of(cost).deviation(math.sqrt(len(groups))))
-    elif len(groups) > _FEWEST_COLUMNS:
+        deviation = min(deviation, Price.of(cost).deviation(math.sqrt(columns)))
+    elif columns > _FEWEST_COLUMNS:
         deviation *= _WITHOUT_DELTA
-    return schema.max_rows * deviation * sum(min(each, _MOST_GROUPS) for each in groups) / len(groups)
+    return schema.max_rows * deviation
+
+
+def _noise(schema: Schema, cost: Cost, groups: Sequence[int]) -> float:
+    """The deviation of a count, times the groups of an average column."""
+    average = sum(min(each, _MOST_GROUPS) for each in groups) / len(groups)
+    return _deviation(schema, cost, len(groups)) * average
+
+
+def _keeps_totals(schema: Schema, cost: Cost, columns: int) -> bool:
+    return (schema.approximate_rows or 0) >= _FOR_TOTALS * _deviation(schema, cost, columns)
 
 
 def _tiers(remaining: Cost, most: Decimal) -> list[list[Decimal]]:
@@ -168,13 +187,18 @@ def _row_choices(
     groups, size = _groups(usable), schema.approximate_rows
     if len(groups) < 2:
         return
-    names, sizes = list(groups)[:_MOST_COLUMNS], list(groups.values())[:_MOST_COLUMNS]
+    # People ask for rows to add money up, so the first amount is the last column to be dropped.
+    amounts = _amounts(usable)
+    names = sorted(groups, key=lambda name: name not in amounts[:1])[:_MOST_COLUMNS]
+    sizes = [groups[name] for name in names]
     everything = [field.name for field in usable] if len(usable) <= _MOST_COLUMNS else names
     for tier in _tiers(remaining, _MOST_USUAL):
         costs = [_offer(epsilon, remaining) for epsilon in tier]
         if not size:
             yield costs[-1], everything, Quality.UNKNOWN
             return
+        if amounts:
+            costs = [cost for cost in costs if _keeps_totals(schema, cost, len(names))] or costs[-1:]
         for grade, needed in _NEEDED.items():
             for cost in costs:
                 if size >= needed * _noise(schema, cost, sizes):
@@ -264,11 +288,21 @@ def _why_rows(schema: Schema, plan: Plan, usable: Sequence[Field]) -> list[Messa
                 kept=len(plan.columns),
             )
         )
+    if (amounts := _amounts(plan.columns)) and not _keeps_totals(schema, plan.cost, len(plan.columns)):
+        sentences.append(_on_totals(schema, amounts))
     if plan.cost.delta:
         sentences.append(
             Message("A δ of one in a billion is included, because it allows less noise for the same ε.")
         )
     return sentences
+
+
+def _on_totals(schema: Schema, amounts: Sequence[str]) -> Message:
+    return Message(
+        "Do not rely on this release for totals of %(names)s, least of all by small groups. A question or a "
+        "bulletin gives those more exactly, and with intervals.",
+        names=_listed(schema, amounts),
+    )
 
 
 def _why_not_rows(schema: Schema, usable: Sequence[Field], remaining: Cost) -> Message:
@@ -310,6 +344,8 @@ def _why_tables(schema: Schema, plan: Plan, usable: Sequence[Field], remaining: 
     ]
     if len(plan.options["columns"]) < len(usable):
         sentences.append(Message("Swap in the columns that matter most to you, and check the forecast."))
+    if amounts := _amounts(usable):
+        sentences.append(_on_totals(schema, amounts))
     if plan.forecast.quality is Quality.POOR:
         sentences.append(
             Message("Even these counts would be mostly noise. It is better not to release them.")

@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from gateway.messages import Message
-from release.privacy import choosing, domain, estimates, noise, rows
+from release.privacy import choosing, domain, estimates, noise, ordering, rows
 from release.privacy.accountant import Accountant, Mechanism, Price
 from release.privacy.cost import Cost
 from release.privacy.estimates import Interval, Sample
@@ -139,7 +139,7 @@ def draw(table: pl.DataFrame, plan: LaplacePlan, accountant: Accountant, progres
         found += column_estimates
         progress(done / len(plan.cells))
     return Result(
-        rows=pl.DataFrame(columns),
+        rows=ordering.mend(pl.DataFrame(columns), ordering.pairs(plan.schema, plan.columns)),
         extras={"estimates": pl.DataFrame(found, schema=_ESTIMATES, orient="row")},
         facts=_facts(plan),
         notes=_notes(plan),

@@ -21,11 +21,12 @@ from tests.release.privacy.local import exactly
 from tests.release.privacy.tables import PERSON, category, frame, integer, make_plan, method_of, number
 
 pytestmark = pytest.mark.slow
+FAR = 10**9
 SCHEMA = Schema(
     (
         PERSON,
-        number("x", -1000, 1000),
-        number("y", -1000, 1000),
+        number("x", -FAR, FAR),
+        number("y", -FAR, FAR),
         category("c", "abc"),
         category("d", "abc"),
         category("kind"),
@@ -34,22 +35,25 @@ SCHEMA = Schema(
     max_rows=2,
 )
 STEPS = {
+    "_limited_count": "limited_count",
+    "search": "row_limit",
     "noisy_count": "count",
     **dict.fromkeys(("coordinates", "_release_numbers", "_release_categories"), "records"),
     "classes": "label",
-    **{f"Curator.{step}": step for step in ("histograms", "means", "variances")},
+    **{f"Curator.{step}": step for step in ("histograms", "tails", "means", "variances")},
     **{f"Curator.{step}": step for step in ("number_pairs", "mixed_pairs", "category_pairs")},
     **{f"ClassCurator.{step}": step for step in ("classes", "class_means", "class_flags", "scatter")},
 }
 
 
-def huddled(size=4000):
-    """Far inside the bounds, so that a row at a corner is clipped in every step."""
+def huddled(size=4000, centre=0):
+    """Far inside the bounds, so that a row at a corner is clipped in every step. Around 0, on a ladder."""
     random = np.random.default_rng(0)
     kind = random.integers(2, size=size)
     x, y = random.normal(20 * kind, 30, (2, size))
+    x, y = (centre + each * max(centre / 10**4, 1) for each in (x, y + x / 2))
     c = d = ["c"] * size
-    return frame(SCHEMA, person=range(size), x=x, y=y + x / 2, c=c, d=d, kind=np.array(["a", "b"])[kind])
+    return frame(SCHEMA, person=range(size), x=x, y=y, c=c, d=d, kind=np.array(["a", "b"])[kind])
 
 
 def displacing(method, plan, others, opposites, people):
@@ -58,12 +62,25 @@ def displacing(method, plan, others, opposites, people):
     return replay(run, joined(others, last), [joined(others, each, last) for each in people])
 
 
+@pytest.mark.parametrize("centre", [0, FAR / 4])
 @pytest.mark.parametrize(("method", "epsilon"), [("pca", 2), ("pca", 30), ("lda", 2), ("lda", 30)])
-def test_each_step_of_a_method_on_axes(method, epsilon):
+def test_each_step_of_a_method_on_axes(method, epsilon, centre):
     plan = make_plan(method, SCHEMA, epsilon, **{"label": "kind"} if method == "lda" else {})
-    low = person(SCHEMA, 2, x=-1000, y=-1000, c="a", d="a", kind="a")
-    high = person(SCHEMA, 9, x=1000, y=1000, c="b", d="b", kind="b")
+    low = person(SCHEMA, 2, x=-FAR, y=-FAR, c="a", d="a", kind="a")
+    high = person(SCHEMA, 9, x=FAR, y=FAR, c="b", d="b", kind="b")
+    found = displacing(method, plan, huddled(centre=centre), low, [high])
+    assert ("tails" in found.result.facts["epsilon_split"]) == (not centre)
+    found.assert_steps(plan.cost, found.result.facts["epsilon_split"], STEPS)
+
+
+@pytest.mark.parametrize("method", ["pca", "lda"])
+def test_each_step_under_a_limit_that_is_chosen_for_the_model(method):
+    schema = replace(SCHEMA, max_rows=8)
+    plan = make_plan(method, schema, 4, **{"label": "kind"} if method == "lda" else {})
+    low = person(schema, 8, x=-FAR, y=-FAR, c="a", d="a", kind="a")
+    high = person(schema, 20, x=FAR, y=FAR, c="b", d="b", kind="b")
     found = displacing(method, plan, huddled(), low, [high])
+    assert found.result.facts["model_row_limit"] < 4
     found.assert_steps(plan.cost, found.result.facts["epsilon_split"], STEPS)
 
 
@@ -71,7 +88,7 @@ def test_each_step_of_a_method_on_axes(method, epsilon):
 def test_missing_clipping_is_caught(method, monkeypatch):
     monkeypatch.setattr(sums, "clip", lambda values, norm, bound: np.nan_to_num(values).astype(np.int64))
     with pytest.raises(TooLittleNoise):
-        test_each_step_of_a_method_on_axes(method, 2)
+        test_each_step_of_a_method_on_axes(method, 2, 0)
 
 
 @pytest.mark.parametrize("weights", [None, {"x": 7, "c": 0.5}])

@@ -10,6 +10,7 @@ from gateway.messages import Message
 from release.privacy import domain
 from release.privacy.evidence import amounts
 from release.privacy.evidence.faults import Fault
+from release.privacy.ordering import Pair
 from release.privacy.wording import percent
 from release.tables.schema import Field, Kind
 
@@ -35,7 +36,7 @@ def _broken(table: pl.DataFrame, lower: Field, upper: Field) -> tuple[float, int
 
 
 def faults(
-    true: pl.DataFrame, released: pl.DataFrame, fields: list[Field], declared: list[tuple[Field, Field]]
+    true: pl.DataFrame, released: pl.DataFrame, fields: list[Field], declared: list[Pair]
 ) -> Iterator[Fault]:
     """`declared` pairs have the lower column first. Any pair of `fields` may show an order by itself."""
     numeric = [*filter(domain.is_numeric, fields)]

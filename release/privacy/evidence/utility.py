@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from gateway.messages import Message
+from release.privacy import ordering
 from release.privacy.evidence import (
     amounts,
     cells,
@@ -62,7 +63,7 @@ def measure(
     _add_amounts(utility, amounts.measure(*whole, fields))
     stretch = whole[0].height / true.height, whole[1].height / released.height
     _add_group_means(utility, group_means.measure(true, released, paired, stretch))
-    utility.faults.extend(orders.faults(true, released, paired, []))
+    utility.faults.extend(orders.faults(true, released, paired, ordering.pairs(schema, fields)))
     if concluded := conclusions.measure(true, released, paired):
         _add_conclusions(utility, concluded)
     if correlations := moments.correlations(true, released, paired):

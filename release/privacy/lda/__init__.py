@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from gateway.messages import Message
-from release.privacy import choosing, domain, rows
+from release.privacy import choosing, domain
 from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
 from release.privacy.lda import budget, fitting, label, model
@@ -104,28 +104,27 @@ def _label(schema: Schema, name: Any) -> Field:
 
 
 def draw(table: pl.DataFrame, plan: LdaPlan, accountant: Accountant, progress: Progress) -> Result:
-    each, shape = pipeline.for_one_row(plan.split, plan.schema), budget.shape_of(plan.others, plan.label)
-    truncated = rows.truncate(table, plan.schema, plan.columns)
-    whole = accountant.at(plan.price)
-    size = rows.noisy_count(truncated, whole.with_per_row(each["count"]))
-    plan.check_room(size)
-    bins = shape.bins(each["histograms"], size)
+    shape = budget.shape_of(plan.others, plan.label)
+    records, pool = pipeline.gather(table, plan, shape, accountant)
+    bins = shape.bins(pool.budget["histograms"], pool.size)
     unlabelled, encoding = Encoding(plan.others, bins), Encoding((*plan.others, plan.label), bins)
-    labels = domain.to_codes(truncated[plan.label.name], plan.label)
+    labels = domain.to_codes(pool.table[plan.label.name], plan.label)
     progress(0.05)
 
-    curator = ClassCurator(unlabelled, unlabelled.encode(truncated), shape, each, whole, size, labels)
-    curator, histograms = pipeline.count_columns(curator, truncated)
-    each, encoding = curator.budget, encoding.refitted(curator.encoding.columns)
+    curator = ClassCurator(
+        unlabelled, unlabelled.encode(pool.table), shape, pool.budget, pool.whole, pool.size, labels
+    )
+    curator, histograms = pipeline.count_columns(curator, pool.table)
+    encoding = encoding.refitted(curator.encoding.columns)
     fitted = fitting.private_model(curator, encoding, histograms)
     axes = model.discriminant_axes(encoding, fitted, plan.components)
     progress(0.25)
 
-    records = rows.resize(truncated, size)
     result = pipeline.rebuild(
         plan, curator, records, (encoding, fitted, axes), label.axes_note, progress, plan.label
     )
-    error = shape.class_error(each, size)
+    each, size = pipeline.for_one_row(plan.split, plan.schema), records.height
+    error = curator.shape.class_error(curator.budget, curator.size)
     facts = {
         "label_from": "records" if "label" in each else "counts",
         "class_margin": rounded(MARGIN * error, 3),

@@ -60,7 +60,9 @@ def _flag_correlations(curator: ClassCurator, encoding: Encoding, alone: Margins
     measured = np.triu(owners[:, None] != owners) & ((groups[:, None] == 1) | (groups == 1))
     kinds = np.add.outer(groups, groups)
     scale = model.plausible(alone, numbers)
-    return scale * model.shrink_by_kind(observed / scale, error / scale, kinds, measured), np.where(measured, error, 0)
+    return scale * model.shrink_by_kind(observed / scale, error / scale, kinds, measured), np.where(
+        measured, error, 0
+    )
 
 
 def _class_moments(

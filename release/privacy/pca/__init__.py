@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from gateway.messages import Message
-from release.privacy import choosing, rows
+from release.privacy import choosing
 from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
 from release.privacy.method import Method, Option, OptionKind, Result
@@ -60,21 +60,19 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> AxesPlan:
 
 
 def draw(table: pl.DataFrame, plan: AxesPlan, accountant: Accountant, progress: Progress) -> Result:
-    each, shape = pipeline.for_one_row(plan.split, plan.schema), budget.Shape.of(plan.columns)
-    truncated = rows.truncate(table, plan.schema, plan.columns)
-    whole = accountant.at(plan.price)
-    size = rows.noisy_count(truncated, whole.with_per_row(each["count"]))
-    plan.check_room(size)
-    encoding = Encoding(plan.columns, shape.bins(each["histograms"], size))
+    shape = budget.Shape.of(plan.columns)
+    records, pool = pipeline.gather(table, plan, shape, accountant)
+    encoding = Encoding(plan.columns, shape.bins(pool.budget["histograms"], pool.size))
     progress(0.05)
 
-    curator = measure.Curator(encoding, encoding.encode(truncated), shape, each, whole, size)
-    curator, histograms = pipeline.count_columns(curator, truncated)
+    curator = measure.Curator(
+        encoding, encoding.encode(pool.table), shape, pool.budget, pool.whole, pool.size
+    )
+    curator, histograms = pipeline.count_columns(curator, pool.table)
     encoding, fitted = curator.encoding, _private_model(curator, histograms)
     axes = model.principal_axes(encoding, fitted, plan.components)
     progress(0.25)
 
-    records = rows.resize(truncated, size)
     return pipeline.rebuild(plan, curator, records, (encoding, fitted, axes), label.axes_note, progress)
 
 

@@ -16,6 +16,9 @@ ASSUMED_ROWS = 10_000
 MAX_COMPONENTS = 50
 PAIR_STEPS = ("number_pairs", "mixed_pairs", "category_pairs")
 TAILS_WEIGHT = 0.25
+# From this `max_rows` on, the model may count fewer rows of each unit, which two small steps decide.
+_LOOSE_LIMIT = 4
+_LIMIT_SHARE = Fraction(3, 100)
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,12 @@ class Shape:
     @classmethod
     def of(cls, fields: Sequence[Field]) -> Self:
         flagged = sum(not domain.is_numeric(field) or not field.required for field in fields)
-        return cls(len(fields), sum(map(domain.is_numeric, fields)), flagged, sum(pivot(field) is not None for field in fields))
+        return cls(
+            len(fields),
+            sum(map(domain.is_numeric, fields)),
+            flagged,
+            sum(pivot(field) is not None for field in fields),
+        )
 
     @property
     def with_tail(self) -> float:
@@ -107,7 +115,10 @@ def divide(
     left, provided that this is enough for a coordinate to say anything. Otherwise they get the share `least`.
     """
     count = rows.count_epsilon(schema, epsilon)
-    rest = epsilon - count
+    # The limit is chosen from each unit's rows, so a person must be one unit.
+    loose = schema.unit is not None and schema.max_rows >= _LOOSE_LIMIT and schema.max_units == 1
+    limit = dict.fromkeys(("row_limit", "limited_count"), epsilon * _LIMIT_SHARE) if loose else {}
+    rest = epsilon - count - sum(limit.values())
     size = (schema.approximate_rows or ASSUMED_ROWS) / schema.max_rows
     error = shape.model_error(noise.split(Fraction(1), shape.weights), size)
     enough = Fraction(min(error / 0.02, 8 * schema.max_rows))
@@ -115,7 +126,7 @@ def divide(
     if records < components * schema.max_rows:
         records = Fraction(0)
     records = max(records, rest * least)
-    return {"count": count, **noise.split(rest - records, shape.weights), "records": records}
+    return {"count": count, **limit, **noise.split(rest - records, shape.weights), "records": records}
 
 
 def hand_on(split: dict[str, Fraction], steps: Sequence[str], to: Sequence[str]) -> dict[str, Fraction]:
@@ -124,7 +135,9 @@ def hand_on(split: dict[str, Fraction], steps: Sequence[str], to: Sequence[str])
     if not (heirs := [step for step in to if step in split]):
         return split
     growth = 1 + Fraction(spare) / sum(split[step] for step in heirs)
-    return {step: part * (growth if step in heirs else 1) for step, part in split.items() if step not in steps}
+    return {
+        step: part * (growth if step in heirs else 1) for step, part in split.items() if step not in steps
+    }
 
 
 def record_radius(epsilon: Fraction, components: int) -> float:

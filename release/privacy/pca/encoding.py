@@ -196,7 +196,7 @@ class Encoding:
             offsets = domain.to_offsets(values, column.field)
             found = np.searchsorted(column.starts, offsets, side="right").clip(1) - 1
             levels[:, position] = np.where(np.isnan(offsets), column.missing, found)
-            numbers[:, column.number] = column.scale.places(offsets).clip(0, 1)
+            numbers[:, column.number] = column.scale.places(offsets)
         return Encoded(levels, numbers)
 
     def flags(self, levels: NDArray[np.int16]) -> NDArray[np.bool_]:

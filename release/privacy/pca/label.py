@@ -1,6 +1,7 @@
 """What `pca` says: the forecast before any spending, and the notes and tables that ship."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import partial
 
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from gateway.messages import Message
-from release.privacy import domain
+from release.privacy import domain, noise
 from release.privacy.method import Forecast, Quality
 from release.privacy.pca.budget import ASSUMED_ROWS, MAX_COMPONENTS, Shape, record_radius
 from release.privacy.pca.encoding import Encoding, bin_starts, feature_count
@@ -104,6 +105,7 @@ def expectations(
     ]
     if correlation:
         sentences.append(_correlation_sentence(correlation))
+    sentences += _about_amounts(Shape.of(columns), budget)
     if _coordinate_noise(budget, components) > 1:
         sentences.append(
             Message(
@@ -120,6 +122,47 @@ def expectations(
             )
         )
     return [*sentences, _limits()]
+
+
+def _unseen(columns: int, budget: dict[str, Fraction]) -> str:
+    """About how many of an amount's largest values lie where noise hides their counts."""
+    return f"{rounded(math.ceil(4 * noise.laplace_deviation(columns, budget['tails'])), 1):,.0f}"
+
+
+def _about_amounts(shape: Shape, budget: dict[str, Fraction]) -> Iterator[Message]:
+    if shape.amounts:
+        yield Message(
+            "If an amount has a long tail, up to about %(count)s of its largest values are estimated, not "
+            "counted. Its total is not kept as far as it rests on them.",
+            count=_unseen(shape.amounts, budget),
+        )
+    if shape.amounts and "mixed_pairs" in budget:
+        # Where noise is a quarter of the amount's deviation.
+        least = math.ceil(4 * shape.error("mixed_pairs", budget["mixed_pairs"], 1))
+        yield Message(
+            "An amount's average and total are not kept for categories of fewer than about %(count)s rows.",
+            count=f"{rounded(least, 1):,.0f}",
+        )
+
+
+def tail_notes(encoding: Encoding, budget: dict[str, Fraction]) -> Iterator[Message]:
+    if long := [column.field.label for column in encoding.columns if column.is_long]:
+        yield Message(
+            "The values of %(names)s follow a private count on a logarithmic scale. About the %(count)s "
+            "largest are estimated from how the others thin out.",
+            names=", ".join(long),
+            count=_unseen(len(long), budget),
+        )
+
+
+def limit_notes(schema: Schema, limit: int) -> Iterator[Message]:
+    if limit < schema.max_rows:
+        yield Message(
+            "To lessen noise, the model counts at most %(limit)s rows for each “%(unit)s”. Those with more "
+            "rows weigh less in its shares and averages than in the true data.",
+            limit=limit,
+            unit=schema.label(schema.unit or ""),
+        )
 
 
 def _verdict(quality: Quality) -> Message:
@@ -206,7 +249,7 @@ def axes_table(encoding: Encoding, axes: Axes) -> pl.DataFrame:
     weights = encoding.weights
     for column in encoding.columns:
         field = column.field
-        bend: tuple[float | None, float | None] = None, None
+        bend: tuple[float, float] = 0, 0
         described: list[tuple[str, str | None, float, float]] = [
             ("category", name, 0, 1) for name in field.categories
         ]
@@ -215,12 +258,22 @@ def axes_table(encoding: Encoding, axes: Axes) -> pl.DataFrame:
             described = [("value", None, domain.bounds(field)[0] + first, length)]
             if column.is_long:
                 described = [("asinh", None, first, length)]
-                bend = domain.bounds(field)[0] + column.scale.zero, column.scale.knee
+                bend = domain.bounds(field)[0] + column.scale.zero, column.scale.knee or 0
         described.append(("missing", None, 0, 1))
         for feature, (kind, category, low, span) in zip(column.features, described, strict=False):
             centre, scale = low + span * axes.mean[feature], span / weights[feature]
             loadings = [rounded(loading, 9) for loading in axes.vectors[feature]]
-            records.append((field.name, kind, category, float(centre), float(scale), *loadings, *(bend if kind == "asinh" else (None, None))))
+            records.append(
+                (
+                    field.name,
+                    kind,
+                    category,
+                    float(centre),
+                    float(scale),
+                    *loadings,
+                    *(bend if kind == "asinh" else (0, 0)),
+                )
+            )
     schema = pl.Schema(
         dict.fromkeys(("column", "feature", "category"), pl.String())
         | dict.fromkeys(("centre", "scale", *axis_names(axes), "origin", "knee"), pl.Float64())

@@ -55,7 +55,9 @@ class Curator:
             below = np.searchsorted(rungs, present, side="right").clip(1, len(rungs) - 1) - 1
             above = np.rint((present - rungs[below]) / np.diff(rungs)[below] * _WEIGHT).clip(0, _WEIGHT)
             # Whole numbers, whose sums doubles hold exactly.
-            shared = np.bincount(below, _WEIGHT - above, len(rungs)) + np.bincount(below + 1, above, len(rungs))
+            shared = np.bincount(below, _WEIGHT - above, len(rungs)) + np.bincount(
+                below + 1, above, len(rungs)
+            )
             counts.append(np.append(shared.astype(np.int64), _WEIGHT * (len(values) - len(present))))
         return self._counted("tails", counts, _WEIGHT)
 

@@ -239,9 +239,11 @@ def observe(
 
 
 def plausible(alone: Margins, numbers: int) -> Floats:
-    """The scale of each correlation. A rare flag has only a slight one, unless its rows are all extreme."""
+    """The scale of each correlation. Noise alone could put all of a rare flag's rows far out in a tail."""
     scale = np.ones((len(alone.mean),) * 2)
-    scale[:numbers, numbers:] = np.minimum(4 * alone.deviation[numbers:], 1)
+    scale[[column.number for column in alone.columns if column.is_long], numbers:] = np.minimum(
+        4 * alone.deviation[numbers:], 1
+    )
     return scale
 
 

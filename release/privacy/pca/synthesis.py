@@ -165,7 +165,9 @@ class Synthesis:
                 drawn, filled = self._extend(step, known, filled, part)
                 levels[step.column.field.name][part] = step.levels[drawn]
         columns = zip(self.columns, self.model.margins.shares, strict=True)
-        return pl.DataFrame([self._decode(column, shares, levels[column.field.name]) for column, shares in columns])
+        return pl.DataFrame(
+            [self._decode(column, shares, levels[column.field.name]) for column, shares in columns]
+        )
 
     def _workspace(self, standardized: Singles) -> tuple[Singles, int]:
         known = np.empty((len(standardized) + self.encoding.size, standardized.shape[1]), dtype=np.float32)

@@ -155,3 +155,19 @@ def test_the_warning_follows_size_cost_columns_and_rows_a_person():
 )
 def test_guessing_is_the_best_test_rounded_up(epsilon, delta, share):
     assert f"at most {share} of" in str(guessing(Cost.parse(epsilon, delta)))
+
+
+def test_an_amount_gets_the_epsilon_that_its_total_needs_or_a_warning():
+    def advised(size, high):
+        fields = (*map(category, "xyz"), number("grant", 0, high))
+        return advise(Schema(fields, approximate_rows=size), FRESH)
+
+    plain, money, small = advised(20_000, 100), advised(20_000, 100_000), advised(2000, 100_000)
+    assert plain.cost.epsilon < money.cost.epsilon < small.cost.epsilon == 1
+    assert ["totals of grant" in text(each) for each in (plain, money, small)] == [False, False, True]
+
+
+def test_an_amount_outlasts_the_columns_that_are_dropped():
+    advice = advise(Schema((*numbers(60).fields, number("grant", 0, 1100)), approximate_rows=6000), FRESH)
+    assert "grant" in advice.options["columns"]
+    assert len(advice.options["columns"]) < 60

@@ -118,6 +118,14 @@ def test_projects_that_end_before_they_start_are_counted():
     assert "“end” is earlier or less than “start” in 6.0% of the released rows" in report["text"]
 
 
+def test_a_declared_order_counts_where_the_true_rows_break_it_too():
+    schema = Schema((*SUBSIDIES.fields[:2], replace(DAY, name="end", not_below="start")))
+    early = [pl.when(pl.int_range(pl.len()) % each == 0).then(date(2015, 1, 1)) for each in (100, 20)]
+    true, released = (subsidies().with_columns(end=each.otherwise("end")) for each in early)
+    assert "in 5.0% of the released rows, but in 1.0%" in review(true, released, schema)["text"]
+    assert "is earlier" not in review(true, released, SUBSIDIES)["text"]
+
+
 @pytest.mark.parametrize(
     ("spoiled", "kind", "cause"),
     [({"income": 0.025}, "reversed", "income"), ({"married": 0.2}, "false", "married = a")],
