@@ -51,7 +51,7 @@ def huddled(size=4000, centre=0):
     random = np.random.default_rng(0)
     kind = random.integers(2, size=size)
     x, y = random.normal(20 * kind, 30, (2, size))
-    x, y = (centre + each * max(centre / 10**4, 1) for each in (x, y + x / 2))
+    x, y = (centre + each * max(centre / 10**3, 1) for each in (x, y + x / 2))
     c = d = ["c"] * size
     return frame(SCHEMA, person=range(size), x=x, y=y, c=c, d=d, kind=np.array(["a", "b"])[kind])
 
@@ -62,7 +62,7 @@ def displacing(method, plan, others, opposites, people):
     return replay(run, joined(others, last), [joined(others, each, last) for each in people])
 
 
-@pytest.mark.parametrize("centre", [0, FAR / 4])
+@pytest.mark.parametrize("centre", [0, FAR / 2])
 @pytest.mark.parametrize(("method", "epsilon"), [("pca", 2), ("pca", 30), ("lda", 2), ("lda", 30)])
 def test_each_step_of_a_method_on_axes(method, epsilon, centre):
     plan = make_plan(method, SCHEMA, epsilon, **{"label": "kind"} if method == "lda" else {})

@@ -78,7 +78,7 @@ def _fade(counts: Floats, distances: Floats, anchor: int, error: float) -> Float
     fit -= ((_SLOPES[:, 0] - np.clip(fall, 0.6, 3)) / 0.6) ** 2 / 2
     # Of tails that fit alike, the heavier would do more harm if it were wrong.
     totals = counts[: anchor + 1].clip(0) @ distances[: anchor + 1] + rates @ distances[anchor + 1 :]
-    weights = np.exp(fit - fit.max()) / totals
+    weights = np.exp(fit - fit.max() - 1.5 * (totals / totals.min() - 1))
     rate = weights @ rates / weights.sum()
     return (rate + (seen - rate) * rate**2 / (rate**2 + 4 * error**2)).clip(0)
 
@@ -93,7 +93,7 @@ def _clean(counts: Floats, rungs: Floats, zero: int, error: float, density: int)
     # The more a rung's noise would add to what the clearest holds, the clearer it must be.
     peak = clearness.argmax()
     harm = _FIRM * error * distances / max(counts[peak] * distances[peak], 1e-300)
-    needed = _FIRM + np.log(np.maximum(harm, 1)) / 1.5
+    needed = _FIRM + np.log1p(2 * harm) / 1.2
     needed[[0, -1]] -= 1
     cleaned = np.zeros(len(rungs))
     cleaned[zero] = counts[zero] * (counts[zero] > 2 * error)

@@ -86,13 +86,13 @@ def test_declared_order_and_decimals_hold(method, options):
 
 
 def test_the_model_lowers_a_limit_on_rows_only_where_units_do_not_need_it():
-    schema = Schema((PERSON, *GRANTS.fields), unit="person", max_rows=50)
-    people = np.append(np.arange(5500), np.repeat(np.arange(5500, 5510), 50))
+    schema = Schema((PERSON, *GRANTS.fields), unit="person", max_rows=8)
+    people = np.arange(6000) // 8
     result = release("pca", grants().with_columns(person=pl.Series(people).cast(pl.String)), schema, 100)
-    assert result.facts["model_row_limit"] == 50
+    assert result.facts["model_row_limit"] == 8
     true = grants().with_columns(person=pl.int_range(pl.len()).cast(pl.String))
     result = release("pca", true, schema, 10)
-    assert result.facts["model_row_limit"] <= 4
+    assert result.facts["model_row_limit"] <= 2
     assert any("the model counts at most" in str(note) for note in result.notes)
 
 
