@@ -24,6 +24,7 @@ from tests.benchmarks import (
     queries,
     registry,
     registry_sync,
+    review,
     regressions,
     rules,
     scale,
@@ -39,6 +40,8 @@ from tests.benchmarks.report import Report
 BENCHMARKS = {
     "letters": accuracy.letters,
     "tables": accuracy.tables,
+    "pca-amounts": review.amounts,
+    "review": review.verdicts,
     "scale": scale.million_rows,
     "effort": effort.estimates,
     "lda": lda.classifiers,
