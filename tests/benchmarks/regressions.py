@@ -7,8 +7,10 @@ import numpy as np
 from release.privacy import regression, sql
 from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
+from release.tables.schema import Schema
 from tests.benchmarks.accuracy import load
 from tests.release.privacy.regression import samples
+from tests.release.privacy.tables import frame, number
 
 HOURS = "hours-per-week ~ age + education-num + sex + income"
 CASES = [
@@ -30,13 +32,23 @@ CASES = [
     ("grants", "(amount > 400) ~ staff + year"),
     ("few grants", "amount ~ log(staff) + year"),
     ("few grants", "won ~ log(staff) + year"),
+    ("few decide", "y ~ x"),
 ]
 PRICES = {"δ 1e-9": Cost.parse(1, "1e-9"), "δ 0": Cost.parse(1)}
 RUNS = 15
 GENERATED = {"grants": 20_000, "few grants": 3000}
 
 
+def _few_decide():
+    """A long-tailed predictor whose effect is not linear, so that a few rows decide the ordinary slope."""
+    random, schema = np.random.default_rng(1), Schema((number("y", 0, 1e6), number("x", 0, 1e7)))
+    x = random.lognormal(3, 1.5, 10_000)
+    return frame(schema, x=x, y=x**0.7 * random.lognormal(0, 1, len(x))), schema
+
+
 def _table(name, report=None):
+    if name == "few decide":
+        return _few_decide()
     return samples.grants(GENERATED[name]) if name in GENERATED else load(name, report)
 
 
@@ -79,7 +91,8 @@ def checks(report):
             if formula == HOURS and cost.delta:
                 hours = np.median(margins, axis=0)
     for name, hits in held.items():
-        report.figure(f"{name}: intervals that hold", 100 * np.mean(hits), unit="%", at_least=93)
+        target = None if name == "few decide" else 93
+        report.figure(f"{name}: intervals that hold", 100 * np.mean(hits), unit="%", at_least=target)
     if hours is not None:
         report.figure("adult's hours: mean width", hours.mean(), unit="×")
         report.figure("adult's hours: the widest coefficient's", hours.max(), unit="×", at_most=2)

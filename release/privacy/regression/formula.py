@@ -187,7 +187,7 @@ class _Reader:
         self.depth += 1
         self.need("" if self.depth <= MAX_DEPTH else "(?!)")
         # Inside I(), a + b would be a sum and not two terms.
-        found = [(self.factor(),)] if is_arithmetic else self.sum()
+        found: list[Term] = [(self.factor(),)] if is_arithmetic else self.sum()
         self.need(r"\)")
         self.depth -= 1
         return found

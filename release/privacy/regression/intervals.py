@@ -128,7 +128,7 @@ class LastStep:
         moves = self.frame @ step
         variances += (moves * self.curvature_cut.loss) ** 2
         if self.is_logistic:
-            bend = _BEND * swing(self.frame, np.linalg.inv(inverse), step)
+            bend = _BEND * swing(self.frame, np.linalg.inv(inverse).astype(float), step)
             variances += bend**2 * (moves**2 + (self._gains * self.units) ** 2 * (step @ step) / size / 2)
         is_told = np.sum((self.frame @ weak) ** 2, axis=1) <= _MOST_WEAK * self._gains**2
         found = self.start + moves, NORMAL * np.sqrt(variances), NORMAL * self._gains * np.sqrt(spreads)

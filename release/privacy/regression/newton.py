@@ -120,12 +120,12 @@ class _Descent:
         """Follows a pull only as far as noise cannot explain it, alone or with the other strong ones."""
         pull = axes.T @ pull
         signs, is_strong = (pull / deviation) ** 2, values > least
-        shared = 1 - 1 / max(signs[is_strong].mean(), 1) if is_strong.any() else 0
+        shared = 1 - 1 / max(float(signs[is_strong].mean()), 1) if is_strong.any() else 0
         trust = np.maximum(1 - 6 / signs.clip(6), shared * is_strong)
         step = axes @ (trust * pull / values.clip(least))
         if self.is_logistic:
             self.swing = swing(self.frame, (axes * values.clip(least)) @ axes.T, step)
-            rare = np.linalg.norm(self.first.ballast @ self.frame @ step)
+            rare = float(np.linalg.norm(self.first.ballast @ self.frame @ step))
             step *= _MOST_MOVE / max(self.swing, rare, _MOST_MOVE)
         self.coefficients = self.coefficients + self.scale * self.frame @ step
 

@@ -160,7 +160,7 @@ def _ballast(model: Model, values: Values) -> Floats:
                 part[:, place] = math.prod(factor.of(some) for factor in column if factor not in tests)
         part *= math.sqrt(lacking / _FORCED)
     # A few rows with the same products.
-    return np.linalg.qr(_finite(np.concatenate(parts)), mode="r")
+    return np.linalg.qr(_finite(np.concatenate(parts))).R
 
 
 def _finite(rows: Floats) -> Floats:

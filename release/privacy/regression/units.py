@@ -107,13 +107,13 @@ def noisy_sum(vectors: Floats, radius: float, mechanism: Mechanism) -> Floats:
     """Of one vector for each unit."""
     norm = sums.SQUARES if mechanism.concentrated else sums.ABSOLUTE
     steps = sums.clip(vectors * (_STEPS / radius), norm, _STEPS ** (1 + norm.squared))
-    return mechanism.add_noise(steps.sum(axis=0), _STEPS) * (radius / _STEPS)
+    return mechanism.add_noise(steps.sum(axis=0), _STEPS).astype(float) * (radius / _STEPS)
 
 
 def noisy_squares(vectors: Floats, radius: float, mechanism: Mechanism) -> Floats:
     """Each entry's sum of squares, of one vector for each unit. `radius` is Euclidean."""
     steps = sums.clip(vectors * (_STEPS / radius), sums.SQUARES, _STEPS**2)
-    return mechanism.add_noise((steps * steps).sum(axis=0), _STEPS**2) * (radius / _STEPS) ** 2
+    return mechanism.add_noise((steps * steps).sum(axis=0), _STEPS**2).astype(float) * (radius / _STEPS) ** 2
 
 
 def noisy_products(units: Units, rows: Floats, radius: float, mechanism: Mechanism) -> Floats:
