@@ -23,7 +23,7 @@ _LAST = {"radius": 10, "score": 42, "curvature radius": 3, "curvature": 12, "spr
 # The top of the ladder of radii, in a frame where a usual unit is near 1.
 _LARGEST = 2.0**12
 # A tail is taken to end this many times past the last rung that noise alone would reach with this chance.
-_TAIL, _LAST_TAIL, _CHANCE = 8, 64, 1e-4
+_TAIL, _LAST_TAIL, _CHANCE = 8, 16, 1e-4
 # Much of what a radius cuts off cancels out, so noise counts this many times beside it.
 _EARLY_NOISE, _LAST_NOISE, _CURVATURE_NOISE = 4, 1.5, 2
 # An early step may stretch the frame by this much in the mean square, and move the log-odds by this much.
@@ -164,7 +164,7 @@ class _Descent:
         stretch = self._stretch(score)
         event, harm = self._of_an_event(score), curvature.deviation() * usual[1] * _CURVATURE_NOISE
         noise_harm = score.deviation() * math.sqrt(stretch) * _LAST_NOISE
-        cut = _cut(lengths, pay["radius"], noise_harm, usual[0], 2 * _TAIL if self.is_event else _LAST_TAIL)
+        cut = _cut(lengths, pay["radius"], noise_harm, usual[0], _LAST_TAIL)
         cut = replace(cut, radius=max(cut.radius, event))
         wide = _cut(widths, pay["curvature radius"], harm, usual[1])
         weights = units.shrinkage(lengths, cut.radius)

@@ -15,7 +15,8 @@ def fit(model: Model, rows: Units) -> Estimates:
     design, outcome = model.design(rows.values)
     if len(design) <= (size := design.shape[1]):
         return Estimates.unknown(size)
-    sizes = np.linalg.norm(design, axis=0).clip(1e-300)
+    sizes = np.linalg.norm(design, axis=0)
+    sizes[sizes == 0] = 1
     framed, spreads, axes = np.linalg.svd(design / sizes, full_matrices=False)
     kept = spreads > _COLLINEAR * spreads[0]
     framed, frame = framed[:, kept], axes[kept].T / spreads[kept] / sizes[:, None]
