@@ -17,7 +17,7 @@ from release.privacy.method import Method, Plan
 from release.privacy.registry import METHODS, REHEARSALS, get_method
 from release.tables import limits
 from release.tables.descriptor import load_schema
-from release.tables.packages import read_package
+from release.tables.packages import Resource, read_package
 from release.tables.writing import linked_files, to_csv, to_json, zipped
 
 
@@ -27,7 +27,9 @@ class Command(commands.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, help="a CSV, XLSX or XLS file, or a datapackage.json")
         parser.add_argument("--schema", type=Path, help="the file's table schema; a data package has its own")
-        parser.add_argument("--method", required=True, help=f"one of: {', '.join(METHODS | REHEARSALS)}")
+        parser.add_argument(
+            "--method", required=True, help=f"one of: {', '.join([*METHODS, *REHEARSALS, linked.NAME])}"
+        )
         parser.add_argument("--epsilon", help="needed by every method but masked")
         parser.add_argument("--delta", help="default: 0")
         parser.add_argument(
@@ -52,9 +54,11 @@ class Command(commands.Command):
 
 
 def _table(options: dict[str, Any]) -> dict[str, Any]:
-    if options["schema"] is None or options["method"] == linked.NAME:
+    if options["schema"] is None:
         needed = Message("Give a table with its --schema or, for linked tables, a datapackage.json.")
         raise Invalid("invalid_schema", needed, field="schema")
+    if options["method"] == linked.NAME:
+        return _panel(options)
     method = REHEARSALS.get(options["method"]) or get_method(options["method"])
     cost, remarks = _cost(method, options["epsilon"], options["delta"])
     schema = load_schema(files.read(options["schema"], limits.MAX_SCHEMA_BYTES))
@@ -65,6 +69,19 @@ def _table(options: dict[str, Any]) -> dict[str, Any]:
     result = method.run(files.load(options["file"], schema, options["sheet"], options["header_row"]), plan)
     files.write(out, to_csv(result.rows) if result.document is None else to_json(result.document))
     return _summary(method.name, plan, result.rows.height, result.facts, (*remarks, *result.notes))
+
+
+def _panel(options: dict[str, Any]) -> dict[str, Any]:
+    """One table, with a made-up unit that says which rows belong together."""
+    cost, _ = _cost(adaptive.METHOD, options["epsilon"], options["delta"])
+    schema, name = load_schema(files.read(options["schema"], limits.MAX_SCHEMA_BYTES)), options["file"].stem
+    plan = linked.plan({name: linked.Source(schema, name)}, cost, _pairs(options["option"]))
+    files.check_destination(options["out"], sources=(options["file"], options["schema"]))
+    table = files.load(options["file"], schema, options["sheet"], options["header_row"])
+    release = linked.rehearse({name: Resource(name, schema, table, False, "")}, plan)
+    rows = release.tables[name][1]
+    files.write(options["out"], to_csv(rows))
+    return _summary(linked.NAME, plan, rows.height, release.facts, release.notes)
 
 
 def _package(options: dict[str, Any]) -> dict[str, Any]:

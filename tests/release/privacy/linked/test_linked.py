@@ -260,3 +260,12 @@ def test_a_trial_writes_a_folder_or_a_zip_and_spares_other_files(tmp_path, few_s
         with pytest.raises(CommandError):
             trial(out, *more)
     assert not (tmp_path / "new").exists()
+
+
+def test_a_trial_of_one_table_makes_up_its_unit(tmp_path, few_sweeps):
+    schema, columns = panel(80)["visits"]
+    file, described, out = (tmp_path / name for name in ("visits.csv", "schema.json", "out.csv"))
+    pl.DataFrame(columns).write_csv(file)
+    described.write_text(json.dumps(schema))
+    call_command("trial", file, "--schema", described, "--method", "linked", "--epsilon", "900", "--out", out)
+    assert pl.read_csv(out)["person"].n_unique() == pytest.approx(len(set(columns["person"])), abs=3)
