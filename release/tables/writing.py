@@ -134,7 +134,9 @@ def linked_files(
     stems = _distinct(re.sub(r"[^\w-]+", "-", each)[:60] for each in tables)
     described, files = [], {}
     for stem, (table, (schema, rows)) in zip(stems, tables.items(), strict=True):
-        resource = _resource(stem, rows, {field.name: field for field in schema.fields}) | {"name": table}
+        resource: dict[str, Any] = _resource(stem, rows, {field.name: field for field in schema.fields}) | {
+            "name": table
+        }
         privacy = {"unit": schema.unit, "maxRows": schema.max_rows} if schema.unit else {}
         resource["schema"] |= describe_keys(schema) | {
             "privacy": {"public": True} if table in public else privacy

@@ -31,7 +31,7 @@ def _true(charge: Charge, plan: linked.LinkedPlan) -> dict[str, pl.DataFrame]:
 
 
 def _evidence(draw: Draw, true: Mapping[str, pl.DataFrame], plan: linked.LinkedPlan) -> dict[str, Any]:
-    size = Size(**draw.size)
+    size = Size(**draw.size or {})
     if minimum_size.looks_too_small(size, plan) or minimum_size.is_too_small(true[plan.tables[0].name], plan):
         return minimum_size.withheld()
     stored = stored_tables.get(draw.rows)

@@ -157,20 +157,3 @@ def _gathered(
     gathered = np.empty_like(seated)
     gathered[np.lexsort((turns, strata))] = seated[np.lexsort((kinds[seated], strata))]
     return gathered
-
-
-def constant(targets: Targets) -> list[str]:
-    """The columns in which siblings were found never to differ, such as a person's sex in a panel."""
-    return [each.column for each, shares in targets.likenesses if each.groups.exact and shares[0] == 1]
-
-
-def agreeing(column: pl.Series, parents: Ints, random: np.random.Generator) -> pl.Series:
-    """Each family takes its commonest value. Ties fall at random, so that no value is favoured."""
-    cells = pl.DataFrame({"value": column, "family": parents, "luck": random.random(len(column))})
-    votes = pl.len().over("family", "value") + pl.col("luck")
-    ranked = cells.with_columns(votes=votes)
-    return (
-        ranked.select(pl.col("value").get(pl.col("votes").arg_max()).over("family"))
-        .to_series()
-        .alias(column.name)
-    )

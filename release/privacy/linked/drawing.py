@@ -13,7 +13,7 @@ from gateway.messages import Message
 from release.privacy import adaptive
 from release.privacy.accountant import Accountant, Price
 from release.privacy.domain import Ints
-from release.privacy.linked import dealing, families, forecast, keys, measuring
+from release.privacy.linked import dealing, families, forecast, keys, measuring, mending
 from release.privacy.linked.curator import LinkCurator
 from release.privacy.linked.families import UNIT, Rows
 from release.privacy.linked.layout import Lookup, Node
@@ -110,7 +110,9 @@ class _Drawing:
             return
         above = self.made[node.parent]
         counts = above.frame[self._plan.node(node.parent).counts[node.name].name]
-        replace(self._plan, most_rows=self._plan.most_rows or MAX_RELEASED_ROWS).check_room(counts.sum())
+        replace(self._plan, most_rows=self._plan.most_rows or MAX_RELEASED_ROWS).check_room(
+            float(counts.sum())
+        )
         parents = np.repeat(np.arange(len(counts)), counts.to_numpy())
         # A grandchild's limit is for the whole unit, whichever children it is spread over.
         parents = parents[_turns(above.units[parents]) < node.schema.max_rows]
@@ -192,14 +194,13 @@ class _Drawing:
         ]
         dealt = below[dealing.deal(above, below, seats, targets, self._random)]
         if model := self._plan.models.get(step):
-            # The last few siblings who differ are made to agree, where that breaks no rule of the schema.
-            own = {field.name for field in model.columns} - {
-                k.field.name for k in self._plan.node(step[0]).lookups
-            }
-            for name in own.intersection(dealing.constant(targets)):
-                agreed = dealt.with_columns(dealing.agreeing(dealt[name], seats.parents, self._random))
-                broken = model.rules.broken([each.encode(agreed[each.field.name]) for each in model.lattices])
-                dealt = dealt.with_columns(dealt[name].zip_with(pl.Series(broken), agreed[name]))
+            # Swaps leave a few misfits. They are mended, where that breaks no rule of the schema.
+            own = {field.name for field in model.columns}
+            own -= {lookup.field.name for lookup in self._plan.node(step[0]).lookups}
+            for column in mending.mended(dealt, own, seats.parents, targets, self._random):
+                tried = dealt.with_columns(column)
+                broken = model.rules.broken([each.encode(tried[each.field.name]) for each in model.lattices])
+                dealt = dealt.with_columns(dealt[column.name].zip_with(pl.Series(broken), column))
         return dealt
 
 

@@ -168,7 +168,7 @@ def _link(plan: LinkedPlan, node: Node, sides: Sequence[Found]) -> dict[str, Any
             zip(("true", "released"), (figure(each) if len(each) else 0 for each in counts), strict=True)
         )
 
-    alike = [
+    alike: list[list[Any]] = [
         [
             field.label,
             *(likeness(side[node.name].frame[field.name], side[node.name].parents) for side in sides),

@@ -104,7 +104,7 @@ def test_the_review_notices_children_who_were_dealt_at_random(studied, few_sweep
 def test_a_panel_keeps_its_constants_and_has_each_year_once(tmp_path):
     resources, plan, release = released(write(tmp_path, panel(600)), 100)
     made = read_back(tmp_path / "out", plan, release)["visits"]
-    assert made.height == pytest.approx(resources["visits"].rows.height, rel=0.05)
+    assert made.height == pytest.approx(resources["visits"].rows.height, rel=0.015)
     assert made.group_by("person").agg(pl.col("sex").n_unique())["sex"].max() == 1
     within = made.select((pl.col("income") - pl.col("income").mean().over("person")).std()).item()
     assert within < 0.55 * made["income"].std()
