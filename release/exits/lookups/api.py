@@ -1,5 +1,6 @@
 import re
-from functools import cache, cached_property
+from collections.abc import Callable
+from functools import cache, cached_property, partial
 from typing import Any
 
 from django.http import HttpRequest, HttpResponseBase
@@ -22,6 +23,35 @@ from release.exits.lookups import actions, express, receipts
 from release.exits.lookups.models import MAX_REQUEST_NUMBER, Receipt
 
 _TYPES = [*SubjectType.values, CERTIFICATE]
+
+
+def _is_plain_text(longest: int, text: Any) -> bool:
+    return type(text) is str and 0 < len(text) <= longest and text.isprintable() and text == text.strip()
+
+
+class Quick(serializers.Serializer):
+    # Takes plain input as it is. Validating each field would take as long as the rest of the lookup.
+
+    @cached_property
+    def _tests(self) -> tuple[set[str], dict[str, Callable[[Any], bool]]]:
+        """The required fields; and for each simple one, whether it would leave a value unchanged."""
+        tests: dict[str, Callable[[Any], bool]] = {}
+        for name, field in self.fields.items():
+            if isinstance(field, Quick):
+                tests[name] = field.is_plain
+            elif type(field) is serializers.ChoiceField:
+                tests[name] = list(field.choices).__contains__
+            elif type(field) is serializers.CharField:
+                tests[name] = partial(_is_plain_text, field.max_length or 0)
+        return {name for name, field in self.fields.items() if field.required}, tests
+
+    def is_plain(self, data: Any) -> bool:
+        required, tests = self._tests
+        is_whole = type(data) is dict and required <= data.keys() <= tests.keys()
+        return is_whole and all(tests[name](value) for name, value in data.items())
+
+    def run_validation(self, data: Any = empty) -> Any:
+        return self.validate(data) if self.is_plain(data) else super().run_validation(data)
 
 
 class Subject(serializers.Serializer):
@@ -55,32 +85,15 @@ class Asking(Granted):
     request_number = _request_number("Your own, kept in the receipt and the log. No ID number.")
 
 
-class BatchSubject(Subject):
+class BatchSubject(Quick, Subject):
     name = serializers.CharField(
         max_length=MAX_TEXT, required=False, help_text="With `name_check`: only a record in this name holds."
     )
     as_of = serializers.DateField(required=False, allow_null=True, help_text="The request's by default.")
     request_number = _request_number("The request's by default.")
 
-    @cached_property
-    def _longest(self) -> dict[str, int]:
-        return {name: getattr(field, "max_length", None) or 0 for name, field in self.fields.items()}
 
-    def is_plain(self, data: Any) -> bool:
-        """Whether validation would give it back as it is. That takes as long as the rest of its lookup."""
-        if not (type(data) is dict and "id" in data and data.get("type") in _TYPES):
-            return False
-        return all(
-            name == "type"
-            or (type(text) is str and 0 < len(text) <= self._longest.get(name, 0) and text == text.strip())
-            for name, text in data.items()
-        )
-
-    def run_validation(self, data: Any = empty) -> Any:
-        return data if self.is_plain(data) else super().run_validation(data)
-
-
-class Question(Asking):
+class Question(Quick, Asking):
     subject = BatchSubject()
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
@@ -181,8 +194,9 @@ class Lookups(Endpoint):
         return express.answer(request, self._validated) or super().dispatch(request, *args, **kwargs)
 
     def _validated(self, sent: Any) -> dict[str, Any]:
-        self.operation.declared.check_body(sent, itemized="")
-        return _reader(get_language()).run_validation(sent)
+        if not (reader := _reader(get_language())).is_plain(sent):
+            self.operation.declared.check_body(sent, itemized="")
+        return reader.run_validation(sent)
 
     @operation(LOGGED_IN, body=Question, response=Answer)
     def post(self) -> Response:

@@ -34,7 +34,11 @@ _usable = Prepared(
     Grant,
     lambda *whose: _held(*whose).exclude(Exists(not_shared_by(credential_type=OuterRef("credential_type")))),
     related=["credential_type"],
-    defer=["reason", "basis", "scenario", "use_scope", "regions"],
+    defer=[
+        *("created_at", "kind", "state", "reason", "basis", "scenario", "use_scope", "sharing_method"),
+        *("head_agreed", "platform_number", "end_department_name", "starts_on", "expires_on", "revision"),
+        *("sharing_class", "submitted_on", "reply_days", "budget", "regions"),
+    ],
 )
 
 

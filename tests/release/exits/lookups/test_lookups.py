@@ -2,6 +2,7 @@ import time
 from collections import Counter
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from unittest import mock
 
 import pytest
@@ -12,8 +13,9 @@ from rest_framework.test import APIClient
 from gateway import keys
 from gateway.audit.models import Event
 from gateway.crypto.keyring import Key, Purpose
-from release.exits.lookups import actions
+from release.exits.lookups import actions, express
 from tests.gateway.helpers import at_once
+from tests.processes.installation import eventually
 from tests.release.data.registries.office import (
     ANN,
     BO,
@@ -155,6 +157,35 @@ def test_limits_hold_across_threads(loaded, world, limit, code):
         assert sorted(at_once(*[ask] * 12)) == [(200, None)] * 5 + [(429, code)] * 7
         assert Event.objects.filter(action="lookup.refused", detail__code=code).count() == 1
     assert Event.objects.filter(action="lookup.answered").count() == 5
+
+
+@pytest.mark.race
+@pytest.mark.django_db(transaction=True)
+def test_lookups_that_share_a_commit_each_get_their_own_answer(loaded, monkeypatch):
+    answer, headers, rounds = actions.answer, loaded.partner._credentials, []
+    questions = [loaded.question(n, request_number=str(at)) for at, n in enumerate([ANN, BO, "1101"] * 2)]
+
+    def once_all_have_come(asker, asked):
+        rounds.append(len(asked))
+        eventually(lambda: sum(rounds) + sum(map(len, express._answer_together._waiting.values())) == 6)
+        return answer(asker, asked)
+
+    def ask(question):
+        said = APIClient().post("/api/v1/lookups", question, "json", **headers).json()
+        return said.get("code") or (said["holds"], said["request_number"])
+
+    monkeypatch.setattr(actions, "answer", once_all_have_come)
+    told = at_once(*(partial(ask, question) for question in questions))
+    assert told == [
+        (True, "0"),
+        (False, "1"),
+        "invalid_identifier",
+        (True, "3"),
+        (False, "4"),
+        "invalid_identifier",
+    ]
+    assert len(rounds) <= 2
+    assert Event.objects.filter(action="lookup.answered").count() == 4
 
 
 def test_each_answer_is_audited_under_the_subjects_token(loaded):
