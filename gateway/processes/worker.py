@@ -49,6 +49,8 @@ class Response(wsgi.Response):
 
 
 class Worker(base.Worker):
+    alive: bool
+
     def run(self) -> None:
         self.share: Share | None = self.app.share
         self.ready, self.stopping = select.epoll(), os.eventfd(0)

@@ -1,6 +1,6 @@
 from uuid import UUID
 
-from django.http import HttpResponse
+from django.http import HttpResponseBase
 from django.shortcuts import get_object_or_404
 from rest_framework import serializers
 from rest_framework.response import Response
@@ -105,6 +105,6 @@ class Latest(SeriesEndpoint):
     filters_by_column = True
 
     @operation(LOGGED_IN, parameters=[FORMAT], response=FILE)
-    def get(self, id: UUID) -> HttpResponse:
+    def get(self, id: UUID) -> HttpResponseBase:
         """The latest published edition, at an address that never changes."""
         return self.download(actions.latest_edition(self.series(id)))

@@ -105,8 +105,10 @@ def _xlsx(tables: Iterator[pl.DataFrame]) -> list[bytes]:
 
 
 def _build(*, format: str, worded: bool, newest: int, search: dict[str, str]) -> Iterable[bytes]:
-    days = {name: date.fromisoformat(search[name]) for name in ("since", "until") if name in search}
-    filters: dict[str, Any] = {**search, **days}
+    filters: dict[str, Any] = {
+        name: date.fromisoformat(text) if name in ("since", "until") else text
+        for name, text in search.items()
+    }
     tables = _tables(actions.matching(**filters)[0].filter(id__lte=newest), worded)
     return _csv(tables) if format == "csv" else _xlsx(tables)
 
