@@ -146,7 +146,7 @@ def _leeway(true: Floats, rows: float, checks: int, *, up: bool) -> float:
     centred = true - true.mean()
     squares = centred * centred
     third = squares @ centred / true.size
-    return float(chance(squares.mean(), third if up else -third, np.float64(rows), checks))
+    return float(chance(squares.mean(), third if up else -third, np.array(rows), checks))
 
 
 def _compare(before: Floats, after: Floats, field: Field, rows: int, checks: int) -> Amount:

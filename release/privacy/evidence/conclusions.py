@@ -132,7 +132,8 @@ def _features(
 
 def _distinct(correlation: Floats, most: int) -> list[int]:
     """Gram and Schmidt's sweep, passing over the features that add nothing."""
-    left, kept = correlation.copy(), []
+    left = correlation.copy()
+    kept: list[int] = []
     for position in range(len(left)):
         if left[position, position] > _LEAST_OWN_PART and len(kept) < most:
             kept.append(position)
