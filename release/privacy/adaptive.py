@@ -14,12 +14,11 @@ import numpy as np
 import polars as pl
 
 from gateway.messages import Message
-from release.privacy import rows
 from release.privacy.accountant import Accountant, Price
 from release.privacy.cost import Cost
 from release.privacy.method import Method, Result
-from release.privacy.synthetic import drawing, label, margins, planning
-from release.privacy.synthetic.curator import Candidate, Curator
+from release.privacy.synthetic import drawing, groups, label, margins, planning
+from release.privacy.synthetic.curator import Candidate, Curator, Measurement
 from release.privacy.synthetic.margins import Margins
 from release.privacy.synthetic.mixture import Mixture
 from release.privacy.synthetic.planning import SyntheticPlan, portion, signal
@@ -71,15 +70,25 @@ def draw(
     size: int | None = None,
 ) -> Result:
     """Draws `size` rows, or else as many as there seem to be."""
-    curator = Curator(rows.truncate(table, plan.schema, plan.columns), plan, accountant)
     random = np.random.default_rng()
-    found = margins.measure(curator, plan)
+    found, model, tables = learn(Curator.of(table, plan, accountant), random, progress)
+    # Columns with many bins go first: the later a column, the more groups it is balanced in.
+    order = sorted(range(len(plan.columns)), key=lambda column: -found.binnings[column].sizes[0])
+    released = drawing.draw(plan, found, model, dict.fromkeys(order), random, size)
+    progress(1)
+    return label.result(released, plan, accountant, found, tables)
+
+
+def learn(
+    curator: Curator, random: np.random.Generator, progress: Progress
+) -> tuple[Margins, Mixture, list[Measurement]]:
+    plan, found = curator.plan, margins.measure(curator)
     progress(0.1)
 
     model = Mixture(found, plan.rules, random)
     tables = []
-    if rounds := rounds_for(plan.price, len(found.varying), found.size):
-        share = curator.left / rounds
+    if rounds := rounds_for(curator.price.part(1 - found.reserved), len(found.varying), found.size):
+        share = (curator.left - found.reserved) / rounds
         choosing = share * portion(_CHOICE_SHARE)
         candidates = _candidates(plan, found, curator.deviation(share - choosing), random)
         for _ in range(rounds):
@@ -89,15 +98,15 @@ def draw(
             tables.append(curator.measure(chosen.views, share - choosing))
             model.add(tables[-1])
             model.fit(_STEPS)
+    if found.amounts:
+        model.fit(4 * _STEPS)
+    for amount in found.amounts:
+        others = [column for column in found.varying if column not in (amount.column, curator.thinning)]
+        tables += groups.measure(curator, plan, found, model, amount, others)
     progress(0.7)
     model.fit(_FINAL_STEPS, settle=True)
     progress(0.8)
-
-    # Columns with many bins go first: the later a column, the more groups it is balanced in.
-    order = sorted(range(len(plan.columns)), key=lambda column: -found.binnings[column].sizes[0])
-    released = drawing.draw(plan, found, model, dict.fromkeys(order), random, size)
-    progress(1)
-    return label.result(released, plan, accountant, found, tables)
+    return found, model, tables
 
 
 def _candidates(

@@ -15,11 +15,10 @@ import numpy as np
 import polars as pl
 
 from gateway.messages import Message
-from release.privacy import rows
 from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
 from release.privacy.method import Method, Result
-from release.privacy.synthetic import drawing, label, margins, planning
+from release.privacy.synthetic import drawing, groups, label, margins, planning
 from release.privacy.synthetic.bins import View
 from release.privacy.synthetic.curator import Candidate, Curator
 from release.privacy.synthetic.margins import Margins
@@ -60,27 +59,38 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> SyntheticPla
 
 
 def draw(table: pl.DataFrame, plan: SyntheticPlan, accountant: Accountant, progress: Progress) -> Result:
-    curator = Curator(rows.truncate(table, plan.schema, plan.columns), plan, accountant)
+    curator = Curator.of(table, plan, accountant)
     random = np.random.default_rng()
-    found = margins.measure(curator, plan)
+    found = margins.measure(curator)
     progress(0.1)
-    families = _structure(curator, plan, found, random)
+    families = _structure(curator, curator.plan, found, random)
     progress(0.5)
 
-    claims = [portion(plan.weight(each) * found.cells(each) ** 0.33) for each in families]
-    left = curator.left
+    claims = [portion(curator.plan.weight(each) * found.cells(each) ** 0.33) for each in families]
+    left = curator.left - found.reserved
     tables = [
         curator.measure(family, left * claim / sum(claims))
         for family, claim in zip(families, claims, strict=True)
     ]
     # Families overlap. One model reconciles their tables, and the conditionals are read from it.
-    model = Mixture(found, plan.rules, random)
+    model = Mixture(found, curator.plan.rules, random)
     for measured in tables:
         model.add(measured)
+    if found.amounts:
+        model.fit(_STEPS // 4)
+    for amount in found.amounts:
+        # Only the relations within a family reach the rows.
+        kin = [{view.column for view in family} for family in families]
+        others = {column for each in kin if amount.column in each for column in each} - {
+            amount.column,
+            curator.thinning,
+        }
+        tables += groups.measure(curator, curator.plan, found, model, amount, sorted(others))
     model.fit(_STEPS, settle=True)
     progress(0.8)
 
     children = {family[-1].column: [view.column for view in family[:-1]] for family in families}
+    children.pop(len(plan.columns), None)
     roots = [column for column in range(len(plan.columns)) if column not in children]
     network = {column: children.get(column, []) for column in (*roots, *children)}
     released = drawing.draw(plan, found, model, network, random)
@@ -101,8 +111,9 @@ def _structure(
     waiting, steps = found.varying, len(found.varying) - 1
     if steps < 1:
         return []
-    share = curator.left * portion(_CHOICE_SHARE) / steps
-    deviation = curator.deviation(curator.left / steps - share)
+    each_step = (curator.left - found.reserved) / steps
+    share = each_step * portion(_CHOICE_SHARE)
+    deviation = curator.deviation(each_step - share)
     most = min(found.size / deviation, _MOST_CELLS)
     tries = min(_WORK // (max(found.size, 1) * steps), _MOST_TRIES // steps) + 20
 
@@ -110,7 +121,9 @@ def _structure(
         return [
             Candidate(family, plan.weight(family), _PENALTY * deviation * found.cells(family))
             for family in dict.fromkeys(options)
+            # The column of thinning is not drawn, so none can depend on it.
             if found.worth_measuring(family, most)
+            and all(view.column != curator.thinning for view in family[:-1])
         ]
 
     def with_parent(newest: int, placed: list[int]) -> list[Candidate]:

@@ -28,14 +28,17 @@ def balanced(odds: Singles, earlier: Sequence[Ints], most_tables: int, random: n
     batches = min(size // _BATCH_ROWS + 1, _MOST_BATCHES)
     pull = (_PULL * batches / tables**0.5 / (membership.T @ odds + _CUSHION)).astype(np.float32)
     excess = np.zeros_like(pull)
+    # Each position's whole number of rows, and the chances that are yet to come.
+    coming = odds.sum(axis=0, dtype=np.float64)
+    owed = np.diff(np.floor(np.append(0, coming.cumsum()) + random.random()))
     drawn = np.empty(size, dtype=np.int64)
     step = -(-size // batches)
     for start in range(0, size, step):
         batch, chances = membership[start : start + step], odds[start : start + step]
         tilted = chances * np.exp(-np.clip(batch @ (excess * pull), -4, 4))
-        # Leaning must not change the column's own shares, but make up what they are short of.
-        due = chances.sum(axis=0) + 1e-12
-        due = np.clip(due - excess[0], due / 20, due * 20)
+        # Leaning must not change the column's own shares, but make up what they are owed.
+        offered = chances.sum(axis=0, dtype=np.float64) + 1e-12
+        due = (offered * np.clip(owed / np.maximum(coming, offered), 1e-3, 20)).astype(np.float32)
         for _ in range(2):
             tilted *= due / ((1 / tilted.sum(axis=1)) @ tilted + 1e-20)
         ends = tilted.cumsum(axis=1)
@@ -43,6 +46,8 @@ def balanced(odds: Singles, earlier: Sequence[Ints], most_tables: int, random: n
         surprise = -chances
         surprise[np.arange(len(chosen)), chosen] += 1
         excess += batch.T @ surprise
+        coming -= offered
+        owed -= np.bincount(chosen, minlength=len(owed))
         drawn[start : start + step] = chosen
     return drawn
 

@@ -6,11 +6,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from release.privacy.domain import Floats, Ints
 from release.privacy.synthetic.lattice import Lattice
 
 _LEVEL_SIZES = (64, 32, 16, 8, 5, 3, 2)
+# Levels at which an amount has one figure: its sum in radii, whole or as scaling down leaves it.
+WHOLE, KEPT = -2, -1
+_BY_WORTH = 0.5
 
 
 class View(NamedTuple):
@@ -29,6 +33,8 @@ class Binning:
     levels: tuple[Ints, ...]
     # How many of the first bins lie in order along a scale.
     ordered: int
+    # For an amount, what a row of each cell adds to those two sums.
+    worths: Floats | None = None
 
     @cached_property
     def shares(self) -> Floats:
@@ -38,8 +44,14 @@ class Binning:
     def sizes(self) -> list[int]:
         return [int(groups.max()) + 1 for groups in self.levels]
 
-    def merger(self, level: int) -> Ints:
-        """The matrix that adds bins up into the level's groups."""
+    @property
+    def all_levels(self) -> range:
+        return range(0 if self.worths is None else WHOLE, len(self.levels))
+
+    def merger(self, level: int) -> NDArray:
+        """The matrix that adds bins up into the level's groups, or into a sum."""
+        if self.worths is not None and level < 0:
+            return np.bincount(self.bin_of_cell, self.cell_shares * self.worths[level])[None] / self.shares
         return np.eye(self.sizes[level], dtype=np.int64)[:, self.levels[level]]
 
     def level_within(self, most: int) -> int:
@@ -48,10 +60,21 @@ class Binning:
 
 
 def binning_of(
-    lattice: Lattice, starts: Ints, shares: Floats, kinds: Ints, *, most: int, least: float
+    lattice: Lattice,
+    starts: Ints,
+    shares: Floats,
+    kinds: Ints,
+    *,
+    most: int,
+    least: float,
+    worths: Floats | None = None,
 ) -> Binning:
     """About `most` bins at most, of a share of at least `least`. Cells of different `kinds` stay apart."""
     occupied = np.flatnonzero(shares)
+    cell_shares = shares
+    # An amount's cells also weigh by their part of the total, which gives its tail bins of its own.
+    if worths is not None and (parts := shares * abs(worths[WHOLE])).any():
+        shares = (1 - _BY_WORTH) * shares + _BY_WORTH * parts / parts.sum()
     # A blank has no place on a scale, so it is never merged with numbers.
     apart = int(lattice.ordered and shares[-1] > 0 and len(occupied) > 1)
     mergeable = occupied[: len(occupied) - apart]
@@ -79,7 +102,7 @@ def binning_of(
     else:
         bin_of_cell = np.full(len(shares), bins[shares[occupied].argmin()])
     bin_of_cell[occupied] = bins
-    return Binning(starts, shares, bin_of_cell, tuple(levels), count * lattice.ordered)
+    return Binning(starts, cell_shares, bin_of_cell, tuple(levels), count * lattice.ordered, worths)
 
 
 def _pool_rarest(shares: Floats, most: int) -> Ints:

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from release.privacy import ordering
-from release.privacy.domain import Ints
+from release.privacy.domain import Floats, Ints
 from release.privacy.synthetic.balancing import balanced, even_throws
-from release.privacy.synthetic.bins import Binning, View
+from release.privacy.synthetic.bins import WHOLE, Binning, View
 from release.privacy.synthetic.margins import Margins
 from release.privacy.synthetic.mixture import Mixture
 from release.privacy.synthetic.planning import SyntheticPlan
@@ -19,6 +19,7 @@ _FEW_ROWS = 150_000
 _FEW_CELLS = 128
 _MOST_TABLES = 40
 _REDRAWS = 8
+_CALIBRATIONS = 7
 
 # Columns in the order of drawing. With None for parents, a column depends on all that come before it.
 Network = Mapping[int, Sequence[int] | None]
@@ -71,11 +72,11 @@ def _points(found: Margins, model: Mixture, network: Network, size: int, random:
         bins: dict[int, Ints] = {}
         earlier: list[Ints] = []
         # How well each class explains each row so far.
-        belief = np.ones((min(_CHUNK, size - start), model.classes), dtype=np.float32)
+        belief = np.tile(model.masses, (min(_CHUNK, size - start), 1))
         for column, parents in network.items():
             binning, (slot_of_cell, bin_of_slot) = found.binnings[column], slots[column]
             if parents is not None:
-                belief[:] = 1
+                belief[:] = model.masses
                 for parent in parents:
                     belief *= chances[parent][bins[parent]]
             odds = belief @ chances[column].T
@@ -88,24 +89,41 @@ def _points(found: Margins, model: Mixture, network: Network, size: int, random:
                 belief *= chances[column][bins[column]]
                 belief /= np.take_along_axis(odds, bins[column][:, None], axis=1)
                 np.maximum(belief, 1e-12, out=belief)
-            points[column, start : start + _CHUNK] = _within(binning, slot_of_cell, earlier[-1], random)
+            cells = _cells(binning, slot_of_cell, earlier[-1], random)
+            if binning.worths is not None:
+                cells = _calibrated(
+                    binning, binning.worths[WHOLE], cells, slot_odds.sum(axis=0, dtype=np.float64), random
+                )
+            widths = np.append(np.diff(binning.starts), 1)
+            points[column, start : start + _CHUNK] = binning.starts[cells] + random.integers(widths[cells])
     return points
 
 
 def _slots(binning: Binning, size: int) -> tuple[Ints, Ints]:
     """What is drawn, an occupied cell or a whole bin: each cell's slot, and each slot's bin."""
     occupied = binning.cell_shares > 0
-    if size > _FEW_ROWS or occupied.sum() > _FEW_CELLS:
+    # An amount's far cells hold less than a row each, and balancing would draw them too often.
+    if binning.worths is not None or size > _FEW_ROWS or occupied.sum() > _FEW_CELLS:
         return binning.bin_of_cell, np.arange(binning.sizes[0])
     return np.maximum(occupied.cumsum() - 1, 0), binning.bin_of_cell[occupied]
 
 
-def _within(binning: Binning, slot_of_cell: Ints, slots: Ints, random: np.random.Generator) -> Ints:
-    """A cell of each slot by the noisy histogram, and any point of that cell."""
+def _cells(binning: Binning, slot_of_cell: Ints, slots: Ints, random: np.random.Generator) -> Ints:
+    """A cell of each slot by the noisy histogram."""
     chosen = np.empty(len(slots), dtype=np.int64)
     for slot in np.flatnonzero(np.bincount(slots)):
         rows = np.flatnonzero(slots == slot)
         cells = np.flatnonzero((slot_of_cell == slot) & (binning.cell_shares > 0))
         ends = binning.cell_shares[cells].cumsum()
         chosen[rows] = cells[np.searchsorted(ends[:-1], even_throws(len(rows), random) * ends[-1])]
-    return binning.starts[chosen] + random.integers(np.append(np.diff(binning.starts), 1)[chosen])
+    return chosen
+
+
+def _calibrated(
+    binning: Binning, worths: Floats, cells: Ints, due: Floats, random: np.random.Generator
+) -> Ints:
+    """Of several draws within the same bins, the one whose total is nearest to that of the rows `due`."""
+    total = binning.merger(WHOLE)[0] @ due
+    bins = binning.bin_of_cell[cells]
+    draws = [cells, *(_cells(binning, binning.bin_of_cell, bins, random) for _ in range(_CALIBRATIONS))]
+    return min(draws, key=lambda drawn: abs(worths[drawn].sum() - total))

@@ -1,5 +1,6 @@
 """What a synthetic release will be good for, from public facts alone."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -18,6 +19,14 @@ _FAIR = 5.0
 _GOOD = 16.0
 _RARE = 8.0
 _MANY_COLUMNS = 8
+# How far a total may be off for each grade.
+_FAIR_TOTAL, _GOOD_TOTAL = 0.4, 0.15
+# In deviations of the noise on a count at the amount's whole part of the budget.
+_TOTAL_MISS = 150
+# An amount's sums claim at most as much of the budget as the relations of this many columns.
+AMOUNT_CLAIM = 8
+_NAMED = 3
+_SMALL_GROUP = 10
 
 
 def forecast(schema: Schema, cost: Cost, price: Price, lattices: Sequence[Lattice]) -> Forecast:
@@ -26,8 +35,14 @@ def forecast(schema: Schema, cost: Cost, price: Price, lattices: Sequence[Lattic
     # Categories are seldom equally common, so the error grows more slowly than their number.
     groups = [min(each.size, 12 if each.ordered else 4 * each.size**0.5) for each in varying] or [1]
     unit = deviation * float(np.mean(groups)) / (1 if len(varying) > 1 else 2)
-    fair, good = (max(round(rounded(grade * unit, 2)), 1) for grade in (_FAIR, _GOOD))
     size = schema.approximate_rows
+    amounts = [each for each in varying if each.wide]
+    # The rows by which a total may miss, if it is as skewed as amounts commonly are.
+    miss = _amounts_miss(schema, price, len(amounts), len(varying)) if amounts else 0
+    fair, good = (
+        max(round(rounded(max(grade * unit, miss / error), 2)), 1)
+        for grade, error in ((_FAIR, _FAIR_TOTAL), (_GOOD, _GOOD_TOTAL))
+    )
     if not size:
         quality = Quality.UNKNOWN
         sentences = [Message("The number of rows is not known, so the result cannot be graded.")]
@@ -44,11 +59,64 @@ def forecast(schema: Schema, cost: Cost, price: Price, lattices: Sequence[Lattic
             )
         )
     sentences += _rare_values(varying, size, deviation)
+    sentences += _not_kept(schema, varying, amounts, miss)
     if not cost.delta and len(varying) >= _MANY_COLUMNS:
         sentences.append(Message("With this many columns, a small δ such as 1e-9 would give less noise."))
     if cost.delta and not price.concentrated:
         sentences.append(Message("This release is more accurate without δ, so none is charged."))
     return Forecast(quality, tuple(sentences))
+
+
+def rivals(varying: int) -> float:
+    """What the relations among so many columns claim of the budget, beside the amounts."""
+    return (varying - 1) * max((varying - 1) / 6, 1)
+
+
+def _amounts_miss(schema: Schema, price: Price, amounts: int, varying: int) -> float:
+    """A unit's rows even out each other's amounts, so its sum is less skewed than they are."""
+    share = Fraction(0.6 * AMOUNT_CLAIM / (AMOUNT_CLAIM * amounts + rivals(varying)))
+    return _TOTAL_MISS * price.part(share).deviation() / schema.max_rows**0.5
+
+
+def _not_kept(
+    schema: Schema, varying: Sequence[Lattice], amounts: Sequence[Lattice], miss: float
+) -> list[Message]:
+    sentences = []
+    names = ", ".join(each.field.label for each in amounts[:_NAMED]) + (", …" if amounts[_NAMED:] else "")
+    if amounts and (size := schema.approximate_rows):
+        sentences.append(
+            Message(
+                "If a few rows hold much of %(names)s, the total may be off by about %(percent)s%%, and by "
+                "more if nearly all rows hold nothing.",
+                names=names,
+                percent=f"{math.ceil(rounded(min(100 * miss / size, 100), 2)):,}",
+            )
+        )
+    if amounts:
+        sentences.append(
+            Message(
+                "The few largest values of %(names)s will not be kept, nor sums and means in groups of fewer "
+                "than about %(rows)s rows. Ask for those as questions.",
+                names=names,
+                rows=f"{max(round(rounded(miss, 2)), _SMALL_GROUP):,}",
+            )
+        )
+    if len(varying) > 1:
+        sentences.append(
+            Message(
+                "A weak relation may vanish or change its sign, so a regression on these rows proves nothing."
+            )
+        )
+    if schema.unit and schema.max_rows > 1 and schema.max_units == 1:
+        sentences.append(
+            Message(
+                "This forecast takes every “%(unit)s” to have %(limit)s rows. If most have fewer, the result "
+                "will be better.",
+                unit=schema.label(schema.unit),
+                limit=f"{schema.max_rows:,}",
+            )
+        )
+    return sentences
 
 
 def _verdict(quality: Quality, size: str, *, related: bool) -> Message:

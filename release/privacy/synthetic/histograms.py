@@ -51,6 +51,20 @@ def measure(
     return found
 
 
+def recount(curator: Curator, column: int, lattice: Lattice, found: Histogram, share: Fraction) -> Histogram:
+    """An amount once more, with crowded cells split, and the others cut at 1, 2 and 5 times powers of ten."""
+    deviation = curator.deviation(share)
+    steps = np.outer(10 ** np.arange(16), [1, 2, 5, -1, -2, -5]).ravel()
+    steps = steps[(steps > lattice.low) & (steps < lattice.high) & (abs(steps) >= _shortest(lattice))]
+    starts = np.union1d(_split(found, deviation), steps)
+    return _combine(found, starts, curator.histogram(column, starts, share), deviation**2)
+
+
+def _shortest(lattice: Lattice) -> int:
+    """The length of the cell next to zero: 1 in the column's own unit, or less if its range is short."""
+    return int(10 ** max(min(lattice.places, math.floor(math.log10(lattice.size)) - 3), 1))
+
+
 def _round_cuts(start: int, stop: int, parts: float) -> Ints:
     """Multiples of the shortest round length that makes at most about `parts` parts."""
     least = max((stop - start) / parts, 1)
@@ -68,8 +82,8 @@ def _first_cuts(lattice: Lattice, parts: float) -> Ints:
         spikes += [lattice.low + 1, lattice.high]
     length = lattice.size / parts
     top = math.floor(math.log10(max(length, 1)))
-    depth = 2 if parts < 16 else 6
-    near = [10**power for power in range(max(top - depth + 1, min(lattice.places, top - 1), 1), top + 1)]
+    depth = 10 if lattice.quantity else 2
+    near = [10**power for power in range(max(top - depth + 1, 1), top + 1) if 10**power >= _shortest(lattice)]
     cuts = np.array([*even, *spikes, *(anchor + side * step for step in near for side in (-1, 1))], np.int64)
     return cuts[(cuts >= lattice.low) & (cuts <= lattice.high)]
 

@@ -12,6 +12,8 @@ from release.privacy import domain
 from release.privacy.domain import Floats, Ints
 from release.tables.schema import Condition, Field
 
+_MOST_COUNTED = 128
+
 
 @dataclass(frozen=True)
 class Lattice:
@@ -25,6 +27,20 @@ class Lattice:
     @property
     def ordered(self) -> bool:
         return domain.is_numeric(self.field)
+
+    @property
+    def quantity(self) -> bool:
+        """Whether its values can be added up."""
+        return self.ordered and self.size > 2 and not self.field.is_time
+
+    @property
+    def wide(self) -> bool:
+        """A quantity with too many values to count each."""
+        return self.quantity and self.size > _MOST_COUNTED
+
+    @property
+    def largest(self) -> float:
+        return max(map(abs, domain.bounds(self.field)))
 
     @property
     def missing(self) -> int:

@@ -26,6 +26,10 @@ _START = 0.3
 # The part of a scale over which leanings are alike, and the part of a leaning that is a bin's own.
 _REACH = 0.17
 _ROUGH = 0.17
+# The deviation of a leaning from one end of an amount to the other.
+_TILT = 4
+# How much of the leaning that all classes share is free of the prior.
+_FREE_MEAN = 0.95
 _LEAST_CLASSES = 64
 _MOST_CLASSES = 192
 
@@ -42,7 +46,7 @@ class Mixture:
         self._mergers = {
             View(column, level): binning.merger(level).astype(np.float32)
             for column, binning in enumerate(found.binnings)
-            for level in range(len(binning.levels))
+            for level in binning.all_levels
         }
         self._smoothers = [_smoother(binning) for binning in found.binnings]
         self._base = np.log(np.concatenate([binning.shares for binning in found.binnings]), dtype=np.float32)
@@ -50,6 +54,7 @@ class Mixture:
         self._speed, self._scale = np.zeros_like(self._leanings), np.zeros_like(self._leanings)
         self._steps = 0
         self._targets: dict[tuple[View, ...], tuple[Singles, Singles]] = {}
+        self._lift = found.lift
         self._voids = _voids(found, rules)
         for measurement in found.measurements:
             self.add(measurement)
@@ -71,6 +76,11 @@ class Mixture:
         if view not in self._chances:
             self._chances[view] = self._mergers[view] @ self._chances[View(view.column, 0)]
         return self._chances[view]
+
+    @property
+    def masses(self) -> Singles:
+        """Each class's part of the table before the row limit, with a mean of about 1."""
+        return _outer([self.chances(view) for view in self._lift], self.classes)[0]
 
     def table(self, views: Sequence[View]) -> Singles:
         """The model's shares."""
@@ -119,7 +129,11 @@ class Mixture:
         steps = math.ceil(steps * self._effort)
         for step in range(steps):
             gradient = self._gradient()
-            gradient += _PRIOR * self.classes**1.5 * self._leanings
+            gradient += (
+                _PRIOR
+                * self.classes**1.5
+                * (self._leanings - _FREE_MEAN * self._leanings.mean(axis=1, keepdims=True))
+            )
             self._steps += 1
             self._speed += 0.1 * (gradient - self._speed)
             self._scale += 0.05 * (gradient**2 - self._scale)
@@ -144,7 +158,8 @@ def _pulls(factors: Sequence[Singles], shares: Singles, precision: Singles, clas
     heads = [factors[0]]
     for factor in factors[1:-1]:
         heads.append(_outer([heads[-1], factor], classes))
-    misfit = (heads[-1] @ factors[-1].T / classes - shares.reshape(len(heads[-1]), -1)) * precision
+    expected = heads[-1] @ factors[-1].T / classes
+    misfit = ((expected.reshape(shares.shape) - shares) * precision).reshape(expected.shape)
     pulls, rest = [misfit.T @ heads[-1]], misfit @ factors[-1]
     for head, factor in zip(heads[-2::-1], factors[-2:0:-1], strict=True):
         block = rest.reshape(len(head), len(factor), classes)
@@ -161,7 +176,11 @@ def _smoother(binning: Binning) -> Singles | None:
     shares = binning.shares[:count] / binning.shares[:count].sum()
     places = (shares.cumsum() - shares / 2 + (np.arange(count) + 0.5) / count) / 2
     near = np.exp(-(((places[:, None] - places) / _REACH) ** 2) / 2)
-    values, vectors = np.linalg.eigh((1 - _ROUGH**2) * near + _ROUGH**2 * np.eye(count))
+    kernel = (1 - _ROUGH**2) * near + _ROUGH**2 * np.eye(count)
+    if binning.worths is not None:
+        # A class may be far richer or poorer than the rest.
+        kernel += _TILT**2 * np.outer(places - 0.5, places - 0.5)
+    values, vectors = np.linalg.eigh(kernel)
     smoother = np.eye(binning.sizes[0], dtype=np.float32)
     smoother[:count, :count] = vectors * np.sqrt(np.maximum(values, 0)) @ vectors.T
     return smoother

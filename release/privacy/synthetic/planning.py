@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -15,12 +15,15 @@ from release.privacy.synthetic import forecast, impossible
 from release.privacy.synthetic.bins import View
 from release.privacy.synthetic.impossible import Rules
 from release.privacy.synthetic.lattice import Lattice, lattice_of
-from release.tables.schema import Schema
+from release.tables.schema import Field, Kind, Schema
 
 MAX_COLUMNS = 100
 # Stands in for a size that is not declared, in choosing the kind of noise.
 _USUAL_ROWS = 10_000
 _HISTOGRAM_SHARE = 0.22
+_THINNING_WEIGHT = 1.5
+# The units should number this many deviations of the noise on their ladder.
+_LIMIT_SIGNAL = 200
 
 OPTIONS: tuple[Option, ...] = (
     choosing.COLUMNS,
@@ -42,6 +45,7 @@ TableCount = Callable[[Price, int, float], int]
 @dataclass(frozen=True)
 class SyntheticPlan(Plan):
     part: Fraction
+    limit_share: Fraction
     count_share: Fraction
     lattices: tuple[Lattice, ...]
     weights: tuple[float, ...]
@@ -59,6 +63,21 @@ class SyntheticPlan(Plan):
             Fraction(0) if lattice.constant else portion(weight * min(lattice.size + 1, 200) ** 0.5)
             for lattice, weight in zip(self.lattices, self.weights, strict=True)
         ]
+
+    @property
+    def with_thinning(self) -> "SyntheticPlan":
+        """With one more column, which is modelled and never released: how far the row limit thinned a row."""
+        field = Field(
+            self.schema.unit or "", Kind.CATEGORY, required=True, categories=("none", "some", "much")
+        )
+        lattices = (*self.lattices, lattice_of(field))
+        return replace(
+            self,
+            columns=(*self.columns, field),
+            lattices=lattices,
+            weights=(*self.weights, _THINNING_WEIGHT * sum(self.weights) / len(self.weights)),
+            rules=replace(self.rules, lattices=lattices),
+        )
 
     def weight(self, views: tuple[View, ...]) -> float:
         return sum(self.weights[view.column] for view in views) / len(views)
@@ -79,6 +98,15 @@ def histogram_share(price: Price, varying: int, size: float) -> float:
     if varying < 2:
         return 1.0
     return min(max(_HISTOGRAM_SHARE, 4.3 / signal(price, size, varying) ** 0.5), 0.8)
+
+
+def _limit_share(schema: Schema, price: Price) -> Fraction:
+    """For the choice of a row limit. A person who is several units is bounded by the declared one alone."""
+    if schema.unit is None or schema.max_rows == 1 or schema.max_units > 1:
+        return Fraction(0)
+    units = (schema.approximate_rows or _USUAL_ROWS) / schema.max_rows**0.5
+    wanted = _LIMIT_SIGNAL * replace(price, rows=1).deviation() / units
+    return portion(min(max(wanted ** (1 + price.concentrated), 0.02), 0.12))
 
 
 def plan(
@@ -109,6 +137,7 @@ def plan(
         options={"columns": [field.name for field in columns], "weights": weights},
         forecast=forecast.forecast(schema, cost, price, lattices),
         part=part,
+        limit_share=_limit_share(schema, price) if varying else Fraction(0),
         count_share=count_share if varying else Fraction(1),
         lattices=lattices,
         weights=tuple(weights.values()),

@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 
 from release.privacy import domain, rows
+from release.tables.schema import Schema
+from tests.release.privacy.tables import PERSON, category, frame, integer, number
 
 
 def bin_starts(field):
@@ -58,3 +60,62 @@ def independent_columns(table, schema, epsilon):
         else:
             columns.append(domain.from_codes(drawn, field))
     return pl.DataFrame(columns)
+
+
+def k_marginal(true, released, fields, across, ranked):
+    """NIST's score over all pairs of columns, each crossed with `across`. Those `ranked` take 20 bins."""
+
+    def codes(field):
+        if not domain.is_numeric(field):
+            return [domain.to_codes(table[field.name], field) for table in (true, released)]
+        values = [domain.to_offsets(table[field.name], field) for table in (true, released)]
+        known = values[0][~np.isnan(values[0])]
+        cuts = np.unique(np.quantile(known, np.arange(1, 20) / 20) if field.name in ranked else known)
+        return [np.where(np.isnan(each), len(cuts) + 1, np.searchsorted(cuts, each)) for each in values]
+
+    columns = {field.name: codes(field) for field in fields}
+    sizes = {name: 1 + max(each.max(initial=0) for each in sides) for name, sides in columns.items()}
+
+    def shares(names, side):
+        shape = [sizes[name] for name in names]
+        cells = np.ravel_multi_index([columns[name][side] for name in names], shape)
+        return np.bincount(cells, minlength=math.prod(shape)) / max(len(cells), 1)
+
+    sets = [
+        (across, *pair) for pair in itertools.combinations([name for name in columns if name != across], 2)
+    ]
+    return 1000 * (1 - float(np.mean([abs(shares(each, 0) - shares(each, 1)).sum() / 2 for each in sets])))
+
+
+def sums_error(true, released, amount, by):
+    """Σ|released − true| / Σ|true|, over the groups of `by`."""
+    sides = (table.group_by(by).agg(pl.col(amount).sum()) for table in (true, released))
+    both = next(sides).join(next(sides), on=by, how="full", coalesce=True).fill_null(0)
+    return (both[amount] - both[f"{amount}_right"]).abs().sum() / both[amount].abs().sum()
+
+
+def amounts(shape, size):
+    """An amount of this shape far inside its bounds, a kind that it may follow, and two unrelated columns."""
+    random = np.random.default_rng(3)
+    kind = random.choice(6, size, p=[0.45, 0.3, 0.15, 0.06, 0.03, 0.01])
+    people = np.arange(size)
+    if shape == "many rows each":
+        people = np.repeat(people, np.ceil(random.lognormal(2, 0.8, size)).astype(int))[:size]
+    spread = random.lognormal(0, 1, size)
+    values = {
+        "lognormal": 20 * 1.2**kind * spread**1.2,
+        "Pareto": 10 * (1 + random.pareto(1.7, size)),
+        "mostly zero": 55 * spread * (random.random(size) < 0.1 + 0.05 * kind),
+        "signed": 55 * spread * np.where(random.random(size) < 0.25, -1, 1),
+        "by kind": np.array([20, 35, 60, 150, 400, 1000])[kind] * spread**0.5,
+        "bell": random.normal(5000, 800, size),
+        "many rows each": 20 * 1.35**kind * spread**0.8 * random.lognormal(0, 0.5, size)[people],
+    }[shape]
+    amount = number("amount", -1e7 * (shape == "signed"), 1e7)
+    fields = PERSON, category("kind", "abcdef"), amount, integer("age", 18, 90), category("sex")
+    schema = Schema(fields, "person", 500 if shape == "many rows each" else 1, size)
+    columns = {
+        "kind": np.array(list("abcdef"))[kind].tolist(),
+        "sex": random.choice(["a", "b"], size).tolist(),
+    }
+    return frame(schema, person=people, amount=values, age=random.integers(25, 60, size), **columns), schema

@@ -116,3 +116,12 @@ def test_mending_keeps_each_columns_values_where_rows_can_trade_them():
     assert mended["start"].equals(rows["start"])
     assert (mended["end"].sort() - rows["end"].sort()).dt.total_days().abs().mean() < 3
     assert (mended["end"] == rows["end"]).mean() > 0.55
+
+
+@pytest.mark.parametrize("exceptions", [0, 0.2])
+def test_an_order_of_dates_that_nobody_declared_is_kept_only_if_the_rows_have_it(exceptions):
+    table, schema = projects(5000), schema_with(end={"notBelow": None})
+    early = pl.int_range(pl.len()) < exceptions * 5000
+    table = table.with_columns(end=pl.when(early).then(pl.col("start").dt.offset_by("-2y")).otherwise("end"))
+    rows = release("bayes", table, schema, 30, columns="start,end").rows
+    assert ((rows["start"] > rows["end"]).mean() > 0) == bool(exceptions)
