@@ -56,8 +56,8 @@ class _Slot(Expression):
         super().__init__(Value(example).output_field)
         self.place = place
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
-        return "%s", [f"{_SLOT}{self.place}"]
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
+        return "%s", (f"{_SLOT}{self.place}",)
 
 
 class Among(Lookup):
@@ -69,11 +69,11 @@ class Among(Lookup):
     def __init__(self, column: Any, texts: Any) -> None:
         super().__init__(F(column) if isinstance(column, str) else column, texts)
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, tuple[Any, ...]]:
         (column, before), (texts, after) = compiler.compile(self.lhs), compiler.compile(self.rhs)
         if connection.vendor == "postgresql":
-            return f"{column} = ANY(ARRAY(SELECT json_array_elements_text({texts})))", [*before, *after]
-        return f"{column} IN (SELECT value FROM json_each({texts}))", [*before, *after]  # noqa: S608
+            return f"{column} = ANY(ARRAY(SELECT json_array_elements_text({texts})))", (*before, *after)
+        return f"{column} IN (SELECT value FROM json_each({texts}))", (*before, *after)  # noqa: S608
 
 
 def _field(model: Any, path: str) -> Any:
@@ -173,7 +173,7 @@ class Prepared(Generic[M]):
         """For each path, the model at its end and the attributes that are read."""
         parts = []
         for path in self.paths:
-            model = _field(self.model, "__".join(path)).related_model if path else self.model
+            model: Any = _field(self.model, "__".join(path)).related_model if path else self.model
             fields = (
                 field for field in model._meta.get_fields() if field.concrete and not field.many_to_many
             )

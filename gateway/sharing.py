@@ -6,7 +6,9 @@ from typing import Any, Generic, TypeVar
 
 from django.db import transaction
 
-Key, Item, Result = TypeVar("Key", bound=Hashable), TypeVar("Item"), TypeVar("Result")
+Key = TypeVar("Key", bound=Hashable)
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class _Call:

@@ -14,10 +14,12 @@ def test_a_data_officer_applies_to_check_names_and_then_checks_a_list(world, vis
         {"用途": PURPOSE, "使用场景": "申报审核", "使用范围": "审核处", "法律依据": "示例条例第一条"}
     )
     visitor.page.locator("[name=head_agreed]").check()
-    ways = ("随号码提交的姓名或名称是否与持有人一致", "凭证书编号核验，无需持有人的证件号码")
+    ways = ("随号码提交的姓名或名称是否与持有者一致", "凭证书编号核验，无需持有者的证件号码")
     visitor.fill(dict.fromkeys(ways, True) | {"其中凭证书编号核验的次数": "50"})
     visitor.enter()
     visitor.sees("其中凭证书编号核验的次数")
+    approver = visit(world.approver, f"/grants/{Grant.objects.get().id}")
+    approver.sees(ways[1])
     grant = world.approve(Grant.objects.get(), world.approver)
     assert (grant.discloses, grant.certificates_per_day) == (["by_certificate", "name_check"], 50)
 
@@ -41,3 +43,5 @@ def test_a_data_officer_applies_to_check_names_and_then_checks_a_list(world, vis
     visitor.sees("已核对姓名或名称")
     assert answers["回执"][1] in visitor.page.inner_text("tbody")
     assert visitor.page.locator("tbody tr").count() == 1
+    subject = visit(world.person("holder", id_number=BO))
+    subject.sees(ways[0])

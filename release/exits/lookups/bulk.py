@@ -10,6 +10,7 @@ from datetime import date, timedelta
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.db import connection, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone, translation
@@ -99,7 +100,7 @@ def start(
         author=actor if isinstance(actor, User) else None,
         holder_stamp=(holder or actor).stamp,
         address=log.client_address.get(),
-        language=translation.get_language(),
+        language=translation.get_language() or settings.LANGUAGE_CODE,
         as_of=as_of or today(),
         format=format,
     )

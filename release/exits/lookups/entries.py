@@ -3,7 +3,7 @@
 
 import json
 import os
-from typing import Any
+from typing import Any, ClassVar
 
 from accounts.partners.models import Partner
 from gateway import keys, prepared
@@ -26,7 +26,7 @@ _RECEIPTS = "INSERT INTO credentials_receipt (event_id, partner_id, end_departme
 class Entries:
     """A `rates.Writing`. Each line is a subject's token and a detail, with a `code` if it was refused."""
 
-    SQL = f"""
+    SQL: ClassVar[str] = f"""
         line AS (
             SELECT * FROM json_to_recordset(%s) AS line(
                 reference uuid, action text, subject text, detail jsonb, receipt text

@@ -27,7 +27,7 @@ from release.exits.lookups.questions import Question
 
 JSON = "application/json"
 MAX_LENGTH_DIGITS = 4
-_UNUSUAL = frozenset({"HTTP_TRANSFER_ENCODING", "HTTP_CONTENT_ENCODING", *envelopes.SENT})
+_UNUSUAL = frozenset({"HTTP_CONTENT_ENCODING", *envelopes.SENT})
 
 
 def _answer(asker: tuple[str, str | None, str, str, str], asked: list[Question]) -> list[Any]:
@@ -48,7 +48,7 @@ def _is_usual(request: HttpRequest) -> bool:
         and request.content_type == JSON
         and request.encoding in (None, "utf-8", "UTF-8")
     )
-    is_short = len(sent.get("CONTENT_LENGTH") or "") <= MAX_LENGTH_DIGITS
+    is_short = 0 < len(sent.get("CONTENT_LENGTH") or "") <= MAX_LENGTH_DIGITS
     return is_json and is_short and not sent.get("QUERY_STRING") and _UNUSUAL.isdisjoint(sent)
 
 
