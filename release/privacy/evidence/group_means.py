@@ -213,7 +213,7 @@ def measure(
         plain, logs = _Powers.of(before, after), None
         if (
             np.nanmin(before) >= 0
-            and np.nanstd(before) > plain.centre
+            and _is_skewed(before[before > 0])
             and _varies(positive := _logarithms(before))
         ):
             logs = _Powers.of(positive, _logarithms(after))
@@ -238,14 +238,19 @@ def measure(
             explained, log_error = means.explained, 0.0
             if logs:
                 relative = _Means.of(logs, codes[0], codes[1], len(labels) + 1)
-                log_error = float(relative.errors(checks).sum())
-                if log_error > _BAD_LOG_ERROR and max(relative.explained) > max(explained):
-                    explained = relative.explained
+                missed_in_logs = float(relative.errors(checks).sum())
+                # Only a relation that is lost or made up counts here, not a shift of every group alike.
+                if abs(relative.explained[0] - relative.explained[1]) > _BAD_LOG_ERROR < missed_in_logs:
+                    explained, log_error = relative.explained, missed_in_logs
             error, totals_error = float(errors.sum()), float(missed.sum() / scale)
             found.append(
                 Relation(by, field, explained, error, log_error, totals_error, groups[1:], groups[0])
             )
     return sorted(found, key=lambda relation: -relation.size)
+
+
+def _is_skewed(positive: Floats) -> bool:
+    return bool(positive.size and positive.std() > positive.mean())
 
 
 def _varies(values: Floats) -> bool:
