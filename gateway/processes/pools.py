@@ -5,8 +5,10 @@ import resource
 import socket
 from wsgiref.types import WSGIApplication
 
+from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
 from django.urls import get_resolver
+from django.utils.log import configure_logging
 from gunicorn.app.base import BaseApplication
 
 from gateway.processes.worker import Share, Worker
@@ -41,6 +43,8 @@ class Pool(BaseApplication):
             self.cfg.set(name, value)
 
     def load(self) -> WSGIApplication:
+        # Again, since Gunicorn has added a handler of its own, which would quote a malformed request.
+        configure_logging(settings.LOGGING_CONFIG, settings.LOGGING)
         # Each idle connection holds a descriptor, and a service manager may allow only 1,024 unless asked.
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

@@ -21,11 +21,15 @@ LOOKUP = "/api/v1/lookups"
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    env = Installation(tmp_path_factory.mktemp("port")).env | {"SHUZHA_JOB_NICENESS": "3"}
+    site = Installation(tmp_path_factory.mktemp("port"))
+    env = site.env | {"SHUZHA_JOB_NICENESS": "3"}
     command = [sys.executable, "-m", "tests.processes.two_pools"]
-    with subprocess.Popen(command, env=env, cwd=ROOT, stdout=subprocess.PIPE) as process:
+    with (
+        site.log.open("w") as log,
+        subprocess.Popen(command, env=env, cwd=ROOT, stdout=subprocess.PIPE, stderr=log) as process,
+    ):
         try:
-            process.port = int(process.stdout.readline())
+            process.port, process.log = int(process.stdout.readline()), site.log
             yield process
             started = descendants(process.pid)
         finally:
@@ -113,10 +117,11 @@ def test_an_answer_given_before_a_large_body_is_read_arrives(server):
 
 
 @pytest.mark.parametrize("sent", [b"nonsense\r\n\r\n", head(LOOKUP, 0, "Content-Length: 1\r\n")])
-def test_a_malformed_request_is_refused(server, sent):
+def test_a_malformed_request_is_refused_and_not_quoted_in_the_log(server, sent):
     with socket.create_connection(("127.0.0.1", server.port), 120) as sock:
         sock.sendall(sent)
         assert sock.makefile("rb").read().startswith(b"HTTP/1.1 400")
+    assert ("gunicorn.error" in server.log.read_text(), "nonsense" in server.log.read_text()) == (True, False)
 
 
 @pytest.mark.parametrize(("path", "other"), [("/", LOOKUP), (LOOKUP, "/")])
