@@ -62,7 +62,7 @@ def draw(
     """`tables` are the private ones, each from `families.with_unit`."""
     drawing = _Drawing(families.gather(plan.nodes, tables), plan, accountant)
     for done, node in enumerate(plan.nodes, 1):
-        drawing.add(node)
+        drawing.made[node.name] = drawing.rows_of(node)
         progress(done / len(plan.nodes))
     released, price = keys.tables(plan, drawing.made), plan.price
     facts = {
@@ -103,38 +103,30 @@ class _Drawing:
         self.split: dict[str, Fraction] = defaultdict(Fraction)
         self.relations: list[dict[str, Any]] = []
 
-    def add(self, node: Node) -> None:
-        if node.parent is None:
-            frame = self._table(node, None)
-            self.made[node.name] = Rows(frame, np.zeros(frame.height, dtype=np.int64))
-            return
-        above = self.made[node.parent]
-        counts = above.frame[self._plan.node(node.parent).counts[node.name].name]
-        replace(self._plan, most_rows=self._plan.most_rows or MAX_RELEASED_ROWS).check_room(
-            float(counts.sum())
-        )
-        parents = np.repeat(np.arange(len(counts)), counts.to_numpy())
+    def rows_of(self, node: Node) -> Rows:
+        """Its parent's have been made."""
+        seats = None if node.parent is None else self._seats(node, node.parent)
+        frame = self._table(node, None if seats is None else len(seats.parents))
+        if seats is None:
+            return Rows(frame, np.zeros(frame.height, dtype=np.int64))
+        if (node.name, "") in self._plan.deals:
+            true = self._true[node.name]
+            above = [
+                families.lineage(self._plan.nodes, side, str(node.parent)).drop(UNIT)[parents]
+                for side, parents in ((self._true, true.parents), (self.made, seats.parents))
+            ]
+            held = above[0], true.frame, Seats(true.parents, true.units)
+            frame = self._dealt((node.name, ""), held, above[1], frame.drop(UNIT), seats, node.distinct)
+        return _without_repeats(Rows(frame.with_columns(pl.Series(UNIT, seats.units)), seats.parents), node)
+
+    def _seats(self, node: Node, parent: str) -> Seats:
+        above = self.made[parent]
+        counts = above.frame[self._plan.node(parent).counts[node.name].name].to_numpy()
+        replace(self._plan, most_rows=self._plan.most_rows or MAX_RELEASED_ROWS).check_room(counts.sum())
+        parents = np.repeat(np.arange(len(counts)), counts)
         # A grandchild's limit is for the whole unit, whichever children it is spread over.
         parents = parents[_turns(above.units[parents]) < node.schema.max_rows]
-        frame, true = self._table(node, len(parents)), self._true[node.name]
-        if (node.name, "") in self._plan.deals:
-            context = families.lineage(self._plan.nodes, self._true, node.parent).drop(UNIT)[true.parents]
-            frame = self._dealt(
-                (node.name, ""),
-                true=(context, true.frame, Seats(true.parents, true.units)),
-                above=families.lineage(self._plan.nodes, self.made, node.parent).drop(UNIT)[parents],
-                below=frame.drop(UNIT),
-                seats=Seats(parents, above.units[parents]),
-                distinct=node.distinct,
-            )
-        frame = frame.with_columns(pl.Series(UNIT, above.units[parents]))
-        if node.distinct:
-            key = pl.DataFrame([pl.Series(UNIT, parents), *(frame[name] for name in node.distinct)])
-            unique = key.select(
-                pl.struct(pl.all()).is_first_distinct() & ~pl.any_horizontal(pl.all().is_null())
-            )
-            frame, parents = frame.filter(unique.to_series()), parents[unique.to_series().to_numpy()]
-        self.made[node.name] = Rows(frame, parents)
+        return Seats(parents, above.units[parents])
 
     def _paid(self, step: Step, price: Price) -> Accountant:
         """Pays a step's whole price now. What it returns holds the step's draws to that."""
@@ -202,6 +194,15 @@ class _Drawing:
                 broken = model.rules.broken([each.encode(tried[each.field.name]) for each in model.lattices])
                 dealt = dealt.with_columns(dealt[column.name].zip_with(pl.Series(broken), column))
         return dealt
+
+
+def _without_repeats(rows: Rows, node: Node) -> Rows:
+    """Less any whose primary key would be blank, or a sibling's."""
+    if not node.distinct:
+        return rows
+    key = pl.DataFrame([pl.Series(UNIT, rows.parents), *(rows.frame[name] for name in node.distinct)])
+    kept = key.select(pl.struct(pl.all()).is_first_distinct() & ~pl.any_horizontal(pl.all().is_null()))
+    return Rows(rows.frame.filter(kept.to_series()), rows.parents[kept.to_series().to_numpy()])
 
 
 def _turns(units: Ints) -> Ints:

@@ -4,6 +4,7 @@ import zipfile
 
 import polars as pl
 import pytest
+from django.urls import reverse
 from python_calamine import CalamineWorkbook
 
 from gateway.errors import Conflict
@@ -12,6 +13,7 @@ from release.exits.deliveries.models import FrontDelivery
 from release.exits.exact import actions as exact
 from release.exits.exact.models import Declaration
 from release.exits.publications.models import Draw, Publication
+from release.exits.series.models import Series
 from release.ledger import reconciling
 from release.ledger.models import Charge
 from release.privacy.linked import dealing
@@ -19,8 +21,8 @@ from release.tables import manifest
 from release.tables.packages import read_package
 from tests.release.exits.bulletins.calls import take
 from tests.release.exits.linked.office import load
-from tests.release.exits.publications.calls import ask, budget, download, refusal, show
-from tests.world import fresh
+from tests.release.exits.publications.calls import ask, budget, download, question, refusal, show
+from tests.world import fresh, run_jobs
 
 pytestmark = pytest.mark.slow
 
@@ -137,3 +139,18 @@ def test_what_is_no_tree_of_tables_is_refused(world):
     ]:
         response = ask(world.api(world.steward), method="linked", dataset=dataset, options=options)
         assert refusal(response) == (400, "invalid_options"), options
+
+
+def test_a_standing_release_has_an_edition_and_is_no_bulletin(world):
+    load(world, 40, ("institutes", "people", "grants"))
+    steward, portal = world.api(world.steward), world.portal(world.steward)
+    asked = steward.post("/api/v1/series", question(method="linked", pace="weekly"))
+    assert asked.status_code == 201, asked.json()
+    world.approve(series := Series.objects.get(), world.approver)
+    run_jobs()
+    world.approve(edition := series.editions.get(), world.approver)
+    assert steward.get(f"/api/v1/series/{series.id}/latest", {"format": "xlsx"}).status_code == 200
+    assert portal.get(reverse("series", args=[series.id])).status_code == 200
+    assert portal.get(reverse("regress", args=["people"]), {"publication": edition.id}).status_code == 200
+    listed = [str(edition.id) in portal.get(reverse(page)).text for page in ("publications", "bulletins")]
+    assert listed == [True, False]
