@@ -205,9 +205,10 @@ class Office:
 
 
 def measure(report, office):
-    time.sleep(5)
-    report.figure("Idle memory of serve (aim: 0.5)", office.gigabytes(), unit=" GB", at_most=0.7)
+    # Until the timers have fired, the workers hold less than they will.
+    time.sleep(max(0, 35 - 2 * SECONDS))
     idle = np.concatenate([office.lookups()[20:], office.lookups()[20:]])
+    report.figure("Idle memory of serve (aim: 0.5)", office.gigabytes(), unit=" GB", at_most=0.7)
     report.figure("Idle: median", np.median(idle), unit=" ms")
     report.figure("Idle: 99th percentile", usual := np.percentile(idle, 99), unit=" ms")
     for name, load, threads in [
