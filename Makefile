@@ -17,9 +17,10 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --no-deps --requirement requirements.lock
 	touch $@
 
-# Building the package also compiles the translations.
+# Building the package also compiles the translations. Pip makes no bytecode for an editable one.
 .venv/installed: .venv/locked pyproject.toml $(CATALOGUES)
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	$(BIN)/python -m compileall -q gateway accounts release
 	touch $@
 
 demo: install

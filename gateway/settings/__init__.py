@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import django_stubs_ext
-
 from gateway.settings.api import *
 from gateway.settings.audit import *
 from gateway.settings.database import *
@@ -18,8 +16,6 @@ from gateway.settings.policy import PASSWORD_MIN_LENGTH
 from gateway.settings.storage import *
 from gateway.settings.transport import *
 from gateway.settings.uploads import *
-
-django_stubs_ext.monkeypatch()
 
 # Lowest first, as in pyproject.toml's layers.
 INSTALLED_APPS = [

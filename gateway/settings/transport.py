@@ -5,7 +5,6 @@ from collections.abc import MutableMapping
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
-from django.http.request import split_domain_port
 
 from gateway.settings.environment import PUBLIC_URL
 
@@ -20,7 +19,8 @@ if not re.fullmatch(r"https?://([\w.-]+|\[[0-9A-Fa-f:]+\])(:\d{1,5})?", PUBLIC_U
 
 
 def allowed_hosts(url: str) -> list[str]:
-    return [split_domain_port(urlsplit(url).netloc)[0], "127.0.0.1", "localhost"]
+    host = re.sub(r":\d+$", "", urlsplit(url).netloc).lower().removesuffix(".")
+    return [host, "127.0.0.1", "localhost"]
 
 
 BEHIND_TLS_PROXY = PUBLIC_URL.startswith("https:")

@@ -10,8 +10,7 @@ from gateway.installation.models import Installation
 from gateway.journal import writing as journal
 from gateway.messages import Message
 from gateway.setup import migrating
-
-DEMO_MARK = "is-demo"
+from gateway.setup.demo_folder import DEMO_MARK
 
 
 def _recorded() -> Installation | None:

@@ -10,7 +10,9 @@ from pathlib import Path
 from django.apps import apps
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
+from django.core.management.sql import emit_post_migrate_signal
+from django.db import connection, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.recorder import MigrationRecorder
 
 from gateway.errors import Conflict
@@ -26,6 +28,10 @@ def _written() -> set[tuple[str, str]]:
         for app in apps.get_app_configs()
         for module in pkgutil.iter_modules([str(Path(app.path, "migrations"))])
     }
+
+
+def is_empty() -> bool:
+    return not connection.introspection.table_names()
 
 
 def is_behind() -> bool:
@@ -46,8 +52,27 @@ def check_current() -> None:
         raise Conflict("schema_behind", message)
 
 
+def create_tables(database: BaseDatabaseWrapper) -> None:
+    """As the models are today, all or none. Replaying every migration ends the same, in ten times as long.
+
+    So a migration may change the rows that it finds, but is no place for the rows that every database needs.
+    """
+    recorder = MigrationRecorder(database)
+    with database.schema_editor() as editor:
+        for model in (recorder.Migration, *apps.get_models()):
+            editor.create_model(model)
+        with database.cursor() as cursor:
+            cursor.executemany(
+                "INSERT INTO django_migrations (app, name, applied) VALUES (%s, %s, CURRENT_TIMESTAMP)",
+                sorted(_written()),
+            )
+
+
 def bring_up_to_date() -> None:
-    if is_behind():
+    if is_empty():
+        create_tables(connections[connection.alias])
+        emit_post_migrate_signal(verbosity=0, interactive=False, db=connection.alias)
+    elif is_behind():
         gc.disable()  # Garbage collection of the models that each step builds takes a quarter of the time.
         try:
             call_command("migrate", verbosity=0, skip_checks=True)

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-import numpy as np
 import polars as pl
 
 from gateway import identifiers
@@ -88,6 +87,8 @@ def _weighted_sum(text: pl.Series, shape: str, alphabet: str, weights: list[int]
     sums = pl.repeat(None, len(text), dtype=pl.Int64, eager=True)
     if rows.is_empty():
         return sums
+    import numpy as np  # Here, so that a command that reads a file without such numbers starts sooner.
+
     values = np.zeros(128, np.uint8)
     values[list(alphabet.encode())] = range(len(alphabet))
     codes = np.frombuffer(text.gather(rows).str.join().item().encode(), np.uint8).reshape(-1, len(weights))

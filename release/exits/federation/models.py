@@ -3,26 +3,16 @@ from fractions import Fraction
 from functools import cached_property
 
 from django.db import models
-from django.utils.translation import gettext_lazy as _
 
 from accounts.partners.models import Partner
 from accounts.people.models import User
 from gateway.fields import EncryptedField
 from gateway.models import UUIDModel
+from release.exits.federation.states import State
 from release.ledger.models import Charge, Population, Priced
 from release.privacy.accounting import Spend, epsilon_of, running_bound
 from release.privacy.federated.terms import Terms, agree
 from release.tables.descriptor import parse_schema
-
-
-class State(models.TextChoices):
-    SUBMITTED = "submitted", _("Awaiting approval")
-    TRAINING = "training", _("Training")
-    REVIEW = "review", _("In review")
-    PUBLISHED = "published", _("Published")
-    REJECTED = "rejected", _("Rejected")
-    FAILED = "failed", _("Failed")
-    WITHDRAWN = "withdrawn", _("Withdrawn")
 
 
 class Run(Priced, UUIDModel):

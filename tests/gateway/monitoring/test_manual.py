@@ -170,7 +170,7 @@ def test_retention_s_dry_run(installed):
 
 
 def test_help_lists_the_product_s_commands_and_the_side_doors_are_shut(monkeypatch):
-    listed = re.findall(r"^  (\w+) +\S", cli.Utility().main_help_text(), re.MULTILINE)
+    listed = re.findall(r"^  (\w+) +\S", cli.help_text(), re.MULTILINE)
     assert {"init", "serve", "doctor", "holidays", "retention", "recover_administrator"} <= set(listed)
     assert "makemigrations" not in listed
     for door in ("createsuperuser", "changepassword", "flush", "dumpdata", "loaddata", "runserver"):

@@ -14,6 +14,7 @@ from django.conf import settings
 from django.core.management import call_command
 from django.utils.translation import gettext
 
+from accounts.people.hashers import PBKDF2SM3PasswordHasher
 from accounts.people.models import User
 from gateway import commands, keys
 from gateway.errors import Conflict
@@ -21,8 +22,8 @@ from gateway.journal.models import Head
 from gateway.messages import Message
 from gateway.processes import roles
 from gateway.processes.services import Services
-from gateway.setup import migrating
-from gateway.setup.actions import DEMO_MARK, check_fit_to_serve, prepare
+from gateway.setup import demo_folder, migrating
+from gateway.setup.actions import check_fit_to_serve, prepare
 from release.operations.demo.seeding import Seeder
 
 HOST = "127.0.0.1"
@@ -32,7 +33,7 @@ class Command(commands.Command):
     help = "Run everything on loopback, with generated records and random passwords."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("--home", type=Path, default=Path(os.environ.get("SHUZHA_HOME") or ".demo"))
+        demo_folder.add_argument(parser)
         parser.add_argument("--port", type=roles.port_number, default=8000)
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -40,7 +41,7 @@ class Command(commands.Command):
         _refuse_outside_storage()
         if home != settings.HOME:
             _start_again(home, options["port"])
-        was_behind = not settings.KEY_FILE.exists() or migrating.is_behind()
+        was_behind = settings.KEY_FILE.exists() and not migrating.is_empty() and migrating.is_behind()
         prepare(demo=True)
         # A migration may have computed, and then no fork of this process could.
         if was_behind or keys.ring().id != settings.KEY_RING_ID:
@@ -63,7 +64,7 @@ class Command(commands.Command):
         with Services(roles.processes(listener)) as services:
             if not seeded:
                 self.tell(gettext("Generating the demo's records…"))
-                services.apart("seeding", lambda: _write(kept, Seeder(_wait_until).seed()))
+                services.apart("seeding", lambda: _seed(kept))
             services.wait_until(lambda: roles.is_healthy(HOST, port))
             demo = {"url": roles.url(HOST, port), **json.loads(kept.read_bytes())}
             _write(announced, demo)
@@ -76,15 +77,22 @@ class Command(commands.Command):
             services.run_until_stopped()
 
 
+def _seed(kept: Path) -> None:
+    """In a process of its own, so a password that anyone chooses later is stretched in full."""
+    # The demo's passwords are 120 random bits, which need no stretching.
+    PBKDF2SM3PasswordHasher.iterations = 1000
+    _write(kept, Seeder(_wait_until).seed())
+
+
 def _wait_until(done: Callable[[], bool]) -> None:
     while not done():
-        time.sleep(0.05)
+        time.sleep(0.15)
 
 
 @contextmanager
 def _only_demo_in(home: Path) -> Iterator[None]:
     """A second one would take away the first one's demo.json, or clear the records that it is making."""
-    with (home / DEMO_MARK).open() as mark:
+    with (home / demo_folder.DEMO_MARK).open() as mark:
         try:
             fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -97,14 +105,14 @@ def _only_demo_in(home: Path) -> Iterator[None]:
 
 def _refuse_outside_storage() -> None:
     """In an operator's shell, generated charges would go into the real journal."""
-    for name in ("SHUZHA_FILES", "SHUZHA_JOURNAL", "SHUZHA_CHECKPOINTS"):
+    for name in demo_folder.OUTSIDE_STORAGE:
         if os.environ.get(name):
             message = Message("The demo keeps its files in its own folder. Unset %(name)s.", name=name)
             raise Conflict("real_data", message)
 
 
 def _start_again(home: Path, port: int) -> NoReturn:
-    """Settings depend on the home folder and its keys, and were read before either was known."""
+    """For when the settings were read before the folder or its keys were known, or a migration has run."""
     arguments = [sys.executable, "-m", "gateway", "demo", f"--port={port}"]
     os.execve(sys.executable, arguments, os.environ | {"SHUZHA_HOME": str(home)})  # noqa: S606
 

@@ -14,7 +14,7 @@ from gateway.messages import Message
 from release.exits.federation.client.journal import Journal
 from release.exits.federation.client.link import Link
 from release.exits.federation.client.member import UNDER_WAY, Member, offered_schema, path_of
-from release.exits.federation.models import State
+from release.exits.federation.states import State
 from release.operations.management import files
 from release.privacy.cost import Cost
 from release.tables import limits
