@@ -56,7 +56,7 @@ class InUse:
 
     def __init__(self, world, mailbox, folder):
         self.world, self.folder, self.serials = world, folder, count()
-        self.office = Office(world, discloses=["name"])
+        self.office = Office(world, discloses=["name", "by_certificate"])
         self.office.load(REGISTRY)
         self.receipts = []
         self.browser = newcomer(world)
@@ -98,6 +98,7 @@ class InUse:
         answer = office.ask(ANN).json()
         assert (answer["holds"], answer["records"]) == (True, [{"name": "张三"}])
         assert office.answers(BO, "2010-06-01", None) + office.answers(CAI) == "Ynn"
+        assert office.ask(ANN, subject={"type": "certificate", "id": "K2"}).json()["holds"]
         self.receipts.append(answer["receipt"])
         for receipt in self.receipts[0], self.receipts[-1]:
             sent = {"receipt": receipt, "subject": {"type": "resident_id", "id": ANN}}
@@ -210,9 +211,11 @@ def test_a_new_kind_of_index_is_noticed(settings):
         path for package in ("gateway", "accounts", "release") for path in (root / package).rglob("*.py")
     )
     kinds = {kind.strip('"') for path in sources for kind in call.findall(path.read_text())}
-    named = {kind for kind in kinds if not re.fullmatch(r"kind(: str)?|.*subject_type", kind)}
+    named = {kind for kind in kinds if not re.fullmatch(r"kind(: str)?|(.*subject_)?type", kind)}
     stored = {
         "identifiers.RESIDENT_ID",
+        "CERTIFICATE",
+        "certificate",
         "request",
         "recovery code",
         "provider subject",
