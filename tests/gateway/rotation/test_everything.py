@@ -223,7 +223,8 @@ def test_a_new_kind_of_index_is_noticed(settings):
         "link",
         "username",
     }
-    assert named == stored | {"email", "factor offer"}
+    # A download is built again after a rotation, and the copy under the old key lapses within a day.
+    assert named == stored | {"email", "factor offer", "download"}
 
 
 def test_an_import_and_its_rollback_span_a_rotation(world):
