@@ -24,6 +24,8 @@ _MOST_GROUPS = {True: 16, False: 32}
 _LIKENESS_GROUPS = 32
 # Deviations charged to a candidate for each cell.
 _PENALTY = 0.4
+# A share of pairs so small that it is kept only if it stands far clear of the noise.
+_NEGLIGIBLE = 0.005
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,7 @@ def _pair_shares(likeness: Likeness, shares: Floats, deviation: float, never_sam
         return None
     wanted = np.maximum(chance + max(trust, 0) * gaps, 0)
     # What strangers often show and siblings no more than noise does, siblings never show.
-    wanted[(shares < 1.5 * deviation) & (chance > 5 * deviation)] = 0
+    doubt = max(1.5 * deviation, min(8 * deviation, _NEGLIGIBLE))
+    wanted[(shares < doubt) & (chance > 5 * deviation)] = 0
     wanted[0] *= not never_same
     return wanted / wanted.sum() if wanted.any() else None

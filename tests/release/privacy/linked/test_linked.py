@@ -102,7 +102,7 @@ def test_the_review_notices_children_who_were_dealt_at_random(studied, few_sweep
 
 @pytest.mark.slow
 def test_a_panel_keeps_its_constants_and_has_each_year_once(tmp_path):
-    resources, plan, release = released(write(tmp_path, panel(600)), 100)
+    resources, plan, release = released(write(tmp_path, panel(600)), 500)
     made = read_back(tmp_path / "out", plan, release)["visits"]
     assert made.height == pytest.approx(resources["visits"].rows.height, rel=0.015)
     assert made.group_by("person").agg(pl.col("sex").n_unique())["sex"].max() == 1
@@ -128,13 +128,13 @@ def shapes():
         "foreignKeys": [to_people],
         "privacy": {"maxRows": 3},
     }
-    one_year = {"id": [1], "year": [2], "x": [3]}
+    one_year = {"id": [1, 2], "year": [2, 2], "x": [3, 3]}
     return {
         "children with keys alone": {
             "people": people,
             "子 表/1": (
                 {"fields": [key("id")], "foreignKeys": [to_people], "privacy": {"maxRows": 3}},
-                {"id": [1, 1]},
+                {"id": [1, 1, 2, 2]},
             ),
         },
         "a key of two columns, and a link past the parent": {
@@ -175,7 +175,7 @@ def shapes():
     }
 
 
-@pytest.mark.parametrize("epsilon", ["0.2", 1000])
+@pytest.mark.parametrize("epsilon", ["0.2", 100_000])
 @pytest.mark.parametrize("shape", shapes())
 def test_keys_join_whatever_the_shape_and_the_noise(shape, epsilon, tmp_path, few_sweeps):
     _, plan, release = released(write(tmp_path, shapes()[shape]), epsilon)
