@@ -34,6 +34,7 @@ def set_options(listener: socket.socket) -> None:
 class Connection:
     def __init__(self, sock: socket.socket, peer: Any, received: bytes = b"") -> None:
         self.sock, self.peer, self.server = sock, peer, sock.getsockname()
+        self.answered = 0
         self.is_watched = self.is_closing = False
         self.begin(received)
 

@@ -25,6 +25,8 @@ from gateway.processes.connections import KEEP_ALIVE_SECONDS, Connection, Inbox,
 ONCE = select.EPOLLIN | select.EPOLLONESHOT
 # Closing with a body unread would reset the connection, and the caller might never see the answer.
 LINGER_SECONDS = 30
+# After so many lookups a connection goes to whichever process is free first, or one could keep them all.
+LOOKUPS_IN_A_ROW = 50
 _PROBLEM = b'{"type":"about:blank","title":"Service Unavailable","status":503,"code":"unavailable"}'
 UNAVAILABLE = (
     b"HTTP/1.1 503 Service Unavailable\r\nContent-Type: application/problem+json\r\nRetry-After: 5\r\n"
@@ -148,8 +150,12 @@ class Worker(base.Worker):
                 break
             if not self._answer(connection, is_whole):
                 return self._hang_up(connection)
-            if share and not share.takes_lookups and not connection.received:
-                return self._pass_on(connection, share.other)
+            connection.answered += 1
+            if share and not connection.received:
+                if not share.takes_lookups:
+                    return self._pass_on(connection, share.other)
+                if connection.answered >= LOOKUPS_IN_A_ROW:
+                    return self._pass_on(connection, share.own)
         return self._watch(connection) if is_open else self._close(connection)
 
     def _answer(self, connection: Connection, is_whole: bool) -> bool:

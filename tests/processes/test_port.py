@@ -12,6 +12,7 @@ from http.client import HTTPConnection, HTTPResponse
 import pytest
 
 from gateway.processes import services
+from gateway.processes.worker import LOOKUPS_IN_A_ROW
 from tests.processes.installation import ROOT, Installation, eventually
 from tests.processes.watching import all_gone, descendants
 
@@ -69,6 +70,8 @@ def test_one_connection_mixes_paths_and_keeps_its_address(server):
             answers[1]["niceness"] == max(2, answers[0]["niceness"]) >= os.nice(0) == answers[0]["niceness"]
         )
         assert ask(connection, LOOKUP, iter([b"ab", b"c"]))["length"] == 3
+        later = [ask(connection, LOOKUP)["caller"] for _ in range(2 * LOOKUPS_IN_A_ROW + 1)]
+        assert later == [answers[0]["caller"]] * len(later)
         connection.request("GET", "/")
         assert connection.getresponse().headers["Keep-Alive"] == "timeout=70"
 
