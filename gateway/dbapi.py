@@ -182,7 +182,8 @@ class Signer:
             cipher.authenticate_additional_data(f"request\n{self._nonce}".encode())
             body = iv + cipher.update(body) + cipher.finalize() + cipher.tag
         path, _, query = target.partition("?")
-        lines = [str(now), method, unquote(path), query, headers["Authorization"].removeprefix("Bearer ")]
+        tokens = headers["Authorization"].removeprefix("Bearer "), headers.get("X-User-Token")
+        lines = [str(now), method, unquote(path), query, " ".join(filter(None, tokens))]
         lines += [headers.get("X-End-Department", ""), headers.get("Idempotency-Key", "")]
         lines += [headers["Content-Type"] if body else "", self._encryption]
         self._signature = self._sign(*lines, body=body)
@@ -321,9 +322,15 @@ class Client:
         self._log_in()
         return send()
 
-    def call(self, path: str, body: Any = None) -> dict[str, Any]:
-        """Any JSON call of the API; a POST if there is a body. Sent again, it is not charged again."""
-        return self._read(self._authorized(path, None if body is None else json.dumps(body).encode(), {}))
+    def call(self, path: str, body: Any = None, *, user_token: str = "") -> dict[str, Any]:
+        """Any JSON call of the API; a POST if there is a body. Sent again, it is not charged again.
+
+        `user_token` is that of the signed-in person for whom a business system submits a request.
+        """
+        headers = {"X-User-Token": user_token} if user_token else {}
+        return self._read(
+            self._authorized(path, None if body is None else json.dumps(body).encode(), headers)
+        )
 
     def download(self, path: str) -> bytes:
         return self._authorized(path, None, {})

@@ -85,11 +85,17 @@ public class ShuzhaClient {
 
     /** Any JSON call of the API; a POST if there is a body. Sent again, it is not charged again. */
     public JsonNode call(String path, Object body) throws IOException {
-        return JSON.readTree(authorized(path, body == null ? null : JSON.writeValueAsBytes(body), "application/json"));
+        return call(path, body, null);
+    }
+
+    /** With the token of the signed-in person for whom a business system submits a request. */
+    public JsonNode call(String path, Object body, String userToken) throws IOException {
+        byte[] sent = body == null ? null : JSON.writeValueAsBytes(body);
+        return JSON.readTree(authorized(path, sent, "application/json", userToken));
     }
 
     public byte[] download(String path) throws IOException {
-        return authorized(path, null, "application/json");
+        return authorized(path, null, "application/json", null);
     }
 
     /** Sends a file under this name, as the form's "file". */
@@ -103,7 +109,7 @@ public class ShuzhaClient {
         body.write((part + "\"file\"; filename*=UTF-8''" + spelled + "\r\n\r\n").getBytes(UTF_8));
         body.write(content);
         body.write(("\r\n--" + boundary + "--\r\n").getBytes(UTF_8));
-        return JSON.readTree(authorized(path, body.toByteArray(), "multipart/form-data; boundary=" + boundary));
+        return JSON.readTree(authorized(path, body.toByteArray(), "multipart/form-data; boundary=" + boundary, null));
     }
 
     private synchronized String token(String refused) throws IOException {
@@ -118,13 +124,14 @@ public class ShuzhaClient {
         return token;
     }
 
-    private byte[] authorized(String path, byte[] body, String type) throws IOException {
+    private byte[] authorized(String path, byte[] body, String type, String userToken) throws IOException {
         String used = token(null);
         Map<String, String> headers = new HashMap<>();
         headers.put("Authorization", "Bearer " + used);
         headers.put("Content-Type", type);
         headers.put("Idempotency-Key", UUID.randomUUID().toString());
         if (endDepartment != null) headers.put("X-End-Department", endDepartment);
+        if (userToken != null) headers.put("X-User-Token", userToken);
         try {
             return persist(path, body, headers);
         } catch (Refusal refusal) {
@@ -215,9 +222,10 @@ public class ShuzhaClient {
         byte[] seal(String method, URI target, Map<String, String> headers, byte[] body, long now, byte[] iv)
                 throws Refusal {
             if (encrypt && body.length > 0) body = org.bouncycastle.util.Arrays.concatenate(iv, gcm(true, iv, body));
+            String tokens = headers.get("Authorization").substring("Bearer ".length())
+                + " " + headers.getOrDefault("X-User-Token", "");
             signature = sign(body, String.valueOf(now), method, target.getPath(),
-                target.getRawQuery() == null ? "" : target.getRawQuery(),
-                headers.get("Authorization").substring("Bearer ".length()),
+                target.getRawQuery() == null ? "" : target.getRawQuery(), tokens.trim(),
                 headers.getOrDefault("X-End-Department", ""), headers.getOrDefault("Idempotency-Key", ""),
                 body.length > 0 ? headers.get("Content-Type") : "", encrypt ? "SM4-GCM" : "");
             headers.put("X-Shuzha-Timestamp", String.valueOf(now));

@@ -87,7 +87,7 @@ def _signed_lines(request: CheckedRequest, has_body: bool) -> list[str]:
         request.method or "",
         request.path_info.removeprefix("/api/v1/"),
         request.META.get("QUERY_STRING", ""),
-        str(request.auth),
+        " ".join(filter(None, [str(request.auth), headers.get("X-User-Token")])),
         headers.get("X-End-Department", ""),
         headers.get("Idempotency-Key", ""),
         headers.get("Content-Type", "") if has_body else "",

@@ -37,7 +37,7 @@ public class Checks {
         ShuzhaClient client = new ShuzhaClient(System.getenv("GATEWAY"), System.getenv("CLIENT_ID"),
             System.getenv("CLIENT_SECRET"), System.getenv("MESSAGE_KEY"));
         client.call("auth/logout", ShuzhaClient.object());
-        System.out.println(client.call("catalogue?q=专家", null));
+        System.out.println(client.call("catalogue?q=专家", null, "signed-too"));
         Map<String, String> terms = new HashMap<>();
         terms.put("credential", "sci-tech-commissioner");
         terms.put("purpose", "政策申报资格核验");

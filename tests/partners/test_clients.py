@@ -60,6 +60,7 @@ def test_a_file_goes_encrypted_both_ways(variables, gateway):
         run_jobs()
         (row,) = csv.DictReader(client.download(f"bulk-lookups/{job['id']}/download").decode().splitlines())
         assert (row["holds"], client.check_receipt(row["receipt"])["holds"]) == ("true", True)
+        assert client.call("receipts", user_token="signed-too")["count"] == 1
 
 
 @needs_java

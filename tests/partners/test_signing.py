@@ -96,6 +96,7 @@ def test_any_change_on_the_way_is_refused(caller):
         {"body": QUESTION + b" "},
         {"Content-Type": "application/json; charset=gbk"},
         {"Idempotency-Key": "1"},
+        {"X-User-Token": "another person's"},
         {"Authorization": f"Bearer {other_token}"},
         {"X-Shuzha-Encryption": "SM4-GCM"},
         {"X-Shuzha-Nonce": "a" * 32},
