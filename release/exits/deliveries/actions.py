@@ -64,6 +64,23 @@ def check_may_deliver(actor: User, what: Deliverable) -> contents.Content:
     return contents.served(delivery)
 
 
+def _place(over: Connection, table: str) -> str:
+    """The same with or without the schema that a database would take by default."""
+    schema, _, name = table.casefold().rpartition(".")
+    is_default = schema in ("public", "main", over.database.casefold(), over.username.casefold())
+    return sm3.hex_digest(json.dumps([*over.place, name if is_default else table.casefold()]))
+
+
+def _mixes_tables(over: Connection, layout: Layout) -> bool:
+    """Whether one of its two tables serves another delivery as the other kind."""
+    changes, batches = _place(over, layout.table), _place(over, layout.batch_table)
+    others = FrontDelivery.objects.filter(state__in=FrontDelivery.OPEN).select_related("connection")
+    return any(
+        each.place == batches or _place(each.connection, each.layout.batch_table) == changes
+        for each in others
+    )
+
+
 def request(
     *,
     actor: User,
@@ -80,14 +97,15 @@ def request(
         message = Message("This connection is only for reading.")
         raise Invalid("connection_only_reads", message, field="connection")
     layout = Layout.of(content.rows().schema, columns or {}, **names)
-    place = sm3.hex_digest(json.dumps([*over.place, layout.table.casefold()]))
     taken = Conflict("table_taken", Message("Another delivery writes to this table."), field="table")
+    if _mixes_tables(over, layout):
+        raise taken
     with refusing_duplicates(taken):
         delivery = FrontDelivery.objects.create(
             **naming(what),
             steward=actor,
             connection=over,
-            place=place,
+            place=_place(over, layout.table),
             terms=layout.to_json(),
             recipient=recipient,
             purpose=purpose,

@@ -119,8 +119,14 @@ def _write(
 
 
 def _bring_into_step(delivery: FrontDelivery, there: front.Front) -> None:
+    # Read together, or a twin's later batch would be worked out from the rows that were there before.
+    with transaction.atomic():
+        lock(delivery)
+        batch = _unsettled(delivery)
+    if delivery.state not in FrontDelivery.WORKING:
+        raise _Overtaken
     wanted = contents.wanted(delivery)
-    if batch := _unsettled(delivery):
+    if batch:
         content, changes, _ = _changes(delivery, wanted)
         is_current = content.mark == batch.mark
         _write(delivery, there, batch, changes if is_current else None, content.url if is_current else "")

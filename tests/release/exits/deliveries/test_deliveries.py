@@ -17,6 +17,7 @@ from release.exits.deliveries.layout import Layout
 from release.exits.deliveries.models import Batch, FrontDelivery
 from release.exits.exact import actions as declarations
 from release.exits.publications import actions as publications
+from tests.release.exits.bulletins import test_official
 from tests.release.exits.deliveries.platform import tick
 from tests.release.exits.exact import lists
 from tests.release.exits.series import test_series
@@ -161,6 +162,32 @@ def test_a_worker_that_dies_loses_and_doubles_nothing(world, platform, monkeypat
     assert not sending.is_behind(fresh(delivery))
 
 
+def test_a_slow_twin_does_not_write_a_later_batch_from_what_it_read_before(world, platform, monkeypatch):
+    dataset = world.dataset("firms", rows=as_csv(A), schema=FIRMS)
+    lists.declare(world, dataset, NAMES)
+    slow = fresh(world.approve(platform.ask(dataset), world.approver))
+    run_jobs()
+    datasets.add_version(actor=world.steward, dataset=dataset, upload=Upload(as_csv(B).encode()))
+    run_jobs()
+    lists.declare(world, dataset, NAMES)
+    with monkeypatch.context() as patch:
+        patch.setattr(front.Front, "write", dies)
+        tick()
+    with front.opened(platform.connection, slow.layout) as there:
+        sending._bring_into_step(slow, there)
+    assert (platform.rows(), platform.batches()) == ([B], [1, 2])
+
+
+def test_columns_may_be_named_as_the_gateways_own_are_keyed(world, real_platform):
+    names = ["id", "batch", "time", "1", "0", "%(operation)s", "a.b :c"]
+    layout = Layout.of(dict.fromkeys(names, pl.Int64()), {}, table="shared")
+    rows = pl.DataFrame({str(place): [place] for place in range(len(names))})
+    with front.opened(real_platform.connection, layout) as there:
+        changes = Changes.between(pl.DataFrame(schema=HELD), rows, [])
+        there.write("20270102000001", datetime.fromisoformat("2027-01-02"), changes, "")
+    assert real_platform.rows() == rows.rows()
+
+
 def test_a_series_is_followed_through_editions_a_restore_and_its_end(world, platform):
     dataset = world.dataset()
     series = world.series(dataset)
@@ -183,6 +210,16 @@ def test_a_series_is_followed_through_editions_a_restore_and_its_end(world, plat
     assert (platform.rows(), fresh(delivery).state) == ([], "ended")
     platform.deliver(first)
     assert platform.rows() == released(first)
+
+
+@pytest.mark.slow
+def test_official_tables_go_as_a_figure_a_row_with_hidden_ones_null(world, platform):
+    platform.deliver(test_official.Office(world).published(test_official.BY_INDUSTRY, test_official.TOTAL))
+    assert [(row[2], *row[4:]) for row in platform.rows() if row[0] == 1] == [
+        ("a", 789, 789, 789, None),
+        ("b", None, None, None, "hidden"),
+        ("c", None, None, None, "hidden"),
+    ]
 
 
 def test_it_does_not_follow_its_connection_to_another_database(world, platform):
@@ -219,8 +256,14 @@ def test_what_may_not_leave_this_way_is_refused(world, platform):
         with pytest.raises(Invalid):
             platform.ask(publication, **terms)
     waiting = platform.ask(publication)
-    with pytest.raises(Conflict, match="Another delivery"):
-        platform.ask(publication, table="SHARED")
+    for terms in [
+        {"table": "SHARED"},
+        {"table": "main.shared"},
+        {"table": "other", "batch_table": "shared"},
+        {"table": "cd_batches", "batch_table": "other"},
+    ]:
+        with pytest.raises(Conflict, match="Another delivery"):
+            platform.ask(publication, **terms)
     withdraw(world, publication)
     with pytest.raises(Conflict, match="published"):
         world.approve(waiting, world.approver)
