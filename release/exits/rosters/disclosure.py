@@ -73,7 +73,7 @@ class Matches:
                 subject=subject,
                 dataset=self.roster.dataset.title,
                 purpose=grant.purpose,
-                columns=grant.columns,
+                columns=self._table.columns,
                 differential_privacy=False,
             )
         return prepared

@@ -38,6 +38,12 @@ def check_may_read(actor: User | Partner, roster: Roster) -> None:
         )
     check_shared(roster.dataset)
     check_not_outdated(roster.dataset)
+    kept = {"", *(field.name for field in roster.dataset.schema.fields)}
+    if not roster.fields or roster.grant.region_column not in kept:
+        message = Message(
+            "A column that this roster cannot do without has been dropped. Apply for a new one."
+        )
+        raise Conflict("column_dropped", message)
 
 
 def check_not_outdated(dataset: Dataset) -> None:

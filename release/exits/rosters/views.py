@@ -45,7 +45,7 @@ def search(request: UserRequest, id: UUID) -> HttpResponse:
             if format := request.POST.get("format"):
                 return attachment(*matches.file(format, titled=format != "parquet"))
             context |= {
-                "columns": roster.grant.column_labels,
+                "columns": [field.label for field in roster.fields],
                 "page": page(request, matches),
                 "form_id": "search",
             }

@@ -18,8 +18,10 @@ from release.data.uploads import Upload
 from release.exits.rosters import disclosure
 from release.ledger.models import Charge
 from release.operations.demo.records import credit_code
+from tests.release.data.datasets.changes import revise
 from tests.release.exits.exact.lists import (
     PEOPLE,
+    SCHEMA,
     SHARED,
     apply_for_roster,
     as_csv,
@@ -294,3 +296,28 @@ def test_the_portal_from_application_to_withdrawal(world, dataset):
     assert "<strong>示例甲</strong>" in person.get("/").text
     person.post(own)
     assert "专家35" not in holder.post(f"{address}/roster", {"page": 2}).text
+
+
+def drop(world, dataset, *names):
+    revise(world, dataset, SCHEMA | {"fields": [f for f in SCHEMA["fields"] if f["name"] not in names]})
+
+
+def test_a_dropped_column_leaves_its_rows_its_headings_and_the_log(world, dataset):
+    holder = world.person()
+    sign(world, roster := open_roster(world, holder, dataset), [0])
+    drop(world, dataset, "领域")
+    found = world.api(holder).post(at(roster, "rows"), {}).json()
+    assert found["results"] == [{"姓名": "专家00", "省份": "贵州"}]
+    page = world.portal(holder).post(f"/grants/{roster.grant_id}/roster", {})
+    logged = Event.objects.filter(action=disclosure.DISCLOSED).first().detail["columns"]
+    assert page.context["columns"] == logged == found["columns"] == ["姓名", "省份"]
+
+
+@pytest.mark.parametrize(
+    "terms", [{"columns": ["省份"]}, {"columns": ["姓名"], "region_column": "省份", "regions": ["贵州"]}]
+)
+def test_it_names_nobody_once_its_region_or_all_its_columns_are_dropped(world, partner, dataset, terms):
+    sign(world, roster := open_roster(world, partner, dataset, **terms), [0, 3])
+    drop(world, dataset, "省份")
+    refused = world.api(partner).post(at(roster, "rows"), {})
+    assert (refused.status_code, refused.json()["code"]) == (409, "column_dropped")
