@@ -165,7 +165,7 @@ def download(*, access: Access, filters: Filters, format: str, titled: bool = Fa
     if access_to(access.reader, declaration.dataset) != access:
         raise building.outdated()
     record(access, "exact.downloaded", filtered_by=list(filters), format=format, sm3=content.sm3)
-    stem = f"{declaration.dataset.slug}-{declaration.version}"
+    stem = declaration.version.named(declaration.dataset.slug, "-")
     return content, files.name_for(format, stem=stem, titled=titled)
 
 

@@ -12,6 +12,7 @@ from tests.release.data.pushes.system import given_leave, held
 from tests.release.data.registries.office import ANN, BO, CAI, Office
 from tests.release.data.sources.business import dataset, follow, sync
 from tests.release.data.sources.test_lists import enter
+from tests.release.exits.exact.lists import declare
 from tests.world import COMMISSIONER, fresh
 
 COUNT = "SELECT count(*) FROM projects"
@@ -91,3 +92,10 @@ def test_a_pushed_registrys_date_moves_daily(world, clock):
     clock.ahead = timedelta(days=1)
     forwarding.on_tick()
     assert shown() == midnight()
+
+
+def test_an_exact_files_name_has_no_versions_number(world, business):
+    projects, _ = dataset(world), follow(world)
+    declare(world, projects, ["year", "field"])
+    file = world.api(world.person()).get("/api/v1/datasets/projects/exact/download?format=csv")
+    assert re.findall(r"projects(-v\d)?", file["Content-Disposition"]) == [""]
