@@ -149,10 +149,13 @@ def own_misfits(version: Version) -> list[Message]:
     return fit.misfits_of_part(file.report, schema, key)
 
 
-def _contents(linked: Linked, progress: Progress) -> tuple[Contents, pl.Series]:
+def _contents(version: Version, linked: Linked, progress: Progress) -> tuple[Contents, pl.Series]:
     """Without deleted subjects, and for each row of `linked` whether it was theirs."""
     contents = Contents.of(linked.rows, linked.schema, progress, linked.owners)
     suppressed = Suppression.tokens(Part.DATASETS)
+    if version.schema.is_list:
+        theirs = lists.were_removed(version, contents.rows, suppressed)
+        return contents.filter(~theirs), theirs
     return contents.without(suppressed), contents.about(suppressed)
 
 
@@ -172,7 +175,7 @@ def _replaced(version: Version, progress: Progress) -> Intake:
     schema, current = version.schema, version.dataset.current
     file = _read(version, stage(progress, 0, 0.5))
     contents, deleted = _contents(
-        _linked(version, schema, file.table, file.numbers), stage(progress, 0.5, 0.8)
+        version, _linked(version, schema, file.table, file.numbers), stage(progress, 0.5, 0.8)
     )
     report = file.report | _summary(contents, contents) | {"rows_of_deleted": deleted.sum()}
     same = bool(version.is_delivery and current) and merging.is_same(_in_use(version), contents)
@@ -199,7 +202,7 @@ def _merged(version: Version, progress: Progress) -> Intake:
     kept, old = before.filter(~gone), before.filter(gone)
     checked = replace(schema, primary_key=key or schema.primary_key)
     linked = replace(_linked(version, checked, file.table, file.numbers, kept.table), schema=schema)
-    new, deleted = _contents(linked, stage(progress, 0.6, 0.8))
+    new, deleted = _contents(version, linked, stage(progress, 0.6, 0.8))
     whole = merging.merge(kept, new, file.numbers.filter(~deleted))
     merging.check_not_orphaned(version.dataset.slug, whole, old)
     replaced = int(is_among(new.table, old.table, key).sum()) if key else 0

@@ -1,6 +1,6 @@
 """Public lists: datasets that are served as they are, and have no budget to spend."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import asdict, replace
 from decimal import Decimal
 from typing import Any
@@ -85,6 +85,16 @@ def checked(conformed: Conformed, schema: Schema) -> Conformed:
             raise Invalid("unreadable_column", message, field="file")
     stray_withheld = [personal_numbers.withheld(cells, phones=True) for cells in conformed.table]
     return replace(conformed, table=pl.DataFrame(stray_withheld))
+
+
+def were_removed(version: Version, rows: pl.DataFrame, tokens: Collection[str]) -> pl.Series:
+    """A row's token is of the columns that the list had at the time, so each set of those is tried."""
+    dataset, theirs = version.dataset, list_tokens.about(rows, tokens)
+    for descriptor in (*dataset.former, dataset.descriptor):
+        names = {field["name"] for field in descriptor["fields"]}
+        if len(then := [cells for cells in rows if cells.name in names]) < rows.width:
+            theirs |= list_tokens.about(pl.DataFrame(then), tokens)
+    return theirs
 
 
 def _since(

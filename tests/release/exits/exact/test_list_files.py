@@ -129,6 +129,21 @@ def test_a_deletion_takes_the_rows_that_an_approver_finds_to_be_the_persons(worl
     assert (moved.is_held, moved.report["sample"]) == (True, [["示例甲", "示例2院"]])
 
 
+def test_a_removed_row_stays_out_when_the_list_gains_a_column(world):
+    public_list(world, winners())
+    have_deleted(world, world.person())
+    for named in NamedRow.objects.all():
+        world.approve(named, world.approver)
+    run_jobs()
+    with_year = winners().replace("单位", "单位,年度").replace("院", "院,2026")
+    act(world, version := update(world, with_year), "send", columns=["年度"], reason="网站")
+    run_jobs()
+    for approver in two_approvers(world):
+        world.approve(version, approver)
+    assert (served(world)["columns"][-1], served(world)["count"]) == ("年度", 21)
+    assert (update(world, with_year).state, served(world)["count"]) == ("ready", 21)
+
+
 def test_a_firms_deletion_takes_the_row_with_its_credit_code(world):
     person = world.person()
     firm = world.organization(person, credit_code(3))
