@@ -32,6 +32,7 @@ def test_curl_prints_what_the_comments_say(gateway, tmp_path):
     demo = {
         "url": gateway.url,
         "partner": gateway.credentials,
+        "message_key": gateway.credentials["message_key"],
         "lookups": [{"subject": {"id": gateway.subject}}],
     }
     (tmp_path / "demo.json").write_text(json.dumps(demo))

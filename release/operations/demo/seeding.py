@@ -269,11 +269,8 @@ class Seeder:
             "second_approver": self.logins.pop("approver2"),
             "university": university,
             "users": self.logins,
-            "partner": {
-                "client_id": partner.client_id,
-                "client_secret": secret,
-                "message_key": partners.message_key_of(partner, secret),
-            },
+            "partner": {"client_id": partner.client_id, "client_secret": secret},
+            "message_key": partners.message_key_of(partner, secret),
             "lookups": [
                 {"credential": slug, "subject": who, "purpose": PURPOSE} for slug, who in subjects.items()
             ],
