@@ -10,62 +10,57 @@ from kombu.exceptions import OperationalError
 
 from gateway.jobs.app import app
 from gateway.jobs.models import Job
+from tests.chaos.network import Cut, Way
+
+GATEWAY = ("serve", "web", "long-worker", "worker")
 
 
-def _one_of(machines, random, kind):
-    named = [service for name, service in machines.services.items() if kind in name]
-    return random.choice(named)
-
-
-def _kill_child(service, random):
+def _kill_one(pids, random):
     with suppress(IndexError, ProcessLookupError):
-        os.kill(random.choice(service.children), signal.SIGKILL)
+        os.kill(random.choice(pids), signal.SIGKILL)
         return True
     return False
 
 
-def _kill_whole(service):
-    if not service.children:  # It is still starting.
+def _generation(machines, names, depth):
+    return [pid for name in names for pid in machines.services[name].generation(depth)]
+
+
+def kill_a_web_process(machines, random):
+    return _kill_one(_generation(machines, ["web"], 2), random)
+
+
+def kill_a_process_of_serve(machines, random):
+    """One that answers lookups or pages, or takes jobs."""
+    return _kill_one(_generation(machines, ["serve"], 2), random)
+
+
+def kill_a_worker_process(machines, random):
+    return _kill_one(_generation(machines, ["long-worker", "worker"], 2), random)
+
+
+def kill_a_running_job(machines, random):
+    return _kill_one(_generation(machines, ["serve", "long-worker"], 3), random)
+
+
+def kill_a_role(machines, random):
+    """The main process of a pool, a worker or the scheduler, which `serve` must start again."""
+    return _kill_one(_generation(machines, GATEWAY, 1), random)
+
+
+def kill_a_whole_service(machines, random):
+    service = machines.services[random.choice(GATEWAY)]
+    if not service.generation(2):  # It is still starting.
         return False
     service.kill()
     return True
 
 
-def _wait_for_a_job():
-    """So that most kills of a worker fall in the middle of one."""
-    deadline = time.monotonic() + 2
-    with suppress(DatabaseError):
-        while time.monotonic() < deadline and not Job.objects.filter(state="running").exists():
-            time.sleep(0.05)
-    connection.close()
-
-
-def kill_a_web_process(machines, random):
-    return _kill_child(_one_of(machines, random, "web"), random)
-
-
-def kill_a_web_server(machines, random):
-    return _kill_whole(_one_of(machines, random, "web"))
-
-
-def kill_a_worker_process(machines, random):
-    _wait_for_a_job()
-    return _kill_child(_one_of(machines, random, "worker"), random)
-
-
-def kill_a_worker(machines, random):
-    _wait_for_a_job()
-    return _kill_whole(_one_of(machines, random, "worker"))
-
-
-def kill_the_scheduler(machines, random):
-    machines.services["scheduler"].kill()
-    return True
-
-
 def restart_redis(machines, random):
     """It keeps nothing on disk, so every waiting message is lost."""
-    machines.services["redis"].kill()
+    if (redis := machines.services["redis"]).process.poll() is not None:
+        return False
+    redis.kill()
     return True
 
 
@@ -78,15 +73,13 @@ def restart_postgres(machines, random):
 
 
 def fill_the_storage(machines, random):
-    files, journal, _ = machines.disks
-    disk = random.choice([files, files, journal])
     # A file without a name, which no listing of the storage meets.
-    filler = os.open(disk, os.O_TMPFILE | os.O_WRONLY)
+    filler = os.open(random.choice(machines.disks), os.O_TMPFILE | os.O_WRONLY)
     try:
         with suppress(OSError):
             while True:
                 os.write(filler, bytes(2**20))
-        time.sleep(random.uniform(1, 3))
+        time.sleep(random.uniform(0.5, 2))
     finally:
         os.close(filler)
     return True
@@ -105,17 +98,54 @@ def deliver_tasks_twice(machines, random):
     return bool(latest)
 
 
-# Each fault, and how many of every twenty it makes up.
+def _cut(relay, random, *moments):
+    """Some last longer than a job's lease. Each waits for a request, so none falls on a quiet line."""
+    if relay.cut:
+        return False
+    way, (at, spared) = random.choice(list(Way)), random.choice(moments)
+    seconds = random.uniform(0.1, 1.5) if way == Way.RESET else random.uniform(0.5, 4.5)
+    relay.cut = Cut(way, seconds, at, random.randint(0, spared))
+    return True
+
+
+def cut_the_database(machines, random):
+    relay = machines.relays[random.choice(["database-1", "database-2"])]
+    return _cut(relay, random, (b"", 20), (b"COMMIT", 2))
+
+
+def cut_the_broker(machines, random):
+    return _cut(machines.relays["broker"], random, (b"", 5), (b"LPUSH", 0))
+
+
+def cut_s3(machines, random):
+    return _cut(machines.relays["s3"], random, (b"", 3), (b"PUT /", 0))
+
+
+def cut_the_source(machines, random):
+    return _cut(machines.relays["source"], random, (b"", 20))
+
+
+def cut_the_front_database(machines, random):
+    return _cut(machines.relays["front"], random, (b"", 20), (b"INSERT", 1), (b"COMMIT", 1))
+
+
+# Each fault, and how many of every forty it makes up.
 SHARES = {
     kill_a_web_process: 3,
-    kill_a_web_server: 1,
+    kill_a_process_of_serve: 4,
     kill_a_worker_process: 3,
-    kill_a_worker: 2,
-    kill_the_scheduler: 1,
-    restart_redis: 2,
-    restart_postgres: 2,
-    fill_the_storage: 3,
-    deliver_tasks_twice: 3,
+    kill_a_running_job: 4,
+    kill_a_role: 2,
+    kill_a_whole_service: 1,
+    restart_redis: 1,
+    restart_postgres: 1,
+    fill_the_storage: 2,
+    deliver_tasks_twice: 4,
+    cut_the_database: 5,
+    cut_the_broker: 2,
+    cut_s3: 4,
+    cut_the_source: 2,
+    cut_the_front_database: 2,
 }
 
 

@@ -5,18 +5,22 @@ from collections import Counter, defaultdict
 from gateway import vault
 from gateway.audit.models import Event
 from gateway.jobs.models import Job
-from release.data.datasets.models import Version
+from release.data.datasets.models import Dataset, Version
 from release.data.registries.models import Change
-from release.exits.lookups.models import Receipt
+from release.exits.lookups.models import BulkLookup, Receipt
 from release.exits.publications.models import Draw, Publication
-from release.exits.queries.models import Inquiry
+from release.exits.queries.models import Inquiry, Measurement
 from release.ledger.models import Budget, Charge
 from release.oversight.verifying import verify
+from tests.chaos import exchange_verdict
+from tests.chaos.callers import SETTLED
 
 REACHED = {
     "request": {"submitted", "review", "published"},
     "approve": {"review", "published"},
     "publish": {"published"},
+    "ask to withdraw": {"published", "withdrawn"},
+    "withdraw": {"withdrawn"},
 }
 
 
@@ -51,6 +55,34 @@ def no_charge_has_two_results(told):
     )
     shared = Charge.objects.filter(answer__isnull=False, draw__isnull=False)
     yield from (f"{charge!r} paid for an answer and a release" for charge in shared)
+
+
+def no_bulletin_is_charged_or_drawn_twice(told):
+    """Each of the run's bulletins has one table, and those of a dataset differ only in their price."""
+    charges = defaultdict(list)
+    reported = {each.dataset.id for each in Publication.objects.filter(id__in=told.bulletins)}
+    for dataset in Dataset.objects.filter(id__in=reported):
+        for charge in dataset.population.budget.charges.all():
+            charges[dataset.slug, charge.epsilon].append(charge)
+    for (slug, epsilon), paid in charges.items():
+        drawn = Measurement.objects.filter(charge__in=paid).count()
+        if (len(paid), drawn) != (1, 1):
+            yield f"the bulletin of {slug} at {epsilon} has {len(paid)} charges and {drawn} measurements"
+
+
+def no_free_answer_is_charged_or_changes(told):
+    paid = Inquiry.objects.filter(id__in=told.free_inquiries, answer__charge__isnull=False)
+    yield from (f"free inquiry {inquiry.id} has a charge" for inquiry in paid)
+    if (charges := Dataset.objects.get(slug=SETTLED).population.budget.charges.count()) != 1:
+        yield f"{SETTLED} has {charges} charges"
+    yield from (f"{sql} had {len(seen)} answers" for sql, seen in told.free_answers.items() if len(seen) > 1)
+
+
+def each_row_of_a_bulk_lookup_is_answered_once(told):
+    logged = Counter(Event.objects.filter(action="lookup.answered").values_list("detail__bulk", flat=True))
+    for id, receipts in told.bulk_receipts.items():
+        if not len(receipts) == len(set(receipts)) == logged[id]:
+            yield f"{id} has {len(receipts)} rows, {len(set(receipts))} receipts and {logged[id]} audit rows"
 
 
 def no_disclosure_lacks_its_audit_row(told):
@@ -103,6 +135,7 @@ def no_job_is_stuck(told):
         (Publication, ["computing"]),
         (Version, ["importing"]),
         (Change, ["checking", "applying"]),
+        (BulkLookup, BulkLookup.UNFINISHED),
     ):
         yield from (f"{row!r} is {row.state}" for row in model.objects.filter(state__in=states))
 
@@ -121,6 +154,10 @@ CHECKS = (
     no_budget_is_overspent,
     no_result_lacks_a_charge,
     no_charge_has_two_results,
+    no_bulletin_is_charged_or_drawn_twice,
+    no_free_answer_is_charged_or_changes,
+    each_row_of_a_bulk_lookup_is_answered_once,
+    *exchange_verdict.CHECKS,
     no_disclosure_lacks_its_audit_row,
     no_acknowledged_write_is_lost,
     no_job_is_stuck,
