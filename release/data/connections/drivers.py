@@ -150,8 +150,17 @@ def reason(error: Exception, connection: Connection) -> str:
     return (text.replace(connection.password, "••••") if connection.password else text)[:300]
 
 
-def _connect(connection: Connection, seconds: int, writing: bool) -> sa.Connection:
+@contextmanager
+def _reaching(connection: Connection) -> Iterator[None]:
     try:
+        yield
+    except (OSError, SQLAlchemyError) as error:
+        message = Message("The database could not be reached: %(reason)s", reason=reason(error, connection))
+        raise Conflict("database_unreachable", message, field="connection") from None
+
+
+def _connect(connection: Connection, seconds: int, writing: bool) -> sa.Connection:
+    with _reaching(connection):
         is_file = connection.product == Product.DEMO
         ips = [] if is_file else http_client.resolve(connection.host, connection.port)
         for ip in ips:
@@ -160,9 +169,6 @@ def _connect(connection: Connection, seconds: int, writing: bool) -> sa.Connecti
             with suppress(OSError, SQLAlchemyError):
                 return _engine(connection, ip, seconds, writing).connect()
         return _engine(connection, ips[-1] if ips else "", seconds, writing).connect()
-    except (OSError, SQLAlchemyError) as error:
-        message = Message("The database could not be reached: %(reason)s", reason=reason(error, connection))
-        raise Conflict("database_unreachable", message, field="connection") from None
 
 
 def _is_a_gateways(line: sa.Connection) -> bool:
@@ -180,11 +186,12 @@ def opened(connection: Connection, *, seconds: int, writing: bool = False) -> It
     line = _connect(connection, seconds, writing)
     raw: Any = line.connection.dbapi_connection
     try:
-        if DRIVERS[connection.product].family == "postgresql" and _is_a_gateways(line):
-            raise _own_database()
-        if connection.product == Product.ORACLE:
-            raw.call_timeout = 1000 * seconds
-        line.rollback()
+        with _reaching(connection):
+            if DRIVERS[connection.product].family == "postgresql" and _is_a_gateways(line):
+                raise _own_database()
+            if connection.product == Product.ORACLE:
+                raw.call_timeout = 1000 * seconds
+            line.rollback()
         yield line
     finally:
         # A polite close would first read the rest of an abandoned result, as PyMySQL tries to anyway.
