@@ -128,7 +128,8 @@ class Machines:
         initdb = [programs / "initdb", "-D", data, "-U", "shuzha", "-A", "trust", "-E", "UTF8", "--no-locale"]
         subprocess.run(initdb, check=True, stdout=subprocess.DEVNULL, **options)
         listening = ["-h", "127.0.0.1", "-p", self.database_port, "-k", "", "-N", 200]
-        self._add("postgres", [programs / "postgres", "-D", data, *listening], **options)
+        # No power is cut, so it need not wait for the disk, and is back from a crash far sooner.
+        self._add("postgres", [programs / "postgres", "-F", "-D", data, *listening], **options)
         eventually(self.database_answers)
 
     def database_answers(self):

@@ -34,7 +34,10 @@ BREACHES = {
         lambda told: told.datasets.add("vanished"),
         lambda told: default_storage.delete(Publication.objects.get().draw.package),
     ],
-    "no_job_is_stuck": [lambda told: Job.objects.create(kind="draw", target_id=uuid4())],
+    "no_job_is_stuck_or_given_up": [
+        lambda told: Job.objects.create(kind="draw", target_id=uuid4()),
+        lambda told: Job.objects.update(state="failed"),
+    ],
     "no_answer_is_wrong": [lambda told: told.statuses.update([500])],
 }
 

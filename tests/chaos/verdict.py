@@ -129,8 +129,8 @@ def unfinished_jobs():
     return Job.objects.filter(state__in=["queued", "running"])
 
 
-def no_job_is_stuck(told):
-    yield from (f"job {job} is {job.state}" for job in unfinished_jobs())
+def no_job_is_stuck_or_given_up(told):
+    yield from (f"job {job} is {job.state}" for job in unfinished_jobs() | Job.objects.filter(state="failed"))
     for model, states in (
         (Publication, ["computing"]),
         (Version, ["importing"]),
@@ -160,7 +160,7 @@ CHECKS = (
     *exchange_verdict.CHECKS,
     no_disclosure_lacks_its_audit_row,
     no_acknowledged_write_is_lost,
-    no_job_is_stuck,
+    no_job_is_stuck_or_given_up,
     no_answer_is_wrong,
     the_log_verifies,
 )
