@@ -5,15 +5,18 @@ Seconds are those of one core of the reference machine, rounded up. `make bench 
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from release.privacy import adaptive, bayes, counts, domain, laplace, lda, masked, pca, rules
+from release.privacy.accountant import Price
 from release.privacy.evidence.risk import MAX_REHEARSED_ROWS
 from release.privacy.learning import model
 from release.privacy.method import Plan
 from release.privacy.pca.pipeline import count_features
 from release.privacy.registry import get_method
 from release.privacy.rules import reviewing, searching
+from release.privacy.synthetic import mixture, planning
 from release.tables import limits
 from release.tables.schema import Schema
 
@@ -38,15 +41,25 @@ def _axes(plan: Any, rows: float) -> float:
     return 0.1 + 3e-5 * features**2 + 5e-8 * features**3 + rows * each_row
 
 
+def _mixture(plan: Any, rows: float) -> tuple[Price, float, float]:
+    """The price at the lowest row limit, a factor for the model's classes, and seconds besides the fit."""
+    price = replace(plan.price, rows=1) if plan.limit_share else plan.price
+    classes = mixture.classes_for(planning.signal(price, rows, len(plan.columns)), rows)
+    amounts = sum(lattice.wide for lattice in plan.lattices)
+    return price, 0.45 + classes / 350, _width(plan) * (0.02 + 3e-6 * rows) + amounts * (0.08 + 1e-6 * rows)
+
+
 def _bayes(plan: Any, rows: float) -> float:
-    # With more rows, its tables have more cells and its model more classes.
-    return _width(plan) * (0.06 + 0.15 * min(rows / 40_000, 1) + 3e-6 * rows)
+    # With more rows, its tables have more cells.
+    _, classes, rest = _mixture(plan, rows)
+    return _width(plan) * (0.06 + 0.13 * min(rows / 40_000, 1)) * classes + rest
 
 
 def _adaptive(plan: Any, rows: float) -> float:
-    rounds = adaptive.rounds_for(plan.price, len(plan.columns), rows)
-    each_round = (0.04 + 0.001 * rounds) * (0.6 + 0.6 * min(rows / 40_000, 1))
-    return rounds * each_round + _width(plan) * (0.02 + 3e-6 * rows)
+    price, classes, rest = _mixture(plan, rows)
+    rounds = adaptive.rounds_for(price, len(plan.columns), rows)
+    fits = min(rounds, adaptive.MOST_FITS)
+    return (0.05 * fits + 0.0005 * rounds * (fits + 50)) * classes + rest
 
 
 def _tables(plan: Any, rows: float) -> float:

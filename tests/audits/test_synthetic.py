@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+from release.privacy import adaptive
 from release.privacy.synthetic import groups
 from release.tables.schema import Field, Kind, Schema
 from tests.audits.bounds import assert_spends, assert_within
@@ -31,6 +32,7 @@ STEPS = {
     "Curator.radii": "radii",
     "Curator._noised_sums": "sums",
     "Curator.worst_summed": "sum_choices",
+    "Curator.most_settled": "tie_choices",
     "Curator._choose": "choices",
     "Curator.measure": "tables",
 }
@@ -93,7 +95,21 @@ def test_thinned_rows_the_order_of_dates_and_a_choice_of_sums(price, monkeypatch
     facts = found.result.facts
     stated, lost = facts["rho_split" if plan.cost.delta else "epsilon_split"], found.by_step(STEPS)
     assert facts["row_limit"] < 16
-    assert lost.keys() == stated.keys() == set(STEPS.values())
+    assert lost.keys() == stated.keys() == set(STEPS.values()) - {"tie_choices"}
     for step, part in stated.items():
         # Weights that differ keep a choice of tables short of its price.
         (assert_within if step == "choices" else assert_spends)(lost[step], part * (1 + ROUNDING))
+
+
+@pytest.mark.parametrize("price", [(4, 0), (1, "0.001")], ids=["laplace", "gaussian"])
+def test_the_choice_of_a_tie(price, monkeypatch):
+    monkeypatch.setattr(adaptive, "_LEAST_TIE_ROUNDS", 1)
+    schema = Schema((PERSON, *map(category, "cde")), unit="person", approximate_rows=4000)
+    halves = ["a", "b"] * 2000
+    table = frame(schema, person=range(4000), c=halves, d=halves, e=halves[::-1])
+    plan = make_plan("adaptive", schema, *price)
+    neighbour = joined(table, person(schema, 3, c="a", d="a", e="a"))
+    found = replay(partial(method_of("adaptive").run, plan=plan), table, [neighbour])
+    assert found.result.facts["ties"]
+    stated = found.result.facts["rho_split" if plan.cost.delta else "epsilon_split"]
+    assert_spends(found.by_step(STEPS)["tie_choices"], stated["tie_choices"] * (1 + ROUNDING))

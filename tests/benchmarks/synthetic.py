@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median, median_low
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from release.operations.demo.records import Generator
@@ -22,8 +23,14 @@ from tests.benchmarks import peers
 from tests.benchmarks.accuracy import GRADES, load
 from tests.benchmarks.report import RUNS, SHARED
 from tests.benchmarks.scale import SHUZHA
-from tests.release.privacy.synthetic.measures import distance, independent_columns
-from tests.release.privacy.tables import correlated, covariance_error, make_plan
+from tests.release.privacy.synthetic.measures import (
+    amounts,
+    distance,
+    independent_columns,
+    k_marginal,
+    sums_error,
+)
+from tests.release.privacy.tables import category, correlated, covariance_error, make_plan
 
 DELTA = "1e-9"
 CODED = SHARED / "data" / "tables" / "adult_coded.csv"
@@ -92,7 +99,7 @@ def targets(report):
     mst = peer("opendp_mst", table, schema, report)
     wanted = {
         "bayes": {"three_way": 0.105, "seconds": 15},
-        "adaptive": {"three_way": 0.085, "seconds": mst and round(mst.seconds / 5, 1), "gigabytes": 1},
+        "adaptive": {"three_way": 0.066, "seconds": mst and round(mst.seconds / 5, 1), "gigabytes": 1},
     }
     for method, limits in wanted.items():
         with tempfile.TemporaryDirectory() as folder:
@@ -147,6 +154,75 @@ def tables(report):
             grades = [GRADES.index(compare(table, rows, schema.attributes)["quality"]) for rows in releases]
             verdicts = plan.forecast.quality if plan else "", GRADES[median_low(grades)]
             report.line(row(name, epsilon, delta, method, *distances, f"{seconds:.1f}", *verdicts))
+
+
+def adaptive_rows(table, schema, epsilon=1, delta=DELTA, runs=RUNS):
+    plan = make_plan("adaptive", schema, epsilon, delta)
+    return [get_method("adaptive").run(table, plan).rows for _ in range(runs)]
+
+
+def total_errors(table, drawn, amount):
+    return [abs(rows[amount].sum() / table[amount].sum() - 1) for rows in drawn]
+
+
+def totals(report):
+    report.heading(f"Amounts in adaptive's rows at ε 1, δ {DELTA}, medians of {RUNS}")
+    if loaded := load("nsfc_projects", report):
+        drawn = adaptive_rows(*loaded)
+        by_kind = median(sums_error(loaded[0], rows, "金额", "类别") for rows in drawn)
+        report.figure("nsfc_projects: sums by 类别", by_kind, at_most=0.18)
+        report.figure(
+            "nsfc_projects: the total", median(total_errors(loaded[0], drawn, "金额")), at_most=0.05
+        )
+    if loaded := load("subsidies", report):
+        drawn = adaptive_rows(*loaded, runs=20)
+        report.figure(
+            "subsidies: the total, worst of 20", max(total_errors(loaded[0], drawn, "补贴")), at_most=0.35
+        )
+        report.figure(
+            "subsidies: rows that end before they start",
+            median((rows["结束"] < rows["开始"]).mean() for rows in drawn),
+        )
+    for shape in ("lognormal", "Pareto", "mostly zero", "signed", "by kind", "bell", "many rows each"):
+        table, schema = amounts(shape, 40_000 if shape == "many rows each" else 8000)
+        drawn = adaptive_rows(table, schema)
+        report.figure(f"{shape}: the total", median(total_errors(table, drawn, "amount")))
+        report.figure(
+            f"{shape}: sums by kind", median(sums_error(table, rows, "amount", "kind") for rows in drawn)
+        )
+
+
+def regions(table, schema):
+    """A stand-in for the national excerpt: 20 regions, each drawn from the rows with leanings of its own."""
+    random, traits, parts = np.random.default_rng(5), [], []
+    spreads = {"RAC1P": 1.5, "HISP": 1.3, "OWN_RENT": 0.5, "HOUSING_TYPE": 0.4}
+    for name, spread in (spreads | dict.fromkeys(("EDU", "INDP_CAT", "MSP"), 0.25)).items():
+        codes = table[name].to_physical().to_numpy()
+        traits.append(spread * np.eye(codes.max() + 1)[codes])
+    for name in ("AGEP", "PINCP", "POVPIP", "NPF"):
+        ranks = table[name].rank().fill_null(strategy="mean").to_numpy()
+        traits.append(0.35 * (ranks - ranks.mean()) / ranks.std())
+    traits, puma = np.column_stack(traits), category("PUMA", map(str, range(20)))
+    for region in puma.categories:
+        odds = np.exp(traits @ random.normal(size=traits.shape[1]))
+        odds = np.minimum(odds, np.quantile(odds, 0.97))
+        rows = table[random.choice(table.height, random.integers(900, 1850), p=odds / odds.sum())]
+        density = pl.lit(int(np.exp(random.uniform(3, 10.8))), pl.Int64)
+        parts.append(rows.with_columns(PUMA=pl.lit(region, puma.dtype), DENSITY=density))
+    return pl.concat(parts), replace(schema, fields=(puma, *schema.fields[1:]))
+
+
+def census(report):
+    report.heading(f"NIST's k-marginal score of adaptive at δ 1e-5, medians of {RUNS}")
+    if not (loaded := load("acs_texas", report)):
+        return
+    for name, (table, schema) in {"acs_texas": loaded, "20 regions made of it": regions(*loaded)}.items():
+        for epsilon in (1, 10):
+            scores = (
+                k_marginal(table, rows, schema.attributes, "PUMA", ("AGEP", "PINCP", "POVPIP"))
+                for rows in adaptive_rows(table, schema, epsilon, "1e-5")
+            )
+            report.figure(f"{name}, ε {epsilon}", median(scores))
 
 
 def million_rows(report):

@@ -57,6 +57,9 @@ class Candidate:
     weight: float
     penalty: float
 
+    def overlaps(self, other: "Candidate") -> bool:
+        return len({view.column for view in self.views} & {view.column for view in other.views}) > 1
+
 
 @dataclass(frozen=True)
 class Amount:
@@ -214,6 +217,7 @@ class Curator:
             values, norms = self._norms(amount.column, amount.mean)
             # One step short, and cut toward zero, so that rounding cannot take a unit past the radius.
             factors = (_SUM_STEPS - 1) / np.maximum(norms, amount.radius)
+            self._scaled.clear()
             self._scaled[key] = np.trunc(values * (factors if self._units is None else factors[self._units]))
         steps = self._scaled[key]
         if view is None:
@@ -285,16 +289,43 @@ class Curator:
         )
 
     def worst_fitted(
-        self, candidates: Sequence[Candidate], expected: Sequence[NDArray], size: int, share: Fraction
-    ) -> Candidate:
-        """Scores the L1 distance from `size` rows in the `expected` shares. One row moves it by 1."""
+        self,
+        candidates: Sequence[Candidate],
+        expected: Sequence[NDArray],
+        size: int,
+        share: Fraction,
+        count: int,
+        slack: float,
+    ) -> list[Candidate]:
+        """Scores the L1 distance from `size` rows in the `expected` shares, less `slack` in each cell.
+
+        One row moves it by 1. Each of `count` choices costs `share`, and passes over tables that have two
+        columns of an earlier one.
+        """
         true = [self._table(candidate.views).ravel() for candidate in candidates]
         starts = np.cumsum([0, *map(len, true[:-1])])
         public = _whole(
             np.concatenate([shares.ravel() for shares in expected], dtype=np.float64) * size * self._row
         )
-        distances = np.add.reduceat(abs(np.concatenate(true) - public), starts)
-        return self._choose(candidates, distances, self._bound, self._row, share)
+        distances = np.add.reduceat(
+            np.maximum(abs(np.concatenate(true) - public) - round(slack * self._row), 0), starts
+        )
+        chosen: list[Candidate] = []
+        for _ in range(count):
+            places = [place for place, each in enumerate(candidates) if not any(map(each.overlaps, chosen))]
+            places = places or list(range(len(candidates)))
+            left = [candidates[place] for place in places]
+            chosen.append(self._choose(left, distances[places], self._bound, self._row, share))
+        return chosen
+
+    def most_settled(self, candidates: Sequence[Candidate], share: Fraction) -> Candidate:
+        """Scores the rows that hold the second column's commonest value for their value of the first.
+
+        A row raises a score by 0 or 1. A choice is blind to a move of all scores alike, so that is as if it
+        moved each by a half, either way.
+        """
+        settled = np.array([self._table(candidate.views).max(axis=1).sum() for candidate in candidates])
+        return self._choose(candidates, 2 * settled, self._bound, 2 * self._row, share, "tie_choices")
 
     def most_dependent(self, candidates: Sequence[Candidate], share: Fraction) -> Candidate:
         """Scores the L1 distance from a table whose last column follows its noisy histogram everywhere.

@@ -13,11 +13,14 @@ from release.privacy.synthetic.margins import Margins
 from release.privacy.synthetic.mixture import Mixture
 from release.privacy.synthetic.planning import SyntheticPlan
 
-_CHUNK = 60_000
+# The rows that are drawn at once, and the most of those times the classes.
+_MOST_ROWS, _MOST_BELIEFS = 60_000, 18_000_000
 # Balancing matters less as rows grow, and costs more: up to this many, it looks at single cells.
 _FEW_ROWS = 150_000
 _FEW_CELLS = 128
 _MOST_TABLES = 40
+# Later columns are balanced within at most this many groups of an earlier one.
+_GROUPS = 32
 _REDRAWS = 8
 _CALIBRATIONS = 7
 
@@ -68,34 +71,39 @@ def _points(found: Margins, model: Mixture, network: Network, size: int, random:
     tables = min(max(_MOST_TABLES * _FEW_ROWS // max(size, 1), 1), _MOST_TABLES)
     slots = [_slots(binning, size) for binning in found.binnings]
     chances = [model.chances(View(column, 0)) for column in range(len(network))]
-    for start in range(0, size, _CHUNK):
+    chunk = min(_MOST_ROWS, _MOST_BELIEFS // model.classes)
+    ties = {tie.column: tie for tie in found.ties}
+    for start in range(0, size, chunk):
         bins: dict[int, Ints] = {}
         earlier: list[Ints] = []
         # How well each class explains each row so far.
-        belief = np.tile(model.masses, (min(_CHUNK, size - start), 1))
+        belief = np.tile(model.masses, (min(chunk, size - start), 1))
         for column, parents in network.items():
             binning, (slot_of_cell, bin_of_slot) = found.binnings[column], slots[column]
             if parents is not None:
                 belief[:] = model.masses
                 for parent in parents:
                     belief *= chances[parent][bins[parent]]
-            odds = belief @ chances[column].T
+            tie = ties.get(column)
+            odds = tie.chances[bins[tie.source]] if tie else belief @ chances[column].T
             parts = np.bincount(slot_of_cell, binning.cell_shares) / binning.shares[bin_of_slot]
             slot_odds = odds.take(bin_of_slot, axis=1) * parts.astype(np.float32)
             slot_odds /= slot_odds.sum(axis=1, keepdims=True)
-            earlier.append(balanced(slot_odds, earlier, tables, random))
-            bins[column] = bin_of_slot[earlier[-1]]
-            if parents is None:
+            drawn = balanced(slot_odds, earlier, tables, random)
+            bins[column] = bin_of_slot[drawn]
+            if not tie:
+                earlier.append(binning.levels[binning.level_within(_GROUPS)][bins[column]])
+            if parents is None and not tie:
                 belief *= chances[column][bins[column]]
                 belief /= np.take_along_axis(odds, bins[column][:, None], axis=1)
                 np.maximum(belief, 1e-12, out=belief)
-            cells = _cells(binning, slot_of_cell, earlier[-1], random)
+            cells = _cells(binning, slot_of_cell, drawn, random)
             if binning.worths is not None:
                 cells = _calibrated(
                     binning, binning.worths[WHOLE], cells, slot_odds.sum(axis=0, dtype=np.float64), random
                 )
             widths = np.append(np.diff(binning.starts), 1)
-            points[column, start : start + _CHUNK] = binning.starts[cells] + random.integers(widths[cells])
+            points[column, start : start + chunk] = binning.starts[cells] + random.integers(widths[cells])
     return points
 
 

@@ -36,6 +36,7 @@ def result(
         "row_count_margin": margin,
         "row_limit": found.limit or plan.schema.max_rows,
         "radii": {plan.columns[each.column].name: rounded(each.radius) for each in found.amounts},
+        "ties": {names[tie.column]: names[tie.source] for tie in found.ties},
         "tables": [
             {
                 "columns": [names[view.column] for view in table.views],

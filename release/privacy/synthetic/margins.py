@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
+from numpy.typing import NDArray
 
 from release.privacy import rows
 from release.privacy.domain import Floats
@@ -16,7 +17,7 @@ from release.privacy.synthetic.curator import Amount, Curator, Measurement
 from release.privacy.synthetic.histograms import Histogram
 from release.privacy.synthetic.planning import SyntheticPlan, histogram_share, portion, signal
 
-_ORDERED_BINS = 40
+_LEAST_ORDERED_BINS, _MOST_ORDERED_BINS = 40, 64
 _CATEGORY_BINS = 250
 _ALL_BINS = 1500
 # A bin holds at least this many deviations of noise.
@@ -27,6 +28,15 @@ _HOLD = 16
 _LEAST_COUNT_SHARE = Fraction(1, 200)
 # The most that histograms take where a column may turn out to be an amount.
 _BESIDE_AMOUNTS = 0.5
+
+
+@dataclass(frozen=True)
+class Tie:
+    """`column` follows from `source`. `chances` has a row for each of the source's bins."""
+
+    source: int
+    column: int
+    chances: NDArray[np.float32]
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,15 @@ class Margins:
     limit: float | None = None
     # With this view, if there is one, the model's figures are those of the table before the limit.
     lift: tuple[View, ...] = ()
+    ties: tuple[Tie, ...] = ()
+
+    def tied(self, ties: Sequence[Tie]) -> "Margins":
+        """An amount that follows from another column needs no sums by group."""
+        settled = {tie.column for tie in ties}
+        summed = (
+            replace(each, share=Fraction(0)) if each.column in settled else each for each in self.amounts
+        )
+        return replace(self, ties=tuple(ties), amounts=tuple(summed))
 
     @property
     def reserved(self) -> Fraction:
@@ -51,8 +70,11 @@ class Margins:
 
     @property
     def varying(self) -> list[int]:
-        """The columns with more than one bin: only they can be related to another."""
-        return [column for column, binning in enumerate(self.binnings) if binning.sizes[0] > 1]
+        """The columns with more than one bin, and no tie: only they can be related to another."""
+        settled = {tie.column for tie in self.ties}
+        return [
+            column for column, each in enumerate(self.binnings) if each.sizes[0] > 1 and column not in settled
+        ]
 
     def cells(self, views: tuple[View, ...]) -> int:
         return math.prod(self.binnings[column].sizes[level] for column, level in views)
@@ -113,10 +135,12 @@ def measure(curator: Curator) -> Margins:
 
     orders = precedence.orders(curator, plan, size)
     cleaned, summed = _cleaned(curator, plan, noisy, size)
+    strength = signal(curator.price, size, varying)
+    ordered_bins = min(max(round(strength / 150), _LEAST_ORDERED_BINS), _MOST_ORDERED_BINS)
     binnings, measurements = [], []
     for column, (lattice, histogram) in enumerate(zip(plan.lattices, cleaned, strict=True)):
         shares = histogram.counts / histogram.counts.sum()
-        most = _ORDERED_BINS if lattice.ordered else _CATEGORY_BINS
+        most = ordered_bins if lattice.ordered else _CATEGORY_BINS
         least = _BIN_SIGNAL * np.sqrt(noisy.get(column, histogram).variances.min()) / max(size, 1)
         binning = binning_of(
             lattice,
@@ -142,7 +166,7 @@ def measure(curator: Curator) -> Margins:
     return Margins(
         size,
         math.hypot(precisions.sum() ** -0.5, unsure),
-        signal(curator.price, size, varying),
+        strength,
         tuple(binnings),
         (*measurements, *(precedence.emptied(plan, binnings, *pair) for pair in orders)),
         orders,

@@ -20,25 +20,33 @@ Singles = NDArray[np.float32]
 
 _RATE = 0.15
 # The prior's pull on a class's leaning toward a bin, in log odds, for each root of the number of classes.
-_PRIOR = 1 / 64
+_PRIOR = 1 / 44
 # The deviation of leanings before any fit.
 _START = 0.3
 # The part of a scale over which leanings are alike, and the part of a leaning that is a bin's own.
-_REACH = 0.17
+_REACH = 0.22
 _ROUGH = 0.17
 # The deviation of a leaning from one end of an amount to the other.
 _TILT = 4
 # How much of the leaning that all classes share is free of the prior.
 _FREE_MEAN = 0.95
 _LEAST_CLASSES = 64
-_MOST_CLASSES = 192
+_USUAL_CLASSES = 192
+_MOST_CLASSES = 640
+# Drawing takes the rows times the classes, so past this a long table gets no more than the usual.
+_DRAWING_WORK = 60_000_000
+
+
+def classes_for(signal: float, size: float) -> int:
+    """More classes fit more detail, where noise and the number of rows leave any."""
+    usual = min(max(signal / 4, _LEAST_CLASSES), _USUAL_CLASSES, size + 8)
+    return round(max(usual, min(signal / 16, size / 30, _DRAWING_WORK / max(size, 1), _MOST_CLASSES)))
 
 
 class Mixture:
     def __init__(self, found: Margins, rules: Rules, random: np.random.Generator) -> None:
         self.size = max(found.size, 1)
-        classes = min(max(round(found.signal / 4), _LEAST_CLASSES), _MOST_CLASSES, self.size + 8)
-        self.classes = classes
+        self.classes = classes = classes_for(found.signal, self.size)
         # A few dozen rows do not repay a close fit.
         self._effort = min(self.size / 500, 1) ** 1.5
         ends = np.cumsum([binning.sizes[0] for binning in found.binnings])

@@ -94,10 +94,12 @@ def signal(price: Price, size: float, columns: int) -> float:
 
 
 def histogram_share(price: Price, varying: int, size: float) -> float:
-    """Of what the count leaves. Where rows are few, relations are out of reach and histograms get more."""
+    """Of what the count leaves. Histograms get more where relations are out of reach, and less of plenty."""
     if varying < 2:
         return 1.0
-    return min(max(_HISTOGRAM_SHARE, 4.3 / signal(price, size, varying) ** 0.5), 0.8)
+    found = signal(price, size, varying)
+    usual = _HISTOGRAM_SHARE * min(max((found / 3000) ** -0.6, 0.4), 1)
+    return min(max(usual, 4.3 / found**0.5), 0.8)
 
 
 def _limit_share(schema: Schema, price: Price) -> Fraction:

@@ -180,3 +180,17 @@ def test_delta_is_charged_only_where_gaussian_noise_is_quieter(method):
 def test_the_first_column_too_many_is_refused_by_name(method):
     with pytest.raises(Invalid, match="c100"):
         make_plan(method, Schema(tuple(category(f"c{each}") for each in range(101))))
+
+
+def test_a_column_that_another_settles_follows_it_and_takes_no_budget():
+    table, schema = chain(20_000)
+    city = np.random.default_rng(1).integers(0, 12, 20_000) // 2 * 2 + (table["c0"] > 2).to_numpy()
+    places = category("city", "abcdefghijkl"), category("province", "wxyz")
+    schema = replace(schema, fields=(*schema.fields[:4], *places))
+    names = {"city": np.array(list("abcdefghijkl"))[city], "province": np.array(list("wxyz"))[city % 4]}
+    table = table.hstack(frame(schema, **{name: each.tolist() for name, each in names.items()}))
+    result = release("adaptive", table, schema, 4)
+    assert result.facts["ties"] == {"province": "city"}
+    assert sum("province" in each["columns"] for each in result.facts["tables"]) == 1
+    assert (result.rows["city"].to_physical() % 4 == result.rows["province"].to_physical()).mean() > 0.995
+    assert distance(table, result.rows, schema.fields, 2) < 0.03
