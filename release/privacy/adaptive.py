@@ -116,7 +116,7 @@ def learn(
     model = Mixture(found, plan.rules, random)
     for table in tables[len(found.ties) :]:
         model.add(table)
-    tables += _correct(curator, found, model, random)
+    tables = _correct(curator, found, model, random) + tables
     if found.amounts:
         model.fit(4 * _STEPS)
     for amount in found.amounts:
