@@ -29,7 +29,7 @@ OFFICIAL = {
 
 @translation.override("zh-hans")
 def begin(steward: User, approvers: Sequence[User]) -> list[Publication]:
-    """The worker computes them while the rest of the demo is filled."""
+    """Leaves their jobs queued."""
     projects, firms = (Dataset.objects.get(slug=slug) for slug in ("demo-projects", "demo-firms"))
     yearly = actions.propose(actor=steward, dataset=projects)
     yearly |= {"title": "{year}年科技计划项目统计公报（示例）", "tables": yearly["tables"][:8]}

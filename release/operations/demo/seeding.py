@@ -1,4 +1,4 @@
-"""Fills an empty installation by the same actions, approvals and worker as real use."""
+"""Fills an empty installation by the same actions, approvals and jobs as real use."""
 
 import json
 import secrets
@@ -7,8 +7,9 @@ from datetime import timedelta
 from typing import Any
 
 import polars as pl
+from django.conf import settings
 from django.db import models
-from django.utils import timezone
+from django.utils import timezone, translation
 
 from accounts.administration import staff
 from accounts.approvals import actions as approvals
@@ -29,7 +30,6 @@ from release.data.registries import actions as registries
 from release.data.registries.models import CredentialType
 from release.data.uploads import Upload
 from release.exits.publications import actions as publications
-from release.exits.publications.delivery import DELIVER
 from release.operations.demo import archives, bulletins, exact, sources, sso
 from release.operations.demo.federation import train_together
 from release.operations.demo.listings import list_resources
@@ -48,28 +48,24 @@ BASIS = "示例：履行法定职责"
 GENERATED = "生成的示例数据，不对应任何真实的个人或单位。Generated records; nobody in them is real."
 
 
+def work_until(done: Callable[[], bool]) -> None:
+    """Runs jobs here, far cheaper than a process for each. Nobody watches yet, so none is held back."""
+    while not done():
+        if not (job := Job.objects.filter(state=Job.State.QUEUED).order_by("created_at").first()):
+            raise Conflict("demo_failed", Message("The demo's own data could not be loaded."))
+        with translation.override(settings.LANGUAGE_CODE):
+            jobs.run(job.id)
+
+
+def _bring(item: Any, state: str) -> None:
+    work_until(type(item).objects.filter(pk=item.pk, state=state).exists)
+    item.refresh_from_db()
+
+
 class Seeder:
-    def __init__(self, wait_until: Callable[[Callable[[], bool]], None]) -> None:
-        self.wait_until = wait_until
+    def __init__(self) -> None:
         self.logins: dict[str, dict[str, str]] = {}
         self.users: dict[str, User] = {}
-
-    def _await(self, item: Any, state: str) -> None:
-        def arrived() -> bool:
-            item.refresh_from_db()
-            if item.state == "failed":
-                raise Conflict("demo_failed", Message("The demo's own data could not be loaded."))
-            return item.state == state
-
-        self.wait_until(arrived)
-
-    def _deliver_early(self, publication: Any) -> None:
-        """Nobody is watching yet, so the result need not wait for its deadline."""
-        publication.refresh_from_db()
-        held = Job.objects.filter(kind=DELIVER.name, target_id=publication.draw_id)
-        self.wait_until(held.exists)
-        jobs.run(held.get().id)
-        self._await(publication, "review")
 
     def _approve_all(self, decider: str) -> None:
         for approval in approvals.awaiting(self.users[decider]):
@@ -124,10 +120,10 @@ class Seeder:
             for slug, rows in lists.items()
         ]
         for change in changes:
-            self._await(change, "preview")
+            _bring(change, "preview")
             registries.apply(actor=steward, change=change)
         for change in changes:
-            self._await(change, "applied")
+            _bring(change, "applied")
 
     def _add_partner(self) -> tuple[Partner, str]:
         admin = self.users["admin"]
@@ -194,7 +190,7 @@ class Seeder:
         approvers = self.users["approver"], self.users["approver2"]
         # A table is linked to one that is ready, so they are loaded in this order.
         institutions = generator.institutions()
-        self._await(self._add_dataset("demo-institutions", "依托单位名录（示例）", institutions), "ready")
+        _bring(self._add_dataset("demo-institutions", "依托单位名录（示例）", institutions), "ready")
         exact.declare(Dataset.objects.get(slug="demo-institutions"), institutions.rows.columns, approvers)
         people = self._add_dataset(
             "demo-experts", "科技专家库（示例）", generator.employed(experts, institutions)
@@ -204,18 +200,19 @@ class Seeder:
         projects = generator.projects(experts.rows, PROJECTS).linked(
             "负责人身份证号", "demo-experts", "身份证号"
         )
-        self._await(people, "ready")
+        _bring(people, "ready")
         versions.append(self._add_dataset("demo-projects", "科技计划项目（示例）", projects))
         admin, security, steward, person = (
             self.users[name] for name in ("admin", "security", "steward", "person")
         )
         self._add_registries({"sci-tech-commissioner": commissioners, "high-tech-enterprise": certificates})
         for version in versions:
-            self._await(version, "ready")
+            _bring(version, "ready")
         resources: list[Any] = [*Dataset.objects.all(), *CredentialType.objects.all()]
         list_resources(steward=steward, approver=approvers[0], resources=resources)
         partner, secret = self._add_partner()
-        begun = bulletins.begin(steward, approvers)
+        for bulletin in bulletins.begin(steward, approvers):
+            _bring(bulletin, "review")
         exact.declare_firms(Dataset.objects.get(slug="demo-firms"), approvers)
         exact.add_roster(
             Dataset.objects.get(slug="demo-experts"),
@@ -232,11 +229,9 @@ class Seeder:
             organizations=certificates["统一社会信用代码"][:200].to_list(),
         )
 
-        for bulletin in begun:
-            self._deliver_early(bulletin)
         publication = self._request(steward, "demo-experts", "示例：全省科技人才结构分析")
         self._approve_all("approver")
-        self._deliver_early(publication)
+        _bring(publication, "review")
         self._approve_all("approver")
         # Left waiting, so that the approver has something to decide.
         self._request(partner, "demo-firms", "示例：企业研发投入分析")
@@ -251,15 +246,13 @@ class Seeder:
         ask_for_correction(person)
         open_survey(steward=steward, approver=approvers[0], partner=partner)
         train_together(steward=steward, approver=approvers[0], partners=self._add_prefectures())
-        self._await(
+        _bring(
             self._add_dataset(
                 sources.SLUG, "技术合同登记（示例）", contracts := generator.contracts(CONTRACTS)
             ),
             "ready",
         )
-        sources.follow(
-            contracts.rows, admin=admin, security=security, steward=steward, wait_until=self.wait_until
-        )
+        sources.follow(contracts.rows, admin=admin, security=security, steward=steward, wait_until=work_until)
 
         subjects = {
             "sci-tech-commissioner": {"type": "resident_id", "id": commissioners["身份证号"][0]},

@@ -1,11 +1,11 @@
 import fcntl
+import gc
 import json
 import os
 import shutil
 import sys
-import time
 from argparse import ArgumentParser
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
@@ -61,32 +61,30 @@ class Command(commands.Command):
         listener = roles.listen(HOST, port)
         port = listener.getsockname()[1]
         roles.default_public_address(HOST, port)
-        with Services(roles.processes(listener)) as services:
+        work = roles.processes(listener)
+        with Services({}) as alone:
             if not seeded:
                 self.tell(gettext("Generating the demo's records…"))
-                services.apart("seeding", lambda: _seed(kept))
-            services.wait_until(lambda: roles.is_healthy(HOST, port))
-            demo = {"url": roles.url(HOST, port), **json.loads(kept.read_bytes())}
-            _write(announced, demo)
-            self.tell(gettext("Shuzha is running at %(url)s") % demo)
-            for login in [*demo["users"].values(), demo["second_approver"], *demo["university"].values()]:
-                self.tell(f"  {login['username']:<11}{login['password']}")
-            self.tell(
-                gettext("The partner's secret and sample lookups are in %(file)s") % {"file": announced}
-            )
-            services.run_until_stopped()
+                alone.apart("seeding", lambda: _seed(kept))
+            with Services(work) as services:
+                services.wait_until(lambda: roles.is_healthy(HOST, port))
+                self._announce({"url": roles.url(HOST, port), **json.loads(kept.read_bytes())}, announced)
+                services.run_until_stopped()
+
+    def _announce(self, demo: dict[str, Any], file: Path) -> None:
+        _write(file, demo)
+        self.tell(gettext("Shuzha is running at %(url)s") % demo)
+        for login in [*demo["users"].values(), demo["second_approver"], *demo["university"].values()]:
+            self.tell(f"  {login['username']:<11}{login['password']}")
+        self.tell(gettext("The partner's secret and sample lookups are in %(file)s") % {"file": file})
 
 
 def _seed(kept: Path) -> None:
     """In a process of its own, so a password that anyone chooses later is stretched in full."""
     # The demo's passwords are 120 random bits, which need no stretching.
     PBKDF2SM3PasswordHasher.iterations = 1000
-    _write(kept, Seeder(_wait_until).seed())
-
-
-def _wait_until(done: Callable[[], bool]) -> None:
-    while not done():
-        time.sleep(0.15)
+    gc.set_threshold(50_000)
+    _write(kept, Seeder().seed())
 
 
 @contextmanager
