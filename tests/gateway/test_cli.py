@@ -6,6 +6,7 @@ import pytest
 from django.core.management import get_commands, load_command_class
 
 from gateway import cli
+from gateway.setup import demo_folder
 from tests.processes.installation import ROOT
 
 # Runs the command as `shuzha` does, and then names all that it imported.
@@ -64,3 +65,20 @@ def test_the_commands_for_files_load_without_the_server(tmp_path, command):
     done, imported = shuzha(tmp_path, "help", command)
     assert done.stdout.startswith(f"usage: shuzha {command}"), done.stderr
     assert imported & OF_THE_SERVER == set()
+
+
+def test_the_demo_makes_its_keys_early_only_in_a_folder_that_holds_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHUZHA_HOME", str(tmp_path / "overruled"))
+    monkeypatch.delenv("DATABASE_URL", raising=False)
+
+    def made(name, *more):
+        demo_folder.choose(["--port", "0", "--home", str(tmp_path / name), *more])
+        assert os.environ["SHUZHA_HOME"] == str(tmp_path / name)
+        return {file.name for file in (tmp_path / name).glob("*")}
+
+    assert made("new") >= {"is-demo", "keys.json"}
+    assert made("asked", "--help") == set()
+    (tmp_path / "real" / "files").mkdir(parents=True)
+    assert made("real") == {"files"}
+    monkeypatch.setenv("DATABASE_URL", "sqlite:///elsewhere")
+    assert made("beside a database") == set()
