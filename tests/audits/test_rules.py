@@ -9,7 +9,7 @@ import pytest
 from release.tables.schema import Schema
 from tests.audits.bounds import assert_spends
 from tests.audits.replay import joined, person, replay, truthfully
-from tests.release.privacy.shopping import as_table
+from tests.release.privacy.shopping import as_table, dense
 from tests.release.privacy.tables import category, frame, make_plan, method_of
 
 pytestmark = pytest.mark.slow
@@ -46,6 +46,24 @@ def test_each_step(max_units):
         draw.callers += ("after" if searched else "before",)
     steps = {"count_baskets": "size", "discover": "search", "before": "items", "after": "itemsets"}
     found.assert_steps(plan.cost, found.result.facts["epsilon"], steps, nearly=0.995)
+
+
+@pytest.mark.parametrize(
+    ("commonest", "taken"),
+    [([0.9, 0.8, 0.7], []), ([0.7] * 10, ["recount"]), ([0.7] * 14, ["recount", "search"])],
+)
+def test_dense_rows_are_counted_in_tables(commonest, taken):
+    """Any row moves one cell of each table. One with every common item moves the search most."""
+    table, schema = dense(600, commonest)
+    plan, row = make_plan("rules", schema, 20, top=4), person(schema, 1, **dict.fromkeys(table.columns, "v0"))
+    found = replay(partial(method_of("rules").run, plan=plan), table, [joined(table, row)])
+    for draw in found.draws:
+        draw.callers = tuple(caller for caller in draw.callers if caller != "_tabulate")
+    steps = {"count_baskets": "size", "count": "items", "_recount": "recount", "discover": "search"}
+    assert [*found.result.facts["epsilon"]] == ["size", "items", *taken, "itemsets"]
+    found.assert_steps(
+        plan.cost, found.result.facts["epsilon"], steps | {"Tables.measure": "itemsets"}, nearly=0.9999
+    )
 
 
 def test_single_rows_are_counted_whole():

@@ -7,12 +7,12 @@ from release.privacy import rules
 from release.privacy.rules.baskets import Baskets
 from release.privacy.rules.reviewing import commonest
 from tests.benchmarks.accuracy import load
-from tests.release.privacy.shopping import bundles, skewed
+from tests.release.privacy.shopping import DENSE, bundles, dense, skewed
 from tests.release.privacy.tables import make_plan
 
 RUNS = 15
 # The most of the true top that may be missed at ε 1.
-TARGETS = {"groceries": 0.2, "adult": 0.2}
+TARGETS = {"groceries": 0.2, "adult": 0.2} | dict.fromkeys(DENSE, 0.2) | {"many constant": 0.4}
 
 
 def measure(table, schema, epsilon, runs=RUNS):
@@ -39,6 +39,7 @@ def itemsets(report):
     report.line(row("table", "ε", "found", "error", "seconds", "covered"))
     tables = {name: load(name, report) for name in ("groceries", "adult", "health_panel", "letters")}
     tables |= {"skewed": skewed(20_000), "bundles": bundles(20_000)}
+    tables |= {name: dense(size, shares, bond=bond, seed=7) for name, (size, shares, bond) in DENSE.items()}
     for name, loaded in tables.items():
         for epsilon in (0.3, 1, 3) if loaded else ():
             found, error, seconds, covered = measure(*loaded, epsilon)

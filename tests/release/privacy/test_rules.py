@@ -8,8 +8,9 @@ from gateway.errors import Invalid
 from release.privacy import rules
 from release.privacy.rules.baskets import Baskets
 from release.privacy.rules.reviewing import commonest
-from tests.release.privacy.shopping import as_table, bundles, skewed
-from tests.release.privacy.tables import MIXED, make_plan, mixed_table, release
+from release.tables.schema import Schema
+from tests.release.privacy.shopping import as_table, bundles, dense, skewed
+from tests.release.privacy.tables import MIXED, category, frame, make_plan, mixed_table, release
 
 HELD = np.random.default_rng(0).random((400, 7)) < np.linspace(0.7, 0.1, 7)
 
@@ -70,6 +71,27 @@ def test_intervals_cover_the_truth_although_baskets_are_cut():
         compared = rules.review(table, rules.METHOD.run(table, plan).document, plan)["itemsets"]
         covered += [each["low"] <= each["true"] <= each["high"] for each in compared]
     assert np.mean(covered) > 0.9
+
+
+@pytest.mark.parametrize("commonest", [[1, 0.99, *np.linspace(0.85, 0.3, 18)], [0.7] * 16])
+def test_dense_rows_get_narrow_intervals_that_cover_the_truth(commonest):
+    """Counted one by one, each of these itemsets would have an interval about 1,000 wide."""
+    table, schema = dense(3000, commonest)
+    plan, compared = make_plan("rules", schema, 2), []
+    for _ in range(4):
+        compared += rules.review(table, rules.METHOD.run(table, plan).document, plan)["itemsets"]
+    assert len(compared) == 100
+    assert np.mean([each["low"] <= each["true"] <= each["high"] for each in compared]) > 0.9
+    assert np.median([each["high"] - each["low"] for each in compared]) < 450
+
+
+def test_a_table_gives_no_itemset_that_a_row_cannot_hold():
+    schema = Schema((category("c", ["a", "b"]), category("d", ["a", "b"])))
+    table = frame(schema, c=["a", "b"] * 500, d=["a", "a", "b", "b"] * 250)
+    for _ in range(10):
+        result = release("rules", table, schema, 2, top=4)
+        assert result.facts["tables"] == 1
+        assert result.facts["itemsets_counted"] == len(result.document["itemsets"]) == 4
 
 
 def test_a_filtered_column_with_one_value_left_is_no_item():
