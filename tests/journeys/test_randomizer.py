@@ -111,6 +111,14 @@ def test_a_window_that_does_not_fit_its_grid_is_refused(page, cells, width):
         page.evaluate(f"PROTOCOLS.piecewise([0.5], 1, {{size: 1, cells: {cells}, width: {width}}})")
 
 
+@pytest.mark.parametrize("common", [[1, 0], [1, -1], [2**30, 1], [1], [1, 0.5]])
+def test_levels_that_would_give_the_answer_away_are_refused(page, common):
+    with pytest.raises(Error, match="RangeError: weights"):
+        page.evaluate(
+            f"PROTOCOLS.levels([0], 1, {{size: 1, marks: [0, 1], weights: [{common}, [1, 0], [0, 1]]}})"
+        )
+
+
 def test_its_coins_and_dice_are_fair(page):
     count = 40_000
 

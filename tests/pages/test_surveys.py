@@ -20,6 +20,54 @@ def test_a_credit_code_is_not_dropped_with_the_default_audience(world, visit):
     assert not Survey.objects.exists()
 
 
+def test_an_interactive_survey_from_the_steward_to_the_second_round(world, visit):
+    partner = world.partner()
+    steward = visit(world.steward, "/surveys/new")
+    for name, typed in (office.TERMS | {"epsilon": "8", "expected_respondents": 1000}).items():
+        steward.page.locator(f"main [name={name}]").fill(str(typed))
+    steward.reach(steward.page.locator("[name=interactive]")).check()
+    steward.page.locator("[name=collector]").select_option(partner.client_id)
+    steward.page.locator("[name=distortion]").fill("20")
+    steward.enter()
+    steward.page.locator("[href$='new/number']").click()
+    for name, typed in {"text": "去年的经费（万元）", "minimum": "0", "maximum": "100000"}.items():
+        steward.page.locator(f"main [name={name}]").fill(typed)
+    steward.enter()
+    survey = Survey.objects.get()
+    shown = f"ε {survey.menu[0]}"
+    assert survey.menu[0] < 5
+    steward.sees(shown)
+    with steward.page.expect_navigation():
+        steward.page.locator("[value=submit]").click()
+    approver = visit(world.approver, steward.page.locator("a[href^='/approvals/']").get_attribute("href"))
+    for text in (shown, "每人只作答一次", "20%"):
+        approver.sees(text)
+    approver.look()
+    survey = world.approve(fresh(survey), world.approver)
+
+    def respond(answer):
+        steward.page.reload()
+        with steward.page.expect_navigation():
+            steward.look()
+            steward.page.locator("[value=open]").click()
+        person = visit(world.person(), f"/surveys/{survey.id}")
+        person.page.get_by_role("radio").first.check()
+        person.enter()
+        answer(person)
+        person.look()
+        person.page.locator("#randomize").click()
+        person.page.locator("#send").click()
+        person.sees(shown)
+
+    respond(lambda person: person.page.get_by_label("20 ~ 50", exact=True).check())
+    office.collect(fresh(survey), range(1000, 1200), [30])
+    actions.close_round(actor=world.steward, survey=survey)
+    respond(lambda person: person.page.get_by_role("spinbutton").fill("99999"))
+    steward.sees("第 2 轮向其余人提出的问题")
+    assert fresh(survey).current_design.questions[0].maximum < 99_999
+    assert [each.respondents for each in survey.rounds.all()] == [201, 1]
+
+
 def test_a_double_click_removes_one_question(world, visit):
     survey = office.survey(world, office.EVERY_KIND[:3], until="editing")
     visitor = visit(world.steward, f"/surveys/{survey.id}")

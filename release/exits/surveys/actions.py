@@ -27,6 +27,7 @@ from release.exits.surveys import tallying, wording
 from release.exits.surveys.models import Audience, Round, State, Survey
 from release.exits.surveys.permissions import check_steward
 from release.privacy.cost import plain
+from release.privacy.local import narrowing
 from release.privacy.local.design import MAX_QUESTIONS, parse_menu
 from release.privacy.local.questions import Question
 from release.privacy.method import Quality
@@ -99,6 +100,11 @@ def _set_questions(survey: Survey, questions: Sequence[Question]) -> None:
     survey.questions = [question.to_json() for question in questions]
 
 
+def _logged_epsilon(survey: Survey) -> str:
+    """Working it out refuses a distortion that the questions cannot have within the ε allowed."""
+    return plain(survey.menu[0])
+
+
 @transaction.atomic
 def write(
     *,
@@ -109,8 +115,10 @@ def write(
     epsilon: Any,
     expected_respondents: int,
     stricter: Sequence[Any] = (),
+    distortion: float | None = None,
     allocation: str = "",
     rounds: int = 1,
+    interactive: bool = False,
     wanted_margin: float = 0.05,
     audience: str = Audience.EVERYONE,
     organization: str = "",
@@ -124,6 +132,9 @@ def write(
     if survey:
         _begin(actor, survey, "written")
     survey, (largest, *lower) = survey or Survey(steward=actor), parse_menu(epsilon, stricter)
+    if interactive and rounds > 1:
+        message = Message("An interactive survey asks each person once, so it cannot be repeated.")
+        raise Invalid("interactive_repeated", message, field="rounds")
     if largest * rounds > settings.EPSILON_CEILING:
         message = Message(
             "All its rounds together would cost more than a person's whole budget for surveys, ε %(limit)s.",
@@ -135,10 +146,11 @@ def write(
         _set_questions(survey, questions)
     survey.title, survey.purpose, survey.public_results = title, purpose, public_results
     survey.epsilon, survey.stricter, survey.allocation = largest, [*map(plain, lower)], allocation
-    survey.round_limit, survey.expected_respondents = rounds, expected_respondents
-    survey.wanted_margin = wanted_margin
+    survey.round_limit, survey.interactive = 2 if interactive else rounds, interactive
+    survey.expected_respondents, survey.wanted_margin = expected_respondents, wanted_margin
+    survey.distortion = distortion
     survey.save()
-    log.record(actor, "survey.written", survey)
+    log.record(actor, "survey.written", survey, epsilon=_logged_epsilon(survey))
     return survey
 
 
@@ -158,7 +170,7 @@ def put_question(*, actor: User, survey: Survey, key: str | None, question: Ques
     place = len(questions) if key is None else place_of(survey, key)
     questions[place : place + 1] = [question] if question else []
     _set_questions(survey, questions)
-    WORKFLOW.take(actor, survey, "written")
+    WORKFLOW.take(actor, survey, "written", epsilon=_logged_epsilon(survey))
 
 
 def check_has_questions(survey: Survey) -> None:
@@ -170,8 +182,10 @@ def check_has_questions(survey: Survey) -> None:
 def submit(*, actor: User, survey: Survey) -> None:
     _begin(actor, survey, "submitted")
     check_has_questions(survey)
+    if survey.interactive:
+        narrowing.check(survey.design.questions)
     survey.fixed_design = survey.design.to_json()
-    WORKFLOW.take(actor, survey, "submitted", epsilon=plain(survey.epsilon), rounds=survey.round_limit)
+    WORKFLOW.take(actor, survey, "submitted", epsilon=_logged_epsilon(survey), rounds=survey.round_limit)
     approvals.submit(SURVEY, survey, requester=actor, beneficiary=survey.collector, summary=survey.title)
 
 
@@ -206,8 +220,9 @@ def open_round(
     if forecast.quality is Quality.POOR and not accept_poor:
         message = Message("This survey is unlikely to tell you anything. Confirm that you want to open it.")
         raise Conflict("hopeless_survey", message, field="accept_poor", details=forecast.sentences)
+    design = survey.next_design.to_json() if survey.interactive else None
     survey.round += 1
-    survey.rounds.create(number=survey.round, closes_on=closes_on)
+    survey.rounds.create(number=survey.round, closes_on=closes_on, fixed_design=design)
     WORKFLOW.take(actor, survey, "opened", round=survey.round, forecast=forecast.quality)
 
 
@@ -286,5 +301,5 @@ SURVEYS = Topic(
     title=_("Surveys"),
     kinds=[SURVEY.name],
     has_epsilon=True,
-    traits=lambda survey: Traits(epsilon=survey.epsilon * survey.round_limit),
+    traits=lambda survey: Traits(epsilon=survey.most_spent),
 )

@@ -14,6 +14,7 @@ from release.exits.surveys import wording
 from release.exits.surveys.models import Survey
 from release.exits.surveys.serializers import SurveyExtension, SurveyOpening, SurveyQuestion, SurveyTerms
 from release.privacy.cost import plain
+from release.privacy.local.distortion import LEAST, MOST
 from release.privacy.local.questions import CARRIERS, MAX_LENGTH, MAX_TEXT, Kind, Question
 
 
@@ -34,7 +35,7 @@ class MarginField(forms.FloatField):
 
 
 class SurveyForm(SerializerForm, serializer=SurveyTerms):
-    advanced = ("rounds", "allocation", "collector")
+    advanced = ("interactive", "distortion", "rounds", "allocation", "collector")
 
     title = Input(_("Title"))
     purpose = Input(_("Purpose"), _("Respondents read this before they decide to take part."), rows=3)
@@ -55,6 +56,20 @@ class SurveyForm(SerializerForm, serializer=SurveyTerms):
         help_text=_("Up to three, with commas between. Each respondent chooses before seeing the questions."),
     )
     public_results = Input(_("Show the results to everyone who is logged in, once a round closes"))
+    interactive = Input(
+        _("Ask a first group, and narrow the questions for the rest"),
+        _("For an amount with loose bounds, or a long list of options. Each person answers once."),
+    )
+    distortion = forms.FloatField(
+        label=_("Tolerated distortion, in percent"),
+        required=False,
+        min_value=100 * LEAST,
+        max_value=100 * MOST,
+        help_text=_(
+            "How often a reported choice may be wrong, or how far a reported number may be off within its "
+            "range. The least ε that gives this is used, up to the ε above."
+        ),
+    )
     rounds = Input(
         _("Rounds at most"), _("For a survey that is repeated. Every round costs its respondents ε again.")
     )
@@ -77,6 +92,10 @@ class SurveyForm(SerializerForm, serializer=SurveyTerms):
     def clean_stricter(self) -> list[str]:
         return split_list(self.cleaned_data["stricter"], spaces=True)
 
+    def clean_distortion(self) -> float | None:
+        percent: float | None = self.cleaned_data["distortion"]
+        return percent and percent / 100
+
     @staticmethod
     def initial_of(survey: Survey) -> dict[str, Any]:
         same = ("title", "purpose", "audience", "expected_respondents", "public_results", "allocation")
@@ -87,7 +106,9 @@ class SurveyForm(SerializerForm, serializer=SurveyTerms):
             "wanted_margin": f"{100 * survey.wanted_margin:g}",
             "epsilon": plain(survey.epsilon),
             "stricter": ", ".join(survey.stricter),
-            "rounds": survey.round_limit,
+            "rounds": survey.round_limit if survey.repeated else 1,
+            "interactive": survey.interactive,
+            "distortion": survey.distortion and f"{100 * survey.distortion:g}",
         }
 
 

@@ -16,9 +16,10 @@ from release.data.registries.models import CredentialType
 from release.exits.surveys import audiences
 from release.ledger.fields import ExactField
 from release.privacy.cost import EPSILON_PLACES
-from release.privacy.local import planner
+from release.privacy.local import distortion, narrowing, planner
 from release.privacy.local.design import Design
 from release.privacy.local.questions import Question
+from release.privacy.local.results import Estimate
 from release.privacy.method import Forecast
 
 
@@ -44,11 +45,15 @@ class Survey(UUIDModel):
     title = models.CharField(max_length=120)
     purpose = models.TextField()
     questions = models.JSONField(default=list)
-    # What one response costs, and the stricter choices as decimal strings.
+    # The most that one response costs, and the stricter choices as decimal strings. See `menu`.
     epsilon = ExactField(places=EPSILON_PLACES)
     stricter = models.JSONField(default=list)
+    # If set, a response costs the least ε that gives it.
+    distortion = models.FloatField(null=True)
     allocation = models.CharField(max_length=8, blank=True)
     round_limit = models.PositiveSmallIntegerField(default=1)
+    # Its first round narrows the questions for its second, and a person answers in one of them.
+    interactive = models.BooleanField(default=False, db_default=False)
     expected_respondents = models.PositiveIntegerField()
     wanted_margin = models.FloatField()
     audience = models.CharField(max_length=12, choices=Audience)
@@ -86,20 +91,54 @@ class Survey(UUIDModel):
         return self.title
 
     @property
-    def menu(self) -> list[Decimal]:
+    def _allowed(self) -> list[Decimal]:
         return [self.epsilon, *map(Decimal, self.stricter)]
 
     @property
+    def menu(self) -> list[Decimal]:
+        """The choices of ε, from the largest down."""
+        return [*self.design.menu] if self.distortion and self.questions else self._allowed
+
+    @property
+    def most_spent(self) -> Decimal:
+        return self.menu[0] * (self.round_limit if self.repeated else 1)
+
+    @property
     def repeated(self) -> bool:
-        return self.round_limit > 1
+        return self.round_limit > 1 and not self.interactive
+
+    def is_answered(self, last_round: int) -> bool:
+        """By someone whose last response was in that round, or in none if it is 0."""
+        return last_round > 0 and (self.interactive or last_round >= self.round)
 
     @property
     def design(self) -> Design:
-        """Needs a question."""
+        """As it is approved. Needs a question."""
         if self.fixed_design:
             return Design.from_json(self.fixed_design)
         questions = [Question.from_json(each) for each in self.questions]
-        return Design.of(questions, self.menu, self.allocation, repeated=self.repeated)
+        if self.distortion:
+            return distortion.design(questions, self._allowed, self.allocation, self.distortion)
+        return Design.of(questions, self._allowed, self.allocation, repeated=self.repeated)
+
+    @property
+    def current_design(self) -> Design:
+        """What devices are to randomize by."""
+        latest = self.rounds.defer("estimates").last() if self.interactive else None
+        return latest.design if latest else self.design
+
+    @property
+    def next_design(self) -> Design:
+        """Of an interactive survey. A first group that gave no results narrows nothing."""
+        first = self.rounds.first()
+        if first is None:
+            return narrowing.first(self.design)
+        if first.estimates is None:
+            return self.design
+        found = [[Estimate(**row) for row in rows] for rows in first.estimates]
+        return narrowing.second(
+            self.design, found, max(self.likely_respondents - first.counted, first.counted)
+        )
 
     @property
     def most_respondents(self) -> int | None:
@@ -139,6 +178,8 @@ class RoundQuerySet(models.QuerySet["Round"]):
 class Round(UUIDModel):
     survey = models.ForeignKey(Survey, models.PROTECT, related_name="rounds")
     number = models.PositiveSmallIntegerField()
+    # In an interactive survey, each round has its own.
+    fixed_design = models.JSONField(null=True)
     # The last day on which it takes responses.
     closes_on = models.DateField(null=True)
     is_open = models.BooleanField(default=True, db_index=True)
@@ -165,7 +206,7 @@ class Round(UUIDModel):
 
     @cached_property
     def design(self) -> Design:
-        return self.survey.design
+        return Design.from_json(self.fixed_design) if self.fixed_design else self.survey.design
 
 
 class Tally(UUIDModel):

@@ -17,7 +17,7 @@ from gateway.web.files import attachment
 from release.exits.surveys import wording
 from release.exits.surveys.models import Round, Survey
 from release.exits.surveys.permissions import Caller, check_may_read
-from release.privacy.local import results
+from release.privacy.local import narrowing, results
 from release.privacy.local.planner import BATCH
 from release.privacy.local.questions import Question
 from release.privacy.local.results import Estimate, Measure
@@ -37,6 +37,10 @@ NOTES = (
         "Each interval holds the true figure 19 times in 20. It allows for noise, not for who responded."
     ),
 )
+
+
+def notes(round: Round) -> list[Message]:
+    return [*NOTES, *narrowing.notes(round.design)]
 
 
 def read(*, actor: Caller, survey: Survey, number: int, format: str = "") -> Round:
@@ -69,7 +73,7 @@ def export(*, actor: Caller, survey: Survey, number: int, format: str, worded: b
         (_("Round"), str(number)),
         (_("Respondents counted"), str(round.counted)),
         *((str(label), str(value)) for label, value in wording.terms(survey) if value),
-        *((_("Note"), say(note)) for note in NOTES),
+        *((_("Note"), say(note)) for note in notes(round)),
     ]
     content = to_csv(table) if format == "csv" else to_xlsx(table, about)
     return attachment(content, f"survey-{survey.id.hex[:8]}-{number}.{format}")

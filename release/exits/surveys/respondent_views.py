@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.db.models import F
+from django.db.models import F, Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
@@ -34,7 +34,7 @@ def _take(request: UserRequest, survey: Survey) -> None:
 
 
 def _questionnaire(survey: Survey, part: Participation) -> dict[str, Any]:
-    design = survey.design
+    design = survey.current_design
     device = {"respondent": part.id, "round": survey.round, "repeated": survey.repeated}
     return {
         "questionnaire": design.to_browser(part.epsilon) | device,
@@ -80,7 +80,8 @@ def respond(request: UserRequest, id: UUID) -> HttpResponse:
 
 
 def home_section(user: User) -> dict[str, Any] | None:
-    answered = permissions.participations_of(user).filter(last_round=F("survey__round")).values("survey")
+    done = Q(last_round=F("survey__round")) | Q(last_round__gt=0, survey__interactive=True)
+    answered = permissions.participations_of(user).filter(done).values("survey")
     waiting = list(
         permissions.invited_to(user)
         .filter(id__in=Round.objects.taking_responses().values("survey"))

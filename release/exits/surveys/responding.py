@@ -65,7 +65,7 @@ def check_affordable(actor: User, epsilon: Decimal) -> None:
 
 
 def check_unanswered(survey: Survey, part: Participation) -> None:
-    if part.last_round >= survey.round:
+    if survey.is_answered(part.last_round):
         raise Conflict("already_responded", Message("You have already responded."))
 
 
@@ -101,7 +101,7 @@ def _count(round: Round, reports: dict[str, Report], *, collected: bool) -> set[
             survey=survey, respondent=respondent, epsilon=epsilon
         )
         affordable = respondent.spent + epsilon <= settings.EPSILON_CEILING
-        if affordable and part.last_round < round.number and epsilon <= part.epsilon:
+        if affordable and not survey.is_answered(part.last_round) and epsilon <= part.epsilon:
             respondent.spent, respondent.limit = respondent.spent + epsilon, settings.EPSILON_CEILING
             part.spent, part.last_round = part.spent + epsilon, round.number
             part.collected |= collected

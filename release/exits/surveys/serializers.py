@@ -13,6 +13,7 @@ from release.exits.surveys import actions, permissions, reading, responding
 from release.exits.surveys.models import Audience, Round, State, Survey
 from release.ledger.serializers import Amount
 from release.privacy.local.design import MAX_LEVELS, MAX_QUESTIONS, Allocation
+from release.privacy.local.distortion import LEAST, MOST
 from release.privacy.local.planner import BATCH
 from release.privacy.local.questions import MAX_OPTIONS, PROTOCOLS, Kind, Question, build_question
 from release.privacy.local.results import Measure
@@ -38,10 +39,20 @@ class SurveyTerms(serializers.Serializer):
     title = serializers.CharField(max_length=120)
     purpose = serializers.CharField(max_length=2000)
     questions = serializers.ListField(child=SurveyQuestion(), max_length=MAX_QUESTIONS)
-    epsilon = Amount(help_text="Of one response.")
+    epsilon = Amount(help_text="Of one response; with `distortion`, the most that it may be.")
+    distortion = serializers.FloatField(
+        min_value=LEAST,
+        max_value=MOST,
+        required=False,
+        allow_null=True,
+        help_text="A response then costs the least ε that gives it.",
+    )
     stricter = serializers.ListField(child=Amount(), max_length=MAX_LEVELS - 1, required=False)
     allocation = _choice(Allocation, required=False, allow_blank=True, help_text="Least variance by default.")
     rounds = serializers.IntegerField(min_value=1, max_value=actions.MAX_ROUNDS, default=1)
+    interactive = serializers.BooleanField(
+        default=False, help_text="A first group's round narrows the questions for the rest."
+    )
     expected_respondents = serializers.IntegerField(min_value=BATCH, max_value=actions.MAX_RESPONDENTS)
     wanted_margin = serializers.FloatField(min_value=0.001, max_value=0.5, default=0.05)
     audience = serializers.ChoiceField(Audience.choices, default=Audience.EVERYONE.value)
@@ -66,9 +77,20 @@ class SurveyLevel(serializers.Serializer):
     protocols = serializers.ListField(child=_choice(PROTOCOLS), help_text="Of each question.")
 
 
+class AskedQuestion(SurveyQuestion):
+    edges = serializers.ListField(
+        child=serializers.FloatField(),
+        required=False,
+        help_text="Of the ranges that a first group chooses among.",
+    )
+    narrowed = serializers.BooleanField(
+        required=False, help_text="A larger amount counts as `maximum`, and another option as the last."
+    )
+
+
 class SurveyDesign(serializers.Serializer):
     format = serializers.IntegerField()
-    questions = SurveyQuestion(many=True)
+    questions = AskedQuestion(many=True)
     allocation = _choice(Allocation)
     menu = SurveyLevel(many=True)
 
@@ -83,6 +105,8 @@ class SurveySummary(serializers.Serializer):
     menu = serializers.ListField(child=Amount(), help_text="The choices of ε, from the largest down.")
     round = serializers.IntegerField(help_text="The latest; 0 before the first.")
     rounds = serializers.IntegerField(source="round_limit", help_text="The most that it may have.")
+    interactive = serializers.BooleanField()
+    distortion = serializers.FloatField(allow_null=True)
     public_results = serializers.BooleanField()
 
 
@@ -106,7 +130,7 @@ class SurveyShape(SurveySummary):
         actor = self.context["actor"]
         concerned = permissions.oversees(actor, survey) or permissions.collects(actor, survey)
         if survey.questions and (concerned or permissions.participations_of(actor).filter(survey=survey)):
-            return survey.design.to_json()
+            return survey.current_design.to_json()
         return None
 
     @extend_schema_field(SurveyRound(many=True))
@@ -223,6 +247,10 @@ class SurveyResults(serializers.Serializer):
     is_open = serializers.BooleanField()
     counted = serializers.IntegerField()
     questions = serializers.SerializerMethodField()
+    notes = serializers.SerializerMethodField()
+
+    def get_notes(self, round: Round) -> list[str]:
+        return [*map(say, reading.notes(round))]
 
     @extend_schema_field(QuestionResults(many=True))
     def get_questions(self, round: Round) -> list[dict[str, Any]]:

@@ -32,7 +32,7 @@ def index(request: UserRequest) -> HttpResponse:
     shown = page(request, permissions.visible_surveys(user))
     parts = permissions.participations_of(user).filter(survey__in=[survey.id for survey in shown])
     answered = dict(parts.values_list("survey", "last_round"))
-    rows = [(survey, 0 < survey.round == answered.get(survey.id)) for survey in shown]
+    rows = [(survey, survey.is_answered(answered.get(survey.id, 0))) for survey in shown]
     context = {"page": shown, "rows": rows, "may_write": Role.STEWARD in user.roles}
     return render(request, "surveys/index.html", context)
 
@@ -131,6 +131,7 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
         "survey": survey,
         "terms": wording.terms(survey),
         "kinds": wording.KINDS,
+        "narrowed": wording.second_round(survey),
         "rounds": survey.rounds.defer("estimates"),
         "batch": BATCH,
         "approval": approval,
@@ -152,7 +153,7 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
 def results(request: UserRequest, id: UUID, number: int) -> HttpResponse:
     round = reading.read(actor=request.user, survey=survey_for(request.user, id), number=number)
     context = {"survey": round.survey, "round": round, "charts": reading.charts(round), "batch": BATCH}
-    return render(request, "surveys/results.html", context | {"notes": reading.NOTES})
+    return render(request, "surveys/results.html", context | {"notes": reading.notes(round)})
 
 
 @admit(LOGGED_IN)

@@ -1,5 +1,6 @@
 """The randomizer for partner systems. Run it where the true answers are; send only what it returns."""
 
+from bisect import bisect_left
 from collections.abc import Mapping, MutableMapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -11,6 +12,7 @@ from gateway.errors import Invalid
 from gateway.messages import Message
 from release.privacy import noise
 from release.privacy.cost import plain
+from release.privacy.domain import MAX_BOUND
 from release.privacy.local.design import Allocation, Design, Report
 from release.privacy.local.protocol import Means, Protocol, to_bits
 from release.privacy.local.questions import Kind, Question, build_question, fits, plain_text
@@ -18,10 +20,18 @@ from release.privacy.local.rappor import Rappor
 from release.privacy.local.shist import SuccinctHistogram
 
 
-def _scaled(question: Question, value: Any) -> float:
-    if isinstance(value, bool) or not question.minimum <= value <= question.maximum:
+def _within(value: Any, low: float, high: float) -> float:
+    if isinstance(value, bool) or not low <= value <= high:
         raise ValueError
-    return 2 * (float(value) - question.minimum) / (question.maximum - question.minimum) - 1
+    return float(value)
+
+
+def _scaled(question: Question, value: Any) -> float:
+    value = min(
+        _within(value, question.minimum, MAX_BOUND if question.narrowed else question.maximum),
+        question.maximum,
+    )
+    return 2 * (value - question.minimum) / (question.maximum - question.minimum) - 1
 
 
 def _picks(question: Question, answer: Any) -> list[int]:
@@ -36,6 +46,11 @@ def _read(question: Question, answer: Any) -> Any:
     match question.kind:
         case Kind.YES_NO if isinstance(answer, bool):
             return int(not answer)
+        case Kind.SINGLE if question.edges and not isinstance(answer, str):
+            amount = _within(answer, question.edges[0], question.edges[-1])
+            return min(bisect_left(question.edges[1:], amount), len(question.options) - 1)
+        case Kind.SINGLE if question.narrowed and isinstance(answer, str) and answer not in question.options:
+            return len(question.options) - 1
         case Kind.YES_NO | Kind.SINGLE:
             return question.options.index(answer)
         case Kind.MULTIPLE:
@@ -74,7 +89,14 @@ def _encode(question: Question, protocol: Protocol, answer: Any) -> Any:
 def _checked(design: Design) -> Design:
     """The gateway wrote it, and a protocol hides only the answers that it is made for."""
     own = (replace(each, options=()) if each.kind is Kind.YES_NO else each for each in design.questions)
-    questions = tuple(build_question(**question.to_json()) for question in own)
+    questions = tuple(
+        replace(
+            build_question(**replace(each, edges=(), narrowed=False).to_json()),
+            edges=each.edges,
+            narrowed=each.narrowed,
+        )
+        for each in own
+    )
     for names in design.menu.values():
         if len(names) != len(questions) or any(
             name not in question.carriers for question, name in zip(questions, names, strict=True)

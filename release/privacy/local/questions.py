@@ -16,6 +16,7 @@ from release.privacy.domain import MAX_BOUND
 from release.privacy.local.duchi import MeanEst
 from release.privacy.local.harmony import Harmony
 from release.privacy.local.krr import KaryResponse
+from release.privacy.local.levels import FewLevels
 from release.privacy.local.olh import LocalHashing
 from release.privacy.local.orr import CohortResponse
 from release.privacy.local.oue import UnaryEncoding
@@ -29,6 +30,8 @@ MAX_OPTIONS = 200
 MAX_TEXT = 300
 MAX_OPTION_TEXT = 100
 MAX_LENGTH = SuccinctHistogram.SIZES[-1]
+# In a narrowed question, the option that stands for all that were dropped.
+OTHER = "*"
 
 
 class Kind(StrEnum):
@@ -45,7 +48,7 @@ CARRIERS: dict[Kind, tuple[type[Protocol], ...]] = {
     Kind.YES_NO: (Warner, *_ORACLES, CohortResponse, Rappor),
     Kind.SINGLE: (Warner, *_ORACLES, CohortResponse, Rappor),
     Kind.MULTIPLE: (*_ORACLES, Harmony, MeanEst),
-    Kind.NUMBER: (MeanEst, Harmony, Piecewise),
+    Kind.NUMBER: (MeanEst, Harmony, Piecewise, FewLevels),
     Kind.KEY_VALUE: _ORACLES,
     Kind.TEXT: (SuccinctHistogram,),
 }
@@ -85,13 +88,20 @@ class Question:
     length: int = 4
     # Blank for the one with least variance.
     protocol: str = ""
+    # In an interactive survey. For the first group, the limits of the ranges that are an amount's options.
+    edges: tuple[float, ...] = ()
+    # For the rest: an amount above the maximum counts as the maximum, and an unlisted option as the last.
+    narrowed: bool = False
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
-        return cls(**{**stored, "kind": Kind(stored["kind"]), "options": tuple(stored["options"])})
+        lists: dict[str, Any] = {name: tuple(stored.get(name, ())) for name in ("options", "edges")}
+        return cls(**{**stored, "kind": Kind(stored["kind"]), **lists})
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"kind": self.kind.value, "options": list(self.options)}
+        lists = {"options": list(self.options), "edges": list(self.edges)}
+        stored = asdict(self) | {"kind": self.kind.value} | lists
+        return {name: value for name, value in stored.items() if value or name not in ("edges", "narrowed")}
 
     @property
     def key(self) -> str:

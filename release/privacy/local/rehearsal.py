@@ -1,5 +1,6 @@
 """`shuzha trial --method survey`: each unit of a file is a respondent, and each column a question."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,10 +12,10 @@ from gateway.messages import Message
 from release.privacy import choosing, domain, noise, rows
 from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
-from release.privacy.local import planner
+from release.privacy.local import distortion, narrowing, planner
 from release.privacy.local.accuracy import REACH
 from release.privacy.local.design import Allocation, Design
-from release.privacy.local.questions import PROTOCOLS, Kind, Question
+from release.privacy.local.questions import OTHER, PROTOCOLS, Kind, Question
 from release.privacy.local.results import Estimate, Measure, estimate, ratio
 from release.privacy.local.shist import SuccinctHistogram
 from release.privacy.local.tallies import Sums
@@ -39,6 +40,18 @@ OPTIONS: tuple[Option, ...] = (
         Message("Sharing ε among questions"),
         Message("Either split or sample. By default, the one with less variance."),
     ),
+    Option(
+        "distortion",
+        OptionKind.TEXT,
+        Message("Tolerated distortion"),
+        Message("Such as 0.2. The least ε that gives it is spent, up to the ε that is given."),
+    ),
+    Option(
+        "first_group",
+        OptionKind.INTEGER,
+        Message("First group, in percent"),
+        Message("Its reports narrow the ranges and options for the rest. By default there is one round."),
+    ),
 )
 MISSING = ""
 Figures = dict[str, float | None]
@@ -49,6 +62,8 @@ _FIRST_CHARACTER = 0x4E00
 @dataclass(frozen=True)
 class SurveyPlan(Plan):
     design: Design
+    # In percent; 0 for one round.
+    first_group: int
 
 
 def _labels(field: Field) -> tuple[str, ...]:
@@ -77,6 +92,13 @@ def _named(name: str, value: Any, known: list[str]) -> str:
     return spelled if spelled in known else ""
 
 
+def _number(value: Any) -> float:
+    try:
+        return float(str(value))
+    except ValueError:
+        return math.nan
+
+
 def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> SurveyPlan:
     given = choosing.given(options, OPTIONS)
     columns = choosing.columns(schema, given.get("columns"))
@@ -84,45 +106,89 @@ def plan(schema: Schema, cost: Cost, options: Mapping[str, Any]) -> SurveyPlan:
     questions = [question for field in columns for question in _questions(field, protocol)]
     if protocol and not any(question.protocol for question in questions):
         raise choosing.refuse("The protocol “%(name)s” can carry none of the chosen columns.", name=protocol)
-    design = Design.of(
-        questions, [cost.epsilon], _named("allocation", given.get("allocation", ""), [*Allocation])
-    )
+    allocation = _named("allocation", given.get("allocation", ""), [*Allocation])
+    chosen: dict[str, Any] = {}
+    if "distortion" in given:
+        chosen["distortion"] = _number(given["distortion"])
+        design = distortion.design(questions, [cost.epsilon], allocation, chosen["distortion"])
+    else:
+        design = Design.of(questions, [cost.epsilon], allocation)
+    if "first_group" in given:
+        chosen["first_group"] = choosing.integer("first_group", given["first_group"], low=1, high=50)
+        narrowing.check(design.questions)
     forecast = Forecast(Quality.UNKNOWN, ())
     if schema.approximate_rows:
         fewest = max(1, schema.approximate_rows // schema.max_rows)
         forecast = planner.forecast(design, margin=0.05, expected=fewest)
-    chosen = {
+    chosen |= {
         "columns": [field.name for field in columns],
         "protocol": protocol or "auto",
         "allocation": design.allocation.value,
     }
-    return SurveyPlan(schema, Cost(cost.epsilon), columns, chosen, forecast, design)
+    return SurveyPlan(
+        schema, Cost(design.epsilon), columns, chosen, forecast, design, chosen.get("first_group", 0)
+    )
 
 
 def _answers(column: pl.Series, field: Field, question: Question) -> Any:
     """A blank that the schema rules out answers with the middle of the range, or a category at random."""
     if question.kind is Kind.YES_NO:
         return np.isnan(domain.to_offsets(column, field)).astype(np.int64)
+    if question.edges:
+        # A blank says nothing of how high amounts go.
+        offsets = np.nan_to_num(domain.to_offsets(column, field))
+        return np.searchsorted(question.edges[1:-1], question.edges[0] + offsets)
     if question.kind is Kind.NUMBER:
-        return np.nan_to_num(2 * domain.to_offsets(column, field) / (domain.width(field) or 1) - 1)[:, None]
-    codes, choices = domain.to_codes(column, field), len(question.options)
+        scaled = 2 * domain.to_offsets(column, field) / (question.maximum - question.minimum or 1) - 1
+        return np.nan_to_num(scaled).clip(-1, 1)[:, None]
+    codes, choices = domain.to_codes(column, field), domain.choices(field)
     codes = np.where(codes < choices, codes, noise.uniform(choices, codes.size))
+    if question.narrowed:
+        places = {option: place for place, option in enumerate(question.options)}
+        return np.array([places.get(label, len(places) - 1) for label in _labels(field)])[codes]
     if question.kind is Kind.TEXT:
         return np.column_stack(np.divmod(_FIRST_CHARACTER + codes, 256))
     return codes
 
 
-def _collect(table: pl.DataFrame, plan: SurveyPlan) -> Sums:
-    design, counts, tallies = plan.design, [], []
+def _collect(table: pl.DataFrame, schema: Schema, design: Design) -> Sums:
+    counts, tallies = [], []
     drawn = noise.uniform(len(design.questions), table.height)
     for place, protocol in enumerate(design.protocols(design.epsilon)):
         question = design.questions[place]
-        answers = _answers(table[question.text], plan.schema.field(question.text), question)
+        answers = _answers(table[question.text], schema.field(question.text), question)
         if design.allocation is Allocation.SAMPLE:
             answers = answers[drawn == place]
         counts.append(len(answers))
         tallies.append(protocol.tally(protocol.randomize(answers)))
     return Sums(table.height, counts, tallies)
+
+
+def _ask(table: pl.DataFrame, schema: Schema, design: Design) -> list[list[Estimate]]:
+    sums = _collect(table[:_BLOCK], schema, design)
+    for block in table[_BLOCK:].iter_slices(_BLOCK):
+        sums += _collect(block, schema, design)
+    return estimate(design, {design.epsilon: sums})
+
+
+def _interview(table: pl.DataFrame, plan: SurveyPlan) -> tuple[Design, list[list[Estimate]]]:
+    """The last design, and its estimates. An option that was dropped keeps the first group's."""
+    if not plan.first_group:
+        return plan.design, _ask(table, plan.schema, plan.design)
+    is_early = noise.uniform(100, table.height) < plan.first_group
+    early, rest = (
+        _ask(table.filter(is_early), plan.schema, narrowing.first(plan.design)),
+        table.filter(~is_early),
+    )
+    design = narrowing.second(plan.design, early, rest.height)
+    return design, [
+        [*before, *(row for row in after if row.option != OTHER)]
+        if question.narrowed and question.options
+        else after
+        for question, before, after in zip(
+            design.questions, early, _ask(rest, plan.schema, design), strict=True
+        )
+    ]
 
 
 def _figures(row: Estimate) -> Figures:
@@ -133,10 +199,10 @@ def _too_few(low: float, high: float) -> Figures:
     return {"value": None, "low": low, "high": high, "consistent": None}
 
 
-def _mean_of_present(field: Field, filled: Estimate, present: Estimate) -> Figures:
+def _mean_of_present(question: Question, filled: Estimate, present: Estimate) -> Figures:
     """Blanks answered with the middle of the range, so the mean's distance from there is scaled back up."""
-    half = domain.width(field) / 2
-    middle, unit = domain.bounds(field)[0] + half, half or 1
+    half = (question.maximum - question.minimum) / 2
+    middle, unit = question.minimum + half, half or 1
     variances = (
         ((filled.high - filled.value) / unit / REACH) ** 2,
         ((present.high - present.value) / REACH) ** 2,
@@ -156,11 +222,12 @@ def _of_column(field: Field, asked: list[tuple[Question, list[Estimate]]]) -> di
             return {"mean": _too_few(*domain.bounds(field))}
         if field.required:
             return {"mean": _figures(found[0][0])}
-        return {"mean": _mean_of_present(field, found[0][0], found[1][0])}
+        return {"mean": _mean_of_present(question, found[0][0], found[1][0])}
     by_option = {row.option: _figures(row) for row in found[0]}
+    options = question.options if question.kind is Kind.TEXT else _labels(field)
     return {
         label: by_option.get(option, _too_few(0.0, 1.0))
-        for option, label in zip(question.options, _labels(field), strict=True)
+        for option, label in zip(options, _labels(field), strict=True)
     }
 
 
@@ -182,11 +249,9 @@ def _notes(schema: Schema) -> tuple[Message, ...]:
 def draw(table: pl.DataFrame, plan: SurveyPlan, accountant: Accountant, progress: Progress) -> Result:
     # Respondents randomize for themselves, each at the whole ε.
     accountant.spend(plan.price)
-    design, respondents = plan.design, rows.limit(table, plan.schema.unit, 1)
-    sums = _collect(respondents[:_BLOCK], plan)
-    for block in respondents[_BLOCK:].iter_slices(_BLOCK):
-        sums += _collect(block, plan)
-    asked = list(zip(design.questions, estimate(design, {design.epsilon: sums}), strict=True))
+    respondents = rows.limit(table, plan.schema.unit, 1)
+    design, answered = _interview(respondents, plan)
+    asked = list(zip(design.questions, answered, strict=True))
     found = {
         field.name: _of_column(field, [pair for pair in asked if pair[0].text == field.name])
         for field in plan.columns
@@ -207,11 +272,13 @@ def draw(table: pl.DataFrame, plan: SurveyPlan, accountant: Accountant, progress
     ]
     used = zip(design.questions, design.menu[design.epsilon], strict=True)
     protocols = {question.text: name for question, name in used if question.kind is not Kind.YES_NO}
+    narrowed = {each.text: [*each.options] or each.maximum for each in design.questions if each.narrowed}
     progress(1)
     return Result(
         pl.DataFrame(listed, infer_schema_length=None),
-        facts={"respondents": sums.respondents, "protocols": protocols},
-        notes=_notes(plan.schema),
+        facts={"respondents": respondents.height, "protocols": protocols}
+        | ({"narrowed": narrowed} if plan.first_group else {}),
+        notes=(*_notes(plan.schema), *narrowing.notes(design)),
         document={"estimates": estimates},
     )
 

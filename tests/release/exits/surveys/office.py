@@ -31,7 +31,7 @@ def survey(world, questions=(YES_NO,), *, until="open", **terms):
 
 
 def report(survey, answers=(True,), epsilon=None):
-    return Randomizer(survey.design.to_json(), promised=survey.epsilon).report(
+    return Randomizer(survey.current_design.to_json(), promised=survey.epsilon).report(
         answers, epsilon=epsilon, memo={}
     )
 

@@ -77,6 +77,7 @@ def small(name, epsilon):
         "duchi": (2, numbers),
         "harmony": (2, numbers),
         "piecewise": (2, numbers),
+        "levels": (2, numbers),
     }.get(name, (3, [0, 1, 2]))
     protocol = PROTOCOLS[name](size, Fraction(epsilon))
     return replace(protocol, cells=16) if name == "piecewise" else protocol, answers

@@ -90,3 +90,33 @@ def test_one_row_at_any_epsilon_still_gives_every_figure(trial, protocol, epsilo
 def test_a_protocol_that_cannot_be_used_is_refused(trial, options, cause):
     with pytest.raises(CommandError, match=cause):
         trial(*options)
+
+
+def test_a_distortion_sets_the_epsilon_that_is_spent(trial):
+    document, summary = trial("distortion=0.25", "columns=sex")
+    assert summary["epsilon"] == "1.1"
+    assert_near(document["estimates"]["sex"]["男"], 0.75, 0.05)
+
+
+def test_a_first_group_narrows_ranges_and_options(trial):
+    loose = FIELDS[3] | {"constraints": {"minimum": 0, "maximum": 10_000}}
+    long = {"name": "field", "constraints": {"enum": ["农业", "信息", *"甲乙丙丁戊己庚辛"]}}
+    document, summary = trial(
+        "first_group=20",
+        "columns=field,pay",
+        schema={"fields": [FIELDS[0], long, FIELDS[2], loose]},
+        epsilon="6",
+    )
+    narrowed, found = summary["facts"]["narrowed"], document["estimates"]
+    assert narrowed["pay"] <= 500
+    assert {"农业", "信息", "", "*"} <= set(narrowed["field"])
+    assert_near(found["pay"]["mean"], 8, 10)
+    assert len(found["field"]) == 11
+    for option, figures in found["field"].items():
+        assert abs(figures["value"] - TRUTH["field"].get(option, 0)) < 0.08
+
+
+@pytest.mark.parametrize("epsilon", ["0.000001", "1000000"])
+def test_a_first_group_of_nobody_narrows_nothing(trial, epsilon):
+    _, summary = trial("first_group=1", rows="sex,field,age,pay\n男,,30,\n", epsilon=epsilon)
+    assert summary["facts"]["respondents"] == 1

@@ -1,10 +1,12 @@
 """Populations to survey, and the variance that each protocol's paper gives for them."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from release.privacy.local.protocol import Means
+from tests.release.privacy.local import exactly
 
 
 def population(protocol, count):
@@ -64,6 +66,12 @@ def variance(protocol, answers, truth):
         case "piecewise":
             root = math.sqrt(e)
             return k * (squares * root / (root - 1) + (root + 3) / (3 * (root - 1) ** 2)) - squares
+        case "levels":
+            # From the randomizer's exact distribution at each step. A mark is a sixteenth of one bit's worth.
+            alone, steps = replace(protocol, size=1), np.linspace(-1, 1, 9)
+            reports = [exactly.of_protocol(alone, [step]).items() for step in steps]
+            moments = [sum(float(p) * ((mark - 20) / 16) ** 2 for (_, mark), p in each) for each in reports]
+            return k * warner * np.interp(answers, steps, moments).mean(axis=0) - squares
 
 
 def standard_errors(protocol, count, wanted):

@@ -36,6 +36,10 @@ function respond(answer, choices, epsilon) {
   return coin(gain(epsilon) / (gain(epsilon) + choices)) ? answer : die(choices);
 }
 
+const total = (numbers) => numbers.reduce((sum, each) => sum + each, 0);
+// A place drawn by its weight: the draw stops at each, or goes on to the next.
+const weighted = (weights) => weights.findIndex((weight, place) => weight > 0 && coin(weight / total(weights.slice(place))));
+
 // ---- Protocols: each turns one answer into a few whole numbers, within e^ε ----
 
 const PRIME = 2 ** 31 - 1;
@@ -89,6 +93,19 @@ const PROTOCOLS = {
     const start = Math.floor(exact) + Number(coin(exact % 1));
     return [place, coin(gain(epsilon) / (gain(epsilon) + cells / width)) ? start + die(width) : die(cells)];
   },
+  // Whatever the weights, the answer's own are used just rarely enough for ε.
+  levels(values, epsilon, { size, marks, weights }) {
+    const [common, ...own] = weights;
+    const isRow = (row) => row.length === marks.length && row.every((each) => Number.isInteger(each) && each >= 0) && total(row) > 0 && total(row) < 2 ** 50;
+    // A level that the common weights all but never reach would give the answer away.
+    const fits = own.length > 1 && weights.every(isRow) && common.every((each) => each * 2 ** 20 >= total(common));
+    if (!fits || !Array.isArray(values)) throw new RangeError("weights");
+    const ratio = Math.max(...own.flatMap((row) => row.map((each, at) => each / total(row) / (common[at] / total(common)))));
+    const place = die(size);
+    const exact = ((1 + values[place]) / 2) * (own.length - 1);
+    const step = Math.floor(exact) + Number(coin(exact % 1));
+    return [place, marks[weighted(coin(gain(epsilon) / (gain(epsilon) + ratio)) ? own[step] : common)]];
+  },
 };
 
 // Picks travel as a row of -1 and 1, or as one pick drawn from a list that is padded with "none".
@@ -120,7 +137,7 @@ function randomize(survey, answers, displayed, memo) {
 // ---- The page. Its questions stand outside the form, which holds nothing but the report ----
 
 // Positions for options and numbers from -1 to 1, or undefined if the answer will not do.
-function readAnswer({ kind, most, minimum, maximum, length }, fieldset) {
+function readAnswer({ kind, most, minimum, maximum, length, narrowed }, fieldset) {
   const inputs = [...fieldset.querySelectorAll("input")];
   if (kind === "text") {
     const text = inputs[0].value.normalize("NFKC").trim().toLowerCase();
@@ -128,7 +145,8 @@ function readAnswer({ kind, most, minimum, maximum, length }, fieldset) {
   }
   if (kind === "number" || kind === "key_value") {
     const given = inputs.flatMap((input, key) => (input.value || input.validity.badInput ? [key] : []));
-    const values = given.map((key) => (2 * (inputs[key].valueAsNumber - minimum)) / (maximum - minimum) - 1);
+    const amounts = given.map((key) => Math.min(inputs[key].valueAsNumber, narrowed ? maximum : Infinity));
+    const values = amounts.map((amount) => (2 * (amount - minimum)) / (maximum - minimum) - 1);
     if (!values.every((value) => Math.abs(value) <= 1)) return undefined;
     if (kind === "number") return given.length === inputs.length ? values : undefined;
     return given.length <= most ? given.map((key, at) => ({ key, value: values[at] })) : undefined;
