@@ -31,6 +31,7 @@ UNPROTECTIVE = {
     "synthetic.curator: noise.uniform(": _STAND_IN,
     "local.client: noise.uniform(len(read": _PUBLIC,
     "local.harmony: noise.uniform(": _PUBLIC,
+    "local.levels: noise.uniform(": _PUBLIC,
     "local.olh: noise.uniform(": _PUBLIC,
     "local.orr: noise.uniform(": _PUBLIC,
     "local.piecewise: noise.uniform(self.size": _PUBLIC,

@@ -64,6 +64,7 @@ BENCHMARKS = {
     "intervals": coverage.intervals,
     "regressions": regressions.checks,
     "survey-errors": surveys.errors,
+    "survey-interactive": surveys.interactive,
     "survey-speed": surveys.speed,
     "federated": federated.training,
     "rules": rules.itemsets,

@@ -45,12 +45,12 @@ def test_an_interactive_survey_from_the_steward_to_the_second_round(world, visit
     approver.look()
     survey = world.approve(fresh(survey), world.approver)
 
-    def respond(answer):
+    def respond(name, answer):
         steward.page.reload()
         with steward.page.expect_navigation():
             steward.look()
             steward.page.locator("[value=open]").click()
-        person = visit(world.person(), f"/surveys/{survey.id}")
+        person = visit(world.person(name), f"/surveys/{survey.id}")
         person.page.get_by_role("radio").first.check()
         person.enter()
         answer(person)
@@ -59,10 +59,10 @@ def test_an_interactive_survey_from_the_steward_to_the_second_round(world, visit
         person.page.locator("#send").click()
         person.sees(shown)
 
-    respond(lambda person: person.page.get_by_label("20 ~ 50", exact=True).check())
+    respond("early", lambda person: person.page.get_by_label("20 ~ 50", exact=True).check())
     office.collect(fresh(survey), range(1000, 1200), [30])
     actions.close_round(actor=world.steward, survey=survey)
-    respond(lambda person: person.page.get_by_role("spinbutton").fill("99999"))
+    respond("late", lambda person: person.page.get_by_role("spinbutton").fill("99999"))
     steward.sees("第 2 轮向其余人提出的问题")
     assert fresh(survey).current_design.questions[0].maximum < 99_999
     assert [each.respondents for each in survey.rounds.all()] == [201, 1]

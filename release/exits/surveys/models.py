@@ -136,9 +136,8 @@ class Survey(UUIDModel):
         if first.estimates is None:
             return self.design
         found = [[Estimate(**row) for row in rows] for rows in first.estimates]
-        return narrowing.second(
-            self.design, found, max(self.likely_respondents - first.counted, first.counted)
-        )
+        rest = max(self.likely_respondents - first.counted, first.counted)
+        return narrowing.second(self.design, found, asked=first.counted, rest=rest)
 
     @property
     def most_respondents(self) -> int | None:

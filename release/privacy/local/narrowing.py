@@ -21,7 +21,7 @@ from release.privacy.local.results import Estimate
 
 # Each range is about three times as wide as the one below.
 _RANGES, _RATIO = 10, 3
-# A range is surely in use once its share stands this many deviations above nothing.
+# A range is surely in use once its share stands this many deviations, and reports, above nothing.
 _SURE = 3
 
 
@@ -70,7 +70,7 @@ def first(design: Design) -> Design:
     return _with(design, [_in_ranges(each) if _is_amount(each) else each for each in design.questions])
 
 
-def _best_top(question: Question, rows: Sequence[Estimate], noise: float) -> float:
+def _best_top(question: Question, rows: Sequence[Estimate], asked: int, noise: float) -> float:
     """The top with least expected error: `noise` is the mean's variance for a range of 1.
 
     A tail is too thin to be seen through noise. So it is taken from log-normal curves, some with a heap at
@@ -91,13 +91,13 @@ def _best_top(question: Question, rows: Sequence[Estimate], noise: float) -> flo
     z = (middle - np.log(cuts)) / spread
     beyond = held * (np.exp(middle + spread**2 / 2) * ndtr(z + spread) - cuts * ndtr(z))
     errors = weights @ (beyond - beyond[:, -1:]) ** 2 / weights.sum() + noise * cuts**2
-    errors[cuts < edges[shares > _SURE * deviations].max(initial=0)] = np.inf
+    errors[cuts < edges[shares > _SURE * (deviations + 1 / asked)].max(initial=0)] = np.inf
     return float(tops[errors.argmin()])
 
 
-def _narrowed(question: Question, rows: Sequence[Estimate], noise: float) -> Question:
+def _narrowed(question: Question, rows: Sequence[Estimate], asked: int, noise: float) -> Question:
     if _is_amount(question) and len(rows) > 1:
-        top = _best_top(question, rows, noise)
+        top = _best_top(question, rows, asked, noise)
         return replace(question, maximum=top, narrowed=True) if top < question.maximum else question
     kept = [row.option for row in rows if row.low > 0 and row.option != OTHER]
     if _is_list(question) and 0 < len(kept) < len(question.options) - 1:
@@ -105,14 +105,14 @@ def _narrowed(question: Question, rows: Sequence[Estimate], noise: float) -> Que
     return question
 
 
-def second(design: Design, found: Sequence[Sequence[Estimate]], respondents: int) -> Design:
-    """For about so many `respondents`, from what the `first` design found."""
+def second(design: Design, found: Sequence[Sequence[Estimate]], *, asked: int, rest: int) -> Design:
+    """From what the `first` design found among those `asked`, for about so many of the `rest`."""
     questions = []
     for question, protocol, rows in zip(
         design.questions, design.protocols(design.epsilon), found, strict=True
     ):
         variance = design.for_each_respondent(protocol.variance(0) / 4) if _is_amount(question) else 0
-        questions.append(_narrowed(question, rows, variance / max(respondents, 1)))
+        questions.append(_narrowed(question, rows, asked, variance / max(rest, 1)))
     return _with(design, questions)
 
 

@@ -176,11 +176,9 @@ def _interview(table: pl.DataFrame, plan: SurveyPlan) -> tuple[Design, list[list
     if not plan.first_group:
         return plan.design, _ask(table, plan.schema, plan.design)
     is_early = noise.uniform(100, table.height) < plan.first_group
-    early, rest = (
-        _ask(table.filter(is_early), plan.schema, narrowing.first(plan.design)),
-        table.filter(~is_early),
-    )
-    design = narrowing.second(plan.design, early, rest.height)
+    early = _ask(table.filter(is_early), plan.schema, narrowing.first(plan.design))
+    rest = table.filter(~is_early)
+    design = narrowing.second(plan.design, early, asked=table.height - rest.height, rest=rest.height)
     return design, [
         [*before, *(row for row in after if row.option != OTHER)]
         if question.narrowed and question.options

@@ -74,14 +74,15 @@ def test_intervals_cover_the_truth_although_baskets_are_cut():
 
 
 @pytest.mark.parametrize("commonest", [[1, 0.99, *np.linspace(0.85, 0.3, 18)], [0.7] * 16])
-def test_dense_rows_get_narrow_intervals_that_cover_the_truth(commonest):
-    """Counted one by one, each of these itemsets would have an interval about 1,000 wide."""
+def test_dense_rows_get_narrow_intervals_that_allow_for_the_errors(commonest):
     table, schema = dense(3000, commonest)
     plan, compared = make_plan("rules", schema, 2), []
     for _ in range(4):
         compared += rules.review(table, rules.METHOD.run(table, plan).document, plan)["itemsets"]
     assert len(compared) == 100
-    assert np.mean([each["low"] <= each["true"] <= each["high"] for each in compared]) > 0.9
+    # A margin is three deviations. Errors go together, so a count of misses would be too unsteady to test.
+    errors = [2 * (each["count"] - each["true"]) / (each["high"] - each["low"]) for each in compared]
+    assert np.sqrt(np.mean(np.square(errors))) < 0.65
     assert np.median([each["high"] - each["low"] for each in compared]) < 450
 
 

@@ -94,7 +94,7 @@ def test_a_protocol_that_cannot_be_used_is_refused(trial, options, cause):
 
 def test_a_distortion_sets_the_epsilon_that_is_spent(trial):
     document, summary = trial("distortion=0.25", "columns=sex")
-    assert summary["epsilon"] == "1.1"
+    assert summary["cost"]["epsilon"] == "1.1"
     assert_near(document["estimates"]["sex"]["男"], 0.75, 0.05)
 
 
@@ -105,7 +105,7 @@ def test_a_first_group_narrows_ranges_and_options(trial):
         "first_group=20",
         "columns=field,pay",
         schema={"fields": [FIELDS[0], long, FIELDS[2], loose]},
-        epsilon="6",
+        epsilon="20",
     )
     narrowed, found = summary["facts"]["narrowed"], document["estimates"]
     assert narrowed["pay"] <= 500

@@ -91,7 +91,7 @@ def second(question, shares, margin=0.03):
     rows = [
         Estimate(option, Measure.SHARE, each, each - margin, each + margin, each) for option, each in pairs
     ]
-    return narrowing.second(design, [rows], 8000)
+    return narrowing.second(design, [rows], asked=2000, rest=8000)
 
 
 SKEWED = [0.05, 0.25, 0.45, 0.2, 0.05, 0, 0, 0, 0, 0]
