@@ -40,7 +40,6 @@ _CHOICE_SHARE, _CLEAR_SIGNAL = 0.1, 3000
 _TIE_CHOICE_SHARE = 0.2
 _LEAST_TIE_ROUNDS = 12
 MOST_FITS = 70
-_ROUNDS = 1.4
 _STEPS = 8
 _FINAL_STEPS = 200
 _MOST_CANDIDATES = 1500
@@ -59,9 +58,7 @@ def rounds_for(price: Price, varying: int, size: float) -> int:
     """More rounds find more relations but measure each worse, so they grow with the signal."""
     if varying < 2:
         return 0
-    wanted = (
-        _ROUNDS * varying * (signal(price, size, varying) / 150) ** (0.45 if price.concentrated else 0.35)
-    )
+    wanted = 1.5 * varying * (signal(price, size, varying) / 150) ** (0.45 if price.concentrated else 0.35)
     return min(max(round(wanted), 1), varying * (varying - 1), _MOST_ROUNDS)
 
 

@@ -19,8 +19,8 @@ _MOST_ROWS, _MOST_BELIEFS = 60_000, 18_000_000
 _FEW_ROWS = 150_000
 _FEW_CELLS = 128
 _MOST_TABLES = 40
-# Later columns are balanced within at most this many groups of an earlier one.
-_GROUPS = 32
+# Later columns are balanced within groups of an earlier one: this many, or one for each so many rows.
+_GROUPS, _GROUP_ROWS = 32, 400
 _REDRAWS = 8
 _CALIBRATIONS = 7
 
@@ -72,6 +72,7 @@ def _points(found: Margins, model: Mixture, network: Network, size: int, random:
     slots = [_slots(binning, size) for binning in found.binnings]
     chances = [model.chances(View(column, 0)) for column in range(len(network))]
     chunk = min(_MOST_ROWS, _MOST_BELIEFS // model.classes)
+    most_groups = max(_GROUPS, size // _GROUP_ROWS)
     ties = {tie.column: tie for tie in found.ties}
     for start in range(0, size, chunk):
         bins: dict[int, Ints] = {}
@@ -92,7 +93,8 @@ def _points(found: Margins, model: Mixture, network: Network, size: int, random:
             drawn = balanced(slot_odds, earlier, tables, random)
             bins[column] = bin_of_slot[drawn]
             if not tie:
-                earlier.append(binning.levels[binning.level_within(_GROUPS)][bins[column]])
+                coarse = binning.levels[binning.level_within(most_groups)][bins[column]]
+                earlier.append(drawn if len(bin_of_slot) <= most_groups else coarse)
             if parents is None and not tie:
                 belief *= chances[column][bins[column]]
                 belief /= np.take_along_axis(odds, bins[column][:, None], axis=1)

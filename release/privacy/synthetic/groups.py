@@ -19,7 +19,7 @@ _MOST_LEFT_OUT = 5
 _CHOSEN_SHARE, _CHOICE_SHARE = Fraction(2, 10), Fraction(1, 10)
 _ORDERED_GROUPS = 8
 # The claim of a column that the model takes to be unrelated, beside 1 for the most related.
-_UNRELATED = 0.3
+_UNRELATED = 0.2
 _PENALTY = 0.3
 _MOST_BELIEF = 4
 
@@ -99,7 +99,7 @@ def _claims(
             plan.weights[view.column]
             * (
                 (_UNRELATED + gap)
-                * min(found.cells((view,)), 16) ** 0.5
+                * min(max(found.cells((view,)), 6), 16) ** 0.5
                 * (1 if plan.lattices[view.column].ordered else 2)
             )
             ** 1.5

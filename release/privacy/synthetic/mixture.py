@@ -32,7 +32,7 @@ _TILT = 4
 _FREE_MEAN = 0.95
 _LEAST_CLASSES = 64
 _USUAL_CLASSES = 192
-_MOST_CLASSES = 640
+_MOST_CLASSES = 900
 # Drawing takes the rows times the classes, so past this a long table gets no more than the usual.
 _DRAWING_WORK = 60_000_000
 
@@ -40,7 +40,7 @@ _DRAWING_WORK = 60_000_000
 def classes_for(signal: float, size: float) -> int:
     """More classes fit more detail, where noise and the number of rows leave any."""
     usual = min(max(signal / 4, _LEAST_CLASSES), _USUAL_CLASSES, size + 8)
-    return round(max(usual, min(signal / 16, size / 30, _DRAWING_WORK / max(size, 1), _MOST_CLASSES)))
+    return round(max(usual, min(signal / 12, size / 30, _DRAWING_WORK / max(size, 1), _MOST_CLASSES)))
 
 
 class Mixture:
