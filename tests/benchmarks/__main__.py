@@ -49,6 +49,8 @@ BENCHMARKS = {
     "models": models.target,
     "models-tables": models.tables,
     "synthetic": synthetic.targets,
+    "synthetic-amounts": synthetic.totals,
+    "synthetic-census": synthetic.census,
     "synthetic-tables": synthetic.tables,
     "synthetic-scale": synthetic.million_rows,
     "linked": linked.tables,
