@@ -1,3 +1,3 @@
-from release.exits.linked import drawing, genre
+from release.exits.linked import drawing, erasure, genre
 
-MANIFEST = [genre.LINKED, drawing.DRAW]
+MANIFEST = [genre.LINKED, drawing.DRAW, erasure.ERASER]

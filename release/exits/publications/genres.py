@@ -26,6 +26,8 @@ class Genre:
     in_words: Callable[[dict[str, Any]], list[tuple[str, str]]]
     # From a bulletin's result and the lines of its label.
     workbook: Callable[[dict[str, Any], list[tuple[str, str]]], bytes] | None = None
+    # For one who is trusted with all its private tables, and so needs no grant on those.
+    check_trusted_may_read: Callable[..., None] | None = None
     not_protected: tuple[Message, ...] = ()
     document: str = "bulletin"
     aggregate: bool = True

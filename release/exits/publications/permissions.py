@@ -71,6 +71,8 @@ def check_may_download(actor: User | Partner, publication: Publication) -> None:
     if publication.is_extract and actor != publication.recipient:
         raise Forbidden("not_recipient", Message("An extract of real rows goes only to its named recipient."))
     if is_trusted_with_all(actor, publication):
+        if check := publication.genre and publication.genre.check_trusted_may_read:
+            check(actor, publication)
         return
     for version in publication.versions:
         check_shared(version.dataset)

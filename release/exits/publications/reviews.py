@@ -60,12 +60,13 @@ def sample(*, actor: User, publication: Publication) -> dict[str, Any]:
 
 
 def samples(*, actor: User, publication: Publication, draw: Draw) -> list[tuple[str, dict[str, Any]]]:
-    """The same for each of several tables, with its title."""
+    """The same for each made-up table, with its title. A public one may not be open to them."""
     check_may_review(actor, publication)
     stored = stored_tables.get(draw.rows)
     return [
         (part["title"], as_sample(publication, parts.unpacked(stored, draw, name), SAMPLE_ROWS // 2, name))
         for name, part in parts.of(draw).items()
+        if not part["public"]
     ]
 
 

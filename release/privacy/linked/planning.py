@@ -79,6 +79,9 @@ def plan(sources: Mapping[str, Source], cost: Cost, options: Mapping[str, Any]) 
     total = sum(models.values()) + sum(deals.values())
     by_name = {node.name: node for node in nodes}
     plans = {step: _model(by_name[step[0]], step[1], cost, each / total) for step, each in models.items()}
+    if len(plans) + len(deals) == 1:
+        # With all of the cost, the engine has chosen its own kind of noise.
+        (cost,) = (each.cost for each in plans.values())
     prices = {step: Price.of(cost).part(each / total) for step, each in deals.items()}
     tables = [node for node in nodes if node.name != layout.UNITS]
     columns = {

@@ -7,21 +7,28 @@ import pytest
 from django.urls import reverse
 from python_calamine import CalamineWorkbook
 
+from gateway import keys
 from gateway.errors import Conflict
+from release.data.datasets import erasure
+from release.data.datasets.models import Dataset
 from release.exits.deliveries import contents
 from release.exits.deliveries.models import FrontDelivery
 from release.exits.exact import actions as exact
 from release.exits.exact.models import Declaration
+from release.exits.publications import reviews
 from release.exits.publications.models import Draw, Publication
 from release.exits.series.models import Series
 from release.ledger import reconciling
 from release.ledger.models import Charge
+from release.operations.demo.exact import declare
 from release.privacy.linked import dealing
 from release.tables import manifest
 from release.tables.packages import read_package
 from tests.release.exits.bulletins.calls import take
+from tests.release.exits.exact import lists
 from tests.release.exits.linked.office import load
 from tests.release.exits.publications.calls import ask, budget, download, question, refusal, show
+from tests.release.privacy.linked.packages import category, key, link
 from tests.world import fresh, run_jobs
 
 pytestmark = pytest.mark.slow
@@ -154,3 +161,45 @@ def test_a_standing_release_has_an_edition_and_is_no_bulletin(world):
     assert portal.get(reverse("regress", args=["people"]), {"publication": edition.id}).status_code == 200
     listed = [str(edition.id) in portal.get(reverse(page)).text for page in ("publications", "bulletins")]
     assert listed == [True, False]
+
+
+def test_a_steward_needs_a_right_to_anothers_public_table(world):
+    datasets = load(world, 30, ("institutes", "people"))
+    Dataset.objects.filter(slug="institutes").update(steward=world.staff("keeper", "steward"))
+    steward, approver = world.api(world.steward), world.api(world.approver)
+    publication = take(approver, take(approver, request(steward), "approve"), "publish")
+    assert download(steward, publication.id, "package").status_code == 200
+    exact.revoke(actor=world.approver, declaration=Declaration.objects.get(), reason="公示期已满")
+    assert refusal(download(steward, publication.id, "package")) == (403, "outside_grant")
+    assert download(approver, publication.id, "package").status_code == 200
+    shown = reviews.samples(actor=world.steward, publication=fresh(publication), draw=Draw.objects.get())
+    assert [title for title, _ in shown] == [datasets["people"].title]
+    assert world.portal(world.steward).get(f"/publications/{publication.id}").status_code == 200
+
+
+@pytest.mark.parametrize("has_left", [True, False])
+def test_a_deletion_from_a_public_table_takes_back_the_releases_that_ship_it(world, has_left):
+    numbers = [row[0] for row in lists.PEOPLE[:3]]
+    fields = [key("no"), key("身份证号"), category("field", "ab")]
+    rows = pl.DataFrame({"no": ["E0", "E1", "E2"], "身份证号": numbers, "field": ["a", "b", "a"]})
+    schema = {"fields": fields, "primaryKey": ["no"], "privacy": {"unit": "身份证号"}}
+    experts = world.dataset("experts", rows=rows.write_csv(), schema=schema)
+    declare(experts, ["no", "field"], [world.approver, world.staff("second", "approver")])
+    schema = {"fields": [key("no"), category("x", "ab")], "foreignKeys": [link(["no"], "experts")]}
+    world.dataset("people", rows="no,x\nE1,a\nE2,b\n", schema=schema, epsilon="10")
+    steward, approver = world.api(world.steward), world.api(world.approver)
+
+    def shipped(publication):
+        page = steward.get(f"/api/v1/publications/{publication.id}/rows", {"table": "experts"})
+        return sorted(row["no"] for row in page.json()["results"])
+
+    first = take(approver, request(steward, "2"), "approve")
+    if has_left:
+        assert shipped(take(approver, first, "publish")) == ["E0", "E1", "E2"]
+    erasure.erase({keys.subject_token(numbers[0])})
+    assert refusal(download(steward, first.id, "package")) == (409, "not_published")
+    assert (fresh(first).state, bool(fresh(first).draw.rows)) == ("withdrawn", has_left)
+
+    again = take(approver, take(approver, request(steward, "2"), "approve"), "publish")
+    assert (again.paid, shipped(again)) == (True, ["E1", "E2"])
+    assert not [*reconciling.results(), *reconciling.budgets()]

@@ -269,3 +269,11 @@ def test_a_trial_of_one_table_makes_up_its_unit(tmp_path, few_sweeps):
     described.write_text(json.dumps(schema))
     call_command("trial", file, "--schema", described, "--method", "linked", "--epsilon", "900", "--out", out)
     assert pl.read_csv(out)["person"].n_unique() == pytest.approx(len(set(columns["person"])), abs=3)
+
+
+def test_a_lone_table_is_charged_for_the_noise_that_its_model_draws(tmp_path):
+    """Gaussian noise would suit so many columns, but too few rows leave the model few steps."""
+    schema = {"fields": [category(name, "ab") for name in "uvwxyz"], "privacy": {"approximateRows": 100}}
+    tables = {"lone": (schema, {name: ["a", "b"] * 50 for name in "uvwxyz"})}
+    _, plan, release = released(write(tmp_path, tables), 1, "1e-9")
+    assert (plan.cost, release.facts["noise"]) == (Cost.parse(1), "laplace")
