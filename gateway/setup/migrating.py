@@ -6,6 +6,7 @@ import pkgutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from django.apps import apps
 from django.conf import settings
@@ -57,9 +58,9 @@ def create_tables(database: BaseDatabaseWrapper) -> None:
 
     So a migration may change the rows that it finds, but is no place for the rows that every database needs.
     """
-    recorder = MigrationRecorder(database)
+    models: list[Any] = [MigrationRecorder.Migration, *apps.get_models()]
     with database.schema_editor() as editor:
-        for model in (recorder.Migration, *apps.get_models()):
+        for model in models:
             editor.create_model(model)
         with database.cursor() as cursor:
             cursor.executemany(
