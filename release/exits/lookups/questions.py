@@ -20,6 +20,7 @@ TEXTS = frozenset({Disclosure.NAME.value, Disclosure.NUMBER.value, Disclosure.SC
 NAME_CHECK, BY_CERTIFICATE = Disclosure.NAME_CHECK.value, Disclosure.BY_CERTIFICATE.value
 # Narrower than any 18 digits, which would now and then take in a serial number that begins with its date.
 _ID_NUMBER = re.compile(r"(?<!\d)(?!20)[1-8]\d{5}(?:19|20)\d{9}[\dXx](?!\d)")
+_SEPARATORS = re.compile(r"[\W_]")
 # The dot between the parts of a name such as 阿依古丽·买买提, as various keyboards type it.
 _DOTS = str.maketrans("", "", "·•・‧∙⋅.")
 
@@ -54,8 +55,11 @@ def _number(kind: CredentialType, question: Question) -> str:
 def _check_request_number(question: Question) -> None:
     """It goes into the log, from which nothing can be taken out again."""
     text = question.request_number
-    is_own = question.type == identifiers.RESIDENT_ID and question.id in text.upper()
-    if is_own or any(passes(identifiers.resident_id, run) for run in _ID_NUMBER.findall(text)):
+    plain, own = unicodedata.normalize("NFKC", text), question.id
+    # With or without its check digit, or in the 15-digit form.
+    forms = (own[:17], own[:6] + own[8:17]) if question.type == identifiers.RESIDENT_ID else ()
+    is_own = any(form in _SEPARATORS.sub("", plain) for form in forms)
+    if is_own or any(passes(identifiers.resident_id, run) for run in _ID_NUMBER.findall(plain)):
         message = Message("The request number goes into the log, so leave ID numbers out.")
     elif len(text) > MAX_REQUEST_NUMBER or not text.isprintable():
         message = Message(

@@ -133,7 +133,8 @@ def test_a_request_number_is_answered_signed_and_found(office):
 
 
 def test_a_request_number_carries_no_id_number_into_the_log(office):
-    for number in (f"{ANN.lower()}0001", f"SL-{BO}", "a\nb"):
+    wide, short = "".join(chr(ord(mark) + 0xFEE0) for mark in BO), ANN[:6] + ANN[8:17]
+    for number in (f"{ANN.lower()}0001", f"SL-{BO}", "a\nb", wide, f"SL{short}", f"{ANN[:6]}-{ANN[6:]}"):
         assert refusal(office.ask(ANN, request_number=number)) == (400, "invalid_request_number")
     # A date, a time and a serial, which happen to make a sound ID number.
     assert office.ask(ANN, request_number="202701191012050012").status_code == 200
