@@ -13,7 +13,7 @@ from django.utils import timezone, translation
 from gateway import keys, vault
 from gateway.downloads import building
 from gateway.downloads.models import StoredFile
-from gateway.errors import Invalid, Refusal
+from gateway.errors import Refusal
 from gateway.jobs import actions as jobs
 from gateway.messages import Message
 from gateway.roles import Actor
@@ -82,6 +82,8 @@ def fetch(
     file = _finished((file or _order(actor, key, owner_id=owner_id, **terms)).id)
     if problem := file.problem:
         building.remove(stored)
-        raise Invalid(problem["code"], Message.from_json(problem["message"]), field=problem["field"])
+        refusal = Refusal(problem["code"], Message.from_json(problem["message"]), field=problem["field"])
+        refusal.status = problem["status"]
+        raise refusal
     stored.update(used_at=timezone.now())
     return Content(map(vault.get, file.parts or ()), file.size, file.sm3)

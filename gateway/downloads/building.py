@@ -20,7 +20,13 @@ from gateway.messages import Message
 
 PART_BYTES = 2**22
 KEPT_UNUSED = timedelta(days=1)
-BROKEN = Refusal("file_failed", Message("The file could not be written. Try again, or in another format."))
+
+
+class Failed(Refusal):
+    status = 500
+
+
+BROKEN = Failed("file_failed", Message("The file could not be written. Try again, or in another format."))
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,9 @@ def _clear(id: UUID) -> None:
 
 
 def _refuse(id: UUID, refusal: Refusal = BROKEN) -> None:
-    _UNBUILT.filter(id=id).update(problem=refusal.to_json() | {"field": refusal.field})
+    _UNBUILT.filter(id=id).update(
+        problem=refusal.to_json() | {"field": refusal.field, "status": refusal.status}
+    )
     _clear(id)
 
 

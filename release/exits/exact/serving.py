@@ -134,9 +134,19 @@ def rows(*, access: Access, filters: Filters) -> pl.DataFrame:
 
 
 def _build(
-    *, id: str, names: list[str], regions: list[Any], filters: Filters, titled: bool, **written: Any
+    *,
+    id: str,
+    snapshot: str,
+    names: list[str],
+    regions: list[Any],
+    filters: Filters,
+    titled: bool,
+    **written: Any,
 ) -> bytes:
     declaration = Declaration.objects.get(id=id)
+    # It follows new versions, and the file is named, logged and erased as of this one.
+    if declaration.version.snapshot != snapshot:
+        raise building.outdated()
     grants = [Grant(region_column=column, regions=codes) for column, codes in regions]
     table = _filtered(declaration, names, grants, filters)
     if titled:
@@ -152,17 +162,19 @@ def download(*, access: Access, filters: Filters, format: str, titled: bool = Fa
     declaration, cells = access.declaration, math.prod(_matching(access, filters).shape)
     regions = [(grant.region_column, grant.regions) for grant in access.grants if access.regions]
     rows = {"id": str(declaration.id), "names": access.columns, "regions": regions, "filters": dict(filters)}
+    snapshot = declaration.version.snapshot
     content = fetch(
         actor=access.reader,
         builder=FILE,
-        recipe=rows | {"format": format, "titled": titled, "notes": notes(access)},
+        recipe=rows | {"snapshot": snapshot, "format": format, "titled": titled, "notes": notes(access)},
         seconds=writing_seconds(cells, format),
         owner_id=declaration.id,
-        source=declaration.version.snapshot,
+        source=snapshot,
         depends_on=declaration.dataset.schema.headings(),
     )
-    # The declaration or a grant may have been revoked during the wait.
-    if access_to(access.reader, declaration.dataset) != access:
+    # During the wait the declaration may have lapsed or moved on, or it or a grant been revoked.
+    now = access_to(access.reader, Dataset.objects.get(id=declaration.dataset.id))
+    if now != access or now.declaration.version_id != declaration.version_id:
         raise building.outdated()
     record(access, "exact.downloaded", filtered_by=list(filters), format=format, sm3=content.sm3)
     stem = declaration.version.named(declaration.dataset.slug, "-")

@@ -13,7 +13,10 @@ from gateway.downloads import actions, building
 from gateway.downloads.models import StoredFile
 from gateway.jobs.models import Job
 from release.exits.publications import downloads
+from tests.release.exits.exact.lists import PEOPLE, declare, experts
+from tests.release.exits.exact.schools import public_list, schools, update
 from tests.release.exits.publications.calls import download, refusal, step, stored_files
+from tests.release.oversight.subject_rights.calls import add_version
 from tests.world import run_jobs
 
 
@@ -61,6 +64,8 @@ def test_a_workers_refusal_reaches_the_caller(world, id, settings, monkeypatch):
     monkeypatch.setattr(downloads, "MAX_XLSX_CELLS", 10)
     assert refusal(download(world.api(world.steward), id, "xlsx")) == (400, "too_many_cells")
     assert not StoredFile.objects.exists()
+    monkeypatch.setattr(downloads, "_content", None)
+    assert refusal(download(world.api(world.steward), id)) == (500, "file_failed")
 
 
 def test_a_caller_who_waited_in_vain_is_not_logged_and_gets_the_same_build(world, id, settings, monkeypatch):
@@ -112,3 +117,28 @@ def test_the_log_is_exported_by_a_worker_as_in_the_request(world, settings, monk
     leave_to_a_worker(settings, monkeypatch)
     assert (export(), export(), StoredFile.objects.count()) == (small, small, 1)
     assert small.count(b"\n") > 3
+
+
+def overtaken_by(act):
+    def meanwhile():
+        build = Job.objects.filter(kind=building.BUILD.name)
+        build.update(state="done")
+        act()
+        build.update(state="queued")
+        run_jobs()
+
+    return meanwhile
+
+
+def test_a_declaration_that_lapses_turns_away_whoever_waits(world, settings, monkeypatch):
+    declare(world, dataset := experts(world))
+    leave_to_a_worker(settings, monkeypatch, overtaken_by(lambda: add_version(world, dataset, PEOPLE[:-1])))
+    answer = world.api(world.steward).get("/api/v1/datasets/experts/exact/download")
+    assert refusal(answer) == (409, "not_declared")
+
+
+def test_a_lists_new_rows_are_never_stored_as_its_old_version(world, settings, monkeypatch):
+    public_list(world, stands="on")
+    leave_to_a_worker(settings, monkeypatch, overtaken_by(lambda: update(world, schools(41))))
+    answer = world.api(world.steward).get("/api/v1/datasets/schools/exact/download")
+    assert (*refusal(answer), StoredFile.objects.count()) == (409, "file_outdated", 0)
