@@ -52,4 +52,4 @@ def test_a_forgotten_rule_is_noticed():
 
 def test_what_datasets_are_made_from_is_erased_before_them():
     first = [eraser.models[0].__name__ for eraser in erasers()]
-    assert first[:3] == ["Change", "Record", "Version"]
+    assert first[:4] == ["Change", "BulkLookup", "Record", "Version"]

@@ -251,4 +251,5 @@ def download(*, actor: User | Partner, job: BulkLookup) -> tuple[bytes, str]:
 
 def expire(job: BulkLookup) -> None:
     job.answers = ""
+    job.parts.all().delete()
     staging.close(BULK, None, job, "expired")

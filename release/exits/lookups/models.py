@@ -112,7 +112,7 @@ BULK = Workflow(
         "written": Transition([State.WRITING], State.DONE, logged=False),
         "written_in_part": Transition([State.WRITING], State.STOPPED, logged=False),
         "failed": Transition(BulkLookup.UNFINISHED, State.FAILED),
-        "expired": Transition([State.DONE, State.STOPPED], State.EXPIRED, logged=False),
+        "expired": Transition([State.WRITING, State.DONE, State.STOPPED], State.EXPIRED, logged=False),
     },
 )
 

@@ -8,7 +8,9 @@ from gateway.audit.models import MAX_ID, Event
 from gateway.jobs.policies import idle
 from gateway.messages import Message
 from gateway.policies import Comparison, Exempt, Expiry, Folder, Why
-from release.exits.lookups import bulk, receipts
+from release.data.suppression.erasure import Eraser
+from release.data.suppression.models import Part
+from release.exits.lookups import bulk, erasure, receipts
 from release.exits.lookups.models import BulkLookup, BulkPart, Receipt
 from release.ledger.reconciling import CHUNK
 
@@ -36,11 +38,11 @@ def _old_answers(cutoff: datetime) -> QuerySet[BulkLookup]:
 POLICIES = [
     Expiry("bulk-answers", _("Answers of bulk lookups"), BulkLookup, "uploads", _old_answers, bulk.expire),
     Folder(BulkLookup.FOLDER, BulkLookup),
+    Eraser(Part.REGISTRIES, [BulkLookup, BulkPart], erasure.by_tokens),
     Exempt(
         BulkLookup,
         BulkPart,
         replay="A restore fails the unfinished, and a file is handed over only under a grant in force.",
-        erasure="It is the partner's own list with what the partner was told, and soon expires.",
         reconciliation=Why.NO_RESULT,
     ),
     Exempt(BulkPart, retention=Why.TIDIED),

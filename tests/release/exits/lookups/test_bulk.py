@@ -31,6 +31,7 @@ from tests.release.data.registries.office import (
     workbook,
 )
 from tests.release.exits.lookups.test_lookups import ROWS, check
+from tests.release.oversight.subject_rights.calls import have_deleted
 from tests.world import COMMISSIONER, PURPOSE, run_jobs
 
 pytestmark = pytest.mark.postgresql
@@ -214,3 +215,28 @@ def test_only_its_system_and_that_systems_data_officers_see_it_until_it_expires(
     (job,) = policies._old_answers(timezone.now() + timedelta(seconds=1))
     bulk.expire(job)
     assert portal.get(f"{page}/download").status_code == 409
+
+
+def test_a_deletion_reaches_the_answers_that_are_kept(world, monkeypatch):
+    asker, numbers = Office(world, discloses=["name", "by_certificate"]), "证书编号\nK2\n"
+    finished, by_certificate, of_others = start(asker), start(asker, numbers), start(asker, f"{BO}\n")
+    run_jobs()
+    under_way, subject = start(asker), world.person("ann", id_number=ANN)
+    turn()
+    bulk._answer_part(BulkLookup.objects.get(state="answering"))
+    Job.objects.filter(state="queued").delete()
+    assert have_deleted(world, subject, ["registries"]).state == "done"
+    for url in (finished, by_certificate):
+        job = asker.partner.get(url).json()
+        assert (job["state"], job["error"]["code"]) == ("expired", "answers_removed")
+        assert not default_storage.listdir(f"bulk-lookups/{job['id']}")[1]
+    assert outcomes(asker, of_others) == ["false"]
+    bulk.ANSWER.run(BulkLookup.objects.get(state="answering").id, print)
+    told = answers(asker, under_way)
+    removed = ("", "", "answer_removed")
+    assert [(row["subject"], row["record_name"], row["error"]) for row in told[:3]] == [
+        removed,
+        (BO, "", ""),
+        removed,
+    ]
+    assert asker.partner.get(under_way).json()["counts"] == {"yes": 0, "no": 8, "refused": 2}
