@@ -80,12 +80,15 @@ class Clerk(Caller):
 
     def _await_delivery(self, id):
         """A steward who presses "Try again", and does not wait the five minutes."""
-        while not self.send("steward", f"deliveries/{id}", "GET").json()["in_step"]:
-            self.send("steward", f"deliveries/{id}/retry")
+        path = f"deliveries/{id}"
+        while (
+            not (shown := self.send("steward", path, "GET").json())["in_step"] and shown["state"] != "ended"
+        ):
+            self.send("steward", f"{path}/retry")
             self.pause(1)
 
     def change_projects(self):
-        """It does not wait for the delivery, so that a batch can be overtaken by the next version."""
+        """Half of the time it does not wait for the delivery, whose batch the next version may overtake."""
         changes = [new_project(self.random.randrange(40), self.random.randrange(1000)) for _ in range(3)]
         if self.random.random() < 0.4:
             changes.append(f"DELETE FROM projects WHERE code = 'P{self.random.randrange(40)}'")
@@ -97,6 +100,8 @@ class Clerk(Caller):
             self.told.wrong_answers.append(f"After a sync of {rows}, the gateway served {served}.")
         for id in self.told.list_deliveries:
             self.send("steward", f"deliveries/{id}/retry")
+            if self.random.random() < 0.5:
+                self._await_delivery(id)
 
     def _expect_firm(self, serial, holds):
         self.expect(ENTERPRISE, {"type": "uscc", "id": credit_code(serial)}, holds)
@@ -122,23 +127,35 @@ class Clerk(Caller):
         if self.told.revoked:
             self._expect_firm(self.random.choice(self.told.revoked), False)
 
+    def _deliver(self, publication):
+        terms = DELIVERY | {"publication": publication, "table": f"release_{uuid4().hex[:8]}"}
+        self.send("steward", "deliveries", json=terms)
+        delivery = self._listed("deliveries", publication=publication)
+        self.send("approver", f"approvals/{delivery['approval']}/approve", json={})
+        self.told.deliveries.add(delivery["id"])
+        return delivery["id"]
+
     def deliver_a_release(self):
         """Two in three are withdrawn, half of them while their first batch may be on its way."""
         turn = next(self.serials) % 3
         asked = {"dataset": ROOMY, "method": "laplace", "epsilon": f"0.0{self.random.randrange(200, 300)}"}
         if not (publication := self.publish(asked)):
             return
-        terms = DELIVERY | {"publication": publication, "table": f"release_{uuid4().hex[:8]}"}
-        self.send("steward", "deliveries", json=terms)
-        delivery = self._listed("deliveries", publication=publication)
-        self.send("approver", f"approvals/{delivery['approval']}/approve", json={})
-        self.told.deliveries.add(delivery["id"])
+        id = self._deliver(publication)
         if turn != 2:
-            self._await_delivery(delivery["id"])
+            self._await_delivery(id)
         if turn:
             self.told.steps[publication] = "ask to withdraw"
             self.step(publication, "withdraw", reason="有误")
-            self._await_delivery(delivery["id"])
+            self._await_delivery(id)
+
+    def deliver_a_bulletin(self):
+        """To a new table each time. Half of these deliveries are then ended, which withdraws their rows."""
+        if self.told.bulletins:
+            self._await_delivery(id := self._deliver(min(self.told.bulletins.copy())))
+            if self.random.random() < 0.5:
+                self.send("steward", f"deliveries/{id}/end")
+                self._await_delivery(id)
 
     def catch_up(self):
         for into in ("dataset", "registry"):

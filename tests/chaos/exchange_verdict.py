@@ -67,6 +67,13 @@ def each_batch_arrives_once_and_reconciles(told):
         )
 
 
+def _served(told, delivery):
+    if not (publication := delivery.publication):
+        return told.business.run(PROJECTS)
+    is_withdrawn = publication.state == "withdrawn" or delivery.state == "ended"
+    return [] if is_withdrawn else stored_tables.get(publication.draw.rows).rows()
+
+
 def each_front_table_ends_as_what_is_served(told):
     """Read as its owner would, a batch at a time. Of a withdrawn release, nothing may be left."""
     for delivery in _deliveries(told):
@@ -78,13 +85,7 @@ def each_front_table_ends_as_what_is_served(told):
                 held[id] = cells
                 if operation == "D":
                     del held[id]
-        if not (publication := delivery.publication):
-            served = told.business.run(PROJECTS)
-        else:
-            served = (
-                stored_tables.get(publication.draw.rows).rows() if publication.state == "published" else []
-            )
-        yield from _differences(str(delivery), held.values(), served)
+        yield from _differences(str(delivery), held.values(), _served(told, delivery))
 
 
 CHECKS = (

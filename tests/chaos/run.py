@@ -76,7 +76,7 @@ def _idle_parts(told):
         "registry imports": len(told.added_holders),
         "syncs": told.syncs["applied"],
         "revocations": len(told.revoked),
-        "deliveries of releases": len(told.deliveries),
+        "deliveries": len(told.deliveries),
         "withdrawals": list(told.steps.values()).count("withdraw"),
     }
     print("Acknowledged:", ", ".join(f"{count} {name}" for name, count in done.items()))

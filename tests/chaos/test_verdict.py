@@ -17,7 +17,7 @@ from release.exits.publications.models import Publication
 from release.exits.queries.models import Answer, Measurement
 from release.ledger.models import Budget, Entry
 from tests.chaos import exchange, exchange_verdict, office, verdict
-from tests.chaos.callers import FOLLOWING, SETTLED, Told
+from tests.chaos.callers import BULLETIN, FOLLOWING, SETTLED, Told
 from tests.release.data.sources.business import in_a_file
 from tests.release.exits.deliveries.platform import tick
 
@@ -119,7 +119,7 @@ def test_a_difference_from_the_source_or_in_the_front_database_is_noticed(world)
     with in_a_file() as database:
         database.connect(world, takes_deliveries=True)
         office.follow_and_deliver(world, told := Told(business=database, front=database), "business")
-        release = world.publication(world.dataset())
+        release = world.publication(world.dataset(), method="bulletin", options=BULLETIN)
         terms = exchange.DELIVERY | {"connection": "business", "table": "released"}
         delivery = deliveries.request(actor=world.steward, what=release, **terms)
         told.deliveries.add(world.approve(delivery, world.approver).id)

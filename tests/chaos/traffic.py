@@ -20,6 +20,7 @@ MIX = (
     (Clerk.change_projects, 2),
     (Clerk.change_firms, 2),
     (Clerk.deliver_a_release, 2),
+    (Clerk.deliver_a_bulletin, 2),
 )
 
 
