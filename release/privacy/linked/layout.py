@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from release.privacy import choosing
+from release.privacy.synthetic.lattice import lattice_of
 from release.tables import persons
 from release.tables.links import unit_kinds
 from release.tables.schema import Field, Kind, Link, Role, Schema
@@ -73,6 +74,16 @@ class Node:
     @property
     def drawn(self) -> tuple[Field, ...]:
         return (*self.together, *(lookup.field for lookup in self.lookups if lookup.apart))
+
+    @property
+    def amounts(self) -> list[Field]:
+        """Its columns that the engine may measure as sums."""
+        return [field for field in self.columns if lattice_of(field).wide]
+
+    @property
+    def categories(self) -> list[Field]:
+        """What those may be summed by."""
+        return [field for field in self.together if field.kind is Kind.CATEGORY]
 
     @property
     def features(self) -> list[str]:

@@ -27,6 +27,10 @@ OPTIONS = (TABLES, choosing.COLUMNS)
 
 # Claims on the budget, where a column of a table with one row a unit claims 1.
 _SEVERAL_ROWS, _COUNT, _KEYS, _RELATION = 1.8, 1.3, 1.6, 0.45
+# A table's sums claim as much as this many more columns, times the root of its number of amounts.
+_SUMS = 3.5
+# Within a model. It has only a part of the budget, and sums by category are the first to suffer from that.
+_COUNT_WEIGHT, _AMOUNT_WEIGHT, _CATEGORY_WEIGHT = 2, 3, 2
 # Draws that a column takes, about: its histograms, tables and choices.
 _STEPS_A_COLUMN = 4
 
@@ -78,7 +82,11 @@ def plan(sources: Mapping[str, Source], cost: Cost, options: Mapping[str, Any]) 
     cost = _quieter(cost, sum(len(node.drawn) for node in nodes))
     total = sum(models.values()) + sum(deals.values())
     by_name = {node.name: node for node in nodes}
-    plans = {step: _model(by_name[step[0]], step[1], cost, each / total) for step, each in models.items()}
+    top = nodes[0].schema
+    units = top.label(top.unit) if top.unit else nodes[0].title
+    plans = {
+        step: _model(by_name[step[0]], step[1], units, cost, each / total) for step, each in models.items()
+    }
     if len(plans) + len(deals) == 1:
         # With all of the cost, the engine has chosen its own kind of noise.
         (cost,) = (each.cost for each in plans.values())
@@ -138,7 +146,8 @@ def _demands(nodes: Sequence[Node]) -> tuple[dict[Step, Fraction], dict[Step, Fr
     for node in nodes:
         rows = _SEVERAL_ROWS if node.schema.max_rows > 1 else 1
         if node.together:
-            models[node.name, ""] = portion(rows * (len(node.together) + (_COUNT - 1) * len(node.counts)))
+            extra = (_COUNT - 1) * len(node.counts) + _SUMS * len(node.amounts) ** 0.5
+            models[node.name, ""] = portion(rows * (len(node.together) + extra))
         for lookup in node.lookups:
             if lookup.apart:
                 models[node.name, lookup.field.name] = portion(rows * _KEYS)
@@ -156,11 +165,18 @@ def _quieter(cost: Cost, columns: int) -> Cost:
     return min(Cost(cost.epsilon), cost, key=lambda each: Price.of(each).part(step).deviation())
 
 
-def _model(node: Node, keys: str, cost: Cost, part: Fraction) -> SyntheticPlan:
+def _model(node: Node, keys: str, units: str, cost: Cost, part: Fraction) -> SyntheticPlan:
     fields = [field for field in node.drawn if field.name == keys] if keys else node.together
-    unit = Field(UNIT, Kind.TEXT, Role.IDENTIFIER)
+    unit = Field(UNIT, Kind.TEXT, Role.IDENTIFIER, title=units)
     schema = replace(
         node.schema, fields=(unit, *fields), unit=UNIT, primary_key=(), links=(), looked_up=False
     )
-    weights = {field.name: 2 for field in node.counts.values() if not keys}
-    return adaptive.plan(schema, cost, {"weights": weights}, part=part)
+    return adaptive.plan(schema, cost, {"weights": {} if keys else _weights(node)}, part=part)
+
+
+def _weights(node: Node) -> dict[str, int]:
+    weights = {field.name: _COUNT_WEIGHT for field in node.counts.values()}
+    if node.amounts:
+        weights |= {field.name: _AMOUNT_WEIGHT for field in node.amounts}
+        weights |= {field.name: _CATEGORY_WEIGHT for field in node.categories}
+    return weights

@@ -168,6 +168,49 @@ def patents(size=5000, most=1000, seed=0):
     }
 
 
+def subsidies(size=12_000, most=20, seed=0):
+    """Firms with subsidies, whose amounts follow their programme. The rarest programmes pay the most."""
+    random = np.random.default_rng(seed)
+    large = random.random(size) < 0.25
+    owner = np.repeat(np.arange(size), np.minimum(random.geometric(np.where(large, 0.25, 0.45)) - 1, most))
+    programme = random.choice(8, len(owner), p=[0.4, 0.25, 0.15, 0.1, 0.05, 0.03, 0.015, 0.005])
+    usual = np.array([10, 25, 5, 40, 15, 120, 200, 400])[programme] * np.where(large[owner], 1.4, 1)
+    return {
+        "firms": (
+            {
+                "fields": [key("firm"), category("scale", ["small", "large"]), category("city", "abcdef")],
+                "primaryKey": ["firm"],
+                "privacy": {"approximateRows": size},
+            },
+            {
+                "firm": _named("F", range(size)),
+                "scale": np.where(large, "large", "small"),
+                "city": random.choice(list("abcdef"), size),
+            },
+        ),
+        "subsidies": (
+            {
+                "fields": [
+                    key("firm"),
+                    category("programme", "abcdefgh"),
+                    category("office", "vwxyz"),
+                    number("year", 2015, 2025),
+                    number("amount", 0, 20_000, "number"),
+                ],
+                "foreignKeys": [link(["firm"], "firms")],
+                "privacy": {"maxRows": most, "approximateRows": len(owner)},
+            },
+            {
+                "firm": _named("F", owner),
+                "programme": np.array(list("abcdefgh"))[programme],
+                "office": random.choice(list("vwxyz"), len(owner)),
+                "year": random.integers(2015, 2026, len(owner)),
+                "amount": (usual * random.lognormal(0, 0.5, len(owner))).round(1),
+            },
+        ),
+    }
+
+
 def panel(size=1500, seed=0):
     """One table: a row for each person and year. Sex never changes, and income changes little."""
     random = np.random.default_rng(seed)
