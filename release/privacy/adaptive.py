@@ -7,7 +7,7 @@ up to the cost.
 
 import itertools
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -74,11 +74,12 @@ def draw(
     plan: SyntheticPlan,
     accountant: Accountant,
     progress: Progress,
-    size: int | None = None,
+    sizing: Callable[[Margins], int] | None = None,
 ) -> Result:
-    """Draws `size` rows, or else as many as there seem to be."""
+    """Draws as many rows as there seem to be, or as `sizing` makes of the noisy figures."""
     random = np.random.default_rng()
     found, model, tables = learn(Curator.of(table, plan, accountant), random, progress)
+    size = sizing(found) if sizing else None
     released = drawing.draw(plan, found, model, dict.fromkeys(_order(plan, found, tables)), random, size)
     progress(1)
     return label.result(released, plan, accountant, found, tables)

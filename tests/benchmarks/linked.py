@@ -11,9 +11,18 @@ from statistics import median
 import numpy as np
 import polars as pl
 
+from release.privacy import adaptive
 from release.privacy.linked import families, reviewing
 from tests.benchmarks.report import RUNS, SHARED
 from tests.release.privacy.linked import packages
+from tests.release.privacy.synthetic.measures import sums_error
+
+# For a package: a child table, its amount, a category that drives that, and a rare value that gets much.
+AMOUNTS = {
+    "nsfc": ("projects", "金额", "类别", "重点项目"),
+    "subsidies": ("subsidies", "amount", "programme", "g"),
+    "researchers": ("grants", "amount", "field", "d"),
+}
 
 
 def _distance(first, second):
@@ -100,6 +109,7 @@ def measure(path, epsilon):
 def _packages(folder, report):
     paths = {
         "researchers": packages.write(folder / "researchers", packages.researchers(20_000)),
+        "subsidies": packages.write(folder / "subsidies", packages.subsidies()),
         "patents": packages.write(folder / "patents", packages.patents(10_000)),
     }
     if not SHARED.is_dir():
@@ -145,4 +155,34 @@ def tables(report, names=(), epsilons=(1,), runs=RUNS):
                 figures = [*map(median, zip(*(each[table] for each in found), strict=True))]
                 report.line(row(f"{name}/{table}", epsilon, *(f"{each:.3f}" for each in figures)))
                 if (name, epsilon) == ("nsfc", 1):
-                    report.figure("nsfc: projects a person, total variation", figures[0], at_most=0.05)
+                    report.figure("nsfc: projects a person, total variation", figures[0], at_most=0.02)
+
+
+def _errors(true, made, amount, by, rich):
+    true_mean, mean = (rows.filter(pl.col(by) == rich)[amount].mean() or 0 for rows in (true, made))
+    total = abs(made[amount].sum() / true[amount].sum() - 1)
+    return sums_error(true, made, amount, by), total, mean / true_mean
+
+
+def amounts(report, names=AMOUNTS, runs=RUNS):
+    """A child table's sums by category, its total, and a rich category's mean over the true one. Beside each
+    is the figure for that table alone, with all the budget.
+    """
+    report.heading(f"linked amounts: ε 1, δ 1e-9, medians of {runs}")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, path in _packages(Path(folder), report).items():
+            if name not in names:
+                continue
+            table, *columns = AMOUNTS[name]
+            found, apart = [], []
+            for _ in range(runs):
+                resources, plan, release = packages.released(path, 1, "1e-9")
+                true = resources[table].rows
+                alone = adaptive.METHOD.run(true, adaptive.plan(resources[table].schema, plan.cost, {}))
+                found.append(_errors(true, release.tables[table][1], *columns))
+                apart.append(_errors(true, alone.rows, *columns))
+            labels = {f"sums by {columns[1]}": 0.18, "the total": 0.05, f"mean of {columns[2]}": None}
+            figures = np.median([found, apart], axis=1).T
+            for (label, most), (figure, single) in zip(labels.items(), figures, strict=True):
+                report.figure(f"{name}: {label} (alone {single:.3f})", figure, at_most=most)
+            report.line(f"{name}: forecast {plan.forecast.quality}")

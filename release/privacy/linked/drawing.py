@@ -1,9 +1,10 @@
 """Linked tables from the top down: the engine draws each table, whose rows are then dealt to parents."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,11 @@ from release.privacy.linked.curator import LinkCurator
 from release.privacy.linked.families import UNIT, Rows
 from release.privacy.linked.layout import Lookup, Node
 from release.privacy.linked.planning import LinkedPlan, Step
+from release.privacy.linked.recounting import recounted
 from release.privacy.linked.relations import Seats
 from release.privacy.method import Size
 from release.privacy.rows import MAX_RELEASED_ROWS
+from release.privacy.synthetic.margins import Margins
 from release.privacy.wording import rounded
 from release.tables.progress import Progress, unreported
 
@@ -88,8 +91,10 @@ def draw(
         "The number of units carries noise too: 19 times in 20 it is within %(margin)s of the true number.",
         margin=f"{size.margin:,}",
     )
-    notes = (*NOTES, counted, *(note for node in plan.nodes for note in forecast.left_out(node)))
-    return Release(released, facts, notes, replace(size, of_units=True))
+    notes = [*NOTES, counted]
+    for node in plan.nodes:
+        notes += [*forecast.on_sums(node, plan.models, size.rows)[1], *forecast.left_out(node)]
+    return Release(released, facts, tuple(notes), replace(size, of_units=True))
 
 
 class _Drawing:
@@ -105,10 +110,10 @@ class _Drawing:
 
     def rows_of(self, node: Node) -> Rows:
         """Its parent's have been made."""
-        seats = None if node.parent is None else self._seats(node, node.parent)
-        frame = self._table(node, None if seats is None else len(seats.parents))
-        if seats is None:
+        frame = self._table(node)
+        if node.parent is None:
             return Rows(frame, np.zeros(frame.height, dtype=np.int64))
+        seats = self._seats(node)
         if (node.name, "") in self._plan.deals:
             true = self._true[node.name]
             above = [
@@ -119,8 +124,24 @@ class _Drawing:
             frame = self._dealt((node.name, ""), held, above[1], frame.drop(UNIT), seats, node.distinct)
         return _without_repeats(Rows(frame.with_columns(pl.Series(UNIT, seats.units)), seats.parents), node)
 
-    def _seats(self, node: Node, parent: str) -> Seats:
-        above = self.made[parent]
+    def _recounted(self, node: Node, found: Margins) -> int:
+        """How many rows to draw. Parents' counts give way first, or their error would be in every total."""
+        parent = self._plan.node(str(node.parent))
+        above, field = self.made[parent.name], parent.counts[node.name]
+        noise = self._plan.models[parent.name, ""].price.part(Fraction(1, 2 * len(parent.together) - 1))
+        counts = recounted(
+            above.frame[field.name].to_numpy(),
+            noise.deviation(),
+            found.size,
+            found.size_deviation,
+            int(str(field.maximum)),
+            self._random,
+        )
+        self.made[parent.name] = replace(above, frame=above.frame.with_columns(pl.Series(field.name, counts)))
+        return len(self._seats(node).parents)
+
+    def _seats(self, node: Node) -> Seats:
+        above = self.made[parent := str(node.parent)]
         counts = above.frame[self._plan.node(parent).counts[node.name].name].to_numpy()
         replace(self._plan, most_rows=self._plan.most_rows or MAX_RELEASED_ROWS).check_room(counts.sum())
         parents = np.repeat(np.arange(len(counts)), counts)
@@ -137,29 +158,32 @@ class _Drawing:
         for step, amount in accountant.spent.items():
             self.split[step] += amount
 
-    def _modelled(self, step: Step, size: int | None) -> pl.DataFrame:
+    def _modelled(self, step: Step, sizing: Callable[[Margins], int] | None) -> pl.DataFrame:
         plan = replace(self._plan.models[step], most_rows=self._plan.most_rows)
         accountant = self._paid(step, plan.price)
-        result = adaptive.draw(self._true[step[0]].frame, plan, accountant, unreported, size=size)
+        result = adaptive.draw(self._true[step[0]].frame, plan, accountant, unreported, sizing)
         self._booked(accountant)
         self.sizes += [result.size] if result.size else []
         return result.rows
 
-    def _table(self, node: Node, size: int | None) -> pl.DataFrame:
+    def _table(self, node: Node) -> pl.DataFrame:
         """Its features, with each row as a unit of its own."""
-        columns = self._modelled((node.name, ""), size).get_columns() if node.together else []
+        sizing = None if node.parent is None else partial(self._recounted, node)
+        columns = self._modelled((node.name, ""), sizing).get_columns() if node.together else []
         for lookup in sorted(node.lookups, key=lambda each: each.apart):
             if lookup.apart:
-                columns += self._keys(node, lookup, pl.DataFrame(columns), size)
+                columns += self._keys(node, lookup, pl.DataFrame(columns), sizing)
             else:
                 columns = lookup.with_traits(pl.DataFrame(columns)).get_columns()
-        height = len(columns[0]) if columns else size or 0
+        height = len(columns[0]) if columns else len(self._seats(node).parents)
         return pl.DataFrame([pl.Series(UNIT, np.arange(height)), *columns])
 
-    def _keys(self, node: Node, lookup: Lookup, frame: pl.DataFrame, size: int | None) -> list[pl.Series]:
+    def _keys(
+        self, node: Node, lookup: Lookup, frame: pl.DataFrame, sizing: Callable[[Margins], int] | None
+    ) -> list[pl.Series]:
         """Keys of a public table, dealt to the rows as children are: by what that table says of them."""
         step = node.name, lookup.field.name
-        drawn = lookup.with_traits(self._modelled(step, frame.height if frame.width else size))
+        drawn = lookup.with_traits(self._modelled(step, (lambda _: frame.height) if frame.width else sizing))
         if step in self._plan.deals:
             true, places = self._true[node.name], np.arange(drawn.height)
             seats = Seats(np.arange(true.frame.height), true.units)

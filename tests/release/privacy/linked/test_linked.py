@@ -10,7 +10,8 @@ from gateway.errors import Invalid
 from release.privacy import linked, noise
 from release.privacy.accountant import Accountant
 from release.privacy.cost import Cost
-from release.privacy.linked import dealing, reviewing
+from release.privacy.linked import dealing, forecast, reviewing
+from release.privacy.linked.recounting import recounted
 from release.tables.packages import read_package
 from release.tables.writing import linked_files
 from tests.release.privacy.linked.packages import (
@@ -108,6 +109,38 @@ def test_a_panel_keeps_its_constants_and_has_each_year_once(tmp_path):
     assert made.group_by("person").agg(pl.col("sex").n_unique())["sex"].max() == 1
     within = made.select((pl.col("income") - pl.col("income").mean().over("person")).std()).item()
     assert within < 0.55 * made["income"].std()
+
+
+@pytest.mark.parametrize(
+    ("off", "deviation", "moved"), [(300, 1, 300), (-300, 1, -300), (300, 1e5, 0), (-9000, 1, -500)]
+)
+def test_the_largest_families_give_way_to_a_surer_number_of_rows(off, deviation, moved):
+    counts = np.repeat([0, 1, 3, 10], [3000, 5000, 1900, 100])
+    found = recounted(counts, 30, counts.sum() + off, deviation, 20, np.random.default_rng(0))
+    assert found.sum() - counts.sum() == pytest.approx(moved, abs=5)
+    assert set(counts[found != counts]) <= {10}
+
+
+def test_a_recount_keeps_the_limit_and_makes_no_parent_of_the_childless():
+    counts = np.repeat([0, 10], [9950, 50])
+    assert (recounted(counts, 30, 5000, 1, 12, np.random.default_rng(0)) == counts * 12 // 10).all()
+
+
+def test_amounts_get_more_of_the_budget_and_are_graded(tmp_path):
+    sources = linked.sources_of(read_package(write(tmp_path, researchers(20))))
+
+    def planned(columns):
+        options = {"tables": "people,grants", "columns": {"people": ["age"], "grants": columns}}
+        return linked.plan(sources, Cost.parse(1000), options)
+
+    with_amount, without = (planned([each]).models["grants", ""].part for each in ("amount", "field"))
+    assert with_amount > 1.5 * without
+    plan = planned(["field", "amount"])
+    node = plan.node("grants")
+    grades = [forecast.on_sums(node, plan.models, units)[0] for units in (1, 5, 20)]
+    assert grades == [["poor"], ["fair"], ["good"]]
+    assert "rare category's mean" in (said := " ".join(map(str, plan.forecast.sentences)))
+    assert "shuzha:" not in said
 
 
 def shapes():
