@@ -29,6 +29,7 @@ from release.ledger.models import Budget, Charge
 from release.privacy import choosing, linked
 from release.privacy.accounting import Spend
 from release.privacy.cost import Cost
+from release.privacy.effort import reading_seconds
 from release.privacy.linked import effort, planning
 from release.privacy.linked.layout import MAX_TABLES
 from release.privacy.method import Forecast
@@ -107,17 +108,12 @@ class LinkedQuote(Quote):
 
     @cached_property
     def _rows(self) -> dict[str, float]:
-        """A declared size with some to spare, or else what a question's deadline is set for."""
-        return {
-            each.dataset.slug: max(pacing.SMALL_TABLE, pacing.DECLARED_SLACK * declared)
-            if (declared := each.dataset.schema.approximate_rows)
-            else sizes.covered_rows(each)
-            for each in self.versions
-        }
+        return covered_rows(self.versions)
 
     @property
     def allowed(self) -> timedelta:
-        return pacing.with_slack(effort.seconds(self.plan, self._rows))
+        reading = sum(reading_seconds(each.schema, pacing.LEAST_ROWS_READ) for each in self.versions)
+        return pacing.with_slack(reading + effort.seconds(self.plan, self._rows))
 
     def check_room(self) -> None:
         with_room(self.plan).check_room(max(self._rows.values()))
@@ -127,6 +123,16 @@ class LinkedQuote(Quote):
                 "or ask the operator to raise the limits on jobs."
             )
             raise TooLarge("release_too_large", message, field="options")
+
+
+def covered_rows(versions: Sequence[Version]) -> dict[str, float]:
+    """By table: a declared size with some to spare, or else what a question's deadline is set for."""
+    return {
+        each.dataset.slug: max(pacing.SMALL_TABLE, pacing.DECLARED_SLACK * declared)
+        if (declared := each.dataset.schema.approximate_rows)
+        else sizes.covered_rows(each)
+        for each in versions
+    }
 
 
 def with_room(plan: linked.LinkedPlan) -> linked.LinkedPlan:

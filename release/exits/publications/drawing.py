@@ -83,13 +83,17 @@ def _evidence(draw: Draw, method: Method, table: pl.DataFrame, plan: Plan) -> di
         return _report(draw, method, true, plan)
     # Or one person with very many rows could make the evidence overrun.
     kept = rows.limit(true, schema.unit, schema.max_rows)
-    report = _report(draw, method, kept, plan)
-    if kept.height < true.height:
+    return noting_limit(_report(draw, method, kept, plan), kept.height, true.height)
+
+
+def noting_limit(report: dict[str, Any], kept: int, total: int) -> dict[str, Any]:
+    """For a report on only the rows that the limit on each unit has `kept`."""
+    if kept < total:
         remark = Message(
             "The limit on each unit's rows leaves out %(left)s of the %(rows)s true rows. This report "
             "compares the release with the rest.",
-            left=f"{true.height - kept.height:,}",
-            rows=f"{true.height:,}",
+            left=f"{total - kept:,}",
+            rows=f"{total:,}",
         )
         report["sentences"].insert(1, remark.to_json())
     return report

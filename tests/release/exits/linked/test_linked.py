@@ -21,7 +21,7 @@ from release.exits.series.models import Series
 from release.ledger import reconciling
 from release.ledger.models import Charge
 from release.operations.demo.exact import declare
-from release.privacy.linked import dealing
+from release.privacy.linked import dealing, families
 from release.tables import manifest
 from release.tables.packages import read_package
 from tests.release.exits.bulletins.calls import take
@@ -203,3 +203,27 @@ def test_a_deletion_from_a_public_table_takes_back_the_releases_that_ship_it(wor
     again = take(approver, take(approver, request(steward, "2"), "approve"), "publish")
     assert (again.paid, shipped(again)) == (True, ["E1", "E2"])
     assert not [*reconciling.results(), *reconciling.budgets()]
+
+
+def test_one_persons_very_many_rows_cannot_slow_the_draw_or_its_evidence(world, monkeypatch):
+    people = {"fields": [key("person"), category("x", "ab")], "primaryKey": ["person"]}
+    world.dataset(rows="person,x\n" + "".join(f"P{each},a\n" for each in range(40)), schema=people)
+    visits = {
+        "fields": [key("person"), category("y", "ab")],
+        "foreignKeys": [link(["person"], "people")],
+        "privacy": {"maxRows": 2, "approximateRows": 10},
+    }
+    world.dataset("visits", rows="person,y\nP1,b\n" + "P0,a\n" * 2100, schema=visits)
+    heights, gather = [], families.gather
+
+    def watched(nodes, tables):
+        heights.append(tables["visits"].height)
+        return gather(nodes, tables)
+
+    monkeypatch.setattr(families, "gather", watched)
+    approver = world.api(world.approver)
+    publication = take(approver, request(world.api(world.steward)), "approve")
+    report = approver.get(f"/api/v1/publications/{publication.id}/review").json()
+    assert heights[0] == 3
+    assert max(heights) < 2000
+    assert any("2,098" in sentence for sentence in report["sentences"])
