@@ -24,6 +24,7 @@ from release.operations.demo.exact import declare
 from release.privacy.linked import dealing, families
 from release.tables import manifest
 from release.tables.packages import read_package
+from tests.release.data.datasets import changes
 from tests.release.exits.bulletins.calls import take
 from tests.release.exits.exact import lists
 from tests.release.exits.linked.office import load
@@ -132,6 +133,13 @@ def test_a_public_table_that_is_closed_stops_leaving_with_the_release(world):
         part["name"] for part in show(api, publication.id)["label"]["error_bounds"]["parts"]
     ]
     exact.revoke(actor=world.approver, declaration=Declaration.objects.get(), reason="公示期已满")
+    assert refusal(download(api, publication.id, "package")) == (403, "outside_grant")
+
+    # To declare its next version does not reopen the rows that were closed.
+    institutes = datasets["institutes"]
+    changes.send(world, institutes, "所,地区\n" + "".join(f"所{each},南\n" for each in range(60)), "replace")
+    declare(fresh(institutes), ["所", "地区"], [world.approver, world.staff("third", "approver")])
+    assert fresh(institutes).current.number == 2
     assert refusal(download(api, publication.id, "package")) == (403, "outside_grant")
 
 
