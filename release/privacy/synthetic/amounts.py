@@ -28,9 +28,13 @@ _WANTED_NOISE = 0.0008
 RECOUNT_SHARE = 0.15
 _RADIUS_SHARE = 0.2
 # The total gets up to so much of what those leave, to bring its noise down to so much of it.
-_TOTAL_NEEDS = ((0, 0.08), (0.015, 0.25), (0.05, 0.75))
+_TOTAL_NEEDS = ((0, 0.08), (0.015, 0.25), (0.035, 0.8))
 # The ladder's doubts about a tail are made for intervals. For an estimate, noise counts this many times.
-_CAUTION, _GROUP_CAUTION = 2.5, 2
+_CAUTION, _GROUP_CAUTION = 2.5, 2.7
+# A radius whose noise passes the first share of the total is shortened, while it cuts off under the second.
+_MOST_NOISE, _MOST_LOSS = 0.05, 0.15
+# The claim of a skewed column whose every value has been counted. It gets a total alone.
+_NARROW = 0.12
 # The variance of the rows that noise may have hidden in a tail, in those of one cell.
 _UNSEEN = 2
 # What a unit's other rows add up to, in multiples of its mean: evenly spaced quantiles.
@@ -45,18 +49,18 @@ def middles(histogram: Histogram, lattice: Lattice) -> Floats:
 
 def skew(histogram: Histogram, lattice: Lattice) -> float:
     """From 0, where counts give the total well, to 1, where a few rows hold much of it."""
-    if not lattice.wide:
+    if not lattice.quantity:
         return 0.0
     counts, sizes = histogram.counts[:-1], abs(middles(histogram, lattice)[:-1])
     total = counts @ sizes
     if not total:
-        return 1.0
+        return float(lattice.wide)
     # One more than the square of the coefficient of variation.
     unevenness = counts.sum() * (counts @ (sizes / total) ** 2)
     # Far inside its bounds, a column may have large values that are too few to have shown.
-    loose = lattice.largest > 20 * total / counts.sum()
+    loose = lattice.wide and lattice.largest > 20 * total / counts.sum()
     found = float(np.clip(unevenness - 1.5, 0.4 * loose, 1))
-    return found * (found >= 0.2)
+    return found * (found >= 0.2) * (1 if lattice.wide else _NARROW)
 
 
 def _carriers(histogram: Histogram, lattice: Lattice) -> float:
@@ -109,6 +113,10 @@ def measure(
     )
     paid = left if alone else max(needs)
     found = radius_for(_CAUTION * curator.sum_deviation(paid), 1)
+    for caution in _CAUTION * np.array([2, 4, 8]):
+        if found.length * curator.sum_deviation(paid) > _MOST_NOISE * (counts @ abs(values)):
+            shorter = radius_for(caution * curator.sum_deviation(paid), 1)
+            found = shorter if np.median(shorter.losses) < _MOST_LOSS else found
     sides = curator.total(Amount(column, found.length, mean, paid), paid) * found.length
     noise = curator.sum_deviation(paid) * found.length
     histogram, measured, variance = _to_total(curator, histogram, values, found, sides, noise)

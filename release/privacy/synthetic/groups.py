@@ -78,7 +78,7 @@ def measure(
         surprise = (level * table.counts - sums) ** 2 / table.variance
         model.add(
             Measurement(
-                table.views, level * table.counts, table.variance / np.clip(surprise / 3, 1, _MOST_BELIEF)
+                table.views, level * table.counts, table.variance / np.clip(surprise / 2, 1.5, _MOST_BELIEF)
             )
         )
     return tables
@@ -102,7 +102,7 @@ def _claims(
                 * min(max(found.cells((view,)), 6), 16) ** 0.5
                 * (1 if plan.lattices[view.column].ordered else 2)
             )
-            ** 1.5
+            ** 2
         )
         for (_, view, *_), gap in zip(tables, gaps / (gaps.max() + 1e-12), strict=True)
     }

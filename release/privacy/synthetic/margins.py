@@ -198,11 +198,12 @@ def _cleaned(
         return replace(histogram, counts=counts)
 
     cleaned, summed = list(map(clean, range(len(plan.lattices)))), {}
-    alone = len(noisy) == 1
     for column, share in amounts.shares(curator, plan, cleaned).items():
         lattice, again = plan.lattices[column], share * portion(amounts.RECOUNT_SHARE)
-        noisy[column] = histograms.recount(curator, column, lattice, noisy[column], again)
-        cleaned[column] = clean(column)
+        if again := again * lattice.wide:
+            noisy[column] = histograms.recount(curator, column, lattice, noisy[column], again)
+            cleaned[column] = clean(column)
+        alone = len(noisy) == 1 or not lattice.wide
         if found := amounts.measure(curator, column, lattice, cleaned[column], share - again, alone=alone):
             summed[column], cleaned[column] = found
     return cleaned, summed

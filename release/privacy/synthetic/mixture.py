@@ -27,7 +27,7 @@ _START = 0.3
 _REACH = 0.22
 _ROUGH = 0.17
 # The deviation of a leaning from one end of an amount to the other.
-_TILT = 4
+_TILT = 5
 # How much of the leaning that all classes share is free of the prior.
 _FREE_MEAN = 0.95
 _LEAST_CLASSES = 64
