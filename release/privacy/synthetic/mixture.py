@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import brentq
 
-from release.privacy.synthetic.bins import Binning, View
+from release.privacy.synthetic.bins import WHOLE, Binning, View
 from release.privacy.synthetic.curator import Measurement
 from release.privacy.synthetic.impossible import Rules
 from release.privacy.synthetic.margins import Margins
@@ -27,9 +28,12 @@ _START = 0.3
 _REACH = 0.22
 _ROUGH = 0.17
 # The deviation of a leaning from one end of an amount to the other.
-_TILT = 5
+_TILT = 4
 # How much of the leaning that all classes share is free of the prior.
 _FREE_MEAN = 0.95
+# A step moves all of an amount's bins together, and a full one could empty its tail for good.
+_AMOUNT_PACE = 0.3
+_MEAN_MISS = 0.01
 _LEAST_CLASSES = 64
 _USUAL_CLASSES = 192
 _MOST_CLASSES = 900
@@ -61,6 +65,11 @@ class Mixture:
         self._leanings = _START * random.standard_normal((ends[-1], classes), dtype=np.float32)
         self._speed, self._scale = np.zeros_like(self._leanings), np.zeros_like(self._leanings)
         self._steps = 0
+        self._paces = np.ones((ends[-1], 1), dtype=np.float32)
+        for amount in found.amounts:
+            self._paces[self._spans[amount.column]] = _AMOUNT_PACE
+        self._leanings *= self._paces
+        self._amounts = found.amounts
         self._targets: dict[tuple[View, ...], tuple[Singles, Singles]] = {}
         self._lift = found.lift
         self._voids = _voids(found, rules)
@@ -147,8 +156,23 @@ class Mixture:
             self._scale += 0.05 * (gradient**2 - self._scale)
             rate = _RATE * (1 - 0.95**self._steps) ** 0.5 / (1 - 0.9**self._steps)
             rate *= min(1, 2 * (1 - step / steps)) if settle else 1
-            self._leanings -= rate * self._speed / (np.sqrt(self._scale) + 1e-6)
+            self._leanings -= rate * self._paces * self._speed / (np.sqrt(self._scale) + 1e-6)
             self._refresh()
+        for amount in self._amounts if settle else ():
+            self._meet(View(amount.column, WHOLE), amount.total / self.size)
+
+    def _meet(self, view: View, mean: float) -> None:
+        """Where the fit has missed an amount's mean, every class leans alike until it is met."""
+        span, worths = self._spans[view.column], self._mergers[view][0]
+        base, slope = self._base[span].copy(), np.arcsinh(worths / (abs(worths).mean() + 1e-30))
+
+        def excess(tilt: float) -> float:
+            self._base[span] = base + tilt * slope
+            self._refresh()
+            return float(self.table((view, *self._lift)).item() - mean)
+
+        if abs(excess(0)) > _MEAN_MISS * abs(mean):
+            excess(brentq(excess, -2, 2, xtol=2e-3) if excess(-2) < 0 < excess(2) else 0)
 
 
 def _outer(factors: Sequence[Singles], classes: int) -> Singles:
