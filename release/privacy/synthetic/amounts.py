@@ -32,7 +32,7 @@ _TOTAL_NEEDS = ((0, 0.08), (0.015, 0.25), (0.035, 0.8))
 # The ladder's doubts about a tail are made for intervals. For an estimate, noise counts this many times.
 _CAUTION, _GROUP_CAUTION = 2, 2.7
 # A radius whose noise passes the first share of the total is shortened, while it cuts off under the second.
-_MOST_NOISE, _MOST_LOSS = 0.07, 0.15
+_MOST_NOISE, _MOST_LOSS = 0.06, 0.2
 # The claim of a skewed column whose every value has been counted. It gets a total alone.
 _NARROW = 0.12
 # The variance of the rows that noise may have hidden in a tail, in those of one cell.

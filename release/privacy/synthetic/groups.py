@@ -22,6 +22,8 @@ _ORDERED_GROUPS = 8
 _UNRELATED = 0.2
 _PENALTY = 0.3
 _MOST_BELIEF = 4
+# In squared deviations.
+_FAR_OFF = 9
 
 
 def measure(
@@ -81,6 +83,10 @@ def measure(
                 table.views, level * table.counts, table.variance / np.clip(surprise / 2, 1.5, _MOST_BELIEF)
             )
         )
+        if not plan.lattices[table.views[1].column].ordered:
+            far = (surprise > _FAR_OFF) & (abs(table.counts) > 1.5 * abs(sums))
+            for group in np.flatnonzero(far):
+                model.devote(table.views[0], table.views[1], int(group), level * table.counts.flat[group])
     return tables
 
 

@@ -23,8 +23,8 @@ _ALL_BINS = 1500
 # A bin holds at least this many deviations of noise.
 _BIN_SIGNAL = 1.5
 _FEW_CATEGORIES = 40
-# A total already sums up what the cells say, so the model is held to it more tightly than its variance asks.
-_HOLD = 16
+# A fitted cell claims more precision than it has, and a bin that is held too tightly stalls the fit.
+_LEAST_VARIANCE = 0.1
 _LEAST_COUNT_SHARE = Fraction(1, 200)
 # The most that histograms take where a column may turn out to be an amount.
 _BESIDE_AMOUNTS = 0.5
@@ -156,12 +156,13 @@ def measure(curator: Curator) -> Margins:
             binning = replace(binning, worths=_lifts(shares, curator.loss))
         binnings.append(binning)
         variance = np.bincount(binning.bin_of_cell, histogram.variances * (shares > 0)).astype(np.float64)
+        variance = np.maximum(variance, _LEAST_VARIANCE * noisy.get(column, histogram).variances.min())
         measurements.append(Measurement((View(column, 0),), binning.shares * size, variance))
     lift = () if curator.thinning is None else (View(curator.thinning, WHOLE),)
     measurements += [Measurement(lift, np.array([size]), curator.deviation(counting) ** 2)] * len(lift)
     for column, amount in summed.items():
         total = np.full((1,) * (1 + len(lift)), amount.total)
-        measurements.append(Measurement((View(column, WHOLE), *lift), total, amount.variance / _HOLD))
+        measurements.append(Measurement((View(column, WHOLE), *lift), total, amount.variance))
     curator.adopt(binnings)
     return Margins(
         size,

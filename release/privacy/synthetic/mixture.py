@@ -88,6 +88,18 @@ class Mixture:
             precision = precision + earlier_precision
         self._targets[measurement.views] = shares.astype(np.float32), precision.astype(np.float32)
 
+    def devote(self, amount: View, view: View, group: int, total: float) -> None:
+        """Hands a group the classes whose mean suits its `total`. Small steps seldom find them."""
+        bins = self._mergers[view][group] > 0
+        span = self._spans[view.column]
+        share = float(np.exp(self._base[span][bins]).sum())
+        nearest = np.argsort(abs(self.chances(amount)[0] - total / (share * self.size)))
+        chosen = nearest[: math.ceil(share * self.classes)]
+        self._leanings[span][np.ix_(bins, chosen)] = (
+            self._leanings[span][:, chosen].max(axis=0) + 2 - math.log(share)
+        )
+        self._refresh()
+
     def chances(self, view: View) -> Singles:
         """Of each group, by row, in each class, by column."""
         if view not in self._chances:

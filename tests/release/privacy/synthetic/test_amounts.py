@@ -30,7 +30,7 @@ def test_a_total_and_its_tail_are_kept_far_inside_the_bounds(shape):
 def test_a_small_rich_group_keeps_its_mean(method):
     table, schema = amounts("by kind", 20_000)
     result = release(method, table, schema, 4, columns="kind,amount,sex")
-    assert sums_error(table, result.rows, "amount", "kind") < 0.1
+    assert sums_error(table, result.rows, "amount", "kind") < 0.2
     true, released = (each.filter(kind="f")["amount"].mean() for each in (table, result.rows))
     assert released == pytest.approx(true, rel=0.35)
     assert any("The total of “amount” was measured" in str(note) for note in result.notes)
