@@ -88,7 +88,7 @@ def shares(curator: Curator, plan: SyntheticPlan, cleaned: Sequence[Histogram]) 
             )
             noise = _WANTED_NOISE * _carriers(cleaned[column], plan.lattices[column])
             found[column] = min(max(curator.share_for(noise, curator.sum_deviation), least), most)
-    spared = min(curator.left * _MOST_SHARE / (sum(found.values()) or 1), 1)
+    spared = min(curator.left * _MOST_SHARE / Fraction(sum(found.values()) or 1), Fraction(1))
     return {column: share * spared for column, share in found.items()}
 
 
@@ -97,7 +97,7 @@ def measure(
 ) -> tuple[Amount, Histogram] | None:
     """The radius and the total, and the cells tilted to that total. None if no radius can be found."""
     values, counts = middles(histogram, lattice), histogram.counts
-    mean = counts @ values / max(counts[:-1].sum(), 1e-9)
+    mean = float(counts @ values / max(counts[:-1].sum(), 1e-9))
     # The fewer rows carry the total, the more it matters where they end.
     doubt = curator.sum_deviation(share) / max(_carriers(histogram, lattice), 1)
     searching = share * portion(float(np.clip(_RADIUS_SHARE * (100 * doubt) ** 0.6, 0.15, 0.4)))
@@ -106,7 +106,7 @@ def measure(
         return None
     needs = (
         min(
-            curator.share_for(noise * (counts @ abs(values)) / first.length, curator.sum_deviation),
+            curator.share_for(noise * float(counts @ abs(values)) / first.length, curator.sum_deviation),
             left * portion(most),
         )
         for noise, most in _TOTAL_NEEDS
@@ -121,7 +121,7 @@ def measure(
     noise = curator.sum_deviation(paid) * found.length
     histogram, measured, variance = _to_total(curator, histogram, values, found, sides, noise)
     # Cells count thinned rows, which leaves their total in some doubt even now.
-    total = histogram.counts @ values
+    total = float(histogram.counts @ values)
     doubt = (curator.bias * total / 2) ** 2
     total += (measured - total) * doubt / (doubt + variance)
 

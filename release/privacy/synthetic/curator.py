@@ -201,13 +201,15 @@ class Curator:
     def _norms(self, column: int, mean: float) -> tuple[Floats, Floats]:
         """Each row's value, and how much each unit's add up to, whatever their signs."""
         values = np.nan_to_num(self._values(column), nan=mean * self.plan.lattices[column].field.required)
-        return values, abs(values) if self._units is None else np.bincount(self._units, abs(values))
+        return values, abs(values) if self._units is None else np.bincount(self._units, abs(values)).astype(
+            np.float64
+        )
 
     def radii(self, column: int, mean: float, share: Fraction) -> Callable[[float, float], Radius]:
         """Draws the ladder once. From it follows a radius for any noise, in radii, and number of cells."""
         declared = self.plan.lattices[column].largest * self._most_rows
         rungs, mechanism = radius.ladder(declared, whole=False), self._mechanism("radii", share)
-        exact = radius.histogram(self._norms(column, mean)[1].astype(np.float64), None, rungs)
+        exact = radius.histogram(self._norms(column, mean)[1], None, rungs)
         counts = mechanism.add_noise(exact, radius.BOUND) / radius.STEPS
         return partial(radius.choose, counts, rungs, declared, self._price.part(share))
 

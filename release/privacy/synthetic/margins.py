@@ -161,8 +161,8 @@ def measure(curator: Curator) -> Margins:
     lift = () if curator.thinning is None else (View(curator.thinning, WHOLE),)
     measurements += [Measurement(lift, np.array([size]), curator.deviation(counting) ** 2)] * len(lift)
     for column, amount in summed.items():
-        total = np.full((1,) * (1 + len(lift)), amount.total)
-        measurements.append(Measurement((View(column, WHOLE), *lift), total, amount.variance))
+        whole = np.full((1,) * (1 + len(lift)), amount.total)
+        measurements.append(Measurement((View(column, WHOLE), *lift), whole, amount.variance))
     curator.adopt(binnings)
     return Margins(
         size,

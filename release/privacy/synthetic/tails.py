@@ -49,7 +49,7 @@ def shaped(noisy: Histogram, counts: Floats, price: Price) -> Histogram:
         first, last = sorted((first, last))
         core = np.maximum(cells.counts[first : last + 1], 1e-9)
         median = cells.middles[first + np.searchsorted(core.cumsum(), core.sum() / 2)]
-        total = core @ abs(cells.middles[first : last + 1])
+        total = float(core @ abs(cells.middles[first : last + 1]))
         cells = _with_tail(cells, last, median, total).mirrored
         cells = _with_tail(cells, len(cells.noisy) - 1 - first, -median, total)
         cells = _sloped(_sloped(cells).mirrored)
