@@ -13,6 +13,7 @@ from django.shortcuts import redirect, render
 
 from gateway.errors import Refusal
 from gateway.translation import say
+from gateway.web import choices
 
 AnyForm = TypeVar("AnyForm", bound=forms.BaseForm)
 
@@ -20,6 +21,11 @@ AnyForm = TypeVar("AnyForm", bound=forms.BaseForm)
 class Renderer(TemplatesSetting):
     form_template_name = "web/form.html"
     field_template_name = "web/field.html"
+
+    def render(self, template_name: str, context: dict[str, Any], request: HttpRequest | None = None) -> str:
+        if write := choices.WRITERS.get(template_name):
+            return "\n".join(write(context["widget"]))
+        return super().render(template_name, context, request)
 
 
 class DateInput(forms.DateInput):

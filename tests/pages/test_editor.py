@@ -60,3 +60,14 @@ def test_a_steward_declares_decimal_places_and_an_order(world, visit):
     run_jobs()
     fields = Dataset.objects.get().schema.fields
     assert [(each.decimals, each.not_below) for each in fields] == [(2, ""), (2, "已拨经费")]
+
+
+def test_in_a_wide_table_the_other_column_is_typed_from_one_list(world, visit):
+    names = [f"经费{n}" for n in range(22)]
+    draft = world.draft(",".join(names) + "\n" + "".join(",".join([f"{n}.5"] * 22) + "\n" for n in range(40)))
+    steward = visit(world.steward, f"/drafts/{draft.id}/values")
+    box = steward.reach(steward.page.get_by_role("group", name="经费0").get_by_label("不小于"))
+    assert box.evaluate("box => [...box.list.options].map(option => option.value)") == names
+    box.fill("经费21")
+    steward.press("保存")
+    assert Draft.objects.get().columns[0].not_below == "经费21"

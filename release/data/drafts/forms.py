@@ -1,8 +1,9 @@
 """The editor's pages: what each column is, then what values it can take. A public list has one."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from django import forms
@@ -141,6 +142,10 @@ class DraftForm(NameForm):
         self.fields["unit"].choices = [("", _("Each row is a different one")), *names]  # type: ignore[attr-defined]
 
 
+# With more, a list in each column's form would fill the page. They share those of `drafts/comparable.html`.
+MOST_LISTED = 20
+
+
 class DomainForm(ColumnForm):
     from_rows = forms.BooleanField(label=_("Take from the rows"), required=False)
 
@@ -173,11 +178,17 @@ class DomainForm(ColumnForm):
             self.fields["decimals"] = forms.IntegerField(
                 label=_("Decimal places"), min_value=0, max_value=MAX_DECIMALS, required=False
             )
-        alike = [each for each in others if each.name != column.name and column.is_comparable(each)]
-        if alike:
+
+        def alike() -> Iterator[tuple[str, str]]:
+            rest = (each for each in others if each.name != column.name)
+            return ((each.name, each.label) for each in rest if column.is_comparable(each))
+
+        if count := len(list(islice(alike(), MOST_LISTED + 1))):
+            shared = {"list": "dates" if column.use == Use.DATE else "numbers"}
             self.fields["not_below"] = forms.ChoiceField(
                 label=_("Never earlier than") if column.use == Use.DATE else _("Never less than"),
-                choices=[("", "—"), *((each.name, each.label) for each in alike)],
+                choices=lambda: [("", "—"), *alike()],
+                widget=forms.TextInput(shared) if count > MOST_LISTED else None,
                 required=False,
             )
 

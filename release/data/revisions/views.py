@@ -79,6 +79,7 @@ def revise(request: UserRequest, slug: str) -> HttpResponse:
     context = {
         "dataset": dataset,
         "form": form,
+        "columns": [row.column for row in rows],
         "rows": [row for row in rows if row.known and row.offered],
         "added": zip(numbers, (row for row in rows if not row.known), strict=True),
         "adding": NewColumnForm(prefix=f"new{next(n for n in count() if n not in numbers)}"),
