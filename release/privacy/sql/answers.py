@@ -227,12 +227,10 @@ def tabulate(statement: Statement, figures: Mapping[Need, Figure], *, picking: b
 def _chosen(
     statement: Statement, measurements: Sequence[Measurement]
 ) -> dict[Need, list[deriving.Route]] | None:
-    chosen = {}
-    for need in statement.needs:
-        chosen[need] = deriving.routes(need, measurements)
-        if not chosen[need]:
-            return None
-    return chosen
+    # Weighing one need's many routes is wasted if another has none.
+    if not all(deriving.follows(need, measurements) for need in statement.needs):
+        return None
+    return {need: deriving.routes(need, measurements) for need in statement.needs}
 
 
 def serving(statement: Statement, measurements: Sequence[Measurement]) -> list[Measurement] | None:

@@ -38,6 +38,36 @@ class Figure:
 
 
 @dataclass(frozen=True, eq=False)
+class _Gathering:
+    """From a table with these labels on its axes, into `size` cells."""
+
+    labels: Sequence[pl.DataFrame]
+    # For each of the table's cells, the one that it is part of, or -1.
+    targets: Ints
+    size: int
+
+    def is_from(self, labels: Sequence[pl.DataFrame]) -> bool:
+        return len(labels) == len(self.labels) and all(
+            a is b or (a.dtypes == b.dtypes and all(map(pl.Series.equals, a, b)))
+            for a, b in zip(labels, self.labels, strict=True)
+        )
+
+    @cached_property
+    def parts(self) -> Ints:
+        return np.bincount(self.targets[self.targets >= 0], minlength=self.size)
+
+    @cached_property
+    def adding(self) -> sparse.csr_array | None:
+        """None if the cells are the same."""
+        if np.array_equal(self.targets, np.arange(self.size)):
+            return None
+        cells = np.flatnonzero(self.targets >= 0)
+        return sparse.csr_array(
+            (np.ones(len(cells)), (self.targets[cells], cells)), (self.size, len(self.targets))
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Route:
     need: Need
     measurement: Measurement
@@ -56,10 +86,19 @@ class Route:
         return not self.tests and not any(key.args or key.is_constant for key in self.keys)
 
     @cached_property
-    def targets(self) -> Ints:
-        """For each cell of the table on `axes`, the need's cell that it is part of, or -1."""
-        shape = [self.measurement.shape[axis] for axis in self.axes]
+    def _gathering(self) -> _Gathering:
         own = [self.measurement.dimensions[axis].labels for axis in self.axes]
+        places = tuple(at for at, (_, axis) in enumerate(self.measurement.keys) if axis in self.axes)
+        way = places, tuple(key.sql for key in self.keys), tuple(test.sql for test in self.tests)
+        known: list[_Gathering] = self.need.worked_out.setdefault(("gatherings", way), [])
+        if not (found := next((each for each in known if each.is_from(own)), None)):
+            known.append(found := _Gathering(own, self._targets(own), self.need.cells.size))
+        return found
+
+    def _targets(self, own: Sequence[pl.DataFrame]) -> Ints:
+        shape = [self.measurement.shape[axis] for axis in self.axes]
+        if not self.tests and not self.need.keys:
+            return np.zeros(math.prod(shape), dtype=np.int64)
         if self._is_plain and len(own) == len(self.need.cells.axes):
             in_order = [key.sql for key in self.keys] == [
                 f"k{at}" for at in range(len(self.measurement.keys))
@@ -88,10 +127,10 @@ class Route:
         found[met["cell"].to_numpy()] = met["target"].to_numpy()
         return found
 
-    @cached_property
+    @property
     def parts(self) -> Ints:
         """How many cells each of the need's is made of."""
-        return np.bincount(self.targets[self.targets >= 0], minlength=self.need.cells.size)
+        return self._gathering.parts
 
     @property
     def deviations(self) -> Floats:
@@ -99,13 +138,16 @@ class Route:
         return self.measurement.deviation(self.place, self.axes) * np.sqrt(self.parts)
 
     def gathered(self, tables: Floats) -> Floats:
-        if np.array_equal(self.targets, np.arange(len(self.parts))):
-            return tables
-        cells = np.flatnonzero(self.targets >= 0)
-        adding = sparse.csr_array(
-            (np.ones(len(cells)), (self.targets[cells], cells)), (len(self.parts), len(self.targets))
-        )
-        return np.asarray(adding @ tables.T).T
+        adding = self._gathering.adding
+        return tables if adding is None else np.asarray(adding @ tables.T).T
+
+
+def _resolved(need: Need, terms: Sequence[Term], measurement: Measurement) -> list[Term] | None:
+    known = tuple(key for key, _ in measurement.keys)
+    if (step := ("resolved", tuple(term.sql for term in terms), known)) not in need.worked_out:
+        need.worked_out[step] = need.rows.resolve(terms, known)
+    found: list[Term] | None = need.worked_out[step]
+    return found
 
 
 def _routes(need: Need, measurement: Measurement) -> Iterator[Route]:
@@ -117,9 +159,7 @@ def _routes(need: Need, measurement: Measurement) -> Iterator[Route]:
     for measure, tests in need.forms() if None not in further else ():
         if (key := rows.spell(measure.key)) not in members:
             continue
-        found = rows.resolve(
-            [*need.keys.values(), *tests, *filter(None, further)], [key for key, _ in measurement.keys]
-        )
+        found = _resolved(need, [*need.keys.values(), *tests, *filter(None, further)], measurement)
         if found is None:
             continue
         axes = tuple(sorted({measurement.keys[place][1] for place in places_in(found)}))
@@ -152,6 +192,10 @@ def _alike(route: Route) -> tuple[object, ...] | None:
         return None
     # A unit's radius covers all its rows that pass the filter.
     return () if route.need.rows.relation.alone else (own.filters, route.member.radius)
+
+
+def follows(need: Need, measurements: Sequence[Measurement]) -> bool:
+    return any(route for measurement in measurements for route in _routes(need, measurement))
 
 
 def routes(need: Need, measurements: Sequence[Measurement]) -> list[Route]:

@@ -28,8 +28,10 @@ def _in_quotes(text: str, quote: str) -> str:
 
 def _needs_quotes(heading: str) -> bool:
     """Such as 经费（万元） or 2024年收入. Whatever could be plain SQL is left to the parser."""
-    odd = not heading.isidentifier() or narrowed(heading) != heading
-    return odd and not heading.isascii() and not re.search(r"[<>=]", narrowed(heading))
+    if heading.isascii():
+        return False
+    narrow = narrowed(heading)
+    return (not heading.isidentifier() or narrow != heading) and not re.search(r"[<>=]", narrow)
 
 
 def respelled(text: str, headings: Iterable[str]) -> str:

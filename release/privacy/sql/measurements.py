@@ -1,9 +1,9 @@
 """Noisy tables with the description of their noise. This is what is stored, and all that answers read."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -77,7 +77,12 @@ class Measurement:
 
     def deviation(self, member: int, axes: Axes) -> float:
         """Of a cell, in radii."""
-        return strategy.deviation(self.shape, self.deviations, axes) * math.sqrt(len(self.members) - member)
+        return self._deviation(axes) * math.sqrt(len(self.members) - member)
+
+    @cached_property
+    def _deviation(self) -> Callable[[Axes], float]:
+        """It sums over all the tables, and each question asks for it several times."""
+        return lru_cache(256)(partial(strategy.deviation, self.shape, self.deviations))
 
     def tables(self, axes: Axes) -> tuple[Floats, Floats]:
         """Raw and shown, each flat."""
@@ -89,7 +94,7 @@ class Measurement:
         shape = tuple(self.shape[axis] for axis in axes)
         noise = stratified(count, math.prod(shape), random, gaussian=self.concentrated)
         if len(self.deviations) == 1:
-            return noise * strategy.deviation(self.shape, self.deviations, axes)
+            return noise * self._deviation(axes)
         scales = np.zeros((2,) * len(axes))
         for pattern in strategy.subsets(axes):
             precision = strategy.precision(self.shape, self.deviations, pattern)

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from typing import Any
 
 import polars as pl
 
@@ -168,6 +169,11 @@ class Need:
     @property
     def labels(self) -> pl.DataFrame:
         return self.cells.labels
+
+    @cached_property
+    def worked_out(self) -> dict[object, Any]:
+        """For `deriving`. Measurements are much alike, so most routes to it repeat another's steps."""
+        return {}
 
     @property
     def measured(self) -> Measure:

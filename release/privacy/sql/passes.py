@@ -172,7 +172,11 @@ class Pass:
 
     def fetch(self, tables: Tables) -> pl.DataFrame:
         """True figures. `tables` holds each private table as `prepare` makes it."""
-        frames = {name: scan.frame(tables) for name, scan in self.scans.items()}
+        # DuckDB takes time over each column and category that it is handed, whether it reads it or not.
+        named, frames = {"u", "r", *re.findall(r"\w+", self.sql)}, {}
+        for name, scan in self.scans.items():
+            whole = scan.frame(tables)
+            frames[name] = pl.DataFrame([whole[column] for column in whole.columns if column in named])
         for at, dimension in enumerate(self.dimensions):
             if not dimension.code:
                 frames[f"a{at}"] = dimension.labels.with_row_index(f"g{at}")
