@@ -242,9 +242,7 @@ def plausible(alone: Margins, numbers: int) -> Floats:
     """The scale of each correlation. Noise alone could put all of a rare flag's rows far out in a tail."""
     scale = np.ones((len(alone.mean),) * 2)
     long = [column.features[0] for column in alone.columns if column.is_long]
-    scale[long, numbers:] = np.minimum(
-        4 * alone.deviation[numbers:], 1
-    )
+    scale[long, numbers:] = np.minimum(4 * alone.deviation[numbers:], 1)
     return scale
 
 

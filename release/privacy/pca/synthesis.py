@@ -27,6 +27,7 @@ _FIT_ROWS = 10_000
 _FIT_STEPS = 60
 _RAKING_STEPS = 30
 _RUN = 32
+_FLATTEST = 0.05
 # The model starts to fade when this share of the coordinates' variance is signal.
 _FADE_FROM = 0.9
 
@@ -85,17 +86,41 @@ def _basis(column: Column, shares: Floats, model: Model) -> Floats:
     return (values - shares @ values) / model.margins.deviation[column.features]
 
 
-def _fit(column: Column, shares: Floats, model: Model, known: Singles, target: Floats, error: Floats) -> Step:
+class _Known:
+    """The features of a trial table, as its columns are drawn. Each is centred and whitened only once."""
+
+    def __init__(self, room: Singles) -> None:
+        self._centred = np.empty_like(room)
+        self.centre = np.empty(0, dtype=np.float32)
+        # Its transpose times itself is the inverse of their covariance, with `_FLATTEST` on the diagonal.
+        self.whiten = np.empty((0, 0))
+
+    @property
+    def centred(self) -> Singles:
+        return self._centred[: len(self.centre)]
+
+    def catch_up(self, features: Singles) -> None:
+        """Those that it lacks are whitened after what the earlier ones explain of them is taken off."""
+        had, size = len(self.centre), features.shape[1]
+        self.centre = np.append(self.centre, features[had:].mean(axis=1))
+        self._centred[had : len(features)] = features[had:] - self.centre[had:, None]
+        covariance = (self.centred @ self.centred[had:].T).astype(np.float64) / size
+        explained = self.whiten @ covariance[:had]
+        values, vectors = np.linalg.eigh(covariance[had:] - explained.T @ explained)
+        own = (vectors / np.sqrt(np.maximum(values, 0) + _FLATTEST)).T
+        self.whiten = np.block(
+            [[self.whiten, np.zeros((had, len(own)))], [-own @ explained.T @ self.whiten, own]]
+        )
+
+
+def _fit(column: Column, shares: Floats, model: Model, known: _Known, target: Floats, error: Floats) -> Step:
     """The softmax of most entropy whose correlations with `known` are `target`, give or take `error`."""
     levels = np.flatnonzero(shares > 1e-9)
     basis = np.clip(_basis(column, shares, model)[levels], -1e3, 1e3).astype(np.float32)
-    shares, size = shares[levels], known.shape[1]
-    centre = known.mean(axis=1)
-    centred = known - centre[:, None]
+    centre, centred, whiten = known.centre, known.centred, known.whiten
+    shares, size = shares[levels], centred.shape[1]
     ridge = 0.001 + np.minimum(2 * error**2, 100)
     # Steps are taken in units in which the problem is about equally curved in every direction.
-    values, vectors = np.linalg.eigh((centred @ centred.T).astype(np.float64) / size)
-    whiten = (vectors / np.sqrt(np.maximum(values, 0) + 0.05)) @ vectors.T
     damp, root = 1 / np.sqrt(1 + ridge), np.sqrt(shares + 1e-4)
 
     def unpack(point: Floats) -> tuple[Floats, Floats]:
@@ -113,7 +138,7 @@ def _fit(column: Column, shares: Floats, model: Model, known: Singles, target: F
         value = (top + np.log(total)).mean(dtype=np.float64) - intercepts @ shares
         value += (weights * (ridge * weights / 2 - target)).sum()
         slope = (basis.T @ mass) @ centred.T / size - target + ridge * weights
-        return value, np.concatenate([(mass.mean(axis=1) - shares) / root, (slope * damp @ whiten).ravel()])
+        return value, np.concatenate([(mass.mean(axis=1) - shares) / root, (slope * damp @ whiten.T).ravel()])
 
     start = np.zeros(len(shares) + target.size)
     intercepts, weights = unpack(lbfgs.minimize(loss, start, calls=_FIT_STEPS, slope=1e-3))
@@ -207,12 +232,14 @@ class Synthesis:
         known, filled = self._workspace(standardized[:, trial])
         columns = zip(self.columns, self.model.margins.shares, strict=True)
         steps: list[Step] = []
+        whitened = _Known(known)
         before: list[int] = []
         for column, shares in sorted(columns, key=lambda pair: self._turn(pair[0])):
             own = column.features
             target = np.hstack([self.loadings[own], self.model.correlation[own][:, before]])
             error = np.hstack([0 * self.loadings[own], self.model.correlation_error[own][:, before]])
-            steps.append(_fit(column, shares, self.model, known[:filled], target, error))
+            whitened.catch_up(known[:filled])
+            steps.append(_fit(column, shares, self.model, whitened, target, error))
             filled = self._extend(steps[-1], known, filled, trial)[1]
             before += own
         return steps
