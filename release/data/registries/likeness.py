@@ -17,8 +17,8 @@ def closeness(one: Record, other: Record) -> int:
     same_start = one.valid_from == other.valid_from
     if one.number and other.number:
         # A number that is kept for a further term does not make the two terms one.
-        renewed = _over_before(one, other) or _over_before(other, one)
-        return 3 + same_start if one.number == other.number and not renewed else 0
+        is_other = one.number != other.number or _over_before(one, other) or _over_before(other, one)
+        return 0 if is_other else 3 + same_start
     if same_start and fold(one.scope) == fold(other.scope):
         return 2
     return int(same_start and not (one.scope and other.scope))
@@ -56,4 +56,5 @@ def meant_by(mention: Mention, held: Mapping[int, Record]) -> list[int]:
         return fold(mention.scope) in ("", fold(old.scope))
 
     fits = {id: fit(old) for id, old in held.items()}
-    return [id for id, each in fits.items() if each and each == max(fits.values())]
+    best = max(fits.values(), default=0)
+    return [id for id, each in fits.items() if each and each == best]
