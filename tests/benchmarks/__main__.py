@@ -31,6 +31,7 @@ from tests.benchmarks import (
     sources,
     startup,
     surveys,
+    sweep,
     synthetic,
     timing,
     totals,
@@ -81,6 +82,7 @@ BENCHMARKS = {
     "startup": startup.commands,
     "audit": audit.seal,
     "accounting": accounting.years,
+    "sweep": sweep.everything,
     "aim": synthetic.aim,
 }
 # These take too long to run unless they are named.
