@@ -13,7 +13,7 @@ from gateway.jobs.models import Job
 from release.data.registries.models import Credential
 from release.exits.deliveries import actions as deliveries
 from release.exits.deliveries.models import Batch
-from release.exits.publications.models import Publication
+from release.exits.publications.models import Draw, Publication
 from release.exits.queries.models import Answer, Measurement
 from release.ledger.models import Budget, Entry
 from tests.chaos import exchange, exchange_verdict, office, verdict
@@ -31,6 +31,7 @@ BREACHES = {
     ],
     "no_acknowledged_write_is_lost": [
         lambda told: Publication.objects.update(state="failed"),
+        lambda told: Draw.objects.update(comparison=None),
         lambda told: told.datasets.add("vanished"),
         lambda told: default_storage.delete(Publication.objects.get().draw.package),
     ],

@@ -110,6 +110,9 @@ def no_acknowledged_write_is_lost(told):
     for id, step in told.steps.items():
         if publications.get(id) not in REACHED[step]:
             yield f"publication {id} is {publications.get(id)} after {step}"
+    for publication in Publication.objects.filter(id__in=told.steps, state__in=["review", "published"]):
+        if publication.draw.comparison is None:
+            yield f"publication {publication.id} has no report for its approver"
     versions = _states(Version.objects, "dataset__slug")
     yield from (f"{slug} is {versions.get(slug)}" for slug in told.datasets if versions.get(slug) != "ready")
     changes = _states(Change.objects, "id")

@@ -11,11 +11,12 @@ from typing import Any
 from uuid import UUID
 
 import polars as pl
-from django.db import transaction
+from django.db import InterfaceError, OperationalError, transaction
 
 from gateway import keys, vault
 from gateway.jobs.actions import Kind, Progress
 from gateway.messages import Message
+from gateway.outages import outage_behind
 from release.data import stored_tables
 from release.data.datasets import exposure
 from release.data.datasets.snapshots import read_rows
@@ -105,6 +106,8 @@ def finish(draw: Draw, publication: Publication, evidence: Callable[[], dict[str
         if draw.is_at_work:
             comparison = evidence()
     except Exception as error:
+        if isinstance(error, OSError | OperationalError | InterfaceError) and outage_behind(error):
+            raise  # The job runs again, on the result that is stored.
         # A fault here could follow from the true rows, so it must not decide whether there is a result.
         logger.error("The evidence for publication %s failed with %s.", publication.id, type(error).__name__)
     delivery.hold(draw.id, comparison)

@@ -5,13 +5,16 @@ import io
 import re
 
 import pytest
+from django.utils import timezone
 
 from gateway.audit.models import Event
+from gateway.jobs import actions as jobs
+from gateway.jobs.models import Job
 from release.exits.publications import drawing
 from release.exits.publications.models import Publication
 from release.privacy.registry import METHODS
 from tests.release.exits.publications.calls import ask, budget, download, refusal, show, step
-from tests.world import run_jobs
+from tests.world import fresh, run_jobs
 
 FIELDS = ["农业", "信息", "医药"]
 SCHEMA = {
@@ -148,6 +151,22 @@ def test_a_fault_in_the_evidence_does_not_cost_the_result(world, dataset, monkey
     monkeypatch.setattr(drawing, "assess", lambda *_: 1 / 0)
     publication = world.publication(dataset, until="review")
     assert "could not be computed" in world.portal(world.approver).get(f"/publications/{publication.id}").text
+
+
+def test_an_outage_costs_neither_the_evidence_nor_the_result(world, dataset, monkeypatch):
+    def out(*_):
+        raise OSError
+
+    publication = world.publication(dataset, until="computing")
+    with monkeypatch.context() as patch:
+        patch.setattr(drawing, "assess", out)
+        run_jobs()
+    drawn = fresh(publication).draw.rows
+    Job.objects.update(overdue_at=timezone.now())
+    jobs.run(Job.objects.get(kind=drawing.DRAW.name).id)
+    run_jobs()
+    draw = fresh(publication).draw
+    assert (draw.state, draw.rows, bool(draw.comparison)) == ("stored", drawn, True)
 
 
 def test_when_staff_withdraw_a_result_no_twin_stays_available(world, dataset):
