@@ -55,6 +55,7 @@ BENCHMARKS = {
     "synthetic-tables": synthetic.tables,
     "synthetic-scale": synthetic.million_rows,
     "linked": linked.tables,
+    "linked-amounts": linked.amounts,
     "lists": lists.pages,
     "queries": queries.speed,
     "free-answers": free_answers.rollups,

@@ -6,19 +6,20 @@ from python_calamine import CalamineWorkbook
 
 from release.exits.publications import actions
 from release.exits.publications.models import Publication
-from release.privacy.linked import dealing
 from tests.release.exits.linked.office import load
+from tests.release.privacy.linked.packages import hurry
 from tests.world import run_jobs
 
 
 def test_people_leave_with_their_grants(world, visit, monkeypatch):
-    monkeypatch.setattr(dealing, "sweeps_for", lambda rows: 10)
+    hurry(monkeypatch)
     load(world, 400)
     steward = visit(world.steward, "/datasets/grants/release")
     steward.follow("申请关联表")
     steward.fill({"用途": "人才项目研究", "Papers": False, "年龄": False})
     steward.press("查看所需预算和质量")
     steward.sees("真实键值")
+    steward.sees("集中在少数行")
     steward.press("提高精度")
     steward.look()
     steward.press("提交申请")

@@ -29,6 +29,10 @@ RECOUNT_SHARE = 0.15
 _RADIUS_SHARE = 0.2
 # The total gets up to so much of what those leave, to bring its noise down to so much of it.
 _TOTAL_NEEDS = ((0, 0.08), (0.015, 0.25), (0.035, 0.8))
+# It gets no more than this share if the rest would show sums by group, with the total this far above noise.
+_BESIDE_GROUPS, _GROUP_SIGNAL = Fraction(2, 5), 30
+# Under this signal rare groups are pooled, so their radius is shortened while it cuts off under so much.
+_POOLING_SIGNAL, _MOST_GROUP_LOSS = 70, 0.3
 # The ladder's doubts about a tail are made for intervals. For an estimate, noise counts this many times.
 _CAUTION, _GROUP_CAUTION = 2, 2.7
 # A radius whose noise passes the first share of the total is shortened, while it cuts off under the second.
@@ -97,7 +101,7 @@ def measure(
 ) -> tuple[Amount, Histogram] | None:
     """The radius and the total, and the cells tilted to that total. None if no radius can be found."""
     values, counts = middles(histogram, lattice), histogram.counts
-    mean = float(counts @ values / max(counts[:-1].sum(), 1e-9))
+    mean, whole = float(counts @ values / max(counts[:-1].sum(), 1e-9)), float(counts @ abs(values))
     # The fewer rows carry the total, the more it matters where they end.
     doubt = curator.sum_deviation(share) / max(_carriers(histogram, lattice), 1)
     searching = share * portion(float(np.clip(_RADIUS_SHARE * (100 * doubt) ** 0.6, 0.15, 0.4)))
@@ -106,15 +110,29 @@ def measure(
         return None
     needs = (
         min(
-            curator.share_for(noise * float(counts @ abs(values)) / first.length, curator.sum_deviation),
+            curator.share_for(noise * whole / first.length, curator.sum_deviation),
             left * portion(most),
         )
         for noise, most in _TOTAL_NEEDS
     )
-    paid = left if alone else max(needs)
+
+    def for_groups(share: Fraction) -> Radius:
+        """Sums by group bear the noise of many cells, so they are better off with a shorter radius."""
+        noise = _GROUP_CAUTION * curator.sum_deviation(share / min(len(curator.plan.columns), 8))
+        best = radius_for(noise, 1.5)
+        for caution in (2, 4):
+            if whole < _POOLING_SIGNAL * best.length * curator.sum_deviation(share):
+                shorter = radius_for(caution * noise, 1.5)
+                best = shorter if np.median(shorter.losses) < _MOST_GROUP_LOSS else best
+        return best
+
+    paid, rest = left if alone else max(needs), left * (1 - _BESIDE_GROUPS)
+    if not alone and paid > left - rest:
+        clear = whole > _GROUP_SIGNAL * for_groups(rest).length * curator.sum_deviation(rest)
+        paid = left - rest if clear else paid
     found = radius_for(_CAUTION * curator.sum_deviation(paid), 1)
     for caution in _CAUTION * np.array([2, 4, 8]):
-        if found.length * curator.sum_deviation(paid) > _MOST_NOISE * (counts @ abs(values)):
+        if found.length * curator.sum_deviation(paid) > _MOST_NOISE * whole:
             shorter = radius_for(caution * curator.sum_deviation(paid), 1)
             found = shorter if np.median(shorter.losses) < _MOST_LOSS else found
     sides = curator.total(Amount(column, found.length, mean, paid), paid) * found.length
@@ -125,13 +143,7 @@ def measure(
     doubt = (curator.bias * total / 2) ** 2
     total += (measured - total) * doubt / (doubt + variance)
 
-    # Sums by group bear the noise of many cells, so they are better off with a shorter radius.
-    noise = (
-        _GROUP_CAUTION * curator.sum_deviation((left - paid) / min(len(curator.plan.columns), 8))
-        if paid < left
-        else 0
-    )
-    short = radius_for(noise, 1.5) if noise else found
+    short = for_groups(left - paid) if paid < left else found
     kept = _kept(values, histogram.counts, short.length, float(np.median(short.losses)), curator.has_units)
     worths = np.array([values, kept]) / short.length
     total, variance = total / short.length, variance / short.length**2

@@ -2,6 +2,7 @@
 
 # A table is measured if the total is this many deviations of the noise on its sums.
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -22,6 +23,8 @@ _ORDERED_GROUPS = 8
 _UNRELATED = 0.2
 _PENALTY = 0.3
 _MOST_BELIEF = 4
+# How many times more firmly the sums of uneven categories are held, and their counts for each time more.
+_MOST_FIRMNESS, _COUNT_FIRMNESS = 3, 7
 # In squared deviations.
 _FAR_OFF = 9
 
@@ -78,16 +81,25 @@ def measure(
     for table, sums in zip(tables, expected, strict=True):
         # Group means have a longer tail than the model's prior, so a sum that is far off is believed more.
         surprise = (level * table.counts - sums) ** 2 / table.variance
-        model.add(
-            Measurement(
-                table.views, level * table.counts, table.variance / np.clip(surprise / 2, 1.5, _MOST_BELIEF)
-            )
-        )
-        if not plan.lattices[table.views[1].column].ordered:
+        belief, column = np.clip(surprise / 2, 1.5, _MOST_BELIEF), table.views[1].column
+        if not plan.lattices[column].ordered and (firmness := _firmness(table, model)) > 1:
+            belief *= firmness
+            # Or the fit would meet a rich category's sum with more rows, and leave its mean low.
+            counts = found.measurements[column]
+            model.add(replace(counts, variance=counts.variance / (_COUNT_FIRMNESS * (firmness - 1))))
+        model.add(Measurement(table.views, level * table.counts, table.variance / belief))
+        if not plan.lattices[column].ordered:
             far = (surprise > _FAR_OFF) & (abs(table.counts) > 1.5 * abs(sums))
             for group in np.flatnonzero(far):
                 model.devote(table.views[0], table.views[1], int(group), level * table.counts.flat[group])
     return tables
+
+
+def _firmness(table: Measurement, model: Mixture) -> float:
+    """How far the groups' means differ beyond noise. Where some do, the rare ones are likely to as well."""
+    shares = model.table(table.views[1:]).ravel()
+    gaps = table.counts.ravel() - table.counts.sum() * shares / shares.sum()
+    return min(float(np.mean(gaps**2 / table.variance)) - 1, _MOST_FIRMNESS)
 
 
 def _claims(

@@ -21,7 +21,7 @@ from release.exits.series.models import Series
 from release.ledger import reconciling
 from release.ledger.models import Charge
 from release.operations.demo.exact import declare
-from release.privacy.linked import dealing, families
+from release.privacy.linked import families
 from release.tables import manifest
 from release.tables.packages import read_package
 from tests.release.data.datasets import changes
@@ -30,14 +30,15 @@ from tests.release.exits.exact import lists
 from tests.release.exits.linked.office import load
 from tests.release.exits.publications.calls import ask, budget, download, question, refusal, show
 from tests.release.privacy.linked.packages import category, key, link
+from tests.release.privacy.linked.packages import hurry
 from tests.world import fresh, run_jobs
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)
-def few_sweeps(monkeypatch):
-    monkeypatch.setattr(dealing, "sweeps_for", lambda rows: 5)
+def hurried(monkeypatch):
+    hurry(monkeypatch)
 
 
 def request(api, epsilon="5", **more):

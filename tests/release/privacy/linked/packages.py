@@ -5,8 +5,9 @@ import json
 import numpy as np
 import polars as pl
 
-from release.privacy import linked
+from release.privacy import adaptive, linked
 from release.privacy.cost import Cost
+from release.privacy.linked import dealing
 from release.tables.packages import read_package
 
 
@@ -42,6 +43,13 @@ def released(path, epsilon=1, delta=0, **options):
     resources = read_package(path)
     plan = linked.plan(linked.sources_of(resources), Cost.parse(epsilon, delta), options)
     return resources, plan, linked.rehearse(resources, plan)
+
+
+def hurry(monkeypatch):
+    """For tests of anything but accuracy: it shortens only the work that comes after the noise."""
+    monkeypatch.setattr(dealing, "sweeps_for", lambda rows: 3)
+    monkeypatch.setattr(adaptive, "_STEPS", 1)
+    monkeypatch.setattr(adaptive, "_FINAL_STEPS", 10)
 
 
 def _named(prefix, numbers):

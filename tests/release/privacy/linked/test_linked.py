@@ -16,6 +16,7 @@ from release.tables.packages import read_package
 from release.tables.writing import linked_files
 from tests.release.privacy.linked.packages import (
     category,
+    hurry,
     key,
     link,
     number,
@@ -27,8 +28,8 @@ from tests.release.privacy.linked.packages import (
 
 
 @pytest.fixture
-def few_sweeps(monkeypatch):
-    monkeypatch.setattr(dealing, "sweeps_for", lambda rows: 3)
+def hurried(monkeypatch):
+    hurry(monkeypatch)
 
 
 def read_back(folder, plan, release):
@@ -82,7 +83,7 @@ def test_relations_are_kept_across_children_grandchildren_and_a_public_table(stu
 
 
 @pytest.mark.slow
-def test_the_review_notices_children_who_were_dealt_at_random(studied, few_sweeps, monkeypatch):
+def test_the_review_notices_children_who_were_dealt_at_random(studied, hurried, monkeypatch):
     true, _, plan = studied
     monkeypatch.setattr(reviewing, "_rehearsed", lambda *given: 1 / 0)
     given = {node.name: linked.with_unit(true[node.name], node.schema.unit) for node in plan.tables}
@@ -210,7 +211,7 @@ def shapes():
 
 @pytest.mark.parametrize("epsilon", ["0.2", 100_000])
 @pytest.mark.parametrize("shape", shapes())
-def test_keys_join_whatever_the_shape_and_the_noise(shape, epsilon, tmp_path, few_sweeps):
+def test_keys_join_whatever_the_shape_and_the_noise(shape, epsilon, tmp_path, hurried):
     _, plan, release = released(write(tmp_path, shapes()[shape]), epsilon)
     if all(rows.height for _, rows in release.tables.values()):
         assert read_back(tmp_path / "out", plan, release).keys() == shapes()[shape].keys()
@@ -219,7 +220,7 @@ def test_keys_join_whatever_the_shape_and_the_noise(shape, epsilon, tmp_path, fe
     assert any("is not kept" in str(note) for note in release.notes) == (shape == "a link to the same table")
 
 
-def test_no_true_rows_and_blank_ones_take_the_path_of_any_others(tmp_path, few_sweeps, monkeypatch):
+def test_no_true_rows_and_blank_ones_take_the_path_of_any_others(tmp_path, hurried, monkeypatch):
     """Noise alone makes up the people here, and then the links of nobody are measured."""
     monkeypatch.setattr(
         noise, "laplace", lambda values, sensitivity, epsilon: np.asarray(values) + 9 * sensitivity
@@ -236,7 +237,7 @@ def test_no_true_rows_and_blank_ones_take_the_path_of_any_others(tmp_path, few_s
         assert {"links", "likeness"} <= release.facts["epsilon_split"].keys()
 
 
-def test_made_up_rows_never_refer_to_real_people(tmp_path, few_sweeps):
+def test_made_up_rows_never_refer_to_real_people(tmp_path, hurried):
     expert = key("身份证号", format="resident_id")
     numbers = {"身份证号": ["11010519491231002X"]}
     tables = {
@@ -269,7 +270,7 @@ def test_options_are_refused_with_their_cause(options, cause, tmp_path):
         released(write(tmp_path, researchers(20)), **options)
 
 
-def test_a_trial_writes_a_folder_or_a_zip_and_spares_other_files(tmp_path, few_sweeps, capsys):
+def test_a_trial_writes_a_folder_or_a_zip_and_spares_other_files(tmp_path, hurried, capsys):
     package = write(tmp_path / "in", researchers(60, most=20))
 
     def trial(out, *more):
@@ -295,7 +296,7 @@ def test_a_trial_writes_a_folder_or_a_zip_and_spares_other_files(tmp_path, few_s
     assert not (tmp_path / "new").exists()
 
 
-def test_a_trial_of_one_table_makes_up_its_unit(tmp_path, few_sweeps):
+def test_a_trial_of_one_table_makes_up_its_unit(tmp_path, hurried):
     schema, columns = panel(80)["visits"]
     file, described, out = (tmp_path / name for name in ("visits.csv", "schema.json", "out.csv"))
     pl.DataFrame(columns).write_csv(file)
