@@ -55,7 +55,6 @@ BENCHMARKS = {
     "synthetic-tables": synthetic.tables,
     "synthetic-scale": synthetic.million_rows,
     "linked": linked.tables,
-    "linked-amounts": linked.amounts,
     "lists": lists.pages,
     "queries": queries.speed,
     "free-answers": free_answers.rollups,

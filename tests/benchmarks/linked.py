@@ -156,6 +156,7 @@ def tables(report, names=(), epsilons=(1,), runs=RUNS):
                 report.line(row(f"{name}/{table}", epsilon, *(f"{each:.3f}" for each in figures)))
                 if (name, epsilon) == ("nsfc", 1):
                     report.figure("nsfc: projects a person, total variation", figures[0], at_most=0.02)
+    amounts(report, names or AMOUNTS, runs)
 
 
 def _errors(true, made, amount, by, rich):
@@ -171,7 +172,7 @@ def amounts(report, names=AMOUNTS, runs=RUNS):
     report.heading(f"linked amounts: ε 1, δ 1e-9, medians of {runs}")
     with tempfile.TemporaryDirectory() as folder:
         for name, path in _packages(Path(folder), report).items():
-            if name not in names:
+            if name not in AMOUNTS or name not in names:
                 continue
             table, *columns = AMOUNTS[name]
             found, apart = [], []

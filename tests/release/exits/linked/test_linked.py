@@ -29,8 +29,7 @@ from tests.release.exits.bulletins.calls import take
 from tests.release.exits.exact import lists
 from tests.release.exits.linked.office import load
 from tests.release.exits.publications.calls import ask, budget, download, question, refusal, show
-from tests.release.privacy.linked.packages import category, key, link
-from tests.release.privacy.linked.packages import hurry
+from tests.release.privacy.linked.packages import category, hurry, key, link
 from tests.world import fresh, run_jobs
 
 pytestmark = pytest.mark.slow
