@@ -55,7 +55,7 @@ def main(names):
     from tests.benchmarks.sweep.cases import CASES
     from tests.benchmarks.sweep.meter import Meter, compare
 
-    chosen = [case for case in CASES if not names or any(name in case.name for name in names)]
+    chosen = list(dict.fromkeys(case for name in names or [""] for case in CASES if name in case.name))
     if not chosen:
         sys.exit(f"No such case. There are: {', '.join(case.name for case in CASES)}")
     gaps, warm = [], set()

@@ -129,10 +129,10 @@ def history(meter, count):
     meter.call("page: the budget", meter.portal.get, f"{PAGE}/budget")
 
 
-def publish(meter, method, options, formats, epsilon="2"):
+def publish(meter, method, options, formats, epsilon="2", delta="1e-9"):
     """From the quote to the files."""
     api, portal = meter.world.visitors["approver"]
-    asked = {"dataset": "people", "method": method, "options": options, "epsilon": epsilon, "delta": "1e-9"}
+    asked = {"dataset": "people", "method": method, "options": options, "epsilon": epsilon, "delta": delta}
     meter.call("API: the quote", meter.api.post, "/api/v1/publications/quote", asked)
     made = meter.call("API: the request", meter.api.post, "/api/v1/publications", asked | {"purpose": "研究"})
     page = f"/publications/{made.json()['id']}"
@@ -176,7 +176,7 @@ def model(meter, shape):
 @cases("linked", slow_seconds=10, researchers=200)
 def linked_release(meter, count):
     linked.load(meter.world, max(count, 200))
-    publish(meter, "linked", {}, ("xlsx", "package"), epsilon="8")
+    publish(meter, "linked", {}, ("xlsx", "package"), epsilon="8", delta="0")
 
 
 def bulletin(meter, pivots):
