@@ -80,6 +80,11 @@ def _erase_from_version(version: Version, tokens: set[str]) -> None:
     files.replace(version, Version.FILES, rewrite, when_locked=_drop_spent_sample)
 
 
+def _erase_copies(version: Version) -> None:
+    for copy in declared(CopyEraser):
+        copy.erase(version)
+
+
 def _units(versions: list[Version], token: str) -> tuple[set[str], set[str]]:
     """The units of their rows, which may be serial numbers; and those that have others' rows too."""
     units, others = {token}, []
@@ -102,8 +107,7 @@ def _erase_from_dataset(dataset: Dataset, versions: list[Version], token: str) -
         _erase_from_division(division, units - shared)
     for version in versions:
         _erase_from_version(version, {token})
-        for copy in declared(CopyEraser):
-            copy.erase(version)
+        _erase_copies(version)
         with transaction.atomic():
             workflow.lock(version)
             members.strike(version, token)
@@ -149,8 +153,18 @@ def of_lists() -> QuerySet[Version]:
 def erase_from_lists() -> None:
     """They have no index, so each is read, for everything that has been deleted."""
     tokens = Suppression.tokens(Part.DATASETS)
+
+    def without(version: Version) -> files.Changes:
+        # Before the rows go as well as after, since a further attempt would find nothing left to tell it.
+        if changes := _version_without(tokens, version):
+            _erase_copies(version)
+        return changes
+
     for version in of_lists():
-        _erase_from_version(version, tokens)
+        before = version.snapshot
+        files.replace(version, Version.FILES, without, when_locked=_drop_spent_sample)
+        if version.snapshot != before:
+            _erase_copies(version)
     cache.forget_deleted()
     building.forget_outdated()
 

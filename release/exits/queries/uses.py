@@ -32,12 +32,12 @@ def _leaves(terms: Iterable[Term]) -> list[Term]:
 
 
 def _shows_identifiers(statement: sql.Statement, scan: sql.Scan) -> bool:
-    """Whether it does more with those of a public table than join on them."""
+    """Whether it does more with those of a public table than join on them. A list's are all its text."""
     schema, joined = scan.source.schema, {column for column, _ in scan.matched.values()}
     labels = _leaves(key for need in statement.needs for key in need.keys.values())
     grouped = {leaf.origin[1] for leaf in labels if leaf.origin and leaf.origin[0] is scan}
     return any(
-        field in schema.identifiers
+        (field in schema.identifiers or field.kind is Kind.TEXT)
         and field.name in scan.used
         and (field in grouped or f"c{at}" not in joined)
         for at, field in enumerate(schema.fields)

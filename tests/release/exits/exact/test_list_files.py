@@ -149,9 +149,18 @@ def test_a_firms_deletion_takes_the_row_with_its_credit_code(world):
     firm = world.organization(person, credit_code(3))
     rows = "名称,统一社会信用代码\n" + "".join(f"公司{n},{credit_code(n)}\n" for n in range(9))
     public_list(world, rows)
+    fields = [{"name": "no", "role": "identifier"}, {"name": "firm", "constraints": {"enum": ["公司3"]}}]
+    world.dataset("staff", rows="no,firm\n1,公司3\n", schema={"fields": fields})
+    api, sql = (
+        world.api(world.steward),
+        "SELECT 名称, COUNT(*) FROM staff JOIN schools ON firm = 名称 GROUP BY 1",
+    )
+    answer = api.post("/api/v1/sql", {"sql": sql, "epsilon": "1"}).json()
+    assert "公司3" in str(answer["rows"])
     assert have_deleted(world, person, own=f"/api/v1/subjects/{firm.id}").state == "done"
+    assert api.get(f"/api/v1/sql/answers/{answer['id']}").json()["code"] == "answer_gone"
     for _ in range(2):
         assert "公司3" not in [row["名称"] for row in served(world)["results"]]
         assert served(world)["count"] == 8
         update(world, rows)
-    assert Dataset.objects.get().current.number == 3
+    assert Dataset.objects.get(slug="schools").current.number == 3
