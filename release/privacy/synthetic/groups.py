@@ -72,7 +72,7 @@ def measure(
     # What scaling took from a unit's rows is only estimated. The total sets the level, and these the shares.
     level = 1.0
     if curator.has_units:
-        weights = [1 / (table.variance * table.counts.size) for table in tables]
+        weights = np.array([1 / (table.variance * table.counts.size) for table in tables])
         modelled, measured = (
             np.dot(weights, [each.sum() for each in side])
             for side in (expected, [table.counts for table in tables])
