@@ -39,7 +39,8 @@ class _Noting(BaseHTTPRequestHandler):
         )
         self.send_response_only(200)
         self.send_header("Content-Length", "0")
-        self.send_header("Connection", "close")
+        if self.server.closes:
+            self.send_header("Connection", "close")
         self.send_header("X-Request-ID", f"answer-{len(self.server.heard)}")
         self.end_headers()
 
@@ -47,10 +48,10 @@ class _Noting(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def listening_post():
+def listening_post(*, closes=False):
     """Answers as soon as it has a request's headers, and notes the request in `heard`."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Noting) as server:
-        server.heard = []
+        server.heard, server.closes = [], closes
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
             yield server

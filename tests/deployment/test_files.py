@@ -97,7 +97,7 @@ def test_nginx_accepts_the_proxys_files(tmp_path, upstream):
 
 
 def test_the_proxy_passes_on_no_unfinished_body_that_anyone_may_send(tmp_path, settings):
-    with listening_post() as post, ExitStack() as stack:
+    with listening_post(closes=True) as post, ExitStack() as stack:
         proxy = Proxy(tmp_path, upstreams([post.server_port], post.server_port))
         stack.enter_context(proxy.running())
         trust = ssl.create_default_context(cafile=proxy.certificate)
@@ -115,8 +115,8 @@ def test_the_proxy_passes_on_no_unfinished_body_that_anyone_may_send(tmp_path, s
 
 
 def test_the_proxy_sends_lookups_to_their_own_processes_while_those_are_up(tmp_path, settings):
-    with listening_post() as web, ExitStack() as stack, ExitStack() as while_up:
-        lookups = while_up.enter_context(listening_post())
+    with listening_post(closes=True) as web, ExitStack() as stack, ExitStack() as while_up:
+        lookups = while_up.enter_context(listening_post(closes=True))
         proxy = Proxy(tmp_path, upstreams([web.server_port], lookups.server_port))
         stack.enter_context(proxy.running())
         trust = ssl.create_default_context(cafile=proxy.certificate)
@@ -163,7 +163,7 @@ def test_the_installer_refuses_a_damaged_or_foreign_bundle_and_installs_nothing(
 
 
 def test_an_ipv6_caller_is_known_by_its_own_address(tmp_path):
-    with listening_post() as post:
+    with listening_post(closes=True) as post:
         proxy = Proxy(tmp_path, upstreams([post.server_port], post.server_port))
         trust = ssl.create_default_context(cafile=proxy.certificate)
         with proxy.running(), closing(HTTPSConnection("::1", proxy.port, context=trust)) as caller:

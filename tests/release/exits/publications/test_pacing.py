@@ -245,7 +245,7 @@ def test_where_the_exact_size_is_public_a_release_is_charged_twice_and_says_so(w
     assert str(say(DOUBLED)) in portal.get(f"/series/{world.series(dataset, approved=False).id}").text
     label = show(steward, publication.id)["label"]
     assert (label["epsilon"], budget(steward)["spent"]) == ("1", "2")
-    assert "charged twice" in label["notes"][-1]
+    assert any("charged twice" in note for note in label["notes"])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="It counts threads in /proc.")

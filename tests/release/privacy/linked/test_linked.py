@@ -212,9 +212,13 @@ def shapes():
 @pytest.mark.parametrize("epsilon", ["0.2", 100_000])
 @pytest.mark.parametrize("shape", shapes())
 def test_keys_join_whatever_the_shape_and_the_noise(shape, epsilon, tmp_path, hurried):
-    _, plan, release = released(write(tmp_path, shapes()[shape]), epsilon)
-    if all(rows.height for _, rows in release.tables.values()):
-        assert read_back(tmp_path / "out", plan, release).keys() == shapes()[shape].keys()
+    package = write(tmp_path, shapes()[shape])
+    # A model of two people can leave a table empty, and an empty file cannot be read back.
+    for _ in range(3):
+        _, plan, release = released(package, epsilon)
+        if all(rows.height for _, rows in release.tables.values()):
+            assert read_back(tmp_path / "out", plan, release).keys() == shapes()[shape].keys()
+            break
     else:
         assert epsilon == "0.2"
     assert any("is not kept" in str(note) for note in release.notes) == (shape == "a link to the same table")
