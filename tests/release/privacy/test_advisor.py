@@ -159,7 +159,7 @@ def test_guessing_is_the_best_test_rounded_up(epsilon, delta, share):
 
 def test_an_amount_gets_the_epsilon_that_its_total_needs_or_a_warning():
     def advised(size, high):
-        fields = (*map(category, "xyz"), number("grant", 0, high))
+        fields = (*map(category, "xyz"), integer("grant", 0, high))
         return advise(Schema(fields, approximate_rows=size), FRESH)
 
     plain, money, small = advised(20_000, 100), advised(20_000, 100_000), advised(2000, 100_000)

@@ -12,7 +12,7 @@ ROWS = pl.DataFrame({"名称": ["合计", 'a "b", c\nd', ""], "经费（万元�
 def test_delivered_rows_are_read_back_as_they_were(rows):
     sheet = read_sheet(Delivery(rows).pack())
     assert sheet.frame.equals(rows)
-    assert sheet.row_numbers.to_list() == list(range(2, rows.height + 2))
+    assert sheet.row_numbers.to_list() == list(range(1, rows.height + 1))
 
 
 def test_changes_keep_their_deletions_apart_and_their_units():

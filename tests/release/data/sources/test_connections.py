@@ -39,7 +39,9 @@ def test_it_takes_two_administrators_and_is_offered_only_to_its_stewards(world):
         world.approve(connection, world.admin)
     world.approve(connection, world.security)
     offered = steward.get("/api/v1/connections/offered").json()["results"]
-    assert offered == [{"slug": "business", "title": "业务库", "product": "postgresql"}]
+    assert offered == [
+        {"slug": "business", "title": "业务库", "product": "postgresql", "takes_deliveries": False}
+    ]
     with pytest.raises(Refusal, match="No confirmed connection"):
         actions.offered(other, "business")
 
