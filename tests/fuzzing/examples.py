@@ -20,6 +20,7 @@ from tests.accounts.identity_providers.province import terms
 from tests.accounts.sso.office import CALLBACK, PROJECT, TERMS, System
 from tests.gateway.helpers import ID_NUMBER, REGISTRY
 from tests.gateway.urls.callers import SELECT
+from tests.gateway.urls.regressions import ASKED as REGRESSION
 from tests.release.data.archives.office import FIRM, HEADER, ME, YEAR
 from tests.release.exits.surveys import office
 from tests.world import COMMISSIONER, PASSWORD, PURPOSE, ROWS, SCHEMA, fresh
@@ -200,6 +201,9 @@ EXAMPLES = {
     "post business-requests/{id}/amend": Example({"title": "新"}, SIGNED_IN, by="partner", after=_signed_in),
     "post catalogue/{kind}/{slug}/listings": Example(after=_assessed),
     "post connections": Example({"host": "db.invalid", "stewards": ["steward"]}),
+    "post bulk-lookups": Example({"file": f"身份证号\n{ID_NUMBER}\n".encode()}, by="partner"),
+    "post datasets/{slug}/regressions": Example(REGRESSION),
+    "post datasets/{slug}/regressions/quote": Example(REGRESSION),
     "post sources/{id}/resume": Example(after=_posted("steward", "sources/{source}/pause")),
     "post datasets/{slug}/declarations": Example(
         after=_posted("approver", "declarations/{declaration}/revoke", reason="撤回")

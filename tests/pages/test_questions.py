@@ -104,7 +104,7 @@ def test_a_steward_is_asked_for_the_size_of_a_large_dataset(world, dataset, visi
     visitor.follow("更新大致行数")
     visitor.fill({"大致行数": "400"})
     visitor.enter()
-    visitor.sees("隐私预算")
+    visitor.sees("预算使用明细")
     expect(visitor.page.get_by_text("查询时限")).to_have_count(0)
 
 

@@ -58,6 +58,7 @@ def detail(request: UserRequest, id: UUID) -> HttpResponse:
     is_working = delivery.state in FrontDelivery.WORKING
     context = {
         "delivery": delivery,
+        "layout": delivery.layout,
         "facts": actions.facts(delivery),
         "page": page(request, delivery.batches.all()),
         "problem": is_working and stored_problem(delivery.problem),

@@ -20,8 +20,6 @@ def address(publication: Publication, draw: Draw) -> str | None:
 def notes(publication: Publication, draw: Draw) -> list[Message]:
     warning = Message(
         "Tests and regressions on these rows find false effects, and miss true ones. Before you rely on a "
-        "finding, check it on the true rows: press “Check a regression” on this release's page, or call "
-        "POST %(address)s.",
-        address=(found := address(publication, draw)),
+        "finding, check it on the true rows: press “Check a regression” on this release's page."
     )
-    return [warning] if found else []
+    return [warning] if address(publication, draw) else []
