@@ -8,7 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from gateway import deadlines
+from gateway import deadlines, prepared
 from gateway.audit.models import Event
 from release.access.subjects.models import Petition
 from release.data.datasets import cache, sizes
@@ -110,7 +110,10 @@ def test_nothing_is_written_from_the_first_row_read_until_the_deadline(steward, 
         )
         clock.while_waiting.append(lambda: marks.append(len(statements)))
         clock.time(steward)
-    verbs, (start, end) = [each["sql"].split()[0] for each in statements], marks
+    plans = prepared._plans.get(connection.connection, {}) if connection.vendor == "postgresql" else {}
+    meant = {executing.partition("(")[0]: sql for sql, executing in plans.items()}
+    sent = (meant.get(each["sql"].partition("(")[0], each["sql"]) for each in statements)
+    verbs, (start, end) = [sql.split()[0] for sql in sent], marks
     assert set(verbs[start:end]) - {"SAVEPOINT", "RELEASE"} == {"SELECT"}
     assert {"INSERT", "UPDATE"} <= set(verbs[end:])
 

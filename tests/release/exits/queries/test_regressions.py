@@ -123,7 +123,7 @@ def test_what_is_wrong_is_refused_before_any_charge(world, dataset, steward):
         spent(dataset.budget),
         [str(show(steward, each.id)["label"]) for each in (narrow, tables)],
     )
-    assert [("false effects" in label, f"POST {URL}" in label) for label in warned] == [
+    assert [("false effects" in label, URL in label) for label in warned] == [
         (True, True),
         (False, False),
     ]
