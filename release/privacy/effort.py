@@ -63,7 +63,7 @@ def _adaptive(plan: Any, rows: float) -> float:
 
 
 def _tables(plan: Any, rows: float) -> float:
-    return _DRAW * counts.MAX_CELLS + 2e-7 * rows * _width(plan)
+    return _DRAW * counts.MAX_CELLS + 0.015 * len(plan.counted) + 2e-7 * rows * _width(plan)
 
 
 def _rules(plan: Any, rows: float) -> float:
