@@ -12,7 +12,8 @@ import pytest
 
 from release.privacy import noise
 
-SEEDED = ("synthetic", "linked", "regression", "test_faults", "test_lda", "test_pca", "test_pca_tails")
+SEEDED = ["synthetic", "linked", "regression"]
+SEEDED += ["test_comparison", "test_evidence", "test_faults", "test_lda", "test_pca", "test_pca_tails"]
 
 
 @pytest.fixture(autouse=True)
