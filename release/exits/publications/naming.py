@@ -36,6 +36,8 @@ _HEADINGS = {
     "feature": _("Feature"),
     "centre": _("Centre"),
     "scale": _("Divisor"),
+    "origin": _("Origin of the curve"),
+    "knee": _("Knee of the curve"),
     "table": _("Table number"),
     "title": _("Title"),
     "group": _("Group"),
@@ -50,6 +52,7 @@ _KINDS = {
     "mean_days_since_1970": _("Mean, in days since 1970"),
     "category": _("Category"),
     "value": _("Value"),
+    "asinh": _("Inverse hyperbolic sine of the value"),
     "noisy": _("Mostly noise"),
     "hidden": _("Hidden"),
 }

@@ -14,6 +14,7 @@ from release.privacy import noise
 
 SEEDED = ["synthetic", "linked", "regression"]
 SEEDED += ["test_comparison", "test_evidence", "test_faults", "test_lda", "test_pca", "test_pca_tails"]
+SEEDED += ["test_totals"]
 
 
 @pytest.fixture(autouse=True)
