@@ -1,5 +1,6 @@
 """What chains match on in a request for data, and what the deciders of their levels read of a grant."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -28,6 +29,11 @@ def traits_of(resource: Resource, epsilon: Decimal | None, **more: Any) -> Trait
     origins = resource.origins if isinstance(resource, Dataset) else []
     confirms = any(each.schema_on_hold or not each.population.confirmed_by_id for each in origins)
     return Traits(grade=grade_of(resource), epsilon=epsilon, in_person=confirms, **more)
+
+
+def of_highest_grade(found: Iterable[Traits]) -> Traits:
+    """An unknown grade meets every threshold."""
+    return max(found, key=lambda traits: [*Grade.values, None].index(traits.grade))
 
 
 def grade_in_words(resource: Resource) -> Any:

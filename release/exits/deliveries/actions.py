@@ -18,7 +18,7 @@ from gateway.errors import Conflict, Forbidden, Invalid
 from gateway.messages import Message
 from gateway.roles import Role
 from gateway.workflow import lock, refusing_duplicates
-from release.access.grants.topics import traits_of
+from release.access.grants.topics import of_highest_grade, traits_of
 from release.access.listings.models import Grade
 from release.data.connections import actions as connections
 from release.data.connections.models import Connection
@@ -188,8 +188,7 @@ def facts(delivery: FrontDelivery) -> Facts:
 
 
 def _traits(delivery: FrontDelivery) -> Traits:
-    found = (traits_of(dataset, None) for dataset in _datasets(delivery))
-    return max(found, key=lambda traits: [*Grade.values, None].index(traits.grade))
+    return of_highest_grade(traits_of(dataset, None) for dataset in _datasets(delivery))
 
 
 DELIVERY = Kind(

@@ -8,7 +8,7 @@ from accounts.approvals.kinds import Facts, Topic, Traits
 from gateway.translation import say
 from release.access.grants.permissions import authority_over, latest_approval
 from release.access.grants.scope import grant_for
-from release.access.grants.topics import cost_in_words, grade_in_words, traits_of
+from release.access.grants.topics import cost_in_words, grade_in_words, of_highest_grade, traits_of
 from release.access.listings.models import Grade
 from release.exits.publications import labels, quotes
 from release.exits.publications.models import Publication, use_of
@@ -26,9 +26,7 @@ def _traits(asked: Publication | Series) -> Traits:
     organization = grant and latest_approval(grant).organization
     epsilon = asked.price.epsilon or None
     found = [traits_of(each, epsilon, organization=organization) for each in asked.datasets]
-    # An unknown grade meets every threshold.
-    strictest = max(found, key=lambda traits: [*Grade.values, None].index(traits.grade))
-    return replace(strictest, in_person=any(traits.in_person for traits in found))
+    return replace(of_highest_grade(found), in_person=any(traits.in_person for traits in found))
 
 
 def _terms(asked: Publication | Series) -> Facts:
